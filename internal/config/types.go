@@ -1,0 +1,164 @@
+// Package config reads fluxpack.yaml into validated values that remember where
+// they were written.
+//
+// Struct tags drive the decoder. `key` is the YAML key. `text` says how a
+// string is read: "env" expands ${NAME}, and "pattern" marks the pattern
+// language, in which a captured value must stay literal.
+package config
+
+import (
+	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/ociref"
+)
+
+// Pos is where a mapping and each of its values were written.
+type Pos struct {
+	At     diag.Place
+	values map[string]diag.Place
+}
+
+// Of returns the place of key's value, or of the mapping when key is absent.
+func (p Pos) Of(key string) diag.Place {
+	if at, ok := p.values[key]; ok {
+		return at
+	}
+	return p.At
+}
+
+// Has reports whether key was written.
+func (p Pos) Has(key string) bool {
+	_, ok := p.values[key]
+	return ok
+}
+
+// Config is one fluxpack.yaml.
+type Config struct {
+	Pos
+	// File is the config's absolute path; it is empty when flags stand in for one.
+	File string
+	// Dir is the absolute directory at which relative paths start.
+	Dir string
+
+	Version    int                 `key:"version"`
+	Sources    map[string]Source   `key:"sources"`
+	Registries map[string]Registry `key:"registries"`
+	Artifacts  []Template          `key:"artifacts"`
+}
+
+// Registry holds the settings for every request to one host. Its files are
+// absolute once loaded.
+type Registry struct {
+	Pos
+	PlainHTTP bool   `key:"plainHTTP"`
+	CAFile    string `key:"caFile"`
+	CertFile  string `key:"certFile"`
+	KeyFile   string `key:"keyFile"`
+}
+
+// Source has exactly one of Path, Git, OCI and Bucket. Local paths in it are
+// absolute once loaded.
+type Source struct {
+	Pos
+	// Name is the key under `sources`, or "" for the config's own directory.
+	Name string
+
+	Path   string `key:"path"`
+	Git    string `key:"git" text:"env"`
+	OCI    string `key:"oci" text:"env"`
+	Bucket string `key:"bucket" text:"env"`
+
+	Branch string `key:"branch" text:"env"`
+	Tag    string `key:"tag" text:"env"`
+	Commit string `key:"commit" text:"env"`
+	Digest string `key:"digest" text:"env"`
+
+	LayerMediaType string `key:"layerMediaType"`
+	Endpoint       string `key:"endpoint" text:"env"`
+	Region         string `key:"region" text:"env"`
+	CAFile         string `key:"caFile"`
+	Auth           Auth   `key:"auth"`
+}
+
+// Auth names the variables that hold a source's credentials.
+type Auth struct {
+	Pos
+	Username        string `key:"username"`
+	PasswordEnv     string `key:"passwordEnv"`
+	AccessKeyEnv    string `key:"accessKeyEnv"`
+	SecretKeyEnv    string `key:"secretKeyEnv"`
+	SessionTokenEnv string `key:"sessionTokenEnv"`
+}
+
+// Artifact is one artifact to build, with captures filled and defaults set.
+type Artifact struct {
+	Pos
+	// Repository is the parsed URL; it is zero when there is none.
+	Repository ociref.Repository
+
+	Name        string            `key:"name"`
+	URL         string            `key:"url" text:"env"`
+	Tags        []string          `key:"tags" text:"env"`
+	Each        *Each             `key:"each"`
+	Include     []Include         `key:"include"`
+	Paths       []Path            `key:"paths"`
+	Check       Check             `key:"check"`
+	Annotations map[string]string `key:"annotations" text:"env"`
+	ContentTag  *bool             `key:"contentTag"`
+	// MediaTypes is "flux" or, for a registry that refuses Flux's types, "oci".
+	MediaTypes string `key:"mediaTypes"`
+}
+
+// Each makes one artifact per match in a source.
+type Each struct {
+	Pos
+	Source  string   `key:"source"`
+	Match   string   `key:"match"`
+	Exclude []string `key:"exclude"`
+}
+
+// Include takes files from a source.
+type Include struct {
+	Pos
+	Source string `key:"source"`
+	// FromPath is a pattern, which may be literal. It does not leave the source.
+	FromPath string `key:"fromPath" text:"pattern"`
+	// ToPath is clean, and "." for the root.
+	ToPath     string   `key:"toPath"`
+	As         string   `key:"as"`
+	Ignore     []string `key:"ignore" text:"pattern"`
+	Split      Split    `key:"split"`
+	Extract    bool     `key:"extract"`
+	Optional   bool     `key:"optional"`
+	OnConflict Conflict `key:"onConflict"`
+}
+
+// Conflict says what happens when a file lands on a different, earlier one.
+type Conflict string
+
+// The values of onConflict. The empty value means ConflictError.
+const (
+	ConflictError     Conflict = "error"
+	ConflictOverwrite Conflict = "overwrite"
+	ConflictKeep      Conflict = "keep"
+	ConflictMerge     Conflict = "merge"
+)
+
+// Split gives one-file apps a directory each. From and To are set together or not at all.
+type Split struct {
+	Pos
+	Enabled bool
+	From    string `key:"from" text:"pattern"`
+	To      string `key:"to"`
+}
+
+// Path is a directory, or a pattern of directories, that Flux Kustomizations point at.
+type Path struct {
+	Pos
+	Path string `key:"path" text:"pattern"`
+}
+
+// Check tunes what an artifact must satisfy before it is packed.
+type Check struct {
+	Pos
+	AllowEmpty bool `key:"allowEmpty"`
+}

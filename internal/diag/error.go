@@ -1,0 +1,112 @@
+package diag
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// RuleRemote marks a remote that could not be reached, or that denied or
+// failed a request. Every other rule means that a person must act.
+const RuleRemote = "remote"
+
+// Error is a finding that travels as a Go error. Several are returned together
+// with errors.Join.
+type Error struct {
+	Finding
+	cause error
+}
+
+// Errorf returns an error about the command, the config or the content. It
+// keeps a %w operand as its cause.
+func Errorf(rule string, at Place, format string, args ...any) *Error {
+	cause := fmt.Errorf(format, args...)
+	return &Error{
+		Finding: Finding{Severity: SeverityError, Rule: rule, Place: at, Message: cause.Error()},
+		cause:   cause,
+	}
+}
+
+// Remotef returns an error under RuleRemote.
+func Remotef(format string, args ...any) *Error {
+	return Errorf(RuleRemote, Place{}, format, args...)
+}
+
+// Fix sets the remedy and returns e.
+func (e *Error) Fix(format string, args ...any) *Error {
+	e.Remedy = fmt.Sprintf(format, args...)
+	return e
+}
+
+// Error leaves out place and remedy, which Findings recovers, so that wrapping
+// does not repeat them.
+func (e *Error) Error() string { return e.Message }
+
+func (e *Error) Unwrap() error { return e.cause }
+
+// Findings turns err into one finding per joined error. Context added by
+// wrapping stays in the message.
+func Findings(err error) []Finding {
+	if err == nil {
+		return nil
+	}
+	for inner := err; inner != nil; inner = errors.Unwrap(inner) {
+		var found []Finding
+		switch e := inner.(type) { //nolint:errorlint // this loop is the unwrapping
+		case *Error:
+			found = []Finding{e.Finding}
+		case interface{ Unwrap() []error }:
+			if !isJoin(inner, e.Unwrap()) {
+				return []Finding{classify(err)}
+			}
+			for _, member := range e.Unwrap() {
+				found = append(found, Findings(member)...)
+			}
+		default:
+			continue
+		}
+		before, after, _ := strings.Cut(err.Error(), inner.Error())
+		for i := range found {
+			found[i].Message = before + found[i].Message + after
+		}
+		return found
+	}
+	return []Finding{classify(err)}
+}
+
+// isJoin tells errors.Join from an fmt.Errorf with several %w, which is one problem.
+func isJoin(err error, members []error) bool {
+	return len(members) > 0 && err.Error() == errors.Join(members...).Error()
+}
+
+func classify(err error) Finding {
+	f := Finding{Severity: SeverityError, Rule: "error"}
+	if e, ok := errors.AsType[*Error](err); ok {
+		f = e.Finding
+	}
+	f.Message = err.Error()
+	return f
+}
+
+// Locate gives the errors in err that have no place the one at which the
+// failed thing was asked for.
+func Locate(err error, at Place) error {
+	var located []error
+	for _, f := range Findings(err) {
+		if f.Place == (Place{}) {
+			f.Place = at
+		}
+		located = append(located, &Error{Finding: f, cause: err})
+	}
+	return errors.Join(located...)
+}
+
+// IsRemote reports whether err is a failure of remotes and nothing else.
+func IsRemote(err error) bool {
+	for _, f := range Findings(err) {
+		if f.Rule != RuleRemote {
+			return false
+		}
+	}
+	return err != nil
+}

@@ -2,8 +2,8 @@
 // they were written.
 //
 // Struct tags drive the decoder. `key` is the YAML key. `text` says how a
-// string is read: "env" expands ${NAME}, and "pattern" marks the pattern
-// language, in which a captured value must stay literal.
+// string is read: "env" expands ${NAME}, "pattern" marks the pattern language,
+// in which a captured value must stay literal, and "empty" allows "".
 package config
 
 import (
@@ -102,7 +102,7 @@ type Artifact struct {
 	Include     []Include         `key:"include"`
 	Paths       []Path            `key:"paths"`
 	Check       Check             `key:"check"`
-	Annotations map[string]string `key:"annotations" text:"env"`
+	Annotations map[string]string `key:"annotations" text:"env,empty"`
 	ContentTag  *bool             `key:"contentTag"`
 	// MediaTypes is "flux" or, for a registry that refuses Flux's types, "oci".
 	MediaTypes string `key:"mediaTypes"`

@@ -1,0 +1,206 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/pattern"
+)
+
+// Rule is the rule of every finding about the config itself.
+const Rule = "config"
+
+// LookupEnv has the contract of os.LookupEnv.
+type LookupEnv func(name string) (string, bool)
+
+// decoder fills tagged structs from YAML nodes and collects every problem, so
+// that one run reports them all.
+type decoder struct {
+	file     string
+	env      LookupEnv
+	captures pattern.Captures
+	errs     []error
+}
+
+// selfDecoder is a type with a short form or other rules of its own.
+type selfDecoder interface {
+	decode(d *decoder, n *yaml.Node, f field)
+}
+
+// field is the key being decoded.
+type field struct {
+	key     string
+	env     bool
+	pattern bool
+	// mayBeEmpty allows "". Elsewhere an empty variable would quietly select a default.
+	mayBeEmpty bool
+}
+
+func fieldOf(s reflect.StructField) field {
+	text := s.Tag.Get("text")
+	return field{
+		key:        s.Tag.Get("key"),
+		env:        strings.Contains(text, "env"),
+		pattern:    strings.Contains(text, "pattern"),
+		mayBeEmpty: strings.Contains(text, "empty"),
+	}
+}
+
+func (d *decoder) place(n *yaml.Node) diag.Place {
+	return diag.Place{File: d.file, Line: n.Line, Column: n.Column}
+}
+
+func (d *decoder) failf(at diag.Place, format string, args ...any) *diag.Error {
+	err := diag.Errorf(Rule, at, format, args...)
+	d.errs = append(d.errs, err)
+	return err
+}
+
+func (d *decoder) err() error { return errors.Join(d.errs...) }
+
+func (d *decoder) value(n *yaml.Node, v reflect.Value, f field) {
+	n = resolve(n)
+	if !strings.HasPrefix(n.Tag, "!!") {
+		d.failf(d.place(n), "YAML reads %s as a tag, not as text", n.Tag).Fix("quote it: %q", n.Tag)
+		return
+	}
+	if n.Tag == "!!null" {
+		if k := v.Kind(); k != reflect.Map && k != reflect.Slice {
+			d.failf(d.place(n), "%s has no value", f.key).Fix("give it one, or remove it")
+		}
+		return
+	}
+	if v.Kind() == reflect.Pointer {
+		v.Set(reflect.New(v.Type().Elem()))
+		v = v.Elem()
+	}
+	if self, ok := v.Addr().Interface().(selfDecoder); ok {
+		self.decode(d, n, f)
+		return
+	}
+	switch v.Kind() {
+	case reflect.String:
+		v.SetString(d.text(n, f))
+	case reflect.Bool:
+		v.SetBool(d.boolean(n, f))
+	case reflect.Int:
+		number, err := strconv.Atoi(n.Value)
+		if err != nil {
+			d.mismatch(n, f, "a whole number")
+		}
+		v.SetInt(int64(number))
+	case reflect.Slice:
+		d.list(n, v, f)
+	case reflect.Map:
+		d.dictionary(n, v, f)
+	default:
+		d.object(n, v, f)
+	}
+}
+
+// text takes any scalar as it was typed, so that `tag: 1.10` stays "1.10".
+func (d *decoder) text(n *yaml.Node, f field) string {
+	if n.Kind != yaml.ScalarNode {
+		d.mismatch(n, f, "text")
+		return ""
+	}
+	text, err := d.expand(n.Value, f)
+	switch {
+	case err != nil:
+		d.errs = append(d.errs, diag.Locate(err, d.place(n)))
+	case text == "" && n.Value != "" && !f.mayBeEmpty:
+		d.failf(d.place(n), "%s is empty once %s is expanded", f.key, n.Value).Fix("set the variable, or give a default: ${NAME:-default}")
+	case text == "" && !f.mayBeEmpty:
+		d.failf(d.place(n), "%s is empty", f.key).Fix("give it a value, or remove it")
+	}
+	return text
+}
+
+func (d *decoder) boolean(n *yaml.Node, f field) bool {
+	if n.Tag != "!!bool" {
+		d.mismatch(n, f, "true or false")
+	}
+	return strings.EqualFold(n.Value, "true")
+}
+
+func (d *decoder) list(n *yaml.Node, v reflect.Value, f field) {
+	if n.Kind != yaml.SequenceNode {
+		if err := d.mismatch(n, f, "a list"); err.Remedy == "" {
+			err.Fix("start each entry with a dash, or put brackets around them")
+		}
+		return
+	}
+	v.Set(reflect.MakeSlice(v.Type(), len(n.Content), len(n.Content)))
+	f.key = "an entry of " + f.key
+	for i, item := range n.Content {
+		d.value(item, v.Index(i), f)
+	}
+}
+
+func (d *decoder) dictionary(n *yaml.Node, v reflect.Value, f field) {
+	if n.Kind != yaml.MappingNode {
+		d.mismatch(n, f, "a mapping")
+		return
+	}
+	v.Set(reflect.MakeMap(v.Type()))
+	for _, e := range d.entries(n) {
+		item := reflect.New(v.Type().Elem()).Elem()
+		f.key = e.key.Value
+		d.value(e.value, item, f)
+		v.SetMapIndex(reflect.ValueOf(pattern.Fill(e.key.Value, d.captures)), item)
+	}
+}
+
+// object decodes a mapping into a struct that embeds Pos.
+func (d *decoder) object(n *yaml.Node, v reflect.Value, f field) {
+	if n.Kind != yaml.MappingNode || placeholder(n) != "" {
+		d.mismatch(n, f, "a mapping")
+		return
+	}
+	pos := Pos{At: d.place(n), values: map[string]diag.Place{}}
+	for _, e := range d.entries(n) {
+		target, ok := fieldByKey(v.Type(), e.key.Value)
+		if !ok {
+			d.unknownKey(e.key, v.Type())
+			continue
+		}
+		pos.values[e.key.Value] = d.place(e.value)
+		d.value(e.value, v.FieldByIndex(target.Index), fieldOf(target))
+	}
+	v.FieldByName("Pos").Set(reflect.ValueOf(pos))
+}
+
+func (d *decoder) mismatch(n *yaml.Node, f field, want string) *diag.Error {
+	if name := placeholder(n); name != "" {
+		return d.failf(d.place(n), "YAML reads an unquoted {%s} as a mapping", name).Fix(`quote it: "{%s}"`, name)
+	}
+	var got string
+	switch n.Kind {
+	case yaml.MappingNode:
+		got = "a mapping"
+	case yaml.SequenceNode:
+		got = "a list"
+	default:
+		// The text itself stays out of the message: it may be a misplaced credential.
+		got = "a single value"
+		if n.Tag == "!!str" {
+			got = "text"
+		}
+	}
+	return d.failf(d.place(n), "%s must be %s, not %s", f.key, want, got)
+}
+
+// placeholder returns "app" for the mapping that YAML makes of an unquoted {app}.
+func placeholder(n *yaml.Node) string {
+	if n.Kind != yaml.MappingNode || n.Style&yaml.FlowStyle == 0 || len(n.Content) != 2 ||
+		n.Content[1].Tag != "!!null" || n.Content[1].Value != "" {
+		return ""
+	}
+	return pattern.NameAt(fmt.Sprintf("{%s}", n.Content[0].Value), 0)
+}

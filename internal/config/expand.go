@@ -1,0 +1,53 @@
+package config
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/pattern"
+)
+
+var variableRE = regexp.MustCompile(`^\$\{([A-Za-z_][A-Za-z0-9_]*)(:-((?:[^{}]|\{\w+\})*))?\}`)
+
+// expand fills captures and, where the field allows it, variables. It makes
+// one pass: a directory named ${TOKEN} in a fetched source must stay that name.
+func (d *decoder) expand(text string, f field) (string, error) {
+	captures := d.captures
+	if f.pattern {
+		captures = pattern.Captures{}
+		for name, value := range d.captures {
+			captures[name] = pattern.Escape(value)
+		}
+	}
+	var out strings.Builder
+	for f.env {
+		i := strings.Index(text, "${")
+		if i < 0 {
+			break
+		}
+		out.WriteString(pattern.Fill(text[:i], captures))
+		if i > 0 && text[i-1] == '$' { // $${ is a literal ${
+			out.WriteByte('{')
+			text = text[i+2:]
+			continue
+		}
+		m := variableRE.FindStringSubmatch(text[i:])
+		if m == nil {
+			return "", diag.Errorf(Rule, diag.Place{}, "%s has a ${ that starts neither ${NAME} nor ${NAME:-default}", f.key).
+				Fix("pass the value in an environment variable, or write $${ for a literal ${")
+		}
+		name, hasDefault, fallback := m[1], m[2] != "", m[3]
+		value, isSet := d.env(name)
+		switch {
+		case value == "" && hasDefault:
+			value = pattern.Fill(fallback, captures)
+		case !isSet:
+			return "", diag.Errorf(Rule, diag.Place{}, "the environment variable %s is not set", name).
+				Fix("set it, or give a default: ${%s:-default}", name)
+		}
+		out.WriteString(value)
+		text = text[i+len(m[0]):]
+	}
+	return out.String() + pattern.Fill(text, captures), nil
+}

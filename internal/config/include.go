@@ -1,0 +1,61 @@
+package config
+
+import (
+	"cmp"
+	"path"
+	"strings"
+
+	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/tree"
+)
+
+// include validates in and sets its defaults.
+func (d *decoder) include(in *Include) {
+	in.FromPath = cmp.Or(in.FromPath, ".")
+	d.pattern("fromPath", in.FromPath, in.Of("fromPath"))
+
+	d.unfilled("toPath", in.ToPath, in.Of("toPath"))
+	in.ToPath = d.destination("toPath", in.ToPath, in.Of("toPath"))
+
+	if in.Has("as") && !d.unfilled("as", in.As, in.Of("as")) {
+		if err := tree.CheckPath(in.As); err != nil || strings.Contains(in.As, "/") {
+			d.failf(in.Of("as"), "as takes a file name, not %q", in.As).Fix("put the directory in toPath")
+		}
+		if in.Extract {
+			d.failf(in.Of("as"), "as renames one file, but extract unpacks many").Fix("keep one of the two")
+		}
+	}
+	if in.OnConflict != "" {
+		d.oneOf("onConflict", string(in.OnConflict), in.Of("onConflict"),
+			string(ConflictError), string(ConflictOverwrite), string(ConflictKeep), string(ConflictMerge))
+	}
+	d.split(in.Split)
+}
+
+func (d *decoder) split(s Split) {
+	if s.Has("from") != s.Has("to") {
+		d.failf(s.At, "split needs both from and to").Fix("give both, or write `split: true`")
+		return
+	}
+	if !s.Has("from") {
+		return
+	}
+	if from := d.pattern("from", s.From, s.Of("from")); from != nil {
+		d.unfilled("to", s.To, s.Of("to"), from.Names()...)
+	}
+	d.destination("to", s.To, s.Of("to"))
+}
+
+// destination cleans a path in the artifact. A leading slash is its root.
+func (d *decoder) destination(key, text string, at diag.Place) string {
+	clean := path.Clean(strings.TrimLeft(text, "/"))
+	if clean == "." {
+		return clean
+	}
+	if err := tree.CheckPath(clean); err != nil {
+		d.failf(at, "%s: %w", key, err).Fix("give a path inside the artifact, with / between directories")
+	} else if strings.Contains(clean, "*") {
+		d.failf(at, "%s is a path, not a pattern", key).Fix("remove the *")
+	}
+	return clean
+}

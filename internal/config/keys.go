@@ -1,0 +1,104 @@
+package config
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/fluxpack/fluxpack/internal/diag"
+)
+
+type entry struct{ key, value *yaml.Node }
+
+// entries returns a mapping's own entries, then those that `<<` merges in.
+func (d *decoder) entries(n *yaml.Node) []entry {
+	var own, merged []entry
+	find := func(key string) int {
+		return slices.IndexFunc(own, func(e entry) bool { return e.key.Value == key })
+	}
+	for pair := range slices.Chunk(n.Content, 2) {
+		key, value := resolve(pair[0]), pair[1]
+		switch {
+		case key.Kind != yaml.ScalarNode:
+			d.mismatch(key, field{key: "a key"}, "text")
+		case key.Tag == "!!merge":
+			merged = append(merged, d.merged(resolve(value))...)
+		case find(key.Value) >= 0:
+			d.failf(d.place(key), "%s is given twice", key.Value).Fix("remove this one or the one on line %d", own[find(key.Value)].key.Line)
+		default:
+			own = append(own, entry{key, value})
+		}
+	}
+	for _, e := range merged {
+		if find(e.key.Value) < 0 {
+			own = append(own, e)
+		}
+	}
+	return own
+}
+
+func (d *decoder) merged(n *yaml.Node) []entry {
+	var all []entry
+	switch n.Kind {
+	case yaml.MappingNode:
+		all = d.entries(n)
+	case yaml.SequenceNode:
+		for _, item := range n.Content {
+			all = append(all, d.merged(resolve(item))...)
+		}
+	default:
+		d.mismatch(n, field{key: "<<"}, "a mapping")
+	}
+	return all
+}
+
+func resolve(n *yaml.Node) *yaml.Node {
+	if n.Kind == yaml.AliasNode {
+		return n.Alias
+	}
+	return n
+}
+
+func keysOf(t reflect.Type) []string {
+	var keys []string
+	for _, f := range reflect.VisibleFields(t) {
+		if key := f.Tag.Get("key"); key != "" {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
+func fieldByKey(t reflect.Type, key string) (reflect.StructField, bool) {
+	for f := range t.Fields() {
+		if key != "" && f.Tag.Get("key") == key {
+			return f, true
+		}
+	}
+	return reflect.StructField{}, false
+}
+
+// synonyms maps words that other tools use to the keys that may be meant.
+var synonyms = map[string][]string{
+	"from": {"fromPath"}, "to": {"toPath"}, "path": {"fromPath", "paths"}, "exclude": {"ignore"},
+	"repository": {"url"}, "insecure": {"plainHTTP"}, "strategy": {"onConflict"},
+	"password": {"passwordEnv"}, "token": {"passwordEnv"},
+}
+
+func (d *decoder) unknownKey(key *yaml.Node, in reflect.Type) {
+	err := d.failf(d.place(key), "unknown key %q", key.Value)
+	keys := keysOf(in)
+	meant := diag.Nearest(key.Value, keys)
+	for _, synonym := range append(synonyms[key.Value], key.Value+"Env") {
+		if slices.Contains(keys, synonym) {
+			meant = synonym
+		}
+	}
+	if meant == "" {
+		err.Fix("check its indentation; the keys here are %s", strings.Join(keys, ", "))
+		return
+	}
+	err.Fix("did you mean %q?", meant)
+}

@@ -1,0 +1,107 @@
+package config
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/fluxpack/fluxpack/internal/diag"
+)
+
+// maxNodes bounds a config with its aliases expanded. One that lists ten
+// thousand artifacts by hand has about a fifth of this.
+const maxNodes = 1_000_000
+
+// parse returns the root of the file's one document.
+func parse(file string, data []byte) (*yaml.Node, error) {
+	var root *yaml.Node
+	for documents := yaml.NewDecoder(bytes.NewReader(data)); ; {
+		var doc yaml.Node
+		err := documents.Decode(&doc)
+		switch {
+		case errors.Is(err, io.EOF) && root == nil:
+			return nil, diag.Errorf(Rule, diag.Place{File: file}, "the config is empty").Fix("start it with `version: 1` and a list of `artifacts`")
+		case errors.Is(err, io.EOF):
+			return root, checkAliases(file, root)
+		case err != nil:
+			return nil, syntaxError(file, string(data), err)
+		case doc.Content[0].Tag == "!!null":
+		case root != nil:
+			return nil, diag.Errorf(Rule, diag.Place{File: file, Line: doc.Line}, "a config is one YAML document, and a second starts here").
+				Fix("move its sources and artifacts into the first")
+		default:
+			root = doc.Content[0]
+		}
+	}
+}
+
+// checkAliases makes the document safe to walk: finite, and of a sane size.
+func checkAliases(file string, root *yaml.Node) error {
+	sizes := map[*yaml.Node]int{}
+	var size func(n *yaml.Node) int
+	size = func(n *yaml.Node) int {
+		n = resolve(n)
+		if known, ok := sizes[n]; ok {
+			return known
+		}
+		sizes[n] = maxNodes // what an alias to an enclosing node finds
+		total := 1
+		for _, child := range n.Content {
+			total = min(total+size(child), maxNodes)
+		}
+		sizes[n] = total
+		return total
+	}
+	if size(root) >= maxNodes {
+		return diag.Errorf(Rule, diag.Place{File: file}, "the config's aliases refer to themselves or expand to more than %d values", maxNodes).
+			Fix("use `each` in place of repeated aliases")
+	}
+	return nil
+}
+
+var (
+	yamlErrorRE = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
+	// needsQuotesRE finds the first value on a line that is a pattern, has a
+	// variable or starts with a character that YAML reserves.
+	needsQuotesRE = regexp.MustCompile(`(?:^\s*- |: |[\[,] ?)([*!@%][^\s,\]}]*|(?:[^\s"',\[\]{}]*\{\w+(?::-[^{}]*)?\})+[^\s"',\[\]{}]*)`)
+)
+
+// syntaxError points at the usual causes itself, because the parser reports the
+// start of the enclosing block, in words that do not suggest them.
+func syntaxError(file, text string, err error) error {
+	m := yamlErrorRE.FindStringSubmatch(err.Error())
+	at := diag.Place{File: file}
+	if m != nil {
+		at.Line, _ = strconv.Atoi(m[1]) // absent on the first line and for unknown anchors
+	}
+	for i, line := range strings.Split(text, "\n") {
+		content := strings.TrimSpace(line)
+		if i+1 < at.Line || content == "" || content[0] == '#' {
+			continue
+		}
+		if tab := strings.IndexByte(line[:strings.Index(line, content)], '\t'); tab >= 0 {
+			return diag.Errorf(Rule, diag.Place{File: file, Line: i + 1, Column: tab + 1}, "YAML does not allow a tab as indentation").Fix("indent with spaces")
+		}
+		loc := needsQuotesRE.FindStringSubmatchIndex(line)
+		if loc == nil || yaml.Unmarshal([]byte(content), new(yaml.Node)) == nil {
+			continue
+		}
+		value := line[loc[2]:loc[3]]
+		if name, isAlias := strings.CutPrefix(value, "*"); isAlias && name != "" && strings.Contains(text, "&"+name) {
+			continue
+		}
+		return diag.Errorf(Rule, diag.Place{File: file, Line: i + 1, Column: loc[2] + 1}, "this value has a character that YAML reads as syntax").
+			Fix("quote it: %q", withoutUserInfo(value))
+	}
+	return diag.Errorf(Rule, at, "this is not valid YAML: %s", yamlErrorRE.ReplaceAllString(err.Error(), "")).
+		Fix("check the indentation and the quotes from here on")
+}
+
+var userInfoRE = regexp.MustCompile(`://[^/]*@`)
+
+func withoutUserInfo(text string) string { return userInfoRE.ReplaceAllString(text, "://…@") }

@@ -1,0 +1,44 @@
+package config
+
+import (
+	"reflect"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// decode reads `each: PATTERN` or the mapping.
+func (e *Each) decode(d *decoder, n *yaml.Node, f field) {
+	// The pattern is where captures come from, so they do not fill it.
+	captures := d.captures
+	d.captures = nil
+	defer func() { d.captures = captures }()
+
+	if n.Kind == yaml.ScalarNode {
+		e.At, e.Match = d.place(n), d.text(n, f)
+		return
+	}
+	d.object(n, reflect.ValueOf(e).Elem(), f)
+}
+
+// decode reads `split: true` or {from, to}.
+func (s *Split) decode(d *decoder, n *yaml.Node, f field) {
+	switch {
+	case n.Tag == "!!bool":
+		s.At, s.Enabled = d.place(n), d.boolean(n, f)
+	case n.Kind == yaml.MappingNode:
+		s.Enabled = true
+		d.object(n, reflect.ValueOf(s).Elem(), f)
+	default:
+		d.mismatch(n, f, "true, false or a mapping with from and to")
+	}
+}
+
+// decode reads a bare pattern or the mapping.
+func (p *Path) decode(d *decoder, n *yaml.Node, f field) {
+	if n.Kind == yaml.ScalarNode {
+		f.pattern = true
+		p.At, p.Path = d.place(n), d.text(n, f)
+		return
+	}
+	d.object(n, reflect.ValueOf(p).Elem(), f)
+}

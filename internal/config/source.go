@@ -1,0 +1,154 @@
+package config
+
+import (
+	"net/url"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/fluxpack/fluxpack/internal/ociref"
+)
+
+// sourceKind lists the keys that go with one kind of source.
+type sourceKind struct {
+	key       string
+	selectors []string // at most one of these
+	options   []string
+	auth      []string
+}
+
+var sourceKinds = []sourceKind{
+	{key: "path"},
+	{
+		key:       "git",
+		selectors: []string{"branch", "tag", "commit"},
+		options:   []string{"caFile", "auth"},
+		auth:      []string{"username", "passwordEnv"},
+	},
+	{
+		key:       "oci",
+		selectors: []string{"tag", "digest"},
+		options:   []string{"layerMediaType"},
+	},
+	{
+		key:     "bucket",
+		options: []string{"endpoint", "region", "caFile", "auth"},
+		auth:    []string{"accessKeyEnv", "secretKeyEnv", "sessionTokenEnv"},
+	},
+}
+
+var (
+	nameRE    = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9._-]{0,251}[A-Za-z0-9])?$`)
+	commitRE  = regexp.MustCompile(`^[0-9a-fA-F]{40}$`)
+	envNameRE = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+	// scpRE is Git's [user@]host:path. A one-letter host is a Windows drive.
+	scpRE = regexp.MustCompile(`^[^/\\:]{2,}:`)
+)
+
+const nameRemedy = "use letters and digits, joined by '-', '_' or '.'"
+
+// written returns those of keys that p has.
+func (p Pos) written(keys ...string) []string {
+	return slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return !p.Has(key) })
+}
+
+func (d *decoder) source(s *Source, dir string) {
+	if !nameRE.MatchString(s.Name) {
+		d.failf(s.At, "%q cannot name a source", s.Name).Fix(nameRemedy)
+	}
+	kind, ok := d.sourceKind(s)
+	if !ok {
+		return
+	}
+	d.sourceKeys(s, kind)
+	absolute(dir, &s.Path, &s.CAFile)
+	switch kind.key {
+	case "git":
+		d.gitSource(s, dir)
+	case "oci":
+		d.ociSource(s)
+	case "bucket":
+		d.bucketSource(s)
+	}
+}
+
+func (d *decoder) sourceKind(s *Source) (sourceKind, bool) {
+	var all []string
+	for _, kind := range sourceKinds {
+		all = append(all, kind.key)
+	}
+	switch given := s.written(all...); len(given) {
+	case 0:
+		d.failf(s.At, "source %s has no kind", s.Name).Fix("give it one of %s", strings.Join(all, ", "))
+	case 1:
+		return sourceKinds[slices.Index(all, given[0])], true
+	default:
+		d.failf(s.Of(given[1]), "source %s has both %s and %s", s.Name, given[0], given[1]).
+			Fix("keep one; an include's fromPath chooses a directory inside a source")
+	}
+	return sourceKind{}, false
+}
+
+func (d *decoder) sourceKeys(s *Source, kind sourceKind) {
+	allowed := slices.Concat([]string{kind.key}, kind.selectors, kind.options)
+	for _, key := range s.written(keysOf(reflect.TypeFor[Source]())...) {
+		if slices.Contains(allowed, key) {
+			continue
+		}
+		err := d.failf(s.Of(key), "%s does not apply to a source of kind %s", key, kind.key).Fix("remove it")
+		if kind.key == "oci" && (key == "caFile" || key == "auth") {
+			err.Fix("set TLS under `registries`, and log in to the registry for credentials")
+		}
+	}
+	if given := s.written(kind.selectors...); len(given) > 1 {
+		d.failf(s.Of(given[1]), "source %s selects by both %s and %s", s.Name, given[0], given[1]).Fix("keep one")
+	}
+	for _, key := range s.Auth.written(keysOf(reflect.TypeFor[Auth]())...) {
+		f, _ := fieldByKey(reflect.TypeFor[Auth](), key)
+		switch value := reflect.ValueOf(s.Auth).FieldByIndex(f.Index).String(); {
+		case kind.auth != nil && !slices.Contains(kind.auth, key):
+			d.failf(s.Auth.Of(key), "%s does not apply to a source of kind %s", key, kind.key).Fix("use %s", strings.Join(kind.auth, ", "))
+		case strings.HasSuffix(key, "Env") && !envNameRE.MatchString(value):
+			d.failf(s.Auth.Of(key), "%s takes the name of an environment variable, not its value", key).Fix("write the bare name, with no $ or braces")
+		}
+	}
+}
+
+func (d *decoder) gitSource(s *Source, dir string) {
+	if !strings.Contains(s.Git, "://") && !scpRE.MatchString(s.Git) {
+		absolute(dir, &s.Git)
+	}
+	if s.Commit != "" && !commitRE.MatchString(s.Commit) {
+		d.failf(s.Of("commit"), "commit %q is not 40 hex digits", s.Commit).Fix("give the whole hash: servers do not expand short ones")
+	}
+	s.Commit = strings.ToLower(s.Commit)
+}
+
+func (d *decoder) ociSource(s *Source) {
+	ref, err := ociref.Parse(s.OCI)
+	if err != nil {
+		d.failf(s.Of("oci"), "%w", err)
+	}
+	if given := s.written("tag", "digest"); len(given) > 0 && ref.Tag+ref.Digest != "" {
+		d.failf(s.Of(given[0]), "source %s selects both in its URL and by %s", s.Name, given[0]).Fix("keep one")
+	}
+	if err := ociref.CheckTag(s.Tag); s.Has("tag") && err != nil {
+		d.failf(s.Of("tag"), "%w", err)
+	}
+	if err := ociref.CheckDigest(s.Digest); s.Has("digest") && err != nil {
+		d.failf(s.Of("digest"), "%w", err)
+	}
+}
+
+func (d *decoder) bucketSource(s *Source) {
+	if rest, ok := strings.CutPrefix(s.Bucket, "s3://"); !ok || rest == "" || rest[0] == '/' {
+		d.failf(s.Of("bucket"), "the bucket of source %s is not an s3://BUCKET/PREFIX address", s.Name).Fix("write it so, and put a server's URL in endpoint")
+	}
+	if u, err := url.Parse(s.Endpoint); s.Has("endpoint") && (err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http") {
+		d.failf(s.Of("endpoint"), "the endpoint of source %s is not a URL", s.Name).Fix("write it as https://HOST")
+	}
+	if s.Auth.Has("accessKeyEnv") != s.Auth.Has("secretKeyEnv") || s.Auth.Has("sessionTokenEnv") && !s.Auth.Has("accessKeyEnv") {
+		d.failf(s.Of("auth"), "a bucket's auth needs both accessKeyEnv and secretKeyEnv").Fix("give both, or remove auth to use the cloud's usual credentials")
+	}
+}

@@ -1,0 +1,112 @@
+#!/usr/bin/env bash
+# Installs pinned programs into a cache outside the checkout, and prints the
+# directory that holds them. What is already there is left alone.
+#
+#   install.sh rig    bin/ and crds/ for the end-to-end tests
+#   install.sh lint   bin/golangci-lint
+#
+# Each directory is named after a hash of its pins, so checkouts with different
+# pins share one cache. FLUXPACK_E2E_CACHE moves it; deleting it is always safe.
+set -euo pipefail
+shopt -s inherit_errexit
+
+rig_packages=(
+  cosign=3.0.4
+  crane=0.21.6
+  etcd=3.4.16
+  kubernetes-client=1.34.3
+  kubernetes-server=1.34.3
+  kustomize=5.8.1
+  seaweedfs=4.18
+)
+# The linter must be built with a Go at least as new as the one in go.mod.
+lint_packages=(golangci-lint=2.12.2)
+
+tools=$(cd "$(dirname "$0")/tools" && pwd)
+cache=${FLUXPACK_E2E_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/fluxpack-e2e}
+
+die() {
+  echo "install.sh: $*" >&2
+  exit 1
+}
+
+# once NAME PINS FUNCTION [ARG...] prints the directory for NAME and PINS, after
+# calling FUNCTION DIRECTORY ARG... unless an earlier call ran to its end.
+once() {
+  local name=$1 pins=$2 fill=$3 dir
+  shift 3
+  dir=$cache/$name-$(sha256sum <<<"$pins" | cut -c1-12)
+  if [[ ! -e $dir/.complete ]]; then
+    echo "Installing $name in $dir" >&2
+    rm -rf "$dir"
+    "$fill" "$dir" "$@" >&2
+    touch "$dir/.complete"
+  fi
+  echo "$dir"
+}
+
+conda_packages() {
+  local dir=$1
+  shift
+  command -v micromamba >/dev/null ||
+    die "micromamba is needed to install $*. Put it on PATH and run this again."
+  micromamba create --quiet --yes --prefix "$dir" --override-channels --channel conda-forge "$@"
+}
+
+# The package is unpacked, not installed: that needs no root, and Debian would
+# start a registry service that listens on every interface.
+debian_registry() {
+  local dir=$1
+  mkdir -p "$dir/bin"
+  if ! command -v apt-get >/dev/null; then
+    cp "$(command -v docker-registry)" "$dir/bin" ||
+      die "without apt-get, a distribution registry must be on PATH as docker-registry."
+    return
+  fi
+  cd "$dir"
+  apt-get download -qq docker-registry ||
+    { apt-get update -qq && apt-get download -qq docker-registry; } ||
+    die "cannot download docker-registry. Run 'apt-get update' as root, then run this again."
+  dpkg-deb --extract docker-registry_*.deb package
+  mv package/usr/bin/docker-registry bin
+  rm -r package docker-registry_*.deb
+}
+
+flux_controller() {
+  local dir=$1 name=$2 module=github.com/fluxcd/$2
+  mkdir -p "$dir/bin" "$dir/crds"
+  cd "$tools/$name"
+  CGO_ENABLED=0 go build -o "$dir/bin/$name" "$module"
+  install -m 644 "$(go list -m -f '{{.Dir}}' "$module")"/config/crd/bases/*.yaml "$dir/crds"
+}
+
+link_parts() {
+  local dir=$1 part
+  shift
+  mkdir -p "$dir/bin" "$dir/crds"
+  for part; do
+    ln -s "$part"/bin/* "$dir/bin"
+    [[ ! -d $part/crds ]] || ln -s "$part"/crds/* "$dir/crds"
+  done
+}
+
+rig() {
+  local parts=() name
+  parts+=("$(once programs "${rig_packages[*]}" conda_packages "${rig_packages[@]}")")
+  parts+=("$(once registry "$(cat /etc/os-release)" debian_registry)")
+  for name in source-controller kustomize-controller; do
+    parts+=("$(once "$name" "$(cat "$tools/$name"/go.{mod,sum})" flux_controller "$name")")
+  done
+  once rig "${parts[*]}" link_parts "${parts[@]}"
+}
+
+mkdir -p "$cache"
+cache=$(cd "$cache" && pwd)
+exec 9>"$cache/lock"
+flock 9
+
+case ${1:-} in
+rig) rig ;;
+lint) once lint "${lint_packages[*]}" conda_packages "${lint_packages[@]}" ;;
+*) die "usage: install.sh rig|lint" ;;
+esac

@@ -1,0 +1,73 @@
+package rig
+
+import (
+	"encoding/json"
+	"slices"
+	"testing"
+)
+
+// TryFluxpack runs fluxpack, which may fail. Its PATH is empty of programs,
+// because it must need none.
+func (w Workspace) TryFluxpack(t testing.TB, args ...string) Result {
+	t.Helper()
+	w.env = slices.Concat([]string{"PATH=/nonexistent"}, w.env)
+	return w.exec(t, w.rig.fluxpack, args)
+}
+
+// Fluxpack runs fluxpack, which must succeed, and returns the standard output.
+func (w Workspace) Fluxpack(t testing.TB, args ...string) string {
+	t.Helper()
+	return w.TryFluxpack(t, args...).output(t)
+}
+
+// Push runs "fluxpack push", which must succeed, and returns its report.
+func (w Workspace) Push(t testing.TB, args ...string) Report {
+	t.Helper()
+	return w.report(t, "push", args)
+}
+
+// Build runs "fluxpack build", which must succeed, and returns its report.
+func (w Workspace) Build(t testing.TB, args ...string) Report {
+	t.Helper()
+	return w.report(t, "build", args)
+}
+
+func (w Workspace) report(t testing.TB, command string, args []string) Report {
+	t.Helper()
+	out := w.Fluxpack(t, append([]string{command, "--output=json"}, args...)...)
+	var report Report
+	if err := json.Unmarshal([]byte(out), &report); err != nil {
+		t.Fatalf("the report of fluxpack %s: %v\n%s", command, err, out)
+	}
+	return report
+}
+
+// Report is the JSON report. It is declared apart from the product's own type,
+// so that a renamed field fails here as it would for a user.
+type Report struct {
+	Artifacts []Artifact `json:"artifacts"`
+}
+
+// Artifact is a report's entry for one artifact.
+type Artifact struct {
+	Name          string   `json:"name"`
+	Status        string   `json:"status"`
+	Digest        string   `json:"digest"`
+	ContentDigest string   `json:"contentDigest"`
+	Sources       []Source `json:"sources"`
+}
+
+// Source is the revision of a source that went into an artifact.
+type Source struct {
+	Name     string `json:"name"`
+	Revision string `json:"revision"`
+}
+
+// Only returns the report's artifact, of which there must be exactly one.
+func (r Report) Only(t testing.TB) Artifact {
+	t.Helper()
+	if len(r.Artifacts) != 1 {
+		t.Fatalf("the report should have one artifact, but has %+v", r.Artifacts)
+	}
+	return r.Artifacts[0]
+}

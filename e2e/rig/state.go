@@ -1,0 +1,67 @@
+package rig
+
+import (
+	"slices"
+	"strings"
+)
+
+// State holds the fields of an object that tests read. Object.Field reaches the rest.
+type State struct {
+	Metadata struct {
+		Generation int64
+		Labels     map[string]string
+	}
+	// Data is that of a ConfigMap, or in base64 that of a Secret.
+	Data   map[string]string
+	Status Status
+}
+
+// Status is the status of a Flux source or Kustomization.
+type Status struct {
+	Conditions             []Condition
+	LastHandledReconcileAt string
+
+	// Artifact is what a source last fetched. Its metadata are the manifest's annotations.
+	Artifact struct {
+		Revision string
+		Metadata map[string]string
+	}
+
+	LastAppliedRevision string
+	Inventory           struct{ Entries []struct{ ID string } }
+}
+
+// Condition is an entry of status.conditions.
+type Condition struct {
+	Type, Status, Reason, Message string
+	ObservedGeneration            int64
+}
+
+// Inventory returns what a Kustomization applied, as sorted "Kind/name" strings.
+func (s State) Inventory() []string {
+	var objects []string
+	for _, entry := range s.Status.Inventory.Entries {
+		// An ID is namespace_name_group_kind, with "__" for a colon in the name.
+		parts := strings.Split(entry.ID, "_")
+		name := strings.Join(parts[1:len(parts)-2], "_")
+		objects = append(objects, parts[len(parts)-1]+"/"+strings.ReplaceAll(name, "__", ":"))
+	}
+	slices.Sort(objects)
+	return objects
+}
+
+// verdict returns the Ready condition, unless it is about an earlier spec.
+func (s State) verdict() Condition {
+	for _, c := range s.Status.Conditions {
+		if c.Type == "Ready" && c.ObservedGeneration == s.Metadata.Generation {
+			return c
+		}
+	}
+	return Condition{}
+}
+
+// settled reports whether Flux has finished an attempt at the current spec.
+func (s State) settled() bool {
+	status := s.verdict().Status
+	return status == "True" || status == "False"
+}

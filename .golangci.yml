@@ -1,0 +1,204 @@
+version: "2"
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - depguard
+    - errorlint
+    - forbidigo
+    - gocritic
+    - misspell
+    - nolintlint
+    - revive
+    - unconvert
+
+  exclusions:
+    presets:
+      - std-error-handling
+    rules:
+      - linters: [forbidigo]
+        path: ^(internal/cli|cmd|e2e)/|_test\.go$
+
+  settings:
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+
+    forbidigo:
+      analyze-types: true
+      forbid:
+        - pattern: ^(print|println|fmt\.Print.*|log\.Print.*|os\.Stdout|os\.Stderr)$
+          msg: only internal/cli prints; return a result or a finding
+        - pattern: ^(os\.Exit|log\.Fatal.*)$
+          msg: only internal/cli and cmd exit; return an error
+
+    # Imports point one way. A layer may import the packages of this module that
+    # its rule allows, and no others. Tests are exempt.
+    depguard:
+      rules:
+        product:
+          list-mode: lax
+          files: ["**/cmd/fluxpack/**", "**/internal/**", "!$test"]
+          allow:
+            - github.com/fluxcd/pkg/kustomize/filesys
+          deny:
+            - pkg: os/exec
+              desc: the binary starts no other program
+            - pkg: github.com/fluxcd/pkg/kustomize
+              desc: it links the Kubernetes client and builds on disk, behind a global lock
+            - pkg: github.com/fluxcd/pkg/auth
+              desc: it links the Kubernetes client
+            - pkg: k8s.io/client-go
+              desc: fluxpack never talks to a cluster
+
+        # This also holds for a package that has no rule of its own.
+        below-pipeline:
+          list-mode: lax
+          files: ["**/internal/**", "!**/internal/cli/**", "!**/internal/pipeline/**", "!$test"]
+          deny:
+            - pkg: github.com/fluxpack/fluxpack/internal/cli
+              desc: only cmd imports the command line
+            - pkg: github.com/fluxpack/fluxpack/internal/pipeline
+              desc: only the command line imports the pipeline
+
+        standard-library-only:
+          list-mode: strict
+          files: ["**/internal/tree/**", "**/internal/ociref/**", "!$test"]
+          allow: [$gostd]
+
+        leaves:
+          list-mode: lax
+          files: ["**/internal/diag/**", "**/internal/pattern/**", "!$test"]
+          deny: &upward
+            - &other-layers
+              pkg: github.com/fluxpack/fluxpack/
+              desc: imports point one way; .golangci.yml lists what this layer may use
+
+        archive-and-pack:
+          list-mode: lax
+          files: ["**/internal/archive/**", "**/internal/pack/**", "!$test"]
+          allow:
+            - github.com/fluxpack/fluxpack/internal/tree
+          deny: &no-io
+            - *other-layers
+            - {pkg: os, desc: this layer does no I/O}
+            - {pkg: net$, desc: this layer does no I/O}
+            - {pkg: net/http, desc: this layer does no I/O}
+
+        config:
+          list-mode: lax
+          files: ["**/internal/config/**", "!$test"]
+          allow:
+            - github.com/fluxpack/fluxpack/internal/diag
+            - github.com/fluxpack/fluxpack/internal/ociref
+            - github.com/fluxpack/fluxpack/internal/pattern
+            - github.com/fluxpack/fluxpack/internal/tree
+          deny: *upward
+
+        ignore-and-manifest:
+          list-mode: lax
+          files: ["**/internal/ignore/**", "**/internal/manifest/**", "!$test"]
+          allow:
+            - github.com/fluxpack/fluxpack/internal/diag
+            - github.com/fluxpack/fluxpack/internal/tree
+          deny: *upward
+
+        compose:
+          list-mode: lax
+          files: ["**/internal/compose/**", "!$test"]
+          allow:
+            - github.com/fluxpack/fluxpack/internal/archive
+            - github.com/fluxpack/fluxpack/internal/config
+            - github.com/fluxpack/fluxpack/internal/diag
+            - github.com/fluxpack/fluxpack/internal/ignore
+            - github.com/fluxpack/fluxpack/internal/manifest
+            - github.com/fluxpack/fluxpack/internal/pattern
+            - github.com/fluxpack/fluxpack/internal/tree
+          deny: *no-io
+
+        transport:
+          list-mode: lax
+          files: ["**/internal/transport/**", "!$test"]
+          allow:
+            - github.com/fluxpack/fluxpack/internal/diag
+          deny: *upward
+
+        registry:
+          list-mode: lax
+          files: ["**/internal/registry/**", "!$test"]
+          allow:
+            - github.com/fluxpack/fluxpack/internal/diag
+            - github.com/fluxpack/fluxpack/internal/ociref
+            - github.com/fluxpack/fluxpack/internal/transport
+          deny: *upward
+
+        source:
+          list-mode: lax
+          files: ["**/internal/source/**", "!$test"]
+          allow:
+            - github.com/fluxpack/fluxpack/internal/archive
+            - github.com/fluxpack/fluxpack/internal/config
+            - github.com/fluxpack/fluxpack/internal/diag
+            - github.com/fluxpack/fluxpack/internal/ociref
+            - github.com/fluxpack/fluxpack/internal/registry
+            - github.com/fluxpack/fluxpack/internal/source
+            - github.com/fluxpack/fluxpack/internal/transport
+            - github.com/fluxpack/fluxpack/internal/tree
+          deny: *upward
+
+        provenance:
+          list-mode: lax
+          files: ["**/internal/provenance/**", "!$test"]
+          allow:
+            - github.com/fluxpack/fluxpack/internal/diag
+            - github.com/fluxpack/fluxpack/internal/transport
+          deny: *upward
+
+        output:
+          list-mode: lax
+          files: ["**/internal/output/**", "!$test"]
+          allow:
+            - github.com/fluxpack/fluxpack/internal/diag
+            - github.com/fluxpack/fluxpack/internal/pack
+            - github.com/fluxpack/fluxpack/internal/tree
+          deny: *upward
+
+        push:
+          list-mode: lax
+          files: ["**/internal/push/**", "!$test"]
+          allow:
+            - github.com/fluxpack/fluxpack/internal/diag
+            - github.com/fluxpack/fluxpack/internal/ociref
+            - github.com/fluxpack/fluxpack/internal/pack
+            - github.com/fluxpack/fluxpack/internal/registry
+          deny: *upward
+
+        report:
+          list-mode: lax
+          files: ["**/internal/report/**", "!$test"]
+          allow:
+            - github.com/fluxpack/fluxpack/internal/diag
+          deny: *upward
+
+        pipeline:
+          list-mode: lax
+          files: ["**/internal/pipeline/**", "!$test"]
+          deny:
+            - pkg: github.com/fluxpack/fluxpack/internal/cli
+              desc: only cmd imports the command line
+
+        cmd:
+          list-mode: lax
+          files: ["**/cmd/fluxpack/**", "!$test"]
+          allow:
+            - github.com/fluxpack/fluxpack/internal/cli
+          deny: *upward
+
+formatters:
+  enable:
+    - gofmt
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

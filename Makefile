@@ -1,0 +1,24 @@
+export CGO_ENABLED := 0
+
+.PHONY: build test lint e2e clean
+
+build:
+	go build -o bin/fluxpack ./cmd/fluxpack
+
+test:
+	go test ./...
+
+# e2e is a module of its own, which ./... does not reach.
+lint:
+	set -e; linter=$$(e2e/install.sh lint)/bin/golangci-lint; \
+	for module in . e2e; do \
+		(cd $$module && go mod tidy -diff && go vet ./... && "$$linter" run); \
+	done
+
+# The first installation compiles Flux, so it runs outside the tests' time limit.
+e2e:
+	e2e/install.sh rig
+	go -C e2e test -count=1 -timeout 30m -v ./...
+
+clean:
+	rm -rf bin dist

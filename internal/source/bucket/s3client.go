@@ -1,0 +1,93 @@
+package bucket
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	awsconfig "github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/smithy-go/logging"
+	"gocloud.dev/blob/s3blob"
+
+	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/source/driver"
+)
+
+// defaultRegion is the one that servers without regions expect in a signature.
+const defaultRegion = "us-east-1"
+
+func openS3(ctx context.Context, spec config.Source, env driver.Env, where location) (*s3Service, error) {
+	if strings.ContainsAny(spec.Endpoint, "@?") {
+		return nil, diag.Errorf(driver.RuleSource, spec.Of("endpoint"), "an endpoint cannot hold credentials or a query").
+			Fix("write it as https://HOST, and name the credentials under auth")
+	}
+	keys, err := s3Keys(spec.Auth, env)
+	if err != nil {
+		return nil, err
+	}
+	rt, err := env.Transport(cmp.Or(spec.CAFile, env.Getenv("AWS_CA_BUNDLE")), spec.Of("caFile"))
+	if err != nil {
+		return nil, err
+	}
+	// The credential chain keeps the SDK's own HTTP client, which gives up
+	// quickly where there is no metadata service.
+	cfg, err := awsconfig.LoadDefaultConfig(ctx,
+		awsconfig.WithLogger(logging.Nop{}),
+		awsconfig.WithRegion(spec.Region),
+		awsconfig.WithDefaultRegion(defaultRegion),
+		awsconfig.WithCredentialsProvider(keys),
+	)
+	if err != nil {
+		return nil, diag.Errorf(driver.RuleCredentials, spec.Of("bucket"), "reading the AWS settings: %w", err)
+	}
+	// A public bucket needs no credentials. Why the chain found none is not
+	// kept: the SDK's error can quote the output of a credential helper.
+	_, err = cfg.Credentials.Retrieve(ctx)
+	anonymous := err != nil
+
+	client := s3.NewFromConfig(cfg, func(o *s3.Options) {
+		if spec.Endpoint != "" {
+			o.BaseEndpoint = &spec.Endpoint
+		}
+		if anonymous {
+			o.Credentials = aws.AnonymousCredentials{}
+		}
+		o.UsePathStyle = o.BaseEndpoint != nil
+		o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0 // the transport retries
+		o.HTTPClient = &http.Client{
+			Transport: rt,
+			// A redirect would take the session token to another host.
+			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		}
+		o.APIOptions = append(o.APIOptions, checkListings)
+	})
+	b, err := s3blob.OpenBucket(ctx, client, where.bucket, nil)
+	if err != nil {
+		return nil, err
+	}
+	return &s3Service{location: where, blobs: b, region: cfg.Region, anonymous: anonymous}, nil
+}
+
+// s3Keys returns the credentials that auth names, or nil to use the SDK's chain.
+func s3Keys(auth config.Auth, env driver.Env) (aws.CredentialsProvider, error) {
+	if auth.AccessKeyEnv == "" {
+		return nil, nil
+	}
+	id, idErr := env.Secret(auth.AccessKeyEnv, auth.Of("accessKeyEnv"))
+	secret, secretErr := env.Secret(auth.SecretKeyEnv, auth.Of("secretKeyEnv"))
+	var token string
+	var tokenErr error
+	if auth.SessionTokenEnv != "" {
+		token, tokenErr = env.Secret(auth.SessionTokenEnv, auth.Of("sessionTokenEnv"))
+	}
+	if err := errors.Join(idErr, secretErr, tokenErr); err != nil {
+		return nil, err
+	}
+	return credentials.NewStaticCredentialsProvider(id, secret, token), nil
+}

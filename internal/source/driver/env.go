@@ -1,0 +1,48 @@
+package driver
+
+import (
+	"net/http"
+	"regexp"
+	"strings"
+
+	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/transport"
+)
+
+// Env is what a driver takes from the run.
+type Env struct {
+	Getenv func(string) string
+	Retry  transport.Retry
+}
+
+// variableRE matches conventional variable names. Anything else may be a secret
+// that was written in place of its variable's name; so may an AWS key ID.
+var (
+	variableRE = regexp.MustCompile(`^[A-Z_][A-Z0-9_]*$`)
+	keyIDRE    = regexp.MustCompile(`^A[KS]IA[A-Z0-9]{16}$`)
+)
+
+// Secret returns the value of the variable name, which the config names at the
+// given place. A missing one is an error, not a reason to go on anonymously.
+func (e Env) Secret(name string, at diag.Place) (string, error) {
+	// A secret stored from a file often keeps the file's last line break.
+	if value := strings.TrimRight(e.Getenv(name), "\r\n"); value != "" {
+		return value, nil
+	}
+	if !variableRE.MatchString(name) || keyIDRE.MatchString(name) {
+		return "", diag.Errorf(RuleCredentials, at, "the variable that auth names is not set, or is empty").
+			Fix("write the name of a variable here, not its value, and export that variable")
+	}
+	return "", diag.Errorf(RuleCredentials, at, "the variable %s is not set, or is empty", name).
+		Fix("export %s; in CI, pass the secret to this step", name)
+}
+
+// Transport returns a transport for one source. It also trusts caFile, if there
+// is one, which the config names at the given place.
+func (e Env) Transport(caFile string, at diag.Place) (http.RoundTripper, error) {
+	rt, err := transport.New(transport.Options{CAFile: caFile, Retry: e.Retry})
+	if err != nil {
+		return nil, diag.Locate(err, at)
+	}
+	return rt, nil
+}

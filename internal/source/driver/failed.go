@@ -1,0 +1,21 @@
+package driver
+
+import (
+	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/transport"
+)
+
+// Failed describes an exchange with a remote that did not end in a usable
+// answer. It removes credentials from the addresses in cause.
+func Failed(doing string, cause error) error {
+	err := diag.Remotef("%s: %w", doing, transport.Scrub(cause))
+	switch {
+	case transport.IsUntrusted(cause):
+		return err.Fix("if a private CA signed the server's certificate, set caFile on the source")
+	case transport.IsNotTLS(cause):
+		return err.Fix("check the port, or write http:// for a server without TLS")
+	case transport.IsUnreachable(cause):
+		return err.Fix("check the host, the port and the network")
+	}
+	return err
+}

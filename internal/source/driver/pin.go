@@ -1,0 +1,50 @@
+package driver
+
+import (
+	"crypto/sha256"
+	"fmt"
+)
+
+// Pin names one version of a source for good. It is plain data without
+// credentials or host paths. A directory has no versions, and the zero Pin.
+type Pin struct {
+	// Ref is the branch or tag that led to the version, if one did.
+	Ref string
+	// Commit is the SHA-1 of a Git commit, in hex.
+	Commit string
+	// Digest is that of an OCI manifest, or of Objects.
+	Digest string
+	// Objects is the content of a bucket's prefix, sorted by key.
+	Objects []Object
+}
+
+// Object is one version of one object in a bucket.
+type Object struct {
+	// Key includes the prefix.
+	Key string
+	// ETag has no quotes.
+	ETag string
+	Size int64
+}
+
+// PinObjects pins objects, which are sorted by key. The digest is computed as
+// Flux computes the revision of a Bucket.
+func PinObjects(objects []Object) Pin {
+	var lines []byte
+	for _, o := range objects {
+		lines = fmt.Appendf(lines, "%s %s\n", o.Key, o.ETag)
+	}
+	return Pin{Digest: fmt.Sprintf("sha256:%x", sha256.Sum256(lines)), Objects: objects}
+}
+
+// Revision gives the pin in Flux's form: [REF@]ALGORITHM:HASH.
+func (p Pin) Revision() string {
+	id := p.Digest
+	if p.Commit != "" {
+		id = "sha1:" + p.Commit
+	}
+	if p.Ref == "" {
+		return id
+	}
+	return p.Ref + "@" + id
+}

@@ -1,0 +1,107 @@
+// Package git reads one commit of a Git repository from its objects, with no
+// checkout and without running git.
+package git
+
+import (
+	"context"
+	"errors"
+	"net/url"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/object"
+	"github.com/go-git/go-git/v5/plumbing/storer"
+
+	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/source/driver"
+	"github.com/fluxpack/fluxpack/internal/transport"
+	"github.com/fluxpack/fluxpack/internal/tree"
+)
+
+// repository is what differs between a server and a repository on this host.
+type repository interface {
+	// references returns HEAD, the branches and the tags.
+	references(ctx context.Context) (storer.ReferenceStorer, error)
+	// peel returns what ref, one of references, points at behind any tag objects.
+	peel(ref *plumbing.Reference) (plumbing.Hash, error)
+	// objects returns a store that holds commit and its files, if the repository does.
+	objects(ctx context.Context, commit plumbing.Hash) (*store, error)
+	close() error
+}
+
+// Driver reads a git source.
+type Driver struct {
+	spec config.Source
+	repo repository
+	url  string // "" for a repository on this host
+	name string // for messages
+}
+
+// New returns the driver for spec.Git.
+func New(spec config.Source, env driver.Env) (*Driver, error) {
+	onDisk := func(dir string) *Driver { return &Driver{spec: spec, repo: &disk{dir: dir}, name: dir} }
+	if filepath.IsAbs(spec.Git) {
+		return onDisk(spec.Git), nil
+	}
+	// None of these errors repeats the address, which may hold a password.
+	at := spec.Of("git")
+	scheme, _, _ := strings.Cut(strings.ToLower(spec.Git), "://")
+	if scheme != "https" && scheme != "http" && scheme != "file" {
+		return nil, diag.Errorf(driver.RuleSource, at, "only HTTP(S) and local Git repositories are supported").
+			Fix("use the repository's https:// address, with auth.passwordEnv if it is private")
+	}
+	u, err := url.Parse(spec.Git)
+	switch {
+	case err != nil, scheme != "file" && u.Hostname() == "", u.RawQuery != "", u.Fragment != "":
+		return nil, diag.Errorf(driver.RuleSource, at, "the Git address is not a URL of a host and a path alone").
+			Fix("leave out any query or fragment, and pass a password through auth.passwordEnv")
+	case scheme != "file":
+		name := transport.Redact(spec.Git)
+		return &Driver{spec: spec, repo: &remote{spec: spec, env: env, address: u, name: name}, url: name, name: name}, nil
+	case u.Host != "" && u.Host != "localhost":
+		return nil, diag.Errorf(driver.RuleSource, at, "a file:// address cannot name a host").
+			Fix("write file:///absolute/path, or a plain path")
+	case runtime.GOOS == "windows":
+		return onDisk(filepath.FromSlash(strings.TrimPrefix(u.Path, "/"))), nil
+	}
+	return onDisk(u.Path), nil
+}
+
+// URL implements driver.Driver.
+func (d *Driver) URL() string { return d.url }
+
+// Fetch implements driver.Driver.
+func (d *Driver) Fetch(ctx context.Context, pin driver.Pin) (tree.Reader, error) {
+	hash, at := plumbing.NewHash(pin.Commit), d.selectorPlace()
+	objects, err := d.repo.objects(ctx, hash)
+	if err != nil {
+		return nil, err
+	}
+	encoded, err := objects.get(hash)
+	switch {
+	case errors.Is(err, plumbing.ErrObjectNotFound):
+		return nil, diag.Errorf(driver.RuleSource, at, "%s has no commit %s", d.name, hash).
+			Fix("check the hash, and that a branch or tag of that repository leads to it")
+	case err != nil:
+		return nil, unreadable(d.name, err)
+	case encoded.Type() != plumbing.CommitObject:
+		return nil, diag.Errorf(driver.RuleSource, at, "%s in %s is a %s, not a commit", pin.Revision(), d.name, encoded.Type())
+	}
+	var commit object.Commit
+	if err := commit.Decode(encoded); err != nil {
+		return nil, unreadable(d.name, err)
+	}
+	return &reader{name: d.name, objects: objects, root: commit.TreeHash, dirs: map[string]*directory{}}, nil
+}
+
+// Close implements driver.Driver.
+func (d *Driver) Close() error { return d.repo.close() }
+
+// unreadable drops the cause from the chain: a missing pack file must not pass
+// for a path that the commit does not have.
+func unreadable(repository string, cause error) *diag.Error {
+	return diag.Errorf(driver.RuleSource, diag.Place{}, "cannot read the repository %s: %s", repository, cause.Error())
+}

@@ -1,0 +1,57 @@
+// Package local reads a directory of this host, on demand and in place.
+package local
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+
+	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/source/driver"
+	"github.com/fluxpack/fluxpack/internal/tree"
+)
+
+// Driver reads a path source.
+type Driver struct {
+	spec config.Source
+	root *os.Root
+}
+
+// New returns the driver for spec.Path.
+func New(spec config.Source) *Driver { return &Driver{spec: spec} }
+
+// URL implements driver.Driver.
+func (*Driver) URL() string { return "" }
+
+// Resolve implements driver.Driver.
+func (*Driver) Resolve(context.Context) (driver.Pin, error) { return driver.Pin{}, nil }
+
+// Fetch implements driver.Driver.
+func (d *Driver) Fetch(context.Context, driver.Pin) (tree.Reader, error) {
+	dir, at := d.spec.Path, d.spec.Of("path")
+	info, err := os.Stat(dir)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, diag.Errorf(driver.RuleSource, at, "directory %s does not exist", dir).
+			Fix("correct the path; a relative one starts at the config file's directory")
+	case err == nil && !info.IsDir():
+		return nil, diag.Errorf(driver.RuleSource, at, "%s is not a directory", dir).
+			Fix("name its directory here, and the file in fromPath")
+	case err == nil:
+		d.root, err = os.OpenRoot(dir)
+	}
+	if err != nil {
+		return nil, diag.Errorf(driver.RuleSource, at, "%w", err)
+	}
+	return &reader{root: d.root, info: info}, nil
+}
+
+// Close implements driver.Driver.
+func (d *Driver) Close() error {
+	if d.root == nil {
+		return nil
+	}
+	return d.root.Close()
+}

@@ -10,6 +10,9 @@ import (
 // failed a request. Every other rule means that a person must act.
 const RuleRemote = "remote"
 
+// RuleOther is the rule of an error that no stage classified, such as a full disk.
+const RuleOther = "error"
+
 // Error is a finding that travels as a Go error. Several are returned together
 // with errors.Join.
 type Error struct {
@@ -80,7 +83,7 @@ func isJoin(err error, members []error) bool {
 }
 
 func classify(err error) Finding {
-	f := Finding{Severity: SeverityError, Rule: "error"}
+	f := Finding{Severity: SeverityError, Rule: RuleOther}
 	if e, ok := errors.AsType[*Error](err); ok {
 		f = e.Finding
 	}

@@ -1,0 +1,7 @@
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: billing
+  namespace: default
+data:
+  logLevel: info

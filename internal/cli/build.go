@@ -1,0 +1,63 @@
+package cli
+
+import (
+	"context"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fluxpack/fluxpack/internal/pipeline"
+)
+
+func (a *app) buildCommand() *cobra.Command {
+	var out pipeline.Outputs
+	var stamp stampFlags
+	cmd := &cobra.Command{
+		Use:   "build [NAME...]",
+		Short: "Build artifacts on disk",
+		Long: `Build the artifacts of the config, or those that match a NAME glob.
+
+With neither --dir nor --layout, they go to an OCI layout in .fluxpack/layout
+beside the config.`,
+		Example: `  fluxpack build
+  fluxpack build '*-production' --dir out`,
+		ValidArgsFunction: a.completeNames,
+		RunE: a.action(func(ctx context.Context, names []string) error {
+			cfg, err := a.loadConfig()
+			if err != nil {
+				return err
+			}
+			client, err := a.client(cfg.Registries, registryFlags{})
+			if err != nil {
+				return err
+			}
+			req := a.request(cfg, names, client)
+			if req.Stamp, err = stamp.stamp(); err != nil {
+				return err
+			}
+			if out == (pipeline.Outputs{}) {
+				out.Layout = filepath.Join(filepath.Dir(a.configFile), ".fluxpack", "layout")
+			}
+			rep := pipeline.Build(ctx, req, out)
+			a.finish(ctx, rep, func(p *printer) {
+				if rep.Failed() {
+					return
+				}
+				p.artifacts(rep)
+				if out.Dir != "" {
+					p.linef("Files are in %s", out.Dir)
+				}
+				if out.Layout != "" {
+					p.linef("The OCI layout is in %s", out.Layout)
+				}
+			})
+			return nil
+		}),
+	}
+	cmd.Flags().StringVar(&out.Dir, "dir", "", "write each artifact's files to `DIR`/NAME")
+	cmd.Flags().StringVar(&out.Layout, "layout", "", "write an OCI layout to `DIR`, with one ref name per artifact")
+	stamp.register(cmd.Flags())
+	must(cmd.MarkFlagDirname("dir"))
+	must(cmd.MarkFlagDirname("layout"))
+	return cmd
+}

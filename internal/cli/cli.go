@@ -1,0 +1,134 @@
+// Package cli is the command line: the only code that reads flags, prints or
+// chooses an exit code. Results go to stdout, and everything else to stderr.
+package cli
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"os/signal"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/report"
+)
+
+// Exit codes.
+const (
+	exitOK          = 0
+	exitInvalid     = 2
+	exitRemote      = 3
+	exitInterrupted = 130
+)
+
+const (
+	ruleUsage       = "usage"
+	ruleInterrupted = "interrupted"
+)
+
+// app is one invocation.
+type app struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+
+	configFile string
+	// configGiven says that --config was typed, so the file must exist.
+	configGiven bool
+	format      string
+	offline     bool
+	timeout     time.Duration
+	debug       bool
+
+	progress *progress
+	// sourceDirs maps each local source to its directory, so that printed places
+	// lead from the working directory to the file.
+	sourceDirs map[string]string
+	exitCode   int
+}
+
+// Main runs the process's command line and returns its exit code.
+func Main() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	// The first signal asks for a clean stop; a second one is not caught.
+	context.AfterFunc(ctx, stop)
+
+	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, progress: newProgress(os.Stderr)}
+	root := a.rootCommand()
+	if cmd, err := root.ExecuteContextC(ctx); err != nil {
+		if _, ours := errors.AsType[*diag.Error](err); !ours {
+			err = usagef("%w", err).Fix("see %s --help", cmd.CommandPath())
+		}
+		a.recoverFormat(os.Args[1:])
+		a.finish(ctx, failure(err), nil)
+	}
+	return a.exitCode
+}
+
+func usagef(format string, args ...any) *diag.Error {
+	return diag.Errorf(ruleUsage, diag.Place{}, format, args...)
+}
+
+func failure(err error) *report.Report {
+	rep := report.New()
+	rep.Fail(err)
+	return rep
+}
+
+// finish prints a command's report and sets the exit code. text prints the
+// results for people; it runs after a failure too.
+func (a *app) finish(ctx context.Context, rep *report.Report, text func(*printer)) {
+	a.progress.stop()
+	if rep.Failed() && ctx.Err() != nil {
+		a.explainCancellation(ctx, rep)
+	}
+	rep.Findings = diag.Tidy(rep.Findings)
+	a.exitCode = exitCode(rep.Findings)
+	a.printFindings(rep.Findings)
+
+	var err error
+	switch {
+	case a.format == formatJSON || a.format == formatYAML:
+		err = a.printDocument(rep)
+	case text != nil:
+		p := newPrinter(a.stdout)
+		text(p)
+		err = p.flush()
+	}
+	if err != nil {
+		a.printFindings(diag.Findings(diag.Errorf("output", diag.Place{}, "cannot write the result: %w", err)))
+		a.exitCode = exitInvalid
+	}
+}
+
+// explainCancellation replaces the errors of everything that was cut short with their one cause.
+func (a *app) explainCancellation(ctx context.Context, rep *report.Report) {
+	rep.Findings = slices.DeleteFunc(rep.Findings, func(f diag.Finding) bool {
+		return f.Severity == diag.SeverityError && (f.Rule == diag.RuleRemote || f.Rule == diag.RuleOther)
+	})
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		rep.Fail(diag.Remotef("gave up after %s, while %s", a.timeout, a.progress.current()).
+			Fix("run it again to finish the job, or allow more time with --timeout"))
+		return
+	}
+	rep.Fail(diag.Errorf(ruleInterrupted, diag.Place{}, "interrupted").Fix("run it again to finish the job"))
+}
+
+func exitCode(findings []diag.Finding) int {
+	code := exitOK
+	for _, f := range findings {
+		switch {
+		case f.Severity != diag.SeverityError:
+		case f.Rule == ruleInterrupted:
+			return exitInterrupted
+		case f.Rule != diag.RuleRemote:
+			code = exitInvalid
+		case code == exitOK:
+			code = exitRemote
+		}
+	}
+	return code
+}

@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+
+	"github.com/vbauerster/mpb/v8"
+	"github.com/vbauerster/mpb/v8/decor"
+)
+
+// progress shows the current stage: on a terminal as one live line that is
+// gone when the run ends, and elsewhere as a plain line per stage.
+type progress struct {
+	w    io.Writer
+	live bool
+
+	mu    sync.Mutex
+	stage string
+	bars  *mpb.Progress
+	bar   *mpb.Bar
+}
+
+func newProgress(w io.Writer) *progress {
+	return &progress{w: w, live: isTerminal(w), stage: "starting"}
+}
+
+// Stage implements pipeline.Progress.
+func (p *progress) Stage(verb string, total int, noun string) func() {
+	if total == 0 {
+		return func() {}
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.stage = verb + " " + counted(total, noun)
+	if !p.live {
+		_, _ = fmt.Fprintln(p.w, p.stage)
+		return func() {}
+	}
+	if p.bars == nil {
+		p.bars = mpb.New(mpb.WithOutput(p.w))
+	} else {
+		p.bar.Abort(true)
+	}
+	done := func(s decor.Statistics) string {
+		if s.Current == 0 {
+			return " "
+		}
+		return fmt.Sprintf(" (%d done) ", s.Current)
+	}
+	// With no total the bar never completes by itself: the next stage removes it.
+	p.bar = p.bars.New(0, mpb.NopStyle(), mpb.PrependDecorators(
+		decor.Spinner(nil), decor.Name(" "+p.stage), decor.Any(done), decor.Elapsed(decor.ET_STYLE_GO)))
+	return p.bar.Increment
+}
+
+// log prints a line above the live one.
+func (p *progress) log(line string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	w := p.w
+	if p.bars != nil {
+		w = p.bars
+	}
+	_, _ = fmt.Fprintln(w, plain(line))
+}
+
+// current describes the stage in words that can follow "while".
+func (p *progress) current() string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return strings.ToLower(p.stage)
+}
+
+func (p *progress) stop() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.bars != nil {
+		p.bar.Abort(true)
+		p.bars.Wait()
+		p.bars = nil
+	}
+}

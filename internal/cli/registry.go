@@ -1,0 +1,70 @@
+package cli
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/registry"
+)
+
+// registryFlags set up the one registry that a command names.
+type registryFlags struct {
+	creds    string
+	provider string
+	insecure bool
+	caFile   string
+}
+
+const providerGeneric = "generic"
+
+func (f *registryFlags) register(flags *pflag.FlagSet) {
+	flags.StringVar(&f.creds, "creds", "", "`user:password` or a token for the registry (default: Docker's credentials)")
+	flags.StringVar(&f.provider, "provider", "", "`name` of the way to log in: generic")
+	flags.BoolVar(&f.insecure, "insecure-registry", false, "allow plain HTTP to the registry")
+	flags.StringVar(&f.caFile, "ca-file", "", "PEM `file` of a private CA that the registry uses")
+}
+
+// client returns a registry client with the config's settings, and those of the
+// flags for hosts, of which there must then be exactly one: a credential goes
+// only where it was meant to.
+func (a *app) client(configured map[string]config.Registry, f registryFlags, hosts ...string) (*registry.Client, error) {
+	opts := registry.Options{Hosts: map[string]registry.Host{}, UserAgent: "fluxpack/" + version(), Offline: a.offline}
+	if a.debug {
+		opts.Debug = a.progress.log
+	}
+	for host, r := range configured {
+		opts.Hosts[host] = registry.Host{PlainHTTP: r.PlainHTTP, CAFile: r.CAFile, CertFile: r.CertFile, KeyFile: r.KeyFile}
+	}
+	if f.provider == providerGeneric {
+		f.provider = ""
+	}
+	if f.provider != "" {
+		return nil, usagef("--provider cannot be %q", f.provider).Fix("log in with the cloud's own command or Docker credential helper, and leave out the flag")
+	}
+	hosts = slices.Compact(slices.Sorted(slices.Values(hosts)))
+	if len(hosts) > 1 && f != (registryFlags{}) {
+		return nil, usagef("the registry flags apply to one host, but this run names %s", strings.Join(hosts, " and ")).
+			Fix("log in to each registry, and set the rest under `registries` in the config")
+	}
+	for _, host := range hosts {
+		h := opts.Hosts[host]
+		h.Credentials, h.PlainHTTP, h.CAFile = f.creds, h.PlainHTTP || f.insecure, cmp.Or(f.caFile, h.CAFile)
+		opts.Hosts[host] = h
+	}
+	return registry.New(opts), nil
+}
+
+// artifactHosts returns the hosts that a config publishes to.
+func artifactHosts(cfg *config.Config) []string {
+	var hosts []string
+	for _, t := range cfg.Artifacts {
+		if t.URL != "" {
+			hosts = append(hosts, t.Repository.Host)
+		}
+	}
+	return hosts
+}

@@ -1,0 +1,61 @@
+package cli
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/pipeline"
+	"github.com/fluxpack/fluxpack/internal/registry"
+	"github.com/fluxpack/fluxpack/internal/source"
+)
+
+func (a *app) loadConfig() (*config.Config, error) {
+	a.sourceDirs = map[string]string{"": filepath.Dir(a.configFile)}
+	cfg, err := config.Load(a.configFile, os.LookupEnv)
+	if err != nil {
+		return nil, err
+	}
+	for name, s := range cfg.Sources {
+		if s.Path != "" {
+			a.sourceDirs[name] = s.Path
+		}
+	}
+	return cfg, nil
+}
+
+// loadRegistries returns the config's registries for a command that can do without a config.
+func (a *app) loadRegistries() (map[string]config.Registry, error) {
+	if _, err := os.Stat(a.configFile); errors.Is(err, fs.ErrNotExist) && !a.configGiven {
+		return nil, nil
+	}
+	a.sourceDirs = map[string]string{"": filepath.Dir(a.configFile)}
+	return config.LoadRegistries(a.configFile, os.LookupEnv)
+}
+
+func (a *app) request(cfg *config.Config, names []string, client *registry.Client) pipeline.Request {
+	return pipeline.Request{
+		Config:   cfg,
+		Names:    names,
+		Remotes:  source.Options{Registry: client, Getenv: os.Getenv, Offline: a.offline},
+		Progress: a.progress,
+	}
+}
+
+// completeNames offers the artifact names that are known without fetching a source.
+func (a *app) completeNames(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+	var names []string
+	if cfg, err := a.loadConfig(); err == nil {
+		for _, t := range cfg.Artifacts {
+			if !strings.Contains(t.NamePattern, "{") {
+				names = append(names, t.Name)
+			}
+		}
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp
+}

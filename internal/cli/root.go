@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fluxpack/fluxpack/internal/config"
+)
+
+// The values of --output.
+const (
+	formatText = "text"
+	formatJSON = "json"
+	formatYAML = "yaml"
+)
+
+// extraFormats is the annotation in which a command lists, with spaces between,
+// the values of --output that it takes beyond the usual ones.
+const extraFormats = "formats"
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "fluxpack",
+		Short: "Build, check and publish OCI artifacts for Flux",
+		Long: `fluxpack gathers files from Git, buckets, registries and the working directory,
+arranges them as Flux wants them, and publishes them for an OCIRepository.
+
+Exit codes: 0 done; 2 the command, config or content is wrong; 3 a remote
+could not be reached, or denied or failed a request.`,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		Version:       version(),
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			a.configGiven = cmd.Flags().Changed("config")
+			if formats := formatsOf(cmd); !slices.Contains(formats, a.format) {
+				return usagef("--output cannot be %q here", a.format).Fix("use one of %s", strings.Join(formats, ", "))
+			}
+			return nil
+		},
+	}
+	root.SetIn(a.stdin)
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+
+	flags := root.PersistentFlags()
+	flags.StringVarP(&a.configFile, "config", "c", config.DefaultFile, "config `file`")
+	flags.StringVarP(&a.format, "output", "o", formatText, "`format` of the result: text, json or yaml")
+	flags.BoolVar(&a.offline, "offline", false, "make no network request")
+	flags.DurationVar(&a.timeout, "timeout", 30*time.Minute, "give up after this long; 0 for never")
+	flags.BoolVar(&a.debug, "debug", false, "log each registry request to stderr")
+	must(root.MarkPersistentFlagFilename("config", "yaml", "yml"))
+	must(root.RegisterFlagCompletionFunc("output", func(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
+		return formatsOf(cmd), cobra.ShellCompDirectiveNoFileComp
+	}))
+
+	root.AddCommand(a.buildCommand(), a.pushCommand(), a.pullCommand(), a.versionCommand())
+	return root
+}
+
+func formatsOf(cmd *cobra.Command) []string {
+	return append([]string{formatText, formatJSON, formatYAML}, strings.Fields(cmd.Annotations[extraFormats])...)
+}
+
+// recoverFormat finds --output where flag parsing stopped before it, so that a
+// mistyped flag still yields the document that a script is waiting for.
+func (a *app) recoverFormat(args []string) {
+	line := " " + strings.Join(args, " ") + " "
+	for _, format := range []string{formatJSON, formatYAML} {
+		for _, flag := range []string{"-o ", "-o", "-o=", "--output ", "--output="} {
+			if strings.Contains(line, " "+flag+format+" ") {
+				a.format = format
+			}
+		}
+	}
+}
+
+// action adapts a command's body to cobra, under --timeout.
+func (a *app) action(body func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		ctx := cmd.Context()
+		if a.timeout > 0 {
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithTimeout(ctx, a.timeout)
+			defer cancel()
+		}
+		if err := body(ctx, args); err != nil {
+			a.finish(ctx, failure(err), nil)
+		}
+		return nil
+	}
+}
+
+// must is for cobra's set-up calls, which fail only on a misspelt flag name.
+func must(err error) {
+	if err != nil {
+		panic(err)
+	}
+}

@@ -1,0 +1,110 @@
+package cli
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/report"
+)
+
+// printDocument writes v to stdout as JSON or YAML, by its JSON field names.
+func (a *app) printDocument(v any) error {
+	if a.format == formatYAML {
+		data, err := yaml.Marshal(v)
+		if err == nil {
+			_, err = a.stdout.Write(data)
+		}
+		return err
+	}
+	enc := json.NewEncoder(a.stdout)
+	enc.SetIndent("", "  ")
+	enc.SetEscapeHTML(false)
+	return enc.Encode(v)
+}
+
+var statusStyles = map[report.Status]string{report.Failed: red, report.Unchanged: faint}
+
+// artifacts prints what became of each artifact.
+func (p *printer) artifacts(rep *report.Report) {
+	statusWidth, nameWidth := 0, 0
+	for _, a := range rep.Artifacts {
+		statusWidth, nameWidth = max(statusWidth, len(a.Status)), max(nameWidth, len(a.Name))
+	}
+	for _, a := range rep.Artifacts {
+		status := p.styled(cmp.Or(statusStyles[a.Status], green), fmt.Sprintf("%-*s", statusWidth, a.Status))
+		address := a.Digest
+		if a.Status != report.Built && len(a.Tags) > 0 {
+			address = "oci://" + a.Repository + ":" + strings.Join(a.Tags, ",")
+			if a.Status != report.Failed {
+				address += " " + a.Digest
+			}
+		}
+		p.linef("%s  %s  %s  %s", status, p.styled(bold, fmt.Sprintf("%-*s", nameWidth, a.Name)), address, p.styled(faint, contents(a)))
+		for _, ignored := range a.Ignored {
+			p.linef("%*s  %s", statusWidth, "", p.styled(faint, plain("left out "+counted(ignored.Files, "file")+": "+ignored.Rule)))
+		}
+	}
+}
+
+func contents(a *report.Artifact) string {
+	return "(" + counted(a.Files, "file") + ")"
+}
+
+// printFindings writes tidied findings to stderr. One that recurs in many
+// artifacts, such as a fault in a shared base, is printed once.
+func (a *app) printFindings(findings []diag.Finding) {
+	p := newPrinter(a.stderr)
+	for len(findings) > 0 {
+		f, n := findings[0], 1
+		for n < len(findings) && sameProblem(f, findings[n]) {
+			n++
+		}
+		findings = findings[n:]
+
+		style, where, tag := yellow, "", f.Rule
+		if f.Severity == diag.SeverityError {
+			style = red
+		}
+		if f.File != "" {
+			where = p.styled(bold, plain(a.localPlace(f.Place).String())) + ": "
+		}
+		switch {
+		case n > 1:
+			tag += fmt.Sprintf(", in %s and %d more", f.Artifact, n-1)
+		case f.Artifact != "":
+			tag += ", in " + f.Artifact
+		}
+		p.linef("%s %s%s %s", p.styled(style, string(f.Severity)+":"), where, plain(f.Message), p.styled(faint, "["+tag+"]"))
+		if f.Remedy != "" {
+			p.linef("  hint: %s", plain(f.Remedy))
+		}
+	}
+	_ = p.flush() // there is nowhere left to report a broken stderr
+}
+
+func sameProblem(a, b diag.Finding) bool {
+	a.Artifact = b.Artifact
+	return a == b
+}
+
+// localPlace gives a file on this machine its path from the working directory.
+func (a *app) localPlace(at diag.Place) diag.Place {
+	dir, local := a.sourceDirs[at.Source]
+	if !local || filepath.IsAbs(at.File) {
+		return at
+	}
+	at.Source, at.File = "", filepath.Join(dir, filepath.FromSlash(at.File))
+	if wd, err := os.Getwd(); err == nil {
+		if rel, err := filepath.Rel(wd, at.File); err == nil {
+			at.File = rel
+		}
+	}
+	return at
+}

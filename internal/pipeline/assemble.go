@@ -1,0 +1,84 @@
+package pipeline
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/fluxpack/fluxpack/internal/compose"
+	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/pack"
+	"github.com/fluxpack/fluxpack/internal/report"
+)
+
+// assemble takes jobs from their specs to packed artifacts. It goes on past
+// a failure wherever it can, so that one run reports every problem.
+func (r *run) assemble(ctx context.Context, jobs []*job) {
+	var needed []string
+	for _, j := range jobs {
+		needed = append(needed, sourcesOf(j.spec)...)
+	}
+	r.report.Fail(r.sources.fetch(ctx, needed))
+	jobs = slices.DeleteFunc(slices.Clone(jobs), func(j *job) bool { return !r.sources.have(sourcesOf(j.spec)) })
+
+	origin, err := r.origin()
+	if r.report.Fail(err) {
+		return
+	}
+	r.each(ctx, "Building", jobs, func(j *job) {
+		if r.compose(j); diag.HasErrors(j.findings) {
+			return
+		}
+		packed, err := pack.Pack(j.composed.Files, r.metadata(j, origin))
+		if err != nil {
+			j.fail(diag.Locate(err, j.spec.At))
+			return
+		}
+		j.packed = packed
+		j.entry.Status, j.entry.ContentDigest = report.Built, packed.ContentDigest
+		j.setDigest(packed.Manifest.Digest)
+	})
+}
+
+func (r *run) compose(j *job) {
+	for _, name := range sourcesOf(j.spec) {
+		if name != "" {
+			j.entry.Sources = append(j.entry.Sources, r.sources.pins[name])
+		}
+	}
+	composed, err := compose.Compose(j.spec, r.sources.ready)
+	if err != nil {
+		j.fail(err)
+		return
+	}
+	j.composed, j.findings = composed, append(j.findings, composed.Warnings...)
+	j.entry.Files = composed.Files.Len()
+	for _, p := range composed.Paths {
+		j.entry.Paths = append(j.entry.Paths, report.Path{Path: p.Dir})
+	}
+	hidden := map[string]int{}
+	for _, rule := range composed.Hidden {
+		hidden[rule.String()]++
+	}
+	for _, rule := range slices.Sorted(maps.Keys(hidden)) {
+		j.entry.Ignored = append(j.entry.Ignored, report.Ignored{Rule: rule, Files: hidden[rule]})
+	}
+}
+
+func (j *job) setDigest(digest string) {
+	j.entry.Digest = digest
+	if j.spec.URL != "" {
+		j.entry.URL = j.spec.Repository.WithDigest(digest).URL()
+	}
+}
+
+// sourcesOf returns the sorted names of the sources that an artifact reads.
+func sourcesOf(spec config.Artifact) []string {
+	var names []string
+	for _, in := range spec.Include {
+		names = append(names, in.Source)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}

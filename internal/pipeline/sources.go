@@ -1,0 +1,137 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/fluxpack/fluxpack/internal/compose"
+	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/provenance"
+	"github.com/fluxpack/fluxpack/internal/report"
+	"github.com/fluxpack/fluxpack/internal/source"
+)
+
+// sources fetches each source at most once, when it is first needed.
+type sources struct {
+	req     Request
+	outputs []string
+
+	// ready holds the sources that were fetched, and tried those that failed too.
+	ready     map[string]*compose.Source
+	pins      map[string]report.Source
+	tried     map[string]bool
+	snapshots []*source.Snapshot
+}
+
+func newSources(req Request, outputs []string) *sources {
+	return &sources{
+		req: req, outputs: outputs,
+		ready: map[string]*compose.Source{}, pins: map[string]report.Source{}, tried: map[string]bool{},
+	}
+}
+
+// fetch opens the named sources concurrently. One failure does not cancel the
+// others, so that a run reports every unreachable source.
+func (s *sources) fetch(ctx context.Context, names []string) error {
+	names = slices.Compact(slices.Sorted(slices.Values(names)))
+	names = slices.DeleteFunc(names, func(name string) bool { return s.tried[name] })
+	named := len(names)
+	if slices.Contains(names, "") {
+		named-- // opening the config's directory is no news
+	}
+	advance := s.req.Progress.Stage("Fetching", named, "source")
+
+	snapshots, errs := make([]*source.Snapshot, len(names)), make([]error, len(names))
+	var wg sync.WaitGroup
+	for i, name := range names {
+		s.tried[name] = true
+		wg.Go(func() {
+			snapshots[i], errs[i] = s.open(ctx, name)
+			if name != "" {
+				advance()
+			}
+		})
+	}
+	wg.Wait()
+	for i, name := range names {
+		if errs[i] == nil {
+			s.add(name, snapshots[i])
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (s *sources) open(ctx context.Context, name string) (*source.Snapshot, error) {
+	spec, err := s.req.Config.Source(name)
+	if err != nil {
+		return nil, diag.Locate(err, s.req.Config.Of("artifacts"))
+	}
+	return source.Open(ctx, spec, s.req.Remotes)
+}
+
+func (s *sources) add(name string, snapshot *source.Snapshot) {
+	s.snapshots = append(s.snapshots, snapshot)
+	files := snapshot.Files
+	if name == "" && s.req.Files != nil {
+		files = s.req.Files
+	}
+	pin := report.Source{Name: name, URL: snapshot.URL, Revision: snapshot.Revision}
+	opts := compose.SourceOptions{Name: name, Revision: snapshot.Revision}
+	if dir := snapshot.Dir; dir != "" {
+		opts.Never = relativeTo(dir, append([]string{s.req.Config.File}, s.outputs...))
+		// CI's variables describe the pipeline's own checkout, which a path may lie
+		// outside, so none is offered. What stays unknown here is simply left out.
+		checkout, _, _ := provenance.Detect(dir, func(string) string { return "" })
+		// The ref is left out, since one commit is checked out under many.
+		pin.URL, pin.Revision = checkout.Source, checkout.Revision[strings.LastIndex(checkout.Revision, "@")+1:]
+		if checkout.Root != "" {
+			ignored := provenance.GitIgnored(checkout.Root)
+			opts.GitIgnored = func(path string, isDir bool) bool {
+				return ignored.Match(filepath.Join(dir, filepath.FromSlash(path)), isDir)
+			}
+		}
+	}
+	s.ready[name], s.pins[name] = compose.NewSource(files, opts), pin
+}
+
+// relativeTo returns, as slash paths from dir, those of paths that exist below it.
+func relativeTo(dir string, paths []string) []string {
+	dir, err := filepath.EvalSymlinks(dir)
+	if err != nil {
+		return nil
+	}
+	var inside []string
+	for _, path := range paths {
+		if path == "" {
+			continue
+		}
+		path, err := filepath.Abs(path)
+		if err == nil {
+			path, err = filepath.EvalSymlinks(path)
+		}
+		if err == nil {
+			path, err = filepath.Rel(dir, path)
+		}
+		if err == nil && path != "." && filepath.IsLocal(path) {
+			inside = append(inside, filepath.ToSlash(path))
+		}
+	}
+	return inside
+}
+
+// have reports whether all the named sources were fetched.
+func (s *sources) have(names []string) bool {
+	return !slices.ContainsFunc(names, func(name string) bool { return s.ready[name] == nil })
+}
+
+func (s *sources) close() error {
+	var errs []error
+	for _, snapshot := range s.snapshots {
+		errs = append(errs, snapshot.Close())
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,101 @@
+// Package report defines the document that `-o json` prints. Its field names
+// are a promise to users: add to them, and never rename or remove one.
+package report
+
+import (
+	"github.com/fluxpack/fluxpack/internal/diag"
+)
+
+// Status is how far an artifact got.
+type Status string
+
+// The statuses. A dry run gives the one that a real run would reach.
+const (
+	// Built means composed, checked and packed, but not published.
+	Built  Status = "built"
+	Pushed Status = "pushed"
+	// Tagged means that a published manifest was kept and a tag moved to it.
+	Tagged    Status = "tagged"
+	Unchanged Status = "unchanged"
+	Failed    Status = "failed"
+	Pulled    Status = "pulled"
+)
+
+// Report is the outcome of one command, whether or not it failed.
+type Report struct {
+	// URL, Repository, Tag and Digest are the fields of `flux push artifact`.
+	// They are set when flags stand in for a config.
+	URL        string `json:"url,omitempty"`
+	Repository string `json:"repository,omitempty"`
+	Tag        string `json:"tag,omitempty"`
+	Digest     string `json:"digest,omitempty"`
+
+	DryRun    bool           `json:"dryRun,omitempty"`
+	Artifacts []*Artifact    `json:"artifacts"`
+	Findings  []diag.Finding `json:"findings"`
+}
+
+// Artifact is the outcome for one artifact.
+type Artifact struct {
+	Name       string   `json:"name"`
+	Status     Status   `json:"status"`
+	Repository string   `json:"repository,omitempty"`
+	Tags       []string `json:"tags,omitempty"`
+	Digest     string   `json:"digest,omitempty"`
+	// PreviousDigest is what the watched tag held before the run.
+	PreviousDigest string `json:"previousDigest,omitempty"`
+	ContentDigest  string `json:"contentDigest,omitempty"`
+	// URL addresses the artifact by digest.
+	URL     string    `json:"url,omitempty"`
+	Files   int       `json:"files"`
+	Paths   []Path    `json:"paths"`
+	Sources []Source  `json:"sources"`
+	Ignored []Ignored `json:"ignored,omitempty"`
+}
+
+// Path is a directory that a Flux Kustomization points at.
+type Path struct {
+	Path string `json:"path"`
+}
+
+// Source is a named source at the revision that was used.
+type Source struct {
+	Name     string `json:"name"`
+	URL      string `json:"url,omitempty"`
+	Revision string `json:"revision,omitempty"`
+}
+
+// Ignored counts the files that one ignore rule kept out of an artifact.
+type Ignored struct {
+	Rule  string `json:"rule"`
+	Files int    `json:"files"`
+}
+
+// New returns a report whose lists print as [] and not as null.
+func New() *Report {
+	return &Report{Artifacts: []*Artifact{}, Findings: []diag.Finding{}}
+}
+
+// NewArtifact returns an entry that counts as failed until a stage says otherwise.
+func NewArtifact(name string) *Artifact {
+	return &Artifact{Name: name, Status: Failed, Paths: []Path{}, Sources: []Source{}}
+}
+
+// Add records findings about an artifact, or about the whole run when it is "".
+func (r *Report) Add(artifact string, findings ...diag.Finding) {
+	for _, f := range findings {
+		if f.Artifact == "" {
+			f.Artifact = artifact
+		}
+		r.Findings = append(r.Findings, f)
+	}
+}
+
+// Fail records err, which may be nil or joined, and reports whether there was one.
+func (r *Report) Fail(err error) bool {
+	r.Add("", diag.Findings(err)...)
+	return err != nil
+}
+
+// Failed reports whether any finding is an error.
+func (r *Report) Failed() bool { return diag.HasErrors(r.Findings) }

@@ -1,0 +1,134 @@
+package scenario
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/rogpeppe/go-internal/testscript"
+)
+
+var commands = map[string]func(ts *testscript.TestScript, neg bool, args []string){
+	"exits":    cmdExits,
+	"json":     cmdJSON,
+	"jsonenv":  cmdJSONEnv,
+	"files":    cmdFiles,
+	"copydir":  cmdCopyDir,
+	"expand":   cmdExpand,
+	"registry": cmdRegistry,
+	"writes":   cmdWrites,
+	"tagged":   cmdTagged,
+}
+
+func usage(ts *testscript.TestScript, ok bool, text string) {
+	if !ok {
+		ts.Fatalf("usage: %s", text)
+	}
+}
+
+// exits CODE PROGRAM ARG... is exec with an exact exit code.
+func cmdExits(ts *testscript.TestScript, neg bool, args []string) {
+	usage(ts, !neg && len(args) >= 2, "exits CODE PROGRAM ARG...")
+	code := 0
+	err := ts.Exec(args[1], args[2:]...)
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		code = exit.ExitCode()
+	} else {
+		ts.Check(err)
+	}
+	if strconv.Itoa(code) != args[0] {
+		ts.Fatalf("exit code %d, want %s", code, args[0])
+	}
+}
+
+// lookup returns the value at a dotted path of the JSON document on stdout.
+// A number indexes a list, and # is its length.
+func lookup(ts *testscript.TestScript, path string) (string, bool) {
+	value := json.RawMessage(ts.ReadFile("stdout"))
+	if !json.Valid(value) {
+		ts.Fatalf("stdout is not one JSON document")
+	}
+	for step := range strings.SplitSeq(path, ".") {
+		var list []json.RawMessage
+		var object map[string]json.RawMessage
+		i, err := strconv.Atoi(step)
+		switch isList := json.Unmarshal(value, &list) == nil; {
+		case isList && step == "#":
+			return strconv.Itoa(len(list)), true
+		case isList && err == nil && i < len(list):
+			value = list[i]
+		case json.Unmarshal(value, &object) == nil && object[step] != nil:
+			value = object[step]
+		default:
+			return "", false
+		}
+	}
+	var text string
+	if json.Unmarshal(value, &text) != nil {
+		text = string(value)
+	}
+	return text, true
+}
+
+// [!] json PATH [REGEXP] asserts that a value exists, and that REGEXP matches all of it.
+func cmdJSON(ts *testscript.TestScript, neg bool, args []string) {
+	usage(ts, len(args) == 1 || len(args) == 2, "[!] json PATH [REGEXP]")
+	value, ok := lookup(ts, args[0])
+	if len(args) == 2 {
+		if !ok {
+			ts.Fatalf("there is no %s", args[0])
+		}
+		ok = regexp.MustCompile(`(?s)^(?:` + args[1] + `)$`).MatchString(value)
+	}
+	if ok == neg {
+		ts.Fatalf("%s is %q", args[0], value)
+	}
+}
+
+// jsonenv VARIABLE PATH saves a value.
+func cmdJSONEnv(ts *testscript.TestScript, neg bool, args []string) {
+	usage(ts, !neg && len(args) == 2, "jsonenv VARIABLE PATH")
+	value, ok := lookup(ts, args[1])
+	if !ok {
+		ts.Fatalf("there is no %s", args[1])
+	}
+	ts.Setenv(args[0], value)
+}
+
+// files DIR PATH... asserts that DIR holds exactly these files, in walking order.
+func cmdFiles(ts *testscript.TestScript, neg bool, args []string) {
+	usage(ts, !neg && len(args) >= 1, "files DIR PATH...")
+	var names []string
+	ts.Check(fs.WalkDir(os.DirFS(ts.MkAbs(args[0])), ".", func(name string, e fs.DirEntry, err error) error {
+		if err == nil && !e.IsDir() {
+			names = append(names, name)
+		}
+		return err
+	}))
+	if got, want := fmt.Sprint(names), fmt.Sprint(args[1:]); got != want {
+		ts.Fatalf("%s holds\n%s\nwant\n%s", args[0], got, want)
+	}
+}
+
+// copydir FROM TO copies a tree.
+func cmdCopyDir(ts *testscript.TestScript, neg bool, args []string) {
+	usage(ts, !neg && len(args) == 2, "copydir FROM TO")
+	ts.Check(os.CopyFS(ts.MkAbs(args[1]), os.DirFS(ts.MkAbs(args[0]))))
+}
+
+// expand FILE... replaces each @NAME@ in the files with that variable's value.
+func cmdExpand(ts *testscript.TestScript, neg bool, args []string) {
+	usage(ts, !neg && len(args) >= 1, "expand FILE...")
+	for _, name := range args {
+		text := regexp.MustCompile(`@[A-Z_0-9]+@`).ReplaceAllStringFunc(ts.ReadFile(name), func(m string) string {
+			return ts.Getenv(strings.Trim(m, "@"))
+		})
+		ts.Check(os.WriteFile(ts.MkAbs(name), []byte(text), 0o600))
+	}
+}

@@ -56,6 +56,8 @@ func TestErrorsNamePlaceAndRemedy(t *testing.T) {
 		"bare star":         {artifact + "    include:\n      - fromPath: *.yaml\n", "5:19", `quote it: "*.yaml"`},
 		"bare negation":     {artifact + "    include:\n      - ignore:\n          - !logo.png\n", "6:13", `quote it: "!logo.png"`},
 		"tab":               {artifact + "\turl: x\n", "4:1", "indent with spaces"},
+		"no-break space":    {artifact + "    url:\u00a0x\n" + included, "4", "no-break space"},
+		"pasted fence":      {"```yaml\n" + artifact, "1", "code fence"},
 		"scalar for list":   {artifact + "    tags: v1\n", "4:11", "must be a list"},
 		"yes for true":      {artifact + "    contentTag: yes\n", "4:17", "true or false"},
 		"no value":          {artifact + "    url:\n", "4:9", "url has no value"},

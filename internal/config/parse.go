@@ -11,6 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/manifest"
 )
 
 // maxNodes bounds a config with its aliases expanded. One that lists ten
@@ -19,6 +20,10 @@ const maxNodes = 1_000_000
 
 // parse returns the root of the file's one document.
 func parse(file string, data []byte) (*yaml.Node, error) {
+	data, err := manifest.ToUTF8(data)
+	if err != nil {
+		return nil, diag.Errorf(Rule, diag.Place{File: file}, "%w", err).Fix("save the file as UTF-8")
+	}
 	var root *yaml.Node
 	for documents := yaml.NewDecoder(bytes.NewReader(data)); ; {
 		var doc yaml.Node
@@ -81,11 +86,17 @@ func syntaxError(file, text string, err error) error {
 	}
 	for i, line := range strings.Split(text, "\n") {
 		content := strings.TrimSpace(line)
-		if i+1 < at.Line || content == "" || content[0] == '#' {
+		if i+2 < at.Line || content == "" || content[0] == '#' {
 			continue
 		}
 		if tab := strings.IndexByte(line[:strings.Index(line, content)], '\t'); tab >= 0 {
 			return diag.Errorf(Rule, diag.Place{File: file, Line: i + 1, Column: tab + 1}, "YAML does not allow a tab as indentation").Fix("indent with spaces")
+		}
+		if strings.HasPrefix(content, "```") {
+			return diag.Errorf(Rule, diag.Place{File: file, Line: i + 1}, "this is a Markdown code fence, not YAML").Fix("remove the line")
+		}
+		if strings.Contains(line, ":\u00a0") || strings.HasPrefix(strings.TrimLeft(line, " -"), "\u00a0") {
+			return diag.Errorf(Rule, diag.Place{File: file, Line: i + 1}, "this line has a no-break space where YAML needs a plain one").Fix("type the space again")
 		}
 		loc := needsQuotesRE.FindStringSubmatchIndex(line)
 		if loc == nil || yaml.Unmarshal([]byte(content), new(yaml.Node)) == nil {

@@ -15,15 +15,17 @@ import (
 )
 
 var commands = map[string]func(ts *testscript.TestScript, neg bool, args []string){
-	"exits":    cmdExits,
-	"json":     cmdJSON,
-	"jsonenv":  cmdJSONEnv,
-	"files":    cmdFiles,
-	"copydir":  cmdCopyDir,
-	"expand":   cmdExpand,
-	"registry": cmdRegistry,
-	"writes":   cmdWrites,
-	"tagged":   cmdTagged,
+	"exits":     cmdExits,
+	"json":      cmdJSON,
+	"jsonenv":   cmdJSONEnv,
+	"files":     cmdFiles,
+	"copydir":   cmdCopyDir,
+	"expand":    cmdExpand,
+	"registry":  cmdRegistry,
+	"writes":    cmdWrites,
+	"tagged":    cmdTagged,
+	"gitserver": cmdGitServer,
+	"bucket":    cmdBucket,
 }
 
 func usage(ts *testscript.TestScript, ok bool, text string) {
@@ -104,16 +106,20 @@ func cmdJSONEnv(ts *testscript.TestScript, neg bool, args []string) {
 // files DIR PATH... asserts that DIR holds exactly these files, in walking order.
 func cmdFiles(ts *testscript.TestScript, neg bool, args []string) {
 	usage(ts, !neg && len(args) >= 1, "files DIR PATH...")
+	if got, want := fmt.Sprint(filesIn(ts, args[0])), fmt.Sprint(args[1:]); got != want {
+		ts.Fatalf("%s holds\n%s\nwant\n%s", args[0], got, want)
+	}
+}
+
+func filesIn(ts *testscript.TestScript, dir string) []string {
 	var names []string
-	ts.Check(fs.WalkDir(os.DirFS(ts.MkAbs(args[0])), ".", func(name string, e fs.DirEntry, err error) error {
+	ts.Check(fs.WalkDir(os.DirFS(ts.MkAbs(dir)), ".", func(name string, e fs.DirEntry, err error) error {
 		if err == nil && !e.IsDir() {
 			names = append(names, name)
 		}
 		return err
 	}))
-	if got, want := fmt.Sprint(names), fmt.Sprint(args[1:]); got != want {
-		ts.Fatalf("%s holds\n%s\nwant\n%s", args[0], got, want)
-	}
+	return names
 }
 
 // copydir FROM TO copies a tree.

@@ -9,6 +9,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/fluxpack/fluxpack/internal/cli"
+	"github.com/fluxpack/fluxpack/internal/source/sourcetest"
 )
 
 var update = flag.Bool("update", false, "rewrite the expected files of failing cmp lines")
@@ -33,10 +34,13 @@ func TestScript(t *testing.T) {
 			home := t.TempDir()
 			env.Vars = append(env.Vars,
 				"REPO="+root, "HOME="+home, "TMPDIR="+t.TempDir(), "XDG_CACHE_HOME="+filepath.Join(home, "cache"),
-				"AWS_EC2_METADATA_DISABLED=true", "GIT_CONFIG_NOSYSTEM=1",
+				"GIT_CONFIG_NOSYSTEM=1",
 				"GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@example.com", "GIT_AUTHOR_DATE=2026-01-02T03:04:05Z",
 				"GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@example.com", "GIT_COMMITTER_DATE=2026-01-02T03:04:05Z",
 			)
+			for name, value := range sourcetest.AWSEnv() {
+				env.Setenv(name, value)
+			}
 			env.Values[stateKey{}] = newState(env.T().(testing.TB))
 			return nil
 		},

@@ -11,6 +11,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/fluxpack/fluxpack/internal/registry/registrytest"
+	"github.com/fluxpack/fluxpack/internal/source/sourcetest"
 )
 
 type stateKey struct{}
@@ -92,4 +93,23 @@ func cmdTagged(ts *testscript.TestScript, neg bool, args []string) {
 	if ok := digest != "" && (len(args) == 2 || digest == args[2]); ok == neg {
 		ts.Fatalf("%s holds %q", args[1], digest)
 	}
+}
+
+// gitserver VARIABLE DIR serves the repositories in DIR to the user ci with the
+// password s3cret-pw, and puts the server's URL in VARIABLE.
+func cmdGitServer(ts *testscript.TestScript, neg bool, args []string) {
+	usage(ts, !neg && len(args) == 2, "gitserver VARIABLE DIR")
+	server := sourcetest.StartGit(stateOf(ts).t, sourcetest.GitOptions{Root: ts.MkAbs(args[1]), Username: "ci", Password: "s3cret-pw"})
+	ts.Setenv(args[0], server.URL)
+}
+
+// bucket VARIABLE DIR serves the files of DIR as a bucket of that name, one
+// to a page, and puts the server's URL in VARIABLE.
+func cmdBucket(ts *testscript.TestScript, neg bool, args []string) {
+	usage(ts, !neg && len(args) == 2, "bucket VARIABLE DIR")
+	server := sourcetest.StartS3(stateOf(ts).t, sourcetest.S3Options{PageSize: 1})
+	for _, key := range filesIn(ts, args[1]) {
+		server.Put(args[1], key, ts.ReadFile(args[1]+"/"+key))
+	}
+	ts.Setenv(args[0], server.URL)
 }

@@ -1,0 +1,73 @@
+package output
+
+import (
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"maps"
+	"regexp"
+	"slices"
+)
+
+// digestRE admits only digests that name a file directly below blobs/<algorithm>.
+var digestRE = regexp.MustCompile(`^[a-z0-9]+:[a-f0-9]+$`)
+
+// orphans returns the paths of the blobs that the replaced manifests refer to and
+// the kept ones do not. When a kept manifest cannot be read, any blob may be in
+// use, and there are none.
+func (tx *transaction) orphans(replaced, kept []string) []string {
+	if len(replaced) == 0 {
+		return nil
+	}
+	inUse, complete := tx.reachable(kept)
+	if !complete {
+		return nil
+	}
+	candidates, _ := tx.reachable(replaced)
+	var paths []string
+	for _, digest := range slices.Sorted(maps.Keys(candidates)) {
+		if !inUse[digest] && digestRE.MatchString(digest) {
+			paths = append(paths, blobPath(digest))
+		}
+	}
+	return paths
+}
+
+// reachable returns the digests of manifests and of everything they refer to.
+func (tx *transaction) reachable(manifests []string) (digests map[string]bool, complete bool) {
+	digests, complete = map[string]bool{}, true
+	visited := map[string]bool{}
+	for queue := slices.Clone(manifests); len(queue) > 0; queue = queue[1:] {
+		digest := queue[0]
+		if visited[digest] {
+			continue
+		}
+		visited[digest], digests[digest] = true, true
+
+		data, err := tx.root.ReadFile(blobPath(digest))
+		if errors.Is(err, fs.ErrNotExist) {
+			continue // a layout may leave out blobs, such as an image's other platforms
+		}
+		var refs struct {
+			Manifests []descriptor `json:"manifests"`
+			Subject   *descriptor  `json:"subject"`
+			Config    descriptor   `json:"config"`
+			Layers    []descriptor `json:"layers"`
+			Blobs     []descriptor `json:"blobs"`
+		}
+		if err != nil || json.Unmarshal(data, &refs) != nil {
+			complete = false
+			continue
+		}
+		for _, blob := range slices.Concat(refs.Layers, refs.Blobs, []descriptor{refs.Config}) {
+			digests[blob.Digest] = true
+		}
+		for _, child := range refs.Manifests {
+			queue = append(queue, child.Digest)
+		}
+		if refs.Subject != nil {
+			queue = append(queue, refs.Subject.Digest)
+		}
+	}
+	return digests, complete
+}

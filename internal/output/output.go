@@ -1,0 +1,54 @@
+// Package output writes artifacts to the local disk, all or nothing.
+//
+// Everything is first written to a staging directory inside the destination and
+// then renamed into place. After an error or a cancelled context the earlier
+// output is whole and nothing temporary is left. Files that fluxpack did not
+// write are never replaced. Modes are 0644 and 0755, less the umask.
+package output
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/pack"
+	"github.com/fluxpack/fluxpack/internal/tree"
+)
+
+// OwnPrefix starts the name of every entry that fluxpack keeps for itself in a
+// destination: the marker, the lock and staging directories.
+const OwnPrefix = ".fluxpack-"
+
+const (
+	ruleOutput = "output"
+
+	fileMode = 0o644
+	execMode = 0o755
+	dirMode  = 0o755
+)
+
+// Named is one artifact to write. WriteDirs needs Files; WriteLayout needs Artifact.
+type Named struct {
+	Name     string
+	Files    *tree.Tree
+	Artifact *pack.Artifact
+}
+
+// checkNames makes sure that each name can be a directory and a line of the marker.
+func checkNames(artifacts []Named) error {
+	var errs []error
+	seen := map[string]bool{}
+	for _, a := range artifacts {
+		switch name := a.Name; {
+		case tree.CheckPath(name) != nil, strings.Contains(name, "/"), name != strings.TrimSpace(name),
+			strings.HasPrefix(name, "#"), strings.HasPrefix(name, OwnPrefix):
+			errs = append(errs, diag.Errorf(ruleOutput, diag.Place{}, "%q cannot name an artifact on disk", name).
+				Fix("use letters, digits and dashes"))
+		case seen[name]:
+			errs = append(errs, diag.Errorf(ruleOutput, diag.Place{}, "two artifacts are named %q", name).
+				Fix("rename one"))
+		}
+		seen[a.Name] = true
+	}
+	return errors.Join(errs...)
+}

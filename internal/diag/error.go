@@ -68,7 +68,10 @@ func Findings(err error) []Finding {
 		default:
 			continue
 		}
-		before, after, _ := strings.Cut(err.Error(), inner.Error())
+		before, after, quoted := strings.Cut(err.Error(), inner.Error())
+		if !quoted { // a wrapper with words of its own
+			before += ": "
+		}
 		for i := range found {
 			found[i].Message = before + found[i].Message + after
 		}

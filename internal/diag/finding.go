@@ -31,16 +31,19 @@ type Place struct {
 // String gives the file:line:column form that editors and terminals link.
 func (p Place) String() string {
 	s := p.File
-	if p.Line > 0 {
+	if p.File != "" && p.Line > 0 {
 		s += fmt.Sprintf(":%d", p.Line)
 		if p.Column > 0 {
 			s += fmt.Sprintf(":%d", p.Column)
 		}
 	}
-	if p.Source != "" {
-		s += fmt.Sprintf(" (source %s)", p.Source)
+	switch {
+	case p.Source == "":
+		return s
+	case s == "":
+		return "source " + p.Source
 	}
-	return s
+	return fmt.Sprintf("%s (source %s)", s, p.Source)
 }
 
 // Finding is one entry of the report. Its texts never hold a secret value.
@@ -85,6 +88,7 @@ func Tidy(findings []Finding) []Finding {
 			cmp.Compare(a.Rule, b.Rule),
 			cmp.Compare(a.Message, b.Message),
 			cmp.Compare(a.Artifact, b.Artifact),
+			cmp.Compare(a.Remedy, b.Remedy),
 		)
 	})
 	return slices.Compact(findings)

@@ -76,7 +76,7 @@ func (r Ref) Identifier() string {
 // Parse reads oci://HOST/PATH[:TAG][@DIGEST]. Its errors never repeat user info or a query.
 func Parse(s string) (Ref, error) {
 	rest, hasScheme := strings.CutPrefix(s, Scheme)
-	if before, after, found := strings.Cut(rest, "@"); found && (!strings.Contains(before, "/") || strings.Contains(after, "/")) {
+	if holdsCredentials(s) {
 		return Ref{}, errors.New("an OCI address cannot hold credentials; log in to the registry instead")
 	}
 	if strings.ContainsAny(rest, "?#") {
@@ -104,6 +104,23 @@ func Parse(s string) (Ref, error) {
 		return Ref{}, fmt.Errorf("%q: %w", s, err)
 	}
 	return ref, nil
+}
+
+// holdsCredentials tells the @ that ends user info from the one that starts a
+// digest, whatever the scheme, and even when a password holds a slash.
+func holdsCredentials(s string) bool {
+	if _, rest, found := strings.Cut(s, "://"); found {
+		s = rest
+	}
+	before, after, found := strings.Cut(s, "@")
+	if !found {
+		return false
+	}
+	if strings.ContainsAny(after, "/@") {
+		return true
+	}
+	host, _, hasPath := strings.Cut(before, "/")
+	return !hostRE.MatchString(host) || !hasPath && !strings.HasPrefix(after, "sha256:")
 }
 
 // CheckHost returns an error unless host is a name or address with an optional port.

@@ -75,6 +75,10 @@ func New(files []File, emptyDirs ...string) (*Tree, error) {
 		if err := CheckPath(dir); err != nil {
 			return nil, err
 		}
+		// In a tar the name gains a slash, and then holds "../".
+		if strings.HasSuffix(dir, "..") {
+			return nil, fmt.Errorf(`directory %q ends in "..", which Flux refuses to unpack`, dir)
+		}
 		addDir(dir)
 	}
 	for _, f := range t.files {

@@ -37,9 +37,10 @@ linters:
     # its rule allows, and no others. Tests are exempt.
     depguard:
       rules:
+        # sourcetest serves tests only, and runs Git's own server for them.
         product:
           list-mode: lax
-          files: ["**/cmd/fluxpack/**", "**/internal/**", "!$test"]
+          files: ["**/cmd/fluxpack/**", "**/internal/**", "!**/*test/**", "!$test"]
           allow:
             - github.com/fluxcd/pkg/kustomize/filesys
           deny:
@@ -79,6 +80,7 @@ linters:
           list-mode: lax
           files: ["**/internal/archive/**", "**/internal/pack/**", "!$test"]
           allow:
+            - github.com/fluxpack/fluxpack/internal/diag
             - github.com/fluxpack/fluxpack/internal/tree
           deny: &no-io
             - *other-layers
@@ -90,6 +92,7 @@ linters:
           list-mode: lax
           files: ["**/internal/config/**", "!$test"]
           allow:
+            - github.com/fluxpack/fluxpack/internal/manifest
             - github.com/fluxpack/fluxpack/internal/diag
             - github.com/fluxpack/fluxpack/internal/ociref
             - github.com/fluxpack/fluxpack/internal/pattern

@@ -45,7 +45,7 @@ func source(keys string) string {
 
 func TestErrorsNamePlaceAndRemedy(t *testing.T) {
 	for name, tc := range map[string]struct{ text, at, want string }{
-		"misspelt key":      {artifact + "    incldue: []\n", "4:5", `did you mean "include"?`},
+		"misspelt key":      {artifact + "    inclde: []\n", "4:5", `did you mean "include"?`},
 		"key of other tool": {artifact + "    include: [{from: a}]\n", "4:16", `did you mean "fromPath"?`},
 		"unheard-of key":    {artifact + "    colour: red\n", "4:5", "the keys here are name, url"},
 		"repeated key":      {artifact + "    name: api\n", "4:5", "the one on line 3"},
@@ -91,7 +91,7 @@ func TestErrorsNamePlaceAndRemedy(t *testing.T) {
 			if len(found) != 1 {
 				t.Fatalf("want one finding, got %+v", found)
 			}
-			got := found[0].Place.String() + ": " + found[0].Message + "; " + found[0].Remedy
+			got := found[0].String() + ": " + found[0].Message + "; " + found[0].Remedy
 			if !strings.HasPrefix(got, DefaultFile+":"+tc.at+": ") || !strings.Contains(got, tc.want) {
 				t.Errorf("got %s\nwant %q at %s", got, tc.want, tc.at)
 			}

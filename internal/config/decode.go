@@ -56,10 +56,15 @@ func (d *decoder) place(n *yaml.Node) diag.Place {
 	return diag.Place{File: d.file, Line: n.Line, Column: n.Column}
 }
 
-func (d *decoder) failf(at diag.Place, format string, args ...any) *diag.Error {
+// problem is an error that has been recorded, and whose remedy can still be set.
+type problem struct{ *diag.Finding }
+
+func (p problem) Fix(format string, args ...any) { p.Remedy = fmt.Sprintf(format, args...) }
+
+func (d *decoder) failf(at diag.Place, format string, args ...any) problem {
 	err := diag.Errorf(Rule, at, format, args...)
 	d.errs = append(d.errs, err)
-	return err
+	return problem{&err.Finding}
 }
 
 func (d *decoder) err() error { return errors.Join(d.errs...) }
@@ -176,9 +181,11 @@ func (d *decoder) object(n *yaml.Node, v reflect.Value, f field) {
 	v.FieldByName("Pos").Set(reflect.ValueOf(pos))
 }
 
-func (d *decoder) mismatch(n *yaml.Node, f field, want string) *diag.Error {
+func (d *decoder) mismatch(n *yaml.Node, f field, want string) problem {
 	if name := placeholder(n); name != "" {
-		return d.failf(d.place(n), "YAML reads an unquoted {%s} as a mapping", name).Fix(`quote it: "{%s}"`, name)
+		p := d.failf(d.place(n), "YAML reads an unquoted {%s} as a mapping", name)
+		p.Fix(`quote it: "{%s}"`, name)
+		return p
 	}
 	var got string
 	switch n.Kind {

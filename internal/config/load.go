@@ -71,7 +71,8 @@ func open(file string, env LookupEnv) (*Config, *decoder, *yaml.Node, error) {
 		return nil, nil, nil, err
 	}
 	if root.Kind != yaml.MappingNode {
-		return nil, nil, nil, d.mismatch(root, field{key: "the config"}, "a mapping")
+		d.mismatch(root, field{key: "the config"}, "a mapping")
+		return nil, nil, nil, d.err()
 	}
 	return &Config{File: abs, Dir: filepath.Dir(abs)}, d, root, nil
 }

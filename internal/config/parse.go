@@ -89,7 +89,7 @@ func syntaxError(file, text string, err error) error {
 		if i+2 < at.Line || content == "" || content[0] == '#' {
 			continue
 		}
-		if tab := strings.IndexByte(line[:strings.Index(line, content)], '\t'); tab >= 0 {
+		if tab := strings.IndexByte(line, '\t'); tab >= 0 && strings.Trim(line[:tab], " ") == "" {
 			return diag.Errorf(Rule, diag.Place{File: file, Line: i + 1, Column: tab + 1}, "YAML does not allow a tab as indentation").Fix("indent with spaces")
 		}
 		if strings.HasPrefix(content, "```") {

@@ -96,7 +96,8 @@ func (d *decoder) sourceKeys(s *Source, kind sourceKind) {
 		if slices.Contains(allowed, key) {
 			continue
 		}
-		err := d.failf(s.Of(key), "%s does not apply to a source of kind %s", key, kind.key).Fix("remove it")
+		err := d.failf(s.Of(key), "%s does not apply to a source of kind %s", key, kind.key)
+		err.Fix("remove it")
 		if kind.key == "oci" && (key == "caFile" || key == "auth") {
 			err.Fix("set TLS under `registries`, and log in to the registry for credentials")
 		}

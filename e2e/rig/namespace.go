@@ -3,7 +3,6 @@ package rig
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 )
@@ -67,7 +66,7 @@ spec: {interval: 1h, insecure: true, url: %q, ref: {tag: %q}}
 	kustomization = `apiVersion: kustomize.toolkit.fluxcd.io/v1
 kind: Kustomization
 metadata: {name: %q}
-spec: {interval: 1h, prune: true, sourceRef: {kind: %q, name: %q}, path: %q, targetNamespace: %s}
+spec: {interval: 1h, prune: true, sourceRef: {kind: %q, name: %q}, path: %q%s}
 `
 )
 
@@ -90,11 +89,11 @@ type KustomizationSpec struct {
 func (n Namespace) Kustomization(t testing.TB, name string, spec KustomizationSpec) Object {
 	t.Helper()
 	spec.Source.WaitReady(t)
-	target := "null"
+	var optional string
 	if spec.TargetNamespace != "" {
-		target = strconv.Quote(spec.TargetNamespace)
+		optional += ", targetNamespace: " + spec.TargetNamespace
 	}
-	n.Apply(t, fmt.Sprintf(kustomization, name, spec.Source.kind, spec.Source.name, spec.Path, target))
+	n.Apply(t, fmt.Sprintf(kustomization, name, spec.Source.kind, spec.Source.name, spec.Path, optional))
 	return n.Object("Kustomization", name)
 }
 

@@ -42,7 +42,7 @@ func (o Object) Field(t testing.TB, path string) string {
 // see the effect of a push on an object that is already ready, use Reconcile.
 func (o Object) WaitReady(t testing.TB) State {
 	t.Helper()
-	return o.wait(t, "become ready", func(s State) bool { return s.verdict().Status == "True" })
+	return o.wait(t, "become ready", State.ready)
 }
 
 // WaitFailed waits for Flux's verdict, which must be a failure, and returns its message.

@@ -22,6 +22,7 @@ type group struct {
 
 	mu        sync.Mutex
 	processes []*process
+	litter    []string
 }
 
 // newGroup returns a group that lives as long as the test.
@@ -38,6 +39,13 @@ func (r *Rig) newGroup(t testing.TB) *group {
 // write creates a file in the group's working directory.
 func (g *group) write(name, content string) error {
 	return os.WriteFile(filepath.Join(g.dir, name), []byte(content), 0o600)
+}
+
+// removeOnStop names a file that a server leaves outside the working directory.
+func (g *group) removeOnStop(path string) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.litter = append(g.litter, path)
 }
 
 // A server is an installed program that runs until it is stopped.
@@ -80,12 +88,15 @@ func (g *group) start(ctx context.Context, s server) (*process, error) {
 func (g *group) stop() error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	var crashes []error
+	var errs []error
 	for _, p := range slices.Backward(g.processes) {
 		p.stop()
-		crashes = append(crashes, p.crash)
+		errs = append(errs, p.crash)
 	}
-	return errors.Join(crashes...)
+	for _, path := range g.litter {
+		errs = append(errs, os.RemoveAll(path))
+	}
+	return errors.Join(errs...)
 }
 
 // run is cmd.Run for a child that must not outlive the test binary.

@@ -47,10 +47,14 @@ func startS3(ctx context.Context, g *group) (*S3, error) {
 		// Every bucket takes volumes of its own, so there must be many, and small ones.
 		"-volume.max=1000", "-master.volumeSizeLimitMB=64", "-volume.minFreeSpace=64MiB",
 	}
-	for _, flag := range []string{
-		"master.port", "master.port.grpc", "volume.port", "volume.port.grpc", "filer.port", "filer.port.grpc", "s3.port.grpc",
-	} {
-		args = append(args, "-"+flag+"="+freePort())
+	for _, service := range []string{"master", "volume", "filer"} {
+		args = append(args, "-"+service+".port="+freePort())
+	}
+	for _, service := range []string{"master", "volume", "filer", "s3"} {
+		port := freePort()
+		args = append(args, "-"+service+".port.grpc="+port)
+		// No flag moves these sockets out of /tmp.
+		g.removeOnStop("/tmp/seaweedfs-" + service + "-grpc-" + port + ".sock")
 	}
 	_, err := g.start(ctx, server{program: "weed", args: args, ready: func(ctx context.Context) error {
 		_, err := s.client.ListBuckets(ctx, &s3.ListBucketsInput{})

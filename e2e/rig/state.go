@@ -19,6 +19,7 @@ type State struct {
 // Status is the status of a Flux source or Kustomization.
 type Status struct {
 	Conditions             []Condition
+	ObservedGeneration     int64
 	LastHandledReconcileAt string
 
 	// Artifact is what a source last fetched. Its metadata are the manifest's annotations.
@@ -60,8 +61,14 @@ func (s State) verdict() Condition {
 	return Condition{}
 }
 
+// ready reports whether Flux has succeeded with the current spec. Flux writes the
+// conditions before the rest of the status, so they alone do not say that the
+// revision and the inventory are there.
+func (s State) ready() bool {
+	return s.verdict().Status == "True" && s.Status.ObservedGeneration == s.Metadata.Generation
+}
+
 // settled reports whether Flux has finished an attempt at the current spec.
 func (s State) settled() bool {
-	status := s.verdict().Status
-	return status == "True" || status == "False"
+	return s.ready() || s.verdict().Status == "False"
 }

@@ -37,10 +37,10 @@ linters:
     # its rule allows, and no others. Tests are exempt.
     depguard:
       rules:
-        # sourcetest serves tests only, and runs Git's own server for them.
+        # Packages such as source/sourcetest serve tests only, and may start servers.
         product:
           list-mode: lax
-          files: ["**/cmd/fluxpack/**", "**/internal/**", "!**/*test/**", "!$test"]
+          files: ["**/cmd/fluxpack/**", "**/internal/**", "!**/internal/*/*test/**", "!$test"]
           allow:
             - github.com/fluxcd/pkg/kustomize/filesys
           deny:

@@ -1,0 +1,115 @@
+// Package push publishes packed artifacts so that unchanged content wakes no
+// cluster, no tag ever points at an incomplete artifact, and running again
+// finishes the job after any failure.
+//
+// Prepare only reads, and decides what each tag will hold. Apply writes.
+package push
+
+import (
+	"errors"
+	"regexp"
+
+	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/ociref"
+	"github.com/fluxpack/fluxpack/internal/pack"
+)
+
+const (
+	ruleTag        = "tag"
+	ruleContentTag = "content-tag"
+)
+
+// Target is an artifact and where it is to be published.
+type Target struct {
+	Name       string
+	Repository ociref.Repository
+	// Tags has at least one tag. Clusters watch the first.
+	Tags     []string
+	Artifact *pack.Artifact
+}
+
+// Status is what a push does to a Target.
+type Status string
+
+// The statuses of the report.
+const (
+	// Pushed means that a new manifest is published.
+	Pushed Status = "pushed"
+	// Tagged means that a published manifest is kept and gets a tag.
+	Tagged Status = "tagged"
+	// Unchanged means that nothing is written.
+	Unchanged Status = "unchanged"
+	// Failed means that Apply did not finish the plan.
+	Failed Status = "failed"
+)
+
+// Plan is what Apply will do for a Target.
+type Plan struct {
+	Target
+	Status Status
+	// Digest is what the tags will hold: the kept manifest's, or else the built one's.
+	Digest string
+	// PreviousDigest is what the first tag holds now, or "".
+	PreviousDigest string
+	Warnings       []diag.Finding
+
+	manifest pack.Blob
+	// upload is the artifact to send, or nil when the registry has the manifest.
+	upload *pack.Artifact
+	// inUse says that the repository was seen to hold an artifact.
+	inUse bool
+	// contentTag is the content tag if it has yet to be written.
+	contentTag string
+	// otherTags and watchedTags are the tags that do not hold Digest yet.
+	otherTags, watchedTags []string
+}
+
+// contentKey is equal for the targets that can share a manifest.
+type contentKey struct {
+	repository ociref.Repository
+	digest     string
+}
+
+// groupByContent puts together the plans with one contentKey, in order of first appearance.
+func groupByContent(plans []*Plan) [][]*Plan {
+	var groups [][]*Plan
+	index := map[contentKey]int{}
+	for _, p := range plans {
+		key := contentKey{p.Repository, p.Artifact.ContentDigest}
+		i, ok := index[key]
+		if !ok {
+			i, index[key] = len(groups), len(groups)
+			groups = append(groups, nil)
+		}
+		groups[i] = append(groups[i], p)
+	}
+	return groups
+}
+
+var contentTagRE = regexp.MustCompile(`^content-[0-9a-f]{16}$`)
+
+// checkTags refuses tags whose final state would be unclear or unsafe.
+func checkTags(plans []*Plan) error {
+	var errs []error
+	owners := map[ociref.Ref]*Plan{}
+	for _, p := range plans {
+		refuse := func(err *diag.Error) { errs = append(errs, blame(p, err)) }
+		if len(p.Tags) == 0 {
+			refuse(diag.Errorf(ruleTag, diag.Place{}, "there is no tag to push to %s", p.Repository.URL()).Fix("give it a tag"))
+		}
+		for _, tag := range p.Tags {
+			ref := p.Repository.WithTag(tag)
+			switch err := ociref.CheckTag(tag); {
+			case err != nil:
+				refuse(diag.Errorf(ruleTag, diag.Place{}, "%w", err))
+			case contentTagRE.MatchString(tag):
+				refuse(diag.Errorf(ruleTag, diag.Place{}, "tag %q has the form of a content tag, which must never move", tag).Fix("choose another tag"))
+			case owners[ref] != nil && owners[ref] != p:
+				refuse(diag.Errorf(ruleTag, diag.Place{}, "%s and %s would both be pushed to %s", owners[ref].Name, p.Name, ref.URL()).
+					Fix("give each its own repository or tag"))
+			}
+			owners[ref] = p
+		}
+	}
+	return errors.Join(errs...)
+}

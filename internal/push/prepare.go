@@ -1,0 +1,117 @@
+package push
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/pack"
+	"github.com/fluxpack/fluxpack/internal/registry"
+)
+
+// Prepare returns one plan per target, in order, or none if any cannot be
+// made. It writes nothing and needs only read access, so on its own it is the
+// dry run. The plans of several calls may go into one Apply.
+//
+// A published manifest with the target's content is kept, whatever its
+// annotations: Flux takes every new manifest for a new revision.
+func Prepare(ctx context.Context, client *registry.Client, targets []Target) ([]*Plan, error) {
+	plans := make([]*Plan, len(targets))
+	for i, target := range targets {
+		plans[i] = &Plan{Target: target}
+	}
+	if err := checkTags(plans); err != nil {
+		return nil, err
+	}
+	groups := groupByContent(plans)
+	err := forEach(ctx, groups, func(group []*Plan) error {
+		return prepareGroup(ctx, newSurvey(client, group[0].Target), group)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return plans, nil
+}
+
+// prepareGroup plans targets that have one repository and one content.
+func prepareGroup(ctx context.Context, s *survey, group []*Plan) error {
+	// A target stays with the manifest that its own tags hold, even if the
+	// others have another: agreeing with them would wake its clusters.
+	own := make([]*registry.Manifest, len(group))
+	for i, p := range group {
+		var err error
+		if own[i], err = s.firstMatch(ctx, p.Tags); err != nil {
+			return blame(p, err)
+		}
+	}
+	shared := cmp.Or(own...)
+
+	for i, p := range group {
+		tag := p.Artifact.ContentTag
+		if tag == "" || s.isSettled(p, own[i]) {
+			continue
+		}
+		match, err := s.firstMatch(ctx, []string{tag})
+		switch {
+		case err != nil:
+			return blame(p, err)
+		case match != nil:
+			shared = cmp.Or(shared, match)
+		case s.tags[tag] == nil:
+			p.contentTag = tag
+		default:
+			warning := diag.Warningf(ruleContentTag, diag.Place{}, "%s holds other content than its name says, so it is neither used nor moved", p.Repository.WithTag(tag).URL()).
+				Fix("find out who wrote the tag and delete it; without it the registry may collect this version once the other tags move on")
+			warning.Artifact = p.Name
+			p.Warnings = append(p.Warnings, warning)
+		}
+	}
+
+	// A manifest that names its content tag saves later runs a request.
+	built := group[max(0, slices.IndexFunc(group, func(p *Plan) bool { return p.Artifact.ContentTag != "" }))].Artifact
+	for i, p := range group {
+		if kept := cmp.Or(own[i], shared); kept != nil {
+			p.manifest = pack.Blob{MediaType: kept.MediaType, Digest: kept.Digest, Data: kept.Raw}
+		} else {
+			p.manifest, p.upload = built.Manifest, built
+		}
+		p.settle(s)
+	}
+	return nil
+}
+
+// isSettled reports whether all of p's tags hold kept, and kept was uploaded
+// under its content tag. That is the common case, and it needs no look at the
+// content tag. A false claim costs only that tag, never the wrong content.
+func (s *survey) isSettled(p *Plan, kept *registry.Manifest) bool {
+	return kept != nil && kept.Annotations[pack.ContentTagAnnotation] == p.Artifact.ContentTag &&
+		!slices.ContainsFunc(p.Tags, func(tag string) bool { return s.digest(tag) != kept.Digest })
+}
+
+// settle derives the tags to move and the status from the chosen manifest.
+func (p *Plan) settle(s *survey) {
+	p.Digest, p.PreviousDigest, p.inUse = p.manifest.Digest, s.digest(p.Tags[0]), s.sawArtifact()
+	for i, tag := range p.Tags {
+		switch {
+		case s.digest(tag) == p.Digest, slices.Contains(p.Tags[:i], tag):
+		case i == 0:
+			p.watchedTags = append(p.watchedTags, tag)
+		default:
+			p.otherTags = append(p.otherTags, tag)
+		}
+	}
+	switch {
+	case p.upload != nil:
+		p.Status = Pushed
+	case p.isPending():
+		p.Status = Tagged
+	default:
+		p.Status = Unchanged
+	}
+}
+
+// isPending reports whether the plan has anything left to write.
+func (p *Plan) isPending() bool {
+	return p.upload != nil || p.contentTag != "" || len(p.otherTags) > 0 || len(p.watchedTags) > 0
+}

@@ -1,0 +1,110 @@
+package push
+
+import (
+	"bytes"
+	"context"
+	"errors"
+
+	"github.com/fluxpack/fluxpack/internal/ociref"
+	"github.com/fluxpack/fluxpack/internal/pack"
+	"github.com/fluxpack/fluxpack/internal/registry"
+)
+
+// survey finds out which tags of a repository hold one content. It asks for
+// no tag and no layer twice.
+type survey struct {
+	client     *registry.Client
+	repository ociref.Repository
+	artifact   *pack.Artifact
+	// tags has nil for a tag that does not exist.
+	tags map[string]*registry.Manifest
+	// layers says, by digest and size, whether a downloaded layer holds the content.
+	layers map[layerKey]bool
+}
+
+type layerKey struct {
+	digest string
+	size   int64
+}
+
+func newSurvey(client *registry.Client, t Target) *survey {
+	built := layerKey{t.Artifact.Layer.Digest, int64(len(t.Artifact.Layer.Data))}
+	return &survey{
+		client: client, repository: t.Repository, artifact: t.Artifact,
+		tags: map[string]*registry.Manifest{}, layers: map[layerKey]bool{built: true},
+	}
+}
+
+// firstMatch looks up all tags, and returns the manifest of the first that
+// holds the content, or nil.
+func (s *survey) firstMatch(ctx context.Context, tags []string) (*registry.Manifest, error) {
+	var match *registry.Manifest
+	for _, tag := range tags {
+		m, seen := s.tags[tag]
+		if !seen {
+			var err error
+			if m, err = s.client.Lookup(ctx, s.repository, tag); err != nil && !errors.Is(err, registry.ErrNotFound) {
+				return nil, err
+			}
+			s.tags[tag] = m
+		}
+		if m == nil || match != nil {
+			continue
+		}
+		claimed := contentTagRE.MatchString(tag) || m.Annotations[pack.ContentAnnotation] == s.artifact.ContentDigest
+		same, err := s.holdsContent(ctx, m, claimed)
+		if err != nil {
+			return nil, err
+		}
+		if same {
+			match = m
+		}
+	}
+	return match, nil
+}
+
+// holdsContent reports whether Flux would read exactly the content from m. A
+// claim proves nothing. It only makes it worth downloading a layer that another
+// compressor may have written.
+func (s *survey) holdsContent(ctx context.Context, m *registry.Manifest, claimed bool) (bool, error) {
+	if len(m.Layers) != 1 {
+		return false, nil
+	}
+	layer := m.Layers[0]
+	key := layerKey{layer.Digest.String(), layer.Size}
+	if !registry.IsArchive(string(layer.MediaType)) || len(layer.URLs) > 0 || layer.Data != nil || ociref.CheckDigest(key.digest) != nil {
+		return false, nil
+	}
+	// The built layer's digest with another size is a descriptor that no client accepts.
+	if same, known := s.layers[key]; known || !claimed || key.digest == s.artifact.Layer.Digest {
+		return same, nil
+	}
+	data, err := s.client.Blob(ctx, s.repository, layer)
+	if errors.Is(err, registry.ErrNotFound) {
+		return false, nil
+	}
+	if err != nil {
+		// Taking this for a difference would publish a needless revision.
+		return false, err
+	}
+	digest, err := pack.ContentDigest(bytes.NewReader(data))
+	s.layers[key] = err == nil && digest == s.artifact.ContentDigest
+	return s.layers[key], nil
+}
+
+// digest returns what a tag that was looked up holds, or "".
+func (s *survey) digest(tag string) string {
+	if m := s.tags[tag]; m != nil {
+		return m.Digest
+	}
+	return ""
+}
+
+func (s *survey) sawArtifact() bool {
+	for _, m := range s.tags {
+		if m != nil {
+			return true
+		}
+	}
+	return false
+}

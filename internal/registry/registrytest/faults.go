@@ -1,7 +1,7 @@
 package registrytest
 
 import (
-	"fmt"
+	"encoding/json"
 	"maps"
 	"net/http"
 	"net/http/httptest"
@@ -12,7 +12,7 @@ import (
 func Refuse(w http.ResponseWriter, status int, code, message string) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_, _ = fmt.Fprintf(w, `{"errors": [{"code": %q, "message": %q}]}`, code, message)
+	_ = json.NewEncoder(w).Encode(map[string][]map[string]string{"errors": {{"code": code, "message": message}}})
 }
 
 // Unavailable is a Hook that answers 503.

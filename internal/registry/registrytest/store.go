@@ -131,7 +131,8 @@ func (s *blobStore) Get(_ context.Context, repo string, digest v1.Hash) (io.Read
 func (s *blobStore) Put(_ context.Context, repo string, digest v1.Hash, body io.ReadCloser) error {
 	data, err := io.ReadAll(body)
 	if err == nil {
-		s.Store(blobKey{repo, digest}, data)
+		// For an upload, go-containerregistry takes one segment too many for the name.
+		s.Store(blobKey{strings.TrimSuffix(repo, "/blobs"), digest}, data)
 	}
 	return err
 }

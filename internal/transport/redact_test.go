@@ -1,0 +1,62 @@
+package transport
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+	"testing"
+
+	"github.com/fluxpack/fluxpack/internal/diag"
+)
+
+func TestRedact(t *testing.T) {
+	for in, want := range map[string]string{
+		"https://user:secret@example.com/a.git?token=secret#secret": "https://example.com/a.git",
+		"https://secret@example.com:8443":                           "https://example.com:8443",
+		"https://user:se@cret@example.com/a":                        "https://example.com/a",
+		"https://user:se cr%et@example.com/a":                       "https://example.com/a",
+		"https://user:se/cret@example.com/a":                        "https://example.com/a",
+		"https://user:se?cret@example.com/a":                        "https://[redacted]",
+		"https://example.com/pkg@v1/a?mail=a@b":                     "https://example.com/pkg@v1/a",
+		"git::https://user:secret@example.com/a":                    "git::https://example.com/a",
+		"oci://example.com:5000/a:v1@sha256:abc":                    "oci://example.com:5000/a:v1@sha256:abc",
+		"git@example.com:team/a.git":                                "example.com:team/a.git",
+		"user:secret@example.com:team/a@b.git":                      "example.com:team/a@b.git",
+		"user:se/cret@example.com:a.git":                            "example.com:a.git",
+		"../repos/a@b":                                              "../repos/a@b",
+		"file:///srv/a@b":                                           "file:///srv/a@b",
+		"":                                                          "",
+	} {
+		if got := Redact(in); got != want {
+			t.Errorf("Redact(%q) = %q, want %q", in, got, want)
+		}
+	}
+}
+
+func TestScrub(t *testing.T) {
+	_, unparsable := url.Parse("https://user:secret/x y@example.com/a") //nolint:staticcheck // invalid on purpose
+	for _, err := range []error{
+		unparsable,
+		&url.Error{Op: "Get", URL: `https://example.com/a?x=" secret`, Err: context.Canceled},
+		errors.New("from https://u:secret@example.com/a, to (http://example.com/b?sig=secret)"),
+		errors.New("cloning u:secret@example.com:a.git failed"),
+		fmt.Errorf("source a: %w", diag.Remotef("https://example.com/a?sig=secret is down")),
+		errors.Join(diag.Remotef("https://example.com/?secret"), diag.Remotef("https://secret@example.com/")),
+	} {
+		got := Scrub(err)
+		printed := fmt.Sprintf("%v %#v", got, diag.Findings(got))
+		if strings.Contains(printed, "secret") || !strings.Contains(printed, "example.com") {
+			t.Errorf("Scrub(%q) prints %q", err, printed)
+		}
+		if diag.IsRemote(got) != diag.IsRemote(err) || errors.Is(got, context.Canceled) != errors.Is(err, context.Canceled) {
+			t.Errorf("Scrub(%q) lost the cause", err)
+		}
+	}
+	for _, harmless := range []error{nil, errors.New("main@sha1:abc of oci://example.com/a:v1@sha256:abc: gone")} {
+		if got := Scrub(harmless); !errors.Is(got, harmless) || fmt.Sprint(got) != fmt.Sprint(harmless) {
+			t.Errorf("Scrub(%v) = %v", harmless, got)
+		}
+	}
+}

@@ -42,11 +42,11 @@ func (d *decoder) artifact(a *Artifact) {
 		if p.Path == "" {
 			d.failf(p.At, "this entry of paths has no path").Fix("add `path`")
 		}
-		d.pattern("path", p.Path, p.Of("path"))
+		if match := d.pattern("path", p.Path, p.Of("path")); match != nil {
+			d.unfilled("name", p.Name, p.Of("name"), match.Names()...)
+		}
 	}
-	if a.MediaTypes != "" {
-		d.oneOf("mediaTypes", a.MediaTypes, a.Of("mediaTypes"), MediaTypesFlux, MediaTypesOCI)
-	}
+	d.flux(a)
 }
 
 func (d *decoder) repository(url string, at diag.Place) ociref.Repository {

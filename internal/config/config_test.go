@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/pattern"
@@ -58,6 +59,12 @@ func TestErrorsNamePlaceAndRemedy(t *testing.T) {
 		"tab":               {artifact + "\turl: x\n", "4:1", "indent with spaces"},
 		"no-break space":    {artifact + "    url:\u00a0x\n" + included, "4", "no-break space"},
 		"pasted fence":      {"```yaml\n" + artifact, "1", "code fence"},
+		"overlay and split": {artifact + "    include: [{overlay: a, split: true}]\n", "4:35", "does not go with overlay"},
+		"misspelt spec":     {artifact + "    paths: [{path: a, spec: {targetNamspace: b}}]\n", "4:30", `did you mean "targetNamespace"?`},
+		"bad interval":      {artifact + "    flux: {kustomization: {interval: 10}}\n", "4:38", "such as 30s"},
+		"half a reference":  {artifact + "    flux: {kustomization: {dependsOn: [{namespace: a}]}}\n", "4:40", "has no name"},
+		"unknown rule":      {artifact + "    check: {skip: [plain-secrets]}\n", "4:20", `did you mean "plain-secret"?`},
+		"bad replaces":      {artifact + "    flux: {replaces: [flux-system]}\n", "4:23", "KIND/NAME"},
 		"scalar for list":   {artifact + "    tags: v1\n", "4:11", "must be a list"},
 		"yes for true":      {artifact + "    contentTag: yes\n", "4:17", "true or false"},
 		"no value":          {artifact + "    url:\n", "4:9", "url has no value"},
@@ -167,5 +174,34 @@ artifacts:
 	}
 	if got, _ := from.Literal(); got != "dev/${TOKEN}*" {
 		t.Errorf("fromPath is %q", got)
+	}
+}
+
+func TestSpecsMergeMapsAndReplaceLists(t *testing.T) {
+	a := mustLoad(t, artifact+included+`    flux:
+      kustomization: {prune: true, components: [a, b], postBuild: {substitute: {PORT: 80, ZONE: a}}}
+    paths:
+      - path: "{app}"
+        spec: {prune: false, components: ["{app}"], postBuild: {substitute: {ZONE: "${ZONE}"}}}
+`).Artifacts[0]
+	got, err := yaml.Marshal(a.SpecOf(&a.Paths[0], pattern.Captures{"app": "web"}).Node())
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := "components:\n    - web\npostBuild:\n    substitute:\n        PORT: \"80\"\n        ZONE: ${ZONE}\nprune: false\n"
+	if diff := cmp.Diff(want, string(got)); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestSkipCovers(t *testing.T) {
+	f := diag.Finding{Rule: "plain-secret", Place: diag.Place{File: "apps/dev/secret.yaml"}}
+	for text, want := range map[string]bool{
+		"plain-secret": true, "plain-secret:apps/dev": true, "plain-secret:apps/*/secret.yaml": true, "plain-secret:secret.*": true,
+		"build": false, "plain-secret:apps/prod/**": false, "plain-secret:dev/secret.yaml": false,
+	} {
+		if skip, err := ParseSkip(text); err != nil || skip.Covers(f) != want {
+			t.Errorf("%s: %v, want %v", text, err, want)
+		}
 	}
 }

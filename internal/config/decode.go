@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -40,6 +41,8 @@ type field struct {
 	pattern bool
 	// mayBeEmpty allows "". Elsewhere an empty variable would quietly select a default.
 	mayBeEmpty bool
+	duration   bool
+	enum       []string
 }
 
 func fieldOf(s reflect.StructField) field {
@@ -49,6 +52,8 @@ func fieldOf(s reflect.StructField) field {
 		env:        strings.Contains(text, "env"),
 		pattern:    strings.Contains(text, "pattern"),
 		mayBeEmpty: strings.Contains(text, "empty"),
+		duration:   strings.Contains(text, "duration"),
+		enum:       strings.FieldsFunc(s.Tag.Get("enum"), func(r rune) bool { return r == ',' }),
 	}
 }
 
@@ -109,6 +114,8 @@ func (d *decoder) value(n *yaml.Node, v reflect.Value, f field) {
 	}
 }
 
+var durationRE = regexp.MustCompile(`^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$`)
+
 // text takes any scalar as it was typed, so that `tag: 1.10` stays "1.10".
 func (d *decoder) text(n *yaml.Node, f field) string {
 	if n.Kind != yaml.ScalarNode {
@@ -123,6 +130,10 @@ func (d *decoder) text(n *yaml.Node, f field) string {
 		d.failf(d.place(n), "%s is empty once %s is expanded", f.key, n.Value).Fix("set the variable, or give a default: ${NAME:-default}")
 	case text == "" && !f.mayBeEmpty:
 		d.failf(d.place(n), "%s is empty", f.key).Fix("give it a value, or remove it")
+	case f.duration && !durationRE.MatchString(text):
+		d.failf(d.place(n), "%s cannot be %q", f.key, text).Fix("give a duration such as 30s, 10m or 1h30m")
+	case len(f.enum) > 0:
+		d.oneOf(f.key, text, d.place(n), f.enum...)
 	}
 	return text
 }
@@ -168,7 +179,7 @@ func (d *decoder) object(n *yaml.Node, v reflect.Value, f field) {
 		d.mismatch(n, f, "a mapping")
 		return
 	}
-	pos := Pos{At: d.place(n), values: map[string]diag.Place{}}
+	pos, before := Pos{At: d.place(n), values: map[string]diag.Place{}}, len(d.errs)
 	for _, e := range d.entries(n) {
 		target, ok := fieldByKey(v.Type(), e.key.Value)
 		if !ok {
@@ -179,6 +190,14 @@ func (d *decoder) object(n *yaml.Node, v reflect.Value, f field) {
 		d.value(e.value, v.FieldByIndex(target.Index), fieldOf(target))
 	}
 	v.FieldByName("Pos").Set(reflect.ValueOf(pos))
+	if len(d.errs) > before {
+		return // a key that seems missing may be the misspelt one
+	}
+	for target := range v.Type().Fields() {
+		if key := target.Tag.Get("key"); target.Tag.Get("required") != "" && !pos.Has(key) {
+			d.failf(pos.At, "%s has no %s", f.key, key).Fix("add `%s`", key)
+		}
+	}
 }
 
 func (d *decoder) mismatch(n *yaml.Node, f field, want string) problem {

@@ -3,6 +3,8 @@ package config
 import (
 	"cmp"
 	"path"
+	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/fluxpack/fluxpack/internal/diag"
@@ -11,12 +13,36 @@ import (
 
 // include validates in and sets its defaults.
 func (d *decoder) include(in *Include) {
-	in.FromPath = cmp.Or(in.FromPath, ".")
-	d.pattern("fromPath", in.FromPath, in.Of("fromPath"))
-
 	d.unfilled("toPath", in.ToPath, in.Of("toPath"))
 	in.ToPath = d.destination("toPath", in.ToPath, in.Of("toPath"))
+	if in.Has("overlay") {
+		d.overlay(in)
+	} else {
+		d.fromPath(in)
+	}
+}
 
+// only reports the keys that do not go with an include of one kind.
+func (d *decoder) only(in *Include, kind string, options ...string) {
+	for _, key := range in.written(keysOf(reflect.TypeFor[Include]())...) {
+		if key != kind && !slices.Contains(options, key) {
+			d.failf(in.Of(key), "%s does not go with %s", key, kind).Fix("remove it, or make it an include of its own; %s takes %s", kind, strings.Join(options, " and "))
+		}
+	}
+}
+
+func (d *decoder) overlay(in *Include) {
+	d.only(in, "overlay", "source", "toPath")
+	if p := d.pattern("overlay", in.Overlay, in.Of("overlay")); p != nil && !d.unfilled("overlay", in.Overlay, in.Of("overlay")) {
+		if _, literal := p.Literal(); !literal {
+			d.failf(in.Of("overlay"), "overlay names one directory, not a pattern").Fix("use `each` to make one artifact per match")
+		}
+	}
+}
+
+func (d *decoder) fromPath(in *Include) {
+	in.FromPath = cmp.Or(in.FromPath, ".")
+	d.pattern("fromPath", in.FromPath, in.Of("fromPath"))
 	if in.Has("as") && !d.unfilled("as", in.As, in.Of("as")) {
 		if err := tree.CheckPath(in.As); err != nil || strings.Contains(in.As, "/") {
 			d.failf(in.Of("as"), "as takes a file name, not %q", in.As).Fix("put the directory in toPath")
@@ -24,10 +50,6 @@ func (d *decoder) include(in *Include) {
 		if in.Extract {
 			d.failf(in.Of("as"), "as renames one file, but extract unpacks many").Fix("keep one of the two")
 		}
-	}
-	if in.OnConflict != "" {
-		d.oneOf("onConflict", string(in.OnConflict), in.Of("onConflict"),
-			string(ConflictError), string(ConflictOverwrite), string(ConflictKeep), string(ConflictMerge))
 	}
 	d.split(in.Split)
 }

@@ -89,6 +89,10 @@ var synonyms = map[string][]string{
 
 func (d *decoder) unknownKey(key *yaml.Node, in reflect.Type) {
 	err := d.failf(d.place(key), "unknown key %q", key.Value)
+	if in == reflect.TypeFor[kustomizationSchema]() && (key.Value == "path" || key.Value == "sourceRef") {
+		err.Fix("remove it: fluxpack sets it from the artifact and its paths")
+		return
+	}
 	keys := keysOf(in)
 	meant := diag.Nearest(key.Value, keys)
 	for _, synonym := range append(synonyms[key.Value], key.Value+"Env") {

@@ -3,7 +3,8 @@
 //
 // Struct tags drive the decoder. `key` is the YAML key. `text` says how a
 // string is read: "env" expands ${NAME}, "pattern" marks the pattern language,
-// in which a captured value must stay literal, and "empty" allows "".
+// in which a captured value must stay literal, "empty" allows "", and "duration"
+// asks for one. `enum` lists the allowed values, and `required` demands the key.
 package config
 
 import (
@@ -101,11 +102,14 @@ type Artifact struct {
 	Each        *Each             `key:"each"`
 	Include     []Include         `key:"include"`
 	Paths       []Path            `key:"paths"`
+	Flux        Flux              `key:"flux"`
 	Check       Check             `key:"check"`
+	SOPS        SOPS              `key:"sops"`
+	Vendor      bool              `key:"vendor"`
 	Annotations map[string]string `key:"annotations" text:"env,empty"`
 	ContentTag  *bool             `key:"contentTag"`
 	// MediaTypes is "flux" or, for a registry that refuses Flux's types, "oci".
-	MediaTypes string `key:"mediaTypes"`
+	MediaTypes string `key:"mediaTypes" enum:"flux,oci"`
 }
 
 // Each makes one artifact per match in a source.
@@ -120,6 +124,9 @@ type Each struct {
 type Include struct {
 	Pos
 	Source string `key:"source"`
+	// Overlay is the literal pattern of a directory that holds a kustomization.
+	// With it, only Source and ToPath apply.
+	Overlay string `key:"overlay" text:"pattern"`
 	// FromPath is a pattern, which may be literal. It does not leave the source.
 	FromPath string `key:"fromPath" text:"pattern"`
 	// ToPath is clean, and "." for the root.
@@ -129,7 +136,7 @@ type Include struct {
 	Split      Split    `key:"split"`
 	Extract    bool     `key:"extract"`
 	Optional   bool     `key:"optional"`
-	OnConflict Conflict `key:"onConflict"`
+	OnConflict Conflict `key:"onConflict" enum:"error,overwrite,keep,merge"`
 }
 
 // Conflict says what happens when a file lands on a different, earlier one.
@@ -155,10 +162,7 @@ type Split struct {
 type Path struct {
 	Pos
 	Path string `key:"path" text:"pattern"`
-}
-
-// Check tunes what an artifact must satisfy before it is packed.
-type Check struct {
-	Pos
-	AllowEmpty bool `key:"allowEmpty"`
+	// Name and Spec are those of the Flux Kustomization. Path's captures fill them.
+	Name string            `key:"name"`
+	Spec KustomizationSpec `key:"spec"`
 }

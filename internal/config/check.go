@@ -1,0 +1,102 @@
+package config
+
+import (
+	"path"
+	"reflect"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/pattern"
+)
+
+// Check tunes what an artifact must satisfy before it is packed.
+type Check struct {
+	Pos
+	// Off is set by `check: false`.
+	Off        bool
+	AllowEmpty bool `key:"allowEmpty"`
+	// Vars stands in for what postBuild.substituteFrom reads in the cluster.
+	Vars map[string]string `key:"vars" text:"empty"`
+	Skip []Skip            `key:"skip"`
+}
+
+// SOPS holds what every encrypted file must satisfy.
+type SOPS struct {
+	Pos
+	Recipients []string `key:"recipients"`
+}
+
+// decode reads `check: false` or the mapping.
+func (c *Check) decode(d *decoder, n *yaml.Node, f field) {
+	if n.Tag == "!!bool" {
+		c.At, c.Off = d.place(n), !d.boolean(n, f)
+		return
+	}
+	d.object(n, reflect.ValueOf(c).Elem(), f)
+}
+
+// SkippableRules are the rules whose findings can be switched off.
+var SkippableRules = []string{
+	"build", "empty", "encoding", "git-ignored", "ignore-pattern", "missing-path", "nested-path", "no-namespace",
+	"plain-secret", "remote-reference", "skipped-file", "sops-decrypt", "sops-decryption", "sops-mac", "sops-recipient",
+	"substitution", "unchecked", "unreached",
+}
+
+// Skip switches a rule off, for the files that match Glob if there is one.
+type Skip struct {
+	Rule, Glob string
+}
+
+// ParseSkip reads RULE or RULE:GLOB.
+func ParseSkip(text string) (Skip, error) {
+	rule, glob, hasGlob := strings.Cut(text, ":")
+	if !slices.Contains(SkippableRules, rule) {
+		err := diag.Errorf(Rule, diag.Place{}, "there is no rule %q to skip", rule)
+		if near := diag.Nearest(rule, SkippableRules); near != "" {
+			return Skip{}, err.Fix("did you mean %q?", near)
+		}
+		return Skip{}, err.Fix("the rules are %s", strings.Join(SkippableRules, ", "))
+	}
+	if glob = strings.TrimSpace(glob); hasGlob && glob == "" {
+		return Skip{}, diag.Errorf(Rule, diag.Place{}, "no glob follows %q", text).Fix("add one, or remove the colon to skip the rule everywhere")
+	}
+	if _, err := pattern.Parse(glob); err != nil {
+		return Skip{}, diag.Errorf(Rule, diag.Place{}, "skip: %w", err)
+	}
+	return Skip{rule, glob}, nil
+}
+
+func (s *Skip) decode(d *decoder, n *yaml.Node, f field) {
+	before := len(d.errs)
+	f.pattern = true
+	text := d.text(n, f)
+	if len(d.errs) > before {
+		return
+	}
+	var err error
+	if *s, err = ParseSkip(text); err != nil {
+		d.errs = append(d.errs, diag.Locate(err, d.place(n)))
+	}
+}
+
+// Covers reports whether s switches f off. The glob is tried on the finding's
+// file and the directories above it; one with no slash also on their names alone.
+func (s Skip) Covers(f diag.Finding) bool {
+	if f.Rule != s.Rule || s.Glob == "" {
+		return f.Rule == s.Rule
+	}
+	glob := s.Glob
+	if !strings.Contains(strings.TrimSuffix(glob, "/"), "/") {
+		glob = "**/" + glob
+	}
+	p, err := pattern.Parse(glob)
+	for name := f.File; err == nil && name != path.Dir(name); name = path.Dir(name) {
+		if _, ok := p.Match(name, name != f.File); ok {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,158 @@
+package manifest
+
+import (
+	"cmp"
+	"errors"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Kustomization is what a kustomization file says about other files.
+type Kustomization struct {
+	// Component is set for `kind: Component`, which cannot be applied alone.
+	Component bool
+	// References are in the order of the file.
+	References []Reference
+}
+
+// Reference is one path or URL in a kustomization.
+type Reference struct {
+	Kind RefKind
+	// Field is the keys that lead to it, such as "secretGenerator.envs".
+	Field string
+	// Path is as written, without the key of a generator's `key=path`.
+	Path string
+	// Key is the key of a generator's `key=path`, or "".
+	Key string
+	// Remote is set when kustomize would fetch Path over the network or with Git.
+	Remote bool
+	// Line and Column locate the value, or the anchor that an alias took it from.
+	Line, Column int
+}
+
+// Target returns the clean path that r names when its kustomization is in dir.
+// It may climb above the root. A remote or absolute reference has none.
+func (r Reference) Target(dir string) (string, bool) {
+	if r.Remote || path.IsAbs(r.Path) {
+		return "", false
+	}
+	return path.Join(dir, r.Path), true
+}
+
+// RefKind says what kustomize expects to find at a reference.
+type RefKind int
+
+// The kinds of reference.
+const (
+	// RefResource is a file of objects, or a directory with a kustomization.
+	RefResource RefKind = iota
+	// RefComponent is a directory with a Component.
+	RefComponent
+	// RefPlugin is a file that configures a generator, transformer or
+	// validator, or a directory with a kustomization that yields such files.
+	RefPlugin
+	// RefPatch is a patch file.
+	RefPatch
+	// RefConfig is a file of CRDs, field specs, replacements or OpenAPI schemas.
+	RefConfig
+	// RefData is a file whose bytes become a value of a ConfigMap or Secret.
+	RefData
+	// RefEnv is a dotenv file whose lines become such values.
+	RefEnv
+	// RefHelmValues is a file of Helm values.
+	RefHelmValues
+	// RefHelmDir is a directory of charts or of Helm's own settings.
+	RefHelmDir
+)
+
+// MayBeKustomization reports whether kustomize builds the reference when it is a directory.
+func (k RefKind) MayBeKustomization() bool {
+	return k == RefResource || k == RefComponent || k == RefPlugin
+}
+
+// referenceFields lists every field of a kustomization that can hold a path.
+var referenceFields = []struct {
+	steps    string
+	kind     RefKind
+	orInline bool // the entry may be YAML text in place of a path
+}{
+	{steps: "resources []", kind: RefResource},
+	{steps: "bases []", kind: RefResource},
+	{steps: "components []", kind: RefComponent},
+	{steps: "generators []", kind: RefPlugin, orInline: true},
+	{steps: "transformers []", kind: RefPlugin, orInline: true},
+	{steps: "validators []", kind: RefPlugin, orInline: true},
+	{steps: "patches [] path", kind: RefPatch},
+	{steps: "patchesJson6902 [] path", kind: RefPatch},
+	{steps: "patchesStrategicMerge []", kind: RefPatch, orInline: true},
+	{steps: "crds []", kind: RefConfig},
+	{steps: "configurations []", kind: RefConfig},
+	{steps: "replacements [] path", kind: RefConfig},
+	{steps: "openapi path", kind: RefConfig},
+	{steps: "configMapGenerator [] files []", kind: RefData},
+	{steps: "configMapGenerator [] envs []", kind: RefEnv},
+	{steps: "configMapGenerator [] env", kind: RefEnv},
+	{steps: "secretGenerator [] files []", kind: RefData},
+	{steps: "secretGenerator [] envs []", kind: RefEnv},
+	{steps: "secretGenerator [] env", kind: RefEnv},
+	{steps: "helmGlobals chartHome", kind: RefHelmDir},
+	{steps: "helmGlobals configHome", kind: RefHelmDir},
+	{steps: "helmCharts [] valuesFile", kind: RefHelmValues},
+	{steps: "helmCharts [] additionalValuesFiles []", kind: RefHelmValues},
+	{steps: "helmChartInflationGenerator [] chartHome", kind: RefHelmDir},
+	{steps: "helmChartInflationGenerator [] helmHome", kind: RefHelmDir},
+	{steps: "helmChartInflationGenerator [] values", kind: RefHelmValues},
+}
+
+// ParseKustomization reads the references of a kustomization file. It fails only
+// when data is not a YAML map: unknown fields and wrong types are for the build
+// to report.
+func ParseKustomization(data []byte) (Kustomization, error) {
+	var k Kustomization
+	docs, err := documents(data)
+	if err != nil || len(docs) == 0 {
+		return k, err
+	}
+	root := docs[0].Content[0]
+	if root.Kind != yaml.MappingNode {
+		return k, errors.New("it is not a YAML map")
+	}
+	k.Component = slices.ContainsFunc(find(root, "kind"), func(n *yaml.Node) bool { return n.Value == "Component" })
+	for _, field := range referenceFields {
+		for _, n := range find(root, strings.Fields(field.steps)...) {
+			if n.Value == "" || n.ShortTag() == "!!null" || field.orInline && isInline(n.Value) {
+				continue
+			}
+			ref := Reference{
+				Kind:  field.kind,
+				Field: strings.NewReplacer(" []", "", " ", ".").Replace(field.steps),
+				Path:  n.Value,
+				Line:  n.Line, Column: n.Column,
+			}
+			if key, file, ok := strings.Cut(ref.Path, "="); ok && ref.Kind == RefData {
+				ref.Key, ref.Path = key, file
+			}
+			ref.Remote = httpURL.MatchString(ref.Path) || ref.Kind.MayBeKustomization() && gitURL.MatchString(ref.Path)
+			k.References = append(k.References, ref)
+		}
+	}
+	slices.SortStableFunc(k.References, func(a, b Reference) int {
+		return cmp.Or(cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column))
+	})
+	return k, nil
+}
+
+func isInline(entry string) bool {
+	return strings.Contains(strings.TrimSpace(entry), "\n") || strings.Contains(entry, ": ") || strings.HasPrefix(entry, `{"`)
+}
+
+// kustomize downloads any file from an HTTP URL, and clones a directory from
+// the forms in gitURL.
+var (
+	httpURL = regexp.MustCompile(`(?i)^https?://`)
+	gitURL  = regexp.MustCompile(`(?i)^(git::)?((https?|ssh|file)://|github\.com[/:]|[a-z][a-z0-9-]*@[^/:]+[/:])`)
+)

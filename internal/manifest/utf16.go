@@ -1,0 +1,69 @@
+package manifest
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+// IsUTF16 reports whether the text in data is UTF-16. Without a byte order mark
+// it goes, as YAML does, by the zero byte of an ASCII first character.
+func IsUTF16(data []byte) bool { return utf16Order(data) != nil }
+
+func utf16Order(data []byte) binary.ByteOrder {
+	switch {
+	case len(data) < 2, len(data) >= 4 && data[2] == 0 && data[3] == 0: // UTF-32, or binary
+		return nil
+	case data[0] == 0xff && data[1] == 0xfe, data[0] != 0 && data[0] < utf8.RuneSelf && data[1] == 0:
+		return binary.LittleEndian
+	case data[0] == 0xfe && data[1] == 0xff, data[0] == 0 && data[1] != 0 && data[1] < utf8.RuneSelf:
+		return binary.BigEndian
+	}
+	return nil
+}
+
+// ToUTF8 converts UTF-16 text, dropping its byte order mark, and returns any
+// other data as it is. Broken UTF-16 is an error, never a replacement character.
+func ToUTF8(data []byte) ([]byte, error) {
+	order := utf16Order(data)
+	if order == nil {
+		return data, nil
+	}
+	if len(data)%2 != 0 {
+		return nil, errors.New("its UTF-16 text ends in half a character")
+	}
+	text := make([]byte, 0, len(data)/2)
+	for ; len(data) > 0; data = data[2:] {
+		r := rune(order.Uint16(data))
+		if utf16.IsSurrogate(r) {
+			var low rune
+			if len(data) >= 4 {
+				data = data[2:]
+				low = rune(order.Uint16(data))
+			}
+			if r = utf16.DecodeRune(r, low); r == utf8.RuneError {
+				return nil, errors.New("its UTF-16 text holds an unpaired surrogate")
+			}
+		}
+		text = utf8.AppendRune(text, r)
+	}
+	return bytes.TrimPrefix(text, []byte(byteOrderMark)), nil
+}
+
+const byteOrderMark = "\ufeff"
+
+// Lines returns the lines of a text file, whatever its byte order mark, line
+// endings and choice of UTF-8 or UTF-16.
+func Lines(data []byte) ([]string, error) {
+	data, err := ToUTF8(data)
+	if err != nil {
+		return nil, err
+	}
+	var lines []string
+	for line := range bytes.Lines(bytes.TrimPrefix(data, []byte(byteOrderMark))) {
+		lines = append(lines, string(bytes.TrimRight(line, "\r\n")))
+	}
+	return lines, nil
+}

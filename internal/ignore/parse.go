@@ -1,0 +1,61 @@
+package ignore
+
+import (
+	"strings"
+
+	"github.com/fluxpack/fluxpack/internal/diag"
+)
+
+// RulePattern marks a warning about a pattern that does not do what it seems to.
+const RulePattern = "ignore-pattern"
+
+// ParseFile reads the lines of the .sourceignore in dir; file is its place. A
+// line that starts with ./ matches nothing in Flux. It stays that way, with a
+// warning: obeying it would remove files that a cluster applies today.
+func ParseFile(lines []string, dir string, file diag.Place) (List, []diag.Finding) {
+	var list List
+	var warnings []diag.Finding
+	for i, line := range lines {
+		if isBlank(line) {
+			continue
+		}
+		file.Line = i + 1
+		if anchored, ok := anchorDotSlash(line); ok {
+			warnings = append(warnings, diag.Warningf(RulePattern, file,
+				"the pattern %q matches nothing, because it starts with ./", line).Fix("write %q", anchored))
+		}
+		list = append(list, Compile(Rule{Pattern: line, Place: file}, line, dir))
+	}
+	return list, warnings
+}
+
+// Parse reads patterns that start at a source's root and were given at a place
+// other than the zero one. A leading ./ is taken for /, with a warning.
+func Parse(patterns []string, at diag.Place) (List, []diag.Finding) {
+	var list List
+	var warnings []diag.Finding
+	for _, written := range patterns {
+		if isBlank(written) {
+			continue
+		}
+		text, mended := anchorDotSlash(written)
+		if mended {
+			warnings = append(warnings, diag.Warningf(RulePattern, at,
+				"the ignore pattern %q starts with ./, which gitignore syntax lacks; it is read as %q", written, text).
+				Fix("write %q", text))
+		}
+		list = append(list, Compile(Rule{Pattern: written, Place: at}, text, "."))
+	}
+	return list, warnings
+}
+
+func isBlank(line string) bool {
+	return strings.HasPrefix(line, "#") || strings.TrimSpace(line) == ""
+}
+
+func anchorDotSlash(text string) (string, bool) {
+	if strings.HasPrefix(text, "./") || strings.HasPrefix(text, "!./") {
+		return strings.Replace(text, "./", "/", 1), true
+	}
+	return text, false
+}

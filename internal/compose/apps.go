@@ -1,0 +1,89 @@
+package compose
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"slices"
+
+	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/manifest"
+	"github.com/fluxpack/fluxpack/internal/tree"
+)
+
+// apps is what splits learned about where an artifact's apps are.
+type apps struct {
+	// made is the directories that files were moved to.
+	made []string
+	// left is the files that stayed where they were, hidden ones aside.
+	left []string
+}
+
+func (a *apps) add(other apps) {
+	a.made = append(a.made, other.made...)
+	a.left = append(a.left, other.left...)
+}
+
+// dirs returns the app directories in t, sorted: those that a split made, the
+// topmost kustomizations that stand alone, and the topmost directories of plain
+// manifests. It warns about each manifest that is left beside them.
+func (a *apps) dirs(t *tree.Tree, known kustomizations) ([]string, []diag.Finding) {
+	found := map[string]bool{}
+	addTopmost := func(dirs []string) {
+		slices.SortFunc(dirs, func(a, b string) int { return cmp.Compare(depth(a), depth(b)) })
+		for _, dir := range dirs {
+			if _, covered := nearestIn(found, dir); !covered {
+				found[dir] = true
+			}
+		}
+	}
+
+	var kustomized []string
+	var loose []tree.File
+	for _, name := range a.left {
+		// A later include may have replaced the file's directory.
+		f, ok := t.File(name)
+		dir := path.Dir(name)
+		switch {
+		case !ok:
+		case manifest.IsKustomization(name):
+			if !known.dirs[dir].Component && len(known.referred[dir]) == 0 {
+				kustomized = append(kustomized, dir)
+			}
+		case manifest.IsScanned(name) && !known.holds(name):
+			loose = append(loose, f)
+		}
+	}
+	addTopmost(kustomized)
+	for _, dir := range a.made {
+		if t.IsDir(dir) && len(known.referred[dir]) == 0 {
+			found[dir] = true
+		}
+	}
+
+	// Flux scans a plain directory to any depth, so one that has another app or a
+	// kustomization's files below it cannot be a path.
+	shared := map[string]bool{}
+	for _, name := range slices.Concat(slices.Collect(maps.Keys(found)), slices.Collect(maps.Keys(known.dirs)), slices.Collect(maps.Keys(known.referred))) {
+		shared["."] = true
+		for dir := range parents(name) {
+			shared[dir] = true
+		}
+	}
+	var plain []string
+	for _, f := range loose {
+		if dir := path.Dir(f.Path); !shared[dir] {
+			plain = append(plain, dir)
+		}
+	}
+	addTopmost(plain)
+
+	var warnings []diag.Finding
+	for _, f := range loose {
+		if _, covered := nearestIn(found, f.Path); !covered && len(found) > 0 {
+			warnings = append(warnings, diag.Warningf(ruleUnreached, placeOf(f.Origin), "split leaves %s outside every app directory, so no path applies it", f.Path).
+				Fix("move it into a directory, make split.from match it, or list the directories under paths"))
+		}
+	}
+	return slices.Sorted(maps.Keys(found)), warnings
+}

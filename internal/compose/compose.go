@@ -1,0 +1,161 @@
+// Package compose arranges the files of sources into the tree of an artifact.
+//
+// Each include goes through the same steps: its files are gathered from a
+// Source, filtered, converted to UTF-8, split, and laid over those of the
+// includes before it. The artifact's paths are then found in the finished tree.
+// The package does no I/O except through a tree.Reader.
+package compose
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"path"
+	"slices"
+
+	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/ignore"
+	"github.com/fluxpack/fluxpack/internal/pattern"
+	"github.com/fluxpack/fluxpack/internal/tree"
+)
+
+// The rules of this package's findings.
+const (
+	ruleArchive     = "archive"
+	ruleConfig      = "config"
+	ruleConflict    = "conflict"
+	ruleEmpty       = "empty"
+	ruleEncoding    = "encoding"
+	ruleFileName    = "file-name"
+	ruleGitIgnored  = "git-ignored"
+	ruleMissingPath = "missing-path"
+	ruleNestedPath  = "nested-path"
+	ruleSkippedFile = "skipped-file"
+	ruleSplit       = "split"
+	ruleSymlink     = "symlink"
+	ruleUnreached   = "unreached"
+	ruleUnsupported = "unsupported-file"
+)
+
+// Result is a composed artifact.
+type Result struct {
+	// Files loses nothing to the cluster's own filter.
+	Files *tree.Tree
+	Paths []Path
+	// Guessed says that neither `paths` nor a split named any: Paths is just ".".
+	Guessed bool
+	// Hidden maps the path that a file would have had to the rule that hid it.
+	// An ignored link to a directory stands for everything below it.
+	Hidden   map[string]ignore.Rule
+	Warnings []diag.Finding
+}
+
+// Path is a directory of the artifact that a Flux Kustomization points at.
+type Path struct {
+	Dir string
+	// Declared is the entry of `paths` that named Dir; it is nil for a default.
+	Declared *config.Path
+	Captures pattern.Captures
+}
+
+// part is what one include adds to an artifact.
+type part struct {
+	files []tree.File
+	// hidden has paths in the artifact, as files has.
+	hidden   []hiddenFile
+	apps     apps
+	warnings []diag.Finding
+}
+
+// Compose builds the tree of a. The source named "" is the config's directory.
+// The error joins the problems of all includes, each placed in the config.
+func Compose(a config.Artifact, sources map[string]*Source) (*Result, error) {
+	r := &Result{Hidden: map[string]ignore.Rule{}}
+	laid := newLayout()
+	var found apps
+	var errs []error
+	for _, inc := range a.Include {
+		p, err := include(inc, sources, a.Check.AllowEmpty)
+		if err == nil {
+			err = diag.Locate(laid.add(p.files, inc.OnConflict), inc.Of("toPath"))
+		}
+		if err != nil {
+			errs = append(errs, err)
+			continue
+		}
+		for _, h := range p.hidden {
+			r.Hidden[h.path] = h.rule
+		}
+		found.add(p.apps)
+		r.Warnings = append(r.Warnings, p.warnings...)
+	}
+	if err := errors.Join(errs...); err != nil {
+		return nil, err
+	}
+	if len(laid.files) == 0 && !a.Check.AllowEmpty {
+		return nil, diag.Errorf(ruleEmpty, a.Of("include"), "the artifact holds no files, so Flux would prune all that it applied from it").
+			Fix("correct the includes, or set check.allowEmpty if that is meant")
+	}
+	maps.DeleteFunc(r.Hidden, func(name string, _ ignore.Rule) bool { return laid.has(name) })
+
+	var err error
+	if r.Files, err = tree.New(slices.Collect(maps.Values(laid.files))); err != nil {
+		return nil, diag.Errorf(ruleFileName, a.Of("include"), "%w", err)
+	}
+	if err := r.findPaths(a, found); err != nil {
+		return nil, err
+	}
+	if r.Files, err = ignore.Keep(r.Files); err != nil {
+		return nil, diag.Errorf(ruleFileName, a.Of("include"), "%w", err).Fix("rename the file, or ignore it")
+	}
+	r.Warnings = diag.Tidy(r.Warnings)
+	return r, nil
+}
+
+// include takes one include from its source to its files' paths in the artifact.
+func include(inc config.Include, sources map[string]*Source, allowEmpty bool) (*part, error) {
+	src, ok := sources[inc.Source]
+	if !ok {
+		return nil, diag.Errorf(ruleConfig, inc.Of("source"), "there is no source named %q", inc.Source)
+	}
+	p, err := gather(src, inc, allowEmpty)
+	if err != nil {
+		return nil, diag.Locate(err, inc.Of("fromPath"))
+	}
+	inc.ToPath = path.Clean(inc.ToPath)
+	if err := p.moveTo(inc.ToPath); err != nil {
+		return nil, diag.Locate(err, inc.Of("fromPath"))
+	}
+	if err := p.convertUTF16(); err != nil {
+		return nil, diag.Locate(err, inc.Of("fromPath"))
+	}
+	if inc.Split.Enabled && len(p.files) > 0 {
+		if err := p.split(inc); err != nil {
+			return nil, diag.Locate(err, inc.Of("split"))
+		}
+	}
+	return p, nil
+}
+
+func (p *part) moveTo(dir string) error {
+	if err := checkDestination(dir); err != nil && dir != "." {
+		return diag.Errorf(ruleFileName, diag.Place{}, "toPath cannot be %q: %w", dir, err).Fix("choose another directory")
+	}
+	var errs []error
+	for i, f := range p.files {
+		p.files[i].Path = path.Join(dir, f.Path)
+		if err := checkDestination(p.files[i].Path); err != nil {
+			errs = append(errs, diag.Errorf(ruleFileName, diag.Place{}, "%q cannot ship: %w", f.Origin.String(), err).Fix("rename it, or ignore it"))
+		}
+	}
+	for i, h := range p.hidden {
+		p.hidden[i].path = path.Join(dir, h.path)
+	}
+	return errors.Join(errs...)
+}
+
+// isFatal tells a failure of the run from a problem with one file. No ignore rule excuses it.
+func isFatal(err error) bool {
+	return diag.IsRemote(err) || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
+}

@@ -1,0 +1,153 @@
+package compose
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+
+	"github.com/fluxpack/fluxpack/internal/archive"
+	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/ignore"
+	"github.com/fluxpack/fluxpack/internal/pattern"
+)
+
+// Matches returns the captures of each path in src that each.Match selects, in
+// the order of the paths and without repeats. It leaves out what is excluded or
+// ignored. No match is an error.
+func Matches(src *Source, each config.Each) ([]pattern.Captures, error) {
+	at := each.Of("match")
+	glob, err := pattern.Parse(each.Match)
+	if err != nil {
+		return nil, diag.Errorf(ruleConfig, at, "each: %w", err)
+	}
+	m := matcher{src: src, glob: glob, wantArchives: archive.IsArchive(each.Match), found: map[string]pattern.Captures{}}
+	for _, text := range each.Exclude {
+		exclude, err := pattern.Parse(text)
+		if err != nil {
+			return nil, diag.Errorf(ruleConfig, each.Of("exclude"), "exclude: %w", err)
+		}
+		m.exclude = append(m.exclude, exclude)
+	}
+
+	asked := fmt.Sprintf("each %q", each.Match)
+	root, err := src.lookup(startOf(glob))
+	if err != nil {
+		return nil, diag.Locate(src.explainLookup(asked, err), at)
+	}
+	outer, err := src.scope(root.parent)
+	if err != nil {
+		return nil, diag.Locate(err, at)
+	}
+	m.visit(root, outer.rules)
+	if err := errors.Join(append(m.errs, m.linked.err(src))...); err != nil {
+		return nil, diag.Locate(err, at)
+	}
+	if len(m.found) == 0 {
+		return nil, m.noMatch(asked, at)
+	}
+
+	var all []pattern.Captures
+	seen := map[string]bool{}
+	for _, name := range slices.Sorted(maps.Keys(m.found)) {
+		if key := fmt.Sprintf("%q", m.found[name]); !seen[key] {
+			seen[key] = true
+			all = append(all, m.found[name])
+		}
+	}
+	return all, nil
+}
+
+// matcher finds the paths that `each` stands for.
+type matcher struct {
+	src          *Source
+	glob         *pattern.Pattern
+	exclude      []*pattern.Pattern
+	wantArchives bool
+
+	found    map[string]pattern.Captures
+	hidden   []hiddenFile
+	excluded bool
+	errs     []error
+	linked   linkBudget
+}
+
+func (m *matcher) visit(n *node, rules ignore.List) {
+	captures, matched := m.glob.Match(n.path, n.isDir() || n.isOpaque())
+	below := (n.isDir() || n.isOpaque()) && m.glob.MayMatchBelow(n.path)
+	if !matched && !below || !m.linked.spend(n) {
+		return
+	}
+	if m.isExcluded(n) {
+		m.excluded = true
+		return
+	}
+	rule, hidden := hides(rules, n, m.wantArchives)
+	err := m.src.unshippable(n)
+	if n.isDir() {
+		var l *listing
+		if l, err = m.src.list(n.real); err == nil && l.barred() != nil {
+			return
+		}
+	}
+	if err == nil && matched {
+		if hidden && !m.holdsFiles(n) {
+			m.hidden = append(m.hidden, hiddenFile{n.path, rule})
+		} else {
+			m.found[n.path] = captures
+		}
+	}
+	if err == nil && below && (!hidden || !n.isLink() || rules.MayKeepBelow(n.path)) {
+		err = m.enter(n)
+	}
+	if err != nil && (!hidden || isFatal(err)) {
+		m.errs = append(m.errs, err)
+	}
+}
+
+func (m *matcher) enter(dir *node) error {
+	inner, err := m.src.scope(dir)
+	if err != nil {
+		return err
+	}
+	children, err := m.src.children(dir, func(name string) bool { return concerns(m.glob, name) })
+	for _, n := range children {
+		m.visit(n, inner.rules)
+	}
+	return err
+}
+
+// holdsFiles reports whether a negation brings back anything below the ignored n.
+// One that is brought back but cannot ship counts, so that its include reports it.
+func (m *matcher) holdsFiles(n *node) bool {
+	w := walker{src: m.src}
+	return n.isDir() && (w.walk(n) != nil || len(w.files) > 0)
+}
+
+func (m *matcher) isExcluded(n *node) bool {
+	isDir := n.isDir() || n.broken != nil || n.isOpaque()
+	for name := n.path; name != "."; name, isDir = path.Dir(name), true {
+		for _, exclude := range m.exclude {
+			if _, ok := exclude.Match(name, isDir); ok {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (m *matcher) noMatch(asked string, at diag.Place) error {
+	switch {
+	case len(m.hidden) > 0:
+		first := m.hidden[0]
+		return diag.Errorf(ruleMissingPath, at, "%s matches only ignored paths in %s: %s is hidden by %s", asked, m.src, first.path, first.rule).
+			Fix("remove that rule, or add %q to the source's %s", negation(first.path), ignore.FileName)
+	case m.excluded:
+		return diag.Errorf(ruleMissingPath, at, "%s matches nothing in %s that exclude leaves", asked, m.src).
+			Fix("narrow exclude, or remove the artifact")
+	}
+	return diag.Errorf(ruleMissingPath, at, "%s matches nothing in %s", asked, m.src).
+		Fix("correct the pattern: it starts at the source's root, and a trailing / matches directories only")
+}

@@ -1,0 +1,81 @@
+package compose
+
+import (
+	"iter"
+	"path"
+	"slices"
+
+	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/manifest"
+	"github.com/fluxpack/fluxpack/internal/tree"
+)
+
+// kustomizations is what the kustomizations among some files say about the rest.
+type kustomizations struct {
+	// dirs has every directory that holds one, even one that cannot be read.
+	dirs map[string]manifest.Kustomization
+	// referred has the local targets of all references, and how each is used.
+	referred   map[string][]manifest.RefKind
+	unreadable []error
+}
+
+func readKustomizations(files iter.Seq[tree.File]) kustomizations {
+	known := kustomizations{dirs: map[string]manifest.Kustomization{}, referred: map[string][]manifest.RefKind{}}
+	for f := range files {
+		if !manifest.IsKustomization(f.Path) {
+			continue
+		}
+		dir := path.Dir(f.Path)
+		k, err := manifest.ParseKustomization(f.Data)
+		if err != nil {
+			known.unreadable = append(known.unreadable,
+				diag.Errorf(ruleSplit, diag.Place{}, "cannot tell which files %s refers to: %w", f.Origin, err).Fix("mend the kustomization"))
+		}
+		known.dirs[dir] = k
+		for _, ref := range k.References {
+			if target, ok := ref.Target(dir); ok {
+				known.referred[target] = append(known.referred[target], ref.Kind)
+			}
+		}
+	}
+	return known
+}
+
+// holds reports whether name belongs to a kustomization: it lies in or below the
+// directory of one, or one refers to it or to a directory above it.
+func (k kustomizations) holds(name string) bool {
+	_, inside := nearestIn(k.dirs, name)
+	_, referred := nearestIn(k.referred, name)
+	return inside || referred
+}
+
+// isOnlyData reports whether name is the input of generators and nothing else.
+func (k kustomizations) isOnlyData(name string) bool {
+	uses := k.referred[name]
+	return len(uses) > 0 && !slices.ContainsFunc(uses, func(kind manifest.RefKind) bool { return kind != manifest.RefData })
+}
+
+// applies reports whether Flux, building outer, also builds inner, which lies below it.
+func (k kustomizations) applies(outer, inner string) bool {
+	// Flux scans down from outer until it meets a kustomization.
+	first := inner
+	for dir := inner; dir != outer; {
+		dir = path.Dir(dir)
+		if _, ok := k.dirs[dir]; ok {
+			first = dir
+		}
+	}
+	seen := map[string]bool{first: true}
+	for queue := []string{first}; len(queue) > 0; queue = queue[1:] {
+		if tree.Within(inner, queue[0]) {
+			return true
+		}
+		for _, ref := range k.dirs[queue[0]].References {
+			if target, ok := ref.Target(queue[0]); ok && ref.Kind == manifest.RefResource && !seen[target] {
+				seen[target] = true
+				queue = append(queue, target)
+			}
+		}
+	}
+	return false
+}

@@ -1,0 +1,125 @@
+package compose
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+
+	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/manifest"
+	"github.com/fluxpack/fluxpack/internal/tree"
+)
+
+// layout is an artifact's tree while includes are laid over one another.
+type layout struct {
+	files map[string]tree.File
+	// dirs counts the files at any depth below each directory but the root.
+	dirs map[string]int
+}
+
+func newLayout() *layout {
+	return &layout{files: map[string]tree.File{}, dirs: map[string]int{}}
+}
+
+func (l *layout) has(name string) bool {
+	_, isFile := l.files[name]
+	return isFile || l.dirs[name] > 0
+}
+
+// add lays files over the earlier ones, and returns every conflict that policy leaves.
+func (l *layout) add(files []tree.File, policy config.Conflict) error {
+	var errs []error
+	reported := map[string]bool{}
+	for _, f := range files {
+		at, earlier := l.inTheWay(f.Path)
+		sameKind := len(earlier) > 0 && earlier[0].Path == f.Path
+		switch {
+		case len(earlier) == 0 || policy == config.ConflictOverwrite:
+			for _, old := range earlier {
+				l.remove(old.Path)
+			}
+			l.put(f)
+		case policy == config.ConflictKeep, sameKind && bytes.Equal(earlier[0].Data, f.Data), reported[at]:
+		case !sameKind:
+			reported[at] = true
+			errs = append(errs, kindConflict(at, earlier[0], f))
+		case policy == config.ConflictMerge:
+			merged, err := merge(earlier[0], f)
+			errs = append(errs, err)
+			if err == nil {
+				l.files[f.Path] = merged
+			}
+		default:
+			errs = append(errs, diag.Errorf(ruleConflict, diag.Place{}, "two different files land on %s: %s and %s", f.Path, earlier[0].Origin, f.Origin).
+				Fix("change toPath, ignore one of them, or set onConflict to overwrite, keep or merge"))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// inTheWay returns the files that keep a file from name, and the path that they
+// dispute: name itself, or a directory above it that is a file already.
+func (l *layout) inTheWay(name string) (string, []tree.File) {
+	for at := name; at != "."; at = path.Dir(at) {
+		if f, ok := l.files[at]; ok {
+			return at, []tree.File{f}
+		}
+	}
+	var below []tree.File
+	if l.dirs[name] > 0 {
+		for _, f := range l.files {
+			if tree.Within(name, f.Path) {
+				below = append(below, f)
+			}
+		}
+		slices.SortFunc(below, byPath)
+	}
+	return name, below
+}
+
+func (l *layout) put(f tree.File) {
+	l.files[f.Path] = f
+	for dir := range parents(f.Path) {
+		l.dirs[dir]++
+	}
+}
+
+func (l *layout) remove(name string) {
+	delete(l.files, name)
+	for dir := range parents(name) {
+		l.dirs[dir]--
+	}
+}
+
+func kindConflict(at string, file, inDir tree.File) error {
+	if file.Path != at {
+		file, inDir = inDir, file
+	}
+	return diag.Errorf(ruleConflict, diag.Place{}, "%s is both a file, from %s, and a directory, from %s", at, file.Origin, inDir.Origin).
+		Fix("change toPath, ignore one of them, or set onConflict to overwrite or keep")
+}
+
+// merge returns over with the values of base beneath its own.
+func merge(base, over tree.File) (tree.File, error) {
+	fail := func(cause error) (tree.File, error) {
+		return tree.File{}, diag.Errorf(ruleConflict, diag.Place{}, "cannot merge %s into %s at %s: %w", over.Origin, base.Origin, over.Path, cause).
+			Fix("merge takes plain, single-document YAML maps: set onConflict to overwrite or keep, or give one file another path")
+	}
+	if !manifest.IsYAML(over.Path) {
+		return fail(errors.New("it is not a .yaml or .yml file"))
+	}
+	var values [2]*manifest.Values
+	var err error
+	for i, f := range []tree.File{base, over} {
+		if values[i], err = manifest.ParseValues(f.Data); err != nil {
+			return fail(fmt.Errorf("%s: %w", f.Origin, err))
+		}
+	}
+	if over.Data, err = manifest.Merge(values[0], values[1]); err != nil {
+		return fail(err)
+	}
+	return over, nil
+}

@@ -1,0 +1,185 @@
+package compose
+
+import (
+	"errors"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/pattern"
+	"github.com/fluxpack/fluxpack/internal/tree"
+)
+
+// findPaths sets r.Paths from the finished r.Files, to which it may add empty directories.
+func (r *Result) findPaths(a config.Artifact, found apps) error {
+	if err := r.declaredPaths(a); err != nil {
+		return err
+	}
+	useApps := len(a.Paths) == 0 && len(found.made)+len(found.left) > 0
+	if useApps || len(r.Paths) > 1 {
+		known := readKustomizations(r.Files.Files())
+		if useApps {
+			dirs, warnings := found.dirs(r.Files, known)
+			r.Warnings = append(r.Warnings, warnings...)
+			for _, dir := range dirs {
+				r.Paths = append(r.Paths, Path{Dir: dir})
+			}
+		}
+		r.warnNested(known, a.Of("paths"))
+	}
+	if len(a.Paths) == 0 && len(r.Paths) == 0 {
+		r.Paths, r.Guessed = []Path{{Dir: "."}}, true
+	}
+	return nil
+}
+
+// declaredPaths lists each directory once, where it is first named. It belongs
+// to the first entry that names it literally, or else to the first that matches.
+func (r *Result) declaredPaths(a config.Artifact) error {
+	var errs []error
+	index, literal := map[string]int{}, map[string]bool{}
+	for i := range a.Paths {
+		declared := &a.Paths[i]
+		p, err := pattern.Parse(declared.Path)
+		if err != nil {
+			errs = append(errs, diag.Errorf(ruleConfig, declared.Of("path"), "paths: %w", err))
+			continue
+		}
+		var matches []Path
+		dir, isLiteral := p.Literal()
+		if isLiteral {
+			matches, err = []Path{{Dir: dir, Declared: declared}}, r.requireDir(a, dir, declared.Of("path"))
+		} else {
+			matches, err = r.matchDirs(p, declared, a.Check.AllowEmpty)
+		}
+		errs = append(errs, err)
+		for _, match := range matches {
+			if at, seen := index[match.Dir]; !seen {
+				index[match.Dir] = len(r.Paths)
+				r.Paths = append(r.Paths, match)
+			} else if isLiteral && !literal[match.Dir] {
+				r.Paths[at] = match
+			}
+			literal[match.Dir] = literal[match.Dir] || isLiteral
+		}
+	}
+	return errors.Join(errs...)
+}
+
+const pathIsFileRemedy = "name a directory: split: true on the include gives each file one of its own"
+
+func (r *Result) matchDirs(p *pattern.Pattern, declared *config.Path, allowEmpty bool) ([]Path, error) {
+	var matches []Path
+	for dir := range r.Files.Dirs() {
+		if captures, ok := p.Match(dir, true); ok {
+			matches = append(matches, Path{Dir: dir, Declared: declared, Captures: captures})
+		}
+	}
+	if len(matches) > 0 {
+		return matches, nil
+	}
+	at := declared.Of("path")
+	for f := range r.Files.Files() {
+		if _, ok := p.Match(f.Path, false); ok && !allowEmpty {
+			return nil, diag.Errorf(ruleMissingPath, at, "path %q matches only files, such as %s, and a Flux Kustomization needs a directory", declared.Path, f.Path).
+				Fix(pathIsFileRemedy)
+		}
+	}
+	err := diag.Errorf(ruleMissingPath, at, "path %q matches no directory in the artifact", declared.Path).
+		Fix("correct the pattern, which starts at the artifact's root and not at the source's")
+	if allowEmpty {
+		r.Warnings = append(r.Warnings, diag.Warningf(ruleEmpty, at, "%s", err.Message))
+		return nil, nil
+	}
+	return nil, err
+}
+
+// requireDir fails unless dir is a directory of the artifact, or may be made an empty one.
+func (r *Result) requireDir(a config.Artifact, dir string, at diag.Place) error {
+	if r.Files.IsDir(dir) {
+		return nil
+	}
+	if f, ok := r.Files.File(dir); ok {
+		return diag.Errorf(ruleMissingPath, at, "path %q is a file, from %s, and a Flux Kustomization needs a directory", dir, f.Origin).
+			Fix(pathIsFileRemedy)
+	}
+	missing := r.explainMissing(a, dir, at)
+	if !a.Check.AllowEmpty {
+		return missing
+	}
+	if err := checkDestination(dir); err != nil {
+		return diag.Errorf(ruleMissingPath, at, "path %q cannot be made: %w", dir, err).Fix("choose another directory")
+	}
+	with, err := tree.New(slices.Collect(r.Files.Files()), append(slices.Collect(r.Files.Dirs()), dir)...)
+	if err != nil {
+		return diag.Errorf(ruleMissingPath, at, "path %q cannot be made: %w", dir, err).Fix("choose another directory")
+	}
+	r.Files = with
+	r.Warnings = append(r.Warnings, diag.Warningf(ruleEmpty, at,
+		"%s; it ships as an empty directory, so Flux prunes all that it applied from there", missing.Message).
+		Fix("if that is not meant: %s", missing.Remedy))
+	return nil
+}
+
+func (r *Result) explainMissing(a config.Artifact, dir string, at diag.Place) *diag.Error {
+	for _, name := range slices.Sorted(maps.Keys(r.Hidden)) {
+		if tree.Within(dir, name) || tree.Within(name, dir) {
+			return diag.Errorf(ruleMissingPath, at, "path %q is not in the artifact: %s is hidden by %s", dir, name, r.Hidden[name]).
+				Fix("remove that rule, or bring the files back with a !pattern in the include's ignore list")
+		}
+	}
+	missing := diag.Errorf(ruleMissingPath, at, "path %q is not in the artifact", dir)
+	for _, ext := range []string{".yaml", ".yml"} {
+		if _, ok := r.Files.File(dir + ext); ok {
+			return missing.Fix("set split: true on the include, which moves %s there", dir+ext)
+		}
+	}
+	if near := nearestDir(r.Files, a.Include, dir); near != "" {
+		return missing.Fix("did you mean %q? paths start at the artifact's root", near)
+	}
+	return missing.Fix("name a directory from the artifact's root, where the contents of fromPath land in toPath")
+}
+
+// nearestDir returns the directory of t that was probably meant by dir, or "".
+func nearestDir(t *tree.Tree, includes []config.Include, dir string) string {
+	// The usual mistake is to write the path that the directory has in its source.
+	var guesses []string
+	for _, inc := range includes {
+		if from := path.Clean(inc.FromPath); tree.Within(from, dir) {
+			guesses = append(guesses, path.Join(inc.ToPath, tree.Rel(from, dir)))
+		}
+	}
+	guesses = append(guesses, stem(dir))
+	for _, rest, ok := strings.Cut(dir, "/"); ok; _, rest, ok = strings.Cut(rest, "/") {
+		guesses = append(guesses, rest)
+	}
+	if i := slices.IndexFunc(guesses, t.IsDir); i >= 0 {
+		return guesses[i]
+	}
+	dirs := slices.Collect(t.Dirs())
+	if i := slices.IndexFunc(dirs, func(d string) bool { return strings.HasSuffix(d, "/"+dir) }); i >= 0 {
+		return dirs[i]
+	}
+	return diag.Nearest(dir, dirs)
+}
+
+// warnNested reports each path whose objects a path above it applies as well.
+func (r *Result) warnNested(known kustomizations, at diag.Place) {
+	isPath := map[string]bool{}
+	for _, p := range r.Paths {
+		isPath[p.Dir] = true
+	}
+	for _, p := range r.Paths {
+		for outer := p.Dir; outer != "."; {
+			if outer = path.Dir(outer); isPath[outer] && known.applies(outer, p.Dir) {
+				r.Warnings = append(r.Warnings, diag.Warningf(ruleNestedPath, at,
+					"path %q also applies the objects of path %q, so two Flux Kustomizations would own them", outer, p.Dir).
+					Fix("list only one of them under paths, or move one out of the other"))
+				break
+			}
+		}
+	}
+}

@@ -1,0 +1,183 @@
+package compose
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/ignore"
+	"github.com/fluxpack/fluxpack/internal/manifest"
+	"github.com/fluxpack/fluxpack/internal/tree"
+)
+
+// SourceOptions describe a source beyond its files.
+type SourceOptions struct {
+	// Name is the source's name in the config, or "" for the config's directory.
+	Name string
+	// Revision appears in errors; it may be empty.
+	Revision string
+	// Never holds clean paths from the root that never ship: the config, the
+	// lock and the outputs of this run.
+	Never []string
+	// GitIgnored is nil unless the source is a checkout. It is called concurrently.
+	GitIgnored func(path string, isDir bool) bool
+}
+
+// Source is a source's files as includes see them. It is safe for concurrent
+// use, and asks its Reader for each directory and file once at most.
+type Source struct {
+	files tree.Reader
+	opts  SourceOptions
+	// archive is the path of the archive that files were unpacked from, if any.
+	archive string
+	// unfiltered switches off ignore rules and the names that never ship.
+	unfiltered bool
+
+	listings memo[*listing]
+	contents memo[[]byte]
+	scopes   memo[scope]
+	unpacked memo[*Source]
+}
+
+// NewSource reads nothing until it is used.
+func NewSource(files tree.Reader, opts SourceOptions) *Source {
+	return &Source{files: files, opts: opts}
+}
+
+// String names the source within a sentence.
+func (s *Source) String() string {
+	name := "the local directory"
+	if s.opts.Name != "" {
+		name = "source " + s.opts.Name
+	}
+	if s.opts.Revision != "" {
+		name += " at " + s.opts.Revision
+	}
+	return name
+}
+
+func (s *Source) origin(name string) tree.Origin {
+	return tree.Origin{Source: s.opts.Name, Path: path.Join(s.archive, name)}
+}
+
+func (s *Source) place(name string) diag.Place { return placeOf(s.origin(name)) }
+
+func placeOf(o tree.Origin) diag.Place { return diag.Place{Source: o.Source, File: o.Path} }
+
+// listing is one directory of the Reader.
+type listing struct {
+	dir     string
+	entries []tree.Entry
+	// outputs holds the lines of the directory's outputMarker.
+	outputs map[string]bool
+}
+
+func (l *listing) find(name string) (tree.Entry, bool) {
+	i, ok := slices.BinarySearchFunc(l.entries, name, func(e tree.Entry, name string) int { return strings.Compare(e.Name, name) })
+	if !ok {
+		return tree.Entry{}, false
+	}
+	return l.entries[i], true
+}
+
+func (s *Source) list(dir string) (*listing, error) {
+	return s.listings.get(dir, func() (*listing, error) {
+		entries, err := s.files.List(dir)
+		if err != nil {
+			return nil, fmt.Errorf("list %s: %w", s.origin(dir), err)
+		}
+		l := &listing{dir: dir, entries: entries}
+		l.outputs, err = s.readOutputs(l)
+		return l, err
+	})
+}
+
+func (s *Source) read(name string) ([]byte, error) {
+	return s.contents.get(name, func() ([]byte, error) {
+		data, err := s.files.Read(name)
+		if err != nil {
+			return nil, fmt.Errorf("read %s: %w", s.origin(name), err)
+		}
+		return data, nil
+	})
+}
+
+func (s *Source) readLines(name string) ([]string, error) {
+	data, err := s.read(name)
+	if err != nil {
+		return nil, err
+	}
+	lines, err := manifest.Lines(data)
+	if err != nil {
+		return nil, encodingError(s.origin(name), err)
+	}
+	return lines, nil
+}
+
+// scope is the ignore rules in force in a directory, and the warnings about them.
+type scope struct {
+	rules    ignore.List
+	warnings []diag.Finding
+}
+
+var defaultRules = ignore.Defaults()
+
+// scope returns Flux's defaults and the .sourceignore files from the root down
+// to dir. A linked directory counts as a copy at the link's path.
+func (s *Source) scope(dir *node) (scope, error) {
+	if s.unfiltered {
+		return scope{}, nil
+	}
+	if dir == nil {
+		return scope{rules: defaultRules}, nil
+	}
+	return s.scopes.get(dir.path, func() (scope, error) {
+		outer, err := s.scope(dir.parent)
+		if err != nil {
+			return scope{}, err
+		}
+		l, err := s.list(dir.real)
+		if err != nil {
+			return scope{}, err
+		}
+		if _, ok := l.find(ignore.FileName); !ok {
+			return outer, nil
+		}
+		file, entry, err := s.resolve(dir.real, ignore.FileName, false)
+		if err != nil {
+			return scope{}, s.linkError(path.Join(dir.real, ignore.FileName), err)
+		}
+		if entry.Kind != tree.KindFile {
+			return outer, nil
+		}
+		lines, err := s.readLines(file)
+		if err != nil {
+			return scope{}, err
+		}
+		rules, warnings := ignore.ParseFile(lines, dir.path, s.place(file))
+		return scope{slices.Concat(outer.rules, rules), slices.Concat(outer.warnings, warnings)}, nil
+	})
+}
+
+// memo computes the value of each key once, however many goroutines ask.
+type memo[V any] struct {
+	mu    sync.Mutex
+	cells map[string]func() (V, error)
+}
+
+func (m *memo[V]) get(key string, compute func() (V, error)) (V, error) {
+	m.mu.Lock()
+	cell, ok := m.cells[key]
+	if !ok {
+		if m.cells == nil {
+			m.cells = map[string]func() (V, error){}
+		}
+		cell = sync.OnceValues(compute)
+		m.cells[key] = cell
+	}
+	m.mu.Unlock()
+	return cell()
+}

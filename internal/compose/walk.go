@@ -1,0 +1,182 @@
+package compose
+
+import (
+	"errors"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/fluxpack/fluxpack/internal/archive"
+	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/ignore"
+	"github.com/fluxpack/fluxpack/internal/pattern"
+	"github.com/fluxpack/fluxpack/internal/tree"
+)
+
+const (
+	// maxLinked bounds the entries that one walk reaches through links. Links
+	// that each lead to more links multiply without ever forming a cycle.
+	maxLinked = 250_000
+	// readers is how many files one include reads at once; a read may be a download.
+	readers = 16
+)
+
+// walker gathers the files that a pattern selects in a source.
+type walker struct {
+	src *Source
+	// glob is nil to take everything.
+	glob *pattern.Pattern
+	// extra is the include's own rules, and used marks those that matched.
+	extra ignore.List
+	used  []bool
+	// wantArchives exempts archives from Flux's default list.
+	wantArchives bool
+
+	files    []*node
+	dirs     []string
+	hidden   []hiddenFile
+	warnings []diag.Finding
+	errs     []error
+	linked   linkBudget
+}
+
+// hiddenFile is a selected path that a rule keeps out.
+type hiddenFile struct {
+	path string
+	rule ignore.Rule
+}
+
+// walk gathers root, or what the glob selects below it.
+func (w *walker) walk(root *node) error {
+	rules, err := w.rules(root.parent)
+	if err != nil {
+		return err
+	}
+	w.visit(root, rules, w.glob == nil)
+	w.warnings = diag.Tidy(w.warnings)
+	return errors.Join(append(w.errs, w.linked.err(w.src))...)
+}
+
+func (w *walker) rules(dir *node) (ignore.List, error) {
+	scope, err := w.src.scope(dir)
+	w.warnings = append(w.warnings, scope.warnings...)
+	if len(w.extra) == 0 {
+		return scope.rules, err
+	}
+	return slices.Concat(scope.rules, w.extra), err
+}
+
+// visit handles n under its directory's rules. Taken says that a directory above
+// it was selected, and with that its contents.
+func (w *walker) visit(n *node, rules ignore.List, taken bool) {
+	if !w.linked.spend(n) {
+		return
+	}
+	taken = taken || selects(w.glob, n)
+	if !taken && (!n.isDir() && !n.isOpaque() || !w.glob.MayMatchBelow(n.path)) {
+		return
+	}
+	for i, m := range w.extra {
+		w.used[i] = w.used[i] || n.path != "." && m.Matches(n.path, n.kind != tree.KindFile)
+	}
+	rule, hidden := hides(rules, n, w.wantArchives)
+	switch {
+	// An ignored directory is entered, since a .sourceignore in it may bring files
+	// back. An ignored link is followed only for a negation that is known already.
+	case n.isDir() && (!hidden || !n.isLink() || rules.MayKeepBelow(n.path)):
+		if err := w.enter(n, taken); err != nil && (!hidden || isFatal(err)) {
+			w.errs = append(w.errs, err)
+		}
+	case hidden:
+		if taken {
+			w.hidden = append(w.hidden, hiddenFile{n.path, rule})
+		}
+	case n.kind == tree.KindFile:
+		w.files = append(w.files, n)
+	case !taken && n.broken != nil && !isFatal(n.broken):
+		w.warnings = append(w.warnings, diag.Warningf(ruleSymlink, w.src.place(n.real),
+			"nothing below this link was searched: %v", n.broken).Fix("mend the link, or ignore it"))
+	default:
+		w.errs = append(w.errs, w.src.unshippable(n))
+	}
+}
+
+func (w *walker) enter(dir *node, taken bool) error {
+	if l, err := w.src.list(dir.real); err != nil {
+		return err
+	} else if l.barred() != nil {
+		return nil //nolint:nilerr // earlier output is left out, which is no failure
+	}
+	rules, err := w.rules(dir)
+	if err != nil {
+		return err
+	}
+	children, err := w.src.children(dir, func(name string) bool { return taken || concerns(w.glob, name) })
+	w.dirs = append(w.dirs, dir.path)
+	for _, n := range children {
+		w.visit(n, rules, taken)
+	}
+	return err
+}
+
+// load reads the gathered files, and gives them their paths below base.
+func (w *walker) load(base string) ([]tree.File, error) {
+	files := make([]tree.File, len(w.files))
+	errs := make([]error, len(w.files))
+	var group errgroup.Group
+	group.SetLimit(readers)
+	for i, n := range w.files {
+		files[i] = tree.File{Path: tree.Rel(base, n.path), Executable: n.executable, Origin: w.src.origin(n.real)}
+		group.Go(func() error {
+			files[i].Data, errs[i] = w.src.read(n.real)
+			return errs[i]
+		})
+	}
+	if group.Wait() == nil {
+		return files, nil
+	}
+	// A remote that has gone away fails every file alike: one says it all.
+	if i := slices.IndexFunc(errs, isFatal); i >= 0 {
+		return nil, errs[i]
+	}
+	return nil, errors.Join(errs...)
+}
+
+// concerns reports whether p could match name or something below it.
+func concerns(p *pattern.Pattern, name string) bool {
+	_, ok := p.Match(name, true)
+	return ok || p.MayMatchBelow(name)
+}
+
+func selects(p *pattern.Pattern, n *node) bool {
+	_, ok := p.Match(n.path, n.isDir() || n.isOpaque())
+	return ok && n.path != "."
+}
+
+// hides applies rules to n. What cannot be entered is hidden by a rule for a
+// directory too, as that is what it may stand for.
+func hides(rules ignore.List, n *node, wantArchives bool) (ignore.Rule, bool) {
+	rule, hidden := rules.Hides(n.path, n.kind != tree.KindFile && n.kind != tree.KindSpecial)
+	if hidden && wantArchives && rule.IsDefault() && !n.isDir() && archive.IsArchive(n.path) {
+		return ignore.Rule{}, false
+	}
+	return rule, hidden
+}
+
+// linkBudget counts the entries that a walk has reached through links.
+type linkBudget int
+
+func (b *linkBudget) spend(n *node) bool {
+	if n.path != n.real {
+		*b++
+	}
+	return *b <= maxLinked
+}
+
+func (b *linkBudget) err(src *Source) error {
+	if *b <= maxLinked {
+		return nil
+	}
+	return diag.Errorf(ruleSymlink, diag.Place{}, "the links in %s lead to more than %d entries", src, maxLinked).
+		Fix("ignore the links to directories that the artifact does not need")
+}

@@ -32,6 +32,17 @@ func (w Workspace) Build(t testing.TB, args ...string) Report {
 	return w.report(t, "build", args)
 }
 
+// TryReport runs a fluxpack command, which may fail, and returns its report and exit code.
+func (w Workspace) TryReport(t testing.TB, args ...string) (Report, int) {
+	t.Helper()
+	result := w.TryFluxpack(t, append(slices.Clip(args), "--output=json")...)
+	var report Report
+	if err := json.Unmarshal([]byte(result.Stdout), &report); err != nil {
+		t.Fatalf("no report: %v\n%s", err, result)
+	}
+	return report, result.ExitCode
+}
+
 func (w Workspace) report(t testing.TB, command string, args []string) Report {
 	t.Helper()
 	out := w.Fluxpack(t, append([]string{command, "--output=json"}, args...)...)
@@ -46,6 +57,17 @@ func (w Workspace) report(t testing.TB, command string, args []string) Report {
 // so that a renamed field fails here as it would for a user.
 type Report struct {
 	Artifacts []Artifact `json:"artifacts"`
+	Findings  []Finding  `json:"findings"`
+}
+
+// Finding is an error or a warning of a report.
+type Finding struct {
+	Severity string `json:"severity"`
+	Rule     string `json:"rule"`
+	File     string `json:"file"`
+	Line     int    `json:"line"`
+	Message  string `json:"message"`
+	Remedy   string `json:"remedy"`
 }
 
 // Artifact is a report's entry for one artifact.
@@ -55,6 +77,13 @@ type Artifact struct {
 	Digest        string   `json:"digest"`
 	ContentDigest string   `json:"contentDigest"`
 	Sources       []Source `json:"sources"`
+	Paths         []Path   `json:"paths"`
+}
+
+// Path is a directory of an artifact, and the number of objects that it builds to.
+type Path struct {
+	Path    string `json:"path"`
+	Objects int    `json:"objects"`
 }
 
 // Source is the revision of a source that went into an artifact.

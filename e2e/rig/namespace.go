@@ -82,6 +82,8 @@ type KustomizationSpec struct {
 	Source          Object
 	Path            string
 	TargetNamespace string
+	// More holds further fields as the inside of a YAML flow map, such as "force: true".
+	More string
 }
 
 // Kustomization makes Flux apply and prune a path of a source. It first waits
@@ -92,6 +94,9 @@ func (n Namespace) Kustomization(t testing.TB, name string, spec KustomizationSp
 	var optional string
 	if spec.TargetNamespace != "" {
 		optional += ", targetNamespace: " + spec.TargetNamespace
+	}
+	if spec.More != "" {
+		optional += ", " + spec.More
 	}
 	n.Apply(t, fmt.Sprintf(kustomization, name, spec.Source.kind, spec.Source.name, spec.Path, optional))
 	return n.Object("Kustomization", name)

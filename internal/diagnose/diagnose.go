@@ -1,0 +1,154 @@
+// Package diagnose walks what Flux would read to build a path of an artifact,
+// and reports every problem with those files where a person would mend it.
+// kustomize itself stops at the first one. The package does no I/O.
+//
+// It reports only what makes Flux fail. What depends on the result of a patch
+// or a transformer is left to the real build. Findings name keys, kinds, names
+// and paths, and never quote another value or the text of a library's error.
+package diagnose
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"slices"
+	"sync"
+
+	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/ignore"
+	"github.com/fluxpack/fluxpack/internal/manifest"
+	"github.com/fluxpack/fluxpack/internal/tree"
+)
+
+const (
+	ruleBuild       = "build"
+	ruleMissingPath = "missing-path"
+	ruleRemote      = "remote-reference"
+)
+
+// Artifact is a tree under examination. It is safe for concurrent use, and
+// parses a file once however many paths reach it.
+type Artifact struct {
+	files  *tree.Tree
+	hidden map[string]ignore.Rule
+	parsed map[string]parsers
+}
+
+// parsers read one file, on demand, in each role that it may have.
+type parsers struct {
+	objects       func() *objectFile
+	kustomization func() *kustomization
+}
+
+// New prepares files for examination. hidden maps the path that a file would
+// have had in the artifact to the rule that kept it out.
+func New(files *tree.Tree, hidden map[string]ignore.Rule) *Artifact {
+	a := &Artifact{files: files, hidden: hidden, parsed: make(map[string]parsers, files.Len())}
+	for f := range files.Files() {
+		a.parsed[f.Path] = parsers{
+			objects:       sync.OnceValue(func() *objectFile { return parseObjects(f.Data) }),
+			kustomization: sync.OnceValue(func() *kustomization { return parseKustomization(f.Data) }),
+		}
+	}
+	return a
+}
+
+// Options is the part of a Flux Kustomization's spec that changes what is read.
+type Options struct {
+	// Components are relative to the path.
+	Components              []string
+	IgnoreMissingComponents bool
+	// At is where the path or the spec was written.
+	At diag.Place
+}
+
+// Result is what Path found.
+type Result struct {
+	// Read is every file that the build reads, as far as can be told even when
+	// it fails, sorted.
+	Read []string
+	// Skipped is the manifests that Flux's scan passes over because of their
+	// extension, sorted. They have no finding.
+	Skipped []string
+	// Remote says that the build would use the network.
+	Remote   bool
+	Findings []diag.Finding
+}
+
+// Path examines the build of dir, which is read as Flux reads spec.path: it
+// starts at the artifact's root and cannot climb above it.
+func (a *Artifact) Path(dir string, o Options) Result {
+	dir = cmp.Or(path.Clean("/" + dir)[1:], ".")
+	if !a.files.IsDir(dir) {
+		return Result{Findings: []diag.Finding{a.missingPath(dir, o.At)}}
+	}
+	w := &walk{Artifact: a, read: map[string]bool{}, entered: map[visit]bool{}}
+	w.root(dir, o)
+	return Result{
+		Read:     slices.Sorted(maps.Keys(w.read)),
+		Skipped:  w.skipped,
+		Remote:   w.remote,
+		Findings: diag.Tidy(w.findings),
+	}
+}
+
+// Standalone returns, sorted, the directories whose kustomization is no
+// Component and is referred to by no other.
+func (a *Artifact) Standalone() []string {
+	var dirs []string
+	used := map[string]bool{}
+	for f := range a.files.Files() {
+		if !manifest.IsKustomization(f.Path) {
+			continue
+		}
+		dir, k := path.Dir(f.Path), a.parsed[f.Path].kustomization()
+		if !k.component {
+			dirs = append(dirs, dir)
+		}
+		for _, ref := range k.nested.references {
+			if target, ok := ref.Target(dir); ok && ref.Kind.MayBeKustomization() && target != dir {
+				used[target] = true
+			}
+		}
+	}
+	slices.Sort(dirs)
+	return slices.DeleteFunc(slices.Compact(dirs), func(dir string) bool { return used[dir] })
+}
+
+// IsManifest reports whether name is a YAML or JSON file, other than a
+// kustomization, that holds an object with apiVersion, kind and metadata.name.
+func (a *Artifact) IsManifest(name string) bool {
+	if !a.isFile(name) || !manifest.IsManifest(name) || manifest.IsKustomization(name) {
+		return false
+	}
+	return slices.ContainsFunc(a.parsed[name].objects().objects, func(o object) bool {
+		return o.apiVersion != "" && o.name != "" && path.Dir(o.apiVersion) != kustomizeGroup
+	})
+}
+
+// Place returns where a person would edit that line of the artifact's file
+// name. A generated file goes by its name in the artifact.
+func (a *Artifact) Place(name string, line int) diag.Place {
+	f, _ := a.files.File(name)
+	return diag.Place{Source: f.Origin.Source, File: cmp.Or(f.Origin.Path, name), Line: line}
+}
+
+func (a *Artifact) isFile(name string) bool {
+	_, ok := a.parsed[name]
+	return ok
+}
+
+// kustomizationsIn returns the kustomization files of dir. Flux reads the first.
+func (a *Artifact) kustomizationsIn(dir string) []string {
+	var names []string
+	for _, base := range manifest.KustomizationNames() {
+		if name := path.Join(dir, base); a.isFile(name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func failure(at diag.Place, format string, args ...any) diag.Finding {
+	return diag.Errorf(ruleBuild, at, format, args...).Finding
+}

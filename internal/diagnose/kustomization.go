@@ -1,0 +1,223 @@
+package diagnose
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	"sigs.k8s.io/kustomize/api/types"
+	k8syaml "sigs.k8s.io/yaml"
+
+	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/manifest"
+)
+
+const kustomizeGroup = "kustomize.config.k8s.io"
+
+// kustomization is a kustomization file, read in both ways. Flux rewrites the
+// one at the top of a path, forgiving unknown fields and emptiness; kustomize
+// reads the nested ones strictly.
+type kustomization struct {
+	component   bool
+	top, nested reading
+}
+
+type reading struct {
+	decoded    bool
+	problems   []problem
+	references []manifest.Reference
+}
+
+func parseKustomization(data []byte) *kustomization {
+	root, p := document{text: strings.ReplaceAll(string(data), "\r\n", "\n")}.parse()
+	if root != nil {
+		p = new(aliasBudget).check(root)
+		if p == nil && root.Kind != yaml.MappingNode {
+			p = &problem{root.Line, "the kustomization is not a YAML map", "list its files under resources:"}
+		}
+	}
+	if p != nil {
+		broken := reading{problems: []problem{*p}}
+		return &kustomization{top: broken, nested: broken}
+	}
+	written := writtenReferences(data)
+
+	top := types.Kustomization{TypeMeta: types.TypeMeta{APIVersion: types.KustomizationVersion, Kind: types.KustomizationKind}}
+	topErr := k8syaml.Unmarshal(data, &top)
+	var nested types.Kustomization
+	nestedErr := nested.Unmarshal(data)
+
+	k := &kustomization{
+		component: written.Component,
+		top:       read(&top, topErr, root, written.References),
+		nested:    read(&nested, nestedErr, root, written.References),
+	}
+	if nestedErr == nil && nested.CheckEmpty() != nil {
+		k.nested.problems = append(k.nested.problems, problem{1, "the kustomization is empty", "list its resources, or write resources: []"})
+	}
+	return k
+}
+
+// writtenReferences reads the first document alone, as kustomize does.
+func writtenReferences(data []byte) manifest.Kustomization {
+	k, err := manifest.ParseKustomization(data)
+	if err == nil {
+		return k
+	}
+	docs, _ := split(data)
+	for _, doc := range docs {
+		if root, _ := doc.parse(); root != nil {
+			// What cannot be listed is left to the build.
+			k, _ = manifest.ParseKustomization([]byte(strings.Repeat("\n", doc.offset) + doc.text))
+			break
+		}
+	}
+	return k
+}
+
+// read judges a kustomization that was decoded into k with the result err.
+func read(k *types.Kustomization, err error, root *yaml.Node, written []manifest.Reference) reading {
+	if err != nil {
+		return reading{problems: decodeProblems(err, root), references: written}
+	}
+	r := reading{decoded: true, references: inForce(k, written)}
+	k.FixKustomization()
+	if len(k.EnforceFields()) > 0 {
+		r.problems = append(r.problems, wrongType(k, root))
+	}
+	if len(k.HelmCharts) > 0 {
+		r.problems = append(r.problems, problem{lineOf(root, "helmCharts"), "Flux does not inflate helmCharts",
+			"use a HelmRelease, or render the chart before packing"})
+	}
+	inline := func(key, text string) {
+		f, line := parseObjects([]byte(text)), lineOf(root, key)
+		for _, p := range f.aliases {
+			r.problems = append(r.problems, problem{line, "in " + key + ": " + p.message, p.remedy})
+		}
+		for _, o := range f.objects {
+			for _, ref := range o.inputs {
+				ref.Line = line
+				r.references = append(r.references, ref)
+			}
+		}
+	}
+	for key, patches := range map[string][]types.Patch{"patches": k.Patches, "patchesJson6902": k.PatchesJson6902} { //nolint:staticcheck // Flux still builds it
+		for _, patch := range patches {
+			inline(key, patch.Patch)
+		}
+	}
+	for _, patch := range k.PatchesStrategicMerge { //nolint:staticcheck // Flux still builds it
+		inline("patchesStrategicMerge", string(patch))
+	}
+	for key, configs := range map[string][]string{"generators": k.Generators, "transformers": k.Transformers, "validators": k.Validators} {
+		for _, config := range configs {
+			inline(key, config)
+		}
+	}
+	return r
+}
+
+// inForce drops the references that decoding lost: of a repeated key, the last wins.
+func inForce(k *types.Kustomization, written []manifest.Reference) []manifest.Reference {
+	text, err := k8syaml.Marshal(k)
+	if err != nil {
+		return nil
+	}
+	kept, _ := manifest.ParseKustomization(text) // what cannot be listed is left to the build
+	count := map[[2]string]int{}
+	for _, ref := range kept.References {
+		count[[2]string{ref.Field, ref.Path}]++
+	}
+	var refs []manifest.Reference
+	for _, ref := range slices.Backward(written) {
+		if key := [2]string{ref.Field, ref.Path}; count[key] > 0 {
+			count[key]--
+			refs = append(refs, ref)
+		}
+	}
+	slices.Reverse(refs)
+	return refs
+}
+
+func wrongType(k *types.Kustomization, root *yaml.Node) problem {
+	switch {
+	case path.Dir(k.APIVersion) == "kustomize.toolkit.fluxcd.io":
+		return problem{lineOf(root, "apiVersion"), "this is a Flux Kustomization, in a file whose name kustomize keeps for its own",
+			"rename the file, for example to sync.yaml"}
+	case k.Kind == types.ComponentKind:
+		return problem{lineOf(root, "apiVersion"), "the Component has the wrong apiVersion", "write apiVersion: " + types.ComponentVersion}
+	case k.Kind == types.KustomizationKind:
+		return problem{lineOf(root, "apiVersion"), "the kustomization has the wrong apiVersion", "write apiVersion: " + types.KustomizationVersion}
+	}
+	return problem{lineOf(root, "kind"), "the kind of a kustomization must be Kustomization or Component",
+		"correct the kind, or rename the file if it holds an object"}
+}
+
+var unknownField = regexp.MustCompile(`json: unknown field "(.*)"$`)
+
+func decodeProblems(err error, root *yaml.Node) []problem {
+	if m := unknownField.FindStringSubmatch(err.Error()); m != nil {
+		return unknownFields(m[1], root)
+	}
+	if e, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		key, _, _ := strings.Cut(e.Field, ".")
+		found, _, _ := strings.Cut(e.Value, " ") // a number's value follows
+		want := map[reflect.Kind]string{
+			reflect.Slice: "a list", reflect.Map: "a map", reflect.Struct: "a map", reflect.Bool: "true or false",
+			reflect.String: "a string, in quotes if it looks like a number", reflect.Int64: "a whole number",
+		}[e.Type.Kind()]
+		if want != "" {
+			return []problem{{lineOf(root, key), fmt.Sprintf("%s in the kustomization cannot be of type %s", e.Field, found), "write " + want}}
+		}
+	}
+	return []problem{{1, "kustomize cannot decode the kustomization", "check its keys, tags and merge keys"}}
+}
+
+// lineOf returns the line of the shallowest key with that name, or 1.
+func lineOf(root *yaml.Node, name string) int {
+	for queue := []*yaml.Node{root}; len(queue) > 0 && root != nil; queue = queue[1:] {
+		if key, _ := entry(queue[0], name); key != nil {
+			return key.Line
+		}
+		queue = append(queue, queue[0].Content...)
+	}
+	return 1
+}
+
+// isInline tells YAML text from a path, in the fields that take either.
+func isInline(text string) bool {
+	return strings.Contains(strings.TrimSpace(text), "\n") || strings.Contains(text, ": ") || strings.HasPrefix(text, `{"`)
+}
+
+// unknownFields reports the field that kustomize stopped at, and every other
+// unknown one at the top level.
+func unknownFields(first string, root *yaml.Node) []problem {
+	var known []string
+	for _, f := range reflect.VisibleFields(reflect.TypeFor[types.Kustomization]()) {
+		if name, _, _ := strings.Cut(f.Tag.Get("json"), ","); name != "" {
+			known = append(known, name)
+		}
+	}
+	names := []string{first}
+	for pair := range slices.Chunk(root.Content, 2) {
+		name := pair[0].Value
+		if pair[0].ShortTag() == "!!str" && name != first && !slices.ContainsFunc(known, func(k string) bool { return strings.EqualFold(k, name) }) {
+			names = append(names, name)
+		}
+	}
+	var problems []problem
+	for _, name := range names {
+		p := problem{lineOf(root, name), fmt.Sprintf("the kustomization has an unknown field %q", name), "remove it, or check its indentation"}
+		if near := diag.Nearest(name, known); near != "" && field(root, name) != nil {
+			p.remedy = fmt.Sprintf("did you mean %q?", near)
+		}
+		problems = append(problems, p)
+	}
+	return problems
+}

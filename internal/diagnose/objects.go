@@ -1,0 +1,225 @@
+package diagnose
+
+import (
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	"sigs.k8s.io/kustomize/api/konfig"
+	"sigs.k8s.io/kustomize/api/resource"
+	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
+
+	"github.com/fluxpack/fluxpack/internal/manifest"
+)
+
+// objectFile is a file read as Kubernetes objects.
+type objectFile struct {
+	objects []object
+	// aliases cannot be expanded, whatever the file is used for.
+	aliases []problem
+	// syntax keeps the file from being read as objects or as a patch.
+	syntax []problem
+	// strays are documents that are no objects.
+	strays []problem
+	// template is set when the text looks like a Helm template.
+	template bool
+	// jsonPatch is set when the file may be read without kustomize's splitter.
+	jsonPatch bool
+}
+
+type object struct {
+	apiVersion, kind, namespace, name string
+	line                              int
+	// flaws fail the build only if the object reaches its output.
+	flaws []problem
+	// inputs are the files that it names, if it configures a built-in plugin.
+	inputs []manifest.Reference
+}
+
+var helmAction = regexp.MustCompile(`\{\{-?\s*(\.(Values|Release|Chart)\b|(if|range|with|include|template|define|toYaml) )`)
+
+func parseObjects(data []byte) *objectFile {
+	f := &objectFile{template: helmAction.Match(data), jsonPatch: json.Valid(data)}
+	var docs []document
+	docs, f.syntax = split(data)
+	var budget aliasBudget
+	for i, doc := range docs {
+		root, p := doc.parse()
+		if p != nil {
+			f.syntax = append(f.syntax, *p)
+		}
+		if root == nil {
+			continue
+		}
+		if p := budget.check(root); p != nil {
+			if f.aliases = append(f.aliases, *p); budget.exhausted() {
+				break
+			}
+			continue
+		}
+		f.jsonPatch = f.jsonPatch || i == 0 && root.Kind == yaml.SequenceNode
+		strays := len(f.strays)
+		f.addDocument(root)
+		if len(f.strays) > strays {
+			if p := doc.conflict(); p != nil {
+				f.strays, f.syntax = f.strays[:strays], append(f.syntax, *p)
+			}
+		}
+	}
+	// kustomize's reader has the last word, when it is safe to run.
+	if len(f.aliases) == 0 && len(f.syntax)+len(f.strays) > 0 && readable(data) {
+		f.syntax, f.strays = nil, nil
+	}
+	return f
+}
+
+func readable(data []byte) bool {
+	return succeeds(func() error {
+		_, err := resource.NewFactory(nil).RNodesFromBytes(data)
+		return err
+	})
+}
+
+// succeeds runs a part of kustomize, which panics on some input. Flux counts
+// that as a failure too.
+func succeeds(run func() error) (ok bool) {
+	defer func() { ok = recover() == nil && ok }()
+	return run() == nil
+}
+
+func (f *objectFile) addDocument(root *yaml.Node) {
+	expanded := kyaml.NewRNode(root)
+	if !succeeds(expanded.DeAnchor) {
+		f.syntax = append(f.syntax, problem{root.Line, "invalid YAML: a merge key (<<) is repeated in one map, or is given something other than maps",
+			"write one << with a list of maps, as in <<: [*first, *second]"})
+		return
+	}
+	f.add(expanded.YNode())
+}
+
+// add takes in a document, or an item of a List.
+func (f *objectFile) add(n *yaml.Node) {
+	stray := func(message string) { f.strays = append(f.strays, problem{line: n.Line, message: message}) }
+	o := object{
+		apiVersion: scalar(field(n, "apiVersion")),
+		kind:       scalar(field(n, "kind")),
+		namespace:  scalar(field(n, "metadata", "namespace")),
+		name:       scalar(field(n, "metadata", "name")),
+		line:       n.Line,
+	}
+	list, isList := field(n, "items"), strings.HasSuffix(o.kind, "List")
+	switch {
+	case n.ShortTag() == "!!null", n.Kind != yaml.ScalarNode && len(n.Content) == 0:
+	case n.Kind == yaml.SequenceNode:
+		stray("this YAML document is a list, not a Kubernetes object")
+	case n.Kind != yaml.MappingNode:
+		stray("this is plain text, not a Kubernetes object")
+	case o.kind == "":
+		stray("this YAML document is not a Kubernetes object: it has no kind")
+	case isList && list != nil:
+		if list.Kind != yaml.SequenceNode && list.ShortTag() != "!!null" {
+			stray(fmt.Sprintf("the items of this %s are not a list", o.kind))
+		}
+		for _, item := range items(list) {
+			f.add(item)
+		}
+	case o.name == "" && !isList:
+		stray(fmt.Sprintf("this %s has no metadata.name", o.kind))
+	default:
+		if o.apiVersion == konfig.BuiltinPluginApiVersion {
+			o.inputs = pluginInputs(o.kind, n)
+			f.checkInlinePatches(n)
+		}
+		if local := field(n, "metadata", "annotations", konfig.IgnoredByKustomizeAnnotation); local == nil || local.Value == "false" {
+			// kustomize rewrites the annotations, which mends their keys.
+			o.flaws = badKeys(n, field(n, "metadata", "annotations"))
+			if o.apiVersion == "" {
+				o.flaws = append(o.flaws, problem{n.Line, fmt.Sprintf("%s has no apiVersion", o), "add its apiVersion"})
+			}
+		}
+		f.objects = append(f.objects, o)
+	}
+}
+
+// checkInlinePatches bounds the aliases of the YAML text in a plugin's config.
+func (f *objectFile) checkInlinePatches(config *yaml.Node) {
+	texts := []*yaml.Node{field(config, "patch"), field(config, "patches"), field(config, "jsonOp")}
+	for _, n := range append(texts, items(field(config, "paths"))...) {
+		for _, p := range parseObjects([]byte(scalar(n))).aliases {
+			p.line = n.Line
+			f.aliases = append(f.aliases, p)
+		}
+	}
+}
+
+// badKeys finds the keys below n that keep an object from being written as JSON.
+func badKeys(n, except *yaml.Node) []problem {
+	if n == except {
+		return nil
+	}
+	var found []problem
+	if n.Kind == yaml.MappingNode {
+		lines := make(map[string]int, len(n.Content)/2)
+		for pair := range slices.Chunk(n.Content, 2) {
+			key := pair[0]
+			if key.Kind != yaml.ScalarNode {
+				return append(found, problem{key.Line, "a map or a list stands where a key should be, as happens with an unquoted {{ }}",
+					"quote the value, or render the template first"})
+			}
+			if first, repeated := lines[key.Value]; repeated {
+				found = append(found, problem{key.Line, fmt.Sprintf("the key %q is repeated: it is also on line %d", key.Value, first),
+					"keep one of them, or put --- between two objects"})
+				continue
+			}
+			lines[key.Value] = key.Line
+		}
+	}
+	for _, child := range n.Content {
+		found = append(found, badKeys(child, except)...)
+	}
+	return found
+}
+
+func (o object) String() string {
+	if o.namespace == "" {
+		return fmt.Sprintf("%s %q", o.kind, o.name)
+	}
+	return fmt.Sprintf("%s %q", o.kind, o.namespace+"/"+o.name)
+}
+
+// pluginInputs returns the files that the config of a built-in plugin names.
+func pluginInputs(kind string, config *yaml.Node) []manifest.Reference {
+	var refs []manifest.Reference
+	add := func(refKind manifest.RefKind, key string, values ...*yaml.Node) {
+		for _, n := range values {
+			ref := manifest.Reference{Kind: refKind, Field: kind + "." + key, Path: scalar(n)}
+			if ref.Path == "" || isInline(ref.Path) {
+				continue
+			}
+			if key, file, ok := strings.Cut(ref.Path, "="); ok && refKind == manifest.RefData {
+				ref.Key, ref.Path = key, file
+			}
+			ref.Line, ref.Remote = n.Line, isHTTP(ref.Path)
+			refs = append(refs, ref)
+		}
+	}
+	switch kind {
+	case "PatchTransformer", "PatchJson6902Transformer":
+		add(manifest.RefPatch, "path", field(config, "path"))
+	case "PatchStrategicMergeTransformer":
+		add(manifest.RefPatch, "paths", items(field(config, "paths"))...)
+	case "ConfigMapGenerator", "SecretGenerator":
+		add(manifest.RefData, "files", items(field(config, "files"))...)
+		add(manifest.RefEnv, "envs", items(field(config, "envs"))...)
+	case "ReplacementTransformer":
+		for _, replacement := range items(field(config, "replacements")) {
+			add(manifest.RefConfig, "replacements.path", field(replacement, "path"))
+		}
+	case "ValueAddTransformer":
+		add(manifest.RefConfig, "targetFilePath", field(config, "targetFilePath"))
+	}
+	return refs
+}

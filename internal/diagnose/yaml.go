@@ -1,0 +1,189 @@
+package diagnose
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// problem is a finding within a file whose place is not known yet.
+type problem struct {
+	line            int
+	message, remedy string
+}
+
+// document is the text between two separators.
+type document struct {
+	text   string
+	offset int // the number of lines before it
+}
+
+var (
+	// separator is where kustomize cuts a file before it parses any YAML.
+	separator      = regexp.MustCompile(`\n---(.*)\n`)
+	parserError    = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
+	conflictMarker = regexp.MustCompile(`(?m)^(<{7}|>{7})( |$)`)
+	tabIndent      = regexp.MustCompile(`(?m)^ *\t`)
+)
+
+// split cuts data as kustomize does, and reports the separators that it refuses.
+func split(data []byte) (docs []document, problems []problem) {
+	text := strings.ReplaceAll(string(data), "\r\n", "\n")
+	start, offset := 0, 0
+	for _, m := range separator.FindAllStringSubmatchIndex(text, -1) {
+		docs = append(docs, document{text[start : m[0]+1], offset})
+		offset += strings.Count(text[start:m[1]], "\n")
+		start = m[1]
+		if rest := strings.TrimSpace(text[m[2]:m[3]]); rest != "" && rest[0] != '#' {
+			problems = append(problems, problem{offset, "there is text after the document separator ---",
+				"leave --- alone on its line; only a # comment may follow it"})
+		}
+	}
+	return append(docs, document{text[start:], offset}), problems
+}
+
+// parse returns the document's root, with the line numbers of the whole file.
+// An empty document has none.
+func (d document) parse() (*yaml.Node, *problem) {
+	var doc yaml.Node
+	switch err := yaml.NewDecoder(strings.NewReader(d.text)).Decode(&doc); {
+	case errors.Is(err, io.EOF):
+		return nil, nil
+	case err != nil:
+		return nil, d.explain(err)
+	case len(doc.Content) == 0 || doc.Content[0].ShortTag() == "!!null":
+		return nil, nil
+	}
+	shift(doc.Content[0], d.offset)
+	return doc.Content[0], nil
+}
+
+func shift(n *yaml.Node, lines int) {
+	n.Line += lines
+	for _, child := range n.Content {
+		shift(child, lines)
+	}
+}
+
+// explain words a parser error. Only the one about anchors quotes the input.
+func (d document) explain(err error) *problem {
+	line, reason := 1, "it cannot be parsed"
+	if m := parserError.FindStringSubmatch(err.Error()); m != nil {
+		reason = m[2]
+		if n, err := strconv.Atoi(m[1]); err == nil {
+			line = n
+		}
+	}
+	if p := d.conflict(); p != nil {
+		return p
+	}
+	if anchor, ok := strings.CutPrefix(reason, "unknown anchor '"); ok {
+		before, _, _ := strings.Cut(d.text, "*"+strings.TrimSuffix(anchor, "' referenced"))
+		return &problem{d.offset + 1 + strings.Count(before, "\n"), "invalid YAML: a value starts with * but names no anchor of its document",
+			"quote the value, or define the anchor above it in the same document"}
+	}
+	if strings.Contains(reason, "tab character") || strings.Contains(reason, "cannot start any token") {
+		for i, text := range strings.Split(d.text, "\n") {
+			// The parser names the line of the tab, or that of the value before it.
+			if i+1 >= line && (i <= line || strings.Contains(reason, "tab")) && tabIndent.MatchString(text) {
+				return &problem{d.offset + i + 1, "invalid YAML: the line is indented with a tab", "indent with spaces"}
+			}
+		}
+	}
+	return &problem{d.offset + line, "invalid YAML: " + reason, "check the indentation, quotes and brackets from this line on"}
+}
+
+// conflict explains a document that is known to be broken, if a merge broke it.
+func (d document) conflict() *problem {
+	at := conflictMarker.FindStringIndex(d.text)
+	if at == nil {
+		return nil
+	}
+	return &problem{d.offset + 1 + strings.Count(d.text[:at[0]], "\n"),
+		"the file holds a merge-conflict marker", "finish the merge and remove the markers"}
+}
+
+// maxAliasNodes bounds what the aliases of one file may add to it. kustomize
+// writes them all out, and has no limit of its own.
+const maxAliasNodes = 1 << 18
+
+// bytesPerNode makes a long string count as several nodes.
+const bytesPerNode = 256
+
+// aliasBudget counts the nodes that aliases add, without making them.
+type aliasBudget struct{ spent int }
+
+// check reports a document that kustomize could not expand.
+func (b *aliasBudget) check(root *yaml.Node) *problem {
+	sizes := map[*yaml.Node]int{} // of the anchors that are complete
+	var found *problem
+	var size func(n *yaml.Node) int
+	size = func(n *yaml.Node) int {
+		if found != nil {
+			return 0
+		}
+		if n.Kind == yaml.AliasNode {
+			added, complete := sizes[n.Alias]
+			if b.spent += added; !complete {
+				found = &problem{n.Line, "a YAML alias lies inside its own anchor", "write the value out"}
+			} else if b.exhausted() {
+				found = &problem{n.Line, fmt.Sprintf("YAML aliases expand to more than %d values, which could exhaust Flux's memory", maxAliasNodes),
+					"use fewer aliases, or do not nest them"}
+			}
+			return added
+		}
+		total := 1 + len(n.Value)/bytesPerNode
+		for _, child := range n.Content {
+			total += size(child)
+		}
+		if n.Anchor != "" {
+			sizes[n] = total
+		}
+		return total
+	}
+	size(root)
+	return found
+}
+
+func (b *aliasBudget) exhausted() bool { return b.spent > maxAliasNodes }
+
+// entry returns the key and the value of a field of the map n, or nils.
+func entry(n *yaml.Node, name string) (key, value *yaml.Node) {
+	if n == nil || n.Kind != yaml.MappingNode {
+		return nil, nil
+	}
+	for i := 0; i+1 < len(n.Content); i += 2 {
+		if n.Content[i].Value == name {
+			return n.Content[i], n.Content[i+1]
+		}
+	}
+	return nil, nil
+}
+
+// field follows keys from n. It returns nil where one is missing.
+func field(n *yaml.Node, keys ...string) *yaml.Node {
+	for _, key := range keys {
+		_, n = entry(n, key)
+	}
+	return n
+}
+
+// scalar returns the text of n, or "" when it is missing, null or no scalar.
+func scalar(n *yaml.Node) string {
+	if n == nil || n.Kind != yaml.ScalarNode || n.ShortTag() == "!!null" {
+		return ""
+	}
+	return n.Value
+}
+
+func items(n *yaml.Node) []*yaml.Node {
+	if n == nil || n.Kind != yaml.SequenceNode {
+		return nil
+	}
+	return n.Content
+}

@@ -1,0 +1,39 @@
+// Package sops keeps readable secrets out of artifacts, and tells whether Flux
+// can open the encrypted ones. It needs no key, makes no network call and starts
+// no program.
+//
+// Errors of the SOPS library and of the YAML parser quote their input, so their
+// text never leaves this package.
+package sops
+
+import (
+	"bytes"
+	"io"
+
+	"github.com/getsops/sops/v3/logging"
+)
+
+const (
+	rulePlain     = "plain-secret"
+	ruleRecipient = "sops-recipient"
+	ruleDecrypt   = "sops-decrypt"
+	ruleMAC       = "sops-mac"
+	ruleUnchecked = "unchecked"
+)
+
+// The library logs to stderr, and quotes the comments of the files it decrypts.
+func init() {
+	for _, logger := range logging.Loggers {
+		logger.SetOutput(io.Discard)
+	}
+}
+
+// IsEncrypted reports whether data is a SOPS file of any format: whether one of
+// its documents has SOPS metadata. Some of its values may still be readable.
+func IsEncrypted(data []byte) bool {
+	return hasCiphertext(data) && parse(data).encrypted()
+}
+
+func hasCiphertext(data []byte) bool {
+	return bytes.Contains(data, []byte("ENC["))
+}

@@ -66,6 +66,7 @@ func TestBuild(t *testing.T) {
 		{"Flux's kind", files{kz: "apiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization"}, []string{"Flux Kustomization|rename"}},
 		{"helm", files{kz: "helmCharts: [{name: x}]"}, []string{"HelmRelease"}},
 		{"external plugin", files{kz: "generators: [a.yaml]", "a.yaml": a}, []string{"a.yaml:1|built-in"}},
+		{"inline plugin", files{kz: "transformers:\n- '{apiVersion: builtin, kind: PatchTransformer, metadata: {name: i}, path: p}'"}, []string{`:2|"p" in PatchTransformer.path`}},
 		{"two kustomizations", files{kz: "resources: []", "kustomization.yml": ""}, []string{"kustomization.yml:1|deploy/" + kz}},
 		{"cycle", files{kz: "resources: [x]", "x/" + kz: "resources: [../y]", "y/" + kz: "resources: [../x]"}, []string{"y/" + kz + ":1|cycle"}},
 		{"component under a scan", nested(component), []string{"takes this Component"}},

@@ -96,15 +96,8 @@ func read(k *types.Kustomization, err error, root *yaml.Node, written []manifest
 			"use a HelmRelease, or render the chart before packing"})
 	}
 	inline := func(key, text string) {
-		f, line := parseObjects([]byte(text)), lineOf(root, key)
-		for _, p := range f.aliases {
-			r.problems = append(r.problems, problem{line, "in " + key + ": " + p.message, p.remedy})
-		}
-		for _, o := range f.objects {
-			for _, ref := range o.inputs {
-				ref.Line = line
-				r.references = append(r.references, ref)
-			}
+		for _, p := range parseObjects([]byte(text)).aliases {
+			r.problems = append(r.problems, problem{lineOf(root, key), "in " + key + ": " + p.message, p.remedy})
 		}
 	}
 	for key, patches := range map[string][]types.Patch{"patches": k.Patches, "patchesJson6902": k.PatchesJson6902} { //nolint:staticcheck // Flux still builds it

@@ -18,6 +18,8 @@ import (
 // objectFile is a file read as Kubernetes objects.
 type objectFile struct {
 	objects []object
+	// inputs are the files that its configs of built-in plugins name.
+	inputs []manifest.Reference
 	// aliases cannot be expanded, whatever the file is used for.
 	aliases []problem
 	// syntax keeps the file from being read as objects or as a patch.
@@ -35,8 +37,6 @@ type object struct {
 	line                              int
 	// flaws fail the build only if the object reaches its output.
 	flaws []problem
-	// inputs are the files that it names, if it configures a built-in plugin.
-	inputs []manifest.Reference
 }
 
 var helmAction = regexp.MustCompile(`\{\{-?\s*(\.(Values|Release|Chart)\b|(if|range|with|include|template|define|toYaml) )`)
@@ -68,6 +68,9 @@ func parseObjects(data []byte) *objectFile {
 				f.strays, f.syntax = f.strays[:strays], append(f.syntax, *p)
 			}
 		}
+	}
+	if slices.ContainsFunc(f.objects, func(o object) bool { return o.apiVersion == konfig.BuiltinPluginApiVersion }) {
+		f.inputs, _ = manifest.PluginReferences(data) // broken YAML is among the problems
 	}
 	// kustomize's reader has the last word, when it is safe to run.
 	if len(f.aliases) == 0 && len(f.syntax)+len(f.strays) > 0 && readable(data) {
@@ -130,7 +133,6 @@ func (f *objectFile) add(n *yaml.Node) {
 		stray(fmt.Sprintf("this %s has no metadata.name", o.kind))
 	default:
 		if o.apiVersion == konfig.BuiltinPluginApiVersion {
-			o.inputs = pluginInputs(o.kind, n)
 			f.checkInlinePatches(n)
 		}
 		if local := field(n, "metadata", "annotations", konfig.IgnoredByKustomizeAnnotation); local == nil || local.Value == "false" {
@@ -188,38 +190,4 @@ func (o object) String() string {
 		return fmt.Sprintf("%s %q", o.kind, o.name)
 	}
 	return fmt.Sprintf("%s %q", o.kind, o.namespace+"/"+o.name)
-}
-
-// pluginInputs returns the files that the config of a built-in plugin names.
-func pluginInputs(kind string, config *yaml.Node) []manifest.Reference {
-	var refs []manifest.Reference
-	add := func(refKind manifest.RefKind, key string, values ...*yaml.Node) {
-		for _, n := range values {
-			ref := manifest.Reference{Kind: refKind, Field: kind + "." + key, Path: scalar(n)}
-			if ref.Path == "" || isInline(ref.Path) {
-				continue
-			}
-			if key, file, ok := strings.Cut(ref.Path, "="); ok && refKind == manifest.RefData {
-				ref.Key, ref.Path = key, file
-			}
-			ref.Line, ref.Remote = n.Line, isHTTP(ref.Path)
-			refs = append(refs, ref)
-		}
-	}
-	switch kind {
-	case "PatchTransformer", "PatchJson6902Transformer":
-		add(manifest.RefPatch, "path", field(config, "path"))
-	case "PatchStrategicMergeTransformer":
-		add(manifest.RefPatch, "paths", items(field(config, "paths"))...)
-	case "ConfigMapGenerator", "SecretGenerator":
-		add(manifest.RefData, "files", items(field(config, "files"))...)
-		add(manifest.RefEnv, "envs", items(field(config, "envs"))...)
-	case "ReplacementTransformer":
-		for _, replacement := range items(field(config, "replacements")) {
-			add(manifest.RefConfig, "replacements.path", field(replacement, "path"))
-		}
-	case "ValueAddTransformer":
-		add(manifest.RefConfig, "targetFilePath", field(config, "targetFilePath"))
-	}
-	return refs
 }

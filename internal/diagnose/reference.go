@@ -73,9 +73,9 @@ func (w *walk) followFile(v visit, ref manifest.Reference, name string, at diag.
 	case manifest.RefComponent:
 		w.report(failure(at, "%s is a file, and a component is a directory", describe(ref)).Fix("name the directory that holds the Component"))
 	case manifest.RefResource:
-		objects := w.objects(name, seen, strayRemedy)
+		w.objects(name, seen, strayRemedy)
 		if v.pluginsOf != "" {
-			w.readInputs(v.pluginsOf, objects)
+			w.readInputs(v.pluginsOf, w.parsed[name].objects().inputs)
 		}
 	case manifest.RefPlugin:
 		w.readPatch(name)
@@ -84,9 +84,9 @@ func (w *walk) followFile(v visit, ref manifest.Reference, name string, at diag.
 				w.report(failure(w.Place(name, o.line), "%s is not a built-in plugin, and Flux runs no other", o).
 					Fix("use a plugin with apiVersion: builtin, or run this one before packing"))
 			}
-			for _, input := range o.inputs {
-				w.follow(v, input, w.Place(name, input.Line), nil)
-			}
+		}
+		for _, input := range w.parsed[name].objects().inputs {
+			w.follow(v, input, w.Place(name, input.Line), nil)
 		}
 	case manifest.RefPatch:
 		w.readPatch(name)
@@ -102,13 +102,11 @@ func (w *walk) followFile(v visit, ref manifest.Reference, name string, at diag.
 
 // readInputs follows the plugin configs that a directory yields. A patch there
 // may change their paths, so a file that is missing is left to the build.
-func (w *walk) readInputs(dir string, configs []object) {
-	for _, o := range configs {
-		for _, input := range o.inputs {
-			w.remote = w.remote || input.Remote
-			if name, ok := input.Target(dir); ok && w.isFile(name) {
-				w.followFile(visit{dir: dir}, input, name, diag.Place{}, nil)
-			}
+func (w *walk) readInputs(dir string, inputs []manifest.Reference) {
+	for _, input := range inputs {
+		w.remote = w.remote || input.Remote
+		if name, ok := input.Target(dir); ok && w.isFile(name) {
+			w.followFile(visit{dir: dir}, input, name, diag.Place{}, nil)
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -107,6 +108,8 @@ type scope struct {
 	found *[]diag.Finding
 	// Line n of an embedded document is line offset+n of the file, or pinned if that is set.
 	offset, pinned int
+	// under is the keys of the Secret value that holds an embedded SOPS file.
+	under []string
 }
 
 // inside returns the scope of the document that the string n holds.
@@ -136,6 +139,7 @@ func (s scope) errorf(rule string, line int, remedy, format string, args ...any)
 
 // plain reports a readable value, once however many checks come upon it.
 func (s scope) plain(v value, remedy string) {
+	v.path = slices.Concat(s.under, v.path)
 	message := v.name() + " is a secret value in plain text"
 	if strings.HasPrefix(v.text, "ENC[") {
 		message = v.name() + " starts like SOPS ciphertext but is not well formed"

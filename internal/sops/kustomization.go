@@ -128,9 +128,8 @@ func (s scope) generatorInput(f file) {
 	}
 }
 
-// wholly checks an encrypted file of which every value is secret. The keys
-// under lead to the file, when a Secret holds it.
-func (s scope) wholly(f file, under ...string) {
+// wholly checks an encrypted file of which every value is secret.
+func (s scope) wholly(f file) {
 	if f.cut {
 		s.errorf(ruleDecrypt, 1, remedyEdit, "the encrypted content is followed by text that is not valid YAML")
 	}
@@ -140,7 +139,7 @@ func (s scope) wholly(f file, under ...string) {
 			all = values(doc.node)
 		}
 		for _, v := range all {
-			if v.path = slices.Concat(under, v.path); len(v.path) == 0 {
+			if len(v.path) == 0 {
 				v.path = []string{"a document"}
 			}
 			if isReadable(v.text) {

@@ -87,7 +87,8 @@ func (s scope) secretField(n *yaml.Node, path ...string) {
 			continue
 		}
 		inner, f := s.at(v.line), parse(content)
-		inner.wholly(f, v.name())
+		inner.under = v.path
+		inner.wholly(f)
 		inner.encrypted(f)
 	}
 }

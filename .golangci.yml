@@ -120,6 +120,32 @@ linters:
             - github.com/fluxpack/fluxpack/internal/tree
           deny: *no-io
 
+        check:
+          list-mode: lax
+          files: ["**/internal/check/**", "!$test"]
+          allow:
+            - github.com/fluxpack/fluxpack/internal/compose
+            - github.com/fluxpack/fluxpack/internal/config
+            - github.com/fluxpack/fluxpack/internal/diag
+            - github.com/fluxpack/fluxpack/internal/diagnose
+            - github.com/fluxpack/fluxpack/internal/ignore
+            - github.com/fluxpack/fluxpack/internal/kustomize
+            - github.com/fluxpack/fluxpack/internal/manifest
+            - github.com/fluxpack/fluxpack/internal/sops
+            - github.com/fluxpack/fluxpack/internal/substitute
+            - github.com/fluxpack/fluxpack/internal/tree
+          deny: *no-io
+
+        parts-of-check:
+          list-mode: lax
+          files: ["**/internal/diagnose/**", "**/internal/kustomize/**", "**/internal/sops/**", "**/internal/substitute/**", "!$test"]
+          allow:
+            - github.com/fluxpack/fluxpack/internal/diag
+            - github.com/fluxpack/fluxpack/internal/ignore
+            - github.com/fluxpack/fluxpack/internal/manifest
+            - github.com/fluxpack/fluxpack/internal/tree
+          deny: *upward
+
         transport:
           list-mode: lax
           files: ["**/internal/transport/**", "!$test"]

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/pipeline"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -41,6 +42,8 @@ type app struct {
 	offline     bool
 	timeout     time.Duration
 	debug       bool
+	skip        []string
+	checks      pipeline.Checks
 
 	progress *progress
 	// sourceDirs maps each local source to its directory, so that printed places

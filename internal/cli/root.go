@@ -27,7 +27,8 @@ func (a *app) rootCommand() *cobra.Command {
 		Use:   "fluxpack",
 		Short: "Build, check and publish OCI artifacts for Flux",
 		Long: `fluxpack gathers files from Git, buckets, registries and the working directory,
-arranges them as Flux wants them, and publishes them for an OCIRepository.
+arranges them as Flux wants them, proves that Flux can apply them, and publishes
+them for an OCIRepository.
 
 Exit codes: 0 done; 2 the command, config or content is wrong; 3 a remote
 could not be reached, or denied or failed a request.`,
@@ -39,6 +40,13 @@ could not be reached, or denied or failed a request.`,
 			if formats := formatsOf(cmd); !slices.Contains(formats, a.format) {
 				return usagef("--output cannot be %q here", a.format).Fix("use one of %s", strings.Join(formats, ", "))
 			}
+			for _, text := range a.skip {
+				skip, err := config.ParseSkip(text)
+				if err != nil {
+					return err
+				}
+				a.checks.Skip = append(a.checks.Skip, skip)
+			}
 			return nil
 		},
 	}
@@ -49,6 +57,8 @@ could not be reached, or denied or failed a request.`,
 	flags := root.PersistentFlags()
 	flags.StringVarP(&a.configFile, "config", "c", config.DefaultFile, "config `file`")
 	flags.StringVarP(&a.format, "output", "o", formatText, "`format` of the result: text, json or yaml")
+	flags.BoolVar(&a.checks.Off, "no-check", false, "do not check that Flux can apply the artifacts")
+	flags.StringSliceVar(&a.skip, "skip", nil, "switch off a `rule`, or RULE:GLOB for some files; repeatable")
 	flags.BoolVar(&a.offline, "offline", false, "make no network request")
 	flags.DurationVar(&a.timeout, "timeout", 30*time.Minute, "give up after this long; 0 for never")
 	flags.BoolVar(&a.debug, "debug", false, "log each registry request to stderr")
@@ -57,7 +67,9 @@ could not be reached, or denied or failed a request.`,
 		return formatsOf(cmd), cobra.ShellCompDirectiveNoFileComp
 	}))
 
-	root.AddCommand(a.buildCommand(), a.pushCommand(), a.pullCommand(), a.versionCommand())
+	must(root.RegisterFlagCompletionFunc("skip", cobra.FixedCompletions(config.SkippableRules, cobra.ShellCompDirectiveNoFileComp)))
+
+	root.AddCommand(a.buildCommand(), a.checkCommand(), a.pushCommand(), a.pullCommand(), a.versionCommand())
 	return root
 }
 

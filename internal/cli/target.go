@@ -100,6 +100,7 @@ func (a *app) configFromFlags(address string, f targetFlags) (*config.Config, tr
 	artifact := config.Artifact{
 		Name: path.Base(ref.Path), URL: ref.Repository.URL(), Repository: ref.Repository,
 		Include: []config.Include{include}, ContentTag: new(false),
+		Flux: config.Flux{Name: path.Base(ref.Path), Namespace: config.DefaultNamespace},
 	}
 	if ref.Tag != "" {
 		artifact.Tags = []string{ref.Tag}

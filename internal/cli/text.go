@@ -54,7 +54,16 @@ func (p *printer) artifacts(rep *report.Report) {
 }
 
 func contents(a *report.Artifact) string {
-	return "(" + counted(a.Files, "file") + ")"
+	text, objects, built := counted(a.Files, "file"), 0, 0
+	for _, p := range a.Paths {
+		if p.Objects != nil {
+			objects, built = objects+*p.Objects, built+1
+		}
+	}
+	if built > 0 {
+		text += ", " + counted(objects, "object") + " in " + counted(built, "path")
+	}
+	return "(" + text + ")"
 }
 
 // printFindings writes tidied findings to stderr. One that recurs in many

@@ -98,7 +98,7 @@ func TestErrorsNamePlaceAndRemedy(t *testing.T) {
 			if len(found) != 1 {
 				t.Fatalf("want one finding, got %+v", found)
 			}
-			got := found[0].String() + ": " + found[0].Message + "; " + found[0].Remedy
+			got := found[0].Place.String() + ": " + found[0].Message + "; " + found[0].Remedy
 			if !strings.HasPrefix(got, DefaultFile+":"+tc.at+": ") || !strings.Contains(got, tc.want) {
 				t.Errorf("got %s\nwant %q at %s", got, tc.want, tc.at)
 			}

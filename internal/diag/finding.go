@@ -59,6 +59,11 @@ type Finding struct {
 	Remedy string `json:"remedy,omitempty"`
 }
 
+// String gives the whole finding on one line.
+func (f Finding) String() string {
+	return fmt.Sprintf("%s: %s: %s [%s] (%s)", f.Severity, f.Place, f.Message, f.Rule, f.Remedy)
+}
+
 // Warningf returns a finding that does not stop the run.
 func Warningf(rule string, at Place, format string, args ...any) Finding {
 	return Finding{Severity: SeverityWarning, Rule: rule, Place: at, Message: fmt.Sprintf(format, args...)}

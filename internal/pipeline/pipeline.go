@@ -1,6 +1,6 @@
 // Package pipeline runs the stages in order, and runs each one concurrently:
 //
-//	select → fetch → compose → pack → write or publish
+//	select → fetch → compose → check → pack → write or publish
 //
 // A stage sees only what the one before it returned. Nothing is written or
 // published unless every selected artifact came through the stages before.
@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/fluxpack/fluxpack/internal/check"
 	"github.com/fluxpack/fluxpack/internal/compose"
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/diag"
@@ -30,6 +31,7 @@ type Request struct {
 	Files tree.Reader
 	// Remotes holds the registry client and the settings for fetching.
 	Remotes  source.Options
+	Checks   Checks
 	Stamp    Stamp
 	Progress Progress
 }
@@ -54,6 +56,8 @@ type job struct {
 	tags     []string
 	entry    *report.Artifact
 	composed *compose.Result
+	// checked is nil when the checks are off.
+	checked  *check.Result
 	packed   *pack.Artifact
 	findings []diag.Finding
 }

@@ -56,6 +56,10 @@ type Artifact struct {
 // Path is a directory that a Flux Kustomization points at.
 type Path struct {
 	Path string `json:"path"`
+	// Kustomization is NAMESPACE/NAME of the artifact's own object that points here.
+	Kustomization string `json:"kustomization,omitempty"`
+	// Objects is absent when the path was not built.
+	Objects *int `json:"objects,omitempty"`
 }
 
 // Source is a named source at the revision that was used.

@@ -1,0 +1,102 @@
+package check
+
+import (
+	"errors"
+	"path"
+	"slices"
+	"sync"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/diagnose"
+	"github.com/fluxpack/fluxpack/internal/kustomize"
+	"github.com/fluxpack/fluxpack/internal/manifest"
+	"github.com/fluxpack/fluxpack/internal/sops"
+	"github.com/fluxpack/fluxpack/internal/tree"
+)
+
+// builds runs each distinct build of an artifact once.
+type builds struct{ byKey sync.Map }
+
+func (b *builds) get(files *tree.Tree, dir string, s kustomize.Spec) ([]kustomize.Object, error) {
+	once, _ := b.byKey.LoadOrStore([2]string{dir, text(s)}, sync.OnceValues(func() ([]kustomize.Object, error) {
+		return kustomize.Build(files, dir, s)
+	}))
+	return once.(func() ([]kustomize.Object, error))()
+}
+
+// text is equal for equal specs.
+func text[S spec | kustomize.Spec](s S) string {
+	data, _ := yaml.Marshal(s) // it was decoded from YAML
+	return string(data)
+}
+
+// build reads u's files first, which finds every faulty one, and runs kustomize,
+// which stops at the first, only when they are sound.
+func (c *checker) build(u *unit) {
+	u.static = c.static.Path(u.dir, diagnose.Options{
+		Components: u.spec.Components, IgnoreMissingComponents: u.spec.IgnoreMissingComponents, At: u.at,
+	})
+	u.findings = slices.Clone(u.static.Findings)
+	c.warnUndecrypted(u)
+	if diag.HasErrors(u.findings) {
+		return
+	}
+	objects, err := c.builds.get(c.files, u.dir, u.spec.Spec)
+	switch {
+	case errors.Is(err, kustomize.ErrRemote):
+		u.warn(diag.Warningf(ruleUnchecked, u.at, "%s was not built, because it has a remote reference", u).Fix("set vendor: true on the artifact"))
+	case errors.Is(err, kustomize.ErrEncrypted):
+		u.warn(diag.Warningf(ruleUnchecked, u.at, "%s was not built, because a patch says what it does only in ciphertext", u).
+			Fix("encrypt only the secret values of the patch"))
+	case err != nil:
+		c.explain(u, err)
+	case len(objects) == 0 && !c.artifact.Check.AllowEmpty:
+		u.built = true
+		u.fail(diag.Errorf(ruleEmpty, u.at, "%s builds no object, so Flux would prune all that it applied from there", u).
+			Fix("add the manifests, or set check.allowEmpty if that is meant"))
+	default:
+		u.built, u.objects = true, objects
+	}
+}
+
+func (c *checker) explain(u *unit, err error) {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok { //nolint:errorlint // it takes a join apart
+		for _, member := range joined.Unwrap() {
+			c.explain(u, member)
+		}
+		return
+	}
+	e, ok := errors.AsType[*kustomize.Error](err)
+	switch {
+	case !ok:
+		u.fail(diag.Errorf(ruleBuild, u.at, "%s does not build: %w", u, err))
+	case e.File == "":
+		u.fail(diag.Errorf(ruleBuild, u.at, "%s: %s", u, e.Message).Fix("%s", e.Remedy))
+	default:
+		u.fail(diag.Errorf(ruleBuild, c.static.Place(e.File, e.Line), "%s", e.Message).Fix("%s", e.Remedy))
+	}
+}
+
+// warnUndecrypted is no error: a patch or a setting of the controller that is
+// not in the artifact may switch decryption on.
+func (c *checker) warnUndecrypted(u *unit) {
+	if u.spec.Decryption != nil {
+		return
+	}
+	for _, name := range u.static.Read {
+		if f, ok := c.files.File(name); ok && sops.IsEncrypted(f.Data) {
+			u.warn(diag.Warningf(ruleDecryption, u.at, "Kustomization %s has no spec.decryption, but %s is encrypted", u.id(), f.Origin).
+				Fix("add decryption: {provider: sops, secretRef: {name: sops-age}} to its spec"))
+			return
+		}
+	}
+}
+
+func hasKustomization(files *tree.Tree, dir string) bool {
+	return slices.ContainsFunc(manifest.KustomizationNames(), func(name string) bool {
+		_, ok := files.File(path.Join(dir, name))
+		return ok
+	})
+}

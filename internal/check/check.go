@@ -1,0 +1,86 @@
+// Package check proves that Flux can apply an artifact. It builds each path as
+// kustomize-controller would, follows the Flux Kustomizations that this yields,
+// and turns what it sees into findings. It does no I/O.
+//
+// What cannot be known outside the cluster is reported as unchecked. It is
+// never an error: people switch off a check that cries wolf.
+package check
+
+import (
+	"context"
+	"slices"
+
+	"github.com/fluxpack/fluxpack/internal/compose"
+	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/diagnose"
+	"github.com/fluxpack/fluxpack/internal/ignore"
+	"github.com/fluxpack/fluxpack/internal/kustomize"
+	"github.com/fluxpack/fluxpack/internal/sops"
+	"github.com/fluxpack/fluxpack/internal/tree"
+)
+
+const (
+	ruleBuild        = "build"
+	ruleDecryption   = "sops-decryption"
+	ruleEmpty        = "empty"
+	ruleNoNamespace  = "no-namespace"
+	ruleSkippedFile  = "skipped-file"
+	ruleSubstitution = "substitution"
+	ruleUnchecked    = "unchecked"
+	ruleUnreached    = "unreached"
+)
+
+// Result is what a cluster would make of an artifact.
+type Result struct {
+	// Paths has the artifact's own paths, then those that were followed.
+	Paths    []Path
+	Findings []diag.Finding
+}
+
+// Path is one build of one directory.
+type Path struct {
+	Dir string
+	// Kustomization is NAMESPACE/NAME of the followed object that asked for it, or "".
+	Kustomization string
+	// Built is false when the build failed, or needs a key or the network.
+	Built bool
+	// Objects are substituted, and share their nodes: never write to one.
+	Objects []kustomize.Object
+}
+
+// checker is the state of one artifact's check.
+type checker struct {
+	artifact config.Artifact
+	// files is what source-controller's filter leaves.
+	files  *tree.Tree
+	static *diagnose.Artifact
+	builds builds
+}
+
+// Run checks a composed artifact. keys may be nil. The error is the context's.
+func Run(ctx context.Context, artifact config.Artifact, composed *compose.Result, keys *sops.Keys) (Result, error) {
+	c := &checker{artifact: artifact, files: ignore.Cluster(composed.Files)}
+	c.static = diagnose.New(c.files, composed.Hidden)
+
+	units, err := c.explore(ctx, c.roots(composed))
+	if err != nil {
+		return Result{}, err
+	}
+	var r Result
+	listed := map[[2]string]bool{}
+	for _, u := range units {
+		r.Findings = append(r.Findings, u.findings...)
+		if key := [2]string{u.dir, u.id()}; !listed[key] {
+			listed[key] = true
+			r.Paths = append(r.Paths, Path{Dir: u.dir, Kustomization: u.id(), Built: u.built, Objects: u.objects})
+		}
+	}
+	r.Findings = diag.Tidy(slices.Concat(
+		r.Findings,
+		c.namespaces(units),
+		c.unapplied(units),
+		sops.Guard(c.files, sops.Options{Recipients: artifact.SOPS.Recipients, Keys: keys}),
+	))
+	return r, nil
+}

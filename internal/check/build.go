@@ -52,6 +52,10 @@ func (c *checker) build(u *unit) {
 			Fix("encrypt only the secret values of the patch"))
 	case err != nil:
 		c.explain(u, err)
+	case len(objects) == 0 && !c.artifact.Check.AllowEmpty && c.isGate(u):
+		u.built = true
+		u.warn(diag.Warningf(ruleEmpty, u.at, "%s builds no object, and only waits for its health checks", u).
+			Fix("set check.allowEmpty if that is meant"))
 	case len(objects) == 0 && !c.artifact.Check.AllowEmpty:
 		u.built = true
 		u.fail(diag.Errorf(ruleEmpty, u.at, "%s builds no object, so Flux would prune all that it applied from there", u).
@@ -59,6 +63,12 @@ func (c *checker) build(u *unit) {
 	default:
 		u.built, u.objects = true, objects
 	}
+}
+
+// isGate recognises a Kustomization that exists for others to depend on: it has
+// health checks, and its directory holds a kustomization and nothing else.
+func (c *checker) isGate(u *unit) bool {
+	return len(u.spec.HealthChecks) > 0 && hasKustomization(c.files, u.dir) && len(slices.Collect(c.files.Below(u.dir))) == 1
 }
 
 func (c *checker) explain(u *unit, err error) {

@@ -49,7 +49,8 @@ type spec struct {
 	SourceRef struct {
 		Kind, Namespace, Name string
 	} `yaml:"sourceRef"`
-	PostBuild struct {
+	HealthChecks []struct{ Kind, Name string } `yaml:"healthChecks"`
+	PostBuild    struct {
 		Substitute         map[string]string `yaml:"substitute"`
 		SubstituteFrom     []variableRef     `yaml:"substituteFrom"`
 		SubstituteStrategy string            `yaml:"substituteStrategy"`

@@ -26,6 +26,7 @@ var commands = map[string]func(ts *testscript.TestScript, neg bool, args []strin
 	"tagged":    cmdTagged,
 	"gitserver": cmdGitServer,
 	"bucket":    cmdBucket,
+	"agekey":    cmdAgeKey,
 }
 
 func usage(ts *testscript.TestScript, ok bool, text string) {

@@ -68,7 +68,7 @@ func expect(t *testing.T, found []diag.Finding, want string) {
 	for i, f := range found {
 		got = append(got, fmt.Sprintf("%s %s %s", f.Rule, f.Place, f.Message))
 		ok = ok && strings.HasPrefix(got[i], strings.TrimSpace(prefixes[i])) && f.Remedy != "" &&
-			(f.Severity == diag.SeverityWarning) == (f.Rule == ruleMAC || f.Rule == ruleUnchecked)
+			(f.Severity == diag.SeverityWarning) == (f.Rule == ruleMAC || f.Rule == ruleUnchecked || strings.Contains(f.Message, "builds before"))
 	}
 	if !ok {
 		t.Errorf("got %q\nwant %q", got, prefixes)

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/fluxpack/fluxpack/internal/diag"
 )
 
 const (
@@ -118,11 +120,13 @@ func (s scope) orphans(all []value) {
 	}
 }
 
+// identity only warns: Flux applies such an object as long as the build leaves it alone.
 func (s scope) identity(n *yaml.Node) {
 	for _, path := range [][]string{{"apiVersion"}, {"kind"}, {"metadata", "name"}} {
 		if field := get(n, path...); isCiphertext(text(field)) {
-			s.errorf(ruleDecrypt, field.Line, "decrypt the file, and encrypt it with --encrypted-regex '^(data|stringData)$'",
-				"%s is encrypted, but Flux builds a resource before it decrypts it", strings.Join(path, "."))
+			*s.found = append(*s.found, diag.Warningf(ruleDecrypt, s.place(field.Line),
+				"%s is encrypted, and Flux builds before it decrypts: a patch misses the object, and a namespace or label added to encrypted metadata fails", strings.Join(path, ".")).
+				Fix("decrypt the file, and encrypt it with --encrypted-regex '^(data|stringData)$'"))
 			return
 		}
 	}

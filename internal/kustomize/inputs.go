@@ -67,7 +67,7 @@ func (p *plan) inputs(k *kustomization) {
 		}
 		p.mergesPatches = p.mergesPatches || parseNode(body).Kind != yaml.SequenceNode
 	}
-	for i, patch := range k.PatchesStrategicMerge {
+	for i, patch := range k.PatchesStrategicMerge { //nolint:staticcheck // deprecated, but Flux still builds it
 		p.mergesPatches = true
 		p.inlineOrFile(k, string(patch), k.entry("patchesStrategicMerge", i))
 	}
@@ -76,7 +76,7 @@ func (p *plan) inputs(k *kustomization) {
 			p.file(k, ref, k.entry(field, i), "the file "+ref)
 		}
 	}
-	for i, patch := range k.PatchesJson6902 {
+	for i, patch := range k.PatchesJson6902 { //nolint:staticcheck // deprecated, but Flux still builds it
 		plain("patchesJson6902", i, patch.Path)
 	}
 	for i, r := range k.Replacements {

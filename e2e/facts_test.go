@@ -94,11 +94,11 @@ func facts() []fact {
 		{
 			name:        "json",
 			files:       rig.Files{"a.yaml": a, "b.json": `{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "b"}}`},
-			fluxApplies: onlyA, findings: []string{"warning skipped-file b.json"},
+			fluxApplies: onlyA, findings: []string{"warning skipped-file b.json:1"},
 		},
 		{
 			name: "upper case", files: rig.Files{"a.yaml": a, "b.YAML": b},
-			fluxApplies: onlyA, findings: []string{"warning skipped-file b.YAML"},
+			fluxApplies: onlyA, findings: []string{"warning skipped-file b.YAML:1"},
 		},
 		{
 			name: "utf-16", files: rig.Files{"a.yaml": inUTF16(both)},

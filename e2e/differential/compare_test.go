@@ -1,0 +1,90 @@
+package differential_test
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/google/go-cmp/cmp"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/diagnose"
+	"github.com/fluxpack/fluxpack/internal/kustomize"
+	"github.com/fluxpack/fluxpack/internal/tree"
+)
+
+// failer is what testing.T and rapid.T have in common.
+type failer interface {
+	Helper()
+	Fatalf(format string, args ...any)
+}
+
+func must(t failer, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatalf("%v", err)
+	}
+}
+
+// An input is an artifact, and the path and the YAML spec of a Flux Kustomization.
+type input struct {
+	files     map[string]string
+	dir, spec string
+}
+
+// GoString is how rapid prints a failing input.
+func (in input) GoString() string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "path: %s\nspec: %s\n", in.dir, in.spec)
+	for _, name := range slices.Sorted(maps.Keys(in.files)) {
+		fmt.Fprintf(&text, "-- %s --\n%s\n", name, strings.TrimSuffix(in.files[name], "\n"))
+	}
+	return text.String()
+}
+
+// compare fails unless both builds fail, or give the same objects in the same
+// order. It returns Flux's result.
+func compare(t failer, in input) ([]object, error) {
+	t.Helper()
+	var files []tree.File
+	for name, data := range in.files {
+		files = append(files, tree.File{Path: name, Data: []byte(data), Origin: tree.Origin{Path: name}})
+	}
+	artifact, err := tree.New(files)
+	must(t, err)
+	var spec kustomize.Spec
+	must(t, yaml.Unmarshal([]byte(in.spec), &spec))
+
+	want, fluxErr := fluxBuild(t, in)
+	got, err := fluxpackBuild(t, artifact, in, spec)
+	if (err == nil) != (fluxErr == nil) {
+		t.Fatalf("only one build failed\nFlux: %v\nfluxpack: %v", fluxErr, err)
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Fatalf("objects (-Flux +fluxpack):\n%s", diff)
+	}
+	if len(want) > 0 {
+		options := diagnose.Options{Components: spec.Components, IgnoreMissingComponents: spec.IgnoreMissingComponents}
+		findings := diagnose.New(artifact, nil).Path(in.dir, options).Findings
+		if diag.HasErrors(findings) {
+			t.Fatalf("false error: Flux builds %d objects, but fluxpack reports %+v", len(want), findings)
+		}
+	}
+	return want, fluxErr
+}
+
+func fluxpackBuild(t failer, artifact *tree.Tree, in input, spec kustomize.Spec) ([]object, error) {
+	built, err := kustomize.Build(artifact, in.dir, spec)
+	if err != nil {
+		return nil, err
+	}
+	var objects []object
+	for _, o := range built {
+		decoded, err := decode(o.Node)
+		must(t, err)
+		objects = append(objects, decoded)
+	}
+	return objects, nil
+}

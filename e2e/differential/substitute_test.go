@@ -23,7 +23,7 @@ func TestGeneratedSubstitutions(t *testing.T) {
 			cases++
 			res, err := factory.FromBytes([]byte(in.Manifest))
 			must(t, err)
-			result, err := substitute.Apply(res.RNode.Copy(), in.Vars)
+			result, err := substitute.Apply(res.Copy(), in.Vars)
 
 			kustomization := unstructured.Unstructured{Object: object{}}
 			must(t, unstructured.SetNestedStringMap(kustomization.Object, in.Vars, "spec", "postBuild", "substitute"))

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/kustomize"
 	"github.com/fluxpack/fluxpack/internal/substitute"
@@ -83,7 +84,7 @@ func (c *checker) failUndefined(u *unit, o kustomize.Object, name string, vars m
 	if near := diag.Nearest(name, slices.Sorted(maps.Keys(vars))); near != "" {
 		f.Remedy = "did you mean ${" + near + "}?"
 	}
-	if c.artifact.Flux.Before(strictSince) {
+	if config.FluxBefore(c.artifact.Flux.Version, strictSince) {
 		f.Severity, f.Message = diag.SeverityWarning, f.Message+", so Flux "+c.artifact.Flux.Version+" leaves it empty"
 	}
 	u.findings = append(u.findings, f)

@@ -77,9 +77,9 @@ func (u *unit) warn(f diag.Finding) { u.findings = append(u.findings, f) }
 // roots returns a request for each of the artifact's paths.
 func (c *checker) roots(composed *compose.Result) []request {
 	paths, guessed := composed.Paths, false
-	if composed.Guessed && !hasKustomization(c.files, ".") {
+	if composed.Guessed {
 		// Flux's scan of the root would apply each base beside its overlays.
-		if dirs := c.static.Standalone(); len(dirs) > 0 {
+		if dirs := (Survey{c.artifact, c.files, c.static}).Guesses(); len(dirs) > 0 {
 			paths, guessed = nil, true
 			for _, dir := range dirs {
 				paths = append(paths, compose.Path{Dir: dir})

@@ -39,6 +39,7 @@ type app struct {
 	// configGiven says that --config was typed, so the file must exist.
 	configGiven bool
 	format      string
+	cacheDir    string
 	offline     bool
 	timeout     time.Duration
 	debug       bool

@@ -59,6 +59,7 @@ could not be reached, or denied or failed a request.`,
 	flags.StringVarP(&a.format, "output", "o", formatText, "`format` of the result: text, json or yaml")
 	flags.BoolVar(&a.checks.Off, "no-check", false, "do not check that Flux can apply the artifacts")
 	flags.StringSliceVar(&a.skip, "skip", nil, "switch off a `rule`, or RULE:GLOB for some files; repeatable")
+	flags.StringVar(&a.cacheDir, "cache-dir", "", "`directory` of the cache (default: fluxpack in the user's cache directory)")
 	flags.BoolVar(&a.offline, "offline", false, "make no network request")
 	flags.DurationVar(&a.timeout, "timeout", 30*time.Minute, "give up after this long; 0 for never")
 	flags.BoolVar(&a.debug, "debug", false, "log each registry request to stderr")

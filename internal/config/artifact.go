@@ -33,7 +33,7 @@ func (d *decoder) artifact(a *Artifact) {
 		d.failf(a.Of("include"), "this artifact includes nothing").Fix("add an `include` list, such as [{fromPath: deploy}]")
 	}
 	for i := range a.Include {
-		d.include(&a.Include[i])
+		d.include(a, &a.Include[i])
 	}
 	if a.Has("paths") && len(a.Paths) == 0 {
 		d.failf(a.Of("paths"), "paths is empty").Fix("list a directory, or remove the key")

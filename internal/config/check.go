@@ -41,7 +41,7 @@ func (c *Check) decode(d *decoder, n *yaml.Node, f field) {
 // SkippableRules are the rules whose findings can be switched off.
 var SkippableRules = []string{
 	"build", "empty", "encoding", "git-ignored", "ignore-pattern", "missing-path", "nested-path", "no-namespace",
-	"plain-secret", "remote-reference", "skipped-file", "sops-decrypt", "sops-decryption", "sops-mac", "sops-recipient",
+	"plain-secret", "remote-reference", "replaced-source", "skipped-file", "sops-decrypt", "sops-decryption", "sops-mac", "sops-recipient",
 	"substitution", "unchecked", "unreached",
 }
 

@@ -23,10 +23,11 @@ type LookupEnv func(name string) (string, bool)
 // decoder fills tagged structs from YAML nodes and collects every problem, so
 // that one run reports them all.
 type decoder struct {
-	file     string
-	env      LookupEnv
-	captures pattern.Captures
-	errs     []error
+	// file is the config's name, and dir its absolute directory.
+	file, dir string
+	env       LookupEnv
+	captures  pattern.Captures
+	errs      []error
 }
 
 // selfDecoder is a type with a short form or other rules of its own.

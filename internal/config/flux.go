@@ -8,6 +8,9 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/ociref"
 )
 
 // DefaultNamespace is where Flux lives unless told otherwise.
@@ -19,10 +22,15 @@ type Flux struct {
 	// Name and Namespace are those of the OCIRepository.
 	Name      string `key:"name"`
 	Namespace string `key:"namespace"`
+	// URL is the address that clusters use, where it is not the artifact's.
+	URL    string     `key:"url" text:"env"`
+	Source SourceSpec `key:"source"`
 	// Version is the Flux release that reads the artifact, or "" for the newest.
 	Version       string            `key:"version"`
 	Kustomization KustomizationSpec `key:"kustomization"`
 	Replaces      []SourceRef       `key:"replaces"`
+
+	repository ociref.Repository
 }
 
 // SourceRef names a Flux source object. Once loaded, it has a namespace.
@@ -60,14 +68,28 @@ var (
 	objectNameRE  = regexp.MustCompile(`^[a-z0-9]([a-z0-9.-]{0,61}[a-z0-9])?$`)
 )
 
-// Before reports whether the Flux release that reads the artifact is older than 2.minor.
-func (f Flux) Before(minor int) bool {
-	m := fluxVersionRE.FindStringSubmatch(f.Version)
+// FluxBefore reports whether version is a release older than 2.minor. The
+// empty version and "latest" are older than none.
+func FluxBefore(version string, minor int) bool {
+	m := fluxVersionRE.FindStringSubmatch(version)
 	if m == nil {
 		return false
 	}
 	own, _ := strconv.Atoi(m[1]) // at most four digits
 	return own < minor
+}
+
+// IsFluxVersion reports whether version is "latest" or names a release, or a minor version, of Flux 2.
+func IsFluxVersion(version string) bool {
+	return version == "latest" || fluxVersionRE.MatchString(version)
+}
+
+// IsNamespace reports whether name can be that of a namespace.
+func IsNamespace(name string) bool { return labelRE.MatchString(name) }
+
+// ClusterRepository is where clusters pull the artifact from.
+func (a Artifact) ClusterRepository() ociref.Repository {
+	return cmp.Or(a.Flux.repository, a.Repository)
 }
 
 // IsObjectName reports whether name can be that of a Flux object. Flux copies
@@ -82,14 +104,27 @@ func (d *decoder) flux(a *Artifact) {
 	if f.Has("name") && !d.unfilled("name", f.Name, f.Of("name")) && !IsObjectName(f.Name) {
 		d.failf(f.Of("name"), "%q cannot name a Flux object", f.Name).Fix(objectNameRemedy)
 	}
-	if f.Has("namespace") && !labelRE.MatchString(f.Namespace) {
-		d.failf(f.Of("namespace"), "%q cannot name a namespace", f.Namespace).Fix("use at most 63 lower-case letters, digits and '-'")
+	if a.Bootstrap() == nil || f.Has("namespace") {
+		d.namespace(f.Namespace, f.Of("namespace"))
 	}
-	if f.Has("version") && f.Version != "latest" && !fluxVersionRE.MatchString(f.Version) {
-		d.failf(f.Of("version"), "%q is not a Flux 2 version", f.Version).Fix("write it as in v2.8.8")
+	d.fluxVersion(f.Version, f.Of("version"))
+	if f.URL != "" && !d.unfilled("url", f.URL, f.Of("url")) {
+		f.repository = d.repository(f.URL, f.Of("url"))
 	}
 	f.Name, f.Namespace = cmp.Or(f.Name, a.Name), cmp.Or(f.Namespace, DefaultNamespace)
 	for i := range f.Replaces {
 		f.Replaces[i].Namespace = cmp.Or(f.Replaces[i].Namespace, f.Namespace)
+	}
+}
+
+func (d *decoder) namespace(name string, at diag.Place) {
+	if name != "" && !IsNamespace(name) {
+		d.failf(at, "%q cannot name a namespace", name).Fix("use at most 63 lower-case letters, digits and '-'")
+	}
+}
+
+func (d *decoder) fluxVersion(version string, at diag.Place) {
+	if version != "" && !IsFluxVersion(version) {
+		d.failf(at, "%q is not a Flux 2 version", version).Fix("write it as in v2.8.8")
 	}
 }

@@ -12,12 +12,19 @@ import (
 )
 
 // include validates in and sets its defaults.
-func (d *decoder) include(in *Include) {
+func (d *decoder) include(a *Artifact, in *Include) {
 	d.unfilled("toPath", in.ToPath, in.Of("toPath"))
 	in.ToPath = d.destination("toPath", in.ToPath, in.Of("toPath"))
-	if in.Has("overlay") {
+	switch {
+	case in.Has("overlay"):
 		d.overlay(in)
-	} else {
+	case in.Has("sync"):
+		d.sync(in)
+	case in.Has("bootstrap"):
+		d.bootstrap(a, in)
+	case in.Has("pin"):
+		d.failf(in.Of("pin"), "pin goes only with sync").Fix("remove it")
+	default:
 		d.fromPath(in)
 	}
 }

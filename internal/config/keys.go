@@ -83,14 +83,15 @@ func fieldByKey(t reflect.Type, key string) (reflect.StructField, bool) {
 // synonyms maps words that other tools use to the keys that may be meant.
 var synonyms = map[string][]string{
 	"from": {"fromPath"}, "to": {"toPath"}, "path": {"fromPath", "paths"}, "exclude": {"ignore"},
-	"repository": {"url"}, "insecure": {"plainHTTP"}, "strategy": {"onConflict"},
+	"repository": {"url"}, "targetPath": {"toPath"}, "insecure": {"plainHTTP"}, "strategy": {"onConflict"},
 	"password": {"passwordEnv"}, "token": {"passwordEnv"},
 }
 
 func (d *decoder) unknownKey(key *yaml.Node, in reflect.Type) {
 	err := d.failf(d.place(key), "unknown key %q", key.Value)
-	if in == reflect.TypeFor[kustomizationSchema]() && (key.Value == "path" || key.Value == "sourceRef") {
-		err.Fix("remove it: fluxpack sets it from the artifact and its paths")
+	if in == reflect.TypeFor[kustomizationSchema]() && (key.Value == "path" || key.Value == "sourceRef") ||
+		in == reflect.TypeFor[ociRepositorySchema]() && key.Value == "url" {
+		err.Fix("remove it: fluxpack sets it from the artifact's url, flux.url and paths")
 		return
 	}
 	keys := keysOf(in)

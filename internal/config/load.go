@@ -65,7 +65,7 @@ func open(file string, env LookupEnv) (*Config, *decoder, *yaml.Node, error) {
 	} else if err != nil {
 		return nil, nil, nil, diag.Errorf(Rule, diag.Place{}, "cannot read the config: %w", err)
 	}
-	d := &decoder{file: filepath.Base(abs), env: env}
+	d := &decoder{file: filepath.Base(abs), dir: filepath.Dir(abs), env: env}
 	root, err := parse(d.file, data)
 	if err != nil {
 		return nil, nil, nil, err

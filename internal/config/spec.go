@@ -127,6 +127,27 @@ func (a Artifact) SpecOf(declared *Path, captures pattern.Captures) Spec {
 // IsEmpty reports whether the spec sets no field.
 func (s Spec) IsEmpty() bool { return s.node == nil || len(s.node.Content) == 0 }
 
+// Sets reports whether the spec has the top-level field key.
+func (s Spec) Sets(key string) bool { return s.index(key) >= 0 }
+
+// Without returns the spec less its top-level field key.
+func (s Spec) Without(key string) Spec {
+	if i := s.index(key); i >= 0 {
+		s = s.filled(nil)
+		s.node.Content = slices.Delete(s.node.Content, i, i+2)
+	}
+	return s
+}
+
+func (s Spec) index(key string) int {
+	for i := 0; !s.IsEmpty() && i < len(s.node.Content); i += 2 {
+		if s.node.Content[i].Value == key {
+			return i
+		}
+	}
+	return -1
+}
+
 // Components returns the spec's components, which start at the Kustomization's path.
 func (s Spec) Components() []string {
 	var spec struct{ Components []string }

@@ -23,12 +23,13 @@ type Template struct {
 	NamePattern string
 
 	node *yaml.Node
+	dir  string
 	env  LookupEnv
 }
 
 // Expand returns the artifact for one match of Each.
 func (t Template) Expand(captures pattern.Captures) (Artifact, error) {
-	d := &decoder{file: t.At.File, env: t.env, captures: captures}
+	d := &decoder{file: t.At.File, dir: t.dir, env: t.env, captures: captures}
 	var a Artifact
 	d.object(t.node, reflect.ValueOf(&a).Elem(), field{key: "an artifact"})
 	if len(d.errs) == 0 {
@@ -38,7 +39,7 @@ func (t Template) Expand(captures pattern.Captures) (Artifact, error) {
 }
 
 func (t *Template) decode(d *decoder, n *yaml.Node, f field) {
-	t.node, t.env = n, d.env
+	t.node, t.dir, t.env = n, d.dir, d.env
 	d.object(n, reflect.ValueOf(&t.Artifact).Elem(), f)
 	t.NamePattern = t.Name
 }

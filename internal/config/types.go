@@ -62,6 +62,10 @@ type Source struct {
 	Pos
 	// Name is the key under `sources`, or "" for the config's own directory.
 	Name string
+	// AnyRef and Download have no keys: they describe a kustomization's remotes.
+	// AnyRef is a branch, tag or commit of Git. Download, in place of a kind, is
+	// the URL of one file.
+	AnyRef, Download string
 
 	Path   string `key:"path"`
 	Git    string `key:"git" text:"env"`
@@ -120,13 +124,17 @@ type Each struct {
 	Exclude []string `key:"exclude"`
 }
 
-// Include takes files from a source.
+// Include is one of fromPath, overlay, sync and bootstrap.
 type Include struct {
 	Pos
 	Source string `key:"source"`
 	// Overlay is the literal pattern of a directory that holds a kustomization.
 	// With it, only Source and ToPath apply.
 	Overlay string `key:"overlay" text:"pattern"`
+	// Sync and Bootstrap render Flux objects in place of reading a source.
+	Sync      Globs      `key:"sync"`
+	Pin       string     `key:"pin" enum:"digest,tag"`
+	Bootstrap *Bootstrap `key:"bootstrap"`
 	// FromPath is a pattern, which may be literal. It does not leave the source.
 	FromPath string `key:"fromPath" text:"pattern"`
 	// ToPath is clean, and "." for the root.

@@ -75,3 +75,10 @@ func Namespaced(apiVersion, kind string) (namespaced, known bool) {
 	}
 	return namespaced, known
 }
+
+// Alone runs f, which uses kustomize by itself, while no Build does.
+func Alone(f func()) {
+	schema.mu.Lock()
+	defer schema.mu.Unlock()
+	f()
+}

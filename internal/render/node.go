@@ -1,0 +1,100 @@
+package render
+
+import (
+	"bytes"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Objects are built as nodes and never from text, so that no value can become YAML syntax.
+
+// field is one entry of a mapping. One with no value is left out.
+type field struct {
+	key   string
+	value *yaml.Node
+}
+
+func mapping(fields ...field) *yaml.Node {
+	n := &yaml.Node{Kind: yaml.MappingNode, Tag: "!!map"}
+	for _, f := range fields {
+		if f.value != nil {
+			n.Content = append(n.Content, text(f.key), f.value)
+		}
+	}
+	if len(n.Content) == 0 {
+		return nil
+	}
+	return n
+}
+
+// text returns nil for "".
+func text(s string) *yaml.Node {
+	if s == "" {
+		return nil
+	}
+	return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: s}
+}
+
+// flag returns nil for false.
+func flag(set bool) *yaml.Node {
+	if !set {
+		return nil
+	}
+	return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!bool", Value: strconv.FormatBool(set)}
+}
+
+func named(name string) *yaml.Node { return mapping(field{"name", text(name)}) }
+
+func object(apiVersion, kind, namespace, name string, body ...field) *yaml.Node {
+	return mapping(append([]field{
+		{"apiVersion", text(apiVersion)},
+		{"kind", text(kind)},
+		{"metadata", mapping(field{"name", text(name)}, field{"namespace", text(namespace)})},
+	}, body...)...)
+}
+
+// child returns the value of key in a mapping, or nil.
+func child(n *yaml.Node, key string) *yaml.Node {
+	if n == nil || n.Kind != yaml.MappingNode {
+		return nil
+	}
+	for pair := range slices.Chunk(n.Content, 2) {
+		if pair[0].Value == key {
+			return pair[1]
+		}
+	}
+	return nil
+}
+
+// oldBoolRE matches what Kubernetes, which reads YAML 1.1, takes for a boolean.
+var oldBoolRE = regexp.MustCompile(`(?i)^(y|n|yes|no|on|off)$`)
+
+func quoteOldBools(n *yaml.Node) {
+	if n.Tag == "!!str" && oldBoolRE.MatchString(n.Value) {
+		n.Style = yaml.DoubleQuotedStyle
+	}
+	for _, c := range n.Content {
+		quoteOldBools(c)
+	}
+}
+
+// stream prints documents, each after a separator.
+func stream(documents ...*yaml.Node) ([]byte, error) {
+	var out bytes.Buffer
+	for _, doc := range documents {
+		quoteOldBools(doc)
+		out.WriteString("---\n")
+		enc := yaml.NewEncoder(&out)
+		enc.SetIndent(2)
+		if err := enc.Encode(doc); err != nil {
+			return nil, err
+		}
+		if err := enc.Close(); err != nil {
+			return nil, err
+		}
+	}
+	return out.Bytes(), nil
+}

@@ -2,8 +2,9 @@
 //
 // Each include goes through the same steps: its files are gathered from a
 // Source, filtered, converted to UTF-8, split, and laid over those of the
-// includes before it. The artifact's paths are then found in the finished tree.
-// The package does no I/O except through a tree.Reader.
+// includes before it. The artifact's paths are then found in the finished tree,
+// and remote references are replaced by copies. The package does no I/O except
+// through a tree.Reader and Remotes.
 package compose
 
 import (
@@ -31,11 +32,13 @@ const (
 	ruleGitIgnored  = "git-ignored"
 	ruleMissingPath = "missing-path"
 	ruleNestedPath  = "nested-path"
+	ruleReference   = "reference"
 	ruleSkippedFile = "skipped-file"
 	ruleSplit       = "split"
 	ruleSymlink     = "symlink"
 	ruleUnreached   = "unreached"
 	ruleUnsupported = "unsupported-file"
+	ruleVendor      = "vendor"
 )
 
 // Result is a composed artifact.
@@ -43,11 +46,13 @@ type Result struct {
 	// Files loses nothing to the cluster's own filter.
 	Files *tree.Tree
 	Paths []Path
-	// Guessed says that neither `paths` nor a split named any: Paths is just ".".
+	// Guessed says that no `paths`, overlay or split named any: Paths is just ".".
 	Guessed bool
 	// Hidden maps the path that a file would have had to the rule that hid it.
 	// An ignored link to a directory stands for everything below it.
-	Hidden   map[string]ignore.Rule
+	Hidden map[string]ignore.Rule
+	// Vendored is the remotes that were copied in, sorted by name.
+	Vendored []Pin
 	Warnings []diag.Finding
 }
 
@@ -57,26 +62,32 @@ type Path struct {
 	// Declared is the entry of `paths` that named Dir; it is nil for a default.
 	Declared *config.Path
 	Captures pattern.Captures
+	// Literal is set for an overlay and for a literal entry of `paths`.
+	Literal bool
 }
 
 // part is what one include adds to an artifact.
 type part struct {
 	files []tree.File
 	// hidden has paths in the artifact, as files has.
-	hidden   []hiddenFile
-	apps     apps
+	hidden []hiddenFile
+	apps   apps
+	// overlay is nil for other kinds of include.
+	overlay  *overlay
 	warnings []diag.Finding
 }
 
 // Compose builds the tree of a. The source named "" is the config's directory.
-// The error joins the problems of all includes, each placed in the config.
-func Compose(a config.Artifact, sources map[string]*Source) (*Result, error) {
+// The error joins the problems of all includes, each placed in the config
+// or at a reference. Only an artifact with remotes to vendor uses remotes.
+func Compose(a config.Artifact, sources map[string]*Source, remotes Remotes) (*Result, error) {
 	r := &Result{Hidden: map[string]ignore.Rule{}}
 	laid := newLayout()
 	var found apps
+	var overlays []overlay
 	var errs []error
 	for _, inc := range a.Include {
-		p, err := include(inc, sources, a.Check.AllowEmpty)
+		p, err := include(a, inc, sources, laid)
 		if err == nil {
 			err = diag.Locate(laid.add(p.files, inc.OnConflict), inc.Of("toPath"))
 		}
@@ -86,6 +97,10 @@ func Compose(a config.Artifact, sources map[string]*Source) (*Result, error) {
 		}
 		for _, h := range p.hidden {
 			r.Hidden[h.path] = h.rule
+		}
+		if p.overlay != nil {
+			p.overlay.after = found
+			overlays = append(overlays, *p.overlay)
 		}
 		found.add(p.apps)
 		r.Warnings = append(r.Warnings, p.warnings...)
@@ -103,7 +118,11 @@ func Compose(a config.Artifact, sources map[string]*Source) (*Result, error) {
 	if r.Files, err = tree.New(slices.Collect(maps.Values(laid.files))); err != nil {
 		return nil, diag.Errorf(ruleFileName, a.Of("include"), "%w", err)
 	}
-	if err := r.findPaths(a, found); err != nil {
+	if err := r.findPaths(a, found, overlays); err != nil {
+		return nil, err
+	}
+	// After the paths, so that no pattern matches a copy.
+	if err := r.vendor(a, overlays, laid, sources, remotes); err != nil {
 		return nil, err
 	}
 	if r.Files, err = ignore.Keep(r.Files); err != nil {
@@ -114,12 +133,15 @@ func Compose(a config.Artifact, sources map[string]*Source) (*Result, error) {
 }
 
 // include takes one include from its source to its files' paths in the artifact.
-func include(inc config.Include, sources map[string]*Source, allowEmpty bool) (*part, error) {
+func include(a config.Artifact, inc config.Include, sources map[string]*Source, laid *layout) (*part, error) {
 	src, ok := sources[inc.Source]
 	if !ok {
 		return nil, diag.Errorf(ruleConfig, inc.Of("source"), "there is no source named %q", inc.Source)
 	}
-	p, err := gather(src, inc, allowEmpty)
+	if inc.Overlay != "" {
+		return includeOverlay(a, inc, sources, laid)
+	}
+	p, err := gather(src, inc, a.Check.AllowEmpty)
 	if err != nil {
 		return nil, diag.Locate(err, inc.Of("fromPath"))
 	}

@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/diag"
@@ -14,22 +15,21 @@ import (
 )
 
 // findPaths sets r.Paths from the finished r.Files, to which it may add empty directories.
-func (r *Result) findPaths(a config.Artifact, found apps) error {
+func (r *Result) findPaths(a config.Artifact, found apps, overlays []overlay) error {
 	if err := r.declaredPaths(a); err != nil {
 		return err
 	}
-	useApps := len(a.Paths) == 0 && len(found.made)+len(found.left) > 0
-	if useApps || len(r.Paths) > 1 {
-		known := readKustomizations(r.Files.Files())
-		if useApps {
-			dirs, warnings := found.dirs(r.Files, known)
+	known := sync.OnceValue(func() kustomizations { return readKustomizations(r.Files.Files()) })
+	if len(a.Paths) == 0 {
+		var dirs []string
+		if len(found.made)+len(found.left) > 0 {
+			var warnings []diag.Finding
+			dirs, warnings = found.dirs(r.Files, known())
 			r.Warnings = append(r.Warnings, warnings...)
-			for _, dir := range dirs {
-				r.Paths = append(r.Paths, Path{Dir: dir})
-			}
 		}
-		r.warnNested(known, a.Of("paths"))
+		r.Paths = defaultPaths(overlays, dirs)
 	}
+	r.warnNested(known, a.Of("paths"))
 	if len(a.Paths) == 0 && len(r.Paths) == 0 {
 		r.Paths, r.Guessed = []Path{{Dir: "."}}, true
 	}
@@ -51,7 +51,7 @@ func (r *Result) declaredPaths(a config.Artifact) error {
 		var matches []Path
 		dir, isLiteral := p.Literal()
 		if isLiteral {
-			matches, err = []Path{{Dir: dir, Declared: declared}}, r.requireDir(a, dir, declared.Of("path"))
+			matches, err = []Path{{Dir: dir, Declared: declared, Literal: true}}, r.requireDir(a, dir, declared.Of("path"))
 		} else {
 			matches, err = r.matchDirs(p, declared, a.Check.AllowEmpty)
 		}
@@ -167,14 +167,14 @@ func nearestDir(t *tree.Tree, includes []config.Include, dir string) string {
 }
 
 // warnNested reports each path whose objects a path above it applies as well.
-func (r *Result) warnNested(known kustomizations, at diag.Place) {
+func (r *Result) warnNested(known func() kustomizations, at diag.Place) {
 	isPath := map[string]bool{}
 	for _, p := range r.Paths {
 		isPath[p.Dir] = true
 	}
 	for _, p := range r.Paths {
 		for outer := p.Dir; outer != "."; {
-			if outer = path.Dir(outer); isPath[outer] && known.applies(outer, p.Dir) {
+			if outer = path.Dir(outer); isPath[outer] && known().applies(outer, p.Dir) {
 				r.Warnings = append(r.Warnings, diag.Warningf(ruleNestedPath, at,
 					"path %q also applies the objects of path %q, so two Flux Kustomizations would own them", outer, p.Dir).
 					Fix("list only one of them under paths, or move one out of the other"))

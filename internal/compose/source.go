@@ -36,10 +36,12 @@ type Source struct {
 	// unfiltered switches off ignore rules and the names that never ship.
 	unfiltered bool
 
-	listings memo[*listing]
-	contents memo[[]byte]
-	scopes   memo[scope]
-	unpacked memo[*Source]
+	listings  memo[*listing]
+	contents  memo[[]byte]
+	scopes    memo[scope]
+	unpacked  memo[*Source]
+	parsed    memo[[]manifest.Reference]
+	repointed memo[[]byte]
 }
 
 // NewSource reads nothing until it is used.

@@ -15,7 +15,7 @@ import (
 type Kustomization struct {
 	// Component is set for `kind: Component`, which cannot be applied alone.
 	Component bool
-	// References are in the order of the file.
+	// References are in the order of the file. Those of inline plugin configs are among them.
 	References []Reference
 }
 
@@ -74,12 +74,15 @@ func (k RefKind) MayBeKustomization() bool {
 	return k == RefResource || k == RefComponent || k == RefPlugin
 }
 
-// referenceFields lists every field of a kustomization that can hold a path.
-var referenceFields = []struct {
+// referenceField is a field that can hold a path.
+type referenceField struct {
 	steps    string
 	kind     RefKind
 	orInline bool // the entry may be YAML text in place of a path
-}{
+}
+
+// referenceFields lists every such field of a kustomization.
+var referenceFields = []referenceField{
 	{steps: "resources []", kind: RefResource},
 	{steps: "bases []", kind: RefResource},
 	{steps: "components []", kind: RefComponent},
@@ -122,8 +125,18 @@ func ParseKustomization(data []byte) (Kustomization, error) {
 		return k, errors.New("it is not a YAML map")
 	}
 	k.Component = slices.ContainsFunc(find(root, "kind"), func(n *yaml.Node) bool { return n.Value == "Component" })
-	for _, field := range referenceFields {
+	k.References = references(root, referenceFields)
+	return k, nil
+}
+
+// references returns the paths in the given fields of root, in the order of the file.
+func references(root *yaml.Node, fields []referenceField) []Reference {
+	var refs []Reference
+	for _, field := range fields {
 		for _, n := range find(root, strings.Fields(field.steps)...) {
+			if field.kind == RefPlugin && isInline(n.Value) {
+				refs = append(refs, inlineReferences(n)...)
+			}
 			if n.Value == "" || n.ShortTag() == "!!null" || field.orInline && isInline(n.Value) {
 				continue
 			}
@@ -137,13 +150,13 @@ func ParseKustomization(data []byte) (Kustomization, error) {
 				ref.Key, ref.Path = key, file
 			}
 			ref.Remote = httpURL.MatchString(ref.Path) || ref.Kind.MayBeKustomization() && gitURL.MatchString(ref.Path)
-			k.References = append(k.References, ref)
+			refs = append(refs, ref)
 		}
 	}
-	slices.SortStableFunc(k.References, func(a, b Reference) int {
+	slices.SortStableFunc(refs, func(a, b Reference) int {
 		return cmp.Or(cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column))
 	})
-	return k, nil
+	return refs
 }
 
 func isInline(entry string) bool {

@@ -26,8 +26,15 @@ func (r *run) assemble(ctx context.Context, jobs []*job) {
 	if r.report.Fail(err) {
 		return
 	}
+	keys, err := r.keys()
+	if r.report.Fail(err) {
+		return
+	}
 	r.each(ctx, "Building", jobs, func(j *job) {
-		if r.compose(j); diag.HasErrors(j.findings) {
+		if r.compose(ctx, j); diag.HasErrors(j.findings) {
+			return
+		}
+		if r.check(ctx, j, keys); diag.HasErrors(j.findings) {
 			return
 		}
 		packed, err := pack.Pack(j.composed.Files, r.metadata(j, origin))
@@ -41,18 +48,21 @@ func (r *run) assemble(ctx context.Context, jobs []*job) {
 	})
 }
 
-func (r *run) compose(j *job) {
+func (r *run) compose(ctx context.Context, j *job) {
 	for _, name := range sourcesOf(j.spec) {
 		if name != "" {
 			j.entry.Sources = append(j.entry.Sources, r.sources.pins[name])
 		}
 	}
-	composed, err := compose.Compose(j.spec, r.sources.ready)
+	composed, err := compose.Compose(j.spec, r.sources.ready, fetcher{ctx, r.sources})
 	if err != nil {
 		j.fail(err)
 		return
 	}
 	j.composed, j.findings = composed, append(j.findings, composed.Warnings...)
+	for _, pin := range composed.Vendored {
+		j.entry.Sources = append(j.entry.Sources, report.Source{Name: pin.Name, URL: pin.URL, Revision: pin.Revision})
+	}
 	j.entry.Files = composed.Files.Len()
 	for _, p := range composed.Paths {
 		j.entry.Paths = append(j.entry.Paths, report.Path{Path: p.Dir})

@@ -25,6 +25,7 @@ type sources struct {
 	pins      map[string]report.Source
 	tried     map[string]bool
 	snapshots []*source.Snapshot
+	remotes   remotes
 }
 
 func newSources(req Request, outputs []string) *sources {
@@ -129,7 +130,7 @@ func (s *sources) have(names []string) bool {
 }
 
 func (s *sources) close() error {
-	var errs []error
+	errs := []error{s.remotes.close()}
 	for _, snapshot := range s.snapshots {
 		errs = append(errs, snapshot.Close())
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/source/bucket"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
 	"github.com/fluxpack/fluxpack/internal/source/git"
+	"github.com/fluxpack/fluxpack/internal/source/http"
 	"github.com/fluxpack/fluxpack/internal/source/local"
 	"github.com/fluxpack/fluxpack/internal/source/oci"
 	"github.com/fluxpack/fluxpack/internal/transport"
@@ -85,6 +86,9 @@ func newDriver(spec config.Source, opts Options) (key string, d driver.Driver, e
 	case spec.Bucket != "":
 		d, err = bucket.New(spec, env)
 		return "bucket", d, err
+	case spec.Download != "":
+		d, err = http.New(spec, env)
+		return "http", d, err
 	}
 	return "path", local.New(spec), nil
 }

@@ -23,6 +23,9 @@ func (d *Driver) Resolve(ctx context.Context) (driver.Pin, error) {
 	if d.spec.Commit != "" {
 		return driver.Pin{Commit: d.spec.Commit}, nil
 	}
+	if d.spec.AnyRef != "" {
+		return d.resolveAny(ctx, d.spec.AnyRef)
+	}
 	refs, err := d.repo.references(ctx)
 	if err != nil {
 		return driver.Pin{}, err

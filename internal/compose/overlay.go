@@ -1,0 +1,142 @@
+package compose
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+
+	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/manifest"
+	"github.com/fluxpack/fluxpack/internal/pattern"
+	"github.com/fluxpack/fluxpack/internal/tree"
+)
+
+// overlay is where an overlay include landed in the artifact.
+type overlay struct {
+	dir string
+	// components is the directories that the Flux spec adds to it.
+	components []string
+	// after is what the splits before it found.
+	after apps
+}
+
+// includeOverlay takes a kustomization and the local files that it needs, unless
+// laid has them. Remote references stay as they are until the artifact is complete.
+func includeOverlay(a config.Artifact, inc config.Include, sources map[string]*Source, laid *layout) (*part, error) {
+	at, asked := inc.Of("overlay"), fmt.Sprintf("overlay %q", inc.Overlay)
+	src := sources[inc.Source]
+	name, err := pattern.Parse(inc.Overlay)
+	if err != nil {
+		return nil, diag.Errorf(ruleConfig, at, "overlay: %w", err)
+	}
+	dir, err := src.lookup(startOf(name))
+	if err != nil {
+		return nil, diag.Locate(src.explainLookup(asked, err), at)
+	}
+	if !dir.isDir() {
+		return nil, diag.Errorf(ruleMissingPath, at, "%s is a file in %s", asked, src).
+			Fix("name the directory of a kustomization, or take one file with fromPath")
+	}
+
+	m := newMount(src, path.Clean(inc.ToPath))
+	if ignored := src.opts.GitIgnored; ignored != nil && dir.real != "." && ignored(dir.real, true) {
+		m.generated = dir.real
+	}
+	t, o := newTracer(laid, sources, m), &overlay{dir: path.Join(m.root, dir.path)}
+	if err := t.enter(visit{dir: o.dir}, dir); errors.Is(err, errNoKustomization) {
+		return nil, diag.Errorf(ruleMissingPath, at, "%s in %s %w", asked, src, errNoKustomization).
+			Fix("use fromPath for a directory of plain manifests, or add a kustomization.yaml")
+	} else if err != nil {
+		return nil, diag.Locate(fmt.Errorf("%s: %w", asked, err), at)
+	}
+	o.followComponents(t, specFor(a, o.dir))
+	if err := t.err(); err != nil {
+		return nil, err
+	}
+	p, err := m.partAt(m.root)
+	if err != nil {
+		return nil, diag.Locate(err, at)
+	}
+	p.overlay = o
+	return p, nil
+}
+
+func (o *overlay) followComponents(t *tracer, spec config.Spec) {
+	if spec.IsEmpty() {
+		return
+	}
+	var options struct {
+		IgnoreMissing bool `yaml:"ignoreMissingComponents"`
+	}
+	_ = spec.Node().Decode(&options) // the types were validated
+	for _, name := range spec.Components() {
+		target := path.Join(o.dir, name)
+		o.components = append(o.components, target)
+		if options.IgnoreMissing && !t.laid.has(target) && !tree.Escapes(target) {
+			_, err := t.mount.lookup(target)
+			if _, absent := errors.AsType[*absentError](err); absent || !tree.Within(t.mount.root, target) {
+				continue
+			}
+		}
+		t.follow(link{
+			Reference: manifest.Reference{Kind: manifest.RefComponent, Field: "components", Path: name},
+			from:      visit{dir: o.dir}, at: spec.Of("components"),
+		})
+	}
+}
+
+// specFor returns the Flux spec that dir is built with. It is empty if `paths`
+// leaves dir out. The entry is chosen as in declaredPaths.
+func specFor(a config.Artifact, dir string) config.Spec {
+	if len(a.Paths) == 0 {
+		return a.SpecOf(nil, nil)
+	}
+	var spec config.Spec
+	matched := false
+	for i := range a.Paths {
+		p, err := pattern.Parse(a.Paths[i].Path)
+		if err != nil {
+			continue // declaredPaths reports it
+		}
+		if name, literal := p.Literal(); literal && name == dir {
+			return a.SpecOf(&a.Paths[i], nil)
+		}
+		if captures, ok := p.Match(dir, true); ok && !matched {
+			spec, matched = a.SpecOf(&a.Paths[i], captures), true
+		}
+	}
+	return spec
+}
+
+// defaultPaths merges the overlays and the sorted app directories in include order.
+func defaultPaths(overlays []overlay, appDirs []string) []Path {
+	var paths []Path
+	listed := map[string]bool{}
+	add := func(dir string) {
+		if !listed[dir] {
+			listed[dir] = true
+			paths = append(paths, Path{Dir: dir, Literal: slices.ContainsFunc(overlays, func(o overlay) bool { return o.dir == dir })})
+		}
+	}
+	for _, o := range overlays {
+		earlier := map[string]bool{}
+		for _, name := range slices.Concat(o.after.made, o.after.left) {
+			earlier[name] = true
+			for dir := range parents(name) {
+				earlier[dir] = true
+			}
+		}
+		for _, dir := range appDirs {
+			if earlier[dir] {
+				add(dir)
+			}
+		}
+		add(o.dir)
+	}
+	for _, dir := range appDirs {
+		add(dir)
+	}
+	return paths
+}

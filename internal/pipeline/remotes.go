@@ -1,0 +1,148 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/fluxpack/fluxpack/internal/compose"
+	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/manifest"
+	"github.com/fluxpack/fluxpack/internal/source"
+	"github.com/fluxpack/fluxpack/internal/source/http"
+	"github.com/fluxpack/fluxpack/internal/tree"
+)
+
+// remotes holds what kustomizations refer to, fetched once per run however many
+// artifacts ask at the same time. Its zero value is ready for use.
+type remotes struct {
+	mu        sync.Mutex
+	fetches   map[remoteKey]func() (*remote, error)
+	snapshots []*source.Snapshot
+}
+
+// remoteKey has either git, with its ref, or download.
+type remoteKey struct{ git, ref, download string }
+
+type remote struct {
+	snapshot *source.Snapshot
+	files    *compose.Source
+}
+
+func (r *remote) pin() compose.Pin {
+	return compose.Pin{URL: r.snapshot.URL, Revision: r.snapshot.Revision}
+}
+
+func (r *remotes) close() error {
+	var errs []error
+	for _, snapshot := range r.snapshots {
+		errs = append(errs, snapshot.Close())
+	}
+	return errors.Join(errs...)
+}
+
+// fetcher is the compose.Remotes of one call to Compose, whose context it carries.
+type fetcher struct {
+	ctx context.Context
+	*sources
+}
+
+func (f fetcher) Repository(base manifest.RemoteBase, name string, from tree.Origin) (*compose.Source, compose.Pin, error) {
+	isLocal := from.Source == "" || f.req.Config.Sources[from.Source].Path != ""
+	if base.Host == "" && !isLocal {
+		return nil, compose.Pin{}, diag.Errorf("vendor", diag.Place{}, "a fetched kustomization cannot refer to a repository on this host").
+			Fix("refer to the repository by its https:// address")
+	}
+	r, err := f.once(remoteKey{git: base.Clone, ref: base.Ref}, name)
+	if err != nil {
+		return nil, compose.Pin{}, err
+	}
+	return r.files, r.pin(), nil
+}
+
+func (f fetcher) File(address string) ([]byte, compose.Pin, error) {
+	r, err := f.once(remoteKey{download: address}, "")
+	if err != nil {
+		return nil, compose.Pin{}, err
+	}
+	data, err := r.snapshot.Files.Read(http.FileName)
+	return data, r.pin(), err
+}
+
+func (f fetcher) once(key remoteKey, name string) (*remote, error) {
+	all := &f.remotes
+	all.mu.Lock()
+	fetch, ok := all.fetches[key]
+	if !ok {
+		fetch = sync.OnceValues(func() (*remote, error) {
+			spec := config.Source{Git: key.git, AnyRef: key.ref, Download: key.download}
+			f.lendAccess(&spec.Git, &spec)
+			f.lendAccess(&spec.Download, &spec)
+			snapshot, err := source.Open(f.ctx, spec, f.req.Remotes)
+			if err != nil {
+				return nil, err
+			}
+			all.mu.Lock()
+			defer all.mu.Unlock()
+			all.snapshots = append(all.snapshots, snapshot)
+			return &remote{snapshot, compose.NewSource(snapshot.Files, compose.SourceOptions{Name: name, Revision: snapshot.Revision})}, nil
+		})
+		if all.fetches == nil {
+			all.fetches = map[remoteKey]func() (*remote, error){}
+		}
+		all.fetches[key] = fetch
+	}
+	all.mu.Unlock()
+	return fetch()
+}
+
+// lendAccess gives spec, of which address is a field, the CA and the credentials
+// of a Git source with the same scheme, host and port. Among several, the one
+// whose path is closest wins. Credentials in the address itself come first.
+func (f fetcher) lendAccess(address *string, spec *config.Source) {
+	u, err := url.Parse(*address)
+	if err != nil || u.Host == "" {
+		return
+	}
+	getenv := f.req.Remotes.Getenv
+	if getenv == nil {
+		getenv = os.Getenv
+	}
+	hasOwn, bestCA, bestAuth := u.User != nil, -1, -1
+	for _, name := range slices.Sorted(maps.Keys(f.req.Config.Sources)) {
+		lender := f.req.Config.Sources[name]
+		theirs, err := url.Parse(lender.Git)
+		if err != nil || theirs.Scheme != u.Scheme || !strings.EqualFold(theirs.Host, u.Host) {
+			continue
+		}
+		shared := sharedSegments(theirs.Path, u.Path)
+		if lender.CAFile != "" && shared > bestCA {
+			spec.CAFile, bestCA = lender.CAFile, shared
+		}
+		// A source that this run does not use may lack its variable, and the remote may be public.
+		usable := theirs.User != nil
+		if variable := lender.Auth.PasswordEnv; variable != "" {
+			usable = getenv(variable) != ""
+		}
+		if usable && !hasOwn && shared > bestAuth {
+			u.User = theirs.User
+			*address, spec.Auth, bestAuth = u.String(), lender.Auth, shared
+		}
+	}
+}
+
+// sharedSegments counts the leading segments that two repositories' paths have in common.
+func sharedSegments(a, b string) int {
+	as, bs := strings.Split(a, "/"), strings.Split(b, "/")
+	n := 0
+	for n < min(len(as), len(bs)) && strings.TrimSuffix(as[n], ".git") == strings.TrimSuffix(bs[n], ".git") {
+		n++
+	}
+	return n
+}

@@ -1,0 +1,93 @@
+package cache
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"strings"
+)
+
+const digestPrefix = "sha256:"
+
+var digestRE = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)
+
+// Put streams r into the cache and returns its digest, as in "sha256:…".
+// An error from r stays in the chain, and leaves nothing behind.
+func (c *Cache) Put(r io.Reader) (digest string, err error) {
+	err = c.write(areaBlobs, func(f *os.File) (string, error) {
+		hash := sha256.New()
+		_, err := io.Copy(io.MultiWriter(f, hash), r)
+		name := hex.EncodeToString(hash.Sum(nil))
+		digest = digestPrefix + name
+		return name, err
+	})
+	if _, renaming := errors.AsType[*os.LinkError](err); renaming {
+		// Windows does not replace a file that is being read.
+		if f, missing := c.Open(digest); missing == nil {
+			err = f.Close()
+		}
+	}
+	if err != nil {
+		return "", err
+	}
+	return digest, nil
+}
+
+// Open verifies a blob and returns it, at its start, for the caller to close.
+// A damaged one is removed and gives ErrMiss.
+func (c *Cache) Open(digest string) (*os.File, error) {
+	return c.open(digest, func(int64) io.Writer { return io.Discard })
+}
+
+// Read is Open for a blob that fits in memory.
+func (c *Cache) Read(digest string) ([]byte, error) {
+	var content bytes.Buffer
+	f, err := c.open(digest, func(size int64) io.Writer {
+		content.Reset()
+		content.Grow(int(size))
+		return &content
+	})
+	if err != nil {
+		return nil, err
+	}
+	return content.Bytes(), f.Close()
+}
+
+// open returns the first sound copy of a blob. Each copy that it verifies is
+// also written to a sink.
+func (c *Cache) open(digest string, sink func(size int64) io.Writer) (*os.File, error) {
+	// Digests come from servers and lock files, and become file names here.
+	if !digestRE.MatchString(digest) {
+		return nil, fmt.Errorf("%q is no SHA-256 digest: %w", digest, ErrMiss)
+	}
+	name := strings.TrimPrefix(digest, digestPrefix)
+	for _, path := range c.paths(areaBlobs, name) {
+		f, err := os.Open(path)
+		if err != nil {
+			continue
+		}
+		if sum, err := sumAndRewind(f, sink); err == nil && sum == name {
+			return f, nil
+		}
+		drop(f)
+	}
+	return nil, fmt.Errorf("%s: %w", digest, ErrMiss)
+}
+
+func sumAndRewind(f *os.File, sink func(size int64) io.Writer) (string, error) {
+	info, err := f.Stat()
+	if err != nil {
+		return "", err
+	}
+	hash := sha256.New()
+	if _, err := io.Copy(io.MultiWriter(hash, sink(info.Size())), f); err != nil {
+		return "", err
+	}
+	_, err = f.Seek(0, io.SeekStart)
+	return hex.EncodeToString(hash.Sum(nil)), err
+}

@@ -1,0 +1,164 @@
+// Package cache keeps downloads between runs: blobs under their digest, and
+// small records under a key.
+//
+// Runs share a cache without locks. An entry appears by a rename, so it is
+// whole or absent, and every read verifies it, so damage costs one download.
+package cache
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/fluxpack/fluxpack/internal/diag"
+)
+
+// ErrMiss says that an entry is absent, unreadable or damaged.
+var ErrMiss = errors.New("not in the cache")
+
+const ruleCache = "cache"
+
+// The areas of a cache, each a directory below its root.
+const (
+	areaBlobs   = "blobs"
+	areaRecords = "records"
+)
+
+const (
+	stagingPattern = ".fluxpack-staging-*"
+	// abandonedAfter is how long a staging file goes unwritten before it counts
+	// as the leftover of a killed run.
+	abandonedAfter = 24 * time.Hour
+)
+
+// Cache is safe for concurrent use.
+type Cache struct {
+	dir string
+
+	mu sync.Mutex
+	// fallback takes the writes once dir has refused one.
+	fallback string
+	swept    map[string]bool
+	warnings []diag.Finding
+}
+
+// New returns the cache in dir, which is created on the first write. When dir
+// is "" or cannot be written, new entries last until Close, with a warning.
+func New(dir string) *Cache { return &Cache{dir: dir, swept: map[string]bool{}} }
+
+// Close removes the temporary directory, if one was needed.
+func (c *Cache) Close() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	fallback := c.fallback
+	c.fallback = ""
+	return os.RemoveAll(fallback)
+}
+
+// Warnings returns what has gone wrong so far without stopping the run.
+func (c *Cache) Warnings() []diag.Finding {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Clone(c.warnings)
+}
+
+// paths returns where an entry may be, the more recent place first.
+func (c *Cache) paths(area, name string) []string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var paths []string
+	for _, root := range []string{c.fallback, c.dir} {
+		if root != "" {
+			paths = append(paths, filepath.Join(root, area, name))
+		}
+	}
+	return paths
+}
+
+// write stores an entry. fill writes its content and returns its name.
+//
+// Nothing is synced: an entry that a power cut tears fails its checksum.
+func (c *Cache) write(area string, fill func(*os.File) (name string, err error)) error {
+	f, err := c.stage(area)
+	if err != nil {
+		return err
+	}
+	name, err := fill(f)
+	if err = cmp.Or(err, f.Close()); err == nil {
+		err = os.Rename(f.Name(), filepath.Join(filepath.Dir(f.Name()), name))
+	}
+	if err != nil {
+		_ = os.Remove(f.Name())
+	}
+	return err
+}
+
+// stage creates a private file beside the entries of an area.
+func (c *Cache) stage(area string) (*os.File, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.fallback == "" {
+		f, cause := c.stageIn(c.dir, area)
+		if cause == nil {
+			return f, nil
+		}
+		const remedy = "name a writable directory with --cache-dir or FLUXPACK_CACHE_DIR"
+		fallback, err := os.MkdirTemp("", "fluxpack-cache-")
+		if err != nil {
+			return nil, diag.Errorf(ruleCache, diag.Place{}, "cannot write to the cache (%s) or to a temporary directory: %w", cause.Error(), err).Fix(remedy)
+		}
+		c.fallback = fallback
+		c.warnings = append(c.warnings,
+			diag.Warningf(ruleCache, diag.Place{}, "cannot write to the cache, so downloads last for this run only: %v", cause).Fix(remedy))
+	}
+	f, err := c.stageIn(c.fallback, area)
+	if err != nil {
+		return nil, fmt.Errorf("cannot write to the temporary cache: %w", err)
+	}
+	return f, nil
+}
+
+func (c *Cache) stageIn(root, area string) (*os.File, error) {
+	if root == "" {
+		return nil, errors.New("this user has no cache directory")
+	}
+	dir := filepath.Join(root, area)
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	if !c.swept[dir] {
+		c.swept[dir] = true
+		sweep(dir)
+	}
+	return os.CreateTemp(dir, stagingPattern)
+}
+
+// sweep removes what killed runs left in dir. A failure only wastes space.
+func sweep(dir string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if staged, _ := filepath.Match(stagingPattern, entry.Name()); !staged {
+			continue
+		}
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > abandonedAfter {
+			_ = os.Remove(filepath.Join(dir, entry.Name()))
+		}
+	}
+}
+
+// drop closes and removes a damaged entry, unless another run has replaced it.
+func drop(f *os.File) {
+	damaged, err := f.Stat()
+	_ = f.Close()
+	if err != nil {
+		return
+	}
+	if current, err := os.Stat(f.Name()); err == nil && os.SameFile(damaged, current) {
+		_ = os.Remove(f.Name())
+	}
+}

@@ -1,0 +1,91 @@
+package release
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+
+	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/transport"
+)
+
+const (
+	// maxDownload is hundreds of times the size of a release's tarball.
+	maxDownload  = 64 << 20
+	maxRedirects = 10
+)
+
+var (
+	errNotFound = errors.New("not found")
+	errDenied   = errors.New("access denied")
+	errBrokeOff = errors.New("the download broke off")
+)
+
+// get returns a file below the base URL, or errNotFound. If stop is set and
+// accepts the target of a redirect, get returns nothing instead of going there.
+func (m *mirror) get(ctx context.Context, name string, stop func(*url.URL) bool) ([]byte, error) {
+	for failed := 1; ; failed++ {
+		body, err := m.getOnce(ctx, name, stop)
+		if err == nil || errors.Is(err, errNotFound) {
+			return body, err
+		}
+		if !errors.Is(err, errBrokeOff) || !(transport.Retry{}).Again(ctx, failed) {
+			return nil, diag.Remotef("cannot download %s: %w", m.show(name), transport.Scrub(err)).
+				Fix("try again, name a mirror with --base-url, or give local files with --manifests")
+		}
+	}
+}
+
+func (m *mirror) getOnce(ctx context.Context, name string, stop func(*url.URL) bool) ([]byte, error) {
+	stopped := false
+	client := &http.Client{Transport: m.transport, CheckRedirect: func(next *http.Request, via []*http.Request) error {
+		// The Referer would carry a token in the query to the next host.
+		next.Header.Del("Referer")
+		switch {
+		case via[len(via)-1].URL.Scheme == "https" && next.URL.Scheme != "https":
+			return errors.New("redirected from HTTPS to plain HTTP")
+		case stop != nil && stop(next.URL):
+			stopped = true
+			return http.ErrUseLastResponse
+		case len(via) >= maxRedirects:
+			return errors.New("too many redirects")
+		}
+		return nil
+	}}
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, m.base.JoinPath(name).String(), http.NoBody)
+	if err != nil {
+		return nil, err
+	}
+	// Otherwise a server that labels the tarball as gzip-encoded has it unzipped.
+	req.Header.Set("Accept-Encoding", "identity")
+	resp, err := client.Do(req)
+	if err != nil {
+		if wrapper, ok := errors.AsType[*url.Error](err); ok {
+			err = wrapper.Err
+		}
+		return nil, err
+	}
+	defer func() { _ = resp.Body.Close() }()
+
+	switch code := resp.StatusCode; {
+	case stopped:
+		return nil, nil
+	case code == http.StatusNotFound || code == http.StatusGone:
+		return nil, errNotFound
+	case code == http.StatusUnauthorized || code == http.StatusForbidden:
+		return nil, fmt.Errorf("%w (HTTP %d)", errDenied, code)
+	case code != http.StatusOK:
+		return nil, fmt.Errorf("HTTP %d %s", code, http.StatusText(code))
+	}
+	body, err := io.ReadAll(io.LimitReader(resp.Body, maxDownload+1))
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", errBrokeOff, err)
+	}
+	if len(body) > maxDownload {
+		return nil, fmt.Errorf("the answer is larger than %d MiB", maxDownload>>20)
+	}
+	return body, nil
+}

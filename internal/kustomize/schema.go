@@ -76,9 +76,13 @@ func Namespaced(apiVersion, kind string) (namespaced, known bool) {
 	return namespaced, known
 }
 
-// Alone runs f, which uses kustomize by itself, while no Build does.
+// Alone runs f, which uses kustomize by itself, while no Build does, and with
+// kustomize's own warnings muted.
 func Alone(f func()) {
 	schema.mu.Lock()
 	defer schema.mu.Unlock()
+	defer warnings.mute()()
+	// f may reset the schema. If it does not, asking for it again costs nothing.
+	schema.parsed = false
 	f()
 }

@@ -27,6 +27,7 @@ var commands = map[string]func(ts *testscript.TestScript, neg bool, args []strin
 	"gitserver": cmdGitServer,
 	"bucket":    cmdBucket,
 	"agekey":    cmdAgeKey,
+	"releases":  cmdReleases,
 }
 
 func usage(ts *testscript.TestScript, ok bool, text string) {

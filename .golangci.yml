@@ -146,6 +146,33 @@ linters:
             - github.com/fluxpack/fluxpack/internal/tree
           deny: *upward
 
+        render:
+          list-mode: lax
+          files: ["**/internal/render/**", "!$test"]
+          allow:
+            - github.com/fluxpack/fluxpack/internal/compose
+            - github.com/fluxpack/fluxpack/internal/config
+            - github.com/fluxpack/fluxpack/internal/diag
+            - github.com/fluxpack/fluxpack/internal/kustomize
+            - github.com/fluxpack/fluxpack/internal/manifest
+            - github.com/fluxpack/fluxpack/internal/ociref
+            - github.com/fluxpack/fluxpack/internal/pattern
+            - github.com/fluxpack/fluxpack/internal/sops
+            - github.com/fluxpack/fluxpack/internal/transport
+            - github.com/fluxpack/fluxpack/internal/tree
+          deny: *upward
+
+        cache-and-release:
+          list-mode: lax
+          files: ["**/internal/cache/**", "**/internal/release/**", "!$test"]
+          allow:
+            - github.com/fluxpack/fluxpack/internal/archive
+            - github.com/fluxpack/fluxpack/internal/cache
+            - github.com/fluxpack/fluxpack/internal/diag
+            - github.com/fluxpack/fluxpack/internal/transport
+            - github.com/fluxpack/fluxpack/internal/tree
+          deny: *upward
+
         transport:
           list-mode: lax
           files: ["**/internal/transport/**", "!$test"]

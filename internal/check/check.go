@@ -80,6 +80,7 @@ func Run(ctx context.Context, artifact config.Artifact, composed *compose.Result
 		r.Findings,
 		c.namespaces(units),
 		c.unapplied(units),
+		c.leftovers(units),
 		sops.Guard(c.files, sops.Options{Recipients: artifact.SOPS.Recipients, Keys: keys}),
 	))
 	return r, nil

@@ -43,6 +43,7 @@ func (a *app) request(cfg *config.Config, names []string, client *registry.Clien
 		Config:   cfg,
 		Names:    names,
 		Remotes:  source.Options{Registry: client, Getenv: os.Getenv, Offline: a.offline},
+		Cache:    a.cache(),
 		Checks:   a.checks,
 		Progress: a.progress,
 	}

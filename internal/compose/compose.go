@@ -46,7 +46,7 @@ type Result struct {
 	// Files loses nothing to the cluster's own filter.
 	Files *tree.Tree
 	Paths []Path
-	// Guessed says that no `paths`, overlay or split named any: Paths is just ".".
+	// Guessed says that no `paths`, overlay, bootstrap or split named any: Paths is just ".".
 	Guessed bool
 	// Hidden maps the path that a file would have had to the rule that hid it.
 	// An ignored link to a directory stands for everything below it.
@@ -79,15 +79,20 @@ type part struct {
 
 // Compose builds the tree of a. The source named "" is the config's directory.
 // The error joins the problems of all includes, each placed in the config
-// or at a reference. Only an artifact with remotes to vendor uses remotes.
-func Compose(a config.Artifact, sources map[string]*Source, remotes Remotes) (*Result, error) {
+// or at a reference. Only an artifact with remotes to vendor uses remotes,
+// and only one with sync or bootstrap includes uses generate.
+func Compose(a config.Artifact, sources map[string]*Source, remotes Remotes, generate Generator) (*Result, error) {
 	r := &Result{Hidden: map[string]ignore.Rule{}}
 	laid := newLayout()
 	var found apps
 	var overlays []overlay
 	var errs []error
 	for _, inc := range a.Include {
-		p, err := include(a, inc, sources, laid)
+		if inc.Bootstrap != nil {
+			overlays = append(overlays, overlay{dir: inc.ToPath, after: found, isBootstrap: true})
+			continue
+		}
+		p, err := include(a, inc, sources, laid, generate)
 		if err == nil {
 			err = diag.Locate(laid.add(p.files, inc.OnConflict), inc.Of("toPath"))
 		}
@@ -108,6 +113,11 @@ func Compose(a config.Artifact, sources map[string]*Source, remotes Remotes) (*R
 	if err := errors.Join(errs...); err != nil {
 		return nil, err
 	}
+	if inc := a.Bootstrap(); inc != nil {
+		if err := r.layBootstrap(*inc, laid, generate); err != nil {
+			return nil, err
+		}
+	}
 	if len(laid.files) == 0 && !a.Check.AllowEmpty {
 		return nil, diag.Errorf(ruleEmpty, a.Of("include"), "the artifact holds no files, so Flux would prune all that it applied from it").
 			Fix("correct the includes, or set check.allowEmpty if that is meant")
@@ -122,6 +132,7 @@ func Compose(a config.Artifact, sources map[string]*Source, remotes Remotes) (*R
 		return nil, err
 	}
 	// After the paths, so that no pattern matches a copy.
+	overlays = slices.DeleteFunc(overlays, func(o overlay) bool { return o.isBootstrap })
 	if err := r.vendor(a, overlays, laid, sources, remotes); err != nil {
 		return nil, err
 	}
@@ -133,7 +144,10 @@ func Compose(a config.Artifact, sources map[string]*Source, remotes Remotes) (*R
 }
 
 // include takes one include from its source to its files' paths in the artifact.
-func include(a config.Artifact, inc config.Include, sources map[string]*Source, laid *layout) (*part, error) {
+func include(a config.Artifact, inc config.Include, sources map[string]*Source, laid *layout, generate Generator) (*part, error) {
+	if inc.Sync != nil {
+		return includeSync(inc, generate)
+	}
 	src, ok := sources[inc.Source]
 	if !ok {
 		return nil, diag.Errorf(ruleConfig, inc.Of("source"), "there is no source named %q", inc.Source)

@@ -20,6 +20,8 @@ type overlay struct {
 	components []string
 	// after is what the splits before it found.
 	after apps
+	// isBootstrap marks the toPath of a bootstrap, which is a default path in the same way.
+	isBootstrap bool
 }
 
 // includeOverlay takes a kustomization and the local files that it needs, unless

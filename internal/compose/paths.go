@@ -31,7 +31,7 @@ func (r *Result) findPaths(a config.Artifact, found apps, overlays []overlay) er
 	}
 	r.warnNested(known, a.Of("paths"))
 	if len(a.Paths) == 0 && len(r.Paths) == 0 {
-		r.Paths, r.Guessed = []Path{{Dir: "."}}, true
+		r.Paths, r.Guessed = []Path{{Dir: ".", Literal: true}}, true
 	}
 	return nil
 }

@@ -9,12 +9,18 @@ import (
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/pack"
+	"github.com/fluxpack/fluxpack/internal/provenance"
+	"github.com/fluxpack/fluxpack/internal/render"
 	"github.com/fluxpack/fluxpack/internal/report"
+	"github.com/fluxpack/fluxpack/internal/sops"
 )
 
 // assemble takes jobs from their specs to packed artifacts. It goes on past
 // a failure wherever it can, so that one run reports every problem.
-func (r *run) assemble(ctx context.Context, jobs []*job) {
+//
+// settle, unless nil, gets each level of jobs while all is well. It may change
+// their digests, which the next level pins.
+func (r *run) assemble(ctx context.Context, jobs []*job, settle func([]*job)) {
 	var needed []string
 	for _, j := range jobs {
 		needed = append(needed, sourcesOf(j.spec)...)
@@ -30,22 +36,32 @@ func (r *run) assemble(ctx context.Context, jobs []*job) {
 	if r.report.Fail(err) {
 		return
 	}
-	r.each(ctx, "Building", jobs, func(j *job) {
-		if r.compose(ctx, j); diag.HasErrors(j.findings) {
-			return
+	for _, level := range byLevel(r.install(ctx, jobs)) {
+		level = slices.DeleteFunc(level, func(j *job) bool {
+			return slices.ContainsFunc(j.pins, func(pinned *job) bool { return pinned.packed == nil })
+		})
+		r.each(ctx, "Building", level, func(j *job) { r.build(ctx, j, origin, keys) })
+		if settle != nil && !r.report.Failed() {
+			settle(level)
 		}
-		if r.check(ctx, j, keys); diag.HasErrors(j.findings) {
-			return
-		}
-		packed, err := pack.Pack(j.composed.Files, r.metadata(j, origin))
-		if err != nil {
-			j.fail(diag.Locate(err, j.spec.At))
-			return
-		}
-		j.packed = packed
-		j.entry.Status, j.entry.ContentDigest = report.Built, packed.ContentDigest
-		j.setDigest(packed.Manifest.Digest)
-	})
+	}
+}
+
+func (r *run) build(ctx context.Context, j *job, origin provenance.Info, keys *sops.Keys) {
+	if r.compose(ctx, j); diag.HasErrors(j.findings) {
+		return
+	}
+	if r.check(ctx, j, keys); diag.HasErrors(j.findings) {
+		return
+	}
+	packed, err := pack.Pack(j.composed.Files, r.metadata(j, origin))
+	if err != nil {
+		j.fail(diag.Locate(err, j.spec.At))
+		return
+	}
+	j.packed = packed
+	j.entry.Status, j.entry.ContentDigest = report.Built, packed.ContentDigest
+	j.setDigest(packed.Manifest.Digest)
 }
 
 func (r *run) compose(ctx context.Context, j *job) {
@@ -54,7 +70,10 @@ func (r *run) compose(ctx context.Context, j *job) {
 			j.entry.Sources = append(j.entry.Sources, r.sources.pins[name])
 		}
 	}
-	composed, err := compose.Compose(j.spec, r.sources.ready, fetcher{ctx, r.sources})
+	composed, err := compose.Compose(j.spec, r.sources.ready, fetcher{ctx, r.sources}, r.generator(j))
+	if err == nil {
+		composed.Files, err = render.Replace(composed.Files, j.spec.Flux)
+	}
 	if err != nil {
 		j.fail(err)
 		return
@@ -87,7 +106,9 @@ func (j *job) setDigest(digest string) {
 func sourcesOf(spec config.Artifact) []string {
 	var names []string
 	for _, in := range spec.Include {
-		names = append(names, in.Source)
+		if !in.IsGenerated() {
+			names = append(names, in.Source)
+		}
 	}
 	slices.Sort(names)
 	return slices.Compact(names)

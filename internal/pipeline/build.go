@@ -24,7 +24,7 @@ func Build(ctx context.Context, req Request, out Outputs) *report.Report {
 	if r.report.Fail(err) {
 		return r.report
 	}
-	if r.assemble(ctx, jobs); r.report.Failed() {
+	if r.assemble(ctx, jobs, nil); r.report.Failed() {
 		return r.report
 	}
 	named := make([]output.Named, len(jobs))

@@ -2,6 +2,9 @@
 //
 //	select → fetch → compose → check → pack → write or publish
 //
+// An artifact that pins others goes through the stages after them, with their
+// digests as input.
+//
 // A stage sees only what the one before it returned. Nothing is written or
 // published unless every selected artifact came through the stages before.
 package pipeline
@@ -12,11 +15,13 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/fluxpack/fluxpack/internal/cache"
 	"github.com/fluxpack/fluxpack/internal/check"
 	"github.com/fluxpack/fluxpack/internal/compose"
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/pack"
+	"github.com/fluxpack/fluxpack/internal/push"
 	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source"
 	"github.com/fluxpack/fluxpack/internal/tree"
@@ -31,6 +36,7 @@ type Request struct {
 	Files tree.Reader
 	// Remotes holds the registry client and the settings for fetching.
 	Remotes  source.Options
+	Cache    *cache.Cache
 	Checks   Checks
 	Stamp    Stamp
 	Progress Progress
@@ -53,12 +59,18 @@ type run struct {
 type job struct {
 	spec config.Artifact
 	// tags are those of this run: the spec's, unless the command replaces them.
-	tags     []string
-	entry    *report.Artifact
-	composed *compose.Result
+	tags []string
+	// pins are the jobs that its sync includes name, and level is above all of theirs.
+	pins  []*job
+	level int
+	// components is Flux's own manifests, for a bootstrap.
+	components []byte
+	entry      *report.Artifact
+	composed   *compose.Result
 	// checked is nil when the checks are off.
 	checked  *check.Result
 	packed   *pack.Artifact
+	plan     *push.Plan
 	findings []diag.Finding
 }
 

@@ -27,37 +27,43 @@ func Push(ctx context.Context, req Request, opts PushOptions) *report.Report {
 	if r.report.Fail(err) || !r.haveURLs(jobs) {
 		return r.report
 	}
-	if r.assemble(ctx, jobs); r.report.Failed() {
+	if r.assemble(ctx, jobs, func(level []*job) { r.plan(ctx, level) }); r.report.Failed() {
 		return r.report
 	}
-	plans, err := r.plan(ctx, jobs)
-	if r.report.Fail(err) {
-		for _, j := range jobs {
-			j.entry.Status = report.Failed
-		}
-		return r.report
+	plans := make([]*push.Plan, len(jobs))
+	for i, j := range jobs {
+		plans[i] = j.plan
 	}
 	if !opts.DryRun {
 		advance := r.Progress.Stage("Publishing", len(plans), "artifact")
 		r.report.Fail(push.Apply(ctx, r.Remotes.Registry, plans, func(*push.Plan) { advance() }))
 	}
-	for i, plan := range plans {
-		j := jobs[i]
-		j.entry.Status, j.entry.PreviousDigest = report.Status(plan.Status), plan.PreviousDigest
-		j.setDigest(plan.Digest)
-		r.report.Add(j.spec.Name, plan.Warnings...)
+	for _, j := range jobs {
+		j.entry.Status = report.Status(j.plan.Status)
 	}
 	return r.report
 }
 
-// plan returns one plan per job, in order.
-func (r *run) plan(ctx context.Context, jobs []*job) ([]*push.Plan, error) {
+// plan decides which manifest each job publishes: a kept one, or the built one.
+func (r *run) plan(ctx context.Context, jobs []*job) {
 	targets := make([]push.Target, len(jobs))
 	for i, j := range jobs {
-		targets[i] = push.Target{Name: j.spec.Name, Repository: j.spec.Repository, Tags: j.tags, Artifact: j.packed}
+		targets[i] = push.Target{
+			Name: j.spec.Name, Repository: j.spec.Repository, Tags: j.tags, UsualTags: j.spec.Tags, Level: j.level, Artifact: j.packed,
+		}
 	}
 	r.Progress.Stage("Comparing", len(jobs), "artifact")
-	return push.Prepare(ctx, r.Remotes.Registry, targets)
+	plans, err := push.Prepare(ctx, r.Remotes.Registry, targets)
+	failed := r.report.Fail(err)
+	for i, j := range jobs {
+		if failed {
+			j.entry.Status = report.Failed
+			continue
+		}
+		j.plan, j.entry.PreviousDigest = plans[i], plans[i].PreviousDigest
+		j.setDigest(j.plan.Digest)
+		r.report.Add(j.spec.Name, j.plan.Warnings...)
+	}
 }
 
 // haveURLs reports each job that has no repository.

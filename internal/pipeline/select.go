@@ -31,7 +31,7 @@ func (r *run) selectJobs(ctx context.Context, tags []string) ([]*job, error) {
 			return nil, diag.Errorf(ruleUsage, diag.Place{}, "%q is neither a name nor a glob", glob)
 		}
 	}
-	all, err := r.candidates(ctx, r.Names)
+	all, selected, err := r.withPinned(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -40,7 +40,7 @@ func (r *run) selectJobs(ctx context.Context, tags []string) ([]*job, error) {
 	taken := tagOwners{}
 	for _, c := range all {
 		own := c.spec.Tags
-		if selects(r.Names, c.spec.Name) {
+		if selected[c.spec.Name] {
 			if len(tags) > 0 {
 				own, err = fillTags(tags, c.captures)
 				errs = append(errs, err)
@@ -50,7 +50,7 @@ func (r *run) selectJobs(ctx context.Context, tags []string) ([]*job, error) {
 		}
 		errs = append(errs, taken.claim(c.spec, own))
 	}
-	return jobs, errors.Join(errs...)
+	return jobs, errors.Join(append(errs, link(jobs))...)
 }
 
 func (r *run) newJob(spec config.Artifact, tags []string) *job {

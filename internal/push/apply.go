@@ -14,7 +14,7 @@ import (
 const smallBlob = 256 << 10
 
 // Apply carries out plans in three steps: it uploads, moves the tags that no
-// cluster watches, and moves the watched tags. Each step ends for all plans
+// cluster watches, and moves the watched tags, level by level. Each step ends for all plans
 // before the next begins, and a failure in one stops those after it.
 //
 // progress, unless nil, is called once for each plan that is finished, one call
@@ -52,7 +52,14 @@ func (a *applier) run(ctx context.Context, plans []*Plan) error {
 	if err := a.tag(ctx, pending, func(p *Plan) *[]string { return &p.otherTags }); err != nil {
 		return err
 	}
-	return a.tag(ctx, pending, func(p *Plan) *[]string { return &p.watchedTags })
+	for level := 0; len(pending) > 0; level++ {
+		due := slices.DeleteFunc(slices.Clone(pending), func(p *Plan) bool { return p.Level > level })
+		if err := a.tag(ctx, due, func(p *Plan) *[]string { return &p.watchedTags }); err != nil {
+			return err
+		}
+		pending = slices.DeleteFunc(pending, func(p *Plan) bool { return p.Level <= level })
+	}
+	return nil
 }
 
 // upload gives the registry the manifests and the content tag of plans that

@@ -24,7 +24,12 @@ type Target struct {
 	Name       string
 	Repository ociref.Repository
 	// Tags has at least one tag. Clusters watch the first.
-	Tags     []string
+	Tags []string
+	// UsualTags are not written. A manifest of theirs with the same content is
+	// kept, so that a preview pins the digests that a release would.
+	UsualTags []string
+	// Level is above that of every target that this one pins.
+	Level    int
 	Artifact *pack.Artifact
 }
 

@@ -41,7 +41,10 @@ func prepareGroup(ctx context.Context, s *survey, group []*Plan) error {
 	own := make([]*registry.Manifest, len(group))
 	for i, p := range group {
 		var err error
-		if own[i], err = s.firstMatch(ctx, p.Tags); err != nil {
+		if own[i], err = s.firstMatch(ctx, p.Tags); own[i] == nil && err == nil {
+			own[i], err = s.firstMatch(ctx, p.UsualTags)
+		}
+		if err != nil {
 			return blame(p, err)
 		}
 	}

@@ -1,0 +1,127 @@
+package render
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"io"
+	"path"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/manifest"
+	"github.com/fluxpack/fluxpack/internal/sops"
+	"github.com/fluxpack/fluxpack/internal/tree"
+)
+
+const kustomizeGroup = "kustomize.toolkit.fluxcd.io/"
+
+// Replace points the Flux Kustomizations in files that name one of flux.Replaces
+// at the artifact's own OCIRepository. It changes no other byte.
+func Replace(files *tree.Tree, flux config.Flux) (*tree.Tree, error) {
+	var changed []tree.File
+	var errs []error
+	for f := range files.Files() {
+		if len(flux.Replaces) == 0 || !manifest.IsManifest(f.Path) || !bytes.Contains(f.Data, []byte(kustomizeGroup)) {
+			continue
+		}
+		// A file that does not parse is for the check to report.
+		objects, _ := parseObjects(f.Data)
+		var edits []edit
+		at := diag.Place{Source: f.Origin.Source, File: f.Origin.Path}
+		for _, o := range objects {
+			ref := sourceRefOf(o)
+			if ref == nil {
+				continue
+			}
+			own := cmp.Or(value(lookup(o, "metadata"), "namespace"), namespaceAround(files, f.Path), flux.Namespace)
+			named := config.SourceRef{Kind: value(ref, "kind"), Namespace: cmp.Or(value(ref, "namespace"), own), Name: value(ref, "name")}
+			if slices.Contains(flux.Replaces, named) {
+				edits, at.Line = append(edits, repoint(ref, named, flux.Self())...), ref.Line
+			}
+		}
+		if len(edits) == 0 {
+			continue
+		}
+		data, ok := applyEdits(f.Data, edits)
+		switch {
+		case sops.IsEncrypted(f.Data):
+			errs = append(errs, diag.Errorf(ruleRender, at, "flux.replaces cannot edit an encrypted file, whose MAC covers every value").
+				Fix("move the Kustomization to a file of its own"))
+		case !ok || !sameButForSourceRefs(f.Data, data):
+			errs = append(errs, diag.Errorf(ruleRender, at, "flux.replaces cannot change this sourceRef alone").
+				Fix("write its kind and name as plain values that no alias shares"))
+		}
+		f.Data = data
+		changed = append(changed, f)
+	}
+	if err := errors.Join(errs...); err != nil || len(changed) == 0 {
+		return files, err
+	}
+	return files.With(changed...)
+}
+
+// parseObjects returns the documents of a file, and the items of those that are lists.
+func parseObjects(data []byte) ([]*yaml.Node, error) {
+	var objects []*yaml.Node
+	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
+		var doc yaml.Node
+		if err := decoder.Decode(&doc); errors.Is(err, io.EOF) {
+			return objects, nil
+		} else if err != nil {
+			return nil, err
+		}
+		root := doc.Content[0]
+		if items := lookup(root, "items"); items != nil && strings.HasSuffix(value(root, "kind"), "List") {
+			objects = append(objects, items.Content...)
+		} else {
+			objects = append(objects, root)
+		}
+	}
+}
+
+// sourceRefOf returns nil unless o is a Flux Kustomization with a sourceRef.
+func sourceRefOf(o *yaml.Node) *yaml.Node {
+	if value(o, "kind") != "Kustomization" || !strings.HasPrefix(value(o, "apiVersion"), kustomizeGroup) {
+		return nil
+	}
+	return lookup(lookup(o, "spec"), "sourceRef")
+}
+
+// lookup is child through aliases and one level of merge keys.
+func lookup(n *yaml.Node, key string) *yaml.Node {
+	n = unalias(n)
+	return unalias(cmp.Or(child(n, key), child(unalias(child(n, "<<")), key)))
+}
+
+func unalias(n *yaml.Node) *yaml.Node {
+	if n != nil && n.Kind == yaml.AliasNode {
+		return n.Alias
+	}
+	return n
+}
+
+func value(n *yaml.Node, key string) string {
+	if v := lookup(n, key); v != nil {
+		return v.Value
+	}
+	return ""
+}
+
+// namespaceAround returns the namespace that the nearest kustomization above a file sets.
+func namespaceAround(files *tree.Tree, name string) string {
+	for name != "." {
+		name = path.Dir(name)
+		for _, base := range manifest.KustomizationNames() {
+			f, _ := files.File(path.Join(name, base))
+			if docs, _ := parseObjects(f.Data); len(docs) == 1 && value(docs[0], "namespace") != "" {
+				return value(docs[0], "namespace")
+			}
+		}
+	}
+	return ""
+}

@@ -1,0 +1,241 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/manifest"
+	"github.com/fluxpack/fluxpack/internal/pipeline"
+	"github.com/fluxpack/fluxpack/internal/render"
+	"github.com/fluxpack/fluxpack/internal/tree"
+)
+
+// The values of --stage.
+const (
+	stageInstall = "install"
+	stageSync    = "sync"
+)
+
+type bootstrapFlags struct {
+	install    installFlags
+	sync       syncFlags
+	dir, stage string
+}
+
+func (a *app) renderBootstrapCommand() *cobra.Command {
+	var f bootstrapFlags
+	cmd := &cobra.Command{
+		Use:   "bootstrap [NAME | --url URL]",
+		Short: "Print Flux and the sync that it starts from",
+		Long: `Print everything that a new cluster needs, with patches applied: Flux, and then
+a source and a Kustomization. A cluster takes the last two only once it has
+established Flux's CRDs, so apply the stream in two stages.
+
+Without --url, print the Flux directory of the config's artifact that has a
+bootstrap include, as Flux will reconcile it.`,
+		Example: `  fluxpack render bootstrap cluster --stage install | kubectl apply --server-side -f -
+  kubectl wait --for condition=established crd -l app.kubernetes.io/part-of=flux
+  fluxpack render bootstrap cluster --stage sync | kubectl apply --server-side -f -
+
+  fluxpack render bootstrap --url https://git.example.com/fleet.git --target-path clusters/production --dir .`,
+		Args:              cobra.MaximumNArgs(1),
+		Annotations:       map[string]string{extraFormats: formatTerraform},
+		ValidArgsFunction: a.completeNames,
+	}
+	cmd.RunE = a.action(func(ctx context.Context, names []string) error {
+		fromURL, err := usesURL(cmd, names)
+		switch {
+		case err != nil:
+			return err
+		case !slices.Contains([]string{"", stageInstall, stageSync}, f.stage):
+			return usagef("--stage cannot be %q", f.stage).Fix("use %s or %s", stageInstall, stageSync)
+		case fromURL:
+			return a.bootstrapURL(ctx, &f)
+		}
+		if err := refuseBootstrapFlags(cmd); err != nil {
+			return err
+		}
+		return a.bootstrapArtifact(ctx, names, f.stage)
+	})
+	flags := cmd.Flags()
+	f.install.register(flags)
+	f.sync.register(flags)
+	flags.StringVar(&f.dir, "dir", "", "write the three files to `DIR`/TARGET-PATH/NAMESPACE, and print nothing")
+	flags.StringVar(&f.stage, "stage", "", "print one `stage`: install (Flux) or sync (what needs its CRDs)")
+	cmd.MarkFlagsMutuallyExclusive("dir", "stage")
+	must(cmd.MarkFlagDirname("dir"))
+	must(cmd.RegisterFlagCompletionFunc("stage", cobra.FixedCompletions([]string{stageInstall, stageSync}, cobra.ShellCompDirectiveNoFileComp)))
+	return cmd
+}
+
+// refuseBootstrapFlags keeps the output equal to the artifact: Flux would undo any difference.
+func refuseBootstrapFlags(cmd *cobra.Command) error {
+	var errs []error
+	cmd.LocalNonPersistentFlags().VisitAll(func(flag *pflag.Flag) {
+		key, known := configKeys[flag.Name]
+		switch {
+		case !flag.Changed || flag.Name == "stage":
+			return
+		case flag.Name == "dir":
+			errs = append(errs, usagef("--dir needs --url").Fix("write an artifact's files with `fluxpack build --dir`"))
+			return
+		case flag.Name == "patch":
+			key = "bootstrap.patches"
+		case flag.Name == "target-path":
+			key = "toPath of the bootstrap"
+		case !known:
+			words := strings.Split(flag.Name, "-")
+			key = "bootstrap." + words[0]
+			for _, word := range words[1:] {
+				key += strings.ToUpper(word[:1]) + word[1:]
+			}
+		}
+		errs = append(errs, needsURL(flag.Name, key))
+	})
+	return errors.Join(errs...)
+}
+
+func (a *app) bootstrapArtifact(ctx context.Context, names []string, stage string) error {
+	req, err := a.renderRequest(names)
+	if err != nil {
+		return err
+	}
+	files, dir, rep := pipeline.RenderBootstrap(ctx, req)
+	if rep.Failed() {
+		return a.emit(ctx, rendered{Warnings: rep.Findings})
+	}
+	objects, warnings, err := render.Built(files, dir)
+	if err != nil {
+		return err
+	}
+	content, err := staged(objects, stage)
+	if err != nil {
+		return err
+	}
+	return a.emit(ctx, rendered{Path: dir, Content: string(content), Warnings: append(rep.Findings, warnings...)})
+}
+
+func (a *app) bootstrapURL(ctx context.Context, f *bootstrapFlags) (err error) {
+	options, remote := f.install.options(), f.sync.remote
+	remote.Namespace = cmp.Or(options.Namespace, config.DefaultNamespace)
+	if remote.Path, err = render.CleanPath(f.install.targetPath); err != nil {
+		return err
+	}
+	// Mistakes in the flags come before the download.
+	patches, patchErr := f.sync.patches()
+	if _, _, err := remote.Sync(); err != nil || patchErr != nil {
+		return errors.Join(err, patchErr)
+	}
+	b := render.Bootstrap{Dir: path.Join(remote.Path, remote.Namespace)}
+	if b.Components, remote.Version, err = a.renderComponents(ctx, options); err != nil {
+		return err
+	}
+	sync, warnings, err := remote.Sync()
+	if err != nil {
+		return err
+	}
+	if b.Sync, err = sync.YAML(); err != nil {
+		return err
+	}
+	objects, err := render.Patched(slices.Concat(b.Components, []byte("\n"), b.Sync), patches, remote.Version)
+	if err != nil {
+		return err
+	}
+	content, err := staged(objects, f.stage)
+	if err != nil {
+		return err
+	}
+	r := rendered{Path: b.Dir, Content: string(content), Warnings: slices.Concat(warnings, f.install.warnings(), a.cache().Warnings())}
+	if f.dir != "" {
+		for _, p := range patches {
+			b.Patches = append(b.Patches, p.Node)
+		}
+		replaced, err := writeBootstrap(f.dir, b)
+		if err != nil {
+			return err
+		}
+		if r.Warnings = append(r.Warnings, replaced...); a.format == formatText {
+			r.Content = ""
+		}
+	}
+	return a.emit(ctx, r)
+}
+
+func staged(objects render.Objects, stage string) ([]byte, error) {
+	install, sync, err := objects.Stages()
+	switch {
+	case err != nil:
+		return nil, err
+	case stage == stageInstall:
+		return install.YAML()
+	case stage == stageSync:
+		return sync.YAML()
+	}
+	return slices.Concat(install, sync).YAML()
+}
+
+// writeBootstrap writes b's files below root, and leaves every other file alone.
+func writeBootstrap(root string, b render.Bootstrap) ([]diag.Finding, error) {
+	var old []tree.File
+	for _, name := range append(manifest.KustomizationNames(), render.SyncFile) {
+		name = path.Join(b.Dir, name)
+		onDisk := filepath.Join(root, filepath.FromSlash(name))
+		if data, err := os.ReadFile(onDisk); err == nil {
+			old = append(old, tree.File{Path: name, Data: data, Origin: tree.Origin{Path: filepath.ToSlash(onDisk)}})
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return nil, diag.Errorf("output", diag.Place{}, "cannot use --dir: %w", err)
+		}
+	}
+	existing, err := tree.New(old)
+	if err != nil {
+		return nil, err
+	}
+	files, warnings, err := b.Files(existing)
+	if err != nil {
+		return nil, err
+	}
+	if err := replaceFiles(filepath.Join(root, filepath.FromSlash(b.Dir)), files); err != nil {
+		return nil, diag.Errorf("output", diag.Place{}, "cannot write to --dir: %w", err)
+	}
+	return warnings, nil
+}
+
+// replaceFiles writes all of the files in full before it renames the first into dir.
+func replaceFiles(dir string, files []tree.File) (err error) {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	stage, err := os.MkdirTemp(dir, ".fluxpack-")
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(stage)) }()
+	for _, f := range files {
+		name := path.Base(f.Path)
+		if info, err := os.Lstat(filepath.Join(dir, name)); err == nil && !info.Mode().IsRegular() {
+			return errors.New(filepath.Join(dir, name) + " is not a regular file")
+		}
+		if err := os.WriteFile(filepath.Join(stage, name), f.Data, 0o644); err != nil {
+			return err
+		}
+	}
+	for _, f := range files {
+		name := path.Base(f.Path)
+		if err := os.Rename(filepath.Join(stage, name), filepath.Join(dir, name)); err != nil {
+			return err
+		}
+	}
+	return nil
+}

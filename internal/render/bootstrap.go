@@ -1,0 +1,222 @@
+package render
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"path"
+	"reflect"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/manifest"
+	"github.com/fluxpack/fluxpack/internal/tree"
+)
+
+// The files of a bootstrap.
+const (
+	ComponentsFile    = "gotk-components.yaml"
+	SyncFile          = "gotk-sync.yaml"
+	KustomizationFile = "kustomization.yaml"
+)
+
+const ruleReplacedSource = "replaced-source"
+
+// Bootstrap is the directory from which Flux manages itself.
+type Bootstrap struct {
+	// Dir is the path that Flux syncs, and then its namespace.
+	Dir              string
+	Components, Sync []byte
+	// Patches are entries of a kustomization's patches.
+	Patches []*yaml.Node
+}
+
+// Files returns the files to lay over existing, which may be nil. The components
+// and the sync replace what is there. A kustomization that is there is returned
+// only when it lacks some of the patches, with those appended.
+func (b Bootstrap) Files(existing *tree.Tree) ([]tree.File, []diag.Finding, error) {
+	if existing == nil {
+		existing = new(tree.Tree)
+	}
+	files := []tree.File{
+		{Path: path.Join(b.Dir, ComponentsFile), Data: b.Components},
+		{Path: path.Join(b.Dir, SyncFile), Data: b.Sync},
+	}
+	var warnings []diag.Finding
+	if old, ok := existing.File(path.Join(b.Dir, SyncFile)); ok {
+		warnings = b.replaced(old)
+	}
+	for _, name := range manifest.KustomizationNames() {
+		if old, ok := existing.File(path.Join(b.Dir, name)); ok {
+			changed, err := b.extend(old)
+			if err != nil {
+				return nil, nil, err
+			}
+			return append(files, changed...), warnings, nil
+		}
+	}
+	data, err := BootstrapKustomization(b.Patches)
+	if err != nil {
+		return nil, nil, err
+	}
+	return append(files, tree.File{Path: path.Join(b.Dir, KustomizationFile), Data: data}), warnings, nil
+}
+
+// BootstrapKustomization returns a kustomization of the components and the sync.
+func BootstrapKustomization(patches []*yaml.Node) ([]byte, error) {
+	return document(mapping(
+		field{"apiVersion", text("kustomize.config.k8s.io/v1beta1")},
+		field{"kind", text("Kustomization")},
+		field{"resources", sequence(text(ComponentsFile), text(SyncFile))},
+		field{"patches", sequence(patches...)},
+	))
+}
+
+// extend returns the kustomization f if it had to change.
+func (b Bootstrap) extend(f tree.File) ([]tree.File, error) {
+	docs, err := parseDocuments(f.Data)
+	if err != nil {
+		return nil, diag.Errorf(ruleRender, placeOf(f), "cannot read the kustomization: %w", err).Fix("mend it, or remove it to have one written")
+	}
+	var k struct {
+		Resources, Bases []string
+		Patches          []yaml.Node
+	}
+	if len(docs) != 1 || docs[0].Decode(&k) != nil {
+		return nil, diag.Errorf(ruleRender, placeOf(f), "this is not one kustomization with lists of resources and patches").Fix("mend it, or remove it to have one written")
+	}
+	var errs []error
+	for _, name := range []string{ComponentsFile, SyncFile} {
+		if !slices.ContainsFunc(slices.Concat(k.Resources, k.Bases), func(r string) bool { return path.Clean(r) == name }) {
+			errs = append(errs, diag.Errorf(ruleRender, placeOf(f), "the kustomization does not list %s, so Flux would prune part of itself", name).
+				Fix("add %s to its resources", name))
+		}
+	}
+	added := slices.DeleteFunc(slices.Clone(b.Patches), func(p *yaml.Node) bool {
+		return slices.ContainsFunc(k.Patches, func(own yaml.Node) bool { return sameValue(&own, p) })
+	})
+	if len(errs) > 0 || len(added) == 0 {
+		return nil, errors.Join(errs...)
+	}
+
+	root := docs[0].Content[0]
+	list := child(root, "patches")
+	if list == nil {
+		list = new(yaml.Node)
+		root.Content = append(root.Content, text("patches"), list)
+	}
+	if list.Kind != yaml.SequenceNode {
+		// The key is new, empty or an alias, or its entries come from a merge key.
+		list.Kind, list.Tag, list.Value, list.Alias = yaml.SequenceNode, "!!seq", "", nil
+		for i := range k.Patches {
+			list.Content = append(list.Content, &k.Patches[i])
+		}
+	}
+	list.Style, list.Content = 0, append(list.Content, added...)
+	f.Data, err = document(docs[0])
+	return []tree.File{f}, err
+}
+
+// replaced warns that the objects of old give way to others, and says what they alone had.
+func (b Bootstrap) replaced(old tree.File) []diag.Finding {
+	before, err := parseDocuments(old.Data)
+	after, _ := parseDocuments(b.Sync) // rendered here
+	if err == nil && (len(before) == 0 || slices.EqualFunc(before, after, sameValue)) {
+		return nil
+	}
+	var losses []string
+	for _, doc := range before {
+		was := doc.Content[0]
+		kind := scalar(was, "kind")
+		name := kind + " " + scalar(was, "metadata", "name")
+		// A source gives way to one of any kind.
+		i := slices.IndexFunc(after, func(d *yaml.Node) bool {
+			is := d.Content[0]
+			return scalar(is, "metadata", "name") == scalar(was, "metadata", "name") &&
+				(scalar(is, "kind") == kind || isSource(kind) && isSource(scalar(is, "kind")))
+		})
+		if i < 0 {
+			losses = append(losses, name)
+		} else if lost := missingKeys(child(was, "spec"), child(after[i].Content[0], "spec")); len(lost) > 0 {
+			losses = append(losses, strings.Join(lost, " and ")+" of "+name)
+		}
+	}
+	if len(losses) == 0 {
+		return []diag.Finding{diag.Warningf(ruleReplacedSource, placeOf(old), "the bootstrap replaces the objects of %s", old.Path)}
+	}
+	return []diag.Finding{diag.Warningf(ruleReplacedSource, placeOf(old),
+		"the bootstrap replaces the objects of %s, and drops %s", old.Path, strings.Join(losses, "; ")).
+		Fix("set what the cluster still needs with flux.source, flux.kustomization or a patch")}
+}
+
+func isSource(kind string) bool { return kind == KindGit || kind == KindOCI || kind == KindBucket }
+
+func missingKeys(before, after *yaml.Node) []string {
+	var keys []string
+	for i := 0; before != nil && before.Kind == yaml.MappingNode && i < len(before.Content); i += 2 {
+		if key := before.Content[i].Value; child(after, key) == nil {
+			keys = append(keys, "spec."+key)
+		}
+	}
+	return keys
+}
+
+func placeOf(f tree.File) diag.Place {
+	if f.Origin.Path == "" {
+		return diag.Place{File: f.Path}
+	}
+	return diag.Place{Source: f.Origin.Source, File: f.Origin.Path}
+}
+
+// parseDocuments returns the document nodes of data that are not empty.
+func parseDocuments(data []byte) ([]*yaml.Node, error) {
+	var docs []*yaml.Node
+	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
+		doc := new(yaml.Node)
+		switch err := decoder.Decode(doc); {
+		case errors.Is(err, io.EOF):
+			return docs, nil
+		case err != nil && strings.Contains(err.Error(), "unknown anchor"):
+			// The parser quotes the alias, which may be a password.
+			return nil, errors.New("a value starts with * but names no anchor")
+		case err != nil:
+			return nil, err
+		case len(doc.Content) > 0 && doc.Content[0].ShortTag() != "!!null":
+			docs = append(docs, doc)
+		}
+	}
+}
+
+// document prints one document with no separator.
+func document(n *yaml.Node) ([]byte, error) {
+	data, err := stream(n)
+	return bytes.TrimPrefix(data, []byte("---\n")), err
+}
+
+// sequence returns nil for no items.
+func sequence(items ...*yaml.Node) *yaml.Node {
+	if len(items) == 0 {
+		return nil
+	}
+	return &yaml.Node{Kind: yaml.SequenceNode, Tag: "!!seq", Content: items}
+}
+
+// scalar returns the text that keys lead to, or "".
+func scalar(n *yaml.Node, keys ...string) string {
+	for _, key := range keys {
+		n = child(n, key)
+	}
+	if n == nil {
+		return ""
+	}
+	return n.Value
+}
+
+// sameValue compares data, and not comments, styles or the order of keys.
+func sameValue(a, b *yaml.Node) bool {
+	var x, y any
+	return a.Decode(&x) == nil && b.Decode(&y) == nil && reflect.DeepEqual(x, y)
+}

@@ -1,0 +1,112 @@
+package render
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/kustomize"
+	"github.com/fluxpack/fluxpack/internal/tree"
+)
+
+// Objects are the result of a build.
+type Objects []kustomize.Object
+
+// Built returns the objects of a directory, less those that only Flux can decrypt.
+func Built(files *tree.Tree, dir string) (Objects, []diag.Finding, error) {
+	at := func(name string, line int) diag.Place {
+		f, _ := files.File(name)
+		f.Path = name
+		place := placeOf(f)
+		place.Line = line
+		return place
+	}
+	objects, err := kustomize.Build(files, dir, kustomize.Spec{})
+	if err != nil {
+		return nil, nil, buildError(err, func(e *kustomize.Error) diag.Place { return at(e.File, e.Line) })
+	}
+	var warnings []diag.Finding
+	objects = slices.DeleteFunc(objects, func(o kustomize.Object) bool {
+		encrypted := scalar(o.Node.YNode(), "sops", "mac") != ""
+		if encrypted {
+			warnings = append(warnings, diag.Warningf(ruleRender, at(o.File, o.Line), "%s %s is left out, because it is encrypted", o.Kind, o.Name).
+				Fix("if Flux needs it for its first sync, decrypt and apply it yourself"))
+		}
+		return encrypted
+	})
+	return objects, warnings, nil
+}
+
+// YAML prints the objects in their order.
+func (objects Objects) YAML() ([]byte, error) {
+	var docs []*yaml.Node
+	for _, o := range objects {
+		docs = append(docs, o.Node.YNode())
+	}
+	return stream(docs...)
+}
+
+// Stages splits the objects in the order in which a new cluster takes them:
+// Flux itself, and then the objects that need its CRDs to be established.
+func (objects Objects) Stages() (install, sync Objects, err error) {
+	defined := map[string]bool{}
+	for _, o := range objects {
+		if n := o.Node.YNode(); o.Kind == "CustomResourceDefinition" {
+			defined[scalar(n, "spec", "group")+"/"+scalar(n, "spec", "names", "kind")] = true
+		}
+	}
+	for _, o := range objects {
+		group, _, _ := strings.Cut(o.APIVersion, "/")
+		switch {
+		case defined[group+"/"+o.Kind]:
+			sync = append(sync, o)
+		case strings.HasSuffix(group, ".toolkit.fluxcd.io"):
+			return nil, nil, invalidf("none of the components serves %s %s", o.Kind, o.Name).
+				Fix("add its controller to the components; a sync needs source-controller and kustomize-controller")
+		default:
+			install = append(install, o)
+		}
+	}
+	rank := map[string]int{"Namespace": -2, "CustomResourceDefinition": -1, "Deployment": 1, "Kustomization": 1}
+	for _, stage := range []Objects{install, sync} {
+		slices.SortStableFunc(stage, func(a, b kustomize.Object) int { return cmp.Compare(rank[a.Kind], rank[b.Kind]) })
+	}
+	return install, sync, nil
+}
+
+// specFields lists what the newest CRDs have directly under spec.
+var specFields = map[string]string{
+	KindGit: "ignore include interval provider proxySecretRef recurseSubmodules ref secretRef serviceAccountName sparseCheckout suspend timeout url verify",
+	KindOCI: "certSecretRef ignore insecure interval layerSelector provider proxySecretRef ref secretRef serviceAccountName suspend timeout url verify",
+	KindBucket: "bucketName certSecretRef endpoint ignore insecure interval prefix provider proxySecretRef region secretRef " +
+		"serviceAccountName sts suspend timeout",
+	"Kustomization": "buildMetadata commonMetadata components decryption deletionPolicy dependsOn force healthCheckExprs healthChecks " +
+		"ignore ignoreMissingComponents images interval kubeConfig namePrefix nameSuffix patches path postBuild prune retryInterval " +
+		"serviceAccountName sourceRef suspend targetNamespace timeout wait",
+}
+
+func (objects Objects) checkSpecs(version string) error {
+	var errs []error
+	for _, o := range objects {
+		if fields, ok := specFields[o.Kind]; ok {
+			spec := child(o.Node.YNode(), "spec")
+			errs = append(errs,
+				onlyKeys(spec, "the spec of the patched "+o.Kind+" "+o.Name, diag.Place{}, strings.Fields(fields)...),
+				requireFields(version, o.Kind, spec, config.Spec{}))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// NamespaceOf returns the namespace of the first object of rendered content.
+func NamespaceOf(content []byte) string {
+	if docs, _ := parseDocuments(content); len(docs) > 0 {
+		return scalar(docs[0].Content[0], "metadata", "namespace")
+	}
+	return config.DefaultNamespace
+}

@@ -62,15 +62,17 @@ func (objects Objects) Stages() (install, sync Objects, err error) {
 	}
 	for _, o := range objects {
 		group, _, _ := strings.Cut(o.APIVersion, "/")
-		switch {
-		case defined[group+"/"+o.Kind]:
-			sync = append(sync, o)
-		case strings.HasSuffix(group, ".toolkit.fluxcd.io"):
-			return nil, nil, invalidf("none of the components serves %s %s", o.Kind, o.Name).
-				Fix("add its controller to the components; a sync needs source-controller and kustomize-controller")
-		default:
+		api, isFlux := strings.CutSuffix(group, ".toolkit.fluxcd.io")
+		if !isFlux && !defined[group+"/"+o.Kind] {
 			install = append(install, o)
+			continue
 		}
+		controller := api + "-controller"
+		if (api == "source" || api == "kustomize") &&
+			!slices.ContainsFunc(objects, func(d kustomize.Object) bool { return d.Kind == "Deployment" && d.Name == controller }) {
+			return nil, nil, invalidf("none of the components serves %s %s", o.Kind, o.Name).Fix("add %s to them", controller)
+		}
+		sync = append(sync, o)
 	}
 	rank := map[string]int{"Namespace": -2, "CustomResourceDefinition": -1, "Deployment": 1, "Kustomization": 1}
 	for _, stage := range []Objects{install, sync} {

@@ -40,7 +40,13 @@ var newerFields = []struct {
 	{KindOCI, "ref.semverFilter", 3},
 	{KindOCI, "proxySecretRef", 4},
 	{KindOCI, "verify.trustedRootSecretRef", 9},
+	{KindGit, "proxySecretRef", 1},
+	{KindGit, "provider", 4},
+	{KindGit, "sparseCheckout", 6},
 	{KindBucket, "prefix", 2},
+	{KindBucket, "certSecretRef", 4},
+	{KindBucket, "proxySecretRef", 4},
+	{KindBucket, "sts", 4},
 }
 
 // requireFields returns an error for each field of spec that version lacks.

@@ -1,0 +1,47 @@
+package render
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/fluxpack/fluxpack/internal/diag"
+)
+
+func TestStages(t *testing.T) {
+	objects, err := Patched([]byte(`{apiVersion: example.com/v1, kind: Widget, metadata: {name: w}}
+---
+{apiVersion: apps/v1, kind: Deployment, metadata: {name: d}}
+---
+{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: c}, spec: {group: example.com, names: {kind: Widget}}}
+---
+{apiVersion: v1, kind: Namespace, metadata: {name: ns}}
+`), nil, "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	install, sync, err := objects.Stages()
+	var got []string
+	for _, o := range slices.Concat(install, sync) {
+		got = append(got, o.Name)
+	}
+	if want := []string{"ns", "c", "d", "w"}; err != nil || len(sync) != 1 || !slices.Equal(got, want) {
+		t.Errorf("got %v with %d in the sync stage, and %v; want %v with 1", got, len(sync), err, want)
+	}
+}
+
+func TestBadPatchFiles(t *testing.T) {
+	for data, want := range map[string]string{
+		"# nothing":                         "holds no patch",
+		"[{op: remove, path: /spec}]":       "operations go in TEXT",
+		"[{patch: x, target: {knid: Job}}]": "write kind",
+		"[{patch: x, traget: {}}]":          "write target",
+		"spec: {wait: true}":                "which object",
+	} {
+		_, err := ParsePatches("p.yaml", []byte(data))
+		if got := fmt.Sprint(diag.Findings(err)); !strings.Contains(got, want) {
+			t.Errorf("%s gives %s, want %q", data, got, want)
+		}
+	}
+}

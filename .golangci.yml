@@ -191,8 +191,11 @@ linters:
 
         source:
           list-mode: lax
-          files: ["**/internal/source/**", "!$test"]
+          files: ["**/internal/source/**", "**/internal/lock/**", "!$test"]
           allow:
+            - github.com/fluxpack/fluxpack/internal/cache
+            - github.com/fluxpack/fluxpack/internal/lock
+            - github.com/fluxpack/fluxpack/internal/manifest
             - github.com/fluxpack/fluxpack/internal/archive
             - github.com/fluxpack/fluxpack/internal/config
             - github.com/fluxpack/fluxpack/internal/diag

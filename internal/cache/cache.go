@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
 // ErrMiss says that an entry is absent, unreadable or damaged.
@@ -132,10 +133,22 @@ func (c *Cache) stageIn(root, area string) (*os.File, error) {
 		return nil, err
 	}
 	if !c.swept[dir] {
+		if err := mark(dir); err != nil {
+			return nil, err
+		}
 		c.swept[dir] = true
 		sweep(dir)
 	}
 	return os.CreateTemp(dir, stagingPattern)
+}
+
+// mark keeps an area out of artifacts. CI systems cache only inside the checkout.
+func mark(dir string) error {
+	marker := filepath.Join(dir, tree.OutputMarker)
+	if data, _ := os.ReadFile(marker); string(data) == ".\n" {
+		return nil
+	}
+	return os.WriteFile(marker, []byte(".\n"), 0o600)
 }
 
 // sweep removes what killed runs left in dir. A failure only wastes space.

@@ -2,31 +2,48 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"os"
 	"path/filepath"
-	"sync"
 
 	"github.com/spf13/cobra"
 
 	"github.com/fluxpack/fluxpack/internal/cache"
 )
 
-// runCache is the cache of the process's one command.
-var runCache struct {
-	once  sync.Once
-	cache *cache.Cache
+func (a *app) openCache() *cache.Cache {
+	dir := cmp.Or(a.cacheDir, os.Getenv("FLUXPACK_CACHE_DIR"))
+	if user, err := os.UserCacheDir(); dir == "" && err == nil {
+		dir = filepath.Join(user, "fluxpack")
+	}
+	return cache.New(dir)
 }
 
-// cache returns the run's cache, which is closed when the command returns.
-func (a *app) cache() *cache.Cache {
-	runCache.once.Do(func() {
-		dir := cmp.Or(a.cacheDir, os.Getenv("FLUXPACK_CACHE_DIR"))
-		if user, err := os.UserCacheDir(); dir == "" && err == nil {
-			dir = filepath.Join(user, "fluxpack")
-		}
-		runCache.cache = cache.New(dir)
-		// All that a failure leaves is a directory among the temporary files.
-		cobra.OnFinalize(func() { _ = runCache.cache.Close() })
-	})
-	return runCache.cache
+func (a *app) cacheCommand() *cobra.Command {
+	run := func(verb string, survey func(*cache.Cache) (cache.Usage, error)) func(*cobra.Command, []string) error {
+		return a.action(func(context.Context, []string) error {
+			usage, err := survey(a.cache())
+			if err != nil {
+				return err
+			}
+			return a.result(usage, func(p *printer) {
+				p.linef("%s %s %s, %.1f MiB", usage.Dir, verb, counted(usage.Entries, "item"), float64(usage.Bytes)/(1<<20))
+			})
+		})
+	}
+	show := run("holds", (*cache.Cache).Usage)
+	cmd := &cobra.Command{
+		Use:   "cache",
+		Short: "Show or clear the cache",
+		Args:  cobra.NoArgs,
+		RunE:  show,
+	}
+	cmd.AddCommand(
+		&cobra.Command{Use: "info", Short: "Print the cache's directory and size", Args: cobra.NoArgs, RunE: show},
+		&cobra.Command{
+			Use: "clear", Aliases: []string{"clean"}, Short: "Remove everything that is cached",
+			Args: cobra.NoArgs, RunE: run("no longer holds", (*cache.Cache).Clear),
+		},
+	)
+	return cmd
 }

@@ -9,10 +9,13 @@ import (
 	"os"
 	"os/signal"
 	"slices"
+	"sync"
 	"syscall"
 	"time"
 
+	"github.com/fluxpack/fluxpack/internal/cache"
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/lock"
 	"github.com/fluxpack/fluxpack/internal/pipeline"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
@@ -47,6 +50,10 @@ type app struct {
 	checks      pipeline.Checks
 
 	progress *progress
+	// cache opens the run's one cache, once flags are parsed.
+	cache func() *cache.Cache
+	// lock is that of the loaded config, or nil.
+	lock *lock.Lock
 	// sourceDirs maps each local source to its directory, so that printed places
 	// lead from the working directory to the file.
 	sourceDirs map[string]string
@@ -61,6 +68,9 @@ func Main() int {
 	context.AfterFunc(ctx, stop)
 
 	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, progress: newProgress(os.Stderr)}
+	a.cache = sync.OnceValue(a.openCache)
+	// All that a failure leaves is a directory among the temporary files.
+	defer func() { _ = a.cache().Close() }()
 	root := a.rootCommand()
 	if cmd, err := root.ExecuteContextC(ctx); err != nil {
 		if _, ours := errors.AsType[*diag.Error](err); !ours {
@@ -89,6 +99,7 @@ func (a *app) finish(ctx context.Context, rep *report.Report, text func(*printer
 	if rep.Failed() && ctx.Err() != nil {
 		a.explainCancellation(ctx, rep)
 	}
+	rep.Add("", a.cache().Warnings()...)
 	rep.Findings = diag.Tidy(rep.Findings)
 	a.exitCode = exitCode(rep.Findings)
 	a.printFindings(rep.Findings)

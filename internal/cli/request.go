@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/lock"
 	"github.com/fluxpack/fluxpack/internal/pipeline"
 	"github.com/fluxpack/fluxpack/internal/registry"
 	"github.com/fluxpack/fluxpack/internal/source"
@@ -26,7 +27,8 @@ func (a *app) loadConfig() (*config.Config, error) {
 			a.sourceDirs[name] = s.Path
 		}
 	}
-	return cfg, nil
+	a.lock, err = lock.Read(lock.PathFor(cfg.File))
+	return cfg, err
 }
 
 // loadRegistries returns the config's registries for a command that can do without a config.
@@ -42,8 +44,7 @@ func (a *app) request(cfg *config.Config, names []string, client *registry.Clien
 	return pipeline.Request{
 		Config:   cfg,
 		Names:    names,
-		Remotes:  source.Options{Registry: client, Getenv: os.Getenv, Offline: a.offline},
-		Cache:    a.cache(),
+		Remotes:  source.Options{Registry: client, Getenv: os.Getenv, Offline: a.offline, Cache: a.cache(), Lock: a.lock, Dir: cfg.Dir},
 		Checks:   a.checks,
 		Progress: a.progress,
 	}

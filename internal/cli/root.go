@@ -59,7 +59,7 @@ could not be reached, or denied or failed a request.`,
 	flags.StringVarP(&a.format, "output", "o", formatText, "`format` of the result: text, json or yaml")
 	flags.BoolVar(&a.checks.Off, "no-check", false, "do not check that Flux can apply the artifacts")
 	flags.StringSliceVar(&a.skip, "skip", nil, "switch off a `rule`, or RULE:GLOB for some files; repeatable")
-	flags.StringVar(&a.cacheDir, "cache-dir", "", "`directory` of the cache (default: fluxpack in the user's cache directory)")
+	flags.StringVar(&a.cacheDir, "cache-dir", "", "`directory` of the cache (default: $FLUXPACK_CACHE_DIR, else fluxpack in the user's cache directory)")
 	flags.BoolVar(&a.offline, "offline", false, "make no network request")
 	flags.DurationVar(&a.timeout, "timeout", 30*time.Minute, "give up after this long; 0 for never")
 	flags.BoolVar(&a.debug, "debug", false, "log each registry request to stderr")
@@ -70,7 +70,7 @@ could not be reached, or denied or failed a request.`,
 
 	must(root.RegisterFlagCompletionFunc("skip", cobra.FixedCompletions(config.SkippableRules, cobra.ShellCompDirectiveNoFileComp)))
 
-	root.AddCommand(a.buildCommand(), a.checkCommand(), a.pushCommand(), a.pullCommand(), a.renderCommand(), a.versionCommand())
+	root.AddCommand(a.buildCommand(), a.checkCommand(), a.lockCommand(), a.cacheCommand(), a.pushCommand(), a.pullCommand(), a.renderCommand(), a.versionCommand())
 	return root
 }
 

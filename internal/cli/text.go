@@ -29,6 +29,17 @@ func (a *app) printDocument(v any) error {
 	return enc.Encode(v)
 }
 
+// result prints the outcome of a command that has a document of its own.
+func (a *app) result(document any, text func(*printer)) error {
+	a.progress.stop()
+	if a.format == formatJSON || a.format == formatYAML {
+		return a.printDocument(document)
+	}
+	p := newPrinter(a.stdout)
+	text(p)
+	return p.flush()
+}
+
 var statusStyles = map[report.Status]string{report.Failed: red, report.Unchanged: faint}
 
 // artifacts prints what became of each artifact.

@@ -26,12 +26,7 @@ func (a *app) versionCommand() *cobra.Command {
 				Go       string `json:"go"`
 				Platform string `json:"platform"`
 			}{version(), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
-			if a.format != formatText {
-				return a.printDocument(info)
-			}
-			p := newPrinter(a.stdout)
-			p.linef("fluxpack %s (%s, %s)", info.Version, info.Go, info.Platform)
-			return p.flush()
+			return a.result(info, func(p *printer) { p.linef("fluxpack %s (%s, %s)", info.Version, info.Go, info.Platform) })
 		},
 	}
 }

@@ -12,7 +12,7 @@ import (
 
 // outputMarker is the file that a build leaves with its output. Each line names
 // a directory beside it, or is "." for the directory that holds it.
-const outputMarker = ".fluxpack-output"
+const outputMarker = tree.OutputMarker
 
 // barredError is a path that no pattern and no link brings into an artifact.
 type barredError struct {

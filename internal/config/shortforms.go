@@ -2,6 +2,8 @@ package config
 
 import (
 	"reflect"
+	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -41,4 +43,16 @@ func (p *Path) decode(d *decoder, n *yaml.Node, f field) {
 		return
 	}
 	d.object(n, reflect.ValueOf(p).Elem(), f)
+}
+
+// decode notes, as well, whether the address depends on the environment.
+func (s *Source) decode(d *decoder, n *yaml.Node, f field) {
+	before := len(d.errs)
+	if d.object(n, reflect.ValueOf(s).Elem(), f); len(d.errs) > before {
+		return
+	}
+	for _, e := range d.entries(n) {
+		isAddress := slices.ContainsFunc(sourceKinds, func(kind sourceKind) bool { return kind.key == e.key.Value })
+		s.HasVariableURL = s.HasVariableURL || isAddress && strings.Contains(resolve(e.value).Value, "${")
+	}
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/Masterminds/semver/v3"
+
 	"github.com/fluxpack/fluxpack/internal/ociref"
 )
 
@@ -22,24 +24,30 @@ var sourceKinds = []sourceKind{
 	{key: "path"},
 	{
 		key:       "git",
-		selectors: []string{"branch", "tag", "commit"},
-		options:   []string{"caFile", "auth"},
-		auth:      []string{"username", "passwordEnv"},
+		selectors: []string{"branch", "tag", "semver", "commit", "ref"},
+		options:   []string{"submodules", "caFile", "auth"},
+		auth:      []string{"username", "passwordEnv", "sshKeyFile", "sshKeyEnv", "knownHostsFile"},
 	},
 	{
 		key:       "oci",
-		selectors: []string{"tag", "digest"},
-		options:   []string{"layerMediaType"},
+		selectors: []string{"tag", "semver", "digest"},
+		options:   []string{"semverFilter", "layerMediaType"},
 	},
 	{
 		key:     "bucket",
 		options: []string{"endpoint", "region", "caFile", "auth"},
 		auth:    []string{"accessKeyEnv", "secretKeyEnv", "sessionTokenEnv"},
 	},
+	{
+		key:     "http",
+		options: []string{"sha256", "caFile", "auth"},
+		auth:    []string{"username", "passwordEnv"},
+	},
 }
 
 var (
 	nameRE    = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9._-]{0,251}[A-Za-z0-9])?$`)
+	bucketRE  = regexp.MustCompile(`^(s3|gs|azblob)://[^/]`)
 	commitRE  = regexp.MustCompile(`^[0-9a-fA-F]{40}$`)
 	envNameRE = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 	// scpRE is Git's [user@]host:path. A one-letter host is a Windows drive.
@@ -62,7 +70,8 @@ func (d *decoder) source(s *Source, dir string) {
 		return
 	}
 	d.sourceKeys(s, kind)
-	absolute(dir, &s.Path, &s.CAFile)
+	absolute(dir, &s.Path, &s.CAFile, &s.Auth.SSHKeyFile, &s.Auth.KnownHostsFile)
+	d.semver(s)
 	switch kind.key {
 	case "git":
 		d.gitSource(s, dir)
@@ -70,6 +79,8 @@ func (d *decoder) source(s *Source, dir string) {
 		d.ociSource(s)
 	case "bucket":
 		d.bucketSource(s)
+	case "http":
+		d.httpSource(s)
 	}
 }
 
@@ -124,6 +135,12 @@ func (d *decoder) gitSource(s *Source, dir string) {
 		d.failf(s.Of("commit"), "commit %q is not 40 hex digits", s.Commit).Fix("give the whole hash: servers do not expand short ones")
 	}
 	s.Commit = strings.ToLower(s.Commit)
+	if s.Has("ref") && !strings.HasPrefix(s.Ref, "refs/") {
+		d.failf(s.Of("ref"), "ref takes a full name, such as refs/pull/7/head").Fix("use branch or tag for a short one")
+	}
+	if s.Auth.Has("sshKeyFile") && s.Auth.Has("sshKeyEnv") {
+		d.failf(s.Auth.Of("sshKeyEnv"), "source %s has two SSH keys", s.Name).Fix("keep sshKeyFile or sshKeyEnv")
+	}
 }
 
 func (d *decoder) ociSource(s *Source) {
@@ -131,7 +148,7 @@ func (d *decoder) ociSource(s *Source) {
 	if err != nil {
 		d.failf(s.Of("oci"), "%w", err)
 	}
-	if given := s.written("tag", "digest"); len(given) > 0 && ref.Tag+ref.Digest != "" {
+	if given := s.written("tag", "semver", "digest"); len(given) > 0 && ref.Tag+ref.Digest != "" {
 		d.failf(s.Of(given[0]), "source %s selects both in its URL and by %s", s.Name, given[0]).Fix("keep one")
 	}
 	if err := ociref.CheckTag(s.Tag); s.Has("tag") && err != nil {
@@ -143,13 +160,40 @@ func (d *decoder) ociSource(s *Source) {
 }
 
 func (d *decoder) bucketSource(s *Source) {
-	if rest, ok := strings.CutPrefix(s.Bucket, "s3://"); !ok || rest == "" || rest[0] == '/' {
-		d.failf(s.Of("bucket"), "the bucket of source %s is not an s3://BUCKET/PREFIX address", s.Name).Fix("write it so, and put a server's URL in endpoint")
+	if !bucketRE.MatchString(s.Bucket) {
+		d.failf(s.Of("bucket"), "the bucket of source %s is not an s3://, gs:// or azblob:// address", s.Name).
+			Fix("write it as s3://BUCKET/PREFIX, and put a server's URL in endpoint")
 	}
-	if u, err := url.Parse(s.Endpoint); s.Has("endpoint") && (err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http") {
+	if s.Has("endpoint") && !isWebURL(s.Endpoint) {
 		d.failf(s.Of("endpoint"), "the endpoint of source %s is not a URL", s.Name).Fix("write it as https://HOST")
 	}
 	if s.Auth.Has("accessKeyEnv") != s.Auth.Has("secretKeyEnv") || s.Auth.Has("sessionTokenEnv") && !s.Auth.Has("accessKeyEnv") {
 		d.failf(s.Of("auth"), "a bucket's auth needs both accessKeyEnv and secretKeyEnv").Fix("give both, or remove auth to use the cloud's usual credentials")
+	}
+}
+
+func (d *decoder) httpSource(s *Source) {
+	if !isWebURL(s.HTTP) {
+		d.failf(s.Of("http"), "the address of source %s is not an http:// or https:// URL", s.Name).Fix("write it as https://HOST/FILE")
+	}
+	s.SHA256 = strings.ToLower(strings.TrimPrefix(s.SHA256, "sha256:"))
+	if s.Has("sha256") && ociref.CheckDigest("sha256:"+s.SHA256) != nil {
+		d.failf(s.Of("sha256"), "sha256 is not 64 hex digits").Fix("give what sha256sum prints for the file")
+	}
+}
+
+func isWebURL(text string) bool {
+	u, err := url.Parse(text)
+	return err == nil && u.Host != "" && (u.Scheme == "https" || u.Scheme == "http")
+}
+
+func (d *decoder) semver(s *Source) {
+	if _, err := semver.NewConstraint(s.SemVer); s.Has("semver") && err != nil {
+		d.failf(s.Of("semver"), "%q is not a range of versions", s.SemVer).Fix(`write it as in 1.x or ">=1.2.0 <2.0.0"`)
+	}
+	if _, err := regexp.Compile(s.SemverFilter); err != nil {
+		d.failf(s.Of("semverFilter"), "semverFilter: %w", err)
+	} else if s.Has("semverFilter") && !s.Has("semver") {
+		d.failf(s.Of("semverFilter"), "semverFilter has no effect without semver").Fix("add a range, or remove the filter")
 	}
 }

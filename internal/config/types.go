@@ -54,9 +54,11 @@ type Registry struct {
 	CAFile    string `key:"caFile"`
 	CertFile  string `key:"certFile"`
 	KeyFile   string `key:"keyFile"`
+	// Provider names the cloud whose ambient credentials log in.
+	Provider string `key:"provider" enum:"generic,aws,azure,gcp"`
 }
 
-// Source has exactly one of Path, Git, OCI and Bucket. Local paths in it are
+// Source has exactly one of Path, Git, OCI, Bucket and HTTP. Local paths in it are
 // absolute once loaded.
 type Source struct {
 	Pos
@@ -66,17 +68,26 @@ type Source struct {
 	// AnyRef is a branch, tag or commit of Git. Download, in place of a kind, is
 	// the URL of one file.
 	AnyRef, Download string
+	// HasVariableURL says that the address was written with ${NAME}.
+	HasVariableURL bool
 
 	Path   string `key:"path"`
 	Git    string `key:"git" text:"env"`
 	OCI    string `key:"oci" text:"env"`
 	Bucket string `key:"bucket" text:"env"`
+	HTTP   string `key:"http" text:"env"`
 
-	Branch string `key:"branch" text:"env"`
-	Tag    string `key:"tag" text:"env"`
-	Commit string `key:"commit" text:"env"`
-	Digest string `key:"digest" text:"env"`
+	Branch       string `key:"branch" text:"env"`
+	Tag          string `key:"tag" text:"env"`
+	Commit       string `key:"commit" text:"env"`
+	Digest       string `key:"digest" text:"env"`
+	Ref          string `key:"ref" text:"env"`
+	SemVer       string `key:"semver" text:"env"`
+	SemverFilter string `key:"semverFilter"`
+	// SHA256 is 64 lower-case hex digits once loaded.
+	SHA256 string `key:"sha256" text:"env"`
 
+	Submodules     bool   `key:"submodules"`
 	LayerMediaType string `key:"layerMediaType"`
 	Endpoint       string `key:"endpoint" text:"env"`
 	Region         string `key:"region" text:"env"`
@@ -84,11 +95,14 @@ type Source struct {
 	Auth           Auth   `key:"auth"`
 }
 
-// Auth names the variables that hold a source's credentials.
+// Auth names the variables and files that hold a source's credentials.
 type Auth struct {
 	Pos
 	Username        string `key:"username"`
 	PasswordEnv     string `key:"passwordEnv"`
+	SSHKeyFile      string `key:"sshKeyFile"`
+	SSHKeyEnv       string `key:"sshKeyEnv"`
+	KnownHostsFile  string `key:"knownHostsFile"`
 	AccessKeyEnv    string `key:"accessKeyEnv"`
 	SecretKeyEnv    string `key:"secretKeyEnv"`
 	SessionTokenEnv string `key:"sessionTokenEnv"`

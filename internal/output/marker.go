@@ -10,7 +10,7 @@ import (
 // Marker is the file that records what fluxpack wrote in a directory: one name
 // per line, with # comments. A name is a sibling directory that a later build may
 // replace and never ships. The name "." keeps the whole directory from shipping.
-const Marker = OwnPrefix + "output"
+const Marker = tree.OutputMarker
 
 const (
 	wholeDir     = "."

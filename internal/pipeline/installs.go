@@ -4,11 +4,15 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"strings"
 
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/lock"
 	"github.com/fluxpack/fluxpack/internal/release"
 	"github.com/fluxpack/fluxpack/internal/render"
+	"github.com/fluxpack/fluxpack/internal/source/driver"
+	"github.com/fluxpack/fluxpack/internal/transport"
 )
 
 // installation is Flux's own manifests at an exact version.
@@ -42,13 +46,39 @@ func (r *run) install(ctx context.Context, jobs []*job) (ready []*job) {
 	return ready
 }
 
+// fluxPin names Flux's releases in a lock.
+const fluxPin = "flux"
+
 func (r *run) renderFlux(ctx context.Context, b config.Bootstrap) installation {
-	flux, err := release.Fetch(ctx, release.Options{
-		Version: b.Version, BaseURL: b.BaseURL, Manifests: b.Manifests, Cache: r.Cache, Offline: r.Remotes.Offline,
-	})
+	flux, err := r.fetchFlux(ctx, b)
 	if err != nil {
 		return installation{err: err}
 	}
 	components, err := render.Install(flux.Files, flux.Version, b)
 	return installation{flux.Version, components, err}
+}
+
+func (r *run) fetchFlux(ctx context.Context, b config.Bootstrap) (*release.Release, error) {
+	opts := release.Options{Version: b.Version, BaseURL: b.BaseURL, Manifests: b.Manifests, Cache: r.Remotes.Cache, Offline: r.Remotes.Offline}
+	if b.Manifests != "" {
+		return release.Fetch(ctx, opts)
+	}
+	key := lock.Key{
+		URL: transport.Redact(cmp.Or(b.BaseURL, release.DefaultBaseURL)), Selector: fluxPin + "=" + strings.TrimPrefix(cmp.Or(b.Version, release.Latest), "v"),
+	}
+	pin, locked, err := r.Remotes.Lock.Pin(key)
+	if err != nil {
+		return nil, err
+	}
+	if locked {
+		opts.Version, opts.SHA256 = pin.Ref, pin.Digest
+	}
+	flux, err := release.Fetch(ctx, opts)
+	switch {
+	case err == nil:
+		r.Remotes.Lock.Use(key, driver.Pin{Ref: flux.Version, Digest: "sha256:" + flux.SHA256})
+	case locked:
+		err = r.Remotes.Lock.Gone(key, err)
+	}
+	return flux, err
 }

@@ -15,11 +15,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/fluxpack/fluxpack/internal/cache"
 	"github.com/fluxpack/fluxpack/internal/check"
 	"github.com/fluxpack/fluxpack/internal/compose"
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/lock"
 	"github.com/fluxpack/fluxpack/internal/pack"
 	"github.com/fluxpack/fluxpack/internal/push"
 	"github.com/fluxpack/fluxpack/internal/report"
@@ -36,7 +36,6 @@ type Request struct {
 	Files tree.Reader
 	// Remotes holds the registry client and the settings for fetching.
 	Remotes  source.Options
-	Cache    *cache.Cache
 	Checks   Checks
 	Stamp    Stamp
 	Progress Progress
@@ -78,6 +77,9 @@ func (j *job) fail(err error) { j.findings = append(j.findings, diag.Findings(er
 
 // start begins a run whose outputs, which must never ship, are at these paths.
 func start(req Request, outputs ...string) *run {
+	if req.Config.File != "" {
+		outputs = append(outputs, lock.PathFor(req.Config.File))
+	}
 	return &run{Request: req, sources: newSources(req, outputs), report: report.New()}
 }
 

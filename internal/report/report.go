@@ -30,9 +30,11 @@ type Report struct {
 	Tag        string `json:"tag,omitempty"`
 	Digest     string `json:"digest,omitempty"`
 
-	DryRun    bool           `json:"dryRun,omitempty"`
-	Artifacts []*Artifact    `json:"artifacts"`
-	Findings  []diag.Finding `json:"findings"`
+	DryRun    bool        `json:"dryRun,omitempty"`
+	Artifacts []*Artifact `json:"artifacts"`
+	// Pins is set by `lock` alone.
+	Pins     []Pin          `json:"pins,omitempty"`
+	Findings []diag.Finding `json:"findings"`
 }
 
 // Artifact is the outcome for one artifact.
@@ -67,6 +69,16 @@ type Source struct {
 	Name     string `json:"name"`
 	URL      string `json:"url,omitempty"`
 	Revision string `json:"revision,omitempty"`
+}
+
+// Pin is what `lock` did with one input.
+type Pin struct {
+	Source string `json:"source,omitempty"`
+	URL    string `json:"url"`
+	// Status is added, moved, unchanged or removed.
+	Status           string `json:"status"`
+	Revision         string `json:"revision,omitempty"`
+	PreviousRevision string `json:"previousRevision,omitempty"`
 }
 
 // Ignored counts the files that one ignore rule kept out of an artifact.

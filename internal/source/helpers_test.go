@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/fluxpack/fluxpack/internal/cache"
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/registry"
@@ -38,9 +39,9 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-func options() source.Options {
+func options(t *testing.T) source.Options {
 	retry := transport.Retry{Attempts: 2, Backoff: 1}
-	return source.Options{Registry: registry.New(registry.Options{Retry: retry}), Retry: retry}
+	return source.Options{Registry: registry.New(registry.Options{Retry: retry}), Retry: retry, Cache: cache.New(t.TempDir())}
 }
 
 // firstLine is the line of a source's first key in the config that parse writes.
@@ -59,7 +60,7 @@ func parse(t *testing.T, lines ...string) config.Source {
 
 func open(t *testing.T, lines ...string) *source.Snapshot {
 	t.Helper()
-	snapshot, err := source.Open(t.Context(), parse(t, lines...), options())
+	snapshot, err := source.Open(t.Context(), parse(t, lines...), options(t))
 	must(t, err)
 	t.Cleanup(func() { must(t, snapshot.Close()) })
 	return snapshot
@@ -88,7 +89,7 @@ type failure struct {
 // fail opens a source that must not open, and checks what all errors promise.
 func fail(t *testing.T, lines ...string) failure {
 	t.Helper()
-	snapshot, err := source.Open(t.Context(), parse(t, lines...), options())
+	snapshot, err := source.Open(t.Context(), parse(t, lines...), options(t))
 	if err == nil {
 		t.Fatalf("opened at revision %q, want an error (closing: %v)", snapshot.Revision, snapshot.Close())
 	}

@@ -11,8 +11,10 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/fluxpack/fluxpack/internal/cache"
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/lock"
 	"github.com/fluxpack/fluxpack/internal/registry"
 	"github.com/fluxpack/fluxpack/internal/source/bucket"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
@@ -30,7 +32,12 @@ type Options struct {
 	Registry *registry.Client
 	// Getenv reads the variables that a source's auth names. Nil means os.Getenv.
 	Getenv func(string) string
-	// Offline refuses every source that needs the network.
+	// Cache is required for every kind but path.
+	Cache *cache.Cache
+	// Lock may be nil. Dir is its directory, from which it names local repositories.
+	Lock *lock.Lock
+	Dir  string
+	// Offline serves remote sources from the cache alone.
 	Offline bool
 	// Retry applies to Git servers and buckets.
 	Retry transport.Retry
@@ -65,17 +72,16 @@ func Open(ctx context.Context, spec config.Source, opts Options) (*Snapshot, err
 	if err != nil {
 		return nil, describe(err, spec, key)
 	}
-	snapshot, err := take(ctx, d, opts.Offline)
+	snapshot, err := take(ctx, spec, d, opts)
 	if err != nil {
 		return nil, describe(errors.Join(interrupted(ctx, d, err), d.Close()), spec, key)
 	}
-	snapshot.Dir = spec.Path
 	return snapshot, nil
 }
 
 // newDriver also returns the config key that names the kind.
 func newDriver(spec config.Source, opts Options) (key string, d driver.Driver, err error) {
-	env := driver.Env{Getenv: opts.Getenv, Retry: opts.Retry}
+	env := driver.Env{Getenv: opts.Getenv, Retry: opts.Retry, Cache: opts.Cache, Offline: opts.Offline}
 	switch {
 	case spec.Git != "":
 		d, err = git.New(spec, env)
@@ -91,25 +97,6 @@ func newDriver(spec config.Source, opts Options) (key string, d driver.Driver, e
 		return "http", d, err
 	}
 	return "path", local.New(spec), nil
-}
-
-func take(ctx context.Context, d driver.Driver, offline bool) (*Snapshot, error) {
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	if offline && d.URL() != "" {
-		return nil, diag.Errorf("offline", diag.Place{}, "%s cannot be fetched with --offline", d.URL()).
-			Fix("run without --offline")
-	}
-	pin, err := d.Resolve(ctx)
-	if err != nil {
-		return nil, err
-	}
-	files, err := d.Fetch(ctx, pin)
-	if err != nil {
-		return nil, err
-	}
-	return &Snapshot{Files: files, URL: d.URL(), Revision: pin.Revision(), driver: d}, nil
 }
 
 // interrupted replaces err when ctx has ended. Libraries report that in many

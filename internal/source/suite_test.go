@@ -83,7 +83,7 @@ func TestEveryKind(t *testing.T) {
 
 			t.Run("content", func(t *testing.T) {
 				spec, tidy := parse(t, f.good...), watchTemp(t)
-				snapshot, err := source.Open(t.Context(), spec, options())
+				snapshot, err := source.Open(t.Context(), spec, options(t))
 				must(t, err)
 				var readers sync.WaitGroup
 				for range 4 {
@@ -114,7 +114,7 @@ func TestEveryKind(t *testing.T) {
 				}
 			})
 			t.Run("concurrent opens", func(t *testing.T) {
-				spec, opts := parse(t, f.good...), options()
+				spec, opts := parse(t, f.good...), options(t)
 				var openers sync.WaitGroup
 				for range 3 {
 					openers.Go(func() {
@@ -133,12 +133,12 @@ func TestEveryKind(t *testing.T) {
 			t.Run("cancelled", func(t *testing.T) {
 				ctx, cancel := context.WithCancel(t.Context())
 				cancel()
-				if _, err := source.Open(ctx, parse(t, f.good...), options()); !errors.Is(err, context.Canceled) {
+				if _, err := source.Open(ctx, parse(t, f.good...), options(t)); !errors.Is(err, context.Canceled) {
 					t.Errorf("got %v", err)
 				}
 			})
 			t.Run("offline", func(t *testing.T) {
-				opts := options()
+				opts := options(t)
 				opts.Offline = true
 				snapshot, err := source.Open(t.Context(), parse(t, f.good...), opts)
 				if f.url != "" {
@@ -195,7 +195,7 @@ func interruptEachRequest(t *testing.T, content files, start func(*testing.T, fi
 		mu.Lock()
 		remaining, cancel = n, stop
 		mu.Unlock()
-		snapshot, err := source.Open(ctx, spec, options())
+		snapshot, err := source.Open(ctx, spec, options(t))
 		stop()
 		if err == nil && n > 2 {
 			wantFiles(t, snapshot, content)
@@ -212,7 +212,7 @@ func interruptEachRequest(t *testing.T, content files, start func(*testing.T, fi
 // fetchAfterMove checks that a pin gives its own version or none, in any driver.
 func fetchAfterMove(t *testing.T, f fixture) {
 	newDriver := func() driver.Driver {
-		opts := options()
+		opts := options(t)
 		opts.Getenv = os.Getenv
 		_, d, err := source.NewDriver(parse(t, f.good...), opts)
 		must(t, err)

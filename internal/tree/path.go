@@ -8,6 +8,11 @@ import (
 	"unicode/utf8"
 )
 
+// OutputMarker is the file in which fluxpack lists, one to a line, the
+// directories beside it that it wrote. The line "." is its whole directory.
+// What it lists never ships.
+const OutputMarker = ".fluxpack-output"
+
 // CheckPath returns an error unless name is a clean, relative slash path below
 // the root that source-controller can unpack.
 func CheckPath(name string) error {

@@ -3,6 +3,7 @@ package driver
 
 import (
 	"context"
+	"errors"
 
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
@@ -14,6 +15,9 @@ const (
 	// RuleCredentials marks credentials that the config names but the run lacks.
 	RuleCredentials = "credentials"
 )
+
+// ErrNotCached is what Fetch returns, offline, for a version that the cache lacks.
+var ErrNotCached = errors.New("not in the cache")
 
 // Driver reads one configured source. Making one checks the address only: it
 // reads no credentials and reaches no remote. A Driver serves one goroutine.

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/fluxpack/fluxpack/internal/cache"
 	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/transport"
 )
@@ -13,6 +14,10 @@ import (
 type Env struct {
 	Getenv func(string) string
 	Retry  transport.Retry
+	// Cache holds what was fetched before. Fetch looks there first.
+	Cache *cache.Cache
+	// Offline forbids every request: Fetch gives ErrNotCached in place of one.
+	Offline bool
 }
 
 // variableRE matches conventional variable names. Anything else may be a secret

@@ -1,0 +1,122 @@
+package lock
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/manifest"
+	"github.com/fluxpack/fluxpack/internal/source/driver"
+)
+
+// formatVersion changes only with a migration from every earlier one.
+const formatVersion = 1
+
+const header = "# Written by `fluxpack lock`. Commit it, and move a pin with `fluxpack lock --update NAME`.\n"
+
+type document struct {
+	Version int     `yaml:"version"`
+	Pins    []Entry `yaml:"pins"`
+}
+
+// Entry is one pinned input.
+type Entry struct {
+	Key        `yaml:",inline"`
+	driver.Pin `yaml:",inline"`
+}
+
+// PathFor returns the lock of a config: fluxpack.lock for fluxpack.yaml, and
+// NAME.lock for any other, so that two configs in one directory keep their own.
+func PathFor(configFile string) string {
+	return strings.TrimSuffix(configFile, filepath.Ext(configFile)) + ".lock"
+}
+
+var (
+	commitRE = regexp.MustCompile(`^([0-9a-f]{40})?$`)
+	digestRE = regexp.MustCompile(`^(sha256:[0-9a-f]{64})?$`)
+)
+
+// Read returns the lock in file, or nil when there is none.
+func Read(file string) (*Lock, error) {
+	at := diag.Place{File: filepath.Base(file)}
+	const remedy = "restore it from version control, or delete it and run `fluxpack lock`"
+	data, err := os.ReadFile(file)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	if err == nil {
+		data, err = manifest.ToUTF8(data)
+	}
+	var doc document
+	if err == nil {
+		decoder := yaml.NewDecoder(bytes.NewReader(data))
+		decoder.KnownFields(true)
+		err = decoder.Decode(&doc)
+	}
+	switch {
+	case doc.Version > formatVersion:
+		return nil, diag.Errorf(rule, at, "the lock has version %d, and this fluxpack reads version %d", doc.Version, formatVersion).Fix("upgrade fluxpack")
+	case err != nil && bytes.Contains(data, []byte("\n<<<<<<< ")):
+		return nil, diag.Errorf(rule, at, "the lock has merge conflict markers").Fix("keep either side, then run `fluxpack lock`")
+	case err != nil:
+		return nil, diag.Errorf(rule, at, "cannot read the lock: %s", strings.Join(strings.Fields(err.Error()), " ")).Fix(remedy)
+	case doc.Version != formatVersion:
+		return nil, diag.Errorf(rule, at, "the lock has no version").Fix(remedy)
+	}
+	l := &Lock{at: at, pinned: map[Key]driver.Pin{}}
+	for _, e := range doc.Pins {
+		if _, twice := l.pinned[e.Key]; twice {
+			return nil, diag.Errorf(rule, at, "%s is pinned twice", e.Key).Fix("remove one of the two entries")
+		}
+		if e.Commit+e.Digest == "" || !commitRE.MatchString(e.Commit) || !digestRE.MatchString(e.Digest) {
+			return nil, diag.Errorf(rule, at, "the pin of %s has no whole commit or digest", e.Key).Fix(remedy)
+		}
+		l.pinned[e.Key] = e.Pin
+	}
+	return l, nil
+}
+
+// Write replaces file all at once. It leaves a file with the same entries untouched.
+func Write(file string, entries []Entry) error {
+	entries = slices.Clone(entries)
+	slices.SortFunc(entries, compare)
+	out := bytes.NewBufferString(header)
+	enc := yaml.NewEncoder(out)
+	enc.SetIndent(2)
+	if err := errors.Join(enc.Encode(document{formatVersion, entries}), enc.Close()); err != nil {
+		return err
+	}
+	if old, err := os.ReadFile(file); err == nil && bytes.Equal(old, out.Bytes()) {
+		return nil
+	}
+	if err := replace(file, out.Bytes()); err != nil {
+		return diag.Errorf(rule, diag.Place{File: filepath.Base(file)}, "cannot write the lock: %w", err)
+	}
+	return nil
+}
+
+func compare(a, b Entry) int {
+	return cmp.Or(strings.Compare(a.URL, b.URL), strings.Compare(a.Source, b.Source), strings.Compare(a.Selector, b.Selector))
+}
+
+func replace(file string, data []byte) error {
+	temp, err := os.CreateTemp(filepath.Dir(file), ".fluxpack-lock-")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.Remove(temp.Name()) }()
+	_, err = temp.Write(data)
+	if err = errors.Join(err, temp.Chmod(0o644), temp.Sync(), temp.Close()); err != nil {
+		return err
+	}
+	return os.Rename(temp.Name(), file)
+}

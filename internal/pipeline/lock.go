@@ -1,0 +1,92 @@
+package pipeline
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/lock"
+	"github.com/fluxpack/fluxpack/internal/report"
+)
+
+// LockOptions says which pins move. Without Update, only missing ones are added.
+type LockOptions struct {
+	Update bool
+	// Only limits Update to these sources, URLs of vendored remotes, or "flux".
+	Only []string
+}
+
+func (o LockOptions) moves(k lock.Key) bool {
+	return o.Update && (len(o.Only) == 0 || slices.ContainsFunc(o.Only, func(name string) bool { return names(name, k) }))
+}
+
+func names(name string, k lock.Key) bool {
+	return name == k.Source || k.Source == "" && (name == k.URL || name == fluxPin && strings.HasPrefix(k.Selector, fluxPin+"="))
+}
+
+// Lock writes the config's lock. It composes every artifact, which is how
+// remote bases come to light, and writes nothing unless all of that works.
+func Lock(ctx context.Context, req Request, opts LockOptions) *report.Report {
+	old := req.Remotes.Lock
+	req.Checks.Off, req.Remotes.Lock = true, old.Rewrite(opts.moves)
+	r := start(req)
+	defer r.finish()
+
+	sources := slices.Sorted(maps.Keys(r.Config.Sources))
+	if r.report.Fail(r.sources.fetch(ctx, sources)) {
+		return r.report
+	}
+	jobs, err := r.selectJobs(ctx, nil)
+	if r.report.Fail(err) {
+		return r.report
+	}
+	if r.assemble(ctx, jobs, nil); r.report.Failed() {
+		return r.report
+	}
+	entries := r.Remotes.Lock.Used()
+	for _, name := range opts.Only {
+		if !slices.ContainsFunc(entries, func(e lock.Entry) bool { return names(name, e.Key) }) {
+			err := diag.Errorf(ruleUsage, diag.Place{}, "nothing that can be pinned is named %q", name).
+				Fix("give a remote source's name, a vendored remote's URL, or flux")
+			if near := diag.Nearest(name, sources); near != "" && near != name {
+				err = err.Fix("did you mean %q?", near)
+			}
+			r.report.Fail(err)
+		}
+	}
+	// A pin for another value of a URL's variables belongs to another pipeline.
+	for _, e := range old.Entries() {
+		if r.Config.Sources[e.Source].HasVariableURL && !slices.ContainsFunc(entries, func(used lock.Entry) bool { return sameInput(used, e) }) {
+			entries = append(entries, e)
+		}
+	}
+	if !r.report.Failed() && !r.report.Fail(lock.Write(lock.PathFor(r.Config.File), entries)) {
+		r.report.Artifacts, r.report.Pins = []*report.Artifact{}, comparePins(old.Entries(), entries)
+	}
+	return r.report
+}
+
+func sameInput(a, b lock.Entry) bool {
+	return a.URL == b.URL && a.Source == b.Source && (a.Source != "" || a.Selector == b.Selector)
+}
+
+func comparePins(before, after []lock.Entry) []report.Pin {
+	var pins []report.Pin
+	for _, e := range after {
+		pin := report.Pin{Source: e.Source, URL: e.URL, Status: "added", Revision: e.Revision()}
+		if i := slices.IndexFunc(before, func(b lock.Entry) bool { return sameInput(b, e) }); i >= 0 {
+			if pin.Status = "unchanged"; before[i].Revision() != pin.Revision {
+				pin.Status, pin.PreviousRevision = "moved", before[i].Revision()
+			}
+		}
+		pins = append(pins, pin)
+	}
+	for _, e := range before {
+		if !slices.ContainsFunc(after, func(a lock.Entry) bool { return sameInput(a, e) }) {
+			pins = append(pins, report.Pin{Source: e.Source, URL: e.URL, Status: "removed", PreviousRevision: e.Revision()})
+		}
+	}
+	return pins
+}

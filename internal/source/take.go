@@ -1,0 +1,65 @@
+package source
+
+import (
+	"context"
+	"errors"
+
+	"github.com/fluxpack/fluxpack/internal/cache"
+	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/source/driver"
+)
+
+// take fetches the version that the lock pins. Without a pin it is what the
+// selector means now or, offline, what it meant when it was last fetched.
+func take(ctx context.Context, spec config.Source, d driver.Driver, opts Options) (*Snapshot, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	if spec.Path != "" {
+		files, err := d.Fetch(ctx, driver.Pin{})
+		return &Snapshot{Files: files, Dir: spec.Path, driver: d}, err
+	}
+	key := keyOf(spec, d.URL(), opts.Dir)
+	isRemote, record := d.URL() != "", "resolved "+key.URL+" "+key.Selector
+
+	pin, locked, err := opts.Lock.Pin(key)
+	switch {
+	case err != nil || locked:
+	case opts.Offline && isRemote:
+		var known bool
+		if pin, known = cache.Recall[driver.Pin](opts.Cache, record); !known {
+			return nil, notCached(key.URL, key.Selector)
+		}
+	default:
+		pin, err = d.Resolve(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+
+	files, err := d.Fetch(ctx, pin)
+	switch {
+	case errors.Is(err, driver.ErrNotCached):
+		return nil, notCached(key.URL, pin.Revision())
+	case err != nil && locked:
+		return nil, opts.Lock.Gone(key, err)
+	case err != nil:
+		return nil, err
+	}
+	if isRemote && !locked && !opts.Offline {
+		if err := cache.Remember(opts.Cache, record, pin); err != nil {
+			return nil, err
+		}
+	}
+	opts.Lock.Use(key, pin)
+	return &Snapshot{Files: files, URL: d.URL(), Revision: pin.Revision(), driver: d}, nil
+}
+
+func notCached(url, version string) error {
+	if version != "" {
+		url += " at " + version
+	}
+	return diag.Errorf("offline", diag.Place{}, "%s is not in the cache, and --offline forbids fetching it", url).
+		Fix("run once without --offline, with the same cache directory")
+}

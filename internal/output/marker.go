@@ -5,6 +5,8 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
+
+	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
 // Marker is the file that records what fluxpack wrote in a directory: one name

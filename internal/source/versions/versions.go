@@ -1,0 +1,111 @@
+// Package versions chooses a version among tag names, by Flux's rules.
+package versions
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/Masterminds/semver/v3"
+
+	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/source/driver"
+)
+
+// shown bounds the tags that an error lists.
+const shown = 10
+
+// Highest returns the tag with the highest version in the range constraint.
+// A version has three parts and may start with "v"; other tags do not count.
+// A pre-release matches only a range that has one itself. filter, unless it is
+// empty, is an unanchored regular expression that a tag must match as well.
+// Of equal versions, the tag that sorts last wins.
+func Highest(tags []string, constraint, filter string) (tag string, err error) {
+	best, err := Tied(tags, constraint, filter)
+	if err != nil {
+		return "", err
+	}
+	return best[0], nil
+}
+
+// Tied is Highest for a caller that can tell equal versions apart, such as
+// 1.0.0+a and 1.0.0+b. It returns all that are highest, Highest's choice first.
+func Tied(tags []string, constraint, filter string) ([]string, error) {
+	allowed, err := semver.NewConstraint(constraint)
+	if err != nil {
+		return nil, diag.Errorf(driver.RuleSource, diag.Place{}, "%q is not a version range", constraint).
+			Fix(`write a range such as 1.x or ">=1.2.0 <2.0.0"`)
+	}
+	wanted, err := regexp.Compile(filter)
+	if err != nil {
+		return nil, diag.Errorf(driver.RuleSource, diag.Place{}, "semverFilter is not a regular expression: %w", err)
+	}
+	all := parse(tags)
+	var best []version
+	for _, v := range all {
+		if wanted.MatchString(v.tag) && allowed.Check(v.number) && (len(best) == 0 || v.number.Equal(best[0].number)) {
+			best = append(best, v)
+		}
+	}
+	if len(best) == 0 {
+		return nil, noMatch(tags, all, constraint, filter)
+	}
+	return names(best), nil
+}
+
+type version struct {
+	tag    string
+	number *semver.Version
+}
+
+// parse returns the versions among tags, the highest first.
+func parse(tags []string) []version {
+	var all []version
+	for _, tag := range tags {
+		// The library would complete "1.2" and "20240101", which Flux passes over.
+		if strings.Count(tag, ".") < 2 {
+			continue
+		}
+		if number, err := semver.NewVersion(tag); err == nil {
+			all = append(all, version{tag, number})
+		}
+	}
+	slices.SortFunc(all, func(a, b version) int {
+		return cmp.Or(b.number.Compare(a.number), strings.Compare(b.tag, a.tag))
+	})
+	return all
+}
+
+func names(all []version) []string {
+	tags := make([]string, len(all))
+	for i, v := range all {
+		tags[i] = v.tag
+	}
+	return tags
+}
+
+func noMatch(tags []string, all []version, constraint, filter string) error {
+	problem := fmt.Sprintf("no tag matches the range %q", constraint)
+	if filter != "" {
+		problem += fmt.Sprintf(" and the filter %q", filter)
+	}
+	err := diag.Errorf(driver.RuleSource, diag.Place{}, "%s", problem)
+	switch {
+	case len(tags) == 0:
+		return err.Fix("there are no tags yet; publish one such as v1.0.0")
+	case len(all) == 0:
+		return err.Fix("a version has three parts, such as v1.0.0; set tag to one of: %s", list(slices.Sorted(slices.Values(tags))))
+	case all[0].number.Prerelease() != "":
+		return err.Fix(`choose a range for one of: %s; a pre-release needs a range that has one, such as ">=1.0.0-0"`, list(names(all)))
+	}
+	return err.Fix("choose a range for one of: %s", list(names(all)))
+}
+
+func list(tags []string) string {
+	if len(tags) > shown {
+		return fmt.Sprintf("%s and %d more", strings.Join(tags[:shown], ", "), len(tags)-shown)
+	}
+	return strings.Join(tags, ", ")
+}

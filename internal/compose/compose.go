@@ -139,7 +139,7 @@ func Compose(a config.Artifact, sources map[string]*Source, remotes Remotes, gen
 	if r.Files, err = ignore.Keep(r.Files); err != nil {
 		return nil, diag.Errorf(ruleFileName, a.Of("include"), "%w", err).Fix("rename the file, or ignore it")
 	}
-	r.Warnings = diag.Tidy(r.Warnings)
+	r.Warnings = diag.Tidy(append(r.Warnings, lfsPointers(r.Files)...))
 	return r, nil
 }
 

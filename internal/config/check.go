@@ -40,7 +40,7 @@ func (c *Check) decode(d *decoder, n *yaml.Node, f field) {
 
 // SkippableRules are the rules whose findings can be switched off.
 var SkippableRules = []string{
-	"build", "empty", "encoding", "git-ignored", "ignore-pattern", "missing-path", "nested-path", "no-namespace",
+	"build", "empty", "encoding", "git-ignored", "ignore-pattern", "lfs-pointer", "missing-path", "nested-path", "no-namespace",
 	"plain-secret", "remote-reference", "replaced-source", "skipped-file", "sops-decrypt", "sops-decryption", "sops-mac", "sops-recipient",
 	"substitution", "unchecked", "unreached",
 }

@@ -78,7 +78,7 @@ func (s *Source) unshippable(n *node) error {
 	switch n.kind {
 	case tree.KindSubmodule:
 		return diag.Errorf(ruleUnsupported, diag.Place{}, "%s is a Git submodule, whose files were not fetched", s.origin(n.real)).
-			Fix("declare its repository as a source of its own, or ignore it")
+			Fix("set `submodules: true` on its git source and check that .gitmodules lists it, or ignore it")
 	case tree.KindSpecial:
 		return diag.Errorf(ruleUnsupported, diag.Place{}, "%s is a device, socket or pipe, which an artifact cannot hold", s.origin(n.real)).
 			Fix("remove it, or ignore it")

@@ -28,8 +28,10 @@ import (
 type disk struct {
 	dir string
 
-	refs  storer.ReferenceStorer
-	store *store
+	shared string // the directory that holds the objects and the config
+	origin string // the address that it was cloned from; may hold credentials
+	refs   storer.ReferenceStorer
+	store  *store
 }
 
 func (d *disk) references(context.Context) (storer.ReferenceStorer, error) {
@@ -79,22 +81,29 @@ func (d *disk) open() error {
 				Fix("name the top directory of a repository, or use path for a plain directory")
 		}
 	}
-	if err := d.checkFormat(shared); err != nil {
+	cfg := readConfig(shared)
+	if err := d.checkFormat(cfg); err != nil {
 		return err
 	}
+	d.shared, d.origin = shared, cfg.Section("remote").Subsection("origin").Option("url")
 	d.refs = filesystem.NewStorage(dotgit.NewRepositoryFilesystem(osfs.New(own), osfs.New(shared)), nil)
 	d.store = newStore(withAlternates(shared)...)
 	return nil
 }
 
-// checkFormat refuses the extensions that change how objects or references are
-// stored. A config that go-git cannot parse is no reason to refuse: neither
-// extension can be misread as the usual format, only fail with a vaguer error.
-func (d *disk) checkFormat(gitDir string) error {
+// readConfig returns what go-git can parse of a repository's config. The rest is
+// no reason to refuse: no extension can be misread as the usual format, only
+// fail with a vaguer error.
+func readConfig(gitDir string) *gitconfig.Config {
 	var cfg gitconfig.Config
 	if data, err := os.ReadFile(filepath.Join(gitDir, "config")); err == nil {
 		_ = gitconfig.NewDecoder(bytes.NewReader(data)).Decode(&cfg)
 	}
+	return &cfg
+}
+
+// checkFormat refuses the extensions that change how objects or references are stored.
+func (d *disk) checkFormat(cfg *gitconfig.Config) error {
 	extensions := cfg.Section("extensions")
 	if format := extensions.Option("objectFormat"); format != "" && format != "sha1" {
 		return diag.Errorf(driver.RuleSource, diag.Place{}, "%s names its objects by %s, which is not supported", d.dir, format).

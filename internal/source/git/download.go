@@ -7,6 +7,8 @@ import (
 	"io"
 	"math"
 	"os"
+	"slices"
+	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
@@ -15,12 +17,12 @@ import (
 	gittransport "github.com/go-git/go-git/v5/plumbing/transport"
 )
 
-// download adds wants to the store, with depth commits each, or all for 0. It
+// download returns a pack of wants, with depth commits each, or all for 0. It
 // starts over when a pack breaks off, which the transport cannot repeat.
-func (r *remote) download(ctx context.Context, depth int, wants ...plumbing.Hash) error {
+func (r *remote) download(ctx context.Context, depth int, wants ...plumbing.Hash) (*pack, error) {
 	req, err := request(r.offered, depth, wants)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	for attempt := 1; ; attempt++ {
 		resp, err := r.session.UploadPack(ctx, req)
@@ -28,17 +30,17 @@ func (r *remote) download(ctx context.Context, depth int, wants ...plumbing.Hash
 			err = errors.New("the server's answer is empty") // what go-git means by it here
 		}
 		if err != nil {
-			return r.failure(err)
+			return nil, r.failure(err)
 		}
-		err = r.store.addPack(packOf(req, resp))
+		p, err := receivePack(packOf(req, resp))
 		_ = resp.Close()
 		switch _, onDisk := errors.AsType[*os.PathError](err); {
 		case err == nil:
-			return nil
+			return p, nil
 		case onDisk:
-			return fmt.Errorf("storing the download: %w", err)
+			return nil, fmt.Errorf("storing the download: %w", err)
 		case !r.env.Retry.Again(ctx, attempt):
-			return r.failure(err)
+			return nil, r.failure(err)
 		}
 	}
 }
@@ -53,6 +55,11 @@ func request(offered *packp.AdvRefs, depth int, wants []plumbing.Hash) (*packp.U
 			}
 		}
 	}
+	if mayMultiACK(offered) {
+		if err := req.Capabilities.Set(capability.MultiACKDetailed); err != nil {
+			return nil, err
+		}
+	}
 	// A server that is shallow itself sends its boundary even when asked for
 	// everything, and go-git expects one only if it gave a depth.
 	if depth == 0 && len(offered.Shallows) > 0 {
@@ -62,6 +69,16 @@ func request(offered *packp.AdvRefs, depth int, wants []plumbing.Hash) (*packp.U
 		req.Depth = packp.DepthCommits(depth)
 	}
 	return req, nil
+}
+
+// mayMultiACK reports whether to ask for multi_ack, without which Azure DevOps
+// refuses a client. It changes nothing for a request that names no objects as
+// present. go-git removes it from every offer, so it is asked of all servers but
+// go-git's own, which lacks it and refuses what it did not offer.
+func mayMultiACK(offered *packp.AdvRefs) bool {
+	return !slices.ContainsFunc(offered.Capabilities.Get(capability.Agent), func(agent string) bool {
+		return strings.HasPrefix(agent, "go-git/")
+	})
 }
 
 // packOf separates the pack from the server's messages, if req lets it mix them.

@@ -5,13 +5,11 @@ package git
 import (
 	"context"
 	"errors"
-	"net/url"
 	"path/filepath"
 	"runtime"
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/object"
 	"github.com/go-git/go-git/v5/plumbing/storer"
 
 	"github.com/fluxpack/fluxpack/internal/config"
@@ -23,7 +21,7 @@ import (
 
 // repository is what differs between a server and a repository on this host.
 type repository interface {
-	// references returns HEAD, the branches and the tags.
+	// references returns HEAD and all below refs/.
 	references(ctx context.Context) (storer.ReferenceStorer, error)
 	// peel returns what ref, one of references, points at behind any tag objects.
 	peel(ref *plumbing.Reference) (plumbing.Hash, error)
@@ -35,32 +33,38 @@ type repository interface {
 // Driver reads a git source.
 type Driver struct {
 	spec config.Source
+	env  driver.Env
 	repo repository
 	url  string // "" for a repository on this host
 	name string // for messages
+
+	submodules submodules
 }
 
 // New returns the driver for spec.Git.
 func New(spec config.Source, env driver.Env) (*Driver, error) {
-	onDisk := func(dir string) *Driver { return &Driver{spec: spec, repo: &disk{dir: dir}, name: dir} }
+	onDisk := func(dir string) *Driver { return &Driver{spec: spec, env: env, repo: &disk{dir: dir}, name: dir} }
 	if filepath.IsAbs(spec.Git) {
 		return onDisk(spec.Git), nil
 	}
 	// None of these errors repeats the address, which may hold a password.
 	at := spec.Of("git")
-	scheme, _, _ := strings.Cut(strings.ToLower(spec.Git), "://")
-	if scheme != "https" && scheme != "http" && scheme != "file" {
-		return nil, diag.Errorf(driver.RuleSource, at, "only HTTP(S) and local Git repositories are supported").
+	scheme, _, isURL := strings.Cut(strings.ToLower(spec.Git), "://")
+	if isURL && defaultPorts[scheme] == "" && scheme != "file" {
+		return nil, diag.Errorf(driver.RuleSource, at, "only HTTP(S), SSH and local Git repositories are supported").
 			Fix("use the repository's https:// address, with auth.passwordEnv if it is private")
 	}
-	u, err := url.Parse(spec.Git)
+	u, err := ParseAddress(spec.Git)
 	switch {
 	case err != nil, scheme != "file" && u.Hostname() == "", u.RawQuery != "", u.Fragment != "":
 		return nil, diag.Errorf(driver.RuleSource, at, "the Git address is not a URL of a host and a path alone").
 			Fix("leave out any query or fragment, and pass a password through auth.passwordEnv")
 	case scheme != "file":
+		if err := checkAccess(spec, u); err != nil {
+			return nil, err
+		}
 		name := transport.Redact(spec.Git)
-		return &Driver{spec: spec, repo: &remote{spec: spec, env: env, address: u, name: name}, url: name, name: name}, nil
+		return &Driver{spec: spec, env: env, repo: &remote{spec: spec, env: env, address: u, name: name}, url: name, name: name}, nil
 	case u.Host != "" && u.Host != "localhost":
 		return nil, diag.Errorf(driver.RuleSource, at, "a file:// address cannot name a host").
 			Fix("write file:///absolute/path, or a plain path")
@@ -75,30 +79,23 @@ func (d *Driver) URL() string { return d.url }
 
 // Fetch implements driver.Driver.
 func (d *Driver) Fetch(ctx context.Context, pin driver.Pin) (tree.Reader, error) {
-	hash, at := plumbing.NewHash(pin.Commit), d.selectorPlace()
-	objects, err := d.repo.objects(ctx, hash)
-	if err != nil {
-		return nil, err
-	}
-	encoded, err := objects.get(hash)
+	files, err := d.files(ctx, pin)
 	switch {
-	case errors.Is(err, plumbing.ErrObjectNotFound):
-		return nil, diag.Errorf(driver.RuleSource, at, "%s has no commit %s", d.name, hash).
-			Fix("check the hash, and that a branch or tag of that repository leads to it")
 	case err != nil:
-		return nil, unreadable(d.name, err)
-	case encoded.Type() != plumbing.CommitObject:
-		return nil, diag.Errorf(driver.RuleSource, at, "%s in %s is a %s, not a commit", pin.Revision(), d.name, encoded.Type())
+		return nil, err
+	case !d.spec.Submodules:
+		return files, nil
 	}
-	var commit object.Commit
-	if err := commit.Decode(encoded); err != nil {
-		return nil, unreadable(d.name, err)
+	clone, _ := d.repo.(*disk)
+	all, err := d.submodules.mount(ctx, module{declared: d, clone: clone}, files)
+	if err != nil {
+		return nil, diag.Locate(err, d.spec.Of("submodules"))
 	}
-	return &reader{name: d.name, objects: objects, root: commit.TreeHash, dirs: map[string]*directory{}}, nil
+	return all, nil
 }
 
 // Close implements driver.Driver.
-func (d *Driver) Close() error { return d.repo.close() }
+func (d *Driver) Close() error { return errors.Join(d.submodules.close(), d.repo.close()) }
 
 // unreadable drops the cause from the chain: a missing pack file must not pass
 // for a path that the commit does not have.

@@ -3,9 +3,7 @@ package git
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/url"
-	"os"
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -28,11 +26,11 @@ type remote struct {
 	name    string   // does not
 
 	session gittransport.UploadPackSession
-	secret  string // what the session logs in with, if anything
+	secret  string   // what the session logs in with, if anything
+	notes   []string // what became of logins that the config does not name
 	offered *packp.AdvRefs
 
-	dir   string // temporary
-	store *store
+	store store // every pack that is open
 }
 
 // connect asks the server, once, for its references and capabilities.
@@ -40,10 +38,7 @@ func (r *remote) connect(ctx context.Context) error {
 	if r.offered != nil {
 		return nil
 	}
-	if err := r.startHTTP(); err != nil {
-		return err
-	}
-	offered, err := r.session.AdvertisedReferencesContext(ctx)
+	offered, err := r.logIn(ctx)
 	if errors.Is(err, gittransport.ErrEmptyRemoteRepository) {
 		offered, err = packp.NewAdvRefs(), nil
 	}
@@ -83,62 +78,10 @@ func (r *remote) peel(ref *plumbing.Reference) (plumbing.Hash, error) {
 	return ref.Hash(), nil
 }
 
-// objects downloads commit alone where the server allows that, and else the
-// history of every branch and tag.
-func (r *remote) objects(ctx context.Context, commit plumbing.Hash) (*store, error) {
-	if err := r.connect(ctx); err != nil {
-		return nil, err
-	}
-	var err error
-	if r.dir, err = os.MkdirTemp("", "fluxpack-git-"); err != nil {
-		return nil, fmt.Errorf("making room for the download: %w", err)
-	}
-	r.store = newStore(r.dir)
-
-	if tip, ok := r.tipAt(commit); ok {
-		return r.store, r.download(ctx, 1, tip)
-	}
-	can := r.offered.Capabilities.Supports
-	if can(capability.AllowReachableSHA1InWant) || can(capability.AllowTipSHA1InWant) {
-		// Servers refuse an unknown commit in ways that cannot be told from a
-		// failure. The history settles which it was.
-		if r.download(ctx, 1, commit) == nil {
-			return r.store, nil
-		}
-	}
-	var tips []plumbing.Hash
-	for name, hash := range r.offered.References {
-		if strings.HasPrefix(name, branchPrefix) || strings.HasPrefix(name, tagPrefix) {
-			tips = append(tips, hash)
-		}
-	}
-	if len(tips) == 0 {
-		return r.store, nil
-	}
-	return r.store, r.download(ctx, 0, tips...)
-}
-
-// tipAt returns an advertised object that is commit, or a tag of it. Every
-// server hands those out.
-func (r *remote) tipAt(commit plumbing.Hash) (plumbing.Hash, bool) {
-	if head := r.offered.Head; head != nil && *head == commit {
-		return commit, true
-	}
-	for name, hash := range r.offered.References {
-		if peeled, ok := r.offered.Peeled[name]; hash == commit || ok && peeled == commit {
-			return hash, true
-		}
-	}
-	return plumbing.ZeroHash, false
-}
-
 func (r *remote) close() error {
 	errs := []error{r.store.close()}
 	if r.session != nil {
 		errs = append(errs, r.session.Close())
-	}
-	if r.dir != "" {
-		errs = append(errs, os.RemoveAll(r.dir))
 	}
 	return errors.Join(errs...)
 }

@@ -32,6 +32,14 @@ func (d *Driver) Resolve(ctx context.Context) (driver.Pin, error) {
 	}
 	name, label := plumbing.HEAD, ""
 	switch {
+	case d.spec.SemVer != "":
+		return d.resolveSemVer(ctx, refs)
+	case d.spec.Ref != "":
+		name, label = plumbing.ReferenceName(d.spec.Ref), d.spec.Ref
+		// A repository on disk would take any other name for the path of a file.
+		if name.Validate() != nil {
+			return driver.Pin{}, d.missingRef(refs)
+		}
 	case d.spec.Branch != "":
 		name, label = plumbing.NewBranchReferenceName(d.spec.Branch), d.spec.Branch
 	case d.spec.Tag != "":
@@ -39,6 +47,8 @@ func (d *Driver) Resolve(ctx context.Context) (driver.Pin, error) {
 	}
 	ref, err := storer.ResolveReference(refs, name)
 	switch {
+	case errors.Is(err, plumbing.ErrReferenceNotFound) && d.spec.Ref != "":
+		return driver.Pin{}, d.missingRef(refs)
 	case errors.Is(err, plumbing.ErrReferenceNotFound):
 		return driver.Pin{}, d.missing(refs)
 	case err != nil:
@@ -78,25 +88,40 @@ func (d *Driver) missing(refs storer.ReferenceStorer) error {
 	return err.Fix("set %s to one of: %s", key, strings.Join(names, ", "))
 }
 
+func (d *Driver) missingRef(refs storer.ReferenceStorer) error {
+	err := diag.Errorf(driver.RuleSource, d.selectorPlace(), "%s has no ref %q", d.name, d.spec.Ref)
+	if nearest := diag.Nearest(d.spec.Ref, namesBelow(refs, "")); nearest != "" {
+		return err.Fix("did you mean %q?", nearest)
+	}
+	return err.Fix("name one that git ls-remote lists")
+}
+
 // namesBelow serves suggestions only, so it makes do with what it can read.
 func namesBelow(refs storer.ReferenceStorer, prefix string) []string {
-	iter, err := refs.IterReferences()
-	if err != nil {
-		return nil
-	}
-	defer iter.Close()
-	var names []string
-	for ref, err := iter.Next(); err == nil; ref, err = iter.Next() {
-		if name, ok := strings.CutPrefix(ref.Name().String(), prefix); ok {
-			names = append(names, name)
-		}
-	}
-	slices.Sort(names)
+	names, _ := listBelow(refs, prefix)
 	return names
 }
 
+// listBelow returns the sorted names that start with prefix, without it.
+func listBelow(refs storer.ReferenceStorer, prefix string) ([]string, error) {
+	iter, err := refs.IterReferences()
+	if err != nil {
+		return nil, err
+	}
+	defer iter.Close()
+	var names []string
+	err = iter.ForEach(func(ref *plumbing.Reference) error {
+		if name, ok := strings.CutPrefix(ref.Name().String(), prefix); ok {
+			names = append(names, name)
+		}
+		return nil
+	})
+	slices.Sort(names)
+	return names, err
+}
+
 func (d *Driver) selectorPlace() diag.Place {
-	for _, key := range []string{"commit", "tag", "branch"} {
+	for _, key := range []string{"commit", "tag", "branch", "semver", "ref"} {
 		if d.spec.Has(key) {
 			return d.spec.Of(key)
 		}

@@ -20,7 +20,13 @@ const (
 // store reads objects from disk. Like go-git's storage below it, it is not
 // safe for concurrent use.
 type store struct {
-	parts []*filesystem.ObjectStorage
+	parts []objectFiles
+}
+
+// objectFiles is a repository's object directory, or a pack.
+type objectFiles interface {
+	EncodedObject(plumbing.ObjectType, plumbing.Hash) (plumbing.EncodedObject, error)
+	io.Closer
 }
 
 // newStore reads from the "objects" directory of each of gitDirs, in order.
@@ -58,22 +64,10 @@ func (s *store) blob(hash plumbing.Hash) ([]byte, error) {
 	return data, errors.Join(err, content.Close())
 }
 
-// addPack writes a pack to the first directory. Objects are filed under the
-// hash of their content, so a server cannot pass off other bytes as a commit.
-func (s *store) addPack(pack io.Reader) error {
-	w, err := s.parts[0].PackfileWriter()
-	if err != nil {
-		return err
-	}
-	n, err := io.Copy(w, pack)
-	switch closeErr := w.Close(); {
-	case err != nil:
-		return err
-	case n == 0:
-		return io.ErrUnexpectedEOF
-	default:
-		return closeErr
-	}
+// add hands p to s, to be closed with it, and returns a view of p alone.
+func (s *store) add(p *pack) *store {
+	s.parts = append(s.parts, p)
+	return &store{parts: []objectFiles{p}}
 }
 
 func (s *store) close() error {
@@ -84,5 +78,6 @@ func (s *store) close() error {
 	for _, part := range s.parts {
 		errs = append(errs, part.Close())
 	}
+	s.parts = nil
 	return errors.Join(errs...)
 }

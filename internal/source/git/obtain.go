@@ -1,0 +1,90 @@
+package git
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/protocol/packp/capability"
+
+	"github.com/fluxpack/fluxpack/internal/source/driver"
+)
+
+// objects looks in the cache before it connects, so that a commit which was
+// fetched once needs neither the server nor a credential.
+func (r *remote) objects(ctx context.Context, commit plumbing.Hash) (*store, error) {
+	key := "git pack " + r.name + " " + commit.String()
+	if p, ok := recallPack(r.env.Cache, key); ok {
+		return r.store.add(p), nil
+	}
+	if r.env.Offline {
+		return nil, driver.ErrNotCached
+	}
+	p, err := r.obtain(ctx, commit)
+	if err != nil || p == nil {
+		return &store{}, err
+	}
+	objects := r.store.add(p)
+	if p.has(commit) {
+		if err := p.keep(r.env.Cache, key); err != nil {
+			return nil, fmt.Errorf("storing the download: %w", err)
+		}
+	}
+	return objects, nil
+}
+
+// obtain downloads commit alone where the server allows that, and else the
+// history that may hold it. A repository without history gives nil.
+func (r *remote) obtain(ctx context.Context, commit plumbing.Hash) (*pack, error) {
+	if err := r.connect(ctx); err != nil {
+		return nil, err
+	}
+	if tip, ok := r.tipAt(commit); ok {
+		return r.download(ctx, 1, tip)
+	}
+	can := r.offered.Capabilities.Supports
+	if can(capability.AllowReachableSHA1InWant) || can(capability.AllowTipSHA1InWant) {
+		// Servers refuse an unknown commit in ways that cannot be told from a
+		// failure. The history settles which it was.
+		if p, err := r.download(ctx, 1, commit); err == nil {
+			return p, nil
+		}
+	}
+	if tips := r.tips(); len(tips) > 0 {
+		return r.download(ctx, 0, tips...)
+	}
+	return nil, nil
+}
+
+// tipAt returns an advertised object that is commit, or a tag of it. Every
+// server hands those out.
+func (r *remote) tipAt(commit plumbing.Hash) (plumbing.Hash, bool) {
+	if head := r.offered.Head; head != nil && *head == commit {
+		return commit, true
+	}
+	for name, hash := range r.offered.References {
+		if peeled, ok := r.offered.Peeled[name]; hash == commit || ok && peeled == commit {
+			return hash, true
+		}
+	}
+	return plumbing.ZeroHash, false
+}
+
+// tips returns HEAD, the branches, the tags and the source's own ref. It leaves
+// out other references, of which a forge has one for every pull request.
+func (r *remote) tips() []plumbing.Hash {
+	var tips []plumbing.Hash
+	if head := r.offered.Head; head != nil {
+		tips = append(tips, *head)
+	}
+	selected := []string{r.spec.Ref, r.spec.AnyRef, "refs/" + r.spec.AnyRef}
+	for name, hash := range r.offered.References {
+		if strings.HasPrefix(name, branchPrefix) || strings.HasPrefix(name, tagPrefix) || slices.Contains(selected, name) {
+			tips = append(tips, hash)
+		}
+	}
+	plumbing.HashesSort(tips)
+	return slices.Compact(tips)
+}

@@ -25,6 +25,7 @@ var commands = map[string]func(ts *testscript.TestScript, neg bool, args []strin
 	"writes":    cmdWrites,
 	"tagged":    cmdTagged,
 	"gitserver": cmdGitServer,
+	"shutdown":  cmdShutdown,
 	"bucket":    cmdBucket,
 	"agekey":    cmdAgeKey,
 	"releases":  cmdReleases,

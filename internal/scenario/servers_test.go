@@ -20,10 +20,13 @@ type stateKey struct{}
 type state struct {
 	t          testing.TB
 	registries map[string]*registrytest.Registry
+	buckets    map[string]*sourcetest.S3
+	// stops has the way to stop each server.
+	stops map[string]func()
 }
 
 func newState(t testing.TB) *state {
-	return &state{t: t, registries: map[string]*registrytest.Registry{}}
+	return &state{t: t, registries: map[string]*registrytest.Registry{}, buckets: map[string]*sourcetest.S3{}, stops: map[string]func(){}}
 }
 
 func stateOf(ts *testscript.TestScript) *state { return ts.Value(stateKey{}).(*state) }
@@ -70,7 +73,7 @@ func cmdRegistry(ts *testscript.TestScript, neg bool, args []string) {
 	if slices.Contains(args[1:], "dead") {
 		r.Close()
 	}
-	stateOf(ts).registries[args[0]] = r
+	stateOf(ts).registries[args[0]], stateOf(ts).stops[args[0]] = r, r.Close
 	ts.Setenv(args[0], r.Host)
 	ts.Setenv(args[0]+"_CA", r.CAFile)
 }
@@ -100,16 +103,31 @@ func cmdTagged(ts *testscript.TestScript, neg bool, args []string) {
 func cmdGitServer(ts *testscript.TestScript, neg bool, args []string) {
 	usage(ts, !neg && len(args) == 2, "gitserver VARIABLE DIR")
 	server := sourcetest.StartGit(stateOf(ts).t, sourcetest.GitOptions{Root: ts.MkAbs(args[1]), Username: "ci", Password: "s3cret-pw"})
+	stateOf(ts).stops[args[0]] = server.Close
 	ts.Setenv(args[0], server.URL)
 }
 
 // bucket VARIABLE DIR serves the files of DIR as a bucket of that name, one
-// to a page, and puts the server's URL in VARIABLE.
+// to a page, and puts the server's URL in VARIABLE. Used again, it uploads them again.
 func cmdBucket(ts *testscript.TestScript, neg bool, args []string) {
 	usage(ts, !neg && len(args) == 2, "bucket VARIABLE DIR")
-	server := sourcetest.StartS3(stateOf(ts).t, sourcetest.S3Options{PageSize: 1})
+	s := stateOf(ts)
+	server := s.buckets[args[0]]
+	if server == nil {
+		server = sourcetest.StartS3(s.t, sourcetest.S3Options{PageSize: 1})
+		s.buckets[args[0]], s.stops[args[0]] = server, server.Close
+	}
 	for _, key := range filesIn(ts, args[1]) {
 		server.Put(args[1], key, ts.ReadFile(args[1]+"/"+key))
 	}
 	ts.Setenv(args[0], server.URL)
+}
+
+// shutdown VARIABLE... stops servers.
+func cmdShutdown(ts *testscript.TestScript, neg bool, args []string) {
+	for _, variable := range args {
+		stop := stateOf(ts).stops[variable]
+		usage(ts, !neg && stop != nil, "shutdown VARIABLE...")
+		stop()
+	}
 }

@@ -167,7 +167,18 @@ func (d *decoder) bucketSource(s *Source) {
 	if s.Has("endpoint") && !isWebURL(s.Endpoint) {
 		d.failf(s.Of("endpoint"), "the endpoint of source %s is not a URL", s.Name).Fix("write it as https://HOST")
 	}
-	if s.Auth.Has("accessKeyEnv") != s.Auth.Has("secretKeyEnv") || s.Auth.Has("sessionTokenEnv") && !s.Auth.Has("accessKeyEnv") {
+	scheme, _, _ := strings.Cut(s.Bucket, "://")
+	if s.Has("region") && (scheme == "gs" || scheme == "azblob") {
+		d.failf(s.Of("region"), "region does not apply to %s:// buckets", scheme).Fix("remove it")
+	}
+	switch {
+	case scheme == "gs" && s.Has("auth"):
+		d.failf(s.Of("auth"), "auth does not apply to gs:// buckets").
+			Fix("remove it and set GOOGLE_APPLICATION_CREDENTIALS; for HMAC keys, write s3:// with endpoint https://storage.googleapis.com")
+	case scheme == "azblob" && s.Auth.Has("sessionTokenEnv"):
+		d.failf(s.Auth.Of("sessionTokenEnv"), "sessionTokenEnv does not apply to azblob:// buckets").
+			Fix("remove it; a SAS token goes in AZURE_STORAGE_SAS_TOKEN")
+	case s.Auth.Has("accessKeyEnv") != s.Auth.Has("secretKeyEnv") || s.Auth.Has("sessionTokenEnv") && !s.Auth.Has("accessKeyEnv"):
 		d.failf(s.Of("auth"), "a bucket's auth needs both accessKeyEnv and secretKeyEnv").Fix("give both, or remove auth to use the cloud's usual credentials")
 	}
 }

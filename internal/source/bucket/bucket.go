@@ -1,4 +1,5 @@
-// Package bucket reads the objects below one prefix of a bucket.
+// Package bucket reads the objects below one prefix of a bucket in Amazon S3,
+// Google Cloud Storage or Azure Blob Storage.
 //
 // It only lists that prefix and gets objects in it, so credentials that are
 // limited to the prefix are enough.
@@ -6,9 +7,7 @@ package bucket
 
 import (
 	"context"
-	"errors"
-	"io"
-	"os"
+	"net/http"
 	"strings"
 
 	"github.com/fluxpack/fluxpack/internal/config"
@@ -16,18 +15,10 @@ import (
 	"github.com/fluxpack/fluxpack/internal/source/driver"
 )
 
-// service is what differs between clouds. Its errors are ready for users.
-type service interface {
-	// list returns every object whose key starts with prefix, or fails.
-	list(ctx context.Context, prefix string) ([]driver.Object, error)
-	// get returns that version of the object, or errChanged. It is safe for
-	// concurrent use.
-	get(ctx context.Context, object driver.Object) (io.ReadCloser, error)
-	close() error
-}
+// opener finds a cloud's credentials and makes its service, which lives as long as ctx.
+type opener func(ctx context.Context, spec config.Source, env driver.Env, where location) (service, error)
 
-// errChanged says that an object was replaced or removed after it was listed.
-var errChanged = errors.New("object changed")
+var clouds = map[string]opener{"s3": openS3, "gs": openGCS, "azblob": openAzure}
 
 // location is a parsed bucket address.
 type location struct {
@@ -45,9 +36,6 @@ type Driver struct {
 	spec config.Source
 	env  driver.Env
 	location
-
-	service service
-	dir     string // temporary
 }
 
 // New returns the driver for spec.Bucket. As in the clouds' own tools, the
@@ -56,12 +44,12 @@ func New(spec config.Source, env driver.Env) (*Driver, error) {
 	scheme, rest, _ := strings.Cut(spec.Bucket, "://")
 	name, prefix, _ := strings.Cut(rest, "/")
 	switch at := spec.Of("bucket"); {
-	case scheme != "s3":
-		return nil, diag.Errorf(driver.RuleSource, at, "only S3 buckets are supported").
-			Fix("write s3://BUCKET/PREFIX, and set endpoint for a server other than Amazon's")
-	case name == "" || strings.ContainsAny(name, "@:") || strings.Contains(rest, "?"):
-		return nil, diag.Errorf(driver.RuleSource, at, "a bucket's address is s3://BUCKET/PREFIX and nothing else").
-			Fix("use the keys endpoint, region and auth for the rest")
+	case clouds[scheme] == nil || name == "" || strings.ContainsAny(name, "@:") || strings.Contains(rest, "?"):
+		return nil, diag.Errorf(driver.RuleSource, at, "a bucket's address is s3://, gs:// or azblob://, then BUCKET/PREFIX, and nothing else").
+			Fix("name the server under endpoint, and keep credentials in variables")
+	case strings.ContainsAny(spec.Endpoint, "@?"):
+		return nil, diag.Errorf(driver.RuleSource, spec.Of("endpoint"), "an endpoint cannot hold credentials or a query").
+			Fix("write it as https://HOST, and keep credentials in variables")
 	}
 	if prefix = strings.Trim(prefix, "/"); prefix != "" {
 		prefix += "/"
@@ -72,27 +60,17 @@ func New(spec config.Source, env driver.Env) (*Driver, error) {
 // URL implements driver.Driver.
 func (d *Driver) URL() string { return d.url(d.prefix) }
 
-// Close implements driver.Driver.
-func (d *Driver) Close() error {
-	var errs []error
-	if d.service != nil {
-		errs = append(errs, d.service.close())
-		d.service = nil
-	}
-	if d.dir != "" {
-		errs = append(errs, os.RemoveAll(d.dir))
-	}
-	return errors.Join(errs...)
+// Close implements driver.Driver. All that a bucket leaves is in the cache.
+func (d *Driver) Close() error { return nil }
+
+func (d *Driver) connect(ctx context.Context) (service, error) {
+	return clouds[d.scheme](ctx, d.spec, d.env, d.location)
 }
 
-func (d *Driver) connect(ctx context.Context) error {
-	if d.service != nil {
-		return nil
+// newClient follows no redirect, which would take a token to another host.
+func newClient(rt http.RoundTripper) *http.Client {
+	return &http.Client{
+		Transport:     rt,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
-	s, err := openS3(ctx, d.spec, d.env, d.location)
-	if err != nil {
-		return err
-	}
-	d.service = s
-	return nil
 }

@@ -4,45 +4,34 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"os"
-	"path/filepath"
+	"regexp"
+	"slices"
 	"strconv"
-
-	"golang.org/x/sync/errgroup"
+	"strings"
 
 	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
-// downloads is how many objects of one source are in flight at once.
-const downloads = 16
+var digestRE = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)
 
-// Fetch implements driver.Driver. Objects go to numbered temporary files, so a
-// key never becomes a path on this host.
+// Fetch implements driver.Driver. It looks for credentials only when the cache
+// lacks an object. The Reader finds objects there by digest, so a key never
+// becomes a path on this host.
 func (d *Driver) Fetch(ctx context.Context, pin driver.Pin) (tree.Reader, error) {
-	paths, err := d.paths(pin.Objects)
+	paths, err := d.checkPin(pin)
 	if err != nil {
 		return nil, err
 	}
-	if err := d.connect(ctx); err != nil {
-		return nil, err
+	if missing := slices.DeleteFunc(slices.Clone(pin.Objects), d.isCached); len(missing) > 0 {
+		if err := d.restore(ctx, missing); err != nil {
+			return nil, err
+		}
 	}
-	if d.dir, err = os.MkdirTemp("", "fluxpack-bucket-"); err != nil {
-		return nil, fmt.Errorf("making room for the download: %w", err)
-	}
-
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(downloads)
 	items := make([]tree.Item, len(paths))
 	for i, object := range pin.Objects {
-		file := filepath.Join(d.dir, strconv.Itoa(i))
-		items[i] = tree.Item{Path: paths[i], Load: func() ([]byte, error) { return d.load(object, file) }}
-		group.Go(func() error { return d.download(ctx, object, file) })
-	}
-	if err := group.Wait(); err != nil {
-		return nil, err
+		items[i] = tree.Item{Path: paths[i], Load: func() ([]byte, error) { return d.load(object) }}
 	}
 	index, err := tree.NewIndex(items)
 	if err != nil {
@@ -51,51 +40,76 @@ func (d *Driver) Fetch(ctx context.Context, pin driver.Pin) (tree.Reader, error)
 	return index, nil
 }
 
-// download starts over when a body breaks off, which the transport cannot repeat.
-func (d *Driver) download(ctx context.Context, object driver.Object, file string) error {
-	for attempt := 1; ctx.Err() == nil; attempt++ {
-		body, err := d.service.get(ctx, object)
+// checkPin returns the path of each object. A pin comes from a file, in which
+// an edit or a merge can lose an object without a trace but for the digest.
+func (d *Driver) checkPin(pin driver.Pin) ([]string, error) {
+	const remedy = "restore the lock file, or pin the source again with `fluxpack lock --update`"
+	paths, err := d.paths(pin.Objects, remedy)
+	if err != nil {
+		return nil, err
+	}
+	for _, o := range pin.Objects {
+		if !digestRE.MatchString(o.Digest) || o.Size < 0 {
+			return nil, diag.Errorf(driver.RuleSource, d.spec.Of("bucket"), "the pin of %q lacks a SHA-256 digest or a size", o.Key).Fix(remedy)
+		}
+	}
+	if d.revision(pin.Objects) != pin.Digest {
+		return nil, diag.Errorf(driver.RuleSource, d.spec.Of("bucket"), "the objects pinned for %s do not add up to the pin's digest", d.URL()).Fix(remedy)
+	}
+	return paths, nil
+}
+
+// restore downloads pinned objects into the cache, and names those that are lost.
+func (d *Driver) restore(ctx context.Context, objects []driver.Object) error {
+	if d.env.Offline {
+		return driver.ErrNotCached
+	}
+	s, err := d.connect(ctx)
+	if err != nil {
+		return err
+	}
+	lost := make([]string, len(objects))
+	err = concurrently(ctx, len(objects), func(ctx context.Context, i int) error {
+		err := d.restoreOne(ctx, s, objects[i])
 		if errors.Is(err, errChanged) {
-			return diag.Remotef("%s was changed or removed after it was listed", d.url(object.Key)).
-				Fix("run again once nothing is writing to the bucket")
-		} else if err != nil {
-			return err
-		}
-		size, err := save(file, io.LimitReader(body, object.Size+1))
-		_ = body.Close()
-		if err == nil && size != object.Size {
-			err = fmt.Errorf("the content does not have the listed size of %d bytes", object.Size)
-		}
-		switch _, onDisk := errors.AsType[*os.PathError](err); {
-		case err == nil:
+			lost[i] = strconv.Quote(objects[i].Key)
 			return nil
-		case onDisk:
-			return fmt.Errorf("storing the download: %w", err)
-		case !d.env.Retry.Again(ctx, attempt):
-			return driver.Failed("downloading "+d.url(object.Key), err)
 		}
+		return err
+	})
+	if lost = slices.DeleteFunc(lost, func(key string) bool { return key == "" }); err != nil || len(lost) == 0 {
+		return err
 	}
-	return ctx.Err()
+	const most = 20
+	if len(lost) > most {
+		lost = append(lost[:most], fmt.Sprintf("and %d more", len(lost)-most))
+	}
+	return diag.Errorf(driver.RuleSource, d.spec.Of("bucket"), "pinned objects of %s were changed or removed: %s", d.URL(), strings.Join(lost, ", ")).
+		Fix("put the pinned bytes back, or pin the source again; a bucket that keeps versions can serve old pins")
 }
 
-func save(file string, content io.Reader) (int64, error) {
-	f, err := os.Create(file)
-	if err != nil {
-		return 0, err
+// restoreOne tries the pinned version, and then the current object: the same
+// bytes may have been written again, under another ETag, and reading a version
+// can take a permission of its own.
+func (d *Driver) restoreOne(ctx context.Context, s service, object driver.Object) error {
+	object.ETag = ""
+	_, err := d.download(ctx, s, object)
+	if err == nil || object.Version == "" || ctx.Err() != nil {
+		return err
 	}
-	size, err := io.Copy(f, content)
-	if closeErr := f.Close(); err == nil {
-		err = closeErr
+	object.Version = ""
+	if _, currentErr := d.download(ctx, s, object); !errors.Is(currentErr, errChanged) {
+		return currentErr
 	}
-	return size, err
+	return err
 }
 
-// load drops the cause from its error's chain: a lost temporary file must not
+// load drops the cause from its error's chain: a lost cache entry must not
 // pass for a path that the bucket does not have.
-func (d *Driver) load(object driver.Object, file string) ([]byte, error) {
-	data, err := os.ReadFile(file)
+func (d *Driver) load(object driver.Object) ([]byte, error) {
+	data, err := d.env.Cache.Read(object.Digest)
 	if err != nil {
-		return nil, fmt.Errorf("reading the download of %s: %s", d.url(object.Key), err.Error())
+		return nil, fmt.Errorf("%s left the cache during this run; run again (%s)", d.url(object.Key), err.Error())
 	}
 	return data, nil
 }

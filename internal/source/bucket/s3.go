@@ -3,10 +3,7 @@ package bucket
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"net/http"
-	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -24,35 +21,32 @@ import (
 // s3Service reaches through package blob for ETags, which it does not expose,
 // and for keys, which it escapes in a way of its own.
 type s3Service struct {
-	location
-	blobs     *blob.Bucket
-	region    string
-	anonymous bool
+	access
+	blobs          *blob.Bucket
+	server, region string
 }
 
-func (s *s3Service) list(ctx context.Context, prefix string) ([]driver.Object, error) {
+func (s *s3Service) endpoint() string { return s.server }
+
+func (s *s3Service) list(ctx context.Context) ([]driver.Object, error) {
 	var objects []driver.Object
-	for iter := s.blobs.List(&blob.ListOptions{Prefix: prefix}); ; {
+	for iter := s.blobs.List(&blob.ListOptions{Prefix: s.prefix}); ; {
 		listed, err := iter.Next(ctx)
 		// Only the bare value ends the list: a dropped connection wraps it.
 		if err == io.EOF { //nolint:errorlint // see above
 			return objects, nil
 		} else if err != nil {
-			return nil, s.failure("listing", prefix, err)
+			return nil, s.failure("listing "+s.url(s.prefix), err)
 		}
 		var raw types.Object
 		if !listed.As(&raw) {
-			return nil, diag.Remotef("listing %s: the server sent the folder %q in place of its objects", s.url(prefix), listed.Key)
+			return nil, diag.Remotef("listing %s: the server sent the folder %q in place of its objects", s.url(s.prefix), listed.Key)
 		}
-		object := driver.Object{Key: aws.ToString(raw.Key), ETag: unquote(raw.ETag), Size: listed.Size}
-		if object.ETag == "" && object.Size > 0 && !strings.HasSuffix(object.Key, "/") {
-			return nil, diag.Remotef("listing %s: the server gives no ETag for %q, so a change would go unnoticed", s.url(prefix), object.Key)
-		}
-		objects = append(objects, object)
+		objects = append(objects, driver.Object{Key: aws.ToString(raw.Key), ETag: unquote(aws.ToString(raw.ETag)), Size: listed.Size})
 	}
 }
 
-func (s *s3Service) get(ctx context.Context, object driver.Object) (io.ReadCloser, error) {
+func (s *s3Service) get(ctx context.Context, object driver.Object) (content, error) {
 	body, err := s.blobs.NewReader(ctx, object.Key, &blob.ReaderOptions{BeforeRead: func(as func(any) bool) error {
 		var in *s3.GetObjectInput
 		if !as(&in) {
@@ -62,29 +56,28 @@ func (s *s3Service) get(ctx context.Context, object driver.Object) (io.ReadClose
 		if object.ETag != "" {
 			in.IfMatch = aws.String(`"` + object.ETag + `"`)
 		}
+		if object.Version != "" {
+			in.VersionId = &object.Version
+		}
 		return nil
 	}})
 	if err != nil {
-		if r := responseOf(err); r != nil && (r.StatusCode == http.StatusPreconditionFailed || r.StatusCode == http.StatusNotFound) {
-			return nil, errChanged
+		if r := responseOf(err); r != nil && isGone(r.StatusCode) {
+			return content{}, errChanged
 		}
-		return nil, s.failure("downloading", object.Key, err)
+		return content{}, s.failure("downloading "+s.url(object.Key), err)
 	}
-	// Not every server honours If-Match.
 	var out s3.GetObjectOutput
-	if body.As(&out) && out.ETag != nil && object.ETag != "" && unquote(out.ETag) != object.ETag {
-		_ = body.Close()
-		return nil, errChanged
+	body.As(&out)
+	c := content{body: body, etag: unquote(aws.ToString(out.ETag))}
+	// "null" stands for an object written while versioning was off.
+	if version := aws.ToString(out.VersionId); version != "null" {
+		c.version = version
 	}
-	return body, nil
+	return c, nil
 }
 
-func (s *s3Service) close() error { return s.blobs.Close() }
-
-// failure gives a refusal's status and code but not its message, in which
-// servers quote the access key or the session token.
-func (s *s3Service) failure(doing, key string, err error) error {
-	what := doing + " " + s.url(key)
+func (s *s3Service) failure(what string, err error) error {
 	refusal, refused := errors.AsType[smithy.APIError](err)
 	response := responseOf(err)
 	if !refused || response == nil {
@@ -95,17 +88,9 @@ func (s *s3Service) failure(doing, key string, err error) error {
 		}
 		return driver.Failed(what, err)
 	}
-	failure := diag.Remotef("%s: the server answered with HTTP %d (%s)", what, response.StatusCode, refusal.ErrorCode())
-	denied := response.StatusCode == http.StatusForbidden || response.StatusCode == http.StatusUnauthorized
-	switch region := response.Header.Get("X-Amz-Bucket-Region"); {
-	case region != "" && region != s.region:
+	failure := s.refused(what, response.StatusCode, refusal.ErrorCode())
+	if region := response.Header.Get("X-Amz-Bucket-Region"); region != "" && region != s.region {
 		return failure.Fix("set region to %s", region)
-	case denied && s.anonymous:
-		return failure.Fix("no usable AWS credentials were found; log in, or set auth.accessKeyEnv and auth.secretKeyEnv")
-	case denied:
-		return failure.Fix("check that the credentials are valid and may list and get below %s", s.url(s.prefix))
-	case response.StatusCode == http.StatusNotFound:
-		return failure.Fix("check the bucket's name and the endpoint")
 	}
 	return failure
 }
@@ -116,8 +101,6 @@ func responseOf(err error) *smithyhttp.Response {
 	}
 	return nil
 }
-
-func unquote(etag *string) string { return strings.Trim(aws.ToString(etag), `"`) }
 
 // checkListings refuses answers that the libraries would take for the end of a
 // listing: a page that is not a listing at all, as a web console or a proxy
@@ -137,9 +120,9 @@ func checkListings(stack *middleware.Stack) error {
 func checkPage(request *s3.ListObjectsV2Input, page *s3.ListObjectsV2Output) error {
 	switch next := aws.ToString(page.NextContinuationToken); {
 	case page.Name == nil && page.IsTruncated == nil:
-		return errors.New("the answer is not an S3 listing; the endpoint may be a web console or a proxy")
+		return errNoListing
 	case next == "" && aws.ToBool(page.IsTruncated), next != "" && next == aws.ToString(request.ContinuationToken):
-		return fmt.Errorf("the server stopped after a page of %d objects and gave no way to the next", len(page.Contents))
+		return errNoNextPage
 	}
 	for i := range page.Contents {
 		// Package blob would panic on an object that has no time.

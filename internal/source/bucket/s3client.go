@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"net/http"
-	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awsconfig "github.com/aws/aws-sdk-go-v2/config"
@@ -22,11 +20,7 @@ import (
 // defaultRegion is the one that servers without regions expect in a signature.
 const defaultRegion = "us-east-1"
 
-func openS3(ctx context.Context, spec config.Source, env driver.Env, where location) (*s3Service, error) {
-	if strings.ContainsAny(spec.Endpoint, "@?") {
-		return nil, diag.Errorf(driver.RuleSource, spec.Of("endpoint"), "an endpoint cannot hold credentials or a query").
-			Fix("write it as https://HOST, and name the credentials under auth")
-	}
+func openS3(ctx context.Context, spec config.Source, env driver.Env, where location) (service, error) {
 	keys, err := s3Keys(spec.Auth, env)
 	if err != nil {
 		return nil, err
@@ -60,18 +54,18 @@ func openS3(ctx context.Context, spec config.Source, env driver.Env, where locat
 		}
 		o.UsePathStyle = o.BaseEndpoint != nil
 		o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0 // the transport retries
-		o.HTTPClient = &http.Client{
-			Transport: rt,
-			// A redirect would take the session token to another host.
-			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-		}
+		o.HTTPClient = newClient(rt)
 		o.APIOptions = append(o.APIOptions, checkListings)
 	})
 	b, err := s3blob.OpenBucket(ctx, client, where.bucket, nil)
 	if err != nil {
 		return nil, err
 	}
-	return &s3Service{location: where, blobs: b, region: cfg.Region, anonymous: anonymous}, nil
+	s := &s3Service{access: access{location: where}, blobs: b, server: aws.ToString(client.Options().BaseEndpoint), region: cfg.Region}
+	if anonymous {
+		s.login = "no usable AWS credentials were found; log in, or set auth.accessKeyEnv and auth.secretKeyEnv"
+	}
+	return s, nil
 }
 
 // s3Keys returns the credentials that auth names, or nil to use the SDK's chain.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/fluxpack/fluxpack/internal/cloudlogin"
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/registry"
 )
@@ -19,11 +20,9 @@ type registryFlags struct {
 	caFile   string
 }
 
-const providerGeneric = "generic"
-
 func (f *registryFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&f.creds, "creds", "", "`user:password` or a token for the registry (default: Docker's credentials)")
-	flags.StringVar(&f.provider, "provider", "", "`name` of the way to log in: generic")
+	flags.StringVar(&f.provider, "provider", "", "`cloud` whose ambient credentials log in: aws, azure or gcp (default: generic, which uses none)")
 	flags.BoolVar(&f.insecure, "insecure-registry", false, "allow plain HTTP to the registry")
 	flags.StringVar(&f.caFile, "ca-file", "", "PEM `file` of a private CA that the registry uses")
 }
@@ -37,22 +36,28 @@ func (a *app) client(configured map[string]config.Registry, f registryFlags, hos
 		opts.Debug = a.progress.log
 	}
 	for host, r := range configured {
-		opts.Hosts[host] = registry.Host{PlainHTTP: r.PlainHTTP, CAFile: r.CAFile, CertFile: r.CertFile, KeyFile: r.KeyFile}
+		login, _ := cloudlogin.For(r.Provider) // the config has checked the name
+		opts.Hosts[host] = registry.Host{PlainHTTP: r.PlainHTTP, CAFile: r.CAFile, CertFile: r.CertFile, KeyFile: r.KeyFile, Login: login}
 	}
-	if f.provider == providerGeneric {
-		f.provider = ""
-	}
-	if f.provider != "" {
-		return nil, usagef("--provider cannot be %q", f.provider).Fix("log in with the cloud's own command or Docker credential helper, and leave out the flag")
+	login, known := cloudlogin.For(f.provider)
+	if !known {
+		return nil, usagef("--provider cannot be %q", f.provider).Fix("choose aws, azure, gcp or generic")
 	}
 	hosts = slices.Compact(slices.Sorted(slices.Values(hosts)))
-	if len(hosts) > 1 && f != (registryFlags{}) {
+	if len(hosts) > 1 && (f.creds != "" || login != nil || f.insecure || f.caFile != "") {
 		return nil, usagef("the registry flags apply to one host, but this run names %s", strings.Join(hosts, " and ")).
 			Fix("log in to each registry, and set the rest under `registries` in the config")
 	}
 	for _, host := range hosts {
 		h := opts.Hosts[host]
 		h.Credentials, h.PlainHTTP, h.CAFile = f.creds, h.PlainHTTP || f.insecure, cmp.Or(f.caFile, h.CAFile)
+		if f.provider != "" {
+			h.Login = login
+		}
+		if h.Login != nil && f.creds != "" {
+			return nil, usagef("--creds cannot be used for %s, where a cloud provider logs in", host).
+				Fix("leave out --creds, or pass --provider generic")
+		}
 		opts.Hosts[host] = h
 	}
 	return registry.New(opts), nil

@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
@@ -35,6 +36,10 @@ type login struct {
 	// err is why Docker's credentials could not be read. It matters only once
 	// the registry denies something: a broken helper does not block public reads.
 	err error
+	// expires is zero unless a LoginFunc has said when.
+	expires time.Time
+	// former holds the secrets of the logins that this one has replaced.
+	former []string
 }
 
 func findLogin(ctx context.Context, registry name.Registry, credentials string) login {
@@ -78,6 +83,20 @@ func (l login) header() string {
 	return ""
 }
 
+// secrets returns the strings that must never be printed. Some may be empty.
+func (l login) secrets() []string {
+	_, encoded, _ := strings.Cut(l.header(), " ")
+	return append([]string{encoded, l.Password, l.IdentityToken}, l.former...)
+}
+
+// currentLogin is anonymous until the registry has been reached.
+func (s *session) currentLogin() login {
+	if l := s.login.Load(); l != nil {
+		return *l
+	}
+	return login{}
+}
+
 // token is the bearer token for one repository.
 type token struct {
 	mu     sync.Mutex
@@ -94,8 +113,8 @@ type rejection struct{ header, scope string }
 // token when there is none, when more rights are needed, or after a rejection.
 func (s *session) authorize(ctx context.Context, repo string, need access, last rejection) (string, error) {
 	challenge := s.bearer.Load()
-	if challenge == nil || s.login.RegistryToken != "" {
-		return s.login.header(), nil
+	if l := s.currentLogin(); challenge == nil || l.RegistryToken != "" {
+		return l.header(), nil
 	}
 	t := s.tokens.at(repo)
 	t.mu.Lock()
@@ -136,7 +155,7 @@ func (s *session) exchange(ctx context.Context, challenge *ggcr.Challenge, repo 
 		}
 	}
 	for failed := 1; ; failed++ {
-		t, err := ggcr.Exchange(ctx, trusted, authn.FromConfig(s.login.AuthConfig), s, scopes, challenge)
+		t, err := ggcr.Exchange(ctx, trusted, authn.FromConfig(s.currentLogin().AuthConfig), s, scopes, challenge)
 		if err == nil {
 			return cmp.Or(t.AccessToken, t.Token), nil
 		}

@@ -100,10 +100,12 @@ func (s *session) refusal(action string, answer *ggcr.Error) error {
 }
 
 func (s *session) loginRemedy() string {
-	switch {
-	case s.login.err != nil:
-		return "mend Docker's credentials, which could not be read: " + s.quote(s.login.err.Error())
-	case s.login.header() == "" && s.login.IdentityToken == "":
+	switch l := s.currentLogin(); {
+	case s.settings.Login != nil:
+		return fmt.Sprintf("check that the cloud identity of this run has this right on %s, and that the repository's name is correct", s.host)
+	case l.err != nil:
+		return "mend Docker's credentials, which could not be read: " + s.quote(l.err.Error())
+	case l.header() == "" && l.IdentityToken == "":
 		return fmt.Sprintf("log in with `docker login %s`: no credentials were found for this host", s.host)
 	}
 	return fmt.Sprintf("check that the credentials for %s are current and have this right, and that the repository's name is correct", s.host)
@@ -158,8 +160,7 @@ var authorizationRE = regexp.MustCompile(`\b(Basic|Bearer) [\w.~+/=-]{12,}`)
 // credentials that it may have echoed.
 func (s *session) quote(text string) string {
 	const maxRunes = 300
-	_, encoded, _ := strings.Cut(s.login.header(), " ")
-	for _, secret := range []string{encoded, s.login.Password, s.login.IdentityToken} {
+	for _, secret := range s.currentLogin().secrets() {
 		if secret != "" {
 			text = strings.ReplaceAll(text, secret, "***")
 		}

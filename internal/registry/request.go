@@ -32,9 +32,9 @@ type request struct {
 	body        []byte
 }
 
-// do sends r with credentials, renewing a token that has expired. Any status
-// but 2xx is an error that hasStatus can read.
-func (s *session) do(ctx context.Context, r request) (*http.Response, error) {
+// try sends r under the current login, renewing a bearer token that has
+// expired. Any status but 2xx is an error that hasStatus can read.
+func (s *session) try(ctx context.Context, r request) (*http.Response, error) {
 	header, err := s.authorize(ctx, r.repo, r.need, rejection{})
 	if err != nil {
 		return nil, err

@@ -26,7 +26,9 @@ type session struct {
 	settings Host
 	scheme   string
 
-	login login
+	// login is nil until the registry has been reached.
+	login   atomic.Pointer[login]
+	renewal renewal
 	// bearer is the registry's token challenge, or nil while it has made none.
 	bearer atomic.Pointer[ggcr.Challenge]
 	// tokens is keyed by repository.
@@ -48,7 +50,11 @@ func (c *Client) session(ctx context.Context, host string) (*session, error) {
 		if err := s.connect(ctx); err != nil {
 			return nil, hostWide(err)
 		}
-		s.login = findLogin(ctx, registry, s.settings.Credentials)
+		if s.settings.Login != nil {
+			return s, s.renew(ctx, nil)
+		}
+		found := findLogin(ctx, registry, s.settings.Credentials)
+		s.login.Store(&found)
 		return s, ctx.Err()
 	})
 }

@@ -4,11 +4,14 @@ import (
 	"archive/tar"
 	"bytes"
 	"compress/gzip"
+	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/fluxpack/fluxpack/internal/registry/registrytest"
+	"github.com/fluxpack/fluxpack/internal/source"
 	"github.com/fluxpack/fluxpack/internal/source/sourcetest"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
@@ -94,4 +97,60 @@ func TestOCILayers(t *testing.T) {
 	fail(t, oci, "tag: text-first", "layerMediaType: "+second).blamesInput("text/plain", first)
 	fail(t, oci, "tag: text").blamesInput("text/plain")
 	fail(t, oci, "tag: escaping").blamesInput("../out")
+}
+
+func TestOCISemVer(t *testing.T) {
+	const chart, provenance = "application/vnd.cncf.helm.chart.content.v1.tar+gzip", "application/vnd.cncf.helm.chart.provenance.v1.prov"
+	tags := []string{"1.10.0", "1.2.0", "1.11.0_ci.7", "2.0.0-beta.1", "2.0.0-rc.1", "3", "content-0123456789abcdef", "latest", "sha256-" + strings.Repeat("1", 64) + ".sig", "v0.9.0"}
+	server := registrytest.Start(t, registrytest.WithHook(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if !strings.HasSuffix(r.URL.Path, "/tags/list") {
+			next.ServeHTTP(w, r)
+			return
+		}
+		i := slices.Index(tags, r.FormValue("last")) + 1 // one tag to a page
+		if i+1 < len(tags) {
+			w.Header().Set("Link", fmt.Sprintf(`<%s?last=%s>; rel="next"`, r.URL.Path, tags[i]))
+		}
+		_, _ = fmt.Fprintf(w, `{"tags": [%q]}`, tags[i])
+	}))
+	for _, tag := range tags {
+		server.Publish("base", tag, nil, registrytest.Layer{MediaType: provenance, Data: []byte("signed")}, layer(t, chart, version(tag)))
+	}
+	oci := "oci: " + server.Repository("base").URL()
+	for _, c := range []struct{ semver, filter, layer, want string }{
+		{"*", "", "", "1.10.0"},
+		{"0.x", "", "", "v0.9.0"},
+		{">=0.0.0-0", "", "", "2.0.0-rc.1"},
+		{">=0.0.0-0", "semverFilter: beta", "", "2.0.0-beta.1"},
+		{"1.x", "", "layerMediaType: " + chart, "1.11.0_ci.7"},
+		{"1.x", "semverFilter: _ci", "layerMediaType: " + chart, "1.11.0_ci.7"},
+	} {
+		snapshot := open(t, oci, fmt.Sprintf("semver: %q", c.semver), c.filter, c.layer)
+		wantRevision(t, snapshot, c.want+"@"+server.Digest("base", c.want))
+		wantFiles(t, snapshot, version(c.want))
+	}
+	fail(t, oci, "semver: 3.x").blamesInput("3.x", "1.10.0").at(1)
+	fail(t, oci, "semver: 1.x", "semverFilter: nothing", "layerMediaType: "+chart).blamesInput("nothing")
+}
+
+func TestOCICache(t *testing.T) {
+	const first, second = "application/vnd.example.first.tar+gzip", "application/vnd.example.second.tar+gzip"
+	server, opts := registrytest.Start(t), options(t)
+	oci := "oci: " + server.Repository("base").URL() + "@" + server.Publish("base", "v1", nil, layer(t, first, version("1")), layer(t, second, version("2")))
+	for _, warm := range []bool{false, true} {
+		for mediaType, want := range map[string]string{first: "1", second: "2"} {
+			server.Reset()
+			snapshot, err := source.Open(t.Context(), parse(t, oci, "layerMediaType: "+mediaType), opts)
+			must(t, err)
+			wantFiles(t, snapshot, version(want))
+			if requests := server.Requests(); warm != (len(requests) == 0) {
+				t.Errorf("warm = %t, but the requests are %v", warm, requests)
+			}
+		}
+	}
+	wantNotCached(t, oci)
+
+	isBlob := func(r *http.Request) bool { return strings.Contains(r.URL.Path, "/blobs/") }
+	server.SetHook(registrytest.When(isBlob, func(w http.ResponseWriter, r *http.Request, _ http.Handler) { http.NotFound(w, r) }))
+	fail(t, oci, "layerMediaType: "+first).blamesInput("blob", "not found")
 }

@@ -87,12 +87,12 @@ func newDriver(spec config.Source, opts Options) (key string, d driver.Driver, e
 		d, err = git.New(spec, env)
 		return "git", d, err
 	case spec.OCI != "":
-		d, err = oci.New(spec, opts.Registry)
+		d, err = oci.New(spec, env, opts.Registry)
 		return "oci", d, err
 	case spec.Bucket != "":
 		d, err = bucket.New(spec, env)
 		return "bucket", d, err
-	case spec.Download != "":
+	case spec.HTTP != "" || spec.Download != "":
 		d, err = http.New(spec, env)
 		return "http", d, err
 	}

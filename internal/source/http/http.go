@@ -1,16 +1,16 @@
-// Package http downloads one file.
+// Package http downloads one file, and unpacks it if it is an archive.
 package http
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
-	"io"
-	"net/http"
 	"net/url"
+	"path"
 
+	"github.com/fluxpack/fluxpack/internal/archive"
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
@@ -18,13 +18,8 @@ import (
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
-// FileName is the path of the download in the driver's Reader.
+// FileName is the path of a kustomization's remote file in the driver's Reader.
 const FileName = "download"
-
-const (
-	maxSize      = 256 << 20
-	maxRedirects = 10
-)
 
 // Driver reads a source that is one URL. Its version is the SHA-256 of its bytes.
 type Driver struct {
@@ -32,114 +27,88 @@ type Driver struct {
 	env     driver.Env
 	address *url.URL // may hold credentials
 	name    string   // does not
-
-	data   []byte
-	digest string // "" until the download has succeeded
+	file    string
 }
 
-// New returns the driver for spec.Download.
+// New returns the driver for spec.HTTP or spec.Download. The latter is never unpacked.
 func New(spec config.Source, env driver.Env) (*Driver, error) {
-	u, err := url.Parse(spec.Download)
+	address := cmp.Or(spec.HTTP, spec.Download)
+	u, err := url.Parse(address)
 	if err != nil || u.Hostname() == "" || u.Scheme != "https" && u.Scheme != "http" {
 		return nil, diag.Errorf(driver.RuleSource, diag.Place{}, "the address is not an HTTP(S) URL").Fix("write it as https://HOST/PATH")
 	}
-	return &Driver{spec: spec, env: env, address: u, name: transport.Redact(spec.Download)}, nil
+	d := &Driver{spec: spec, env: env, address: u, name: transport.Redact(address), file: FileName}
+	if spec.HTTP != "" {
+		if _, d.file = path.Split(u.Path); tree.CheckPath(d.file) != nil {
+			return nil, diag.Errorf(driver.RuleSource, diag.Place{}, "%s does not end in the name of a file", d.name).
+				Fix("point at one file or archive, as in https://HOST/install.yaml")
+		}
+	}
+	return d, nil
 }
 
 // URL implements driver.Driver.
 func (d *Driver) URL() string { return d.name }
 
-// Resolve implements driver.Driver. It downloads the file, to learn its digest.
+// Resolve implements driver.Driver. Without a checksum it downloads the file
+// into the cache, to learn its digest.
 func (d *Driver) Resolve(ctx context.Context) (driver.Pin, error) {
-	err := d.download(ctx)
-	return driver.Pin{Digest: d.digest}, err
+	if d.spec.SHA256 != "" {
+		return driver.Pin{Digest: "sha256:" + d.spec.SHA256}, nil
+	}
+	// A kustomization's remote that is no file may yet be a Git repository.
+	data, err := d.download(ctx, d.spec.HTTP != "")
+	if err != nil {
+		return driver.Pin{}, err
+	}
+	digest, err := d.env.Cache.Put(bytes.NewReader(data))
+	return driver.Pin{Digest: digest}, err
 }
 
 // Fetch implements driver.Driver.
 func (d *Driver) Fetch(ctx context.Context, pin driver.Pin) (tree.Reader, error) {
-	if err := d.download(ctx); err != nil {
+	if d.spec.SHA256 != "" && pin.Digest != "sha256:"+d.spec.SHA256 {
+		return nil, diag.Errorf(driver.RuleSource, d.spec.Of("sha256"), "%s is pinned to %s, not to sha256:%s", d.name, pin.Digest, d.spec.SHA256).
+			Fix("run `fluxpack lock --update %s`", d.spec.Name)
+	}
+	data, err := d.content(ctx, pin.Digest)
+	if err != nil {
 		return nil, err
 	}
-	if d.digest != pin.Digest {
-		return nil, diag.Errorf(driver.RuleSource, diag.Place{}, "%s now holds %s, not %s", d.name, d.digest, pin.Digest).
+	if !archive.IsArchive(d.file) {
+		return tree.NewIndex([]tree.Item{{Path: d.file, Data: data}})
+	}
+	files, err := archive.Unpack(data)
+	if err != nil {
+		return nil, fmt.Errorf("unpacking %s: %w", d.name, err)
+	}
+	return files, nil
+}
+
+// Close implements driver.Driver. The files are in memory.
+func (*Driver) Close() error { return nil }
+
+// content returns the bytes that have the digest want.
+func (d *Driver) content(ctx context.Context, want string) ([]byte, error) {
+	if data, err := d.env.Cache.Read(want); err == nil {
+		return data, nil
+	}
+	if d.env.Offline {
+		return nil, driver.ErrNotCached
+	}
+	data, err := d.download(ctx, true)
+	if err != nil {
+		return nil, err
+	}
+	switch got := fmt.Sprintf("sha256:%x", sha256.Sum256(data)); {
+	case got == want:
+		_, err = d.env.Cache.Put(bytes.NewReader(data))
+		return data, err
+	case d.spec.SHA256 != "":
+		return nil, diag.Errorf(driver.RuleSource, d.spec.Of("sha256"), "%s has the checksum %s, not %s", d.name, got, want).
+			Fix("find out why the file differs; if you trust it, set sha256 to its checksum")
+	default:
+		return nil, diag.Errorf(driver.RuleSource, diag.Place{}, "%s now holds %s, not %s", d.name, got, want).
 			Fix("use a URL whose content does not change")
 	}
-	return tree.NewIndex([]tree.Item{{Path: FileName, Data: d.data}})
-}
-
-// Close implements driver.Driver.
-func (d *Driver) Close() error { return nil }
-
-// download starts over when a body breaks off, which the transport cannot repeat.
-func (d *Driver) download(ctx context.Context) error {
-	if d.digest != "" {
-		return nil
-	}
-	rt, err := d.env.Transport(d.spec.CAFile, d.spec.Of("caFile"))
-	if err != nil {
-		return err
-	}
-	req, err := d.request(ctx)
-	if err != nil {
-		return err
-	}
-	client := &http.Client{Transport: rt, CheckRedirect: checkRedirect}
-	for attempt := 1; ; attempt++ {
-		resp, err := client.Do(req)
-		if err != nil {
-			return driver.Failed("downloading "+d.name, err)
-		}
-		if resp.StatusCode/100 != 2 {
-			_ = resp.Body.Close()
-			return diag.Remotef("%s answered with HTTP %d", d.name, resp.StatusCode).Fix("check the address, and any credentials that it needs")
-		}
-		data, err := io.ReadAll(io.LimitReader(resp.Body, maxSize+1))
-		_ = resp.Body.Close()
-		switch {
-		case len(data) > maxSize:
-			return diag.Errorf(driver.RuleSource, diag.Place{}, "%s is larger than the limit of %d MiB", d.name, maxSize>>20).Fix("check the address")
-		case err == nil:
-			d.data, d.digest = data, fmt.Sprintf("sha256:%x", sha256.Sum256(data))
-			return nil
-		case !d.env.Retry.Again(ctx, attempt):
-			return driver.Failed("downloading "+d.name, err)
-		}
-	}
-}
-
-// request moves credentials from the URL, which errors repeat, to a header.
-func (d *Driver) request(ctx context.Context) (*http.Request, error) {
-	bare := *d.address
-	bare.User = nil
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, bare.String(), nil)
-	if err != nil {
-		return nil, transport.Scrub(err)
-	}
-	username := cmp.Or(d.spec.Auth.Username, d.address.User.Username())
-	password, _ := d.address.User.Password()
-	if name := d.spec.Auth.PasswordEnv; name != "" {
-		if password, err = d.env.Secret(name, d.spec.Auth.Of("passwordEnv")); err != nil {
-			return nil, err
-		}
-	}
-	if username != "" || password != "" {
-		req.SetBasicAuth(cmp.Or(username, "git"), password) // the forges require a name beside a token
-	}
-	return req, nil
-}
-
-// checkRedirect keeps credentials to their scheme, host and port. net/http would
-// pass them on to subdomains and other ports, and the query on in Referer.
-func checkRedirect(req *http.Request, via []*http.Request) error {
-	first := via[0].URL
-	switch {
-	case len(via) >= maxRedirects:
-		return errors.New("too many redirects")
-	case first.Scheme == "https" && req.URL.Scheme != "https":
-		return errors.New("the server redirects from HTTPS to plain HTTP")
-	case req.URL.Scheme != first.Scheme || req.URL.Host != first.Host:
-		req.Header.Del("Authorization")
-	}
-	req.Header.Del("Referer")
-	return nil
 }

@@ -2,12 +2,14 @@
 package oci
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 
 	"github.com/fluxpack/fluxpack/internal/archive"
+	"github.com/fluxpack/fluxpack/internal/cache"
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/ociref"
@@ -19,59 +21,94 @@ import (
 // Driver reads an oci source.
 type Driver struct {
 	spec   config.Source
+	env    driver.Env
 	client *registry.Client
 	ref    ociref.Ref
 }
 
 // New returns the driver for spec.OCI.
-func New(spec config.Source, client *registry.Client) (*Driver, error) {
+func New(spec config.Source, env driver.Env, client *registry.Client) (*Driver, error) {
 	ref, err := ociref.Parse(spec.OCI)
 	if err != nil {
 		return nil, diag.Errorf(driver.RuleSource, spec.Of("oci"), "%w", err)
 	}
 	ref.Tag, ref.Digest = cmp.Or(spec.Tag, ref.Tag), cmp.Or(spec.Digest, ref.Digest)
-	return &Driver{spec: spec, client: client, ref: ref}, nil
+	return &Driver{spec: spec, env: env, client: client, ref: ref}, nil
 }
 
 // URL implements driver.Driver.
 func (d *Driver) URL() string { return d.ref.Repository.URL() }
 
 // Resolve implements driver.Driver. As in Flux, a digest outranks a tag beside it.
-func (d *Driver) Resolve(ctx context.Context) (driver.Pin, error) {
+func (d *Driver) Resolve(ctx context.Context) (pin driver.Pin, err error) {
 	if d.ref.Digest != "" {
 		return driver.Pin{Digest: d.ref.Digest}, nil
 	}
-	tag := d.ref.Identifier()
-	digest, err := d.client.Head(ctx, d.ref.WithTag(tag))
-	if err != nil {
-		return driver.Pin{}, d.locate(err)
+	pin.Ref = d.ref.Identifier()
+	if d.spec.SemVer != "" {
+		if pin.Ref, err = d.highestTag(ctx); err != nil {
+			return driver.Pin{}, err
+		}
 	}
-	return driver.Pin{Ref: tag, Digest: digest}, nil
+	pin.Digest, err = d.client.Head(ctx, d.ref.WithTag(pin.Ref))
+	if errors.Is(err, registry.ErrNotFound) {
+		err = diag.Locate(err, d.selector())
+	}
+	return pin, err
 }
 
 // Fetch implements driver.Driver.
 func (d *Driver) Fetch(ctx context.Context, pin driver.Pin) (tree.Reader, error) {
 	ref := d.ref.WithDigest(pin.Digest)
-	content, err := d.client.Content(ctx, ref, d.spec.LayerMediaType)
+	mediaType, data, err := d.layer(ctx, ref)
 	if err != nil {
-		return nil, d.locate(err)
+		return nil, err
 	}
-	files, err := archive.Unpack(content.Data)
+	files, err := archive.Unpack(data)
 	if err != nil {
-		return nil, fmt.Errorf("unpacking the %s layer of %s: %w", content.MediaType, ref.URL(), err)
+		return nil, fmt.Errorf("unpacking the %s layer of %s: %w", mediaType, ref.URL(), err)
 	}
 	return files, nil
+}
+
+// chosenLayer is the cache's record of which blob holds a manifest's files.
+type chosenLayer struct{ MediaType, Digest string }
+
+// layer returns the layer that the source selects in the manifest at ref, a digest.
+func (d *Driver) layer(ctx context.Context, ref ociref.Ref) (mediaType string, data []byte, err error) {
+	record := "layer " + ref.URL() + " " + d.spec.LayerMediaType
+	if chosen, ok := cache.Recall[chosenLayer](d.env.Cache, record); ok {
+		if data, err := d.env.Cache.Read(chosen.Digest); err == nil {
+			return chosen.MediaType, data, nil
+		}
+	}
+	if d.env.Offline {
+		return "", nil, driver.ErrNotCached
+	}
+	content, err := d.client.Content(ctx, ref, d.spec.LayerMediaType)
+	if errors.Is(err, registry.ErrNotFound) {
+		return "", nil, diag.Errorf(driver.RuleSource, d.selector(), "%s", err.Error()).
+			Fix("choose a version that the registry holds, or publish this one again")
+	}
+	if err != nil {
+		return "", nil, err
+	}
+	digest, err := d.env.Cache.Put(bytes.NewReader(content.Data))
+	if err != nil {
+		return "", nil, err
+	}
+	return content.MediaType, content.Data, cache.Remember(d.env.Cache, record, chosenLayer{content.MediaType, digest})
 }
 
 // Close implements driver.Driver. The files are in memory.
 func (*Driver) Close() error { return nil }
 
-// locate points an error about a missing version at the key that selects it.
-func (d *Driver) locate(err error) error {
-	for _, key := range []string{"tag", "digest"} {
-		if d.spec.Has(key) && errors.Is(err, registry.ErrNotFound) {
-			return diag.Locate(err, d.spec.Of(key))
+// selector is the place of the key that selects the version.
+func (d *Driver) selector() diag.Place {
+	for _, key := range []string{"tag", "digest", "semver"} {
+		if d.spec.Has(key) {
+			return d.spec.Of(key)
 		}
 	}
-	return err
+	return d.spec.Of("oci")
 }

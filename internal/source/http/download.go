@@ -1,0 +1,140 @@
+package http
+
+import (
+	"bytes"
+	"cmp"
+	"compress/gzip"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"path"
+	"strings"
+
+	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/source/driver"
+	"github.com/fluxpack/fluxpack/internal/transport"
+)
+
+const (
+	maxSize      = 256 << 20
+	maxRedirects = 10
+	gzipMagic    = "\x1f\x8b"
+)
+
+// download starts over when a body breaks off, which the transport cannot repeat.
+// mustExist makes an absent file the user's problem, and not the server's.
+func (d *Driver) download(ctx context.Context, mustExist bool) ([]byte, error) {
+	rt, err := d.env.Transport(d.spec.CAFile, d.spec.Of("caFile"))
+	if err != nil {
+		return nil, err
+	}
+	req, err := d.request(ctx)
+	if err != nil {
+		return nil, err
+	}
+	client := &http.Client{Transport: rt, CheckRedirect: checkRedirect}
+	for attempt := 1; ; attempt++ {
+		resp, err := client.Do(req)
+		if err != nil {
+			return nil, driver.Failed("downloading "+d.name, err)
+		}
+		if resp.StatusCode/100 != 2 {
+			_ = resp.Body.Close()
+			return nil, d.refusal(resp.StatusCode, mustExist)
+		}
+		data, err := d.read(resp)
+		_ = resp.Body.Close()
+		if _, final := errors.AsType[*diag.Error](err); final || err == nil {
+			return data, err
+		}
+		if !d.env.Retry.Again(ctx, attempt) {
+			return nil, driver.Failed("downloading "+d.name, err)
+		}
+	}
+}
+
+func (d *Driver) refusal(status int, mustExist bool) error {
+	const remedy = "check the address, and any credentials that it needs"
+	if mustExist && (status == http.StatusNotFound || status == http.StatusGone) {
+		return diag.Errorf(driver.RuleSource, diag.Place{}, "%s was not found: HTTP %d", d.name, status).Fix(remedy)
+	}
+	return diag.Remotef("%s answered with HTTP %d", d.name, status).Fix(remedy)
+}
+
+// read returns the file's own bytes, also from a server that compresses unasked.
+func (d *Driver) read(resp *http.Response) ([]byte, error) {
+	body, err := d.readAll(resp.Body)
+	if err != nil {
+		return nil, err
+	}
+	switch encoding := strings.ToLower(resp.Header.Get("Content-Encoding")); encoding {
+	case "gzip", "x-gzip":
+	case "br", "compress", "deflate", "zstd":
+		return nil, diag.Remotef("%s came in the encoding %s, which was not asked for", d.name, encoding).
+			Fix("have the server send the file as it is, or with gzip")
+	default: // object stores also put character sets and upload details here
+		return body, nil
+	}
+	unzipped, err := gzip.NewReader(bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	// Many servers declare a gzip file's own compression as its encoding.
+	var decoded io.Reader = unzipped
+	if ext := strings.ToLower(path.Ext(d.address.Path)); ext == ".gz" || ext == ".tgz" {
+		start := make([]byte, len(gzipMagic))
+		if n, _ := io.ReadFull(unzipped, start); string(start[:n]) != gzipMagic {
+			return body, nil
+		}
+		decoded = io.MultiReader(bytes.NewReader(start), unzipped)
+	}
+	return d.readAll(decoded)
+}
+
+func (d *Driver) readAll(r io.Reader) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(r, maxSize+1))
+	if len(data) > maxSize {
+		return nil, diag.Errorf(driver.RuleSource, diag.Place{}, "%s is larger than the limit of %d MiB", d.name, maxSize>>20).Fix("check the address")
+	}
+	return data, err
+}
+
+// request moves credentials from the URL, which errors repeat, to a header.
+func (d *Driver) request(ctx context.Context) (*http.Request, error) {
+	bare := *d.address
+	bare.User = nil
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, bare.String(), nil)
+	if err != nil {
+		return nil, transport.Scrub(err)
+	}
+	// Naming an encoding also keeps net/http from decoding one by itself.
+	req.Header.Set("Accept-Encoding", "identity")
+	username := cmp.Or(d.spec.Auth.Username, d.address.User.Username())
+	password, _ := d.address.User.Password()
+	if name := d.spec.Auth.PasswordEnv; name != "" {
+		if password, err = d.env.Secret(name, d.spec.Auth.Of("passwordEnv")); err != nil {
+			return nil, err
+		}
+	}
+	if username != "" || password != "" {
+		req.SetBasicAuth(cmp.Or(username, "git"), password) // the forges require a name beside a token
+	}
+	return req, nil
+}
+
+// checkRedirect keeps credentials to their scheme, host and port. net/http would
+// pass them on to subdomains and other ports, and the query on in Referer.
+func checkRedirect(req *http.Request, via []*http.Request) error {
+	first := via[0].URL
+	switch {
+	case len(via) >= maxRedirects:
+		return errors.New("too many redirects")
+	case first.Scheme == "https" && req.URL.Scheme != "https":
+		return errors.New("the server redirects from HTTPS to plain HTTP")
+	case req.URL.Scheme != first.Scheme || req.URL.Host != first.Host:
+		req.Header.Del("Authorization")
+	}
+	req.Header.Del("Referer")
+	return nil
+}

@@ -3,6 +3,7 @@
 # directory that holds them. What is already there is left alone.
 #
 #   install.sh rig    bin/ and crds/ for the end-to-end tests
+#   install.sh sshd   bin/sshd for the tests of Git over SSH
 #   install.sh lint   bin/golangci-lint
 #
 # Each directory is named after a hash of its pins, so checkouts with different
@@ -72,6 +73,38 @@ debian_registry() {
   rm -r package docker-registry_*.deb
 }
 
+# Unpacked too, so that no service starts. Its other libraries come with
+# openssh-client and the base system.
+debian_sshd() {
+  local dir=$1 deb
+  mkdir -p "$dir/bin"
+  if [[ -x /usr/sbin/sshd ]]; then
+    ln -s /usr/sbin/sshd "$dir/bin"
+    return
+  fi
+  cd "$dir"
+  apt-get download -qq openssh-server libwrap0 ||
+    { apt-get update -qq && apt-get download -qq openssh-server libwrap0; } ||
+    die "cannot download openssh-server. Run 'apt-get update' as root, or install /usr/sbin/sshd."
+  for deb in *.deb; do
+    dpkg-deb --extract "$deb" package
+    rm "$deb"
+  done
+  printf '#!/usr/bin/env bash\nLD_LIBRARY_PATH=%q exec %q "$@"\n' \
+    "$(dirname "$(find "$dir" -name libwrap.so.0)")" "$dir/package/usr/sbin/sshd" >bin/sshd
+  chmod +x bin/sshd
+}
+
+sshd() {
+  # Started by root, sshd insists on the account and the directory that its
+  # package makes for dropping privileges.
+  if ((EUID == 0)); then
+    mkdir -p -m 755 /run/sshd
+    id sshd &>/dev/null || useradd --system --home-dir /run/sshd --shell /usr/sbin/nologin sshd
+  fi
+  once sshd "$(cat /etc/os-release)" debian_sshd
+}
+
 flux_controller() {
   local dir=$1 name=$2 module=github.com/fluxcd/$2
   mkdir -p "$dir/bin" "$dir/crds"
@@ -107,6 +140,7 @@ flock 9
 
 case ${1:-} in
 rig) rig ;;
+sshd) sshd ;;
 lint) once lint "${lint_packages[*]}" conda_packages "${lint_packages[@]}" ;;
-*) die "usage: install.sh rig|lint" ;;
+*) die "usage: install.sh rig|sshd|lint" ;;
 esac

@@ -1,10 +1,10 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
-	"net/url"
 	"os"
 	"slices"
 	"strings"
@@ -15,6 +15,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/manifest"
 	"github.com/fluxpack/fluxpack/internal/source"
+	"github.com/fluxpack/fluxpack/internal/source/git"
 	"github.com/fluxpack/fluxpack/internal/source/http"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
@@ -102,11 +103,11 @@ func (f fetcher) once(key remoteKey, name string) (*remote, error) {
 	return fetch()
 }
 
-// lendAccess gives spec, of which address is a field, the CA and the credentials
-// of a Git source with the same scheme, host and port. Among several, the one
-// whose path is closest wins. Credentials in the address itself come first.
+// lendAccess gives spec, of which address is a field, the CA, the known hosts and
+// the credentials of a Git source with the same scheme, host and port. Among
+// several, the one whose path is closest wins. Credentials in the address itself come first.
 func (f fetcher) lendAccess(address *string, spec *config.Source) {
-	u, err := url.Parse(*address)
+	u, err := git.ParseAddress(*address)
 	if err != nil || u.Host == "" {
 		return
 	}
@@ -114,32 +115,51 @@ func (f fetcher) lendAccess(address *string, spec *config.Source) {
 	if getenv == nil {
 		getenv = os.Getenv
 	}
-	hasOwn, bestCA, bestAuth := u.User != nil, -1, -1
+	hasOwn, bestCA, bestHosts, bestAuth := u.User != nil, -1, -1, -1
+	var knownHosts string
 	for _, name := range slices.Sorted(maps.Keys(f.req.Config.Sources)) {
 		lender := f.req.Config.Sources[name]
-		theirs, err := url.Parse(lender.Git)
-		if err != nil || theirs.Scheme != u.Scheme || !strings.EqualFold(theirs.Host, u.Host) {
+		theirs, err := git.ParseAddress(lender.Git)
+		if err != nil || !git.SameServer(theirs, u) {
 			continue
 		}
 		shared := sharedSegments(theirs.Path, u.Path)
 		if lender.CAFile != "" && shared > bestCA {
 			spec.CAFile, bestCA = lender.CAFile, shared
 		}
-		// A source that this run does not use may lack its variable, and the remote may be public.
-		usable := theirs.User != nil
-		if variable := lender.Auth.PasswordEnv; variable != "" {
-			usable = getenv(variable) != ""
+		if u.Scheme == "ssh" && lender.Auth.KnownHostsFile != "" && shared > bestHosts {
+			knownHosts, bestHosts = lender.Auth.KnownHostsFile, shared
 		}
-		if usable && !hasOwn && shared > bestAuth {
+		switch {
+		case shared <= bestAuth || !isAtHand(lender.Auth, getenv):
+		case u.Scheme == "ssh":
+			if lender.Auth.SSHKeyFile+lender.Auth.SSHKeyEnv+lender.Auth.PasswordEnv != "" {
+				spec.Auth, bestAuth = lender.Auth, shared
+				spec.Auth.Username = cmp.Or(u.User.Username(), lender.Auth.Username, theirs.User.Username())
+			}
+		case !hasOwn && (theirs.User != nil || lender.Auth.PasswordEnv != ""):
 			u.User = theirs.User
 			*address, spec.Auth, bestAuth = u.String(), lender.Auth, shared
 		}
 	}
+	spec.Auth.KnownHostsFile = knownHosts
+}
+
+// isAtHand reports whether the run has the secrets that auth names. A source that
+// the run does not use may lack them, and the remote may do without.
+func isAtHand(auth config.Auth, getenv func(string) string) bool {
+	if auth.SSHKeyFile != "" {
+		if _, err := os.Stat(auth.SSHKeyFile); err != nil {
+			return false
+		}
+	}
+	isSet := func(variable string) bool { return variable == "" || getenv(variable) != "" }
+	return isSet(auth.PasswordEnv) && isSet(auth.SSHKeyEnv)
 }
 
 // sharedSegments counts the leading segments that two repositories' paths have in common.
 func sharedSegments(a, b string) int {
-	as, bs := strings.Split(a, "/"), strings.Split(b, "/")
+	as, bs := strings.Split(strings.TrimPrefix(a, "/"), "/"), strings.Split(strings.TrimPrefix(b, "/"), "/")
 	n := 0
 	for n < min(len(as), len(bs)) && strings.TrimSuffix(as[n], ".git") == strings.TrimSuffix(bs[n], ".git") {
 		n++

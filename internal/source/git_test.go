@@ -165,8 +165,8 @@ func TestGitLostObjectIsNotAnAbsentPath(t *testing.T) {
 
 func TestGitAddresses(t *testing.T) {
 	for address, want := range map[string]string{
-		"ssh://git:" + secret + "@127.0.0.1/repo.git":  "only HTTP(S) and local",
-		"git@127.0.0.1:team/repo.git":                  "only HTTP(S) and local",
+		"ssh://git:" + secret + "@127.0.0.1/repo.git":  "cannot hold a password",
+		"git://127.0.0.1/team/repo.git":                "only HTTP(S), SSH and local",
 		"https://127.0.0.1/repo?token=" + secret:       "query",
 		"https://git:" + secret + "/x@127.0.0.1/a.git": "not a URL",
 		"file://host/repo":                             "cannot name a host",

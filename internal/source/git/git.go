@@ -43,9 +43,14 @@ type Driver struct {
 
 // New returns the driver for spec.Git.
 func New(spec config.Source, env driver.Env) (*Driver, error) {
-	onDisk := func(dir string) *Driver { return &Driver{spec: spec, env: env, repo: &disk{dir: dir}, name: dir} }
+	onDisk := func(dir string) (*Driver, error) {
+		if err := checkAccess(spec, "file"); err != nil {
+			return nil, err
+		}
+		return &Driver{spec: spec, env: env, repo: &disk{dir: dir}, name: dir}, nil
+	}
 	if filepath.IsAbs(spec.Git) {
-		return onDisk(spec.Git), nil
+		return onDisk(spec.Git)
 	}
 	// None of these errors repeats the address, which may hold a password.
 	at := spec.Of("git")
@@ -60,7 +65,7 @@ func New(spec config.Source, env driver.Env) (*Driver, error) {
 		return nil, diag.Errorf(driver.RuleSource, at, "the Git address is not a URL of a host and a path alone").
 			Fix("leave out any query or fragment, and pass a password through auth.passwordEnv")
 	case scheme != "file":
-		if err := checkAccess(spec, u); err != nil {
+		if err := errors.Join(checkSSH(u, at), checkAccess(spec, u.Scheme)); err != nil {
 			return nil, err
 		}
 		name := transport.Redact(spec.Git)
@@ -69,9 +74,9 @@ func New(spec config.Source, env driver.Env) (*Driver, error) {
 		return nil, diag.Errorf(driver.RuleSource, at, "a file:// address cannot name a host").
 			Fix("write file:///absolute/path, or a plain path")
 	case runtime.GOOS == "windows":
-		return onDisk(filepath.FromSlash(strings.TrimPrefix(u.Path, "/"))), nil
+		return onDisk(filepath.FromSlash(strings.TrimPrefix(u.Path, "/")))
 	}
-	return onDisk(u.Path), nil
+	return onDisk(u.Path)
 }
 
 // URL implements driver.Driver.

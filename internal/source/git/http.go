@@ -2,12 +2,15 @@ package git
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/format/pktline"
+	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
 	gittransport "github.com/go-git/go-git/v5/plumbing/transport"
 	githttp "github.com/go-git/go-git/v5/plumbing/transport/http"
 
@@ -15,30 +18,70 @@ import (
 	"github.com/fluxpack/fluxpack/internal/source/driver"
 )
 
-// defaultUsername accompanies a token. The forges require a name and ignore it.
+// defaultUsername accompanies a token, for which the forges require a name and
+// ignore it. It is also their account for SSH.
 const defaultUsername = "git"
+
+// stallLimit is how long a server, an agent or a credential helper may keep silent.
+func stallLimit(env driver.Env) time.Duration { return cmp.Or(env.Retry.Stall, 30*time.Second) }
+
+// logIn starts the session, and returns what the server offers.
+func (r *remote) logIn(ctx context.Context) (*packp.AdvRefs, error) {
+	if r.address.Scheme == "ssh" {
+		r.session = &sshSession{spec: r.spec, env: r.env, address: r.address, name: r.name}
+		return r.session.AdvertisedReferencesContext(ctx)
+	}
+	configured, err := r.configuredLogin()
+	if err != nil {
+		return nil, err
+	}
+	rt, err := r.env.Transport(r.spec.CAFile, r.spec.Of("caFile"))
+	if err != nil {
+		return nil, err
+	}
+	r.notes = nil
+	try := func(l login) (*packp.AdvRefs, error) {
+		if err := r.startHTTP(rt, l); err != nil {
+			return nil, err
+		}
+		offered, err := r.session.AdvertisedReferencesContext(ctx)
+		if l.origin != "" && isRefusal(err) {
+			r.notes = append(r.notes, l.origin+" was refused")
+		}
+		return offered, err
+	}
+	// A job's token is often good for its own repository alone, and a forge
+	// refuses it even for a public one.
+	if job, ok := jobLogin(r.address, r.env.Getenv); ok && configured == (login{}) {
+		if offered, err := try(job); !isRefusal(err) {
+			return offered, err
+		}
+	}
+	offered, err := try(configured)
+	if configured.password != "" || !errors.Is(err, gittransport.ErrAuthenticationRequired) {
+		return offered, err
+	}
+	switch stored, helperErr := helperLogin(ctx, *r.address, configured.username, stallLimit(r.env)); {
+	case helperErr != nil:
+		r.notes = append(r.notes, helperErr.Error())
+	case stored != login{}:
+		return try(stored)
+	}
+	return nil, err
+}
+
+func isRefusal(err error) bool {
+	return errors.Is(err, gittransport.ErrAuthenticationRequired) || errors.Is(err, gittransport.ErrAuthorizationFailed) ||
+		errors.Is(err, gittransport.ErrRepositoryNotFound)
+}
 
 // startHTTP prepares the session. Credentials go in as go-git's AuthMethod,
 // which it withholds once a redirect leaves their scheme, host and port, and
 // never in the URL, which errors repeat.
-func (r *remote) startHTTP() error {
-	username := cmp.Or(r.spec.Auth.Username, r.address.User.Username())
-	password, _ := r.address.User.Password()
-	if name := r.spec.Auth.PasswordEnv; name != "" {
-		var err error
-		if password, err = r.env.Secret(name, r.spec.Auth.Of("passwordEnv")); err != nil {
-			return err
-		}
-	}
+func (r *remote) startHTTP(rt http.RoundTripper, l login) error {
 	var auth gittransport.AuthMethod
-	if username != "" || password != "" {
-		auth = &githttp.BasicAuth{Username: cmp.Or(username, defaultUsername), Password: password}
-		r.secret = cmp.Or(password, username) // a name alone is a token
-	}
-
-	rt, err := r.env.Transport(r.spec.CAFile, r.spec.Of("caFile"))
-	if err != nil {
-		return err
+	if r.secret = cmp.Or(l.password, l.username); r.secret != "" { // a name alone is a token
+		auth = &githttp.BasicAuth{Username: cmp.Or(l.username, defaultUsername), Password: l.password}
 	}
 	bare := *r.address
 	bare.User = nil
@@ -53,6 +96,9 @@ func (r *remote) startHTTP() error {
 // failure describes an error of the session. go-git appends the response's body
 // to a refusal, where it may be a page of HTML or echo the request.
 func (r *remote) failure(err error) error {
+	if described, ok := errors.AsType[*diag.Error](err); ok {
+		return described
+	}
 	if wrapper, ok := errors.AsType[*plumbing.UnexpectedError](err); ok {
 		err = wrapper.Err
 	}
@@ -60,17 +106,21 @@ func (r *remote) failure(err error) error {
 	if r.secret == "" {
 		access = "if the repository is private, set auth.passwordEnv to a variable that holds a token"
 	}
+	var notes string
+	if len(r.notes) > 0 {
+		notes = ": " + strings.Join(r.notes, "; ")
+	}
 	if response, ok := errors.AsType[*githttp.Err](err); ok {
 		return diag.Remotef("%s answered with HTTP %d", r.name, response.StatusCode())
 	}
 	switch {
 	case errors.Is(err, gittransport.ErrAuthenticationRequired):
-		return diag.Remotef("%s denied access (HTTP 401)", r.name).Fix("%s", access)
+		return diag.Remotef("%s denied access (HTTP 401)%s", r.name, notes).Fix("%s", access)
 	case errors.Is(err, gittransport.ErrAuthorizationFailed):
-		return diag.Remotef("%s denied access (HTTP 403)", r.name).Fix("%s", access)
+		return diag.Remotef("%s denied access (HTTP 403)%s", r.name, notes).Fix("%s", access)
 	case errors.Is(err, gittransport.ErrRepositoryNotFound):
 		// Forges answer so for a private repository as well.
-		return diag.Remotef("%s was not found (HTTP 404)", r.name).Fix("check the address; %s", access)
+		return diag.Remotef("%s was not found (HTTP 404)%s", r.name, notes).Fix("check the address; %s", access)
 	case errors.Is(err, pktline.ErrInvalidPktLen):
 		return diag.Remotef("%s did not answer in Git's smart HTTP protocol", r.name).
 			Fix("use the address that git clone takes, not that of a web page")

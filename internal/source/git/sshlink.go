@@ -1,0 +1,103 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+	"unicode"
+
+	"golang.org/x/crypto/ssh"
+)
+
+// maxComplaint bounds what a message repeats of a server's standard error.
+const maxComplaint = 1024
+
+// link is one SSH connection with one run of git-upload-pack. The ssh package
+// takes no context and no deadline, so every wait ends by closing the sockets.
+type link struct {
+	// life ends the link, and its cause says why.
+	life  context.Context
+	end   context.CancelCauseFunc
+	limit time.Duration
+
+	stdin     io.WriteCloser
+	stdout    io.Reader
+	complaint chan string // receives the standard error when it ends
+}
+
+func newLink(limit time.Duration) *link {
+	l := &link{limit: limit, complaint: make(chan string, 1)}
+	l.life, l.end = context.WithCancelCause(context.Background())
+	return l
+}
+
+// follow ends the link with ctx, until stop is called.
+func (l *link) follow(ctx context.Context) (stop func() bool) {
+	return context.AfterFunc(ctx, func() { l.end(ctx.Err()) })
+}
+
+// watch ends the link unless stop is called within its limit.
+func (l *link) watch() (stop func() bool) {
+	return time.AfterFunc(l.limit, func() {
+		l.end(fmt.Errorf("the connection stalled: no progress for %s", l.limit))
+	}).Stop
+}
+
+// blame replaces the error of a closed socket with the reason for closing it.
+func (l *link) blame(err error) error {
+	if err != nil && l.life.Err() != nil {
+		return context.Cause(l.life)
+	}
+	return err
+}
+
+// run starts git-upload-pack for the repository at path.
+func (l *link) run(client *ssh.Client, path string) error {
+	session, err := client.NewSession()
+	if err != nil {
+		return err
+	}
+	var stderr io.Reader
+	var errs [3]error
+	l.stdin, errs[0] = session.StdinPipe()
+	l.stdout, errs[1] = session.StdoutPipe()
+	stderr, errs[2] = session.StderrPipe()
+	if err := errors.Join(errs[:]...); err != nil {
+		return err
+	}
+	go func() {
+		text, _ := io.ReadAll(io.LimitReader(stderr, maxComplaint))
+		l.complaint <- strings.Join(strings.FieldsFunc(string(text), func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }), " ")
+		_, _ = io.Copy(io.Discard, stderr) // unread, it would use up the window that stdout shares
+	}()
+	if strings.HasPrefix(path, "/~") { // from a home directory
+		path = path[1:]
+	}
+	return session.Start("git-upload-pack '" + strings.NewReplacer("'", `'\''`, "!", `'\!'`).Replace(path) + "'")
+}
+
+// lastWords returns what a server that has ended its output said about it.
+func (l *link) lastWords() string {
+	defer l.watch()()
+	return <-l.complaint
+}
+
+func (l *link) Read(p []byte) (int, error) {
+	defer l.watch()()
+	n, err := l.stdout.Read(p)
+	return n, l.blame(err)
+}
+
+func (l *link) Write(p []byte) (int, error) {
+	defer l.watch()()
+	n, err := l.stdin.Write(p)
+	return n, l.blame(err)
+}
+
+func (l *link) Close() error {
+	l.end(io.ErrClosedPipe)
+	return nil
+}

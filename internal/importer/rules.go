@@ -1,0 +1,169 @@
+package importer
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/ignore"
+	"github.com/fluxpack/fluxpack/internal/pattern"
+)
+
+// ignoreRules reads a spec.ignore.
+func ignoreRules(v value, n *notes) []string {
+	var rules []string
+	for line := range strings.Lines(v.text()) {
+		switch line = strings.TrimRight(line, "\r\n"); {
+		case strings.TrimSpace(line) == "" || line[0] == '#':
+		case strings.HasPrefix(strings.TrimPrefix(line, "!"), "./"):
+			n.add(v.at, "add it without the dot if it is meant to work", "the rule %q is left out: in Flux it matches nothing", line)
+		default:
+			rules = append(rules, line)
+		}
+	}
+	return rules
+}
+
+// filter applies gitignore rules that start at the root of view. A layer that
+// they hide as a whole is left out.
+func filter(view []layer, rules []string, at diag.Place, n *notes) []layer {
+	var kept []layer
+	for _, l := range view {
+		moved, hidden := rules, false
+		if !slices.Equal(l.from, l.to) {
+			moved, hidden = rebase(rules, l)
+		}
+		if hidden {
+			n.add(at, "check that this is meant", "these rules hide all that source %s puts at %q, so it is left out", l.source, join(l.to))
+			continue
+		}
+		if len(l.ignore) > 0 && slices.ContainsFunc(moved, func(rule string) bool { return rule[0] == '!' }) {
+			n.add(at, "compare a build with the live artifact", "a ! rule here can now bring back files that source %s ignores", l.source)
+		}
+		l.ignore = slices.Concat(l.ignore, moved)
+		kept = append(kept, l)
+	}
+	return kept
+}
+
+// rebase restates rules about where l lands as rules about where it comes from.
+func rebase(rules []string, l layer) (moved []string, hidden bool) {
+	root := anchor(l.from)
+	for _, rule := range rules {
+		text, negated := strings.CutPrefix(rule, "!")
+		text, dirOnly := strings.CutSuffix(text, "/")
+		if !strings.Contains(text, "/") {
+			text = "**/" + text
+		}
+		rests := descend(segments(text), l.to)
+		if slices.ContainsFunc(rests, func(rest []string) bool { return len(rest) == 0 }) {
+			// It speaks of the whole layer, which overrules all before it.
+			if moved, hidden = nil, !negated; hidden {
+				moved = []string{"*"}
+			}
+			continue
+		}
+		for _, rest := range rests {
+			restated := root + "/" + join(rest)
+			if dirOnly {
+				restated += "/"
+			}
+			if negated {
+				restated, hidden = "!"+restated, false
+			}
+			if !l.file {
+				moved = append(moved, restated)
+			}
+		}
+	}
+	return moved, hidden
+}
+
+// descend returns what can be left of a glob once it has matched its way into
+// dir. An empty rest means that it matched dir or a directory above.
+func descend(glob, dir []string) [][]string {
+	switch {
+	case len(glob) == 0 || len(dir) == 0:
+		return [][]string{glob}
+	case glob[0] == "**":
+		return append(descend(glob[1:], dir), descend(glob, dir[1:])...)
+	}
+	// A rule made from a path with captures spells them the same way.
+	if ok, _ := path.Match(glob[0], dir[0]); ok || "/"+glob[0] == anchor(dir[:1]) {
+		return descend(glob[1:], dir[1:])
+	}
+	return nil
+}
+
+// anchor returns the start of a rule about what is below dir.
+func anchor(dir []string) string {
+	if len(dir) == 0 {
+		return ""
+	}
+	return "/" + escape(join(dir), ignore.Escape)
+}
+
+// escape quotes all of text but its captures.
+func escape(text string, quote func(string) string) string {
+	for i := range len(text) {
+		if name := pattern.NameAt(text, i); name != "" {
+			end := i + len(name) + len("{}")
+			return quote(text[:i]) + text[i:end] + escape(text[end:], quote)
+		}
+	}
+	return quote(text)
+}
+
+// excludeRules restates an ArtifactGenerator's doublestar pattern as gitignore
+// rules. It is tried from the source's root, from the literal start of the
+// copy, and, if it has no slash, on each name that the copy walks over.
+func excludeRules(exclude string, want layer) []string {
+	var rules []string
+	for _, text := range expandBraces(strings.ReplaceAll(exclude, "[!", "[^")) {
+		root, glob := anchor(want.from), strings.Split(text, "/")
+		switch {
+		case slices.Contains(glob, "") || slices.Contains(glob, "."):
+		case len(glob) == 1:
+			above := want.glob[:max(len(want.glob)-1, 0)]
+			if want.extract {
+				above = nil
+			}
+			rules = append(rules, path.Join("/", root, join(above), "**", strings.ReplaceAll(text, "**", "*")))
+		default:
+			for _, rest := range append(descend(glob, want.from), glob) {
+				if rule := root + "/" + join(rest); len(rest) > 0 && !slices.Contains(rules, rule) {
+					rules = append(rules, rule)
+				}
+			}
+		}
+	}
+	return rules
+}
+
+// expandBraces spells out each alternative of {a,b}, which gitignore syntax lacks.
+func expandBraces(text string) []string {
+	var cuts []int
+	for i, depth := 0, 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '\\':
+			i++
+		case c == '{':
+			if depth++; depth == 1 {
+				cuts = []int{i}
+			}
+		case c == ',' && depth == 1:
+			cuts = append(cuts, i)
+		case c == '}' && depth > 1:
+			depth--
+		case c == '}' && depth == 1:
+			var all []string
+			cuts = append(cuts, i)
+			for k := range len(cuts) - 1 {
+				all = append(all, expandBraces(text[:cuts[0]]+text[cuts[k]+1:cuts[k+1]]+text[i+1:])...)
+			}
+			return all
+		}
+	}
+	return []string{text}
+}

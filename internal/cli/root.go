@@ -70,7 +70,7 @@ could not be reached, or denied or failed a request.`,
 
 	must(root.RegisterFlagCompletionFunc("skip", cobra.FixedCompletions(config.SkippableRules, cobra.ShellCompDirectiveNoFileComp)))
 
-	root.AddCommand(a.buildCommand(), a.checkCommand(), a.lockCommand(), a.cacheCommand(), a.pushCommand(), a.pullCommand(), a.renderCommand(), a.versionCommand())
+	root.AddCommand(a.initCommand(), a.buildCommand(), a.checkCommand(), a.lockCommand(), a.cacheCommand(), a.pushCommand(), a.pullCommand(), a.renderCommand(), a.importCommand(), a.versionCommand())
 	return root
 }
 

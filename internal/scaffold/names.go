@@ -1,0 +1,42 @@
+package scaffold
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// maxName leaves room for a number within the 63 characters of an object's name.
+const maxName = 56
+
+var notInNameRE = regexp.MustCompile(`[^a-z0-9]+`)
+
+// groupings are directory names that say nothing about what they hold.
+var groupings = []string{"apps", "clusters", "deploy", "environments", "envs", "flux", "k8s", "kubernetes", "kustomize", "manifests", "overlays"}
+
+// slug returns text as a name that suits an artifact, a repository and a
+// Kubernetes object, or "". A long one keeps its end, which tells more.
+func slug(text string) string {
+	name := strings.Trim(notInNameRE.ReplaceAllString(strings.ToLower(text), "-"), "-")
+	return strings.TrimLeft(name[max(0, len(name)-maxName):], "-")
+}
+
+func telling(segments []string) []string {
+	return slices.DeleteFunc(slices.Clone(segments), func(s string) bool { return slices.Contains(groupings, s) })
+}
+
+// uniqueName reserves the shortest free name for dir.
+func (p *planner) uniqueName(dir string) string {
+	full := cmp.Or(slug(dir), slug(p.project), "manifests")
+	name := cmp.Or(slug(strings.Join(telling(strings.Split(dir, "/")), "-")), full)
+	if p.names[name] {
+		name = full
+	}
+	for n := 2; p.names[name]; n++ {
+		name = fmt.Sprintf("%s-%d", full, n)
+	}
+	p.names[name] = true
+	return name
+}

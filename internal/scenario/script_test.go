@@ -38,7 +38,7 @@ func TestScript(t *testing.T) {
 				"GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@example.com", "GIT_AUTHOR_DATE=2026-01-02T03:04:05Z",
 				"GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@example.com", "GIT_COMMITTER_DATE=2026-01-02T03:04:05Z",
 			)
-			for name, value := range sourcetest.AWSEnv() {
+			for name, value := range sourcetest.CloudEnv() {
 				env.Setenv(name, value)
 			}
 			env.Values[stateKey{}] = newState(env.T().(testing.TB))

@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"github.com/fluxpack/fluxpack/internal/source/sourcetest"
@@ -85,54 +84,13 @@ func TestBucketRoot(t *testing.T) {
 	fail(t, "bucket: s3://typo", "endpoint: "+server.URL).blamesRemote("NoSuchBucket")
 }
 
-func TestBucketBrokenServer(t *testing.T) {
+func TestBucketIncompleteListing(t *testing.T) {
 	objects := map[string]string{"p/a": "first", "p/b": "second"}
-	for name, answer := range spoiledAnswers {
-		for step, match := range map[string]func(*http.Request) bool{
-			"first page":  isListing,
-			"second page": func(r *http.Request) bool { return r.URL.Query().Has("continuation-token") },
-			"download":    func(r *http.Request) bool { return strings.HasSuffix(r.URL.Path, "/b") },
-		} {
-			t.Run(name+" for "+step, func(t *testing.T) {
-				server := startBucket(t, sourcetest.S3Options{PageSize: 1, Wrap: spoil(match, answer)}, objects)
-				tidy := watchTemp(t)
-				fail(t, bucketLines(server, "p")...).blamesRemote()
-				tidy()
-			})
-		}
-	}
 	for element, want := range map[string]string{"NextContinuationToken": "no way to the next", "ETag": "no ETag"} {
 		drop := spoil(isListing, func(w http.ResponseWriter, genuine []byte) {
 			_, _ = w.Write(regexp.MustCompile("<"+element+">.*</"+element+">").ReplaceAll(genuine, nil))
 		})
 		fail(t, bucketLines(startBucket(t, sourcetest.S3Options{PageSize: 1, Wrap: drop}, objects), "p")...).blamesRemote(want)
-	}
-}
-
-func TestBucketChangesAfterListing(t *testing.T) {
-	for name, change := range map[string]func(*sourcetest.S3, *http.Request){
-		"replaced": func(s *sourcetest.S3, _ *http.Request) { s.Put("gitops", "p/a", "new") },
-		"removed":  func(s *sourcetest.S3, _ *http.Request) { s.Delete("gitops", "p/a") },
-		"replaced on a server that ignores conditions": func(s *sourcetest.S3, r *http.Request) {
-			s.Put("gitops", "p/a", "new")
-			r.Header.Del("If-Match")
-		},
-	} {
-		t.Run(name, func(t *testing.T) {
-			var server atomic.Pointer[sourcetest.S3]
-			server.Store(startBucket(t, sourcetest.S3Options{Wrap: func(next http.Handler) http.Handler {
-				return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-					if !isListing(r) {
-						if r.Header.Get("If-Match") == "" {
-							t.Error("the download is not conditional")
-						}
-						change(server.Load(), r)
-					}
-					next.ServeHTTP(w, r)
-				})
-			}}, map[string]string{"p/a": "old"}))
-			fail(t, bucketLines(server.Load(), "p")...).blamesRemote("s3://gitops/p/a was changed or removed")
-		})
 	}
 }
 

@@ -28,7 +28,7 @@ const (
 )
 
 func TestMain(m *testing.M) {
-	env := sourcetest.AWSEnv()
+	env := sourcetest.CloudEnv()
 	env["RIGHT"], env["WRONG"], env["UNSET"] = rightSecret, wrongSecret, ""
 	env["DOCKER_CONFIG"], env["HOME"], env["XDG_RUNTIME_DIR"], env["REGISTRY_AUTH_FILE"] = os.DevNull, os.DevNull, os.DevNull, ""
 	for name, value := range env {

@@ -42,6 +42,8 @@ var kinds = []struct {
 	{"git over HTTP", true, `^main@sha1:[0-9a-f]{40}$`, httpGitFixture},
 	{"oci", true, `^latest@sha256:[0-9a-f]{64}$`, ociFixture},
 	{"bucket", false, `^sha256:[0-9a-f]{64}$`, bucketFixture},
+	{"gcs", false, `^sha256:[0-9a-f]{64}$`, gcsFixture},
+	{"azure", false, `^sha256:[0-9a-f]{64}$`, azureFixture},
 }
 
 func sample(modes bool) files {
@@ -226,8 +228,8 @@ func fetchAfterMove(t *testing.T, f fixture) {
 		t.Errorf("the revision is still %s", moved.Revision)
 	}
 	r, err := newDriver().Fetch(t.Context(), pin)
-	if pin.Objects != nil { // a bucket keeps no old versions
-		failure{t, err}.blamesRemote("was changed")
+	if pin.Objects != nil { // these buckets keep no old versions
+		failure{t, err}.blamesInput("changed or removed", "version")
 		return
 	}
 	must(t, err)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"net/http"
 	"strconv"
 
 	"google.golang.org/api/googleapi"
@@ -63,10 +64,6 @@ func (s *gcsService) get(ctx context.Context, object driver.Object) (content, er
 		}
 		call.Generation(generation)
 	}
-	// An object that is stored with Content-Encoding: gzip then arrives as it
-	// is stored, with its checksum. Unpacked by the server, it has none, and no
-	// known length.
-	call.Header().Set("Accept-Encoding", "gzip")
 	response, err := call.Download() //nolint:bodyclose // the caller closes it
 	if refusal, ok := errors.AsType[*googleapi.Error](err); ok && isGone(refusal.Code) {
 		return content{}, errChanged
@@ -90,4 +87,17 @@ func (s *gcsService) failure(what string, err error) error {
 		reason = refusal.Errors[0].Reason
 	}
 	return s.refused(what, refusal.Code, reason)
+}
+
+// acceptGzip makes an object that is stored with Content-Encoding: gzip arrive
+// as it is stored, with its checksum. Unpacked by the server it has none, and
+// no known length. Google's client leaves this header to the transport.
+type acceptGzip struct{ next http.RoundTripper }
+
+func (a acceptGzip) RoundTrip(r *http.Request) (*http.Response, error) {
+	if r.URL.Query().Get("alt") == "media" {
+		r = r.Clone(r.Context())
+		r.Header.Set("Accept-Encoding", "gzip")
+	}
+	return a.next.RoundTrip(r)
 }

@@ -45,7 +45,7 @@ func openGCS(ctx context.Context, spec config.Source, env driver.Env, where loca
 		rt = &oauth2.Transport{Source: tokens, Base: rt}
 	}
 	s.api, err = storage.NewService(ctx,
-		option.WithHTTPClient(newClient(rt)),
+		option.WithHTTPClient(newClient(acceptGzip{rt})),
 		option.WithEndpoint(server+gcsAPIPath+"/"),
 		option.WithLogger(slog.New(slog.DiscardHandler)),
 	)

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"html"
 	"net/http"
-	"os"
 	"strconv"
 	"strings"
 	"testing"
@@ -22,8 +21,10 @@ type S3Options struct {
 	Prefix string
 	// PageSize caps each page of a listing when set.
 	PageSize int
-	TLS      bool
-	Wrap     Middleware
+	// Versioned makes buckets keep old versions.
+	Versioned bool
+	TLS       bool
+	Wrap      Middleware
 }
 
 // S3 is a stand-in for an S3 server with path-style addresses.
@@ -50,6 +51,11 @@ func (s *S3) Put(bucket, key, data string) {
 	s.t.Helper()
 	if err := s.backend.CreateBucket(bucket); err != nil && !gofakes3.IsAlreadyExists(err) {
 		s.t.Error(err)
+	}
+	if s.opts.Versioned {
+		if err := s.backend.SetVersioningConfiguration(bucket, gofakes3.VersioningConfiguration{Status: gofakes3.VersioningEnabled}); err != nil {
+			s.t.Error(err)
+		}
 	}
 	if _, err := s.backend.PutObject(bucket, key, map[string]string{}, strings.NewReader(data), int64(len(data)), nil); err != nil {
 		s.t.Error(err)
@@ -101,19 +107,4 @@ func refuse(w http.ResponseWriter, status int, code, message string) {
 	w.Header().Set("Content-Type", "application/xml")
 	w.WriteHeader(status)
 	_, _ = fmt.Fprintf(w, "<Error><Code>%s</Code><Message>%s</Message></Error>", code, html.EscapeString(message))
-}
-
-// AWSEnv returns the variables that keep the AWS SDK from the host's settings,
-// its credentials and every metadata service.
-func AWSEnv() map[string]string {
-	env := map[string]string{}
-	for _, pair := range os.Environ() {
-		if name, _, _ := strings.Cut(pair, "="); strings.HasPrefix(name, "AWS_") {
-			env[name] = ""
-		}
-	}
-	env["AWS_EC2_METADATA_DISABLED"] = "true"
-	env["AWS_CONFIG_FILE"] = os.DevNull
-	env["AWS_SHARED_CREDENTIALS_FILE"] = os.DevNull
-	return env
 }

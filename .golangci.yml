@@ -173,6 +173,15 @@ linters:
             - github.com/fluxpack/fluxpack/internal/tree
           deny: *upward
 
+        cloudlogin:
+          list-mode: lax
+          files: ["**/internal/cloudlogin/**", "!$test"]
+          allow:
+            - github.com/fluxpack/fluxpack/internal/diag
+            - github.com/fluxpack/fluxpack/internal/registry
+            - github.com/fluxpack/fluxpack/internal/transport
+          deny: *upward
+
         transport:
           list-mode: lax
           files: ["**/internal/transport/**", "!$test"]

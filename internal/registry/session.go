@@ -61,9 +61,9 @@ func (c *Client) session(ctx context.Context, host string) (*session, error) {
 
 // connect settles the scheme and learns how the registry wants its clients to log in.
 func (s *session) connect(ctx context.Context) error {
-	resp, err := s.ping(ctx, "https")
+	resp, err := s.ping(ctx, "https") //nolint:bodyclose // drain closes it
 	if err != nil && ctx.Err() == nil && s.mayFallBack(err) {
-		resp, err = s.ping(ctx, "http")
+		resp, err = s.ping(ctx, "http") //nolint:bodyclose // drain closes it
 	}
 	if err != nil {
 		return s.explain(ctx, err)

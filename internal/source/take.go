@@ -47,7 +47,7 @@ func take(ctx context.Context, spec config.Source, d driver.Driver, opts Options
 	case err != nil:
 		return nil, err
 	}
-	if isRemote && !locked && !opts.Offline {
+	if isRemote && !opts.Offline {
 		if err := cache.Remember(opts.Cache, record, pin); err != nil {
 			return nil, err
 		}

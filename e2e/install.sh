@@ -4,6 +4,8 @@
 #
 #   install.sh rig    bin/ and crds/ for the end-to-end tests
 #   install.sh sshd   bin/sshd for the tests of Git over SSH
+#   install.sh gcs    bin/fake-gcs-server for the tests of gs:// buckets
+#   install.sh azure  bin/azurite-blob for the tests of azblob:// buckets; needs Node
 #   install.sh lint   bin/golangci-lint
 #
 # Each directory is named after a hash of its pins, so checkouts with different
@@ -113,6 +115,18 @@ flux_controller() {
   install -m 644 "$(go list -m -f '{{.Dir}}' "$module")"/config/crd/bases/*.yaml "$dir/crds"
 }
 
+fake_gcs_server() {
+  CGO_ENABLED=0 go -C "$tools/fake-gcs-server" build -o "$1/bin/fake-gcs-server" github.com/fsouza/fake-gcs-server
+}
+
+azurite() {
+  local dir=$1
+  mkdir -p "$dir/bin"
+  cp "$tools"/azurite/package{,-lock}.json "$dir"
+  npm ci --prefix "$dir" --ignore-scripts --prefer-offline --no-audit --no-fund --loglevel=error
+  ln -s ../node_modules/.bin/azurite-blob "$dir/bin"
+}
+
 link_parts() {
   local dir=$1 part
   shift
@@ -141,6 +155,8 @@ flock 9
 case ${1:-} in
 rig) rig ;;
 sshd) sshd ;;
+gcs) once fake-gcs-server "$(cat "$tools"/fake-gcs-server/go.{mod,sum})" fake_gcs_server ;;
+azure) once azurite "$(cat "$tools/azurite/package-lock.json")" azurite ;;
 lint) once lint "${lint_packages[*]}" conda_packages "${lint_packages[@]}" ;;
-*) die "usage: install.sh rig|sshd|lint" ;;
+*) die "usage: install.sh rig|sshd|gcs|azure|lint" ;;
 esac

@@ -12,9 +12,10 @@ import (
 
 func (a *app) pushCommand() *cobra.Command {
 	var (
-		opts   pipeline.PushOptions
-		target targetFlags
-		stamp  stampFlags
+		publish     publishFlags
+		changedFrom string
+		target      targetFlags
+		stamp       stampFlags
 	)
 	cmd := &cobra.Command{
 		Use:   "push [NAME... | oci://HOST/REPO:TAG --path DIR]",
@@ -43,24 +44,27 @@ With an oci:// address no config is needed, and the flags of
 			if req.Stamp, err = stamp.stamp(); err != nil {
 				return err
 			}
+			opts, err := a.publishing(ctx, publish)
+			if err != nil {
+				return err
+			}
 			single := req.Config.File == ""
 			if single {
 				if opts.Tags = slices.Concat(req.Config.Artifacts[0].Tags, opts.Tags); len(opts.Tags) == 0 {
 					opts.Tags = []string{"latest"}
 				}
 			}
-			rep := pipeline.Push(ctx, req, opts)
-			if single && !rep.Failed() {
-				only := rep.Artifacts[0]
-				rep.URL, rep.Repository, rep.Tag, rep.Digest = only.URL, only.Repository, only.Tags[0], only.Digest
+			rep := pipeline.Push(ctx, req, opts, changedFrom)
+			if single {
+				rep.SetFluxFields()
 			}
 			a.finish(ctx, rep, func(p *printer) { p.published(rep) })
 			return nil
 		}),
 	}
 	flags := cmd.Flags()
-	flags.StringArrayVarP(&opts.Tags, "tag", "t", nil, "push to this `tag` in place of the config's, or beside the address's; repeatable")
-	flags.BoolVar(&opts.DryRun, "dry-run", false, "report what would happen, and write nothing")
+	publish.register(flags, "push to this `tag` in place of the config's, or beside the address's; repeatable")
+	flags.StringVar(&changedFrom, "changed-from", "", "leave out artifacts whose content is that of this `tag`")
 	target.register(flags)
 	stamp.register(flags)
 	return cmd

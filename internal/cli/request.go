@@ -31,9 +31,15 @@ func (a *app) loadConfig() (*config.Config, error) {
 	return cfg, err
 }
 
+// hasConfig reports whether a command that can do without a config has one.
+func (a *app) hasConfig() bool {
+	_, err := os.Stat(a.configFile)
+	return a.configGiven || !errors.Is(err, fs.ErrNotExist)
+}
+
 // loadRegistries returns the config's registries for a command that can do without a config.
 func (a *app) loadRegistries() (map[string]config.Registry, error) {
-	if _, err := os.Stat(a.configFile); errors.Is(err, fs.ErrNotExist) && !a.configGiven {
+	if !a.hasConfig() {
 		return nil, nil
 	}
 	a.sourceDirs = map[string]string{"": filepath.Dir(a.configFile)}

@@ -30,8 +30,8 @@ func (a *app) rootCommand() *cobra.Command {
 arranges them as Flux wants them, proves that Flux can apply them, and publishes
 them for an OCIRepository.
 
-Exit codes: 0 done; 2 the command, config or content is wrong; 3 a remote
-could not be reached, or denied or failed a request.`,
+Exit codes: 0 done; 1 diff found a difference; 2 the command, config or content
+is wrong, or a guard refused; 3 a remote could not be reached, or denied or failed a request.`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		Version:       version(),
@@ -70,7 +70,7 @@ could not be reached, or denied or failed a request.`,
 
 	must(root.RegisterFlagCompletionFunc("skip", cobra.FixedCompletions(config.SkippableRules, cobra.ShellCompDirectiveNoFileComp)))
 
-	root.AddCommand(a.initCommand(), a.buildCommand(), a.checkCommand(), a.lockCommand(), a.cacheCommand(), a.pushCommand(), a.pullCommand(), a.renderCommand(), a.importCommand(), a.versionCommand())
+	root.AddCommand(a.initCommand(), a.buildCommand(), a.checkCommand(), a.lockCommand(), a.cacheCommand(), a.pushCommand(), a.promoteCommand(), a.pullCommand(), a.renderCommand(), a.importCommand(), a.versionCommand())
 	return root
 }
 

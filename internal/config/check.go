@@ -18,6 +18,8 @@ type Check struct {
 	// Off is set by `check: false`.
 	Off        bool
 	AllowEmpty bool `key:"allowEmpty"`
+	// MaxDelete bounds what one push may remove. Off does not lift it.
+	MaxDelete MaxDelete `key:"maxDelete"`
 	// Vars stands in for what postBuild.substituteFrom reads in the cluster.
 	Vars map[string]string `key:"vars" text:"empty"`
 	Skip []Skip            `key:"skip"`

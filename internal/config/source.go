@@ -31,7 +31,7 @@ var sourceKinds = []sourceKind{
 	{
 		key:       "oci",
 		selectors: []string{"tag", "semver", "digest"},
-		options:   []string{"semverFilter", "layerMediaType"},
+		options:   []string{"semverFilter", "layerMediaType", "verify"},
 	},
 	{
 		key:     "bucket",
@@ -77,6 +77,7 @@ func (d *decoder) source(s *Source, dir string) {
 		d.gitSource(s, dir)
 	case "oci":
 		d.ociSource(s)
+		d.verify(s.Verify, dir)
 	case "bucket":
 		d.bucketSource(s)
 	case "http":
@@ -156,6 +157,23 @@ func (d *decoder) ociSource(s *Source) {
 	}
 	if err := ociref.CheckDigest(s.Digest); s.Has("digest") && err != nil {
 		d.failf(s.Of("digest"), "%w", err)
+	}
+}
+
+func (d *decoder) verify(v *Verify, dir string) {
+	if v == nil {
+		return
+	}
+	if v.Has("key") == v.Has("issuer") || v.Has("issuer") != v.Has("subject") || v.Has("key") && v.Has("trustedRoot") {
+		d.failf(v.At, "verify takes either a key, or an issuer and a subject").Fix("write {key: cosign.pub} or {issuer: …, subject: …}")
+	}
+	for key, text := range map[string]string{"issuer": v.Issuer, "subject": v.Subject} {
+		if _, err := regexp.Compile(text); err != nil {
+			d.failf(v.Of(key), "%s: %w", key, err)
+		}
+	}
+	if !strings.HasPrefix(v.Key, "env://") {
+		absolute(dir, &v.Key, &v.TrustedRoot)
 	}
 }
 

@@ -38,6 +38,20 @@ func (t Template) Expand(captures pattern.Captures) (Artifact, error) {
 	return a, d.err()
 }
 
+// AnyMatch returns the artifact with * for every capture, so that its sync globs
+// cover those of all its matches without fetching a source. It is not validated.
+func (t Template) AnyMatch() Artifact {
+	if t.Each == nil {
+		return t.Artifact
+	}
+	stars := pattern.Captures{}
+	for _, name := range pattern.NamesIn(t.Each.Match) {
+		stars[name] = "*"
+	}
+	a, _ := t.Expand(stars)
+	return a
+}
+
 func (t *Template) decode(d *decoder, n *yaml.Node, f field) {
 	t.node, t.dir, t.env = n, d.dir, d.env
 	d.object(n, reflect.ValueOf(&t.Artifact).Elem(), f)

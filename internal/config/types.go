@@ -87,12 +87,24 @@ type Source struct {
 	// SHA256 is 64 lower-case hex digits once loaded.
 	SHA256 string `key:"sha256" text:"env"`
 
-	Submodules     bool   `key:"submodules"`
-	LayerMediaType string `key:"layerMediaType"`
-	Endpoint       string `key:"endpoint" text:"env"`
-	Region         string `key:"region" text:"env"`
-	CAFile         string `key:"caFile"`
-	Auth           Auth   `key:"auth"`
+	Verify         *Verify `key:"verify"`
+	Submodules     bool    `key:"submodules"`
+	LayerMediaType string  `key:"layerMediaType"`
+	Endpoint       string  `key:"endpoint" text:"env"`
+	Region         string  `key:"region" text:"env"`
+	CAFile         string  `key:"caFile"`
+	Auth           Auth    `key:"auth"`
+}
+
+// Verify demands a signature: by Key, a public key file, or else by an identity.
+type Verify struct {
+	Pos
+	Key string `key:"key"`
+	// Issuer and Subject are regular expressions, as in Flux.
+	Issuer  string `key:"issuer"`
+	Subject string `key:"subject"`
+	// TrustedRoot is a file that replaces the public Sigstore's trust root.
+	TrustedRoot string `key:"trustedRoot"`
 }
 
 // Auth names the variables and files that hold a source's credentials.

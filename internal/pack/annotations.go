@@ -50,6 +50,8 @@ func annotations(m Metadata, content, contentTag string) map[string]string {
 		oci.SourceAnnotation:   m.Source,
 		oci.RevisionAnnotation: m.Revision,
 		ContentAnnotation:      content,
+		PathsAnnotation:        encodeList(m.Paths),
+		PinnedAnnotation:       encodeList(m.Pinned),
 		ContentTagAnnotation:   contentTag,
 	}
 	for name, pin := range m.Pins {

@@ -25,6 +25,8 @@ type Metadata struct {
 	Created time.Time
 	// Pins maps the name of each source to its URL and revision.
 	Pins map[string]string
+	// Paths is empty when they were guessed. Pinned holds HOST/PATH with a digest or a tag.
+	Paths, Pinned []string
 	// Annotations are the user's. They may replace source, revision and created.
 	Annotations map[string]string
 	// ContentTag says that the artifact is to be uploaded under its content tag.

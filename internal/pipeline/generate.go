@@ -36,11 +36,12 @@ func (r *run) syncFiles(j *job, in config.Include) ([]tree.File, error) {
 			continue
 		}
 		seen[pinned] = true
-		digest := pinned.entry.Digest
+		ref := pinned.spec.Repository.WithDigest(pinned.entry.Digest)
 		if in.Pin == config.PinTag {
-			digest = ""
+			ref = pinned.spec.Repository.WithTag(pinned.spec.Tags[0])
 		}
-		data, err := r.syncObjects(pinned, digest, cmp.Or(pinned.spec.Flux.Version, j.spec.Flux.Version), taken)
+		j.pinned = append(j.pinned, ref.String())
+		data, err := r.syncObjects(pinned, ref.Digest, cmp.Or(pinned.spec.Flux.Version, j.spec.Flux.Version), taken)
 		// The suffix keeps an artifact named "kustomization" from becoming one.
 		files = append(files, tree.File{Path: path.Join(in.ToPath, pinned.spec.Name+"-sync.yaml"), Data: data})
 		errs = append(errs, err)

@@ -21,6 +21,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/lock"
 	"github.com/fluxpack/fluxpack/internal/pack"
+	"github.com/fluxpack/fluxpack/internal/pattern"
 	"github.com/fluxpack/fluxpack/internal/push"
 	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source"
@@ -56,12 +57,17 @@ type run struct {
 
 // job is one artifact on its way through the stages.
 type job struct {
-	spec config.Artifact
+	spec     config.Artifact
+	captures pattern.Captures
+	// from is the tag or digest that a promotion starts at, or that a preview is compared with.
+	from string
 	// tags are those of this run: the spec's, unless the command replaces them.
 	tags []string
 	// pins are the jobs that its sync includes name, and level is above all of theirs.
 	pins  []*job
 	level int
+	// pinned has the addresses at which they were rendered.
+	pinned []string
 	// components is Flux's own manifests, for a bootstrap.
 	components []byte
 	entry      *report.Artifact

@@ -2,17 +2,13 @@ package pipeline
 
 import (
 	"context"
-	"fmt"
 	"path"
 
-	"github.com/fluxpack/fluxpack/internal/archive"
-	"github.com/fluxpack/fluxpack/internal/compose"
-	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/ociref"
 	"github.com/fluxpack/fluxpack/internal/output"
+	"github.com/fluxpack/fluxpack/internal/published"
 	"github.com/fluxpack/fluxpack/internal/registry"
 	"github.com/fluxpack/fluxpack/internal/report"
-	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
 // Pull writes the files of a published artifact to dir.
@@ -22,28 +18,11 @@ func Pull(ctx context.Context, client *registry.Client, ref ociref.Ref, layerMed
 	if ref.Digest == "" {
 		entry.Tags = []string{ref.Identifier()}
 	}
-	files, digest, err := download(ctx, client, ref, layerMediaType)
-	if rep.Fail(err) || rep.Fail(output.Extract(ctx, dir, files)) {
+	a, err := published.Fetch(ctx, client, ref, layerMediaType)
+	if rep.Fail(err) || rep.Fail(output.Extract(ctx, dir, a.Files)) {
 		return rep
 	}
-	entry.Status, entry.Files = report.Pulled, files.Len()
-	entry.Digest, entry.URL = digest, ref.WithDigest(digest).URL()
+	entry.Status, entry.Files = report.Pulled, a.Files.Len()
+	entry.Digest, entry.URL = a.Digest, ref.WithDigest(a.Digest).URL()
 	return rep
-}
-
-// download returns the files of a published artifact, and its digest.
-func download(ctx context.Context, client *registry.Client, ref ociref.Ref, layerMediaType string) (*tree.Tree, string, error) {
-	content, err := client.Content(ctx, ref, layerMediaType)
-	if err != nil {
-		return nil, "", err
-	}
-	index, err := archive.Unpack(content.Data)
-	if err != nil {
-		return nil, "", diag.Errorf("archive", diag.Place{}, "cannot unpack %s: %w", ref.URL(), err)
-	}
-	files, err := compose.Flatten(index)
-	if err != nil {
-		return nil, "", fmt.Errorf("%s: %w", ref.URL(), err)
-	}
-	return files, content.Digest, nil
 }

@@ -38,7 +38,7 @@ func RenderSync(ctx context.Context, req Request, version string) ([]byte, *repo
 		out = append(out, data...)
 		for _, pinned := range j.pins {
 			if selects(r.Names, pinned.spec.Name) {
-				r.report.Add("", diag.Warningf("pinned", j.spec.Of("include"), "artifact %s holds sync objects of the same names as others in this output", j.spec.Name).
+				r.report.Add("", diag.Warningf(rulePinned, j.spec.Of("include"), "artifact %s holds sync objects of the same names as others in this output", j.spec.Name).
 					Fix("a cluster needs only that one: fluxpack render sync %s", j.spec.Name))
 			}
 		}

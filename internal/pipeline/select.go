@@ -46,15 +46,16 @@ func (r *run) selectJobs(ctx context.Context, tags []string) ([]*job, error) {
 				errs = append(errs, err)
 			}
 			own = unique(own)
-			jobs = append(jobs, r.newJob(c.spec, own))
+			jobs = append(jobs, r.newJob(c, own))
 		}
 		errs = append(errs, taken.claim(c.spec, own))
 	}
 	return jobs, errors.Join(append(errs, link(jobs))...)
 }
 
-func (r *run) newJob(spec config.Artifact, tags []string) *job {
-	j := &job{spec: spec, tags: tags, entry: report.NewArtifact(spec.Name)}
+func (r *run) newJob(c candidate, tags []string) *job {
+	spec := c.spec
+	j := &job{spec: spec, captures: c.captures, tags: tags, entry: report.NewArtifact(spec.Name)}
 	j.entry.Tags = tags
 	if spec.URL != "" {
 		j.entry.Repository = spec.Repository.String()

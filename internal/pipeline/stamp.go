@@ -35,6 +35,7 @@ func (r *run) origin() (provenance.Info, error) {
 func (r *run) metadata(j *job, origin provenance.Info) pack.Metadata {
 	m := pack.Metadata{
 		Source: origin.Source, Revision: origin.Revision, Created: origin.Created,
+		Pinned:        j.pinned,
 		Pins:          map[string]string{},
 		Annotations:   map[string]string{},
 		ContentTag:    j.spec.ContentTag == nil || *j.spec.ContentTag,
@@ -42,6 +43,11 @@ func (r *run) metadata(j *job, origin provenance.Info) pack.Metadata {
 	}
 	maps.Copy(m.Annotations, j.spec.Annotations)
 	maps.Copy(m.Annotations, r.Stamp.Annotations)
+	for _, p := range j.composed.Paths {
+		if !j.composed.Guessed {
+			m.Paths = append(m.Paths, p.Dir)
+		}
+	}
 	for _, s := range j.entry.Sources {
 		if s.Revision != "" {
 			m.Pins[s.Name] = strings.TrimSpace(s.URL + " " + s.Revision)

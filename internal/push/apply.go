@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/fluxpack/fluxpack/internal/ociref"
 	"github.com/fluxpack/fluxpack/internal/pack"
 	"github.com/fluxpack/fluxpack/internal/registry"
 )
@@ -13,14 +14,21 @@ import (
 // as asking whether the registry has it.
 const smallBlob = 256 << 10
 
-// Apply carries out plans in three steps: it uploads, moves the tags that no
+// Signer signs manifests. It is called concurrently, for different ones.
+type Signer interface {
+	// Ensure adds what a published manifest lacks of the signer's signatures, and
+	// writes nothing when they are there and valid.
+	Ensure(ctx context.Context, client *registry.Client, repo ociref.Repository, manifest pack.Blob) error
+}
+
+// Apply carries out plans in four steps: it uploads, signs unless signer is nil, moves the tags that no
 // cluster watches, and moves the watched tags, level by level. Each step ends for all plans
 // before the next begins, and a failure in one stops those after it.
 //
 // progress, unless nil, is called once for each plan that is finished, one call
 // at a time. The plans that are not finished get the status Failed.
-func Apply(ctx context.Context, client *registry.Client, plans []*Plan, progress func(*Plan)) error {
-	a := &applier{client: client, progress: progress, finished: map[*Plan]bool{}}
+func Apply(ctx context.Context, client *registry.Client, plans []*Plan, signer Signer, progress func(*Plan)) error {
+	a := &applier{client: client, signer: signer, progress: progress, finished: map[*Plan]bool{}}
 	err := a.run(ctx, plans)
 	for _, p := range plans {
 		if !a.finished[p] {
@@ -32,6 +40,7 @@ func Apply(ctx context.Context, client *registry.Client, plans []*Plan, progress
 
 type applier struct {
 	client   *registry.Client
+	signer   Signer
 	progress func(*Plan)
 
 	mu       sync.Mutex
@@ -43,10 +52,14 @@ func (a *applier) run(ctx context.Context, plans []*Plan) error {
 		return err
 	}
 	for _, p := range plans {
+		p.unsigned = a.signer != nil
 		a.report(p)
 	}
 	pending := slices.DeleteFunc(slices.Clone(plans), func(p *Plan) bool { return !p.isPending() })
 	if err := forEach(ctx, groupByContent(pending), func(group []*Plan) error { return a.upload(ctx, group) }); err != nil {
+		return err
+	}
+	if err := forEach(ctx, groupByContent(pending), func(group []*Plan) error { return a.sign(ctx, group) }); err != nil {
 		return err
 	}
 	if err := a.tag(ctx, pending, func(p *Plan) *[]string { return &p.otherTags }); err != nil {
@@ -107,6 +120,22 @@ func (a *applier) uploadBlob(ctx context.Context, p *Plan, blob pack.Blob, askFi
 		}
 	}
 	return a.client.PutBlob(ctx, p.Repository, blob.Digest, blob.Data)
+}
+
+// sign takes plans that may share a manifest one at a time, since adding a
+// signature reads and rewrites a tag.
+func (a *applier) sign(ctx context.Context, group []*Plan) error {
+	for _, p := range group {
+		if !p.unsigned {
+			continue
+		}
+		if err := a.signer.Ensure(ctx, a.client, p.Repository, p.manifest); err != nil {
+			return blame(p, err)
+		}
+		p.unsigned, p.Signed = false, true
+		a.report(p)
+	}
+	return nil
 }
 
 // tag writes one of the lists of tags of each plan, and empties it.

@@ -28,6 +28,8 @@ type Target struct {
 	// UsualTags are not written. A manifest of theirs with the same content is
 	// kept, so that a preview pins the digests that a release would.
 	UsualTags []string
+	// Baseline, unless "", is a tag. If it holds the same content, nothing is written.
+	Baseline string
 	// Level is above that of every target that this one pins.
 	Level    int
 	Artifact *pack.Artifact
@@ -56,17 +58,31 @@ type Plan struct {
 	Digest string
 	// PreviousDigest is what the first tag holds now, or "".
 	PreviousDigest string
-	Warnings       []diag.Finding
+	// Annotations describe this run's commit, even where an older manifest is kept.
+	Annotations map[string]string
+	// Replaced has each manifest that loses a tag, once.
+	Replaced []Held
+	// Signed says that the signer's signature is on the manifest.
+	Signed   bool
+	Warnings []diag.Finding
 
 	manifest pack.Blob
 	// upload is the artifact to send, or nil when the registry has the manifest.
 	upload *pack.Artifact
+	// unsigned says that the signer has yet to see the manifest.
+	unsigned bool
 	// inUse says that the repository was seen to hold an artifact.
 	inUse bool
 	// contentTag is the content tag if it has yet to be written.
 	contentTag string
 	// otherTags and watchedTags are the tags that do not hold Digest yet.
 	otherTags, watchedTags []string
+}
+
+// Held is what a tag holds before Apply.
+type Held struct {
+	Tag, Digest string
+	Annotations map[string]string
 }
 
 // contentKey is equal for the targets that can share a manifest.
@@ -80,7 +96,10 @@ func groupByContent(plans []*Plan) [][]*Plan {
 	var groups [][]*Plan
 	index := map[contentKey]int{}
 	for _, p := range plans {
-		key := contentKey{p.Repository, p.Artifact.ContentDigest}
+		key := contentKey{p.Repository, p.Digest}
+		if p.Artifact != nil {
+			key.digest = p.Artifact.ContentDigest
+		}
 		i, ok := index[key]
 		if !ok {
 			i, index[key] = len(groups), len(groups)

@@ -19,7 +19,7 @@ import (
 func Prepare(ctx context.Context, client *registry.Client, targets []Target) ([]*Plan, error) {
 	plans := make([]*Plan, len(targets))
 	for i, target := range targets {
-		plans[i] = &Plan{Target: target}
+		plans[i] = &Plan{Target: target, Annotations: target.Artifact.Annotations}
 	}
 	if err := checkTags(plans); err != nil {
 		return nil, err
@@ -40,7 +40,10 @@ func prepareGroup(ctx context.Context, s *survey, group []*Plan) error {
 	// others have another: agreeing with them would wake its clusters.
 	own := make([]*registry.Manifest, len(group))
 	for i, p := range group {
-		var err error
+		err := s.applyBaseline(ctx, p)
+		if err != nil {
+			return blame(p, err)
+		}
 		if own[i], err = s.firstMatch(ctx, p.Tags); own[i] == nil && err == nil {
 			own[i], err = s.firstMatch(ctx, p.UsualTags)
 		}
@@ -52,7 +55,7 @@ func prepareGroup(ctx context.Context, s *survey, group []*Plan) error {
 
 	for i, p := range group {
 		tag := p.Artifact.ContentTag
-		if tag == "" || s.isSettled(p, own[i]) {
+		if tag == "" || p.isAtBaseline() || s.isSettled(p, own[i]) {
 			continue
 		}
 		match, err := s.firstMatch(ctx, []string{tag})
@@ -84,6 +87,32 @@ func prepareGroup(ctx context.Context, s *survey, group []*Plan) error {
 	return nil
 }
 
+// applyBaseline makes the baseline p's only tag if that holds p's content, which
+// leaves p nothing to write.
+func (s *survey) applyBaseline(ctx context.Context, p *Plan) error {
+	if p.Baseline == "" {
+		return nil
+	}
+	match, err := s.firstMatch(ctx, []string{p.Baseline})
+	if match == nil {
+		return err
+	}
+	for _, tag := range p.Tags {
+		m, err := s.lookup(ctx, tag)
+		if err != nil {
+			return err
+		}
+		if m != nil && m.Digest != match.Digest {
+			p.Warnings = append(p.Warnings, diag.Warningf(ruleTag, diag.Place{}, "the content is that of tag %s, so %s keeps what an earlier push left there", p.Baseline, p.Repository.WithTag(tag).URL()).
+				Fix("push once without --changed-from to bring it up to date"))
+		}
+	}
+	p.Tags = []string{p.Baseline}
+	return nil
+}
+
+func (p *Plan) isAtBaseline() bool { return slices.Equal(p.Tags, []string{p.Baseline}) }
+
 // isSettled reports whether all of p's tags hold kept, and kept was uploaded
 // under its content tag. That is the common case, and it needs no look at the
 // content tag. A false claim costs only that tag, never the wrong content.
@@ -96,6 +125,9 @@ func (s *survey) isSettled(p *Plan, kept *registry.Manifest) bool {
 func (p *Plan) settle(s *survey) {
 	p.Digest, p.PreviousDigest, p.inUse = p.manifest.Digest, s.digest(p.Tags[0]), s.sawArtifact()
 	for i, tag := range p.Tags {
+		if m := s.tags[tag]; m != nil && m.Digest != p.Digest && !slices.ContainsFunc(p.Replaced, func(h Held) bool { return h.Digest == m.Digest }) {
+			p.Replaced = append(p.Replaced, Held{tag, m.Digest, m.Annotations})
+		}
 		switch {
 		case s.digest(tag) == p.Digest, slices.Contains(p.Tags[:i], tag):
 		case i == 0:
@@ -116,5 +148,5 @@ func (p *Plan) settle(s *survey) {
 
 // isPending reports whether the plan has anything left to write.
 func (p *Plan) isPending() bool {
-	return p.upload != nil || p.contentTag != "" || len(p.otherTags) > 0 || len(p.watchedTags) > 0
+	return p.upload != nil || p.unsigned || p.contentTag != "" || len(p.otherTags) > 0 || len(p.watchedTags) > 0
 }

@@ -47,7 +47,7 @@ func (r *rig) run(targets ...push.Target) ([]*push.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	return plans, push.Apply(r.t.Context(), client, plans, nil)
+	return plans, push.Apply(r.t.Context(), client, plans, nil, nil)
 }
 
 // push runs one target and checks its status, and that its tags hold digest.
@@ -176,7 +176,7 @@ func TestDryRunNeedsOnlyReadAccess(t *testing.T) {
 	if got := fmt.Sprintln(plans[0].Status, plans[1].Status, plans[2].Status); got != "unchanged tagged pushed\n" || r.Writes() > 0 {
 		t.Errorf("planned %s with %v", got, r.Requests())
 	}
-	denied := wantOne(t, push.Apply(t.Context(), client, plans, nil), diag.RuleRemote, "403")
+	denied := wantOne(t, push.Apply(t.Context(), client, plans, nil, nil), diag.RuleRemote, "403")
 	if got := fmt.Sprintln(plans[0].Status, plans[1].Status, plans[2].Status); got != "unchanged failed failed\n" || denied.Artifact != plans[2].Name {
 		t.Errorf("ended %s with %#v", got, denied)
 	}

@@ -35,18 +35,27 @@ func newSurvey(client *registry.Client, t Target) *survey {
 	}
 }
 
+// lookup returns what a tag holds, or nil.
+func (s *survey) lookup(ctx context.Context, tag string) (*registry.Manifest, error) {
+	if m, seen := s.tags[tag]; seen {
+		return m, nil
+	}
+	m, err := s.client.Lookup(ctx, s.repository, tag)
+	if err != nil && !errors.Is(err, registry.ErrNotFound) {
+		return nil, err
+	}
+	s.tags[tag] = m
+	return m, nil
+}
+
 // firstMatch looks up all tags, and returns the manifest of the first that
 // holds the content, or nil.
 func (s *survey) firstMatch(ctx context.Context, tags []string) (*registry.Manifest, error) {
 	var match *registry.Manifest
 	for _, tag := range tags {
-		m, seen := s.tags[tag]
-		if !seen {
-			var err error
-			if m, err = s.client.Lookup(ctx, s.repository, tag); err != nil && !errors.Is(err, registry.ErrNotFound) {
-				return nil, err
-			}
-			s.tags[tag] = m
+		m, err := s.lookup(ctx, tag)
+		if err != nil {
+			return nil, err
 		}
 		if m == nil || match != nil {
 			continue

@@ -48,7 +48,11 @@ type Artifact struct {
 	PreviousDigest string `json:"previousDigest,omitempty"`
 	ContentDigest  string `json:"contentDigest,omitempty"`
 	// URL addresses the artifact by digest.
-	URL     string    `json:"url,omitempty"`
+	URL string `json:"url,omitempty"`
+	// Signed says that the run's signature is on the manifest.
+	Signed bool `json:"signed,omitempty"`
+	// Deleted lists what the moved tags lose.
+	Deleted []Deleted `json:"deleted,omitempty"`
 	Files   int       `json:"files"`
 	Paths   []Path    `json:"paths"`
 	Sources []Source  `json:"sources"`
@@ -81,6 +85,12 @@ type Pin struct {
 	PreviousRevision string `json:"previousRevision,omitempty"`
 }
 
+// Deleted is a path or a Flux Kustomization that vanishes.
+type Deleted struct {
+	Kind string `json:"kind"`
+	Name string `json:"name"`
+}
+
 // Ignored counts the files that one ignore rule kept out of an artifact.
 type Ignored struct {
 	Rule  string `json:"rule"`
@@ -95,6 +105,14 @@ func New() *Report {
 // NewArtifact returns an entry that counts as failed until a stage says otherwise.
 func NewArtifact(name string) *Artifact {
 	return &Artifact{Name: name, Status: Failed, Paths: []Path{}, Sources: []Source{}}
+}
+
+// SetFluxFields repeats the one artifact of a run without a config at the top.
+func (r *Report) SetFluxFields() {
+	if !r.Failed() {
+		only := r.Artifacts[0]
+		r.URL, r.Repository, r.Tag, r.Digest = only.URL, only.Repository, only.Tags[0], only.Digest
+	}
 }
 
 // Add records findings about an artifact, or about the whole run when it is "".

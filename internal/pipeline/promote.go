@@ -1,0 +1,158 @@
+package pipeline
+
+import (
+	"context"
+	"path"
+	"slices"
+
+	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/ociref"
+	"github.com/fluxpack/fluxpack/internal/pack"
+	"github.com/fluxpack/fluxpack/internal/pattern"
+	"github.com/fluxpack/fluxpack/internal/push"
+	"github.com/fluxpack/fluxpack/internal/report"
+)
+
+// Origin says what Promote moves tags to. Exactly one field is set.
+type Origin struct {
+	// Tag is looked up in the repository of each selected artifact. Captures fill it.
+	Tag string
+	// Report is an earlier run's. Its artifacts need not be in the config any more.
+	Report *report.Report
+	// Ref is one artifact, whatever the config says.
+	Ref *ociref.Ref
+}
+
+// Promote moves tags to manifests that are published already.
+func Promote(ctx context.Context, req Request, from Origin, opts Publishing) *report.Report {
+	r := start(req)
+	defer r.finish()
+	r.report.DryRun = opts.DryRun
+
+	var jobs []*job
+	var err error
+	switch {
+	case from.Ref != nil:
+		jobs, err = r.jobFor(path.Base(from.Ref.Path), *from.Ref, nil, opts.Tags)
+	case from.Report != nil:
+		jobs, err = r.jobsOfReport(ctx, from.Report, opts.Tags)
+	default:
+		if jobs, err = r.selectJobs(ctx, opts.Tags); err == nil && r.haveURLs(jobs) {
+			err = fillOrigins(jobs, from.Tag)
+		}
+	}
+	if r.report.Fail(err) || r.report.Failed() {
+		return r.report
+	}
+
+	promotions := make([]push.Promotion, len(jobs))
+	for i, j := range jobs {
+		promotions[i] = push.Promotion{Target: j.target(), From: j.from, Optional: from.Tag != "" && !selects(r.Names, j.spec.Name)}
+	}
+	r.Progress.Stage("Resolving", len(jobs), "artifact")
+	plans, err := push.PreparePromotions(ctx, r.Remotes.Registry, promotions)
+	if r.adopt(jobs, plans, err); err != nil {
+		return r.report
+	}
+	jobs = slices.DeleteFunc(jobs, r.leaveOutAbsent)
+	for _, j := range jobs {
+		j.entry.Status, j.entry.ContentDigest = report.Built, j.plan.Annotations[pack.ContentAnnotation]
+		r.warnIfPinned(j, jobs)
+		// What was published says what it pins, whatever the config says today.
+		if j.plan.Level == 0 && len(pack.PinnedOf(j.plan.Annotations)) > 0 {
+			j.plan.Level = 1
+		}
+	}
+	r.publish(ctx, jobs, opts)
+	return r.report
+}
+
+func fillOrigins(jobs []*job, tag string) error {
+	for _, j := range jobs {
+		j.from = pattern.Fill(tag, j.captures)
+		if err := ociref.CheckTag(j.from); err != nil && ociref.CheckDigest(j.from) != nil {
+			return diag.Errorf(ruleUsage, diag.Place{}, "%w", err).Fix("give a tag; the name of a report ends in .json")
+		}
+	}
+	return nil
+}
+
+// jobFor returns the one job that promotes ref. known is its entry in the config, if any.
+func (r *run) jobFor(name string, ref ociref.Ref, known *candidate, tags []string) ([]*job, error) {
+	c := candidate{spec: config.Artifact{Name: name}}
+	if known != nil {
+		c = *known
+	}
+	c.spec.URL, c.spec.Repository = ref.Repository.URL(), ref.Repository
+	tags, err := fillTags(tags, c.captures)
+	j := r.newJob(c, unique(tags))
+	j.from = ref.Identifier()
+	return []*job{j}, err
+}
+
+func (r *run) jobsOfReport(ctx context.Context, saved *report.Report, tags []string) ([]*job, error) {
+	if saved.DryRun {
+		return nil, diag.Errorf(ruleUsage, diag.Place{}, "the report is of a dry run, which published nothing").Fix("use the report of a real push")
+	}
+	configured, err := r.candidates(ctx, r.Names)
+	if err != nil {
+		return nil, err
+	}
+	var jobs []*job
+	var listed []candidate
+	for _, a := range saved.Artifacts {
+		if listed = append(listed, candidate{spec: config.Artifact{Name: a.Name}}); !selects(r.Names, a.Name) {
+			continue
+		}
+		ref, err := ociref.Parse(ociref.Scheme + a.Repository + "@" + a.Digest)
+		if err != nil || !slices.Contains([]report.Status{report.Pushed, report.Tagged, report.Unchanged}, a.Status) {
+			return nil, diag.Errorf(ruleUsage, diag.Place{}, "the report does not show %s as published: its status is %q", a.Name, a.Status).
+				Fix("use the report of a push that succeeded, or name only the artifacts that it finished")
+		}
+		var known *candidate
+		if i := slices.IndexFunc(configured, func(c candidate) bool { return c.spec.Name == a.Name }); i >= 0 {
+			known = &configured[i]
+		}
+		one, err := r.jobFor(a.Name, ref, known, tags)
+		if err != nil {
+			return nil, err
+		}
+		jobs = append(jobs, one...)
+	}
+	if len(saved.Artifacts) == 0 {
+		return nil, diag.Errorf(ruleUsage, diag.Place{}, "the report lists no artifact").Fix("save one with `fluxpack push -o json`")
+	}
+	return jobs, r.unmatched(listed)
+}
+
+// leaveOutAbsent drops a job that was selected only because another pins it, and
+// that lacks the tag. Its digest is in the other one, so no cluster misses it.
+func (r *run) leaveOutAbsent(j *job) bool {
+	if j.plan.Status != push.Absent {
+		return false
+	}
+	r.report.Artifacts = slices.DeleteFunc(r.report.Artifacts, func(a *report.Artifact) bool { return a == j.entry })
+	r.report.Add(j.spec.Name, diag.Warningf(rulePinned, diag.Place{}, "%s has no tag %s, so it is neither tagged nor signed", j.spec.Repository.URL(), j.from))
+	return true
+}
+
+const rulePinned = "pinned"
+
+// warnIfPinned says that promoting j changes no cluster, unless its pinner moves too.
+func (r *run) warnIfPinned(j *job, promoted []*job) {
+	pins := func(spec config.Artifact) bool {
+		return slices.ContainsFunc(spec.Include, func(in config.Include) bool {
+			return in.Pin == config.PinDigest && pinsOf(spec.Name, in.Sync, j.spec.Name)
+		})
+	}
+	if slices.ContainsFunc(promoted, func(other *job) bool { return pins(other.spec) }) {
+		return
+	}
+	for _, t := range r.Config.Artifacts {
+		if pins(t.AnyMatch()) {
+			r.report.Add(j.spec.Name, diag.Warningf(rulePinned, t.Of("include"), "%s is pinned by digest in %s, so no cluster that follows that one watches its tag", j.spec.Name, t.NamePattern).
+				Fix("promote %s to change those clusters", t.NamePattern))
+		}
+	}
+}

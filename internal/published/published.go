@@ -1,0 +1,115 @@
+// Package published reads an artifact back from a registry, and builds it as a
+// cluster would, so that it can be compared with what is to replace it.
+package published
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/fluxpack/fluxpack/internal/archive"
+	"github.com/fluxpack/fluxpack/internal/check"
+	"github.com/fluxpack/fluxpack/internal/compose"
+	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/ociref"
+	"github.com/fluxpack/fluxpack/internal/pack"
+	"github.com/fluxpack/fluxpack/internal/pattern"
+	"github.com/fluxpack/fluxpack/internal/registry"
+	"github.com/fluxpack/fluxpack/internal/tree"
+)
+
+// Artifact is what a reference held when it was fetched.
+type Artifact struct {
+	Repository  ociref.Repository
+	Digest      string
+	Annotations map[string]string
+	Files       *tree.Tree
+}
+
+// Fetch downloads an artifact. layerMediaType may be "". The error for a
+// reference that does not exist matches registry.ErrNotFound.
+func Fetch(ctx context.Context, client *registry.Client, ref ociref.Ref, layerMediaType string) (*Artifact, error) {
+	content, err := client.Content(ctx, ref, layerMediaType)
+	if err != nil {
+		return nil, err
+	}
+	index, err := archive.Unpack(content.Data)
+	if err != nil {
+		return nil, diag.Errorf("archive", diag.Place{}, "cannot unpack %s: %w", ref.URL(), err)
+	}
+	files, err := compose.Flatten(index)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", ref.URL(), err)
+	}
+	return &Artifact{Repository: ref.Repository, Digest: content.Digest, Annotations: content.Annotations, Files: files}, nil
+}
+
+// Composed returns the artifact as composing it would have. Its paths are those
+// that it was published with, or else those of spec that it has. spec may be nil.
+func (a *Artifact) Composed(spec *config.Artifact) *compose.Result {
+	r := &compose.Result{Files: a.Files}
+	dirs := pack.PathsOf(a.Annotations)
+	if dirs == nil && spec != nil {
+		for _, dir := range append([]string{"."}, slices.Collect(a.Files.Dirs())...) {
+			if declared(spec, dir).Declared != nil {
+				dirs = append(dirs, dir)
+			}
+		}
+	}
+	if dirs == nil {
+		dirs, r.Guessed = []string{"."}, true
+	}
+	for _, dir := range dirs {
+		r.Paths = append(r.Paths, declared(spec, dir))
+	}
+	return r
+}
+
+// declared finds the entry of `paths` for dir: a literal one, else the first pattern.
+func declared(spec *config.Artifact, dir string) compose.Path {
+	found := compose.Path{Dir: dir}
+	for i := 0; spec != nil && i < len(spec.Paths); i++ {
+		p, err := pattern.Parse(spec.Paths[i].Path)
+		if err != nil {
+			continue
+		}
+		_, literal := p.Literal()
+		if captures, ok := p.Match(dir, true); ok && (found.Declared == nil || literal && !found.Literal) {
+			found = compose.Path{Dir: dir, Declared: &spec.Paths[i], Captures: captures, Literal: literal}
+		}
+	}
+	return found
+}
+
+// Build builds the artifact's paths with the Flux specs of spec, which may be nil.
+// A path that does not build is in the result, marked so; the error is the context's.
+func (a *Artifact) Build(ctx context.Context, spec *config.Artifact) (check.Result, error) {
+	own := config.Artifact{Flux: a.ownSource()}
+	if spec != nil {
+		own = *spec
+	}
+	own.Check.AllowEmpty = true
+	return check.Run(ctx, own, a.Composed(spec), nil)
+}
+
+// ownSource guesses which OCIRepository stands for the artifact: the one in its
+// bootstrap, or else one named after its repository.
+func (a *Artifact) ownSource() config.Flux {
+	for f := range a.Files.Files() {
+		var source struct {
+			Kind     string
+			Metadata struct{ Name, Namespace string }
+			Spec     struct{ URL string }
+		}
+		if path.Base(f.Path) == "gotk-sync.yaml" && yaml.Unmarshal(f.Data, &source) == nil &&
+			source.Kind == "OCIRepository" && strings.HasSuffix(source.Spec.URL, "/"+path.Base(a.Repository.Path)) {
+			return config.Flux{Name: source.Metadata.Name, Namespace: source.Metadata.Namespace}
+		}
+	}
+	return config.Flux{Name: path.Base(a.Repository.Path), Namespace: config.DefaultNamespace}
+}

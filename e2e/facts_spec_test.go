@@ -32,7 +32,9 @@ func TestConfigKnowsTheKustomizationSpec(t *testing.T) {
 	// fluxpack sets these two itself, and has defaults for the other required ones.
 	delete(crd.Properties, "path")
 	delete(crd.Properties, "sourceRef")
-	crd.Required = nil
+	decryption := crd.Properties["decryption"]
+	crd.Required, decryption.Required = nil, nil
+	crd.Properties["decryption"] = decryption
 	want := map[string]specField{}
 	crd.flatten(want, "", false)
 

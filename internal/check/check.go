@@ -8,7 +8,9 @@ package check
 
 import (
 	"context"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/fluxpack/fluxpack/internal/compose"
 	"github.com/fluxpack/fluxpack/internal/config"
@@ -60,8 +62,11 @@ type checker struct {
 
 // Run checks a composed artifact. keys may be nil. The error is the context's.
 func Run(ctx context.Context, artifact config.Artifact, composed *compose.Result, keys *sops.Keys) (Result, error) {
-	c := &checker{artifact: artifact, files: ignore.Cluster(composed.Files)}
-	c.static = diagnose.New(c.files, composed.Hidden)
+	files, hidden, err := clusterFiles(composed, artifact.Flux.Source.Spec)
+	if err != nil {
+		return Result{}, err
+	}
+	c := &checker{artifact: artifact, files: files, static: diagnose.New(files, hidden)}
 
 	units, err := c.explore(ctx, c.roots(composed))
 	if err != nil {
@@ -81,7 +86,30 @@ func Run(ctx context.Context, artifact config.Artifact, composed *compose.Result
 		c.namespaces(units),
 		c.unapplied(units),
 		c.leftovers(units),
-		sops.Guard(c.files, sops.Options{Recipients: artifact.SOPS.Recipients, Keys: keys}),
+		sops.Guard(composed.Files, sops.Options{Recipients: artifact.SOPS.Recipients, Keys: keys}),
 	))
 	return r, nil
+}
+
+// clusterFiles returns what source-controller keeps of an artifact, given the
+// spec of its OCIRepository, and the rules that hid the rest.
+func clusterFiles(composed *compose.Result, source config.Spec) (*tree.Tree, map[string]ignore.Rule, error) {
+	files := ignore.Cluster(composed.Files)
+	var spec struct{ Ignore string }
+	if err := source.Node().Decode(&spec); err != nil || spec.Ignore == "" {
+		return files, composed.Hidden, err
+	}
+	rules, _ := ignore.ParseFile(strings.Split(spec.Ignore, "\n"), ".", diag.Place{File: "flux.source.ignore"})
+	hidden := map[string]ignore.Rule{}
+	maps.Copy(hidden, composed.Hidden)
+	var kept []tree.File
+	for f := range files.Files() {
+		if rule, hides := rules.Hides(f.Path, false); hides {
+			hidden[f.Path] = rule
+		} else {
+			kept = append(kept, f)
+		}
+	}
+	files, err := tree.New(kept)
+	return files, hidden, err
 }

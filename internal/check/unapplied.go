@@ -7,6 +7,9 @@ import (
 	"slices"
 
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/diagnose"
+	"github.com/fluxpack/fluxpack/internal/manifest"
+	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
 // unapplied warns about manifests that ship and that no build reads.
@@ -30,7 +33,12 @@ func (c *checker) unapplied(units []*unit) []diag.Finding {
 	for f := range c.files.Files() {
 		switch {
 		case read[f.Path]:
-		case skipped[f.Path]:
+		case c.isBootstrapFile(f):
+			if !slices.ContainsFunc(units, func(u *unit) bool { return !u.built }) {
+				findings = append(findings, diag.Errorf(ruleBuild, c.artifact.Bootstrap().Of("bootstrap"), "no path applies %s, so Flux would prune itself", f.Path).
+					Fix("list %s in the kustomization above it", path.Base(path.Dir(f.Path))).Finding)
+			}
+		case skipped[f.Path], !manifest.IsScanned(f.Path) && c.static.IsManifest(f.Path) && !hasKustomization(c.files, path.Dir(f.Path)):
 			findings = append(findings, diag.Warningf(ruleSkippedFile, c.static.Place(f.Path, 1),
 				"Flux will not apply this file: with no kustomization, it reads only names that end in .yaml or .yml").
 				Fix("rename it, or list it in a kustomization.yaml"))
@@ -50,5 +58,24 @@ func (c *checker) unapplied(units []*unit) []diag.Finding {
 		findings = append(findings, diag.Warningf(ruleUnreached, c.static.Place(names[0], 1), "no path applies %s", subject).
 			Fix("list it in a kustomization, name its directory under paths, or ignore it"))
 	}
-	return findings
+	return append(findings, c.straysAboveGuesses(units)...)
+}
+
+func (c *checker) isBootstrapFile(f tree.File) bool {
+	return f.Origin.Path == "" && c.artifact.Bootstrap() != nil && path.Base(f.Path) == "gotk-components.yaml"
+}
+
+// straysAboveGuesses warns about files that no guessed path reads, and on which a
+// Kustomization of the root would fail.
+func (c *checker) straysAboveGuesses(units []*unit) []diag.Finding {
+	if !slices.ContainsFunc(units, func(u *unit) bool { return u.guessed }) {
+		return nil
+	}
+	for _, f := range c.static.Path(".", diagnose.Options{}).Findings {
+		if f.Severity == diag.SeverityError && !slices.ContainsFunc(units, func(u *unit) bool { return slices.Contains(u.findings, f) }) {
+			return []diag.Finding{diag.Warningf(ruleUnreached, f.Place, "only the kustomizations below the root were checked, and Flux would fail on the root itself: %s", f.Message).
+				Fix("if a Kustomization points at the root, ignore or mend this file; else list the real paths under `paths`")}
+		}
+	}
+	return nil
 }

@@ -62,12 +62,16 @@ bootstrap include, as Flux will reconcile it.`,
 		case !slices.Contains([]string{"", stageInstall, stageSync}, f.stage):
 			return usagef("--stage cannot be %q", f.stage).Fix("use %s or %s", stageInstall, stageSync)
 		case fromURL:
+			if !cmd.Flags().Changed("name") {
+				// As in the bootstrap include, which may take over later.
+				f.sync.remote.Name = cmp.Or(f.install.options().Namespace, config.DefaultNamespace)
+			}
 			return a.bootstrapURL(ctx, &f)
 		}
 		if err := refuseBootstrapFlags(cmd); err != nil {
 			return err
 		}
-		return a.bootstrapArtifact(ctx, names, f.stage)
+		return a.bootstrapArtifact(ctx, names, f.stage, f.dir)
 	})
 	flags := cmd.Flags()
 	f.install.register(flags)
@@ -86,10 +90,7 @@ func refuseBootstrapFlags(cmd *cobra.Command) error {
 	cmd.LocalNonPersistentFlags().VisitAll(func(flag *pflag.Flag) {
 		key, known := configKeys[flag.Name]
 		switch {
-		case !flag.Changed || flag.Name == "stage":
-			return
-		case flag.Name == "dir":
-			errs = append(errs, usagef("--dir needs --url").Fix("write an artifact's files with `fluxpack build --dir`"))
+		case !flag.Changed || flag.Name == "stage" || flag.Name == "dir":
 			return
 		case flag.Name == "patch":
 			key = "bootstrap.patches"
@@ -107,7 +108,7 @@ func refuseBootstrapFlags(cmd *cobra.Command) error {
 	return errors.Join(errs...)
 }
 
-func (a *app) bootstrapArtifact(ctx context.Context, names []string, stage string) error {
+func (a *app) bootstrapArtifact(ctx context.Context, names []string, stage, outDir string) error {
 	req, err := a.renderRequest(names)
 	if err != nil {
 		return err
@@ -124,7 +125,26 @@ func (a *app) bootstrapArtifact(ctx context.Context, names []string, stage strin
 	if err != nil {
 		return err
 	}
-	return a.emit(ctx, rendered{Path: dir, Content: string(content), Warnings: append(rep.Findings, warnings...)})
+	r := rendered{Path: dir, Content: string(content), Warnings: append(rep.Findings, warnings...)}
+	// The kustomization may list patch files beside it, so they go along.
+	var own []tree.File
+	for f := range files.Below(dir) {
+		if path.Dir(f.Path) != dir {
+			continue
+		}
+		if own = append(own, f); manifest.IsKustomization(f.Path) {
+			r.KustomizePath, r.KustomizeContent = f.Path, string(f.Data)
+		}
+	}
+	if outDir != "" {
+		if err := replaceFiles(filepath.Join(outDir, filepath.FromSlash(dir)), own); err != nil {
+			return diag.Errorf("output", diag.Place{}, "cannot write to --dir: %w", err)
+		}
+		if a.format == formatText {
+			r.Content = ""
+		}
+	}
+	return a.emit(ctx, r)
 }
 
 func (a *app) bootstrapURL(ctx context.Context, f *bootstrapFlags) (err error) {
@@ -158,10 +178,15 @@ func (a *app) bootstrapURL(ctx context.Context, f *bootstrapFlags) (err error) {
 		return err
 	}
 	r := rendered{Path: b.Dir, Content: string(content), Warnings: slices.Concat(warnings, f.install.warnings(), a.cache().Warnings())}
+	for _, p := range patches {
+		b.Patches = append(b.Patches, p.Node)
+	}
+	kustomization, err := render.BootstrapKustomization(b.Patches)
+	if err != nil {
+		return err
+	}
+	r.KustomizePath, r.KustomizeContent = path.Join(b.Dir, render.KustomizationFile), string(kustomization)
 	if f.dir != "" {
-		for _, p := range patches {
-			b.Patches = append(b.Patches, p.Node)
-		}
 		replaced, err := writeBootstrap(f.dir, b)
 		if err != nil {
 			return err

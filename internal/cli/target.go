@@ -112,15 +112,18 @@ func (a *app) configFromFlags(address string, f targetFlags) (*config.Config, tr
 // openPath points cfg and its include at --path.
 func (a *app) openPath(f targetFlags, cfg *config.Config, include *config.Include) (tree.Reader, error) {
 	var err error
+	if cfg.Dir, err = os.Getwd(); err != nil {
+		return nil, err
+	}
 	if f.path == "-" {
-		if cfg.Dir, err = os.Getwd(); err != nil {
-			return nil, err
-		}
-		return a.readStdin()
+		return readStream("stdin", func() ([]byte, error) { return io.ReadAll(a.stdin) })
 	}
 	info, err := os.Stat(f.path)
 	if err != nil {
 		return nil, diag.Errorf("missing-path", diag.Place{}, "cannot read --path: %w", err).Fix("name a directory, a file, or - for stdin")
+	}
+	if info.Mode()&os.ModeNamedPipe != 0 {
+		return readStream(f.path, func() ([]byte, error) { return os.ReadFile(f.path) })
 	}
 	dir := f.path
 	if !info.IsDir() {
@@ -133,13 +136,13 @@ func (a *app) openPath(f targetFlags, cfg *config.Config, include *config.Includ
 	return local.Following(cfg.Dir), nil
 }
 
-func (a *app) readStdin() (tree.Reader, error) {
-	data, err := io.ReadAll(a.stdin)
+func readStream(name string, read func() ([]byte, error)) (tree.Reader, error) {
+	data, err := read()
 	if err != nil {
-		return nil, usagef("cannot read stdin: %w", err)
+		return nil, usagef("cannot read %s: %w", name, err)
 	}
 	if strings.TrimSpace(string(data)) == "" {
-		return nil, diag.Errorf("empty", diag.Place{}, "stdin is empty, and an empty artifact would make Flux prune everything").
+		return nil, diag.Errorf("empty", diag.Place{}, "%s is empty, and an empty artifact would make Flux prune everything", name).
 			Fix("check the command before the pipe")
 	}
 	return tree.New([]tree.File{{Path: stdinFile, Data: data}})

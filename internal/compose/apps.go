@@ -15,12 +15,29 @@ import (
 type apps struct {
 	// made is the directories that files were moved to.
 	made []string
+	// moved is the paths that those files had before.
+	moved []string
 	// left is the files that stayed where they were, hidden ones aside.
 	left []string
 }
 
+// wronglyMoved returns the moved files that a kustomization of another include refers to.
+func (a *apps) wronglyMoved(laid *layout) map[string]bool {
+	stay := map[string]bool{}
+	if len(a.moved) > 0 {
+		referred := readKustomizations(maps.Values(laid.files)).referred
+		for _, name := range a.moved {
+			if len(referred[name]) > 0 {
+				stay[name] = true
+			}
+		}
+	}
+	return stay
+}
+
 func (a *apps) add(other apps) {
 	a.made = append(a.made, other.made...)
+	a.moved = append(a.moved, other.moved...)
 	a.left = append(a.left, other.left...)
 }
 

@@ -82,6 +82,11 @@ type part struct {
 // or at a reference. Only an artifact with remotes to vendor uses remotes,
 // and only one with sync or bootstrap includes uses generate.
 func Compose(a config.Artifact, sources map[string]*Source, remotes Remotes, generate Generator) (*Result, error) {
+	return compose(a, sources, remotes, generate, nil)
+}
+
+// compose starts over, once, if it finds files that a split should have let stay.
+func compose(a config.Artifact, sources map[string]*Source, remotes Remotes, generate Generator, stay map[string]bool) (*Result, error) {
 	r := &Result{Hidden: map[string]ignore.Rule{}}
 	laid := newLayout()
 	var found apps
@@ -92,7 +97,7 @@ func Compose(a config.Artifact, sources map[string]*Source, remotes Remotes, gen
 			overlays = append(overlays, overlay{dir: inc.ToPath, after: found, isBootstrap: true})
 			continue
 		}
-		p, err := include(a, inc, sources, laid, generate)
+		p, err := include(a, inc, sources, laid, generate, stay)
 		if err == nil {
 			err = diag.Locate(laid.add(p.files, inc.OnConflict), inc.Of("toPath"))
 		}
@@ -112,6 +117,9 @@ func Compose(a config.Artifact, sources map[string]*Source, remotes Remotes, gen
 	}
 	if err := errors.Join(errs...); err != nil {
 		return nil, err
+	}
+	if moved := found.wronglyMoved(laid); len(moved) > 0 && stay == nil {
+		return compose(a, sources, remotes, generate, moved)
 	}
 	if inc := a.Bootstrap(); inc != nil {
 		if err := r.layBootstrap(*inc, laid, generate); err != nil {
@@ -144,7 +152,7 @@ func Compose(a config.Artifact, sources map[string]*Source, remotes Remotes, gen
 }
 
 // include takes one include from its source to its files' paths in the artifact.
-func include(a config.Artifact, inc config.Include, sources map[string]*Source, laid *layout, generate Generator) (*part, error) {
+func include(a config.Artifact, inc config.Include, sources map[string]*Source, laid *layout, generate Generator, stay map[string]bool) (*part, error) {
 	if inc.Sync != nil {
 		return includeSync(inc, generate)
 	}
@@ -167,7 +175,7 @@ func include(a config.Artifact, inc config.Include, sources map[string]*Source, 
 		return nil, diag.Locate(err, inc.Of("fromPath"))
 	}
 	if inc.Split.Enabled && len(p.files) > 0 {
-		if err := p.split(inc); err != nil {
+		if err := p.split(inc, stay); err != nil {
 			return nil, diag.Locate(err, inc.Of("split"))
 		}
 	}

@@ -95,7 +95,7 @@ func (m *matcher) visit(n *node, rules ignore.List) {
 	if err == nil && matched {
 		if hidden && !m.holdsFiles(n) {
 			m.hidden = append(m.hidden, hiddenFile{n.path, rule})
-		} else {
+		} else if !m.isHollow(n) {
 			m.found[n.path] = captures
 		}
 	}
@@ -124,6 +124,16 @@ func (m *matcher) enter(dir *node) error {
 func (m *matcher) holdsFiles(n *node) bool {
 	w := walker{src: m.src}
 	return n.isDir() && (w.walk(n) != nil || len(w.files) > 0)
+}
+
+// isHollow reports whether n is a directory with nothing but directories below it.
+// Git keeps none of those, so matching one would set a work tree apart from a clone.
+func (m *matcher) isHollow(n *node) bool {
+	if !n.isDir() || n.isLink() {
+		return false
+	}
+	children, err := m.src.children(n, func(string) bool { return true })
+	return err == nil && !slices.ContainsFunc(children, func(child *node) bool { return !m.isHollow(child) })
 }
 
 func (m *matcher) isExcluded(n *node) bool {

@@ -29,6 +29,10 @@ func (r *Result) findPaths(a config.Artifact, found apps, overlays []overlay) er
 		}
 		r.Paths = defaultPaths(overlays, dirs)
 	}
+	// Flux applies a bootstrap's directory whether or not it is listed.
+	if inc := a.Bootstrap(); inc != nil && !slices.ContainsFunc(r.Paths, func(p Path) bool { return p.Dir == inc.ToPath }) {
+		r.Paths = append(r.Paths, Path{Dir: inc.ToPath, Literal: true})
+	}
 	r.warnNested(known, a.Of("paths"))
 	if len(a.Paths) == 0 && len(r.Paths) == 0 {
 		r.Paths, r.Guessed = []Path{{Dir: ".", Literal: true}}, true
@@ -62,6 +66,9 @@ func (r *Result) declaredPaths(a config.Artifact) error {
 				r.Paths = append(r.Paths, match)
 			} else if isLiteral && !literal[match.Dir] {
 				r.Paths[at] = match
+			} else if isLiteral && (declared.Has("name") || declared.Has("spec")) {
+				errs = append(errs, diag.Errorf(ruleConfig, declared.Of("path"), "path %q is listed on line %d too", dir, r.Paths[at].Declared.At.Line).
+					Fix("join the two entries; to apply a directory twice, include it under two toPaths"))
 			}
 			literal[match.Dir] = literal[match.Dir] || isLiteral
 		}

@@ -15,8 +15,8 @@ import (
 )
 
 // split moves each one-file app of p to a directory of its own, whole: a SOPS
-// MAC spans all the documents of a file.
-func (p *part) split(inc config.Include) error {
+// MAC spans all the documents of a file. The files at the paths in stay are not moved.
+func (p *part) split(inc config.Include, stay map[string]bool) error {
 	rename, err := newRenamer(inc.Split)
 	if err != nil {
 		return err
@@ -34,8 +34,8 @@ func (p *part) split(inc config.Include) error {
 		name := tree.Rel(inc.ToPath, f.Path)
 		target, ok := rename(name)
 		matched = matched || ok
-		if !ok || known.holds(f.Path) {
-			if !isHidden(name) {
+		if blank := ok && manifest.IsBlank(f.Data); !ok || blank || stay[f.Path] || known.holds(f.Path) {
+			if !isHidden(name) && !blank {
 				p.apps.left = append(p.apps.left, f.Path)
 			}
 			continue
@@ -46,7 +46,7 @@ func (p *part) split(inc config.Include) error {
 			continue
 		}
 		targets[i] = path.Join(inc.ToPath, target)
-		p.apps.made = append(p.apps.made, path.Dir(targets[i]))
+		p.apps.made, p.apps.moved = append(p.apps.made, path.Dir(targets[i])), append(p.apps.moved, f.Path)
 	}
 	if err := errors.Join(append(errs, splitClashes(p.files, targets)...)...); err != nil {
 		return err

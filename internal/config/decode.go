@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"reflect"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -176,7 +177,7 @@ func (d *decoder) dictionary(n *yaml.Node, v reflect.Value, f field) {
 
 // object decodes a mapping into a struct that embeds Pos.
 func (d *decoder) object(n *yaml.Node, v reflect.Value, f field) {
-	if n.Kind != yaml.MappingNode || placeholder(n) != "" {
+	if n.Kind != yaml.MappingNode || placeholder(n) != "" && !slices.Contains(keysOf(v.Type()), placeholder(n)) {
 		d.mismatch(n, f, "a mapping")
 		return
 	}

@@ -41,7 +41,7 @@ type commonMetadata struct {
 
 type decryption struct {
 	Pos
-	Provider           string   `key:"provider" enum:"sops" required:"true"`
+	Provider           string   `key:"provider" enum:"sops"`
 	SecretRef          localRef `key:"secretRef"`
 	ServiceAccountName string   `key:"serviceAccountName"`
 }

@@ -94,6 +94,10 @@ func (d *decoder) unknownKey(key *yaml.Node, in reflect.Type) {
 		err.Fix("remove it: fluxpack sets it from the artifact's url, flux.url and paths")
 		return
 	}
+	if in == reflect.TypeFor[Bootstrap]() && key.Value == "targetPath" {
+		err.Fix("write toPath, beside bootstrap and not inside it")
+		return
+	}
 	keys := keysOf(in)
 	meant := diag.Nearest(key.Value, keys)
 	for _, synonym := range append(synonyms[key.Value], key.Value+"Env") {

@@ -23,6 +23,7 @@ import (
 const (
 	ruleBuild       = "build"
 	ruleMissingPath = "missing-path"
+	ruleSkippedFile = "skipped-file"
 	ruleRemote      = "remote-reference"
 )
 
@@ -93,10 +94,10 @@ func (a *Artifact) Path(dir string, o Options) Result {
 }
 
 // Standalone returns, sorted, the directories whose kustomization is no
-// Component and is referred to by no other.
+// Component and is referred to by no other, and one of each cycle.
 func (a *Artifact) Standalone() []string {
 	var dirs []string
-	used := map[string]bool{}
+	used, uses := map[string]bool{}, map[string][]string{}
 	for f := range a.files.Files() {
 		if !manifest.IsKustomization(f.Path) {
 			continue
@@ -107,12 +108,36 @@ func (a *Artifact) Standalone() []string {
 		}
 		for _, ref := range k.nested.references {
 			if target, ok := ref.Target(dir); ok && ref.Kind.MayBeKustomization() && target != dir {
-				used[target] = true
+				used[target], uses[dir] = true, append(uses[dir], target)
 			}
 		}
 	}
 	slices.Sort(dirs)
-	return slices.DeleteFunc(slices.Compact(dirs), func(dir string) bool { return used[dir] })
+	dirs = slices.Compact(dirs)
+	standalone := slices.DeleteFunc(slices.Clone(dirs), func(dir string) bool { return used[dir] })
+	reached := map[string]bool{}
+	var reach func(dir string)
+	reach = func(dir string) {
+		if !reached[dir] {
+			reached[dir] = true
+			for _, target := range uses[dir] {
+				reach(target)
+			}
+		}
+	}
+	for dir := range uses {
+		if !used[dir] {
+			reach(dir)
+		}
+	}
+	for _, dir := range dirs {
+		if used[dir] && !reached[dir] {
+			standalone = append(standalone, dir)
+			reach(dir)
+		}
+	}
+	slices.Sort(standalone)
+	return standalone
 }
 
 // IsManifest reports whether name is a YAML or JSON file, other than a

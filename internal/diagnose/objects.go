@@ -24,6 +24,8 @@ type objectFile struct {
 	aliases []problem
 	// syntax keeps the file from being read as objects or as a patch.
 	syntax []problem
+	// lost is text that kustomize passes over without a word.
+	lost []problem
 	// strays are documents that are no objects.
 	strays []problem
 	// template is set when the text looks like a Helm template.
@@ -50,6 +52,10 @@ func parseObjects(data []byte) *objectFile {
 		root, p := doc.parse()
 		if p != nil {
 			f.syntax = append(f.syntax, *p)
+		}
+		if line := doc.unread(); p == nil && line > 0 {
+			f.lost = append(f.lost, problem{line, "Flux applies nothing from here to the next --- line, and says nothing about it",
+				"put --- on a line of its own before each object, and save the file with LF or CRLF line ends"})
 		}
 		if root == nil {
 			continue

@@ -163,6 +163,9 @@ func (w *walk) objects(name string, seen objectSet, strayRemedy string) []object
 		return nil
 	}
 	w.reportAll(name, f.syntax)
+	for _, p := range f.lost {
+		w.findings = append(w.findings, diag.Warningf(ruleSkippedFile, w.Place(name, p.line), "%s", p.message).Fix("%s", p.remedy))
+	}
 	for _, p := range f.strays {
 		p.message += strayHint(name)
 		if p.remedy = strayRemedy; len(f.objects) > 0 {

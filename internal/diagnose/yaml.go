@@ -63,6 +63,28 @@ func (d document) parse() (*yaml.Node, *problem) {
 	return doc.Content[0], nil
 }
 
+var (
+	documentEnd = regexp.MustCompile(`(?m)^\.\.\.(\s|$)|\r---`)
+	content     = regexp.MustCompile(`(?m)^[ \t]*[^#\s.-]`)
+)
+
+// unread returns the line at which a second document starts within d, or 0.
+// kustomize parses only the first of what lies between two separators.
+func (d document) unread() int {
+	if !strings.Contains(d.text, "\n...") && !strings.Contains(d.text, "\r") {
+		return 0
+	}
+	end := documentEnd.FindStringIndex(d.text)
+	if end == nil {
+		return 0
+	}
+	next := content.FindStringIndex(strings.ReplaceAll(d.text[end[1]:], "\r", "\n"))
+	if next == nil {
+		return 0
+	}
+	return d.offset + 1 + strings.Count(d.text[:end[1]+next[0]], "\n")
+}
+
 func shift(n *yaml.Node, lines int) {
 	n.Line += lines
 	for _, child := range n.Content {

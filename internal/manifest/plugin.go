@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -64,5 +65,14 @@ func HoldsObjects(data []byte) bool {
 	docs, err := documents(data)
 	return err == nil && !slices.ContainsFunc(docs, func(doc *yaml.Node) bool {
 		return len(find(doc.Content[0], "kind"))+len(find(doc.Content[0], "[]", "kind")) == 0
+	})
+}
+
+// IsBlank reports whether data is YAML with nothing but comments and separators.
+func IsBlank(data []byte) bool {
+	lines, err := Lines(data)
+	return err == nil && !slices.ContainsFunc(lines, func(line string) bool {
+		line, _, _ = strings.Cut(line, "#")
+		return strings.TrimSpace(strings.TrimPrefix(line, "---")) != ""
 	})
 }

@@ -72,7 +72,7 @@ func (r *run) compose(ctx context.Context, j *job) {
 	}
 	composed, err := compose.Compose(j.spec, r.sources.ready, fetcher{ctx, r.sources}, r.generator(j))
 	if err == nil {
-		composed.Files, err = render.Replace(composed.Files, j.spec.Flux)
+		composed.Files, j.findings, err = render.Replace(composed.Files, j.spec.Flux)
 	}
 	if err != nil {
 		j.fail(err)

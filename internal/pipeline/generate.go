@@ -90,9 +90,21 @@ func (r *run) bootstrapFiles(j *job, in config.Include, laid *tree.Tree) ([]tree
 	if err != nil {
 		return nil, nil, err
 	}
-	return render.Bootstrap{
-		Dir: path.Join(in.ToPath, in.Bootstrap.Namespace), Components: j.components, Sync: data, Patches: in.Bootstrap.PatchNodes(),
-	}.Files(laid)
+	b := render.Bootstrap{Dir: path.Join(in.ToPath, in.Bootstrap.Namespace), Components: j.components, Sync: data, Patches: in.Bootstrap.PatchNodes()}
+	files, warnings, err := b.Files(laid)
+	if err == nil {
+		laid, err = laid.With(files...)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, pinned := range j.pins {
+		if !pinned.spec.Flux.Has("namespace") && pinned.spec.Flux.Namespace != in.Bootstrap.Namespace {
+			warnings = append(warnings, diag.Warningf(rulePinned, pinned.spec.Of("flux"), "the sync objects go to namespace %s, which the bootstrap in %s does not create",
+				pinned.spec.Flux.Namespace, in.Bootstrap.Namespace).Fix("set flux.namespace on the pinned artifact"))
+		}
+	}
+	return files, warnings, render.CheckBootstrap(laid, b.Dir, j.spec.Flux.Version)
 }
 
 // plainHTTP follows the config alone, and never a probe, so that rendering needs

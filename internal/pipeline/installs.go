@@ -77,7 +77,7 @@ func (r *run) fetchFlux(ctx context.Context, b config.Bootstrap) (*release.Relea
 	switch {
 	case err == nil:
 		r.Remotes.Lock.Use(key, driver.Pin{Ref: flux.Version, Digest: "sha256:" + flux.SHA256})
-	case locked:
+	case locked && !opts.Offline:
 		err = r.Remotes.Lock.Gone(key, err)
 	}
 	return flux, err

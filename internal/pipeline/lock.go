@@ -34,10 +34,6 @@ func Lock(ctx context.Context, req Request, opts LockOptions) *report.Report {
 	r := start(req)
 	defer r.finish()
 
-	sources := slices.Sorted(maps.Keys(r.Config.Sources))
-	if r.report.Fail(r.sources.fetch(ctx, sources)) {
-		return r.report
-	}
 	jobs, err := r.selectJobs(ctx, nil)
 	if r.report.Fail(err) {
 		return r.report
@@ -49,8 +45,8 @@ func Lock(ctx context.Context, req Request, opts LockOptions) *report.Report {
 	for _, name := range opts.Only {
 		if !slices.ContainsFunc(entries, func(e lock.Entry) bool { return names(name, e.Key) }) {
 			err := diag.Errorf(ruleUsage, diag.Place{}, "nothing that can be pinned is named %q", name).
-				Fix("give a remote source's name, a vendored remote's URL, or flux")
-			if near := diag.Nearest(name, sources); near != "" && near != name {
+				Fix("give the name of a remote source that an artifact uses, a vendored remote's URL, or flux")
+			if near := diag.Nearest(name, slices.Sorted(maps.Keys(r.Config.Sources))); near != "" && near != name {
 				err = err.Fix("did you mean %q?", near)
 			}
 			r.report.Fail(err)

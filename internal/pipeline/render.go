@@ -36,6 +36,10 @@ func RenderSync(ctx context.Context, req Request, version string) ([]byte, *repo
 		data, err := r.syncObjects(j, "", cmp.Or(version, j.spec.Flux.Version), taken)
 		r.report.Add(j.spec.Name, diag.Findings(err)...)
 		out = append(out, data...)
+		if in := j.spec.Bootstrap(); in != nil && len(in.Bootstrap.Patches) > 0 {
+			r.report.Add(j.spec.Name, diag.Warningf("render", in.Bootstrap.Of("patches"), "the bootstrap's patches are not applied to this output").
+				Fix("print what Flux will reconcile with `fluxpack render bootstrap %s --stage sync`", j.spec.Name))
+		}
 		for _, pinned := range j.pins {
 			if selects(r.Names, pinned.spec.Name) {
 				r.report.Add("", diag.Warningf(rulePinned, j.spec.Of("include"), "artifact %s holds sync objects of the same names as others in this output", j.spec.Name).

@@ -36,7 +36,7 @@ type Bootstrap struct {
 
 // Files returns the files to lay over existing, which may be nil. The components
 // and the sync replace what is there. A kustomization that is there is returned
-// only when it lacks some of the patches, with those appended.
+// only when it does not end in the patches, with those at its end.
 func (b Bootstrap) Files(existing *tree.Tree) ([]tree.File, []diag.Finding, error) {
 	if existing == nil {
 		existing = new(tree.Tree)
@@ -95,10 +95,9 @@ func (b Bootstrap) extend(f tree.File) ([]tree.File, error) {
 				Fix("add %s to its resources", name))
 		}
 	}
-	added := slices.DeleteFunc(slices.Clone(b.Patches), func(p *yaml.Node) bool {
-		return slices.ContainsFunc(k.Patches, func(own yaml.Node) bool { return sameValue(&own, p) })
-	})
-	if len(errs) > 0 || len(added) == 0 {
+	// The last patch wins, so being somewhere in the list is not enough.
+	last := k.Patches[max(0, len(k.Patches)-len(b.Patches)):]
+	if len(errs) > 0 || slices.EqualFunc(last, b.Patches, func(own yaml.Node, p *yaml.Node) bool { return sameValue(&own, p) }) {
 		return nil, errors.Join(errs...)
 	}
 
@@ -115,7 +114,10 @@ func (b Bootstrap) extend(f tree.File) ([]tree.File, error) {
 			list.Content = append(list.Content, &k.Patches[i])
 		}
 	}
-	list.Style, list.Content = 0, append(list.Content, added...)
+	list.Content = slices.DeleteFunc(list.Content, func(own *yaml.Node) bool {
+		return own.Anchor == "" && slices.ContainsFunc(b.Patches, func(p *yaml.Node) bool { return sameValue(own, p) })
+	})
+	list.Style, list.Content = 0, append(list.Content, b.Patches...)
 	f.Data, err = document(docs[0])
 	return []tree.File{f}, err
 }

@@ -81,6 +81,17 @@ func (objects Objects) Stages() (install, sync Objects, err error) {
 	return install, sync, nil
 }
 
+// CheckBootstrap returns an error unless the directory dir of files can start a
+// cluster that runs version. One that does not build is for the checks to explain.
+func CheckBootstrap(files *tree.Tree, dir, version string) error {
+	objects, _, buildErr := Built(files, dir)
+	if buildErr != nil {
+		objects = nil
+	}
+	_, _, err := objects.Stages()
+	return errors.Join(err, objects.checkSpecs(version))
+}
+
 // specFields lists what the newest CRDs have directly under spec.
 var specFields = map[string]string{
 	KindGit: "ignore include interval provider proxySecretRef recurseSubmodules ref secretRef serviceAccountName sparseCheckout suspend timeout url verify",

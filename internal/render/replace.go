@@ -21,8 +21,11 @@ import (
 const kustomizeGroup = "kustomize.toolkit.fluxcd.io/"
 
 // Replace points the Flux Kustomizations in files that name one of flux.Replaces
-// at the artifact's own OCIRepository. It changes no other byte.
-func Replace(files *tree.Tree, flux config.Flux) (*tree.Tree, error) {
+// at the artifact's own OCIRepository. It changes no other byte. It warns about an
+// entry that nothing names while something names a source like it.
+func Replace(files *tree.Tree, flux config.Flux) (*tree.Tree, []diag.Finding, error) {
+	used := map[config.SourceRef]bool{}
+	var others []config.SourceRef
 	var changed []tree.File
 	var errs []error
 	for f := range files.Files() {
@@ -42,6 +45,9 @@ func Replace(files *tree.Tree, flux config.Flux) (*tree.Tree, error) {
 			named := config.SourceRef{Kind: value(ref, "kind"), Namespace: cmp.Or(value(ref, "namespace"), own), Name: value(ref, "name")}
 			if slices.Contains(flux.Replaces, named) {
 				edits, at.Line = append(edits, repoint(ref, named, flux.Self())...), ref.Line
+				used[named] = true
+			} else if named != flux.Self() {
+				others = append(others, named)
 			}
 		}
 		if len(edits) == 0 {
@@ -59,10 +65,19 @@ func Replace(files *tree.Tree, flux config.Flux) (*tree.Tree, error) {
 		f.Data = data
 		changed = append(changed, f)
 	}
-	if err := errors.Join(errs...); err != nil || len(changed) == 0 {
-		return files, err
+	var warnings []diag.Finding
+	for _, entry := range flux.Replaces {
+		like := slices.IndexFunc(others, func(other config.SourceRef) bool { return other.Kind == entry.Kind || other.Name == entry.Name })
+		if !used[entry] && like >= 0 {
+			warnings = append(warnings, diag.Warningf(ruleReplacedSource, flux.Of("replaces"), "no Kustomization in the artifact names %s", entry).
+				Fix("did you mean %s?", others[like]))
+		}
 	}
-	return files.With(changed...)
+	if err := errors.Join(errs...); err != nil || len(changed) == 0 {
+		return files, warnings, err
+	}
+	files, err := files.With(changed...)
+	return files, warnings, err
 }
 
 // parseObjects returns the documents of a file, and the items of those that are lists.

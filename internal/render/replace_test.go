@@ -42,7 +42,7 @@ func TestReplaceChangesNoOtherByte(t *testing.T) {
 			t.Fatal(err)
 		}
 		got := refused
-		if files, err = Replace(files, flux); err == nil {
+		if files, _, err = Replace(files, flux); err == nil {
 			f, _ := files.File("ks.yaml")
 			got = strings.TrimPrefix(string(f.Data), "\ufeff"+head)
 		}

@@ -98,9 +98,11 @@ func (s Source) spec() *yaml.Node {
 
 func (k Kustomization) spec(source Source) *yaml.Node {
 	var decryption *yaml.Node
-	// Whoever sets up decryption may mean a cloud's key service, which needs no Secret.
-	if k.Decrypt && !k.Spec.Sets("decryption") {
+	switch written := child(k.Spec.Node(), "decryption"); {
+	case k.Decrypt && child(written, "serviceAccountName") == nil:
 		decryption = mapping(field{"provider", text("sops")}, field{"secretRef", named("sops-age")})
+	case written != nil: // a service account means a cloud's key service, which needs no Secret
+		decryption = mapping(field{"provider", text("sops")})
 	}
 	return k.Spec.Over(mapping(
 		field{"interval", text("10m")},

@@ -14,6 +14,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/ociref"
+	"github.com/fluxpack/fluxpack/internal/transport"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
@@ -73,6 +74,8 @@ func (r Remote) Sync() (Sync, []diag.Finding, error) {
 	switch scheme, _, _ := strings.Cut(r.URL, "://"); scheme {
 	case "oci":
 		errs = append(errs, r.oci(&source))
+		host, _, _ := strings.Cut(strings.TrimPrefix(source.URL, "oci://"), "/")
+		source.Insecure = source.Insecure || transport.IsLoopback(host)
 	case "s3", "gs", "azblob":
 		prefix, err := r.bucket(&source)
 		// Flux filters by the prefix, but leaves it in every path.

@@ -56,6 +56,8 @@ func (f file) encrypted() bool {
 	return slices.ContainsFunc(f.docs, func(d document) bool { return d.sealed })
 }
 
+var documentEnd = regexp.MustCompile(`(?m)^\.\.\.(\s)`)
+
 func parse(data []byte) file {
 	if at := dotenvMAC.FindIndex(data); at != nil {
 		all := slices.DeleteFunc(envValues(data), func(v value) bool { return strings.HasPrefix(v.name(), "sops_") })
@@ -68,7 +70,8 @@ func parse(data []byte) file {
 	if bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) {
 		f.format = formatJSON
 	}
-	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
+	// YAML needs no --- after the end of a document, but this parser does.
+	for decoder := yaml.NewDecoder(bytes.NewReader(documentEnd.ReplaceAll(data, []byte("---$1")))); ; {
 		var root yaml.Node
 		if err := decoder.Decode(&root); err != nil {
 			f.cut = !errors.Is(err, io.EOF)

@@ -68,6 +68,12 @@ func Guard(files *tree.Tree, o Options) []diag.Finding {
 
 var secretKindRE = regexp.MustCompile(`(?m)^\s*"?kind"?:\s*["']?Secret\b`)
 
+var (
+	ageKeyRE = regexp.MustCompile(`AGE-SECRET-KEY-1[0-9A-Z]{58}`)
+	// leftoverRE matches what editors, merges and decrypting by hand add to a file's name.
+	leftoverRE = regexp.MustCompile(`(\.(bak|dec|decrypted|old|orig|plain|tmp)|~)$`)
+)
+
 func (g *guard) read(f tree.File) []diag.Finding {
 	data, err := manifest.ToUTF8(f.Data)
 	if err != nil {
@@ -75,10 +81,13 @@ func (g *guard) read(f tree.File) []diag.Finding {
 	}
 	s := scope{guard: g, file: f, use: g.uses[f.Path], found: new([]diag.Finding)}
 	isKustomization := manifest.IsKustomization(f.Path)
-	holdsObjects := manifest.IsManifest(f.Path) || s.use&(useResource|usePatch) != 0
+	if at := ageKeyRE.FindIndex(data); at != nil {
+		s.errorf(rulePlain, 1+bytes.Count(data[:at[0]], []byte("\n")), "leave the file out with `ignore`, and replace the key if it was ever published", "the file holds a private age key")
+	}
+	holdsObjects := manifest.IsManifest(leftoverRE.ReplaceAllString(f.Path, "")) || s.use&(useResource|usePatch) != 0
 	if !isKustomization && s.use&(useSecretPatch|useSecretEnv|useSecretFile) == 0 &&
 		!hasCiphertext(data) && (!holdsObjects || !bytes.Contains(data, []byte("Secret"))) {
-		return nil
+		return *s.found
 	}
 
 	parsed := parse(data)

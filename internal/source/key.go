@@ -13,7 +13,7 @@ import (
 )
 
 // keyOf identifies spec in a lock that lies in dir. url is its driver's.
-func keyOf(spec config.Source, url, dir string) lock.Key {
+func keyOf(spec config.Source, url, dir string, getenv func(string) string) lock.Key {
 	if url == "" {
 		url = strings.TrimPrefix(spec.Git, "file://")
 		if rel, err := filepath.Rel(dir, url); err == nil {
@@ -41,6 +41,14 @@ func keyOf(spec config.Source, url, dir string) lock.Key {
 	}
 	if spec.Endpoint != "" {
 		add("endpoint", transport.Redact(spec.Endpoint))
+	}
+	// One bucket name means other files on another server.
+	if spec.Endpoint == "" && strings.HasPrefix(spec.Bucket, "s3://") {
+		if endpoint := cmp.Or(getenv("AWS_ENDPOINT_URL_S3"), getenv("AWS_ENDPOINT_URL")); endpoint != "" {
+			add("endpoint", transport.Redact(endpoint))
+		}
+	} else if spec.Endpoint == "" && strings.HasPrefix(spec.Bucket, "azblob://") {
+		add("account", getenv("AZURE_STORAGE_ACCOUNT"))
 	}
 	// A query may choose the file, or be a credential, so only its hash is kept.
 	if _, query, ok := strings.Cut(spec.HTTP+spec.Download, "?"); ok && spec.SHA256 == "" {

@@ -20,7 +20,7 @@ func take(ctx context.Context, spec config.Source, d driver.Driver, opts Options
 		files, err := d.Fetch(ctx, driver.Pin{})
 		return &Snapshot{Files: files, Dir: spec.Path, driver: d}, err
 	}
-	key := keyOf(spec, d.URL(), opts.Dir)
+	key := keyOf(spec, d.URL(), opts.Dir, opts.Getenv)
 	isRemote, record := d.URL() != "", "resolved "+key.URL+" "+key.Selector
 
 	pin, locked, err := opts.Lock.Pin(key)

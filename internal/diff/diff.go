@@ -1,0 +1,112 @@
+// Package diff says what replacing one version of an artifact with another does
+// to a cluster: by object and field where paths build, and by file for the rest.
+// Secret values never leave it. It does no I/O.
+package diff
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/fluxpack/fluxpack/internal/check"
+	"github.com/fluxpack/fluxpack/internal/report"
+	"github.com/fluxpack/fluxpack/internal/tree"
+)
+
+// Version is an artifact's files and what they build. The zero Version is nothing.
+type Version struct {
+	Files *tree.Tree
+	Paths []check.Path
+}
+
+// Pair is two versions of one artifact.
+type Pair struct {
+	Name          string
+	Before, After Version
+}
+
+const (
+	typeObject    = "object"
+	typeFile      = "file"
+	typeDirectory = "directory"
+)
+
+var actionOrder = []report.Action{report.ActionRemoved, report.ActionMoved, report.ActionChanged, report.ActionAdded}
+
+// Compare returns the differences of all pairs. What is secret in one is masked
+// in all, since one artifact's Kustomization can feed another's Secret.
+func Compare(pairs []Pair) *report.Diff {
+	d := &report.Diff{Artifacts: []report.ArtifactDiff{}}
+	known := sync.OnceValue(func() *secrets { return findSecrets(pairs) })
+	var changes []report.Change
+	for _, p := range pairs {
+		c := comparison{Pair: p, summary: report.ArtifactDiff{Name: p.Name, New: p.Before.Files == nil}}
+		c.Before.Files, c.After.Files = cmp.Or(p.Before.Files, &tree.Tree{}), cmp.Or(p.After.Files, &tree.Tree{})
+		// Equal files are no difference, whichever paths each side was published with.
+		if files := c.differingFiles(); len(files) > 0 {
+			c.secrets = known()
+			c.compareObjects()
+			c.compareFiles(files)
+		}
+		c.compareEmptyDirs()
+		c.summary.Changed = len(c.changes) > 0
+		d.Changed = d.Changed || c.summary.Changed
+		d.Artifacts, changes = append(d.Artifacts, c.summary), append(changes, c.changes...)
+	}
+	d.Changes = group(changes)
+	return d
+}
+
+// comparison is the work on one pair.
+type comparison struct {
+	Pair
+	secrets *secrets
+	summary report.ArtifactDiff
+	changes []report.Change
+	// unbuilt has the paths whose objects are unknown on a side, and affected those with a changed object.
+	unbuilt, affected map[pathID]bool
+}
+
+func (c *comparison) add(change report.Change, to report.Subject) {
+	to.Artifact = c.Name
+	change.Subjects = []report.Subject{to}
+	c.changes = append(c.changes, change)
+}
+
+func count(n *report.Counts, action report.Action) {
+	switch action {
+	case report.ActionRemoved:
+		n.Removed++
+	case report.ActionMoved:
+		n.Moved++
+	case report.ActionChanged:
+		n.Changed++
+	case report.ActionAdded:
+		n.Added++
+	}
+}
+
+// group merges the changes that read the same, and puts removals first. It sees
+// only masked text, so a group does not tell that two secrets are equal.
+func group(changes []report.Change) []report.Change {
+	groups := []report.Change{}
+	index := map[string]int{}
+	for _, c := range changes {
+		subjects := c.Subjects
+		c.Subjects = nil
+		key := fmt.Sprintf("%#v", c)
+		i, seen := index[key]
+		if !seen {
+			i, index[key], groups = len(groups), len(groups), append(groups, c)
+		}
+		groups[i].Subjects = append(groups[i].Subjects, subjects...)
+	}
+	slices.SortStableFunc(groups, func(a, b report.Change) int {
+		return cmp.Or(
+			cmp.Compare(slices.Index(actionOrder, a.Action), slices.Index(actionOrder, b.Action)),
+			cmp.Compare(b.Type, a.Type), // objects, files, directories
+		)
+	})
+	return groups
+}

@@ -1,0 +1,145 @@
+package diff
+
+import (
+	"bytes"
+	"fmt"
+	"reflect"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/fluxpack/fluxpack/internal/diagnose"
+	"github.com/fluxpack/fluxpack/internal/ignore"
+	"github.com/fluxpack/fluxpack/internal/report"
+	"github.com/fluxpack/fluxpack/internal/tree"
+)
+
+// filePair is a file that differs. A side that lacks it is the zero File.
+type filePair struct {
+	name          string
+	action        report.Action
+	before, after tree.File
+}
+
+func (c *comparison) differingFiles() []filePair {
+	var files []filePair
+	for before := range c.Before.Files.Files() {
+		switch after, kept := c.After.Files.File(before.Path); {
+		case !kept:
+			files = append(files, filePair{before.Path, report.ActionRemoved, before, after})
+		case before.Executable != after.Executable || !bytes.Equal(before.Data, after.Data):
+			files = append(files, filePair{before.Path, report.ActionChanged, before, after})
+		}
+	}
+	for after := range c.After.Files.Files() {
+		if before, was := c.Before.Files.File(after.Path); !was {
+			files = append(files, filePair{after.Path, report.ActionAdded, before, after})
+		}
+	}
+	return files
+}
+
+// use is what the paths make of a file.
+type use struct {
+	// unbuilt is a path that reads it and does not build, or "".
+	unbuilt string
+	// read and affected say that a path reads it, and one whose objects change.
+	read, affected bool
+}
+
+func (c *comparison) uses() map[string]use {
+	uses := map[string]use{}
+	for _, v := range []Version{c.Before, c.After} {
+		static := diagnose.New(ignore.Cluster(v.Files), nil)
+		for _, p := range v.Paths {
+			read := slices.Clone(static.Path(p.Dir, diagnose.Options{}).Read)
+			if c.unbuilt[idOf(p)] { // the walk may have stopped at the fault
+				for f := range v.Files.Below(p.Dir) {
+					read = append(read, f.Path)
+				}
+			}
+			for _, name := range read {
+				u := uses[name]
+				u.read, u.affected = true, u.affected || c.affected[idOf(p)]
+				if c.unbuilt[idOf(p)] {
+					u.unbuilt = p.Dir
+				}
+				uses[name] = u
+			}
+		}
+	}
+	return uses
+}
+
+// compareFiles reports the files for which no change to an object stands.
+func (c *comparison) compareFiles(files []filePair) {
+	uses := c.uses()
+	for _, f := range files {
+		count(&c.summary.Files, f.action)
+		change, u := report.Change{Action: f.action, Type: typeFile}, uses[f.name]
+		showContent := f.action != report.ActionChanged || !bytes.Equal(f.before.Data, f.after.Data)
+		switch {
+		case !showContent:
+		case u.unbuilt != "":
+			change.Notes = []string{fmt.Sprintf("path %q does not build on both sides, so its objects are not compared", u.unbuilt)}
+		case u.read && (!u.affected || sameYAML(f)):
+			change.Notes = []string{"this changes no object"}
+		case u.read:
+			showContent = false
+		}
+		if f.action == report.ActionChanged && f.before.Executable != f.after.Executable {
+			change.Notes = append(change.Notes, "the mode changes from "+mode(f.before)+" to "+mode(f.after))
+		}
+		switch {
+		case !showContent && len(change.Notes) == 0:
+			continue
+		case !showContent:
+		case c.secrets.inFile(c.Name, f.before) || c.secrets.inFile(c.Name, f.after):
+			change.Notes = append(change.Notes, "the content is masked: it may hold or feed a secret")
+		case isBinary(f.before.Data) || isBinary(f.after.Data):
+			change.Notes = append(change.Notes, fmt.Sprintf("binary, from %d to %d bytes", len(f.before.Data), len(f.after.Data)))
+		default:
+			change.Diff = hunks(string(f.before.Data), string(f.after.Data))
+		}
+		c.add(change, report.Subject{Path: f.name})
+	}
+}
+
+// compareEmptyDirs covers what no file shows: Flux prunes for an empty path, and fails for a missing one.
+func (c *comparison) compareEmptyDirs() {
+	only := func(action report.Action, in, other *tree.Tree) {
+		for dir := range in.Dirs() {
+			if other.IsDir(dir) {
+				continue
+			}
+			if entries, err := in.List(dir); err == nil && len(entries) == 0 {
+				c.add(report.Change{Action: action, Type: typeDirectory}, report.Subject{Path: dir})
+			}
+		}
+	}
+	only(report.ActionRemoved, c.Before.Files, c.After.Files)
+	only(report.ActionAdded, c.After.Files, c.Before.Files)
+}
+
+// sameYAML reports whether a manifest differs only in comments and layout.
+// Other files may be a generator's input, where each byte counts.
+func sameYAML(f filePair) bool {
+	before, wholeA := documents(f.before.Data)
+	after, wholeB := documents(f.after.Data)
+	return wholeA && wholeB && areManifests(before) && reflect.DeepEqual(before, after)
+}
+
+func areManifests(docs []any) bool {
+	return len(docs) > 0 && !slices.ContainsFunc(docs, func(doc any) bool {
+		m, _ := doc.(map[string]any)
+		return m["apiVersion"] == nil
+	})
+}
+
+func isBinary(data []byte) bool { return bytes.IndexByte(data, 0) >= 0 || !utf8.Valid(data) }
+
+func mode(f tree.File) string {
+	if f.Executable {
+		return "0755"
+	}
+	return "0644"
+}

@@ -1,0 +1,118 @@
+package diff
+
+import (
+	"fmt"
+	"reflect"
+	"regexp"
+	"strings"
+
+	"github.com/fluxpack/fluxpack/internal/sops"
+	"github.com/fluxpack/fluxpack/internal/tree"
+)
+
+const credentialWords = `password|passwd|passphrase|token|api[_-]?key|access[_-]?key|private[_-]?key|client[_-]?secret`
+
+var (
+	// secretText finds Secrets, their generators and patches, keys and ciphertext in text that need not parse.
+	secretText = regexp.MustCompile(`(?i:kind)\\?["']?\s*:\s*\\?["']?Secret(List)?\b|(?i:secretGenerator)|stringData|` +
+		`path["']?\s*:\s*["']?/data\b|last-applied-configuration|ENC\[|PRIVATE KEY|AGE-SECRET-KEY|AGE ENCRYPTED FILE|BEGIN PGP MESSAGE|` +
+		`://[^/\s:@]+:[^/\s@]+@`)
+	secretFileName = regexp.MustCompile(`(?i)(^|[/.])env(rc)?($|\.)|\.(key|pem|p12|pfx|jks|enc|age|gpg|tfvars)$|` +
+		`secret|credential|passw|token|kubeconfig|dockerconfig|netrc|npmrc|(^|/)id_(rsa|dsa|ecdsa|ed25519)`)
+	credentialKey  = regexp.MustCompile(`(?i)(` + credentialWords + `)$`)
+	credentialLine = regexp.MustCompile(`(?i)(` + credentialWords + `|secret|secret[_-]?key)["']?[ \t]*[:=][ \t]*\S`)
+)
+
+// mask returns a copy of v with each secret value wrapped. Keys stay readable.
+// It looks at any depth, because Lists and Helm values carry whole objects.
+func (s *secrets) mask(v any) any {
+	switch v := v.(type) {
+	case map[string]any:
+		out := make(map[string]any, len(v))
+		for key, item := range v {
+			out[key] = s.maskField(v, key, item)
+		}
+		return out
+	case []any:
+		out := make([]any, len(v))
+		for i, item := range v {
+			out[i] = s.mask(item)
+		}
+		return out
+	case string:
+		if s.inText(v) || strings.Contains(v, "\n") && credentialLine.MatchString(v) {
+			return masked{v}
+		}
+	case int, float64:
+		if s.values[fmt.Sprint(v)] {
+			return masked{v}
+		}
+	}
+	return v
+}
+
+func (s *secrets) maskField(parent map[string]any, key string, v any) any {
+	text, isText := v.(string)
+	values, isMap := v.(map[string]any)
+	name, _ := parent["name"].(string)
+	switch {
+	case key == "kind" && isText:
+		return v
+	case key == "stringData", key == "encryptedData", parent["kind"] == "Secret" && (key == "data" || key == "binaryData"):
+		if !isMap {
+			return masked{v}
+		}
+		return s.maskKeys(values, func(string) bool { return true })
+	case isMap && (key == "substitute" || key == "data"):
+		return s.maskKeys(values, func(name string) bool { return s.variables[name] })
+	case key == "sops" && values["mac"] != nil,
+		key == "patch" && patchesSecret(parent),
+		strings.HasSuffix(key, "/last-applied-configuration"),
+		text != "" && (credentialKey.MatchString(key) || key == "value" && credentialKey.MatchString(name)):
+		return masked{v}
+	}
+	return s.mask(v)
+}
+
+func (s *secrets) maskKeys(m map[string]any, isSecret func(key string) bool) map[string]any {
+	out := make(map[string]any, len(m))
+	for key, v := range m {
+		if isSecret(key) {
+			out[key] = masked{v}
+		} else {
+			out[key] = s.maskField(m, key, v)
+		}
+	}
+	return out
+}
+
+func (s *secrets) inText(text string) bool {
+	for value := range s.values {
+		if strings.Contains(text, value) {
+			return true
+		}
+	}
+	return secretText.MatchString(text)
+}
+
+// inFile reports whether a file holds or feeds a secret, or looks as if it might.
+// A line diff cannot mask single values, so such a file is not shown at all.
+func (s *secrets) inFile(artifact string, f tree.File) bool {
+	if len(f.Data) == 0 {
+		return false
+	}
+	text := string(f.Data)
+	if s.isInput(artifact, f.Path) || s.inText(text) || sops.IsEncrypted(f.Data) {
+		return true
+	}
+	for name := range s.variables {
+		if strings.Contains(text, name+"=") || strings.Contains(text, name+":") {
+			return true
+		}
+	}
+	docs, whole := documents(f.Data)
+	if len(docs) > 0 && !reflect.DeepEqual(s.mask(docs), docs) {
+		return true
+	}
+	return (!whole || !areManifests(docs)) && (secretFileName.MatchString(f.Path) || credentialLine.MatchString(text))
+}

@@ -1,0 +1,116 @@
+package diff
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/fluxpack/fluxpack/internal/kustomize"
+)
+
+const maskedText = "(masked)"
+
+// masked is a value that can be compared, but not printed.
+type masked struct{ value any }
+
+// MarshalYAML implements yaml.Marshaler.
+func (masked) MarshalYAML() (any, error) { return maskedText, nil }
+
+func isMasked(v any) bool {
+	_, ok := v.(masked)
+	return ok
+}
+
+// decode returns an object as maps, lists and scalars. What cannot be decoded
+// cannot be searched for secrets, so it is masked whole.
+func decode(o kustomize.Object) any {
+	var v any
+	if err := o.Node.YNode().Decode(&v); err != nil {
+		text, _ := o.Node.String() // kustomize has written it once already
+		return masked{text}
+	}
+	return stringKeys(v)
+}
+
+// documents returns the YAML documents of a file, as far as it parses.
+func documents(data []byte) (docs []any, whole bool) {
+	dec := yaml.NewDecoder(bytes.NewReader(data))
+	for {
+		var v any
+		if err := dec.Decode(&v); err != nil {
+			return docs, errors.Is(err, io.EOF)
+		}
+		if v != nil {
+			docs = append(docs, stringKeys(v))
+		}
+	}
+}
+
+// stringKeys makes every map in v a map[string]any, as JSON would.
+func stringKeys(v any) any {
+	switch v := v.(type) {
+	case map[any]any:
+		m := make(map[string]any, len(v))
+		for key, item := range v {
+			m[fmt.Sprint(key)] = stringKeys(item)
+		}
+		return m
+	case map[string]any:
+		for key, item := range v {
+			v[key] = stringKeys(item)
+		}
+	case []any:
+		for i, item := range v {
+			v[i] = stringKeys(item)
+		}
+	}
+	return v
+}
+
+// eachMap visits the maps in v at any depth.
+func eachMap(v any, visit func(map[string]any)) {
+	switch v := v.(type) {
+	case map[string]any:
+		visit(v)
+		for _, item := range v {
+			eachMap(item, visit)
+		}
+	case []any:
+		for _, item := range v {
+			eachMap(item, visit)
+		}
+	}
+}
+
+func encode(v any) string {
+	var out strings.Builder
+	enc := yaml.NewEncoder(&out)
+	enc.SetIndent(2)
+	if enc.Encode(v) != nil || enc.Close() != nil {
+		return "(cannot be written as YAML)"
+	}
+	return strings.TrimSuffix(out.String(), "\n")
+}
+
+// hunks returns a unified diff without the two lines that name the files.
+func hunks(before, after string) string {
+	return strings.TrimPrefix(udiff.Unified("a", "b", before, after), "--- a\n+++ b\n")
+}
+
+func prefixed(prefix, text string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for line := range strings.Lines(text) {
+			if !yield(prefix + strings.TrimSuffix(line, "\n")) {
+				return
+			}
+		}
+	}
+}
+
+func joinLines(lines []string) string { return strings.Join(lines, "\n") + "\n" }

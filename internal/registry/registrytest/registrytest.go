@@ -42,6 +42,8 @@ type Registry struct {
 	tls, bearer, immutable bool
 	accounts               []account
 	configTypes            []string
+	// referrers is nil without the referrers API.
+	referrers *referrerStore
 
 	mu       sync.Mutex
 	hook     Hook
@@ -122,7 +124,7 @@ func (r *Registry) serve(w http.ResponseWriter, req *http.Request) {
 
 	next := http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		if r.admit(w, req) && r.accept(w, req) {
-			r.store.ServeHTTP(w, req)
+			r.referrers.serve(w, req, r.store)
 		}
 	})
 	if hook == nil {

@@ -56,6 +56,7 @@ func (r *run) publish(ctx context.Context, jobs []*job, opts Publishing) {
 	}
 	for _, j := range jobs {
 		j.entry.Status, j.entry.Signed = report.Status(j.plan.Status), j.plan.Signed
+		r.report.Add(j.spec.Name, j.plan.SignerWarnings...)
 	}
 }
 

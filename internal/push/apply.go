@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/ociref"
 	"github.com/fluxpack/fluxpack/internal/pack"
 	"github.com/fluxpack/fluxpack/internal/registry"
@@ -18,7 +19,7 @@ const smallBlob = 256 << 10
 type Signer interface {
 	// Ensure adds what a published manifest lacks of the signer's signatures, and
 	// writes nothing when they are there and valid.
-	Ensure(ctx context.Context, client *registry.Client, repo ociref.Repository, manifest pack.Blob) error
+	Ensure(ctx context.Context, client *registry.Client, repo ociref.Repository, manifest pack.Blob) (warnings []diag.Finding, err error)
 }
 
 // Apply carries out plans in four steps: it uploads, signs unless signer is nil, moves the tags that no
@@ -129,10 +130,11 @@ func (a *applier) sign(ctx context.Context, group []*Plan) error {
 		if !p.unsigned {
 			continue
 		}
-		if err := a.signer.Ensure(ctx, a.client, p.Repository, p.manifest); err != nil {
+		warnings, err := a.signer.Ensure(ctx, a.client, p.Repository, p.manifest)
+		if err != nil {
 			return blame(p, err)
 		}
-		p.unsigned, p.Signed = false, true
+		p.unsigned, p.Signed, p.SignerWarnings = false, true, warnings
 		a.report(p)
 	}
 	return nil

@@ -65,6 +65,8 @@ type Plan struct {
 	// Signed says that the signer's signature is on the manifest.
 	Signed   bool
 	Warnings []diag.Finding
+	// SignerWarnings are set by Apply.
+	SignerWarnings []diag.Finding
 
 	manifest pack.Blob
 	// upload is the artifact to send, or nil when the registry has the manifest.

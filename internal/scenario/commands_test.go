@@ -27,6 +27,7 @@ var commands = map[string]func(ts *testscript.TestScript, neg bool, args []strin
 	"gitserver": cmdGitServer,
 	"shutdown":  cmdShutdown,
 	"bucket":    cmdBucket,
+	"cosignkey": cmdCosignKey,
 	"agekey":    cmdAgeKey,
 	"releases":  cmdReleases,
 }

@@ -45,6 +45,8 @@ func registryOf(ts *testscript.TestScript, variable string) *registrytest.Regist
 //	tls        serves HTTPS, with the CA's file in VARIABLE_CA
 //	immutable  refuses to write a tag twice
 //	oci-only   refuses Flux's media types
+//	referrers  has the referrers API
+//	no-bundle  refuses Sigstore bundles
 //	stall      never answers a write, and creates the file "stalled" when one arrives
 //	dead       stops at once
 func cmdRegistry(ts *testscript.TestScript, neg bool, args []string) {
@@ -55,6 +57,8 @@ func cmdRegistry(ts *testscript.TestScript, neg bool, args []string) {
 		"tls":       registrytest.TLS(),
 		"immutable": registrytest.ImmutableTags(),
 		"oci-only":  registrytest.ConfigTypes("application/vnd.oci.image.config.v1+json"),
+		"referrers": registrytest.ReferrersAPI(),
+		"no-bundle": registrytest.ConfigTypes(registrytest.FluxConfig, "application/vnd.oci.image.config.v1+json"),
 		"dead":      func(*registrytest.Registry) {},
 		"stall": registrytest.WithHook(registrytest.When(
 			func(req *http.Request) bool { return req.Method == http.MethodPost },

@@ -14,6 +14,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/ociref"
 	"github.com/fluxpack/fluxpack/internal/registry"
+	"github.com/fluxpack/fluxpack/internal/sign"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
@@ -24,6 +25,8 @@ type Driver struct {
 	env    driver.Env
 	client *registry.Client
 	ref    ociref.Ref
+	// policy is nil when the source needs no signature.
+	policy *sign.Policy
 }
 
 // New returns the driver for spec.OCI.
@@ -33,7 +36,13 @@ func New(spec config.Source, env driver.Env, client *registry.Client) (*Driver, 
 		return nil, diag.Errorf(driver.RuleSource, spec.Of("oci"), "%w", err)
 	}
 	ref.Tag, ref.Digest = cmp.Or(spec.Tag, ref.Tag), cmp.Or(spec.Digest, ref.Digest)
-	return &Driver{spec: spec, env: env, client: client, ref: ref}, nil
+	d := &Driver{spec: spec, env: env, client: client, ref: ref}
+	if spec.Verify != nil {
+		if d.policy, err = sign.LoadPolicy(*spec.Verify, env.Getenv); err != nil {
+			return nil, err
+		}
+	}
+	return d, nil
 }
 
 // URL implements driver.Driver.
@@ -60,6 +69,9 @@ func (d *Driver) Resolve(ctx context.Context) (pin driver.Pin, err error) {
 // Fetch implements driver.Driver.
 func (d *Driver) Fetch(ctx context.Context, pin driver.Pin) (tree.Reader, error) {
 	ref := d.ref.WithDigest(pin.Digest)
+	if err := d.verify(ctx, ref); err != nil {
+		return nil, err
+	}
 	mediaType, data, err := d.layer(ctx, ref)
 	if err != nil {
 		return nil, err

@@ -1,0 +1,13 @@
+package report
+
+// Verified is the status of an artifact that has the signature asked for.
+const Verified Status = "verified"
+
+// Verification is the signature that `verify` accepted.
+type Verification struct {
+	// Formats holds legacy, bundle or both.
+	Formats []string `json:"formats"`
+	// Issuer and Subject are those of a keyless signature.
+	Issuer  string `json:"issuer,omitempty"`
+	Subject string `json:"subject,omitempty"`
+}

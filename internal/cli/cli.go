@@ -23,6 +23,7 @@ import (
 // Exit codes.
 const (
 	exitOK          = 0
+	exitDifferent   = 1
 	exitInvalid     = 2
 	exitRemote      = 3
 	exitInterrupted = 130

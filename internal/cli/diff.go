@@ -1,0 +1,104 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fluxpack/fluxpack/internal/ociref"
+	"github.com/fluxpack/fluxpack/internal/pipeline"
+	"github.com/fluxpack/fluxpack/internal/report"
+)
+
+func (a *app) diffCommand() *cobra.Command {
+	var (
+		tag    string
+		target targetFlags
+		stamp  stampFlags
+	)
+	cmd := &cobra.Command{
+		Use:   "diff [NAME... | REF REF | oci://HOST/REPO:TAG --path DIR]",
+		Short: "Show what a push would change in the cluster",
+		Long: `Compare artifacts with what is published, or one published artifact with another:
+by object and field where paths build, and by file for the rest. Secret values
+are masked. It needs only read access.
+
+-o markdown prints a pull request comment.
+
+Exit codes: 0 no difference; 1 a difference; 2 the command, config or content is
+wrong; 3 a remote could not be reached, or denied or failed a request.`,
+		Example: `  fluxpack diff
+  fluxpack diff shop --tag production -o markdown
+  fluxpack diff oci://registry.example.com/deploy/shop:v1 oci://registry.example.com/deploy/shop:v2
+  fluxpack diff oci://registry.example.com/deploy/shop:latest --path deploy`,
+		Annotations:       map[string]string{extraFormats: diffMarkdown},
+		ValidArgsFunction: a.completeNames,
+		RunE: a.action(func(ctx context.Context, args []string) error {
+			// `flux diff artifact oci://…` becomes `fluxpack diff artifact oci://…` unedited.
+			if len(args) == 2 && args[0] == "artifact" && isAddress(args[1]) {
+				args = args[1:]
+			}
+			var rep *report.Report
+			var err error
+			if len(args) == 2 && isAddress(args[0]) && isAddress(args[1]) {
+				rep, err = a.diffRefs(ctx, args, tag, target)
+			} else {
+				rep, err = a.diffTarget(ctx, args, tag, target, stamp)
+			}
+			if err != nil {
+				rep = failure(err) // a comment has to tell of this too
+			}
+			a.finish(ctx, rep, func(p *printer) { p.diff(rep, a.format) })
+			if a.exitCode == exitOK && rep.Diff != nil && rep.Diff.Changed {
+				a.exitCode = exitDifferent
+			}
+			return nil
+		}),
+	}
+	cmd.Flags().StringVar(&tag, "tag", "", "compare with this `tag` in place of the watched one; takes captures")
+	target.register(cmd.Flags())
+	stamp.register(cmd.Flags())
+	return cmd
+}
+
+func (a *app) diffTarget(ctx context.Context, args []string, tag string, target targetFlags, stamp stampFlags) (*report.Report, error) {
+	req, err := a.targetRequest(args, target)
+	if err != nil {
+		return nil, err
+	}
+	if req.Stamp, err = stamp.stamp(); err != nil {
+		return nil, err
+	}
+	if req.Config.File == "" {
+		switch inAddress := len(req.Config.Artifacts[0].Tags) > 0; {
+		case inAddress && tag != "":
+			return nil, usagef("both the address and --tag name a tag").Fix("leave out one of them")
+		case !inAddress && tag == "":
+			tag = "latest"
+		}
+	}
+	return pipeline.Diff(ctx, req, tag), nil
+}
+
+func (a *app) diffRefs(ctx context.Context, args []string, tag string, f targetFlags) (*report.Report, error) {
+	if tag != "" || f.path != "" || f.split || f.followLinks || len(slices.Concat(f.ignore, f.addIgnore)) > 0 {
+		return nil, usagef("two addresses say all that is compared").Fix("leave out --tag, --path and the flags that go with it")
+	}
+	before, errBefore := ociref.Parse(args[0])
+	after, errAfter := ociref.Parse(args[1])
+	if err := errors.Join(errBefore, errAfter); err != nil {
+		return nil, usagef("%w", err)
+	}
+	registries, err := a.loadRegistries()
+	if err != nil {
+		return nil, err
+	}
+	client, err := a.client(registries, f.registry, before.Host, after.Host)
+	if err != nil {
+		return nil, err
+	}
+	a.progress.Stage("Comparing", 2, "artifact")
+	return pipeline.DiffRefs(ctx, client, before, after), nil
+}

@@ -34,7 +34,7 @@ did not let it find out.`,
 			if !byKey && !byIdentity {
 				return usagef("verify takes either a key, or an issuer and a subject").Fix("pass --key cosign.pub, or --issuer and --subject")
 			}
-			policy, err := sign.LoadPolicy(want, os.Getenv)
+			policy, err := sign.LoadPolicy(want, os.Getenv, a.sigstoreNetwork())
 			if err != nil {
 				return err
 			}

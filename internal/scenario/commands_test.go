@@ -29,6 +29,7 @@ var commands = map[string]func(ts *testscript.TestScript, neg bool, args []strin
 	"bucket":    cmdBucket,
 	"cosignkey": cmdCosignKey,
 	"agekey":    cmdAgeKey,
+	"sigstore":  cmdSigstore,
 	"releases":  cmdReleases,
 }
 

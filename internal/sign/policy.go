@@ -37,8 +37,9 @@ type Verified struct {
 	Warnings []diag.Finding
 }
 
-// LoadPolicy reads the public key or the trust root that v names. It uses no network.
-func LoadPolicy(v config.Verify, getenv func(string) string) (*Policy, error) {
+// LoadPolicy reads the public key or the trust root that v names. It uses no
+// network: that is for the public trust root, once a signature needs it.
+func LoadPolicy(v config.Verify, getenv func(string) string, network Network) (*Policy, error) {
 	if v.Key != "" {
 		data, err := readKey(v.Key, getenv)
 		if err != nil {
@@ -53,7 +54,7 @@ func LoadPolicy(v config.Verify, getenv func(string) string) (*Policy, error) {
 	if v.Issuer == "" || v.Subject == "" {
 		return nil, diag.Errorf(ruleKey, v.At, "verifying needs a key, or both an issuer and a subject").Fix("give a value that is not empty")
 	}
-	identity, err := identityPolicy(v, Network{})
+	identity, err := identityPolicy(v, network)
 	if err != nil {
 		return nil, err
 	}

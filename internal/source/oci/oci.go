@@ -38,7 +38,7 @@ func New(spec config.Source, env driver.Env, client *registry.Client) (*Driver, 
 	ref.Tag, ref.Digest = cmp.Or(spec.Tag, ref.Tag), cmp.Or(spec.Digest, ref.Digest)
 	d := &Driver{spec: spec, env: env, client: client, ref: ref}
 	if spec.Verify != nil {
-		if d.policy, err = sign.LoadPolicy(*spec.Verify, env.Getenv); err != nil {
+		if d.policy, err = sign.LoadPolicy(*spec.Verify, env.Getenv, sign.Network{Cache: env.Cache, Offline: env.Offline}); err != nil {
 			return nil, err
 		}
 	}

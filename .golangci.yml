@@ -182,6 +182,68 @@ linters:
             - github.com/fluxpack/fluxpack/internal/transport
           deny: *upward
 
+        diff-and-guard:
+          list-mode: lax
+          files: ["**/internal/diff/**", "**/internal/guard/**", "!$test"]
+          allow:
+            - github.com/fluxpack/fluxpack/internal/check
+            - github.com/fluxpack/fluxpack/internal/compose
+            - github.com/fluxpack/fluxpack/internal/config
+            - github.com/fluxpack/fluxpack/internal/diag
+            - github.com/fluxpack/fluxpack/internal/diagnose
+            - github.com/fluxpack/fluxpack/internal/ignore
+            - github.com/fluxpack/fluxpack/internal/kustomize
+            - github.com/fluxpack/fluxpack/internal/manifest
+            - github.com/fluxpack/fluxpack/internal/ociref
+            - github.com/fluxpack/fluxpack/internal/pack
+            - github.com/fluxpack/fluxpack/internal/report
+            - github.com/fluxpack/fluxpack/internal/sops
+            - github.com/fluxpack/fluxpack/internal/tree
+          deny: *no-io
+
+        config-writers:
+          list-mode: lax
+          files: ["**/internal/importer/**", "**/internal/scaffold/**", "!$test"]
+          allow:
+            - github.com/fluxpack/fluxpack/internal/compose
+            - github.com/fluxpack/fluxpack/internal/config
+            - github.com/fluxpack/fluxpack/internal/diag
+            - github.com/fluxpack/fluxpack/internal/diagnose
+            - github.com/fluxpack/fluxpack/internal/ignore
+            - github.com/fluxpack/fluxpack/internal/manifest
+            - github.com/fluxpack/fluxpack/internal/ociref
+            - github.com/fluxpack/fluxpack/internal/pattern
+            - github.com/fluxpack/fluxpack/internal/tree
+          deny: *no-io
+
+        sign:
+          list-mode: lax
+          files: ["**/internal/sign/**", "!$test"]
+          allow:
+            - github.com/fluxpack/fluxpack/internal/config
+            - github.com/fluxpack/fluxpack/internal/diag
+            - github.com/fluxpack/fluxpack/internal/ociref
+            - github.com/fluxpack/fluxpack/internal/pack
+            - github.com/fluxpack/fluxpack/internal/registry
+            - github.com/fluxpack/fluxpack/internal/transport
+          deny: *upward
+
+        published:
+          list-mode: lax
+          files: ["**/internal/published/**", "!$test"]
+          allow:
+            - github.com/fluxpack/fluxpack/internal/archive
+            - github.com/fluxpack/fluxpack/internal/check
+            - github.com/fluxpack/fluxpack/internal/compose
+            - github.com/fluxpack/fluxpack/internal/config
+            - github.com/fluxpack/fluxpack/internal/diag
+            - github.com/fluxpack/fluxpack/internal/ociref
+            - github.com/fluxpack/fluxpack/internal/pack
+            - github.com/fluxpack/fluxpack/internal/pattern
+            - github.com/fluxpack/fluxpack/internal/registry
+            - github.com/fluxpack/fluxpack/internal/tree
+          deny: *upward
+
         transport:
           list-mode: lax
           files: ["**/internal/transport/**", "!$test"]
@@ -204,6 +266,7 @@ linters:
           allow:
             - github.com/fluxpack/fluxpack/internal/cache
             - github.com/fluxpack/fluxpack/internal/lock
+            - github.com/fluxpack/fluxpack/internal/sign
             - github.com/fluxpack/fluxpack/internal/manifest
             - github.com/fluxpack/fluxpack/internal/archive
             - github.com/fluxpack/fluxpack/internal/config

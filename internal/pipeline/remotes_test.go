@@ -43,7 +43,7 @@ func TestRemoteFileIsFetchedOnceAndKeepsItsCredentials(t *testing.T) {
 	var wg sync.WaitGroup
 	for range 8 {
 		wg.Go(func() {
-			r, err := compose.Compose(config.Artifact{Include: []config.Include{{Overlay: "app"}}}, s.ready, fetcher{t.Context(), s})
+			r, err := compose.Compose(config.Artifact{Include: []config.Include{{Overlay: "app"}}}, s.ready, fetcher{t.Context(), s}, nil)
 			if err != nil || len(r.Vendored) != 1 {
 				t.Errorf("got %+v, %v", r, err)
 				return

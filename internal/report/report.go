@@ -32,6 +32,8 @@ type Report struct {
 
 	DryRun    bool        `json:"dryRun,omitempty"`
 	Artifacts []*Artifact `json:"artifacts"`
+	// Diff is set by `diff` alone, unless it failed.
+	Diff *Diff `json:"diff,omitempty"`
 	// Pins is set by `lock` alone.
 	Pins     []Pin          `json:"pins,omitempty"`
 	Findings []diag.Finding `json:"findings"`
@@ -51,6 +53,8 @@ type Artifact struct {
 	URL string `json:"url,omitempty"`
 	// Signed says that the run's signature is on the manifest.
 	Signed bool `json:"signed,omitempty"`
+	// Verification is set by `verify` alone.
+	Verification *Verification `json:"verification,omitempty"`
 	// Deleted lists what the moved tags lose.
 	Deleted []Deleted `json:"deleted,omitempty"`
 	Files   int       `json:"files"`

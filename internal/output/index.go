@@ -8,7 +8,8 @@ import (
 )
 
 const (
-	refNameAnnotation = "org.opencontainers.image.ref.name"
+	// RefNameAnnotation holds the name of an Entry.
+	RefNameAnnotation = "org.opencontainers.image.ref.name"
 	emptyIndex        = `{"schemaVersion":2,"mediaType":"application/vnd.oci.image.index.v1+json"}`
 )
 
@@ -20,18 +21,22 @@ type layoutIndex struct {
 }
 
 type indexEntry struct {
-	descriptor
+	Entry
 	raw json.RawMessage
 }
 
-type descriptor struct {
+// Entry is a descriptor in a layout's index.
+type Entry struct {
 	MediaType   string            `json:"mediaType"`
 	Digest      string            `json:"digest"`
 	Size        int64             `json:"size"`
 	Annotations map[string]string `json:"annotations,omitempty"`
 }
 
-func (d descriptor) name() string { return d.Annotations[refNameAnnotation] }
+// Name is "" for an entry that only its digest addresses.
+func (e Entry) Name() string { return e.Annotations[RefNameAnnotation] }
+
+func (e Entry) key() string { return cmp.Or(e.Name(), "@"+e.Digest) }
 
 func parseIndex(data []byte) (*layoutIndex, error) {
 	var known struct {
@@ -47,43 +52,36 @@ func parseIndex(data []byte) (*layoutIndex, error) {
 	x := &layoutIndex{entries: make([]indexEntry, len(known.Manifests))}
 	for i, raw := range known.Manifests {
 		x.entries[i].raw = raw
-		if err := json.Unmarshal(raw, &x.entries[i].descriptor); err != nil {
+		if err := json.Unmarshal(raw, &x.entries[i].Entry); err != nil {
 			return nil, err
 		}
 	}
 	return x, json.Unmarshal(data, &x.fields)
 }
 
-// set points each artifact's name at its manifest. It returns the digests that
-// lost a name.
-func (x *layoutIndex) set(artifacts []Named) (replaced []string, _ error) {
-	digestOf := make(map[string]string, len(artifacts))
-	for _, a := range artifacts {
-		digestOf[a.Name] = a.Artifact.Manifest.Digest
+// set adds entries, each in place of the one with its name or, without a name,
+// of the nameless one with its digest. It returns the digests that lost a name.
+func (x *layoutIndex) set(entries []Entry) (replaced []string, _ error) {
+	newest := make(map[string]Entry, len(entries))
+	for _, e := range entries {
+		newest[e.key()] = e
 	}
 	x.entries = slices.DeleteFunc(x.entries, func(e indexEntry) bool {
-		digest, found := digestOf[e.name()]
-		if found && digest != e.Digest {
+		next, found := newest[e.key()]
+		if found && next.Digest != e.Digest {
 			replaced = append(replaced, e.Digest)
 		}
 		return found
 	})
-	for _, a := range artifacts {
-		manifest := a.Artifact.Manifest
-		d := descriptor{
-			MediaType:   manifest.MediaType,
-			Digest:      manifest.Digest,
-			Size:        int64(len(manifest.Data)),
-			Annotations: map[string]string{refNameAnnotation: a.Name},
-		}
-		raw, err := json.Marshal(d)
+	for _, e := range newest {
+		raw, err := json.Marshal(e)
 		if err != nil {
 			return nil, err
 		}
-		x.entries = append(x.entries, indexEntry{d, raw})
+		x.entries = append(x.entries, indexEntry{e, raw})
 	}
 	slices.SortStableFunc(x.entries, func(a, b indexEntry) int {
-		return cmp.Or(cmp.Compare(a.name(), b.name()), cmp.Compare(a.Digest, b.Digest))
+		return cmp.Or(cmp.Compare(a.Name(), b.Name()), cmp.Compare(a.Digest, b.Digest))
 	})
 	return replaced, nil
 }

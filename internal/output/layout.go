@@ -5,9 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
+	"os"
 	"path"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/pack"
@@ -28,15 +30,73 @@ func WriteLayout(ctx context.Context, dir string, artifacts []Named) error {
 	if err := checkNames(artifacts); err != nil {
 		return err
 	}
+	return UpdateLayout(ctx, dir, func(u *LayoutUpdate) error {
+		for _, a := range artifacts {
+			manifest := a.Artifact.Manifest
+			for _, blob := range []pack.Blob{a.Artifact.Config, a.Artifact.Layer, manifest} {
+				if err := ctx.Err(); err != nil {
+					return err
+				}
+				if err := u.PutBlob(blob.Digest, blob.Data); err != nil {
+					return err
+				}
+			}
+			u.Set(Entry{
+				MediaType: manifest.MediaType, Digest: manifest.Digest, Size: int64(len(manifest.Data)),
+				Annotations: map[string]string{RefNameAnnotation: a.Name},
+			})
+		}
+		return nil
+	})
+}
+
+// LayoutUpdate is a change to a layout in progress. It is safe for concurrent use.
+type LayoutUpdate struct {
+	// Before has the entries from before the change.
+	Before *Layout
+
+	mu      sync.Mutex
+	tx      *transaction
+	written map[string]bool
+	entries []Entry
+}
+
+// PutBlob stores data, whose digest is given.
+func (u *LayoutUpdate) PutBlob(digest string, data []byte) error {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if u.written[digest] {
+		return nil
+	}
+	u.written[digest] = true
+	return u.tx.putFile(blobPath(digest), data)
+}
+
+// Set adds an entry to the index, in place of the one with the same name.
+func (u *LayoutUpdate) Set(e Entry) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	u.entries = append(u.entries, e)
+}
+
+// UpdateLayout applies all of change to the layout in dir, or none of it, on
+// the terms of WriteLayout. Other runs wait until it is done.
+func UpdateLayout(ctx context.Context, dir string, change func(*LayoutUpdate) error) error {
 	return transact(ctx, dir, func(tx *transaction) error {
 		index, err := tx.openLayout()
 		if err != nil {
 			return err
 		}
-		if err := tx.putBlobs(ctx, artifacts); err != nil {
+		for _, dir := range []string{blobsDir, path.Join(blobsDir, "sha256")} {
+			if err := tx.mkdir(dir); err != nil {
+				return err
+			}
+		}
+		u := &LayoutUpdate{Before: newLayout(dir, index), tx: tx, written: map[string]bool{}}
+		if err := change(u); err != nil {
 			return err
 		}
-		replaced, err := index.set(artifacts)
+		replaced, err := index.set(u.entries)
 		if err != nil {
 			return err
 		}
@@ -60,7 +120,7 @@ func WriteLayout(ctx context.Context, dir string, artifacts []Named) error {
 
 // openLayout returns the index of the layout, which it starts in an empty directory.
 func (tx *transaction) openLayout() (*layoutIndex, error) {
-	isNew, err := tx.checkLayout()
+	isNew, err := checkLayout(tx.root)
 	if err != nil {
 		return nil, err
 	}
@@ -84,52 +144,28 @@ func (tx *transaction) openLayout() (*layoutIndex, error) {
 	return index, err
 }
 
-func (tx *transaction) checkLayout() (isNew bool, _ error) {
+func checkLayout(root *os.Root) (isNew bool, _ error) {
 	const remedy = "choose a new or empty directory for the layout"
-	data, err := tx.root.ReadFile(layoutFile)
+	data, err := root.ReadFile(layoutFile)
 	if err == nil {
 		var header struct {
 			Version string `json:"imageLayoutVersion"`
 		}
 		if json.Unmarshal(data, &header) != nil || header.Version != layoutVersion {
-			return false, diag.Errorf(ruleOutput, diag.Place{}, "%s is not an OCI layout of version %s", tx.root.Name(), layoutVersion).Fix(remedy)
+			return false, diag.Errorf(ruleOutput, diag.Place{}, "%s is not an OCI layout of version %s", root.Name(), layoutVersion).Fix(remedy)
 		}
 		return false, nil
 	}
 	if !errors.Is(err, fs.ErrNotExist) {
 		return false, err
 	}
-	entries, err := fs.ReadDir(tx.root.FS(), ".")
+	entries, err := fs.ReadDir(root.FS(), ".")
 	for _, e := range entries {
 		if !strings.HasPrefix(e.Name(), OwnPrefix) {
-			return false, diag.Errorf(ruleOutput, diag.Place{}, "%s is not an OCI layout, and holds %q", tx.root.Name(), e.Name()).Fix(remedy)
+			return false, diag.Errorf(ruleOutput, diag.Place{}, "%s is not an OCI layout, and holds %q", root.Name(), e.Name()).Fix(remedy)
 		}
 	}
 	return true, err
-}
-
-func (tx *transaction) putBlobs(ctx context.Context, artifacts []Named) error {
-	for _, dir := range []string{blobsDir, path.Join(blobsDir, "sha256")} {
-		if err := tx.mkdir(dir); err != nil {
-			return err
-		}
-	}
-	written := map[string]bool{}
-	for _, a := range artifacts {
-		for _, blob := range []pack.Blob{a.Artifact.Config, a.Artifact.Layer, a.Artifact.Manifest} {
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			if written[blob.Digest] {
-				continue
-			}
-			written[blob.Digest] = true
-			if err := tx.putFile(blobPath(blob.Digest), blob.Data); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }
 
 func blobPath(digest string) string {

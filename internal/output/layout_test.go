@@ -47,7 +47,7 @@ func openIndex(t *testing.T, dir string) (index v1.ImageIndex, names []string) {
 	manifest, err := index.IndexManifest()
 	must(t, err)
 	for _, d := range manifest.Manifests {
-		names = append(names, d.Annotations[refNameAnnotation])
+		names = append(names, d.Annotations[RefNameAnnotation])
 	}
 	return index, names
 }

@@ -49,17 +49,17 @@ func (tx *transaction) reachable(manifests []string) (digests map[string]bool, c
 			continue // a layout may leave out blobs, such as an image's other platforms
 		}
 		var refs struct {
-			Manifests []descriptor `json:"manifests"`
-			Subject   *descriptor  `json:"subject"`
-			Config    descriptor   `json:"config"`
-			Layers    []descriptor `json:"layers"`
-			Blobs     []descriptor `json:"blobs"`
+			Manifests []Entry `json:"manifests"`
+			Subject   *Entry  `json:"subject"`
+			Config    Entry   `json:"config"`
+			Layers    []Entry `json:"layers"`
+			Blobs     []Entry `json:"blobs"`
 		}
 		if err != nil || json.Unmarshal(data, &refs) != nil {
 			complete = false
 			continue
 		}
-		for _, blob := range slices.Concat(refs.Layers, refs.Blobs, []descriptor{refs.Config}) {
+		for _, blob := range slices.Concat(refs.Layers, refs.Blobs, []Entry{refs.Config}) {
 			digests[blob.Digest] = true
 		}
 		for _, child := range refs.Manifests {

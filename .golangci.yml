@@ -244,6 +244,48 @@ linters:
             - github.com/fluxpack/fluxpack/internal/tree
           deny: *upward
 
+        mirror:
+          list-mode: lax
+          files: ["**/internal/mirror/**", "!$test"]
+          allow:
+            - github.com/fluxpack/fluxpack/internal/diag
+            - github.com/fluxpack/fluxpack/internal/ociref
+            - github.com/fluxpack/fluxpack/internal/output
+            - github.com/fluxpack/fluxpack/internal/pack
+            - github.com/fluxpack/fluxpack/internal/registry
+            - github.com/fluxpack/fluxpack/internal/report
+            - github.com/fluxpack/fluxpack/internal/sign
+          deny: *upward
+
+        catalog:
+          list-mode: lax
+          files: ["**/internal/catalog/**", "!$test"]
+          allow:
+            - github.com/fluxpack/fluxpack/internal/archive
+            - github.com/fluxpack/fluxpack/internal/check
+            - github.com/fluxpack/fluxpack/internal/compose
+            - github.com/fluxpack/fluxpack/internal/diag
+            - github.com/fluxpack/fluxpack/internal/ignore
+            - github.com/fluxpack/fluxpack/internal/kustomize
+            - github.com/fluxpack/fluxpack/internal/mirror
+            - github.com/fluxpack/fluxpack/internal/ociref
+            - github.com/fluxpack/fluxpack/internal/pack
+            - github.com/fluxpack/fluxpack/internal/published
+            - github.com/fluxpack/fluxpack/internal/registry
+            - github.com/fluxpack/fluxpack/internal/report
+            - github.com/fluxpack/fluxpack/internal/sign
+          deny: *upward
+
+        ci:
+          list-mode: lax
+          files: ["**/internal/ci/**", "!$test"]
+          allow:
+            - github.com/fluxpack/fluxpack/internal/diag
+            - github.com/fluxpack/fluxpack/internal/diff
+            - github.com/fluxpack/fluxpack/internal/report
+            - github.com/fluxpack/fluxpack/internal/transport
+          deny: *upward
+
         transport:
           list-mode: lax
           files: ["**/internal/transport/**", "!$test"]

@@ -7,8 +7,14 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// version is the module version that Go recorded in the binary.
+// releaseVersion is set by the linker, with -X, in a release.
+var releaseVersion string
+
+// version is that of the release, else the module version that Go recorded in the binary.
 func version() string {
+	if releaseVersion != "" {
+		return releaseVersion
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
 		return info.Main.Version
 	}

@@ -220,6 +220,7 @@ linters:
           list-mode: lax
           files: ["**/internal/sign/**", "!$test"]
           allow:
+            - github.com/fluxpack/fluxpack/internal/cache
             - github.com/fluxpack/fluxpack/internal/config
             - github.com/fluxpack/fluxpack/internal/diag
             - github.com/fluxpack/fluxpack/internal/ociref

@@ -45,7 +45,8 @@ func (a *app) initCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "init [DIR]",
 		Short: "Write a first config for a directory",
-		Long: `Look at DIR, or the working directory, and write a config there.
+		Long: `Look at DIR, or the working directory, and write a config there, with its
+schema for editors in .fluxpack.
 
 It recognises Flux cluster directories, kustomize bases and overlays, one-file
 apps and plain manifests. A relative --config starts at DIR.`,
@@ -63,6 +64,9 @@ apps and plain manifests. A relative --config starts at DIR.`,
 			proposal, err := propose(ctx, file, f.url)
 			if err == nil && !f.dryRun {
 				err = writeConfig(file, proposal.Config, f.force)
+				if err == nil {
+					_, err = writeSchema(file)
+				}
 			}
 			if err != nil {
 				return err

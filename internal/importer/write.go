@@ -13,6 +13,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/manifest"
 	"github.com/fluxpack/fluxpack/internal/pattern"
@@ -46,7 +47,7 @@ func (im *importer) write(urlPrefix string, general notes) (Result, error) {
 	put(root, "artifacts", artifacts)
 
 	var out strings.Builder
-	out.WriteString(general.comment(heading) + "\n")
+	out.WriteString(config.SchemaComment + "#\n" + general.comment(heading) + "\n")
 	encoder := yaml.NewEncoder(&out)
 	encoder.SetIndent(2)
 	if err := errors.Join(encoder.Encode(root), encoder.Close()); err != nil {

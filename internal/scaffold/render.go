@@ -9,7 +9,8 @@ import (
 )
 
 // header opens every config.
-const header = `# Run "fluxpack check" to prove that Flux can apply these artifacts, and
+const header = config.SchemaComment + `#
+# Run "fluxpack check" to prove that Flux can apply these artifacts, and
 # "fluxpack push" to publish them.
 `
 

@@ -1,6 +1,6 @@
 export CGO_ENABLED := 0
 
-.PHONY: build test lint e2e clean
+.PHONY: build test lint e2e cross generate clean
 
 build:
 	go build -o bin/fluxpack ./cmd/fluxpack
@@ -19,6 +19,14 @@ lint:
 e2e:
 	e2e/install.sh rig
 	go -C e2e test -count=1 -timeout 30m -v ./...
+
+cross:
+	GOOS=windows GOARCH=amd64 go build -o /dev/null ./cmd/fluxpack
+	GOOS=darwin GOARCH=arm64 go build -o /dev/null ./cmd/fluxpack
+
+# Rewrites schema/fluxpack.schema.json and docs/commands.md.
+generate:
+	go test ./internal/config ./internal/cli -run '^TestGenerated' -update
 
 clean:
 	rm -rf bin dist

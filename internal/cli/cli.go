@@ -49,6 +49,8 @@ type app struct {
 	debug       bool
 	skip        []string
 	checks      pipeline.Checks
+	// checkIfDenied lets the checks stand in for a diff that a registry denies.
+	checkIfDenied bool
 
 	progress *progress
 	// cache opens the run's one cache, once flags are parsed.
@@ -59,6 +61,7 @@ type app struct {
 	// lead from the working directory to the file.
 	sourceDirs map[string]string
 	exitCode   int
+	ci         ciState
 }
 
 // Main runs the process's command line and returns its exit code.
@@ -73,13 +76,19 @@ func Main() int {
 	// All that a failure leaves is a directory among the temporary files.
 	defer func() { _ = a.cache().Close() }()
 	root := a.rootCommand()
+	a.startCI(root, os.Args[1:])
+	nameAfter(root, os.Args[0])
 	if cmd, err := root.ExecuteContextC(ctx); err != nil {
 		if _, ours := errors.AsType[*diag.Error](err); !ours {
 			err = usagef("%w", err).Fix("see %s --help", cmd.CommandPath())
 		}
 		a.recoverFormat(os.Args[1:])
+		if !a.ci.claimed {
+			a.ci.files.recoverFrom(os.Args[1:])
+		}
 		a.finish(ctx, failure(err), nil)
 	}
+	a.finishCI()
 	return a.exitCode
 }
 
@@ -102,7 +111,7 @@ func (a *app) finish(ctx context.Context, rep *report.Report, text func(*printer
 	}
 	rep.Add("", a.cache().Warnings()...)
 	rep.Findings = diag.Tidy(rep.Findings)
-	a.exitCode = exitCode(rep.Findings)
+	a.exitCode, a.ci.report = exitCode(rep.Findings), rep
 	a.printFindings(rep.Findings)
 
 	var err error
@@ -115,7 +124,7 @@ func (a *app) finish(ctx context.Context, rep *report.Report, text func(*printer
 		err = p.flush()
 	}
 	if err != nil {
-		a.printFindings(diag.Findings(diag.Errorf("output", diag.Place{}, "cannot write the result: %w", err)))
+		a.printFindings(diag.Findings(diag.Errorf(ruleOutput, diag.Place{}, "cannot write the result: %w", err)))
 		a.exitCode = exitInvalid
 	}
 }

@@ -14,9 +14,10 @@ import (
 
 func (a *app) diffCommand() *cobra.Command {
 	var (
-		tag    string
-		target targetFlags
-		stamp  stampFlags
+		tag     string
+		comment bool
+		target  targetFlags
+		stamp   stampFlags
 	)
 	cmd := &cobra.Command{
 		Use:   "diff [NAME... | REF REF | oci://HOST/REPO:TAG --path DIR]",
@@ -25,7 +26,8 @@ func (a *app) diffCommand() *cobra.Command {
 by object and field where paths build, and by file for the rest. Secret values
 are masked. It needs only read access.
 
--o markdown prints a pull request comment.
+-o markdown prints a pull request comment, and --comment posts it: on GitHub with
+$GITHUB_TOKEN, on GitLab with $FLUXPACK_GITLAB_TOKEN or $GITLAB_TOKEN.
 
 Exit codes: 0 no difference; 1 a difference; 2 the command, config or content is
 wrong; 3 a remote could not be reached, or denied or failed a request.`,
@@ -50,6 +52,9 @@ wrong; 3 a remote could not be reached, or denied or failed a request.`,
 			if err != nil {
 				rep = failure(err) // a comment has to tell of this too
 			}
+			if comment {
+				a.comment(ctx, rep, args, tag)
+			}
 			a.finish(ctx, rep, func(p *printer) { p.diff(rep, a.format) })
 			if a.exitCode == exitOK && rep.Diff != nil && rep.Diff.Changed {
 				a.exitCode = exitDifferent
@@ -58,6 +63,7 @@ wrong; 3 a remote could not be reached, or denied or failed a request.`,
 		}),
 	}
 	cmd.Flags().StringVar(&tag, "tag", "", "compare with this `tag` in place of the watched one; takes captures")
+	cmd.Flags().BoolVar(&comment, "comment", false, "keep the result as one comment on the job's pull or merge request")
 	target.register(cmd.Flags())
 	stamp.register(cmd.Flags())
 	return cmd
@@ -79,7 +85,11 @@ func (a *app) diffTarget(ctx context.Context, args []string, tag string, target 
 			tag = "latest"
 		}
 	}
-	return pipeline.Diff(ctx, req, tag), nil
+	rep := pipeline.Diff(ctx, req, tag)
+	if a.checkIfDenied {
+		rep = checkInstead(ctx, req, rep)
+	}
+	return rep, nil
 }
 
 func (a *app) diffRefs(ctx context.Context, args []string, tag string, f targetFlags) (*report.Report, error) {

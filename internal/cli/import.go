@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/fluxpack/fluxpack/internal/ci"
 	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/importer"
 	"github.com/fluxpack/fluxpack/internal/manifest"
@@ -45,7 +46,7 @@ standard input. What cannot be carried over is a warning, and a comment in the c
 			}
 			a.printFindings(result.Findings)
 			if a.format == formatText {
-				_, err = io.WriteString(a.stdout, result.Content)
+				_, err = io.WriteString(a.stdout, logSafe(result.Content, ci.DefuseYAML))
 			} else {
 				err = a.printDocument(result)
 			}

@@ -10,6 +10,8 @@ import (
 	"unicode"
 
 	"golang.org/x/term"
+
+	"github.com/fluxpack/fluxpack/internal/ci"
 )
 
 // ANSI styles.
@@ -38,7 +40,7 @@ func isTerminal(w io.Writer) bool {
 
 // linef prints one line. A write error is kept for flush.
 func (p *printer) linef(format string, args ...any) {
-	_, _ = fmt.Fprintf(p.w, format+"\n", args...)
+	_, _ = fmt.Fprintln(p.w, logSafe(fmt.Sprintf(format, args...), ci.Defuse))
 }
 
 func (p *printer) flush() error { return p.w.Flush() }

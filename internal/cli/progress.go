@@ -8,6 +8,8 @@ import (
 
 	"github.com/vbauerster/mpb/v8"
 	"github.com/vbauerster/mpb/v8/decor"
+
+	"github.com/fluxpack/fluxpack/internal/ci"
 )
 
 // progress shows the current stage: on a terminal as one live line that is
@@ -63,7 +65,7 @@ func (p *progress) log(line string) {
 	if p.bars != nil {
 		w = p.bars
 	}
-	_, _ = fmt.Fprintln(w, plain(line))
+	_, _ = fmt.Fprintln(w, logSafe(plain(line), ci.Defuse))
 }
 
 // current describes the stage in words that can follow "while".

@@ -81,13 +81,18 @@ func (a *app) promoteRequest(args []string, from string, remote registryFlags) (
 			return req, origin, err
 		}
 	}
+	client, err := a.client(cfg.Registries, remote, reportHosts(origin.Report)...)
+	return a.request(cfg, args, client), origin, err
+}
+
+// reportHosts returns the hosts that a saved report's artifacts are on.
+func reportHosts(saved *report.Report) []string {
 	var hosts []string
-	for _, artifact := range origin.Report.Artifacts {
+	for _, artifact := range saved.Artifacts {
 		host, _, _ := strings.Cut(artifact.Repository, "/")
 		hosts = append(hosts, host)
 	}
-	client, err := a.client(cfg.Registries, remote, hosts...)
-	return a.request(cfg, args, client), origin, err
+	return hosts
 }
 
 func readReport(file string) (*report.Report, error) {

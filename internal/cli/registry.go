@@ -21,7 +21,7 @@ type registryFlags struct {
 }
 
 func (f *registryFlags) register(flags *pflag.FlagSet) {
-	flags.StringVar(&f.creds, "creds", "", "`user:password` or a token for the registry (default: Docker's credentials)")
+	flags.StringVar(&f.creds, "creds", "", "`user:password` or a token for the registry (default: $FLUXPACK_CREDS on $FLUXPACK_CREDS_HOST, else Docker's credentials)")
 	flags.StringVar(&f.provider, "provider", "", "`cloud` whose ambient credentials log in: aws, azure or gcp (default: generic, which uses none)")
 	flags.BoolVar(&f.insecure, "insecure-registry", false, "allow plain HTTP to the registry")
 	flags.StringVar(&f.caFile, "ca-file", "", "PEM `file` of a private CA that the registry uses")
@@ -59,6 +59,9 @@ func (a *app) client(configured map[string]config.Registry, f registryFlags, hos
 				Fix("leave out --creds, or pass --provider generic")
 		}
 		opts.Hosts[host] = h
+	}
+	if err := addEnvLogins(opts.Hosts); err != nil {
+		return nil, err
 	}
 	return registry.New(opts), nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/fluxpack/fluxpack/internal/ci"
 	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
@@ -71,9 +72,12 @@ func (a *app) emit(ctx context.Context, r rendered) error {
 	var err error
 	switch a.format {
 	case formatText:
-		_, err = fmt.Fprint(a.stdout, r.Content)
+		_, err = fmt.Fprint(a.stdout, logSafe(r.Content, ci.DefuseYAML))
 	case formatTerraform:
-		err = json.NewEncoder(a.stdout).Encode(r.flat())
+		var line []byte
+		if line, err = json.Marshal(r.flat()); err == nil {
+			_, err = fmt.Fprintln(a.stdout, logSafe(string(line), ci.DefuseJSON))
+		}
 	default:
 		document := map[string]any{"findings": findings}
 		for key, value := range r.flat() {

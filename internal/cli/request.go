@@ -53,6 +53,7 @@ func (a *app) request(cfg *config.Config, names []string, client *registry.Clien
 		Remotes:  source.Options{Registry: client, Getenv: os.Getenv, Offline: a.offline, Cache: a.cache(), Lock: a.lock, Dir: cfg.Dir},
 		Checks:   a.checks,
 		Progress: a.progress,
+		Reports:  a.ci.files.paths(),
 	}
 }
 

@@ -36,7 +36,10 @@ is wrong, or a guard refused; 3 a remote could not be reached, or denied or fail
 		SilenceUsage:  true,
 		Version:       version(),
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
-			a.configGiven = cmd.Flags().Changed("config")
+			a.configGiven, a.ci.claimed = cmd.Flags().Changed("config"), true
+			if err := a.ci.files.claim(); err != nil {
+				return err
+			}
 			if formats := formatsOf(cmd); !slices.Contains(formats, a.format) {
 				return usagef("--output cannot be %q here", a.format).Fix("use one of %s", strings.Join(formats, ", "))
 			}
@@ -63,6 +66,7 @@ is wrong, or a guard refused; 3 a remote could not be reached, or denied or fail
 	flags.BoolVar(&a.offline, "offline", false, "make no network request")
 	flags.DurationVar(&a.timeout, "timeout", 30*time.Minute, "give up after this long; 0 for never")
 	flags.BoolVar(&a.debug, "debug", false, "log each registry request to stderr")
+	a.ci.files.register(flags)
 	must(root.MarkPersistentFlagFilename("config", "yaml", "yml"))
 	must(root.RegisterFlagCompletionFunc("output", func(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
 		return formatsOf(cmd), cobra.ShellCompDirectiveNoFileComp
@@ -70,7 +74,7 @@ is wrong, or a guard refused; 3 a remote could not be reached, or denied or fail
 
 	must(root.RegisterFlagCompletionFunc("skip", cobra.FixedCompletions(config.SkippableRules, cobra.ShellCompDirectiveNoFileComp)))
 
-	root.AddCommand(a.initCommand(), a.buildCommand(), a.checkCommand(), a.lockCommand(), a.cacheCommand(), a.pushCommand(), a.diffCommand(), a.promoteCommand(), a.pullCommand(), a.copyCommand(), a.inspectCommand(), a.listCommand(), a.verifyCommand(), a.renderCommand(), a.importCommand(), a.versionCommand())
+	root.AddCommand(a.initCommand(), a.buildCommand(), a.checkCommand(), a.lockCommand(), a.cacheCommand(), a.pushCommand(), a.diffCommand(), a.promoteCommand(), a.pullCommand(), a.copyCommand(), a.inspectCommand(), a.listCommand(), a.verifyCommand(), a.renderCommand(), a.importCommand(), a.schemaCommand(), a.actionCommand(), a.versionCommand())
 	return root
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"github.com/fluxpack/fluxpack/internal/ci"
 	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
@@ -18,15 +19,24 @@ import (
 func (a *app) printDocument(v any) error {
 	if a.format == formatYAML {
 		data, err := yaml.Marshal(v)
-		if err == nil {
-			_, err = a.stdout.Write(data)
+		if err != nil {
+			return err
 		}
-		return err
+		// JSON is YAML too, and can spell a runner's commands harmlessly.
+		if !onGitHub() || !ci.HasCommand(string(data)) {
+			_, err = a.stdout.Write(data)
+			return err
+		}
 	}
-	enc := json.NewEncoder(a.stdout)
+	var document strings.Builder
+	enc := json.NewEncoder(&document)
 	enc.SetIndent("", "  ")
 	enc.SetEscapeHTML(false)
-	return enc.Encode(v)
+	if err := enc.Encode(v); err != nil {
+		return err
+	}
+	_, err := fmt.Fprint(a.stdout, logSafe(document.String(), ci.DefuseJSON))
+	return err
 }
 
 // result prints the outcome of a command that has a document of its own.
@@ -80,6 +90,7 @@ func contents(a *report.Artifact) string {
 // printFindings writes tidied findings to stderr. One that recurs in many
 // artifacts, such as a fault in a shared base, is printed once.
 func (a *app) printFindings(findings []diag.Finding) {
+	a.ci.findings = append(a.ci.findings, findings...)
 	p := newPrinter(a.stderr)
 	for len(findings) > 0 {
 		f, n := findings[0], 1

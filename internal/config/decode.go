@@ -44,6 +44,7 @@ type field struct {
 	// mayBeEmpty allows "". Elsewhere an empty variable would quietly select a default.
 	mayBeEmpty bool
 	duration   bool
+	repository bool
 	enum       []string
 }
 
@@ -55,6 +56,7 @@ func fieldOf(s reflect.StructField) field {
 		pattern:    strings.Contains(text, "pattern"),
 		mayBeEmpty: strings.Contains(text, "empty"),
 		duration:   strings.Contains(text, "duration"),
+		repository: strings.Contains(text, "repository"),
 		enum:       strings.FieldsFunc(s.Tag.Get("enum"), func(r rune) bool { return r == ',' }),
 	}
 }

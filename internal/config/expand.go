@@ -21,6 +21,7 @@ func (d *decoder) expand(text string, f field) (string, error) {
 		}
 	}
 	var out strings.Builder
+	var variables []span
 	for f.env {
 		i := strings.Index(text, "${")
 		if i < 0 {
@@ -45,9 +46,35 @@ func (d *decoder) expand(text string, f field) (string, error) {
 		case !isSet:
 			return "", diag.Errorf(Rule, diag.Place{}, "the environment variable %s is not set", name).
 				Fix("set it, or give a default: ${%s:-default}", name)
+		case f.repository:
+			variables = append(variables, span{out.Len(), out.Len() + len(value)})
 		}
 		out.WriteString(value)
 		text = text[i+len(m[0]):]
 	}
-	return out.String() + pattern.Fill(text, captures), nil
+	return lowerRepository(out.String()+pattern.Fill(text, captures), variables), nil
+}
+
+// span is a range of bytes.
+type span struct{ start, end int }
+
+var repositoryPathRE = regexp.MustCompile(`^oci://[^/]*/([^:@]*)`)
+
+// lowerRepository puts the parts of url that lie both in spans and in the
+// repository's path in lower case. Registries take no other, while CI variables
+// spell an owner's name as it was registered.
+func lowerRepository(url string, spans []span) string {
+	path := repositoryPathRE.FindStringSubmatchIndex(url)
+	if path == nil {
+		return url
+	}
+	out := []byte(url)
+	for _, s := range spans {
+		for i := max(s.start, path[2]); i < min(s.end, path[3]); i++ {
+			if 'A' <= out[i] && out[i] <= 'Z' {
+				out[i] += 'a' - 'A'
+			}
+		}
+	}
+	return string(out)
 }

@@ -23,7 +23,7 @@ type Flux struct {
 	Name      string `key:"name"`
 	Namespace string `key:"namespace"`
 	// URL is the address that clusters use, where it is not the artifact's.
-	URL    string     `key:"url" text:"env"`
+	URL    string     `key:"url" text:"env,repository"`
 	Source SourceSpec `key:"source"`
 	// Version is the Flux release that reads the artifact, or "" for the newest.
 	Version       string            `key:"version"`

@@ -2,7 +2,8 @@
 // they were written.
 //
 // Struct tags drive the decoder. `key` is the YAML key. `text` says how a
-// string is read: "env" expands ${NAME}, "pattern" marks the pattern language,
+// string is read: "env" expands ${NAME}, "repository" puts what variables add to
+// an OCI repository's path in lower case, "pattern" marks the pattern language,
 // in which a captured value must stay literal, "empty" allows "", and "duration"
 // asks for one. `enum` lists the allowed values, and `required` demands the key.
 package config
@@ -73,7 +74,7 @@ type Source struct {
 
 	Path   string `key:"path"`
 	Git    string `key:"git" text:"env"`
-	OCI    string `key:"oci" text:"env"`
+	OCI    string `key:"oci" text:"env,repository"`
 	Bucket string `key:"bucket" text:"env"`
 	HTTP   string `key:"http" text:"env"`
 
@@ -127,7 +128,7 @@ type Artifact struct {
 	Repository ociref.Repository
 
 	Name        string            `key:"name"`
-	URL         string            `key:"url" text:"env"`
+	URL         string            `key:"url" text:"env,repository"`
 	Tags        []string          `key:"tags" text:"env"`
 	Each        *Each             `key:"each"`
 	Include     []Include         `key:"include"`

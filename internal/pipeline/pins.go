@@ -60,6 +60,9 @@ func link(jobs []*job) error {
 				for _, other := range jobs {
 					if pinsOf(j.spec.Name, []string{glob}, other.spec.Name) {
 						j.pins = append(j.pins, other)
+						if !slices.Contains(j.entry.Pins, other.spec.Name) {
+							j.entry.Pins = append(j.entry.Pins, other.spec.Name)
+						}
 					}
 				}
 				if len(j.pins) == before {

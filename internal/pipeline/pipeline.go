@@ -40,6 +40,8 @@ type Request struct {
 	Checks   Checks
 	Stamp    Stamp
 	Progress Progress
+	// Reports are files that the caller writes about the run. They never ship.
+	Reports []string
 }
 
 // Progress hears of work as it starts. The function that Stage returns is
@@ -83,6 +85,7 @@ func (j *job) fail(err error) { j.findings = append(j.findings, diag.Findings(er
 
 // start begins a run whose outputs, which must never ship, are at these paths.
 func start(req Request, outputs ...string) *run {
+	outputs = append(outputs, req.Reports...)
 	if req.Config.File != "" {
 		outputs = append(outputs, lock.PathFor(req.Config.File))
 	}

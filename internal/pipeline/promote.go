@@ -118,6 +118,7 @@ func (r *run) jobsOfReport(ctx context.Context, saved *report.Report, tags []str
 		if err != nil {
 			return nil, err
 		}
+		one[0].entry.Pins = a.Pins
 		jobs = append(jobs, one...)
 	}
 	if len(saved.Artifacts) == 0 {

@@ -23,6 +23,8 @@ type Host struct {
 	// Credentials is user:password or a bare registry token. It replaces
 	// Docker's credentials, and goes only to this host and its token service.
 	Credentials string
+	// Fallback is like Credentials, but serves only where Docker has none for this host.
+	Fallback string
 	// Login replaces Credentials with ones that expire. They too go only to
 	// this host and its token service.
 	Login LoginFunc

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
 	ggcr "github.com/google/go-containerregistry/pkg/v1/remote/transport"
 
@@ -54,6 +55,9 @@ func (c *Client) session(ctx context.Context, host string) (*session, error) {
 			return s, s.renew(ctx, nil)
 		}
 		found := findLogin(ctx, registry, s.settings.Credentials)
+		if s.settings.Fallback != "" && found.AuthConfig == (authn.AuthConfig{}) {
+			found = findLogin(ctx, registry, s.settings.Fallback)
+		}
 		s.login.Store(&found)
 		return s, ctx.Err()
 	})

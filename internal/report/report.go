@@ -30,6 +30,9 @@ type Report struct {
 	Tag        string `json:"tag,omitempty"`
 	Digest     string `json:"digest,omitempty"`
 
+	// Truncated marks the shortened copy that fits a CI output.
+	Truncated bool `json:"truncated,omitempty"`
+
 	DryRun    bool        `json:"dryRun,omitempty"`
 	Artifacts []*Artifact `json:"artifacts"`
 	// Diff is set by `diff` alone, unless it failed.
@@ -51,6 +54,8 @@ type Artifact struct {
 	ContentDigest  string `json:"contentDigest,omitempty"`
 	// URL addresses the artifact by digest.
 	URL string `json:"url,omitempty"`
+	// Pins names the artifacts that its sync includes point at.
+	Pins []string `json:"pins,omitempty"`
 	// Signed says that the run's signature is on the manifest.
 	Signed bool `json:"signed,omitempty"`
 	// Verification is set by `verify` alone.

@@ -30,6 +30,8 @@ var commands = map[string]func(ts *testscript.TestScript, neg bool, args []strin
 	"cosignkey": cmdCosignKey,
 	"agekey":    cmdAgeKey,
 	"sigstore":  cmdSigstore,
+	"forge":     cmdForge,
+	"comments":  cmdComments,
 	"releases":  cmdReleases,
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/fluxpack/fluxpack/internal/ci/citest"
 	"github.com/fluxpack/fluxpack/internal/registry/registrytest"
 	"github.com/fluxpack/fluxpack/internal/source/sourcetest"
 )
@@ -21,6 +22,7 @@ type state struct {
 	t          testing.TB
 	registries map[string]*registrytest.Registry
 	buckets    map[string]*sourcetest.S3
+	forge      *citest.Forge
 	// stops has the way to stop each server.
 	stops map[string]func()
 }

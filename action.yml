@@ -1,0 +1,114 @@
+name: fluxpack
+description: Build, check and publish OCI artifacts for Flux.
+branding:
+  icon: package
+  color: blue
+
+inputs:
+  command:
+    description: push, diff, check, build or promote.
+    default: push
+  config:
+    description: "The config file. Default: fluxpack.yaml."
+  artifacts:
+    description: "Names or globs of the config's artifacts, separated by newlines or commas. Default: all."
+  tags:
+    description: Tags to push or promote to, separated by newlines or commas. For diff, the one tag to compare with.
+  url:
+    description: "With no config: oci://HOST/REPO:TAG. The repository is lower-cased."
+  path:
+    description: "With no config: the directory or file to pack."
+  split:
+    description: "With no config: true gives each manifest file a directory of its own."
+  username:
+    description: The user that password belongs to. Not needed for ghcr.io.
+  password:
+    description: The registry's password. Without one, token logs in to ghcr.io, and to no other host.
+  registry:
+    description: "The host that username and password are for. Default: the one that the artifacts go to."
+  sign-key:
+    description: "A cosign private key: its text, or the path of its file."
+  sign-password:
+    description: The password of sign-key.
+  keyless:
+    description: "true signs as this job, through Sigstore. Needs the permission id-token: write."
+  comment:
+    description: "For diff: true keeps one comment on the pull request up to date. Needs the permission pull-requests: write."
+  token:
+    description: The GitHub token for ghcr.io and for the comment.
+    default: ${{ github.token }}
+  from:
+    description: "For promote: the tag to promote, or a report whose name ends in .json."
+  dry-run:
+    description: true reports what would happen, and writes nothing.
+  allow-older:
+    description: true moves a tag that holds a later commit of the same source.
+  allow-delete:
+    description: true lets more paths or Flux Kustomizations vanish than check.maxDelete allows.
+  args:
+    description: Further arguments, one per line. Quotes and spaces are part of the argument.
+  version:
+    description: "The release to download, such as 1.2.3. Default: the action's own release, else a build of its checkout."
+  binary:
+    description: The path of a fluxpack binary to use, in place of any release.
+
+outputs:
+  digest:
+    description: The published digest, also when nothing changed. Of several artifacts, the one that pins the others, else the first.
+    value: ${{ steps.run.outputs.digest }}
+  url:
+    description: The artifact's address by digest.
+    value: ${{ steps.run.outputs.url }}
+  changed:
+    description: true if a tag moved or, for diff and a dry run, would move.
+    value: ${{ steps.run.outputs.changed }}
+  report:
+    description: The report, as JSON.
+    value: ${{ steps.run.outputs.report }}
+  report-file:
+    description: The path of a file that holds the report.
+    value: ${{ steps.run.outputs.report-file }}
+
+# Inputs travel only in variables, so no shell ever parses one.
+runs:
+  using: composite
+  steps:
+    - id: install
+      name: Get fluxpack
+      shell: bash
+      run: bash "$GITHUB_ACTION_PATH/action/install.sh"
+      env:
+        FLUXPACK_INPUT_BINARY: ${{ inputs.binary }}
+        FLUXPACK_INPUT_VERSION: ${{ inputs.version }}
+        # A local action has no repository but the workflow's.
+        FLUXPACK_ACTION_REPOSITORY: ${{ github.action_repository || github.repository }}
+        FLUXPACK_ACTION_REF: ${{ github.action_ref }}
+
+    - id: run
+      name: Run fluxpack
+      shell: bash
+      run: exec "$FLUXPACK_ACTION_BINARY" action
+      env:
+        FLUXPACK_ACTION_BINARY: ${{ steps.install.outputs.binary }}
+        # Git Bash would rewrite values that look like Unix paths.
+        MSYS2_ENV_CONV_EXCL: FLUXPACK_INPUT_
+        FLUXPACK_INPUT_COMMAND: ${{ inputs.command }}
+        FLUXPACK_INPUT_CONFIG: ${{ inputs.config }}
+        FLUXPACK_INPUT_ARTIFACTS: ${{ inputs.artifacts }}
+        FLUXPACK_INPUT_TAGS: ${{ inputs.tags }}
+        FLUXPACK_INPUT_URL: ${{ inputs.url }}
+        FLUXPACK_INPUT_PATH: ${{ inputs.path }}
+        FLUXPACK_INPUT_SPLIT: ${{ inputs.split }}
+        FLUXPACK_INPUT_USERNAME: ${{ inputs.username }}
+        FLUXPACK_INPUT_PASSWORD: ${{ inputs.password }}
+        FLUXPACK_INPUT_REGISTRY: ${{ inputs.registry }}
+        FLUXPACK_INPUT_SIGN_KEY: ${{ inputs.sign-key }}
+        FLUXPACK_INPUT_SIGN_PASSWORD: ${{ inputs.sign-password }}
+        FLUXPACK_INPUT_KEYLESS: ${{ inputs.keyless }}
+        FLUXPACK_INPUT_COMMENT: ${{ inputs.comment }}
+        FLUXPACK_INPUT_TOKEN: ${{ inputs.token }}
+        FLUXPACK_INPUT_FROM: ${{ inputs.from }}
+        FLUXPACK_INPUT_DRY_RUN: ${{ inputs.dry-run }}
+        FLUXPACK_INPUT_ALLOW_OLDER: ${{ inputs.allow-older }}
+        FLUXPACK_INPUT_ALLOW_DELETE: ${{ inputs.allow-delete }}
+        FLUXPACK_INPUT_ARGS: ${{ inputs.args }}

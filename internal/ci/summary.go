@@ -1,0 +1,110 @@
+package ci
+
+import (
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/diff"
+	"github.com/fluxpack/fluxpack/internal/report"
+)
+
+const (
+	// maxSummary is the size at which GitHub drops a step's whole summary.
+	maxSummary = 1 << 20
+	// minSummary has room for the headings, the notes on cuts and the smallest diff.
+	minSummary = 4000
+)
+
+// WriteSummary writes the Markdown for GITHUB_STEP_SUMMARY, of which earlier
+// commands of the step have used some bytes.
+func WriteSummary(w io.Writer, command string, rep *report.Report, problems []Problem, used int64) error {
+	// Half of what is left, so that later commands of the step get their say.
+	room := int(maxSummary-used) / 2
+	if room < minSummary || len(rep.Artifacts)+len(problems) == 0 {
+		return nil
+	}
+	out := "\n"
+	if rep.Diff != nil {
+		out += diff.Markdown(&report.Report{Diff: rep.Diff}, room/2)
+	} else {
+		out += "### " + command + "\n"
+	}
+	switch {
+	case rep.Failed():
+		out += "\n**The run failed.**\n"
+	case rep.DryRun:
+		out += "\nNothing was written: the table shows what would happen.\n"
+	}
+
+	var rows, items []string
+	for _, a := range rep.Artifacts {
+		address, digest := a.Repository, ""
+		if address != "" && len(a.Tags) > 0 {
+			address += ":" + strings.Join(a.Tags, ",")
+		}
+		if isPublished(a, rep.DryRun) {
+			digest = a.Digest
+		}
+		rows = append(rows, fmt.Sprintf("| %s | %s | %s | %s |\n", code(a.Name), a.Status, code(address), code(digest)))
+	}
+	for _, p := range problems {
+		item := "- **" + string(p.Severity) + "** "
+		if p.Path != "" {
+			item += code(diag.Place{File: p.Path, Line: p.Line, Column: p.Column}.String()) + ": "
+		}
+		if item += code(p.statement()) + " (" + code(p.scope()) + ")"; p.Remedy != "" {
+			item += "<br>Hint: " + code(p.Remedy)
+		}
+		items = append(items, item+"\n")
+	}
+	out += section("\n#### Artifacts\n\n| Artifact | Status | Address | Published digest |\n|---|---|---|---|\n", rows, room/5)
+	out += section("\n#### Findings\n\n", items, room/5)
+	_, err := io.WriteString(w, out)
+	return err
+}
+
+// section returns head and the first items that fit into room.
+func section(head string, items []string, room int) string {
+	if len(items) == 0 {
+		return ""
+	}
+	for i, item := range items {
+		if room -= len(item); room < 0 {
+			return head + strings.Join(items[:i], "") + fmt.Sprintf("\n%d more are in the log.\n", len(items)-i)
+		}
+	}
+	return head + strings.Join(items, "")
+}
+
+// code returns text as a code span, in which it cannot format, mention or end a table cell.
+func code(text string) string {
+	if text == "" {
+		return ""
+	}
+	text = strings.ReplaceAll(visible(clip(text, 500)), "|", "¦")
+	ticks := "`"
+	for strings.Contains(text, ticks) {
+		ticks += "`"
+	}
+	if len(ticks) > 1 {
+		text = " " + text + " "
+	}
+	return ticks + text + ticks
+}
+
+// visible escapes what would end a line, drive a terminal or reorder text on the screen.
+func visible(text string) string {
+	var out strings.Builder
+	for _, r := range text {
+		if unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control) {
+			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
+}

@@ -6,7 +6,11 @@
 #   install.sh sshd   bin/sshd for the tests of Git over SSH
 #   install.sh gcs    bin/fake-gcs-server for the tests of gs:// buckets
 #   install.sh azure  bin/azurite-blob for the tests of azblob:// buckets; needs Node
+#   install.sh act    bin/act and bin/actionlint for the tests of the GitHub Action
+#   install.sh gitlab bin/gitlab-ci-local and rsync for the tests of templates/; needs Node
+#   install.sh buildah bin/buildah and busybox for the test of the Dockerfile
 #   install.sh lint   bin/golangci-lint
+#   install.sh goreleaser  bin/goreleaser for the tests of a release
 #
 # Each directory is named after a hash of its pins, so checkouts with different
 # pins share one cache. FLUXPACK_E2E_CACHE moves it; deleting it is always safe.
@@ -22,6 +26,8 @@ rig_packages=(
   kustomize=5.8.1
   seaweedfs=4.18
 )
+act_packages=(act=0.2.87 actionlint=1.7.12 shellcheck=0.10.0)
+gitlab_packages=(rsync=3.4.1)
 # The linter must be built with a Go at least as new as the one in go.mod.
 lint_packages=(golangci-lint=2.12.2)
 
@@ -127,6 +133,32 @@ azurite() {
   ln -s ../node_modules/.bin/azurite-blob "$dir/bin"
 }
 
+gitlab_ci_local() {
+  local dir=$1
+  conda_packages "$dir/rsync" "${gitlab_packages[@]}"
+  mkdir -p "$dir/bin"
+  cp "$tools"/gitlab-ci-local/package{,-lock}.json "$dir"
+  npm ci --prefix "$dir" --ignore-scripts --prefer-offline --no-audit --no-fund --loglevel=error
+  ln -s ../node_modules/.bin/gitlab-ci-local ../rsync/bin/rsync "$dir/bin"
+}
+
+# buildah is installed, not unpacked: it starts itself again with an empty
+# environment, and would not find unpacked libraries. It brings no service.
+debian_buildah() {
+  local dir=$1
+  mkdir -p "$dir/bin"
+  cd "$dir"
+  apt-get download -qq busybox-static ||
+    { apt-get update -qq && apt-get download -qq busybox-static; } ||
+    die "cannot download busybox-static. Run 'apt-get update' as root, then run this again."
+  dpkg-deb --extract busybox-static_*.deb package
+  mv "$(find package -type f -path '*/bin/busybox')" bin
+  rm -r package busybox-static_*.deb
+  command -v buildah >/dev/null || apt-get install -qq --yes --no-install-recommends buildah ||
+    die "cannot install buildah. Install it as root, then run this again."
+  ln -s "$(command -v buildah)" bin
+}
+
 link_parts() {
   local dir=$1 part
   shift
@@ -157,6 +189,10 @@ rig) rig ;;
 sshd) sshd ;;
 gcs) once fake-gcs-server "$(cat "$tools"/fake-gcs-server/go.{mod,sum})" fake_gcs_server ;;
 azure) once azurite "$(cat "$tools/azurite/package-lock.json")" azurite ;;
+goreleaser) once goreleaser 2.11.2 conda_packages goreleaser=2.11.2 ;;
+act) once act "${act_packages[*]}" conda_packages "${act_packages[@]}" ;;
+gitlab) once gitlab-ci-local "${gitlab_packages[*]} $(cat "$tools/gitlab-ci-local/package-lock.json")" gitlab_ci_local ;;
+buildah) once buildah "$(cat /etc/os-release)" debian_buildah ;;
 lint) once lint "${lint_packages[*]}" conda_packages "${lint_packages[@]}" ;;
-*) die "usage: install.sh rig|sshd|gcs|azure|lint" ;;
+*) die "usage: install.sh rig|goreleaser|sshd|gcs|azure|gitlab|buildah|act|lint" ;;
 esac

@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/source"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
 )
@@ -104,7 +105,10 @@ func TestHTTPFailures(t *testing.T) {
 	fail(t, at("/a.yaml"), "sha256: "+checksum(nil)).blamesInput(checksum(nil), checksum(text)).at(1)
 	fail(t, at("/absent.yaml")).blamesInput("404")
 	fail(t, at("/absent.yaml"), "sha256: "+checksum(text)).blamesInput("404")
-	fail(t, at("/a.tgz")).blamesInput("unpacking")
+	fail(t, at("/a.tgz")).blamesInput("cannot unpack", "not a tar", "serves the archive itself")
+	if got := diag.Findings(fail(t, at("/a.zip")).err)[0].Rule; got != "archive" {
+		t.Errorf("a bad archive has the rule %q", got)
+	}
 	fail(t, at("/dir/")).blamesInput("name of a file")
 	wantNotCached(t, at("/a.yaml"))
 
@@ -140,6 +144,35 @@ func TestHTTPCache(t *testing.T) {
 		}
 		if got := requests.Load(); got != c.requests {
 			t.Errorf("%+v: %d requests, want %d", c.spec, got, c.requests)
+		}
+	}
+}
+
+func TestHTTPCacheIsByAddressAndChecksum(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, _ = fmt.Fprint(w, strings.TrimPrefix(r.URL.RequestURI(), "/mirror"))
+	}))
+	t.Cleanup(server.Close)
+	const first = "/v1/a.yaml?ref=1"
+	opts := options(t)
+	for _, c := range []struct {
+		path    string
+		offline bool
+		want    string
+	}{
+		{first, false, ""},
+		{"/v2/a.yaml?ref=1", false, "has the checksum"},
+		{"/v1/a.yaml?ref=2", false, "has the checksum"},
+		{"/v2/a.yaml?ref=1", true, "not in the cache"},
+		{"/v1/a.yaml?ref=2", true, "not in the cache"},
+		{"/mirror" + first, false, ""},
+		{"/mirror" + first, true, ""},
+		{first, true, ""},
+	} {
+		opts.Offline = c.offline
+		_, err := source.Open(t.Context(), config.Source{HTTP: server.URL + c.path, SHA256: checksum([]byte(first))}, opts)
+		if (err == nil) != (c.want == "") || !strings.Contains(fmt.Sprint(err), c.want) {
+			t.Errorf("%+v: %v", c, err)
 		}
 	}
 }

@@ -12,6 +12,8 @@ import (
 const (
 	// RuleSource marks a source whose address, version or content is wrong.
 	RuleSource = "source"
+	// RuleArchive marks a download or a layer that does not unpack.
+	RuleArchive = "archive"
 	// RuleCredentials marks credentials that the config names but the run lacks.
 	RuleCredentials = "credentials"
 )

@@ -11,6 +11,7 @@ import (
 	"path"
 
 	"github.com/fluxpack/fluxpack/internal/archive"
+	"github.com/fluxpack/fluxpack/internal/cache"
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
@@ -61,7 +62,7 @@ func (d *Driver) Resolve(ctx context.Context) (driver.Pin, error) {
 	if err != nil {
 		return driver.Pin{}, err
 	}
-	digest, err := d.env.Cache.Put(bytes.NewReader(data))
+	digest, err := d.store(data)
 	return driver.Pin{Digest: digest}, err
 }
 
@@ -80,7 +81,8 @@ func (d *Driver) Fetch(ctx context.Context, pin driver.Pin) (tree.Reader, error)
 	}
 	files, err := archive.Unpack(data)
 	if err != nil {
-		return nil, fmt.Errorf("unpacking %s: %w", d.name, err)
+		return nil, diag.Errorf(driver.RuleArchive, diag.Place{}, "cannot unpack %s: %w", d.name, err).
+			Fix("check that the address serves the archive itself: a whole tar, tar+gzip or zip, with every entry inside its root")
 	}
 	return files, nil
 }
@@ -88,10 +90,27 @@ func (d *Driver) Fetch(ctx context.Context, pin driver.Pin) (tree.Reader, error)
 // Close implements driver.Driver. The files are in memory.
 func (*Driver) Close() error { return nil }
 
-// content returns the bytes that have the digest want.
+// record is the cache's key for the fact that this address served digest. The
+// query may choose the file, so it counts; the cache writes only a key's hash.
+func (d *Driver) record(digest string) string {
+	return "served " + d.name + "?" + d.address.RawQuery + " " + digest
+}
+
+// store caches what the address has just served.
+func (d *Driver) store(data []byte) (digest string, err error) {
+	if digest, err = d.env.Cache.Put(bytes.NewReader(data)); err != nil {
+		return "", err
+	}
+	return digest, cache.Remember(d.env.Cache, d.record(digest), true)
+}
+
+// content returns the bytes that have the digest want. Cached bytes from another
+// address do not count: they would hide an edited URL beside a stale checksum.
 func (d *Driver) content(ctx context.Context, want string) ([]byte, error) {
-	if data, err := d.env.Cache.Read(want); err == nil {
-		return data, nil
+	if served, _ := cache.Recall[bool](d.env.Cache, d.record(want)); served {
+		if data, err := d.env.Cache.Read(want); err == nil {
+			return data, nil
+		}
 	}
 	if d.env.Offline {
 		return nil, driver.ErrNotCached
@@ -102,7 +121,7 @@ func (d *Driver) content(ctx context.Context, want string) ([]byte, error) {
 	}
 	switch got := fmt.Sprintf("sha256:%x", sha256.Sum256(data)); {
 	case got == want:
-		_, err = d.env.Cache.Put(bytes.NewReader(data))
+		_, err = d.store(data)
 		return data, err
 	case d.spec.SHA256 != "":
 		return nil, diag.Errorf(driver.RuleSource, d.spec.Of("sha256"), "%s has the checksum %s, not %s", d.name, got, want).

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/fluxpack/fluxpack/internal/archive"
 	"github.com/fluxpack/fluxpack/internal/cache"
@@ -78,7 +77,8 @@ func (d *Driver) Fetch(ctx context.Context, pin driver.Pin) (tree.Reader, error)
 	}
 	files, err := archive.Unpack(data)
 	if err != nil {
-		return nil, fmt.Errorf("unpacking the %s layer of %s: %w", mediaType, ref.URL(), err)
+		return nil, diag.Errorf(driver.RuleArchive, diag.Place{}, "unpacking the %s layer of %s: %w", mediaType, ref.URL(), err).
+			Fix("point at an artifact that holds files, or choose their layer with layerMediaType")
 	}
 	return files, nil
 }

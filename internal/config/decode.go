@@ -28,7 +28,9 @@ type decoder struct {
 	file, dir string
 	env       LookupEnv
 	captures  pattern.Captures
-	errs      []error
+	// lowerNames is that of the each that made the captures.
+	lowerNames bool
+	errs       []error
 }
 
 // selfDecoder is a type with a short form or other rules of its own.
@@ -45,6 +47,7 @@ type field struct {
 	mayBeEmpty bool
 	duration   bool
 	repository bool
+	name       bool
 	enum       []string
 }
 
@@ -57,6 +60,7 @@ func fieldOf(s reflect.StructField) field {
 		mayBeEmpty: strings.Contains(text, "empty"),
 		duration:   strings.Contains(text, "duration"),
 		repository: strings.Contains(text, "repository"),
+		name:       strings.Contains(text, "name"),
 		enum:       strings.FieldsFunc(s.Tag.Get("enum"), func(r rune) bool { return r == ',' }),
 	}
 }

@@ -20,6 +20,12 @@ func (d *decoder) expand(text string, f field) (string, error) {
 			captures[name] = pattern.Escape(value)
 		}
 	}
+	if f.name && d.lowerNames {
+		captures = pattern.Captures{}
+		for name, value := range d.captures {
+			captures[name] = strings.ToLower(value)
+		}
+	}
 	var out strings.Builder
 	var variables []span
 	for f.env {

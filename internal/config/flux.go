@@ -20,15 +20,15 @@ const DefaultNamespace = "flux-system"
 type Flux struct {
 	Pos
 	// Name and Namespace are those of the OCIRepository.
-	Name      string `key:"name"`
+	Name      string `key:"name" text:"name"`
 	Namespace string `key:"namespace"`
 	// URL is the address that clusters use, where it is not the artifact's.
-	URL    string     `key:"url" text:"env,repository"`
+	URL    string     `key:"url" text:"env,repository,name"`
 	Source SourceSpec `key:"source"`
 	// Version is the Flux release that reads the artifact, or "" for the newest.
 	Version       string            `key:"version"`
 	Kustomization KustomizationSpec `key:"kustomization"`
-	Replaces      []SourceRef       `key:"replaces"`
+	Replaces      []SourceRef       `key:"replaces" text:"name"`
 
 	repository ociref.Repository
 }

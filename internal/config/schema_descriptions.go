@@ -69,9 +69,10 @@ var descriptions = map[string]map[string]string{
 		"mediaTypes":  "oci uses the standard image types, for a registry that refuses Flux's.",
 	},
 	"Each": {
-		"source":  "The source to look in. Default: the config's directory.",
-		"match":   "A pattern, such as apps/{app}/.",
-		"exclude": "Patterns of matches to leave out.",
+		"lowerNames": "Put captures in lower case in names and URLs. Paths and tags keep their capitals.",
+		"source":     "The source to look in. Default: the config's directory.",
+		"match":      "A pattern, such as apps/{app}/.",
+		"exclude":    "Patterns of matches to leave out.",
 	},
 	"Include": {
 		"source":     "The source to read. Default: the config's directory.",

@@ -29,7 +29,7 @@ type Template struct {
 
 // Expand returns the artifact for one match of Each.
 func (t Template) Expand(captures pattern.Captures) (Artifact, error) {
-	d := &decoder{file: t.At.File, dir: t.dir, env: t.env, captures: captures}
+	d := &decoder{file: t.At.File, dir: t.dir, env: t.env, captures: captures, lowerNames: t.Each != nil && t.Each.LowerNames}
 	var a Artifact
 	d.object(t.node, reflect.ValueOf(&a).Elem(), field{key: "an artifact"})
 	if len(d.errs) == 0 {

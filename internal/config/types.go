@@ -3,7 +3,8 @@
 //
 // Struct tags drive the decoder. `key` is the YAML key. `text` says how a
 // string is read: "env" expands ${NAME}, "repository" puts what variables add to
-// an OCI repository's path in lower case, "pattern" marks the pattern language,
+// an OCI repository's path in lower case, "name" does so to captures under
+// each.lowerNames, "pattern" marks the pattern language,
 // in which a captured value must stay literal, "empty" allows "", and "duration"
 // asks for one. `enum` lists the allowed values, and `required` demands the key.
 package config
@@ -127,8 +128,8 @@ type Artifact struct {
 	// Repository is the parsed URL; it is zero when there is none.
 	Repository ociref.Repository
 
-	Name        string            `key:"name"`
-	URL         string            `key:"url" text:"env,repository"`
+	Name        string            `key:"name" text:"name"`
+	URL         string            `key:"url" text:"env,repository,name"`
 	Tags        []string          `key:"tags" text:"env"`
 	Each        *Each             `key:"each"`
 	Include     []Include         `key:"include"`
@@ -149,6 +150,8 @@ type Each struct {
 	Source  string   `key:"source"`
 	Match   string   `key:"match"`
 	Exclude []string `key:"exclude"`
+	// LowerNames puts captures in lower case in the fields that are tagged "name".
+	LowerNames bool `key:"lowerNames"`
 }
 
 // Include is one of fromPath, overlay, sync and bootstrap.
@@ -198,6 +201,6 @@ type Path struct {
 	Pos
 	Path string `key:"path" text:"pattern"`
 	// Name and Spec are those of the Flux Kustomization. Path's captures fill them.
-	Name string            `key:"name"`
+	Name string            `key:"name" text:"name"`
 	Spec KustomizationSpec `key:"spec"`
 }

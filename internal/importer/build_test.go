@@ -163,6 +163,13 @@ func TestStrategiesAndPathPattern(t *testing.T) {
 	}
 }
 
+func TestCapturesAreLowerCaseInNamesAlone(t *testing.T) {
+	source := repository(t, "apps/Web/v.yaml", nil)
+	out := build(t, object("GitRepository", "s", source)+kustomization("app-web", "app-web", "path: .")+generator("GitRepository",
+		"pathPattern: '@s/apps/{app}', artifacts: [{name: 'app-{app}', copy: [{from: '@s/apps/{app}/**', to: '@artifact/{app}'}]}]"), nil, "--no-check")
+	wantFiles(t, out, "app-web/Web/v.yaml")
+}
+
 func TestIncludes(t *testing.T) {
 	s3 := sourcetest.StartS3(t, sourcetest.S3Options{})
 	for _, key := range []string{"teams/a/1.yaml", "teams/ab/2.yaml", "teams/b/3.yaml"} {

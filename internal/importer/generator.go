@@ -69,8 +69,7 @@ func (g *generator) each(v value, n *notes) *layer {
 	if len(layers) == 0 {
 		return nil
 	}
-	n.add(v.at, "rename any matching directory that has capitals, or give it an artifact of its own",
-		"captures are no longer lower-cased in names, and a %s that matches nothing is now an error", v.path)
+	n.add(v.at, "remove the artifact when its last directory goes", "a %s that matches nothing is now an error", v.path)
 	if len(layers[0].ignore) > 0 {
 		n.add(v.at, "list them under each.exclude", "%s now also matches directories that the source's spec.ignore hides", v.path)
 	}

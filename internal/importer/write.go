@@ -88,6 +88,7 @@ func (a *artifact) node(urlPrefix string) *yaml.Node {
 		each := mapping()
 		set(each, "source", a.each.source)
 		set(each, "match", quote(join(a.each.from))+"/")
+		enable(each, "lowerNames", true) // as the generator does
 		put(n, "each", each)
 	}
 	set(n, "url", urlPrefix+"/"+a.key)

@@ -36,6 +36,8 @@ func fields(at string, before, after any) []report.Field {
 	// What is secret on one side is so on the other: it may just have been encrypted.
 	case isMasked(before) || isMasked(after):
 		f.Masked = true
+	case f.Action == report.ActionChanged && (isRedacted(before) || isRedacted(after)):
+		f = redactedField(f, before, after)
 	case areMaps:
 		return mapFields(at, mapA, mapB)
 	case areLists:

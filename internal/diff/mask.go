@@ -10,17 +10,12 @@ import (
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
-const credentialWords = `password|passwd|passphrase|token|api[_-]?key|access[_-]?key|private[_-]?key|client[_-]?secret`
-
 var (
 	// secretText finds Secrets, their generators and patches, keys and ciphertext in text that need not parse.
 	secretText = regexp.MustCompile(`(?i:kind)\\?["']?\s*:\s*\\?["']?Secret(List)?\b|(?i:secretGenerator)|stringData|` +
-		`path["']?\s*:\s*["']?/data\b|last-applied-configuration|ENC\[|PRIVATE KEY|AGE-SECRET-KEY|AGE ENCRYPTED FILE|BEGIN PGP MESSAGE|` +
-		`://[^/\s:@]+:[^/\s@]+@`)
+		`path["']?\s*:\s*["']?/data\b|last-applied-configuration|ENC\[|PRIVATE KEY|AGE-SECRET-KEY|AGE ENCRYPTED FILE|BEGIN PGP MESSAGE`)
 	secretFileName = regexp.MustCompile(`(?i)(^|[/.])env(rc)?($|\.)|\.(key|pem|p12|pfx|jks|enc|age|gpg|tfvars)$|` +
 		`secret|credential|passw|token|kubeconfig|dockerconfig|netrc|npmrc|(^|/)id_(rsa|dsa|ecdsa|ed25519)`)
-	credentialKey  = regexp.MustCompile(`(?i)(` + credentialWords + `)$`)
-	credentialLine = regexp.MustCompile(`(?i)(` + credentialWords + `|secret|secret[_-]?key)["']?[ \t]*[:=][ \t]*\S`)
 )
 
 // mask returns a copy of v with each secret value wrapped. Keys stay readable.
@@ -36,13 +31,19 @@ func (s *secrets) mask(v any) any {
 	case []any:
 		out := make([]any, len(v))
 		for i, item := range v {
-			out[i] = s.mask(item)
+			if i > 0 && isFlagValue(v[i-1], item) {
+				out[i] = masked{item}
+			} else {
+				out[i] = s.mask(item)
+			}
 		}
 		return out
 	case string:
-		if s.inText(v) || strings.Contains(v, "\n") && credentialLine.MatchString(v) {
+		// In an embedded file nothing tells where a secret ends: it may span lines.
+		if secretText.MatchString(v) || strings.Contains(v, "\n") && assignsCredential(v) {
 			return masked{v}
 		}
+		return redact(v, s.spans(v))
 	case int, float64:
 		if s.values[fmt.Sprint(v)] {
 			return masked{v}
@@ -52,7 +53,7 @@ func (s *secrets) mask(v any) any {
 }
 
 func (s *secrets) maskField(parent map[string]any, key string, v any) any {
-	text, isText := v.(string)
+	_, isText := v.(string)
 	values, isMap := v.(map[string]any)
 	name, _ := parent["name"].(string)
 	switch {
@@ -65,10 +66,13 @@ func (s *secrets) maskField(parent map[string]any, key string, v any) any {
 		return s.maskKeys(values, func(string) bool { return true })
 	case isMap && (key == "substitute" || key == "data"):
 		return s.maskKeys(values, func(name string) bool { return s.variables[name] })
+	case isCredential(key) && holdsCredential(values["value"]):
+		return s.maskKeys(values, func(name string) bool { return name == "value" })
+	case key == "secretKey" && parent["remoteRef"] != nil: // an ExternalSecret names the key to fill
 	case key == "sops" && values["mac"] != nil,
 		key == "patch" && patchesSecret(parent),
 		strings.HasSuffix(key, "/last-applied-configuration"),
-		text != "" && (credentialKey.MatchString(key) || key == "value" && credentialKey.MatchString(name)):
+		holdsCredential(v) && (isCredential(key) || key == "value" && isCredential(name)):
 		return masked{v}
 	}
 	return s.mask(v)
@@ -86,13 +90,29 @@ func (s *secrets) maskKeys(m map[string]any, isSecret func(key string) bool) map
 	return out
 }
 
+// spans finds the credentials in text, and every copy of a Secret's value.
+func (s *secrets) spans(text string) []span {
+	spans := credentialSpans(text)
+	for value := range s.values {
+		for from := 0; ; from++ {
+			i := strings.Index(text[from:], value)
+			if i < 0 {
+				break
+			}
+			from += i
+			spans = append(spans, span{from, from + len(value)})
+		}
+	}
+	return spans
+}
+
 func (s *secrets) inText(text string) bool {
 	for value := range s.values {
 		if strings.Contains(text, value) {
 			return true
 		}
 	}
-	return secretText.MatchString(text)
+	return secretText.MatchString(text) || userInfo.MatchString(text)
 }
 
 // inFile reports whether a file holds or feeds a secret, or looks as if it might.
@@ -114,5 +134,5 @@ func (s *secrets) inFile(artifact string, f tree.File) bool {
 	if len(docs) > 0 && !reflect.DeepEqual(s.mask(docs), docs) {
 		return true
 	}
-	return (!whole || !areManifests(docs)) && (secretFileName.MatchString(f.Path) || credentialLine.MatchString(text))
+	return (!whole || !areManifests(docs)) && (secretFileName.MatchString(f.Path) || assignsCredential(text) || len(credentialSpans(text)) > 0)
 }

@@ -61,7 +61,7 @@ type Field struct {
 	Before string `json:"before,omitempty"`
 	After  string `json:"after,omitempty"`
 	Diff   string `json:"diff,omitempty"`
-	// Masked says that the value is secret, and so left out.
+	// Masked says that the value, or a part of it that changes, is secret and so left out.
 	Masked bool `json:"masked,omitempty"`
 }
 

@@ -4,10 +4,11 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/fluxpack/fluxpack/internal/ociref"
+	"github.com/fluxpack/fluxpack/internal/mirror"
 	"github.com/fluxpack/fluxpack/internal/pipeline"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
@@ -24,7 +25,8 @@ func (a *app) diffCommand() *cobra.Command {
 		Short: "Show what a push would change in the cluster",
 		Long: `Compare artifacts with what is published, or one published artifact with another:
 by object and field where paths build, and by file for the rest. Secret values
-are masked. It needs only read access.
+are masked. It needs only read access. A REF is oci://HOST/REPO[:TAG|@DIGEST] or
+layout:DIR[:NAME].
 
 -o markdown prints a pull request comment, and --comment posts it: on GitHub with
 $GITHUB_TOKEN, on GitLab with $FLUXPACK_GITLAB_TOKEN or $GITLAB_TOKEN.
@@ -44,7 +46,7 @@ wrong; 3 a remote could not be reached, or denied or failed a request.`,
 			}
 			var rep *report.Report
 			var err error
-			if len(args) == 2 && isAddress(args[0]) && isAddress(args[1]) {
+			if len(args) == 2 && isStored(args[0]) && isStored(args[1]) {
 				rep, err = a.diffRefs(ctx, args, tag, target)
 			} else {
 				rep, err = a.diffTarget(ctx, args, tag, target, stamp)
@@ -69,7 +71,16 @@ wrong; 3 a remote could not be reached, or denied or failed a request.`,
 	return cmd
 }
 
+func isLayout(arg string) bool { return strings.HasPrefix(arg, "layout:") }
+
+// isStored reports whether arg is meant as an artifact in a registry or a layout.
+func isStored(arg string) bool { return isAddress(arg) || isLayout(arg) }
+
 func (a *app) diffTarget(ctx context.Context, args []string, tag string, target targetFlags, stamp stampFlags) (*report.Report, error) {
+	if slices.ContainsFunc(args, isLayout) {
+		return nil, usagef("a layout can be compared only with another layout or a published artifact").
+			Fix("give two addresses, each layout:DIR[:NAME] or oci://HOST/REPO:TAG; fluxpack build --layout DIR writes a layout")
+	}
 	req, err := a.targetRequest(args, target)
 	if err != nil {
 		return nil, err
@@ -96,16 +107,17 @@ func (a *app) diffRefs(ctx context.Context, args []string, tag string, f targetF
 	if tag != "" || f.path != "" || f.split || f.followLinks || len(slices.Concat(f.ignore, f.addIgnore)) > 0 {
 		return nil, usagef("two addresses say all that is compared").Fix("leave out --tag, --path and the flags that go with it")
 	}
-	before, errBefore := ociref.Parse(args[0])
-	after, errAfter := ociref.Parse(args[1])
+	before, errBefore := mirror.ParseAddress(args[0])
+	after, errAfter := mirror.ParseAddress(args[1])
 	if err := errors.Join(errBefore, errAfter); err != nil {
-		return nil, usagef("%w", err)
+		return nil, err
 	}
 	registries, err := a.loadRegistries()
 	if err != nil {
 		return nil, err
 	}
-	client, err := a.client(registries, f.registry, before.Host, after.Host)
+	hosts := slices.DeleteFunc([]string{before.Ref.Host, after.Ref.Host}, func(host string) bool { return host == "" })
+	client, err := a.client(registries, f.registry, hosts...)
 	if err != nil {
 		return nil, err
 	}

@@ -2,12 +2,11 @@ package pipeline
 
 import (
 	"context"
-	"path"
-	"reflect"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/fluxpack/fluxpack/internal/check"
+	"github.com/fluxpack/fluxpack/internal/compose"
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/diff"
 	"github.com/fluxpack/fluxpack/internal/ociref"
@@ -15,7 +14,6 @@ import (
 	"github.com/fluxpack/fluxpack/internal/push"
 	"github.com/fluxpack/fluxpack/internal/registry"
 	"github.com/fluxpack/fluxpack/internal/report"
-	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
 // Diff compares the selected artifacts with what their watched tags hold, or
@@ -90,47 +88,18 @@ func (r *run) pair(ctx context.Context, j *job) (diff.Pair, error) {
 	case j.plan.Digest:
 		p.Before = p.After
 	default:
-		p.Before, err = fetchVersion(ctx, r.Remotes.Registry, j.spec.Repository.WithDigest(previous), &j.spec)
+		p.Before, err = fetchVersion(ctx, r.Remotes.Registry, j.spec.Repository.WithDigest(previous), &j.spec, j.composed)
 	}
 	return p, err
 }
 
-// DiffRefs compares two published artifacts. Both must exist.
-func DiffRefs(ctx context.Context, client *registry.Client, before, after ociref.Ref) *report.Report {
-	rep, entry := report.New(), report.NewArtifact(path.Base(after.Path))
-	rep.Artifacts, entry.Repository = append(rep.Artifacts, entry), after.Repository.String()
-	if after.Digest == "" {
-		entry.Tags = []string{after.Identifier()}
-	}
-	from, err := client.Manifest(ctx, before)
-	rep.Fail(err)
-	to, err := client.Manifest(ctx, after)
-	if rep.Fail(err); rep.Failed() {
-		return rep
-	}
-	entry.PreviousDigest, entry.Digest, entry.URL = from.Digest, to.Digest, after.WithDigest(to.Digest).URL()
-
-	status, pair := report.Unchanged, diff.Pair{Name: entry.Name, Before: diff.Version{Files: &tree.Tree{}}}
-	// An index has no layers, and so cannot be taken for equal to another.
-	if len(to.Layers) == 0 || !reflect.DeepEqual(from.Layers, to.Layers) {
-		if pair.Before, err = fetchVersion(ctx, client, before.WithDigest(from.Digest), nil); rep.Fail(err) {
-			return rep
-		}
-		if pair.After, err = fetchVersion(ctx, client, after.WithDigest(to.Digest), nil); rep.Fail(err) {
-			return rep
-		}
-		status, entry.Files = report.Pulled, pair.After.Files.Len()
-	}
-	entry.Status, rep.Diff = status, diff.Compare([]diff.Pair{pair})
-	return rep
-}
-
-// fetchVersion downloads an artifact and builds it. spec may be nil.
-func fetchVersion(ctx context.Context, client *registry.Client, ref ociref.Ref, spec *config.Artifact) (diff.Version, error) {
+// fetchVersion downloads the artifact that next replaces, and builds it.
+func fetchVersion(ctx context.Context, client *registry.Client, ref ociref.Ref, spec *config.Artifact, next *compose.Result) (diff.Version, error) {
 	a, err := published.Fetch(ctx, client, ref, "")
 	if err != nil {
 		return diff.Version{}, err
 	}
+	a, _ = a.Before(spec, next)
 	result, err := a.Build(ctx, spec)
 	return diff.Version{Files: a.Files, Paths: result.Paths}, err
 }

@@ -1,0 +1,56 @@
+package pipeline
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/fluxpack/fluxpack/internal/diff"
+	"github.com/fluxpack/fluxpack/internal/ociref"
+	"github.com/fluxpack/fluxpack/internal/published"
+	"github.com/fluxpack/fluxpack/internal/tree"
+)
+
+func TestOwnSourceIsGuessed(t *testing.T) {
+	reads := func(kind, source, dir string) string {
+		return "---\n{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: " + dir + ", namespace: ops}, " +
+			"spec: {path: ./" + dir + ", sourceRef: {kind: " + kind + ", name: " + source + "}}}\n"
+	}
+	at := func(url string) string {
+		return "---\n{apiVersion: source.toolkit.fluxcd.io/v1, kind: OCIRepository, metadata: {name: live, namespace: ops}, spec: {url: '" + url + "'}}\n"
+	}
+	apps := reads(kindOCIRepository, "live", "apps")
+	for name, c := range map[string]struct {
+		root, want string
+		guesses    int
+	}{
+		"by URL":             {apps + at("oci://mirror.example.com/deploy/fleet"), "changed ConfigMap", 0},
+		"by path":            {apps, "changed ConfigMap", 1},
+		"a prefixed mirror":  {apps + at("oci://mirror.example.com/hub/deploy/fleet"), "changed ConfigMap", 1},
+		"a second name":      {reads(kindOCIRepository, "outer", "middle"), "changed ConfigMap", 2},
+		"another's URL":      {apps + at("oci://example.com/deploy/other"), "changed file", 0},
+		"a path is not here": {apps + reads(kindOCIRepository, "live", "absent"), "changed file", 0},
+		"a Git source":       {reads("GitRepository", "live", "apps"), "changed file", 0},
+	} {
+		var sides [2]*published.Artifact
+		for i, level := range []string{"info", "debug"} {
+			files, err := tree.New([]tree.File{
+				{Path: "kustomization.yaml", Data: []byte("resources: [root.yaml]")},
+				{Path: "root.yaml", Data: []byte(c.root)},
+				{Path: "middle/apps.yaml", Data: []byte(apps)},
+				{Path: "apps/c.yaml", Data: []byte("{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {level: " + level + "}}\n")},
+			})
+			if err != nil {
+				t.Fatal(err)
+			}
+			sides[i] = &published.Artifact{Repository: ociref.Repository{Host: "example.com", Path: "deploy/fleet"}, Files: files}
+		}
+		versions, guesses, err := buildUnconfigured(t.Context(), sides)
+		if err != nil {
+			t.Fatal(err)
+		}
+		changes := diff.Compare([]diff.Pair{{Before: versions[0], After: versions[1]}}).Changes
+		if len(changes) != 1 || diff.Title(changes[0]) != c.want || len(guesses) != c.guesses || !strings.Contains(strings.Join(diff.Lines(changes[0]), ""), "debug") {
+			t.Errorf("%s: want %s and %d guesses, got %+v and %v", name, c.want, c.guesses, changes, guesses)
+		}
+	}
+}

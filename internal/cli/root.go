@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/diag"
 )
 
 // The values of --output.
@@ -76,6 +78,33 @@ is wrong, or a guard refused; 3 a remote could not be reached, or denied or fail
 
 	root.AddCommand(a.initCommand(), a.buildCommand(), a.checkCommand(), a.lockCommand(), a.cacheCommand(), a.pushCommand(), a.diffCommand(), a.promoteCommand(), a.pullCommand(), a.copyCommand(), a.inspectCommand(), a.listCommand(), a.verifyCommand(), a.renderCommand(), a.importCommand(), a.schemaCommand(), a.actionCommand(), a.versionCommand())
 	return root
+}
+
+// usageError gives a remedy to what cobra refuses. cmd is the last command that it recognised.
+func usageError(cmd *cobra.Command, err error) error {
+	help := "see " + cmd.CommandPath() + " --help"
+	var typed string
+	// cobra has no type for this error, and appends its suggestions as further lines.
+	if _, other := fmt.Sscanf(err.Error(), "unknown command %q", &typed); other != nil {
+		return usagef("%w", err).Fix("%s", help)
+	}
+	if !cmd.HasSubCommands() {
+		return usagef("%s takes no arguments, but got %q", cmd.CommandPath(), typed).Fix("%s", help)
+	}
+	var names []string
+	for _, sub := range cmd.Commands() {
+		if sub.IsAvailableCommand() {
+			names = append(names, sub.Name())
+		}
+	}
+	near := diag.Nearest(typed, names)
+	if begun := cmd.SuggestionsFor(typed); near == "" && len(begun) == 1 {
+		near = begun[0]
+	}
+	if near != "" {
+		help = fmt.Sprintf("did you mean %q?", near)
+	}
+	return usagef("%s has no command %q", cmd.CommandPath(), typed).Fix("%s", help)
 }
 
 func formatsOf(cmd *cobra.Command) []string {

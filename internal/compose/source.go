@@ -125,8 +125,6 @@ type scope struct {
 	warnings []diag.Finding
 }
 
-var defaultRules = ignore.Defaults()
-
 // scope returns Flux's defaults and the .sourceignore files from the root down
 // to dir. A linked directory counts as a copy at the link's path.
 func (s *Source) scope(dir *node) (scope, error) {
@@ -134,7 +132,7 @@ func (s *Source) scope(dir *node) (scope, error) {
 		return scope{}, nil
 	}
 	if dir == nil {
-		return scope{rules: defaultRules}, nil
+		return scope{rules: ignore.Defaults()}, nil
 	}
 	return s.scopes.get(dir.path, func() (scope, error) {
 		outer, err := s.scope(dir.parent)

@@ -16,19 +16,19 @@ import (
 // Cluster returns what is left of an artifact once source-controller has
 // unpacked and filtered it for an OCIRepository that sets no spec.ignore.
 func Cluster(t *tree.Tree) *tree.Tree {
-	filter := clusterFilter(t)
+	drops := clusterFilter(t)
 	var files []tree.File
 	var dirs []string
 	dropped := false
 	for f := range t.Files() {
-		if filter.Match(segments(f.Path), false) {
+		if drops(f.Path, false) {
 			dropped = true
 		} else {
 			files = append(files, f)
 		}
 	}
 	for dir := range t.Dirs() {
-		if filter.Match(segments(dir), true) {
+		if drops(dir, true) {
 			dropped = true
 		} else {
 			dirs = append(dirs, dir)
@@ -46,7 +46,7 @@ func Cluster(t *tree.Tree) *tree.Tree {
 
 // clusterFilter mirrors source-controller, where one pattern in any
 // .sourceignore switches off all defaults but those for version control.
-func clusterFilter(t *tree.Tree) gitignore.Matcher {
+func clusterFilter(t *tree.Tree) (drops func(name string, isDir bool) bool) {
 	var files []tree.File
 	for f := range t.Files() {
 		if path.Base(f.Path) == FileName && !slices.Contains(segments(f.Path), ".git") {
@@ -60,9 +60,13 @@ func clusterFilter(t *tree.Tree) gitignore.Matcher {
 		patterns = append(patterns, sourceignore.ReadPatterns(bytes.NewReader(f.Data), segments(path.Dir(f.Path)))...)
 	}
 	if len(patterns) == 0 {
-		return sourceignore.NewDefaultMatcher(nil, nil)
+		return func(name string, isDir bool) bool {
+			_, hidden := Defaults().Hides(name, isDir)
+			return hidden
+		}
 	}
-	return sourceignore.NewMatcher(append(sourceignore.VCSPatterns(nil), patterns...))
+	matcher := sourceignore.NewMatcher(append(sourceignore.VCSPatterns(nil), patterns...))
+	return func(name string, isDir bool) bool { return matcher.Match(segments(name), isDir) }
 }
 
 // Keep returns t, with a .sourceignore at its root if the cluster would

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/fluxcd/pkg/sourceignore"
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
@@ -36,6 +37,44 @@ func TestHides(t *testing.T) {
 		}
 		if got != tt.want {
 			t.Errorf("%s under %q: hidden by %q, want %q", tt.name, tt.patterns, got, tt.want)
+		}
+	}
+}
+
+func TestNeedleChangesNoMatch(t *testing.T) {
+	text := func(pieces ...string) *rapid.Generator[string] {
+		return rapid.Map(rapid.SliceOfN(rapid.SampledFrom(pieces), 1, 6), func(s []string) string { return strings.Join(s, "") })
+	}
+	matches := 0
+	rapid.Check(t, func(t *rapid.T) {
+		for range 200 {
+			pattern := text("a", "b", "a", "/", "*", "**", "?", "[ab]", "[", "]", `\`, " ", "!").Draw(t, "pattern")
+			name := text("a", "b", "/a", "/b", " ", "!").Draw(t, "name")
+			m := Compile(Rule{}, pattern, ".")
+			got := m.Matches(name, true)
+			if m.needle = ""; got != m.Matches(name, true) {
+				t.Fatalf("%q on %q gives %v only with the needle", pattern, name, got)
+			}
+			if got {
+				matches++
+			}
+		}
+	})
+	if matches == 0 {
+		t.Error("no pattern matched")
+	}
+}
+
+func TestDefaultsAreThoseOfFlux(t *testing.T) {
+	flux := sourceignore.NewDefaultMatcher(nil, nil)
+	for _, rule := range Defaults() {
+		base := strings.NewReplacer("**/", "", "*", "x", "/", "").Replace(rule.Pattern)
+		for _, name := range []string{base, "a/" + base, base + "/a", base + "x", "a/" + base + "/b"} {
+			for _, isDir := range []bool{false, true} {
+				if _, got := Defaults().Hides(name, isDir); got != flux.Match(segments(name), isDir) {
+					t.Errorf("%s (a directory: %v) is hidden: %v, unlike in Flux", name, isDir, got)
+				}
+			}
 		}
 	}
 }

@@ -142,7 +142,7 @@ func references(root *yaml.Node, fields []referenceField) []Reference {
 			}
 			ref := Reference{
 				Kind:  field.kind,
-				Field: strings.NewReplacer(" []", "", " ", ".").Replace(field.steps),
+				Field: dotted.Replace(field.steps),
 				Path:  n.Value,
 				Line:  n.Line, Column: n.Column,
 			}
@@ -158,6 +158,8 @@ func references(root *yaml.Node, fields []referenceField) []Reference {
 	})
 	return refs
 }
+
+var dotted = strings.NewReplacer(" []", "", " ", ".")
 
 func isInline(entry string) bool {
 	return strings.Contains(strings.TrimSpace(entry), "\n") || strings.Contains(entry, ": ") || strings.HasPrefix(entry, `{"`)

@@ -19,7 +19,7 @@ var digestRE = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)
 // Put streams r into the cache and returns its digest, as in "sha256:…".
 // An error from r stays in the chain, and leaves nothing behind.
 func (c *Cache) Put(r io.Reader) (digest string, err error) {
-	err = c.write(areaBlobs, func(f *os.File) (string, error) {
+	err = write(c.stage, areaBlobs, func(f *os.File) (string, error) {
 		hash := sha256.New()
 		_, err := io.Copy(io.MultiWriter(f, hash), r)
 		name := hex.EncodeToString(hash.Sum(nil))

@@ -1,5 +1,5 @@
-// Package cache keeps downloads between runs: blobs under their digest, and
-// small records under a key.
+// Package cache keeps downloads and results between runs: blobs under their
+// digest, and small records under a key.
 //
 // Runs share a cache without locks. An entry appears by a rename, so it is
 // whole or absent, and every read verifies it, so damage costs one download.
@@ -81,11 +81,14 @@ func (c *Cache) paths(area, name string) []string {
 	return paths
 }
 
+// stager creates a private file beside the entries of an area.
+type stager func(area string) (*os.File, error)
+
 // write stores an entry. fill writes its content and returns its name.
 //
 // Nothing is synced: an entry that a power cut tears fails its checksum.
-func (c *Cache) write(area string, fill func(*os.File) (name string, err error)) error {
-	f, err := c.stage(area)
+func write(stage stager, area string, fill func(*os.File) (name string, err error)) error {
+	f, err := stage(area)
 	if err != nil {
 		return err
 	}
@@ -99,7 +102,14 @@ func (c *Cache) write(area string, fill func(*os.File) (name string, err error))
 	return err
 }
 
-// stage creates a private file beside the entries of an area.
+// stageLasting stages in the cache's own directory or nowhere.
+func (c *Cache) stageLasting(area string) (*os.File, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.stageIn(c.dir, area)
+}
+
+// stage turns to a temporary directory once the cache's own has refused a write.
 func (c *Cache) stage(area string) (*os.File, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

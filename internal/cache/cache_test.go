@@ -7,11 +7,14 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
 	"testing/iotest"
 	"time"
+
+	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
 func must(t *testing.T, err error) {
@@ -39,7 +42,7 @@ func fill(t *testing.T, c *Cache) (digest string) {
 
 func entries(dir string) []string {
 	names, _ := filepath.Glob(filepath.Join(dir, "*", "*"))
-	return names
+	return slices.DeleteFunc(names, func(name string) bool { return filepath.Base(name) == tree.OutputMarker })
 }
 
 func TestRunsShareOnePrivateCache(t *testing.T) {

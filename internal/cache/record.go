@@ -11,13 +11,19 @@ import (
 
 // Remember stores a small value as JSON, in place of any under the same key.
 // Only a hash of the key is written; the value must hold no secret.
-func Remember[T any](c *Cache, key string, value T) error {
+func Remember[T any](c *Cache, key string, value T) error { return remember(c.stage, key, value) }
+
+// Offer is Remember for a value that only saves a later run some time. When the
+// cache cannot be written, it does nothing.
+func Offer[T any](c *Cache, key string, value T) { _ = remember(c.stageLasting, key, value) }
+
+func remember[T any](stage stager, key string, value T) error {
 	body, err := json.Marshal(value)
 	if err != nil {
 		return fmt.Errorf("encoding a cache record: %w", err)
 	}
 	name := recordName(key)
-	return c.write(areaRecords, func(f *os.File) (string, error) {
+	return write(stage, areaRecords, func(f *os.File) (string, error) {
 		_, err := fmt.Fprintf(f, "%s\n%s", recordSum(name, body), body)
 		return name, err
 	})

@@ -47,6 +47,7 @@ func (a *app) loadRegistries() (map[string]config.Registry, error) {
 }
 
 func (a *app) request(cfg *config.Config, names []string, client *registry.Client) pipeline.Request {
+	a.checks.Program = buildIdentity()
 	return pipeline.Request{
 		Config:   cfg,
 		Names:    names,

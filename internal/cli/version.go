@@ -1,8 +1,11 @@
 package cli
 
 import (
+	"fmt"
+	"os"
 	"runtime"
 	"runtime/debug"
+	"strings"
 
 	"github.com/spf13/cobra"
 )
@@ -19,6 +22,23 @@ func version() string {
 		return info.Main.Version
 	}
 	return "devel"
+}
+
+// buildIdentity differs between any two builds of the program, or is "". A release
+// has one identity wherever it is unpacked, so that CI can keep its cache.
+func buildIdentity() string {
+	if v := version(); v != "devel" && !strings.HasSuffix(v, "+dirty") {
+		return v
+	}
+	path, err := os.Executable()
+	if err != nil {
+		return ""
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return ""
+	}
+	return fmt.Sprint(path, info.Size(), info.ModTime().UnixNano())
 }
 
 func (a *app) versionCommand() *cobra.Command {

@@ -74,7 +74,7 @@ type job struct {
 	components []byte
 	entry      *report.Artifact
 	composed   *compose.Result
-	// checked is nil when the checks are off.
+	// checked is nil when the checks are off, or their verdict was cached.
 	checked  *check.Result
 	packed   *pack.Artifact
 	plan     *push.Plan

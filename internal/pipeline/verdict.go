@@ -1,0 +1,62 @@
+package pipeline
+
+import (
+	"bufio"
+	"crypto/sha256"
+	"fmt"
+
+	"github.com/davecgh/go-spew/spew"
+
+	"github.com/fluxpack/fluxpack/internal/check"
+	"github.com/fluxpack/fluxpack/internal/compose"
+	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/report"
+	"github.com/fluxpack/fluxpack/internal/sops"
+)
+
+// verdict is what a report needs of a check. It holds no object, and so no secret.
+type verdict struct {
+	Paths    []report.Path
+	Findings []diag.Finding
+}
+
+func verdictOf(result check.Result) verdict {
+	v := verdict{Paths: make([]report.Path, len(result.Paths)), Findings: result.Findings}
+	for i, p := range result.Paths {
+		v.Paths[i] = report.Path{Path: p.Dir, Kustomization: p.Kustomization}
+		if p.Built {
+			v.Paths[i].Objects = new(len(p.Objects))
+		}
+	}
+	return v
+}
+
+// deepDump prints every field by its value, so a field that is added later cannot be missed.
+var deepDump = spew.ConfigState{DisableMethods: true, DisablePointerAddresses: true, DisableCapacities: true, SortKeys: true, SpewKeys: true}
+
+// verdictKey is a digest of the program and of all that check.Run is given. It
+// is "" when the verdict must not be kept: the program is unknown, or the check
+// decrypts, so that the keys have a say.
+func verdictKey(program string, spec config.Artifact, composed *compose.Result, keys *sops.Keys) string {
+	if program == "" {
+		return ""
+	}
+	sum := sha256.New()
+	w := bufio.NewWriter(sum)
+	for f := range composed.Files.Files() {
+		if keys != nil && sops.IsEncrypted(f.Data) {
+			return ""
+		}
+		fmt.Fprintf(w, "%q %q %q %t %d\n", f.Path, f.Origin.Source, f.Origin.Path, f.Executable, len(f.Data))
+		_, _ = w.Write(f.Data) // a hash takes all
+	}
+	for dir := range composed.Files.Dirs() {
+		fmt.Fprintf(w, "%q/\n", dir)
+	}
+	rest := *composed
+	rest.Files = nil
+	deepDump.Fdump(w, program, spec, rest)
+	_ = w.Flush()
+	return fmt.Sprintf("verdict %x", sum.Sum(nil))
+}

@@ -66,6 +66,7 @@ type app struct {
 
 // Main runs the process's command line and returns its exit code.
 func Main() int {
+	defer easeCollector()()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	// The first signal asks for a clean stop; a second one is not caught.
@@ -80,7 +81,7 @@ func Main() int {
 	nameAfter(root, os.Args[0])
 	if cmd, err := root.ExecuteContextC(ctx); err != nil {
 		if _, ours := errors.AsType[*diag.Error](err); !ours {
-			err = usagef("%w", err).Fix("see %s --help", cmd.CommandPath())
+			err = usageError(cmd, err)
 		}
 		a.recoverFormat(os.Args[1:])
 		if !a.ci.claimed {

@@ -125,3 +125,22 @@ func TestIndexThroughLayout(t *testing.T) {
 		t.Errorf("a damaged blob gave %v", rep.Findings)
 	}
 }
+
+func TestContentTagNeverMoves(t *testing.T) {
+	const tag = "content-0123456789abcdef"
+	src, dst, layout := registrytest.Start(t), registrytest.Start(t), Address{Dir: t.TempDir()}
+	first := src.Publish("app", tag, nil, layer("one"))
+	for _, to := range []Address{tagAt(dst, "app", ""), layout, tagAt(dst, "app", tag)} {
+		if rep := copyOf(t, tagAt(src, "app", tag), to); rep.Failed() {
+			t.Fatalf("to %s: %v", to, rep.Findings)
+		}
+	}
+	src.Publish("app", tag, nil, layer("two"))
+	dst.Publish("app", sigTag(first), nil, layer("signature"))
+	dst.Reset()
+	for _, to := range []Address{tagAt(dst, "app", ""), layout, tagAt(dst, "app", "content-ffffffffffffffff"), tagAt(dst, "app", sigTag(first))} {
+		if rep := copyOf(t, tagAt(src, "app", tag), to); !rep.Failed() || rep.Findings[0].Rule != ruleCopy || dst.Writes() > 0 {
+			t.Errorf("to %s: %d writes, and %v", to, dst.Writes(), rep.Findings)
+		}
+	}
+}

@@ -1,6 +1,11 @@
 package mirror
 
-import "regexp"
+import (
+	"regexp"
+
+	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/pack"
+)
 
 var (
 	contentTagRE   = regexp.MustCompile(`^content-[0-9a-f]{16}$`)
@@ -12,4 +17,22 @@ var (
 // signatures, attestations or an index of referrers.
 func IsInternalTag(tag string) bool {
 	return contentTagRE.MatchString(tag) || legacyTagRE.MatchString(tag) || referrersTagRE.MatchString(tag)
+}
+
+// checkInternalTag refuses to move an internal tag, which holds the digest held or
+// "", and to give a new one to an artifact that it does not belong to.
+func checkInternalTag(address, tag, held string, a Artifact) error {
+	kind := "a content tag, which must never move"
+	if !contentTagRE.MatchString(tag) {
+		kind = "a tag for signatures, which must not be lost"
+	}
+	switch {
+	case !IsInternalTag(tag), held == a.Digest:
+		return nil
+	case held != "":
+		return diag.Errorf(ruleCopy, diag.Place{}, "%s holds %s, and is %s", address, held, kind).Fix("give the destination another tag")
+	case tag != a.Ref.Tag && tag != a.Annotations[pack.ContentTagAnnotation]:
+		return diag.Errorf(ruleCopy, diag.Place{}, "%s is not this artifact's, and has the form of %s", address, kind).Fix("give the destination another tag")
+	}
+	return nil
 }

@@ -93,6 +93,9 @@ func planLayout(before *output.Layout, to Address, jobs []*job) (*layoutPlan, er
 			return nil, diag.Errorf(ruleCopy, diag.Place{}, "in the layout %s, %q names an artifact from elsewhere", to.Dir, name).
 				Fix("choose a name, or replace that one on purpose, with %s:NAME", to)
 		}
+		if err := checkInternalTag(Address{Dir: to.Dir, Name: name}.String(), name, held.Digest, j.Artifact); err != nil {
+			return nil, err
+		}
 		j.entry.PreviousDigest, j.entry.URL = held.Digest, Address{Dir: to.Dir, Name: name}.String()
 		j.tagged = held.Digest != j.Digest
 		p.list(j, j.Manifest, name, annotations)

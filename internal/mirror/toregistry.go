@@ -24,6 +24,16 @@ func toRegistry(ctx context.Context, req Request, jobs []*job) error {
 	if err != nil {
 		return err
 	}
+	err = each(uploads, func(u *upload) error {
+		if !IsInternalTag(u.to.Tag) {
+			return nil
+		}
+		_, err := u.replaced(ctx)
+		return err
+	})
+	if err != nil {
+		return err
+	}
 	// Uploads to one repository take turns, since they may share a signature tag.
 	var queues [][]*upload
 	queueOf := map[ociref.Repository]int{}
@@ -180,15 +190,24 @@ func (u *upload) moveTag(ctx context.Context) error {
 	if u.to.Tag == "" {
 		return nil
 	}
-	held, err := u.lookup(ctx, u.to.Tag)
-	if err != nil {
+	var err error
+	if u.entry.PreviousDigest, err = u.replaced(ctx); err != nil || u.entry.PreviousDigest == u.Digest {
 		return err
-	}
-	if held != nil {
-		if u.entry.PreviousDigest = held.Digest; held.Digest == u.Digest {
-			return nil
-		}
 	}
 	u.tagged = true
 	return u.put(ctx, u.to.WithTag(u.to.Tag), u.Manifest)
+}
+
+// replaced returns the digest that the destination's tag holds, or "". It fails
+// if the artifact may not have that tag.
+func (u *upload) replaced(ctx context.Context) (string, error) {
+	held, err := u.lookup(ctx, u.to.Tag)
+	if err != nil {
+		return "", err
+	}
+	digest := ""
+	if held != nil {
+		digest = held.Digest
+	}
+	return digest, checkInternalTag(u.to.WithTag(u.to.Tag).URL(), u.to.Tag, digest, u.Artifact)
 }

@@ -140,6 +140,7 @@ func withoutDetails(rep report.Report) report.Report {
 	for i, a := range rep.Artifacts {
 		bare := *a
 		bare.Paths, bare.Sources, bare.Ignored, bare.Deleted, bare.Pins = []report.Path{}, []report.Source{}, nil, nil, nil
+		bare.Pinned, bare.Commit = nil, nil
 		rep.Artifacts[i] = &bare
 	}
 	for i := range rep.Findings {

@@ -67,14 +67,21 @@ func (p *printer) artifacts(rep *report.Report) {
 				address += " " + a.Digest
 			}
 		}
-		p.linef("%s  %s  %s  %s", status, p.styled(bold, fmt.Sprintf("%-*s", nameWidth, a.Name)), address, p.styled(faint, contents(a)))
+		if text := contents(a); text != "" {
+			address += "  " + p.styled(faint, text)
+		}
+		p.linef("%s  %s  %s", status, p.styled(bold, fmt.Sprintf("%-*s", nameWidth, a.Name)), address)
 		for _, ignored := range a.Ignored {
 			p.linef("%*s  %s", statusWidth, "", p.styled(faint, plain("left out "+counted(ignored.Files, "file")+": "+ignored.Rule)))
 		}
 	}
 }
 
+// contents is "" for an artifact whose files were not counted.
 func contents(a *report.Artifact) string {
+	if a.Files == 0 && len(a.Paths) == 0 {
+		return ""
+	}
 	text, objects, built := counted(a.Files, "file"), 0, 0
 	for _, p := range a.Paths {
 		if p.Objects != nil {
@@ -83,6 +90,9 @@ func contents(a *report.Artifact) string {
 	}
 	if built > 0 {
 		text += ", " + counted(objects, "object") + " in " + counted(built, "path")
+	}
+	if len(a.Pinned) > 0 {
+		text += ", " + counted(len(a.Pinned), "pinned artifact")
 	}
 	return "(" + text + ")"
 }

@@ -2,8 +2,10 @@ package guard
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -12,9 +14,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/compose"
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/manifest"
 	"github.com/fluxpack/fluxpack/internal/ociref"
-	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
 // Version is one version of an artifact.
@@ -33,21 +33,56 @@ type Loss struct {
 }
 
 // Losses lists the paths and Flux Kustomizations that held has and next lacks.
+// The paths include those that held's own Kustomizations lead to.
 func Losses(ctx context.Context, held, next Version) ([]Loss, error) {
-	paths := held.paths()
-	all := []Loss{{Kind: "path", Total: len(paths), Gone: slices.DeleteFunc(paths, func(dir string) bool {
-		return !hasManifests(held.Composed.Files, dir) || hasManifests(next.Composed.Files, dir)
-	})}}
-	before, err := held.kustomizations(ctx)
-	if err == nil && len(before) > 0 {
-		var after []string
-		after, err = next.kustomizations(ctx)
-		all = append(all, Loss{Kind: "Kustomization", Total: len(before), Gone: slices.DeleteFunc(before, func(id string) bool {
-			_, found := slices.BinarySearch(after, id)
-			return found
-		})})
+	before, err := held.built(ctx)
+	if err != nil {
+		return nil, err
 	}
-	return slices.DeleteFunc(all, func(l Loss) bool { return len(l.Gone) == 0 }), err
+	ids := kustomizations(before)
+	var after []check.Path
+	if len(ids) > 0 {
+		if after, err = next.built(ctx); err != nil {
+			return nil, err
+		}
+	}
+	left := kustomizations(after)
+	all := []Loss{
+		lostPaths(held, next, before, after),
+		{Kind: "Kustomization", Total: len(ids), Gone: slices.DeleteFunc(ids, func(id string) bool {
+			_, found := slices.BinarySearch(left, id)
+			return found
+		})},
+	}
+	return slices.DeleteFunc(all, func(l Loss) bool { return len(l.Gone) == 0 }), nil
+}
+
+// lostPaths is given what the two versions build. A Kustomization that now points
+// elsewhere has lost its path only if there is nothing at the new one.
+func lostPaths(held, next Version, before, after []check.Path) Loss {
+	movedTo := map[string]string{}
+	for _, p := range after {
+		if p.Kustomization != "" {
+			movedTo[p.Kustomization] = p.Dir
+		}
+	}
+	lost := map[string]bool{}
+	judge := func(dir, successor string) {
+		lost[dir] = lost[dir] || compose.HasManifests(held.Composed.Files, dir) && !compose.HasManifests(next.Composed.Files, successor)
+	}
+	for _, p := range before {
+		if p.Kustomization != "" {
+			judge(p.Dir, cmp.Or(movedTo[p.Kustomization], p.Dir))
+		}
+	}
+	for _, dir := range held.paths() {
+		// A guess gives way to the Kustomization that is known to apply it.
+		if _, followed := lost[dir]; !followed || !held.Composed.Guessed {
+			judge(dir, dir)
+		}
+	}
+	dirs := slices.Sorted(maps.Keys(lost))
+	return Loss{Kind: "path", Total: len(dirs), Gone: slices.DeleteFunc(dirs, func(dir string) bool { return !lost[dir] })}
 }
 
 func (v Version) paths() []string {
@@ -63,29 +98,21 @@ func (v Version) paths() []string {
 	return dirs
 }
 
-// hasManifests decides whether a path still exists: one that is merely no longer
-// listed takes nothing from a cluster, and one with only a README takes all.
-func hasManifests(files *tree.Tree, dir string) bool {
-	for f := range files.Below(dir) {
-		if manifest.IsScanned(f.Path) || manifest.IsKustomization(f.Path) {
-			return true
+// built returns nothing for a version that cannot have Flux Kustomizations.
+func (v Version) built(ctx context.Context) ([]check.Path, error) {
+	for f := range v.Composed.Files.Files() {
+		if bytes.Contains(f.Data, []byte("kustomize.toolkit.fluxcd.io/v")) {
+			result, err := v.Build(ctx)
+			return result.Paths, err
 		}
 	}
-	return false
+	return nil, nil
 }
 
-// kustomizations returns, sorted, NAMESPACE/NAME of each that the version builds.
-func (v Version) kustomizations(ctx context.Context) ([]string, error) {
-	mentioned := false
-	for f := range v.Composed.Files.Files() {
-		mentioned = mentioned || bytes.Contains(f.Data, []byte("kustomize.toolkit.fluxcd.io/v"))
-	}
-	if !mentioned {
-		return nil, nil
-	}
-	built, err := v.Build(ctx)
+// kustomizations returns, sorted, NAMESPACE/NAME of each that paths build.
+func kustomizations(paths []check.Path) []string {
 	var ids []string
-	for _, p := range built.Paths {
+	for _, p := range paths {
 		for _, o := range p.Objects {
 			if check.IsFluxKustomization(o) {
 				ids = append(ids, path.Join(o.Namespace, o.Name))
@@ -93,7 +120,7 @@ func (v Version) kustomizations(ctx context.Context) ([]string, error) {
 		}
 	}
 	slices.Sort(ids)
-	return slices.Compact(ids), err
+	return slices.Compact(ids)
 }
 
 // Finding lists the loss. It is an error when that exceeds limit and was not allowed.

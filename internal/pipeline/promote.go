@@ -7,6 +7,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/guard"
 	"github.com/fluxpack/fluxpack/internal/ociref"
 	"github.com/fluxpack/fluxpack/internal/pack"
 	"github.com/fluxpack/fluxpack/internal/pattern"
@@ -52,19 +53,23 @@ func Promote(ctx context.Context, req Request, from Origin, opts Publishing) *re
 	}
 	r.Progress.Stage("Resolving", len(jobs), "artifact")
 	plans, err := push.PreparePromotions(ctx, r.Remotes.Registry, promotions)
+	var pins push.Pins
+	if err == nil {
+		pins, err = push.ResolvePins(ctx, r.Remotes.Registry, promotions, plans)
+	}
 	if r.adopt(jobs, plans, err); err != nil {
 		return r.report
 	}
 	jobs = slices.DeleteFunc(jobs, r.leaveOutAbsent)
 	for _, j := range jobs {
 		j.entry.Status, j.entry.ContentDigest = report.Built, j.plan.Annotations[pack.ContentAnnotation]
-		r.warnIfPinned(j, jobs)
-		// What was published says what it pins, whatever the config says today.
-		if j.plan.Level == 0 && len(pack.PinnedOf(j.plan.Annotations)) > 0 {
-			j.plan.Level = 1
+		j.entry.Pinned = pins.Of(j.plan)
+		if j.entry.Commit != nil {
+			j.plan.Annotations = guard.WithCommit(j.plan.Annotations, *j.entry.Commit)
 		}
+		r.warnIfPinned(j, jobs)
 	}
-	r.publish(ctx, jobs, opts)
+	r.publish(ctx, jobs, opts, pins.Untagged...)
 	return r.report
 }
 
@@ -118,7 +123,7 @@ func (r *run) jobsOfReport(ctx context.Context, saved *report.Report, tags []str
 		if err != nil {
 			return nil, err
 		}
-		one[0].entry.Pins = a.Pins
+		one[0].entry.Pins, one[0].entry.Commit = a.Pins, a.Commit
 		jobs = append(jobs, one...)
 	}
 	if len(saved.Artifacts) == 0 {
@@ -128,13 +133,14 @@ func (r *run) jobsOfReport(ctx context.Context, saved *report.Report, tags []str
 }
 
 // leaveOutAbsent drops a job that was selected only because another pins it, and
-// that lacks the tag. Its digest is in the other one, so no cluster misses it.
+// whose tag does not hold what is pinned. That digest is in the other one, so no cluster misses it.
 func (r *run) leaveOutAbsent(j *job) bool {
 	if j.plan.Status != push.Absent {
 		return false
 	}
 	r.report.Artifacts = slices.DeleteFunc(r.report.Artifacts, func(a *report.Artifact) bool { return a == j.entry })
-	r.report.Add(j.spec.Name, diag.Warningf(rulePinned, diag.Place{}, "%s has no tag %s, so it is neither tagged nor signed", j.spec.Repository.URL(), j.from))
+	r.report.Add(j.spec.Name, diag.Warningf(rulePinned, diag.Place{}, "%s:%s holds nothing that the promoted artifacts pin, so no tag of %s moves", j.spec.Repository.URL(), j.from, j.spec.Name).
+		Fix("clusters get what is pinned all the same; to promote that tag too, name %s", j.spec.Name))
 	return true
 }
 

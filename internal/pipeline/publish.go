@@ -2,6 +2,9 @@ package pipeline
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"maps"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -10,6 +13,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/guard"
+	"github.com/fluxpack/fluxpack/internal/ociref"
 	"github.com/fluxpack/fluxpack/internal/published"
 	"github.com/fluxpack/fluxpack/internal/push"
 	"github.com/fluxpack/fluxpack/internal/report"
@@ -29,17 +33,29 @@ type Publishing struct {
 // guardWorkers is sized for downloads.
 const guardWorkers = 16
 
-// publish takes planned jobs through the guards to their tags.
-func (r *run) publish(ctx context.Context, jobs []*job, opts Publishing) {
+// publish takes planned jobs through the guards to their tags. pinned are
+// published manifests that get no tag, and that are signed before any tag moves.
+func (r *run) publish(ctx context.Context, jobs []*job, opts Publishing, pinned ...*push.Plan) {
 	var g errgroup.Group
 	g.SetLimit(guardWorkers)
 	for _, j := range jobs {
 		g.Go(func() error {
+			j.entry.Commit = guard.CommitOf(j.plan.Annotations)
 			j.fail(r.guard(ctx, j, opts))
 			return nil
 		})
 	}
-	_ = g.Wait() // the errors are in the jobs
+	broken := make([]error, len(pinned))
+	for i, p := range pinned {
+		g.Go(func() error {
+			_, broken[i] = r.applicable(ctx, p.Repository.WithDigest(p.Digest))
+			return nil
+		})
+	}
+	_ = g.Wait() // the errors are in the jobs and in broken
+	if err := errors.Join(broken...); err != nil {
+		r.adopt(jobs, nil, err)
+	}
 	plans := make([]*push.Plan, len(jobs))
 	for i, j := range jobs {
 		if plans[i] = j.plan; diag.HasErrors(j.findings) {
@@ -51,6 +67,11 @@ func (r *run) publish(ctx context.Context, jobs []*job, opts Publishing) {
 		return
 	}
 	if !opts.DryRun {
+		warnings, err := push.SignPinned(ctx, r.Remotes.Registry, pinned, opts.Signer)
+		if r.report.Add("", warnings...); err != nil {
+			r.adopt(jobs, nil, err)
+			return
+		}
 		advance := r.Progress.Stage("Publishing", len(plans), "artifact")
 		r.report.Fail(push.Apply(ctx, r.Remotes.Registry, plans, opts.Signer, func(*push.Plan) { advance() }))
 	}
@@ -62,25 +83,26 @@ func (r *run) publish(ctx context.Context, jobs []*job, opts Publishing) {
 
 // guard judges each manifest that the job's plan takes a tag from.
 func (r *run) guard(ctx context.Context, j *job, opts Publishing) error {
-	var next *guard.Version
+	next, err := r.nextVersion(ctx, j)
+	if err != nil {
+		return err
+	}
 	for _, held := range j.plan.Replaced {
 		tag := j.spec.Repository.WithTag(held.Tag)
 		if !opts.AllowOlder {
-			j.fail(guard.Older(tag, held.Annotations, j.plan.Annotations))
+			j.guardOlder(tag, held)
 		}
-		before, err := r.version(ctx, j, held.Digest)
-		if err == nil && next == nil {
-			next, err = r.nextVersion(ctx, j)
-		}
-		// What fluxpack cannot unpack, Flux has not applied either.
+		a, err := published.Fetch(ctx, r.Remotes.Registry, j.spec.Repository.WithDigest(held.Digest), "")
+		// It must be possible to replace a broken artifact.
 		if err != nil && !diag.IsRemote(err) && ctx.Err() == nil {
 			j.findings = append(j.findings, diag.Warningf(guard.RuleDelete, diag.Place{}, "cannot tell what %s loses: %v", tag.URL(), err))
 			continue
 		}
-		var losses []guard.Loss
-		if err == nil {
-			losses, err = guard.Losses(ctx, *before, *next)
+		if err != nil {
+			return err
 		}
+		exact, asSplit := a.Before(j.knownSpec(), next.Composed)
+		losses, err := guard.Losses(ctx, guard.Version{Composed: asSplit.Composed(j.knownSpec()), Build: j.builder(exact)}, next)
 		if err != nil {
 			return err
 		}
@@ -96,28 +118,57 @@ func (r *run) guard(ctx context.Context, j *job, opts Publishing) error {
 	return nil
 }
 
-func (r *run) version(ctx context.Context, j *job, digest string) (*guard.Version, error) {
-	a, err := published.Fetch(ctx, r.Remotes.Registry, j.spec.Repository.WithDigest(digest), "")
-	if err != nil {
-		return nil, err
+func (j *job) guardOlder(tag ociref.Ref, held push.Held) {
+	remedy, kept := guard.FromRun, j.plan.ManifestAnnotations()
+	if j.composed == nil && maps.Equal(kept, j.plan.Annotations) {
+		remedy = guard.FromManifest
 	}
-	var spec *config.Artifact
-	if len(j.spec.Include) > 0 { // else it is known by its address alone
-		spec = &j.spec
-	}
-	return &guard.Version{Composed: a.Composed(spec), Build: func(ctx context.Context) (check.Result, error) { return a.Build(ctx, spec) }}, nil
+	j.fail(guard.Older(tag, held.Annotations, j.plan.Annotations, remedy))
+	j.findings = append(j.findings, guard.Reverted(tag, held.Annotations, j.plan.Annotations, kept)...)
 }
 
-func (r *run) nextVersion(ctx context.Context, j *job) (*guard.Version, error) {
-	if j.composed == nil {
-		return r.version(ctx, j, j.plan.Digest)
+// nextVersion returns what the job's tags will hold.
+func (r *run) nextVersion(ctx context.Context, j *job) (guard.Version, error) {
+	if j.composed != nil {
+		return guard.Version{Composed: j.composed, Build: func(ctx context.Context) (check.Result, error) {
+			if j.checked != nil {
+				return *j.checked, nil
+			}
+			return check.Run(ctx, j.spec, j.composed, nil)
+		}}, nil
 	}
-	return &guard.Version{Composed: j.composed, Build: func(ctx context.Context) (check.Result, error) {
-		if j.checked != nil {
-			return *j.checked, nil
-		}
-		return check.Run(ctx, j.spec, j.composed, nil)
-	}}, nil
+	a, err := r.applicable(ctx, j.spec.Repository.WithDigest(j.plan.Digest))
+	if err != nil {
+		return guard.Version{}, err
+	}
+	j.entry.Files = a.Files.Len()
+	return guard.Version{Composed: a.Composed(j.knownSpec()), Build: j.builder(a)}, nil
+}
+
+// applicable downloads an artifact that is about to be tagged or signed, and
+// fails unless a cluster could unpack it.
+func (r *run) applicable(ctx context.Context, ref ociref.Ref) (*published.Artifact, error) {
+	a, err := published.Fetch(ctx, r.Remotes.Registry, ref, "")
+	if err == nil && !a.Gzipped {
+		err = fmt.Errorf("the layer of %s is not a tar+gzip archive", ref.URL())
+	}
+	if err != nil && !diag.IsRemote(err) && ctx.Err() == nil {
+		return nil, diag.Errorf("archive", diag.Place{}, "a broken artifact is not promoted: %s", err.Error()).
+			Fix("promote another version, or push this one again")
+	}
+	return a, err
+}
+
+// knownSpec returns nil for an artifact that is known by its address alone.
+func (j *job) knownSpec() *config.Artifact {
+	if len(j.spec.Include) == 0 {
+		return nil
+	}
+	return &j.spec
+}
+
+func (j *job) builder(a *published.Artifact) func(context.Context) (check.Result, error) {
+	return func(ctx context.Context) (check.Result, error) { return a.Build(ctx, j.knownSpec()) }
 }
 
 // adopt gives jobs their plans, or marks them all failed.

@@ -3,6 +3,7 @@
 package published
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"path"
@@ -29,6 +30,11 @@ type Artifact struct {
 	Digest      string
 	Annotations map[string]string
 	Files       *tree.Tree
+	// Gzipped says that the layer is in the one format that Flux extracts.
+	Gzipped bool
+
+	// apps stand in for the paths that it does not name.
+	apps []string
 }
 
 // Fetch downloads an artifact. layerMediaType may be "". The error for a
@@ -46,17 +52,38 @@ func Fetch(ctx context.Context, client *registry.Client, ref ociref.Ref, layerMe
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", ref.URL(), err)
 	}
-	return &Artifact{Repository: ref.Repository, Digest: content.Digest, Annotations: content.Annotations, Files: files}, nil
+	return &Artifact{
+		Repository: ref.Repository, Digest: content.Digest, Annotations: content.Annotations, Files: files,
+		Gzipped: bytes.HasPrefix(content.Data, []byte("\x1f\x8b")),
+	}, nil
+}
+
+// Before returns a as the version that next replaces. If a names no paths, as
+// when another tool pushed it, they are the apps that spec's splits would find.
+// spec may be nil.
+//
+// exact has a's own files, so it keeps its guessed paths while an app is a bare
+// file. asSplit has each such app in a directory, where it can be counted.
+func (a *Artifact) Before(spec *config.Artifact, next *compose.Result) (exact, asSplit *Artifact) {
+	if spec == nil || pack.PathsOf(a.Annotations) != nil {
+		return a, a
+	}
+	split := *a
+	if split.Files, split.apps = compose.EarlierApps(*spec, a.Files, next); split.Files != a.Files {
+		return a, &split
+	}
+	return &split, &split
 }
 
 // Composed returns the artifact as composing it would have. Its paths are those
-// that it was published with, or else those of spec that it has. spec may be nil.
+// that it was published with, or else its apps and those of spec that it has.
+// spec may be nil.
 func (a *Artifact) Composed(spec *config.Artifact) *compose.Result {
 	r := &compose.Result{Files: a.Files}
 	dirs := pack.PathsOf(a.Annotations)
 	if dirs == nil && spec != nil {
 		for _, dir := range append([]string{"."}, slices.Collect(a.Files.Dirs())...) {
-			if declared(spec, dir).Declared != nil {
+			if _, isApp := slices.BinarySearch(a.apps, dir); isApp || declared(spec, dir).Declared != nil {
 				dirs = append(dirs, dir)
 			}
 		}

@@ -28,7 +28,7 @@ type Target struct {
 	// UsualTags are not written. A manifest of theirs with the same content is
 	// kept, so that a preview pins the digests that a release would.
 	UsualTags []string
-	// Baseline, unless "", is a tag. If it holds the same content, nothing is written.
+	// Baseline, unless "", is a tag. If it holds the same content, no tag is created.
 	Baseline string
 	// Level is above that of every target that this one pins.
 	Level    int

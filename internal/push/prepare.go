@@ -88,7 +88,8 @@ func prepareGroup(ctx context.Context, s *survey, group []*Plan) error {
 }
 
 // applyBaseline makes the baseline p's only tag if that holds p's content, which
-// leaves p nothing to write.
+// leaves p nothing to write. But tags that an earlier push left on other content
+// remain p's, and so move to the baseline's manifest. None is created.
 func (s *survey) applyBaseline(ctx context.Context, p *Plan) error {
 	if p.Baseline == "" {
 		return nil
@@ -97,17 +98,19 @@ func (s *survey) applyBaseline(ctx context.Context, p *Plan) error {
 	if match == nil {
 		return err
 	}
+	var stale []string
 	for _, tag := range p.Tags {
-		m, err := s.lookup(ctx, tag)
+		same, err := s.firstMatch(ctx, []string{tag})
 		if err != nil {
 			return err
 		}
-		if m != nil && m.Digest != match.Digest {
-			p.Warnings = append(p.Warnings, diag.Warningf(ruleTag, diag.Place{}, "the content is that of tag %s, so %s keeps what an earlier push left there", p.Baseline, p.Repository.WithTag(tag).URL()).
-				Fix("push once without --changed-from to bring it up to date"))
+		if same == nil && s.digest(tag) != "" {
+			stale = append(stale, tag)
 		}
 	}
-	p.Tags = []string{p.Baseline}
+	if p.Tags, p.UsualTags = stale, []string{p.Baseline}; stale == nil {
+		p.Tags = p.UsualTags
+	}
 	return nil
 }
 

@@ -2,6 +2,7 @@ package push
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 
 	"github.com/fluxpack/fluxpack/internal/diag"
@@ -15,7 +16,8 @@ type Promotion struct {
 	Target
 	// From is a tag or a digest of the same repository.
 	From string
-	// Optional makes a missing From a plan with the status Absent, and no error.
+	// Optional is for one that is promoted only because another pins it. Unless From
+	// holds what is pinned, its plan gets the status Absent, and there is no error.
 	Optional bool
 }
 
@@ -68,4 +70,11 @@ func preparePromotion(ctx context.Context, client *registry.Client, p *Plan, ask
 	p.manifest, p.Annotations = pack.Blob{MediaType: m.MediaType, Digest: m.Digest, Data: m.Raw}, m.Annotations
 	p.settle(s)
 	return nil
+}
+
+// ManifestAnnotations returns those of the manifest that the tags will hold.
+func (p *Plan) ManifestAnnotations() map[string]string {
+	var manifest struct{ Annotations map[string]string }
+	_ = json.Unmarshal(p.manifest.Data, &manifest) // a malformed one has none
+	return manifest.Annotations
 }

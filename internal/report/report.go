@@ -56,7 +56,11 @@ type Artifact struct {
 	URL string `json:"url,omitempty"`
 	// Pins names the artifacts that its sync includes point at.
 	Pins []string `json:"pins,omitempty"`
-	// Signed says that the run's signature is on the manifest.
+	// Pinned has the URL of each digest that a promoted artifact pins, directly or not.
+	Pinned []string `json:"pinned,omitempty"`
+	// Commit is the run's, even where the manifest of an earlier one was kept.
+	Commit *Commit `json:"commit,omitempty"`
+	// Signed says that the run's signature is on the manifest, and on those in Pinned.
 	Signed bool `json:"signed,omitempty"`
 	// Verification is set by `verify` alone.
 	Verification *Verification `json:"verification,omitempty"`
@@ -66,6 +70,13 @@ type Artifact struct {
 	Paths   []Path    `json:"paths"`
 	Sources []Source  `json:"sources"`
 	Ignored []Ignored `json:"ignored,omitempty"`
+}
+
+// Commit is what a manifest's annotations of the same names would say.
+type Commit struct {
+	Source   string `json:"source,omitempty"`
+	Revision string `json:"revision"`
+	Created  string `json:"created"`
 }
 
 // Path is a directory that a Flux Kustomization points at.

@@ -1,25 +1,18 @@
 package scenario
 
 import (
-	"bytes"
-	"context"
 	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
-	"crypto/x509"
-	"encoding/pem"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	"github.com/secure-systems-lab/go-securesystemslib/encrypted"
 
 	"github.com/fluxpack/fluxpack/internal/registry/registrytest"
+	"github.com/fluxpack/fluxpack/internal/sign"
 )
 
 const signedFleetConfig = `version: 1
@@ -37,6 +30,7 @@ type signedFleet struct {
 	t         *testing.T
 	dir, home string
 	key       *ecdsa.PublicKey
+	signer    *sign.Signer
 	registry  *watchedRegistry
 	// doing names the case under way, for messages.
 	doing string
@@ -51,17 +45,12 @@ func newSignedFleet(t *testing.T, options ...registrytest.Option) *signedFleet {
 	f.registry.restore(t, nil)
 	server := httptest.NewServer(f.registry)
 	t.Cleanup(server.Close)
-	f.registry.host = server.Listener.Addr().String()
+	f.registry.host, f.registry.hangUp = server.Listener.Addr().String(), server.CloseClientConnections
 
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	key, err := fleetKey()
 	f.must(err)
-	der, err := x509.MarshalPKCS8PrivateKey(key)
-	f.must(err)
-	// The cheapest strength that the format allows, since every run derives the key.
-	der, err = encrypted.EncryptWithCustomKDFParameters(der, []byte("s3cret-pw"), encrypted.Legacy)
-	f.must(err)
-	f.key = &key.PublicKey
-	f.write("cosign.key", string(pem.EncodeToMemory(&pem.Block{Type: "ENCRYPTED SIGSTORE PRIVATE KEY", Bytes: der})))
+	f.key, f.signer = key.public, key.signer
+	f.write("cosign.key", key.file)
 	f.write("fluxpack.yaml", signedFleetConfig)
 	f.edit("1")
 	return f
@@ -89,11 +78,13 @@ func (f *signedFleet) edit(value string) {
 func (f *signedFleet) checkTags(store http.Handler, write registrytest.Request) {
 	a := audit{store, f.key}
 	for _, repo := range fleetRepos {
+		judged := ""
 		for _, tag := range []string{"latest", "stable"} {
 			manifest := a.get(repo, "manifests", tag)
-			if manifest == nil || digestOf(manifest) == f.planted {
+			if manifest == nil || digestOf(manifest) == f.planted || digestOf(manifest) == judged {
 				continue
 			}
+			judged = digestOf(manifest)
 			if err := a.usable(repo, digestOf(manifest)); err != nil {
 				f.t.Errorf("%s: after %s, %s:%s is unusable: %v", f.doing, write, repo, tag, err)
 			}
@@ -102,40 +93,6 @@ func (f *signedFleet) checkTags(store http.Handler, write registrytest.Request) 
 }
 
 func (f *signedFleet) audit() audit { return audit{f.registry.store, f.key} }
-
-// outcome is how a push ended.
-type outcome struct {
-	*os.ProcessState
-	stderr   string
-	requests []exchange
-}
-
-// push runs a signed push, which is killed when ctx ends.
-func (f *signedFleet) push(ctx context.Context, faults map[step]registrytest.Hook) outcome {
-	f.t.Helper()
-	var stderr bytes.Buffer
-	cmd := exec.CommandContext(ctx, "fluxpack", "push", "--sign-key", "cosign.key")
-	cmd.Dir, cmd.Stderr = f.dir, &stderr
-	cmd.Env = []string{"REG=" + f.registry.host, "COSIGN_PASSWORD=s3cret-pw", "HOME=" + f.home, "TMPDIR=" + f.home, "FLUXPACK_CACHE_DIR=" + filepath.Join(f.home, "cache")}
-	f.registry.arm(faults)
-	f.must(cmd.Start())
-	_ = cmd.Wait() // callers judge ProcessState
-	requests, missed := f.registry.disarm()
-	if missed > 0 {
-		f.t.Fatalf("%s: the request never came\n%s", f.doing, &stderr)
-	}
-	return outcome{cmd.ProcessState, stderr.String(), requests}
-}
-
-// pushCleanly runs a push that meets no fault and must succeed.
-func (f *signedFleet) pushCleanly() outcome {
-	f.t.Helper()
-	got := f.push(f.t.Context(), nil)
-	if !got.Success() {
-		f.t.Fatalf("%s: a push that met no fault ended with %s\n%s", f.doing, got, got.stderr)
-	}
-	return got
-}
 
 // settled returns the tags, after checking that each artifact has one digest with one signature of each format.
 func (f *signedFleet) settled() map[string]holding {

@@ -35,6 +35,8 @@ type watchedRegistry struct {
 	host       string
 	options    []registrytest.Option
 	afterWrite func(store http.Handler, write registrytest.Request)
+	// hangUp closes the connections that a push has left open.
+	hangUp func()
 
 	mu     sync.Mutex
 	store  http.Handler

@@ -9,7 +9,6 @@ import (
 	"net/http/httptest"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
@@ -64,9 +63,6 @@ var (
 func TestBrokenSignedPushIsSafeAndIsFinished(t *testing.T) {
 	t.Parallel()
 	referrers, immutable := registrytest.ReferrersAPI(), registrytest.ImmutableTags()
-	// The cases spend much of their time in back-offs, so they are not held to -parallel.
-	var cases sync.WaitGroup
-	defer cases.Wait()
 	for i, c := range []struct {
 		name    string
 		options []registrytest.Option
@@ -81,20 +77,19 @@ func TestBrokenSignedPushIsSafeAndIsFinished(t *testing.T) {
 		{"immutable tags with referrers", []registrytest.Option{immutable, referrers}, false, []fault{answerLost, killed}},
 	} {
 		for _, fault := range c.faults {
-			cases.Go(func() {
-				t.Run(c.name+"/"+fault.name, func(t *testing.T) {
-					f := newSignedFleet(t, c.options...)
-					var history []exchange
-					if c.update {
-						history = f.pushCleanly().requests
-						f.edit("2")
-					}
-					stride := sampleStride
-					if *everyRequest || c.name == "update" && fault.name == refused.name {
-						stride = 1
-					}
-					f.breakEachRequest(history, fault, func(n int) bool { return (n+i)%stride == 0 })
-				})
+			t.Run(c.name+"/"+fault.name, func(t *testing.T) {
+				t.Parallel()
+				f := newSignedFleet(t, c.options...)
+				var history []exchange
+				if c.update {
+					history = f.pushCleanly().requests
+					f.edit("2")
+				}
+				stride := sampleStride
+				if *everyRequest || c.name == "update" && fault.name == refused.name {
+					stride = 1
+				}
+				f.breakEachRequest(history, fault, func(n int) bool { return (n+i)%stride == 0 })
 			})
 		}
 	}
@@ -118,23 +113,24 @@ func (f *signedFleet) breakEachRequest(history []exchange, fault fault, picks fu
 		}
 		f.doing = fmt.Sprintf("request %d to %q (%s)", target.n, target.repo, target.Request)
 		f.registry.restore(f.t, history)
-		got := f.pushWith(fault, target.step)
+		// The last also shows that the command line ends as the others are taken to.
+		got := f.pushWith(fault, target.step, fault.exitCode < 0 || n == len(targets)-1)
 		// Some registries deny what they lack, so a push may get past a denied read. Its end state is judged all the same.
-		survived := got.Success() && !target.IsWrite()
-		if got.ExitCode() != fault.exitCode && !survived {
-			f.t.Errorf("%s: %s, want exit code %d\n%s", f.doing, got, fault.exitCode, got.stderr)
+		survived := got.exitCode == 0 && !target.IsWrite()
+		if got.exitCode != fault.exitCode && !survived {
+			f.t.Errorf("%s: exit code %d, want %d\n%s", f.doing, got.exitCode, fault.exitCode, got.stderr)
 		}
-		if !got.Success() {
+		if got.exitCode != 0 {
 			f.pushCleanly()
 		}
 		f.expectTags(want)
 	}
 }
 
-func (f *signedFleet) pushWith(fault fault, at step) outcome {
+func (f *signedFleet) pushWith(fault fault, at step, asProcess bool) outcome {
 	ctx, kill := context.WithCancel(f.t.Context())
 	defer kill()
-	return f.push(ctx, map[step]registrytest.Hook{at: func(w http.ResponseWriter, req *http.Request, next http.Handler) {
+	return f.push(ctx, asProcess, map[step]registrytest.Hook{at: func(w http.ResponseWriter, req *http.Request, next http.Handler) {
 		fault.strike(func() {
 			kill()
 			<-req.Context().Done() // the connection ends with the process

@@ -1,6 +1,7 @@
 package diag
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -9,6 +10,10 @@ import (
 // RuleRemote marks a remote that could not be reached, or that denied or
 // failed a request. Every other rule means that a person must act.
 const RuleRemote = "remote"
+
+// RuleLimit marks an input that is past a limit. Errorf never puts another rule
+// or remedy in its place, so no stage can pass it off as a remote's failure.
+const RuleLimit = "limit"
 
 // RuleOther is the rule of an error that no stage classified, such as a full disk.
 const RuleOther = "error"
@@ -24,10 +29,11 @@ type Error struct {
 // keeps a %w operand as its cause.
 func Errorf(rule string, at Place, format string, args ...any) *Error {
 	cause := fmt.Errorf(format, args...)
-	return &Error{
-		Finding: Finding{Severity: SeverityError, Rule: rule, Place: at, Message: cause.Error()},
-		cause:   cause,
+	f := Finding{Severity: SeverityError, Rule: rule, Place: at, Message: cause.Error()}
+	if inner, ok := limitIn(cause); ok {
+		f.Rule, f.Place, f.Remedy = RuleLimit, cmp.Or(inner.Place, at), inner.Remedy
 	}
+	return &Error{Finding: f, cause: cause}
 }
 
 // Remotef returns an error under RuleRemote.
@@ -35,9 +41,11 @@ func Remotef(format string, args ...any) *Error {
 	return Errorf(RuleRemote, Place{}, format, args...)
 }
 
-// Fix sets the remedy and returns e.
+// Fix sets the remedy, unless it is that of a limit, and returns e.
 func (e *Error) Fix(format string, args ...any) *Error {
-	e.Remedy = fmt.Sprintf(format, args...)
+	if e.Rule != RuleLimit {
+		e.Remedy = fmt.Sprintf(format, args...)
+	}
 	return e
 }
 
@@ -105,6 +113,21 @@ func Locate(err error, at Place) error {
 		located = append(located, &Error{Finding: f, cause: err})
 	}
 	return errors.Join(located...)
+}
+
+// IsLimit reports whether err is, or holds, the refusal of an input that is past a limit.
+func IsLimit(err error) bool {
+	_, ok := limitIn(err)
+	return ok
+}
+
+func limitIn(err error) (Finding, bool) {
+	for _, f := range Findings(err) {
+		if f.Rule == RuleLimit {
+			return f, true
+		}
+	}
+	return Finding{}, false
 }
 
 // IsRemote reports whether err is a failure of remotes and nothing else.

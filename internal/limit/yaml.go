@@ -1,0 +1,104 @@
+package limit
+
+import (
+	"bytes"
+	"errors"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+const (
+	// bytesPerValue makes a long string count as several values.
+	bytesPerValue = 256
+	// parserDepth is where the YAML parser gives up by itself.
+	parserDepth = 10_000
+)
+
+// ErrAliasLoop is no limit: no value could be high enough.
+var ErrAliasLoop = errors.New("an alias refers to itself")
+
+// YAML measures the parsed documents of one text as they would be with their
+// aliases written out, without writing them out.
+type YAML struct {
+	limits Limits
+	added  int64
+	// anchors has those that are complete.
+	anchors map[*yaml.Node]extent
+}
+
+type extent struct{ values, depth int64 }
+
+// YAML returns the measure for one text.
+func (l Limits) YAML() *YAML { return &YAML{limits: l} }
+
+// Admit returns nil if doc is safe to walk and to expand. Otherwise it returns
+// ErrAliasLoop or a refusal, with the line at which it stopped.
+func (y *YAML) Admit(doc *yaml.Node) (line int, err error) {
+	if _, at, err := y.measure(doc, 0); err != nil {
+		return at.Line, err
+	}
+	return 0, nil
+}
+
+// measure takes a node that lies in depth maps and lists.
+func (y *YAML) measure(n *yaml.Node, depth int64) (e extent, at *yaml.Node, err error) {
+	e.values = 1 + int64(len(n.Value))/bytesPerValue
+	switch n.Kind {
+	case yaml.AliasNode:
+		var complete bool
+		if e, complete = y.anchors[n.Alias]; !complete {
+			return e, n, ErrAliasLoop
+		}
+		if y.added += e.values; y.added > y.limits.Max(Aliases) {
+			return e, n, y.limits.Exceeded(Aliases, "the expansion of the YAML's aliases")
+		}
+	case yaml.MappingNode, yaml.SequenceNode:
+		e.depth = 1
+	default:
+	}
+	if depth+e.depth > y.limits.Max(Nesting) {
+		return e, n, y.tooDeep()
+	}
+	own := e.depth
+	for _, child := range n.Content {
+		inner, at, err := y.measure(child, depth+own)
+		if err != nil {
+			return e, at, err
+		}
+		e = extent{e.values + inner.values, max(e.depth, own+inner.depth)}
+	}
+	if n.Anchor != "" {
+		if y.anchors == nil {
+			y.anchors = map[*yaml.Node]extent{}
+		}
+		y.anchors[n] = e
+	}
+	return e, nil, nil
+}
+
+// Explain returns the refusal that a parser's error amounts to, or nil.
+func (y *YAML) Explain(parseErr error) error {
+	if parseErr != nil && y.limits.Max(Nesting) < parserDepth && strings.Contains(parseErr.Error(), "exceeded max depth") {
+		return y.tooDeep()
+	}
+	return nil
+}
+
+func (y *YAML) tooDeep() error { return y.limits.Exceeded(Nesting, "the YAML") }
+
+// Parse returns the documents of data that precede any syntax error, which is
+// for whoever reads the text next to report. It fails as Admit does.
+func (l Limits) Parse(data []byte) (docs []*yaml.Node, line int, err error) {
+	y := l.YAML()
+	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
+		doc := new(yaml.Node)
+		if err := decoder.Decode(doc); err != nil {
+			return docs, 0, y.Explain(err)
+		}
+		if line, err := y.Admit(doc); err != nil {
+			return nil, line, err
+		}
+		docs = append(docs, doc)
+	}
+}

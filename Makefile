@@ -1,6 +1,6 @@
 export CGO_ENABLED := 0
 
-.PHONY: build test lint e2e cross generate clean
+.PHONY: build test lint e2e bench cross generate clean
 
 build:
 	go build -o bin/fluxpack ./cmd/fluxpack
@@ -19,6 +19,10 @@ lint:
 e2e:
 	e2e/install.sh rig
 	go -C e2e test -count=1 -timeout 30m -v ./...
+
+# ONLY is a regular expression for the rows to run, such as "One app, direct".
+bench:
+	go -C e2e run ./bench -tools "$$(e2e/install.sh bench)" -only '$(ONLY)'
 
 cross:
 	GOOS=windows GOARCH=amd64 go build -o /dev/null ./cmd/fluxpack

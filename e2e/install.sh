@@ -3,6 +3,7 @@
 # directory that holds them. What is already there is left alone.
 #
 #   install.sh rig    bin/ and crds/ for the end-to-end tests
+#   install.sh bench  the same without Flux, for the benchmark
 #   install.sh sshd   bin/sshd for the tests of Git over SSH
 #   install.sh gcs    bin/fake-gcs-server for the tests of gs:// buckets
 #   install.sh azure  bin/azurite-blob for the tests of azblob:// buckets; needs Node
@@ -169,11 +170,12 @@ link_parts() {
   done
 }
 
+# rig CONTROLLER... gathers the servers and tools, and these controllers of Flux.
 rig() {
   local parts=() name
   parts+=("$(once programs "${rig_packages[*]}" conda_packages "${rig_packages[@]}")")
   parts+=("$(once registry "$(cat /etc/os-release)" debian_registry)")
-  for name in source-controller kustomize-controller; do
+  for name; do
     parts+=("$(once "$name" "$(cat "$tools/$name"/go.{mod,sum})" flux_controller "$name")")
   done
   once rig "${parts[*]}" link_parts "${parts[@]}"
@@ -185,7 +187,8 @@ exec 9>"$cache/lock"
 flock 9
 
 case ${1:-} in
-rig) rig ;;
+rig) rig source-controller kustomize-controller ;;
+bench) rig ;;
 sshd) sshd ;;
 gcs) once fake-gcs-server "$(cat "$tools"/fake-gcs-server/go.{mod,sum})" fake_gcs_server ;;
 azure) once azurite "$(cat "$tools/azurite/package-lock.json")" azurite ;;
@@ -194,5 +197,5 @@ act) once act "${act_packages[*]}" conda_packages "${act_packages[@]}" ;;
 gitlab) once gitlab-ci-local "${gitlab_packages[*]} $(cat "$tools/gitlab-ci-local/package-lock.json")" gitlab_ci_local ;;
 buildah) once buildah "$(cat /etc/os-release)" debian_buildah ;;
 lint) once lint "${lint_packages[*]}" conda_packages "${lint_packages[@]}" ;;
-*) die "usage: install.sh rig|goreleaser|sshd|gcs|azure|gitlab|buildah|act|lint" ;;
+*) die "usage: install.sh rig|bench|goreleaser|sshd|gcs|azure|gitlab|buildah|act|lint" ;;
 esac

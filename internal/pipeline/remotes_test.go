@@ -9,8 +9,10 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/fluxpack/fluxpack/internal/cache"
 	"github.com/fluxpack/fluxpack/internal/compose"
 	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/source"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
@@ -37,7 +39,7 @@ func TestRemoteFileIsFetchedOnceAndKeepsItsCredentials(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := newSources(Request{Config: &config.Config{}}, nil)
+	s := newSources(Request{Config: &config.Config{}, Remotes: source.Options{Cache: cache.New(t.TempDir())}}, nil)
 	defer s.close()
 	s.ready[""] = compose.NewSource(files, compose.SourceOptions{})
 	var wg sync.WaitGroup

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -19,33 +18,38 @@ var digestRE = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)
 // Put streams r into the cache and returns its digest, as in "sha256:…".
 // An error from r stays in the chain, and leaves nothing behind.
 func (c *Cache) Put(r io.Reader) (digest string, err error) {
-	err = write(c.stage, areaBlobs, func(f *os.File) (string, error) {
-		hash := sha256.New()
-		_, err := io.Copy(io.MultiWriter(f, hash), r)
-		name := hex.EncodeToString(hash.Sum(nil))
-		digest = digestPrefix + name
-		return name, err
-	})
-	if _, renaming := errors.AsType[*os.LinkError](err); renaming {
-		// Windows does not replace a file that is being read.
-		if f, missing := c.Open(digest); missing == nil {
-			err = f.Close()
-		}
-	}
-	if err != nil {
+	e, hash := c.begin(areaBlobs), sha256.New()
+	defer e.abandon()
+	if _, err := io.Copy(io.MultiWriter(e, hash), r); err != nil {
 		return "", err
 	}
-	return digest, nil
+	name := hex.EncodeToString(hash.Sum(nil))
+	if err := e.commit(name); err != nil {
+		return "", err
+	}
+	return digestPrefix + name, nil
+}
+
+// Has reports whether Read would find a sound blob.
+func (c *Cache) Has(digest string) bool {
+	if _, ok := c.inMemory(areaBlobs, strings.TrimPrefix(digest, digestPrefix)); ok {
+		return true
+	}
+	f, err := c.Open(digest)
+	return err == nil && f.Close() == nil
 }
 
 // Open verifies a blob and returns it, at its start, for the caller to close.
-// A damaged one is removed and gives ErrMiss.
+// A damaged one is removed and gives ErrMiss, as does one that no disk would take.
 func (c *Cache) Open(digest string) (*os.File, error) {
 	return c.open(digest, func(int64) io.Writer { return io.Discard })
 }
 
 // Read is Open for a blob that fits in memory.
 func (c *Cache) Read(digest string) ([]byte, error) {
+	if data, ok := c.inMemory(areaBlobs, strings.TrimPrefix(digest, digestPrefix)); ok {
+		return bytes.Clone(data), nil
+	}
 	var content bytes.Buffer
 	f, err := c.open(digest, func(size int64) io.Writer {
 		content.Reset()

@@ -6,12 +6,13 @@
 package cache
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -44,13 +45,18 @@ type Cache struct {
 	mu sync.Mutex
 	// fallback takes the writes once dir has refused one.
 	fallback string
-	swept    map[string]bool
+	// held has the entries that no disk would take, by area and name.
+	held  map[[2]string][]byte
+	swept map[string]bool
+	// warnings has one entry once dir has refused a write.
 	warnings []diag.Finding
 }
 
 // New returns the cache in dir, which is created on the first write. When dir
-// is "" or cannot be written, new entries last until Close, with a warning.
-func New(dir string) *Cache { return &Cache{dir: dir, swept: map[string]bool{}} }
+// is "", full or read-only, new entries last until Close, with a warning.
+func New(dir string) *Cache {
+	return &Cache{dir: dir, held: map[[2]string][]byte{}, swept: map[string]bool{}}
+}
 
 // Close removes the temporary directory, if one was needed.
 func (c *Cache) Close() error {
@@ -81,28 +87,8 @@ func (c *Cache) paths(area, name string) []string {
 	return paths
 }
 
-// stager creates a private file beside the entries of an area.
-type stager func(area string) (*os.File, error)
-
-// write stores an entry. fill writes its content and returns its name.
-//
-// Nothing is synced: an entry that a power cut tears fails its checksum.
-func write(stage stager, area string, fill func(*os.File) (name string, err error)) error {
-	f, err := stage(area)
-	if err != nil {
-		return err
-	}
-	name, err := fill(f)
-	if err = cmp.Or(err, f.Close()); err == nil {
-		err = os.Rename(f.Name(), filepath.Join(filepath.Dir(f.Name()), name))
-	}
-	if err != nil {
-		_ = os.Remove(f.Name())
-	}
-	return err
-}
-
-// stageLasting stages in the cache's own directory or nowhere.
+// stageLasting creates a private file beside the entries of an area, in the
+// cache's own directory or nowhere.
 func (c *Cache) stageLasting(area string) (*os.File, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -110,28 +96,35 @@ func (c *Cache) stageLasting(area string) (*os.File, error) {
 }
 
 // stage turns to a temporary directory once the cache's own has refused a write.
-func (c *Cache) stage(area string) (*os.File, error) {
+// It returns nil when that refuses too.
+func (c *Cache) stage(area string) *os.File {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.fallback == "" {
+	if len(c.warnings) == 0 {
 		f, cause := c.stageIn(c.dir, area)
 		if cause == nil {
-			return f, nil
+			return f
 		}
-		const remedy = "name a writable directory with --cache-dir or FLUXPACK_CACHE_DIR"
-		fallback, err := os.MkdirTemp("", "fluxpack-cache-")
-		if err != nil {
-			return nil, diag.Errorf(ruleCache, diag.Place{}, "cannot write to the cache (%s) or to a temporary directory: %w", cause.Error(), err).Fix(remedy)
-		}
-		c.fallback = fallback
-		c.warnings = append(c.warnings,
-			diag.Warningf(ruleCache, diag.Place{}, "cannot write to the cache, so downloads last for this run only: %v", cause).Fix(remedy))
+		c.giveUp(cause)
 	}
-	f, err := c.stageIn(c.fallback, area)
-	if err != nil {
-		return nil, fmt.Errorf("cannot write to the temporary cache: %w", err)
+	if c.fallback == "" {
+		c.fallback, _ = os.MkdirTemp("", "fluxpack-cache-")
 	}
-	return f, nil
+	f, _ := c.stageIn(c.fallback, area) // the warning covers this failure too
+	return f
+}
+
+// giveUp records, once, that the cache's own directory has refused a write. c.mu is held.
+func (c *Cache) giveUp(cause error) {
+	if len(c.warnings) > 0 {
+		return
+	}
+	remedy := diag.WriteRemedy(cause, "name a writable directory with --cache-dir or FLUXPACK_CACHE_DIR")
+	if pathErr, ok := errors.AsType[*fs.PathError](cause); ok && strings.HasPrefix(pathErr.Path, filepath.Clean(c.dir)) {
+		cause = fmt.Errorf("%s: %w", c.dir, pathErr.Err) // the name of a staging file helps nobody
+	}
+	c.warnings = append(c.warnings,
+		diag.Warningf(ruleCache, diag.Place{}, "cannot write to the cache, so downloads last for this run only: %v", cause).Fix("%s", remedy))
 }
 
 func (c *Cache) stageIn(root, area string) (*os.File, error) {

@@ -102,9 +102,9 @@ func TestDamagedEntriesAreDropped(t *testing.T) {
 
 func TestUnfinishedWritesLeaveNothing(t *testing.T) {
 	dir := t.TempDir()
-	killed, err := New(dir).stage(areaBlobs)
+	killed, err := New(dir).stageLasting(areaBlobs)
 	must(t, err)
-	running, err := New(dir).stage(areaBlobs)
+	running, err := New(dir).stageLasting(areaBlobs)
 	must(t, errors.Join(err, killed.Close(), running.Close(), os.Chtimes(killed.Name(), time.Time{}, time.Now().Add(-2*abandonedAfter))))
 
 	_, err = New(dir).Put(io.MultiReader(strings.NewReader("half"), iotest.ErrReader(io.ErrUnexpectedEOF)))

@@ -7,26 +7,47 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 )
 
 // Remember stores a small value as JSON, in place of any under the same key.
 // Only a hash of the key is written; the value must hold no secret.
-func Remember[T any](c *Cache, key string, value T) error { return remember(c.stage, key, value) }
+func Remember[T any](c *Cache, key string, value T) error {
+	name := recordName(key)
+	data, err := encodeRecord(name, value)
+	if err != nil {
+		return err
+	}
+	e := c.begin(areaRecords)
+	defer e.abandon()
+	if _, err = e.Write(data); err == nil {
+		err = e.commit(name)
+	}
+	// A full disk must not leave a later run the value that this one replaces.
+	if c.dir != "" && len(c.Warnings()) > 0 {
+		lasting := filepath.Join(c.dir, areaRecords, name)
+		if old, err := os.ReadFile(lasting); err == nil && !bytes.Equal(old, data) {
+			_ = os.Remove(lasting)
+		}
+	}
+	return err
+}
 
 // Offer is Remember for a value that only saves a later run some time. When the
 // cache cannot be written, it does nothing.
-func Offer[T any](c *Cache, key string, value T) { _ = remember(c.stageLasting, key, value) }
+func Offer[T any](c *Cache, key string, value T) {
+	name := recordName(key)
+	if data, err := encodeRecord(name, value); err == nil {
+		c.offer(areaRecords, name, data)
+	}
+}
 
-func remember[T any](stage stager, key string, value T) error {
+func encodeRecord[T any](name string, value T) ([]byte, error) {
 	body, err := json.Marshal(value)
 	if err != nil {
-		return fmt.Errorf("encoding a cache record: %w", err)
+		return nil, fmt.Errorf("encoding a cache record: %w", err)
 	}
-	name := recordName(key)
-	return write(stage, areaRecords, func(f *os.File) (string, error) {
-		_, err := fmt.Fprintf(f, "%s\n%s", recordSum(name, body), body)
-		return name, err
-	})
+	return fmt.Appendf(nil, "%s\n%s", recordSum(name, body), body), nil
 }
 
 // Recall returns the value under key. It reports false for a record that is
@@ -40,6 +61,10 @@ func Recall[T any](c *Cache, key string) (T, bool) {
 }
 
 func (c *Cache) record(name string) ([]byte, bool) {
+	if data, ok := c.inMemory(areaRecords, name); ok {
+		_, body, _ := bytes.Cut(data, []byte("\n"))
+		return body, true
+	}
 	for _, path := range c.paths(areaRecords, name) {
 		f, err := os.Open(path)
 		if err != nil {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/base64"
+	"encoding/json"
 	"errors"
 	"net/http"
 	"net/url"
@@ -16,6 +17,7 @@ import (
 	ggcr "github.com/google/go-containerregistry/pkg/v1/remote/transport"
 
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/transport"
 )
 
 // access is the right that a request needs.
@@ -180,7 +182,10 @@ func (s *session) loginFailure(ctx context.Context, repo string, err error) erro
 		return s.explain(ctx, err)
 	}
 	// The lines after the first quote the response, which may hold a token.
-	reason, _, _ := strings.Cut(err.Error(), "\n")
+	reason, _, _ := strings.Cut(transport.Plain(err).Error(), "\n")
+	if _, garbled := errors.AsType[*json.SyntaxError](err); garbled {
+		reason = "the answer is a web page, or is cut short"
+	}
 	return hostWide(diag.Remotef("registry %s gave no usable token: %s", s.host, s.quote(strings.TrimSuffix(reason, ":"))).
 		Fix("check the registry's token service"))
 }

@@ -43,17 +43,17 @@ func (c *Client) Blob(ctx context.Context, repo ociref.Repository, blob v1.Descr
 }
 
 // HasBlob reports whether the registry confirms that a repository holds a blob.
-// A denial counts as no: uploading the blob again is harmless.
+// A denial or a web page counts as no: uploading the blob again is harmless.
 func (c *Client) HasBlob(ctx context.Context, repo ociref.Repository, digest string) (bool, error) {
 	s, err := c.session(ctx, repo.Host)
 	if err != nil {
 		return false, err
 	}
-	_, err = s.call(ctx, s.blobRequest(http.MethodHead, repo, digest))
+	got, err := s.call(ctx, s.blobRequest(http.MethodHead, repo, digest))
 	if isAbsent(err) || hasStatus(err, http.StatusForbidden) {
 		return false, nil
 	}
-	return err == nil, err
+	return err == nil && !isForeign(got.header), err
 }
 
 func (s *session) blobRequest(method string, repo ociref.Repository, digest string) request {

@@ -145,7 +145,7 @@ func (s *session) explain(ctx context.Context, err error) error {
 			problem.Remedy += "; a registry without TLS needs `plainHTTP: true`"
 		}
 	default:
-		problem = diag.Remotef("a request to %s failed: %w", strings.TrimSuffix(subject, ","), err).Fix("run the command again")
+		problem = diag.Remotef("a request to %s failed: %w", strings.TrimSuffix(subject, ","), transport.Plain(err)).Fix("run the command again")
 	}
 	return hostWide(problem)
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"net/url"
@@ -98,12 +99,30 @@ func (s *session) send(ctx context.Context, r request, authorization string) (*h
 
 // call is do for a request whose answer has no body of interest.
 func (s *session) call(ctx context.Context, r request) (*reply, error) {
-	resp, err := s.do(ctx, r)
-	if err != nil {
-		return nil, err
+	for failed := 1; ; failed++ {
+		resp, err := s.do(ctx, r)
+		if err != nil {
+			return nil, err
+		}
+		drain(resp)
+		if !isStandIn(r, resp) {
+			return &reply{header: resp.Header, url: resp.Request.URL}, nil
+		}
+		if !s.client.opts.Retry.Again(ctx, failed) {
+			return nil, s.spoilt(ctx, r, transport.ErrWebPage)
+		}
 	}
-	drain(resp)
-	return &reply{header: resp.Header, url: resp.Request.URL}, nil
+}
+
+// isStandIn recognises a page that a proxy gave in place of the answer to a write,
+// which would pass for success. Some registries call their own empty answers HTML,
+// but those have the status 201 or 202, or a registry's headers.
+func isStandIn(r request, resp *http.Response) bool {
+	return r.method != http.MethodHead && resp.StatusCode == http.StatusOK && isForeign(resp.Header)
+}
+
+func isForeign(header http.Header) bool {
+	return transport.SaysHTML(header) && header.Get(digestHeader) == "" && header.Get("Location") == ""
 }
 
 // reply is a successful response, read to its end.
@@ -125,7 +144,8 @@ func (s *session) fetch(ctx context.Context, r request, limit int64, verify func
 		body := bytes.NewBuffer(make([]byte, 0, max(0, min(resp.ContentLength, limit, maxPrealloc))+bytes.MinRead))
 		n, err := body.ReadFrom(io.LimitReader(resp.Body, limit+1))
 		_ = resp.Body.Close()
-		if n > limit {
+		isPage := transport.IsWebPage(resp.Header, body.Bytes())
+		if n > limit && !isPage {
 			return nil, diag.Remotef("cannot %s: registry %s sent more than %d bytes", r.action, s.host, limit)
 		}
 		got := &reply{header: resp.Header, url: resp.Request.URL, body: body.Bytes()}
@@ -135,15 +155,28 @@ func (s *session) fetch(ctx context.Context, r request, limit int64, verify func
 		if err == nil {
 			return got, nil
 		}
-		if s.client.opts.Retry.Again(ctx, failed) {
-			continue
+		if isPage {
+			err = fmt.Errorf("%w: %w", transport.ErrWebPage, err)
+		} else if transport.EndsUnmarked(resp) {
+			err = fmt.Errorf("%w: %w", transport.ErrCutShort, err)
 		}
-		if ctx.Err() != nil {
-			return nil, s.explain(ctx, err)
+		if !s.client.opts.Retry.Again(ctx, failed) {
+			return nil, s.spoilt(ctx, r, err)
 		}
-		return nil, diag.Remotef("cannot %s from registry %s: %w", r.action, s.host, transport.Scrub(err)).
-			Fix("run the command again; if it persists, check the registry and any proxy before it")
 	}
+}
+
+// spoilt explains an answer that no attempt got whole.
+func (s *session) spoilt(ctx context.Context, r request, err error) error {
+	if ctx.Err() != nil {
+		return s.explain(ctx, err)
+	}
+	side := "from"
+	if r.need == write {
+		side = "at"
+	}
+	return diag.Remotef("cannot %s %s registry %s: %w", r.action, side, s.host, transport.Scrub(transport.Plain(err))).
+		Fix("run the command again; if it persists, check the registry and any proxy before it")
 }
 
 // drain reads a short body to its end, which frees the connection for reuse.

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"path"
 
 	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/transport"
@@ -32,7 +33,8 @@ func (m *mirror) get(ctx context.Context, name string, stop func(*url.URL) bool)
 		if err == nil || errors.Is(err, errNotFound) {
 			return body, err
 		}
-		if !errors.Is(err, errBrokeOff) || !(transport.Retry{}).Again(ctx, failed) {
+		spoilt := errors.Is(err, errBrokeOff) || errors.Is(err, transport.ErrWebPage) || errors.Is(err, transport.ErrCutShort)
+		if !spoilt || !m.retry.Again(ctx, failed) {
 			return nil, diag.Remotef("cannot download %s: %w", m.show(name), transport.Scrub(err)).
 				Fix("try again, name a mirror with --base-url, or give local files with --manifests")
 		}
@@ -87,5 +89,20 @@ func (m *mirror) getOnce(ctx context.Context, name string, stop func(*url.URL) b
 	if len(body) > maxDownload {
 		return nil, fmt.Errorf("the answer is larger than %d MiB", maxDownload>>20)
 	}
-	return body, nil
+	return body, doubt(name, resp, body)
+}
+
+// doubt tells a spoilt answer from a wrong file, which is for the caller to refuse.
+func doubt(name string, resp *http.Response, body []byte) error {
+	isTarball, isChecksums := path.Base(name) == tarballName, checksumsNameRE.MatchString(name)
+	switch {
+	case !isTarball && !isChecksums:
+	case transport.IsWebPage(resp.Header, body):
+		return transport.ErrWebPage
+	case resp.ContentLength >= 0:
+	case isTarball && (len(body) == 0 || transport.IsCutArchive(body)),
+		isChecksums && transport.EndsUnmarked(resp) && listedSum(body) == "":
+		return transport.ErrCutShort
+	}
+	return nil
 }

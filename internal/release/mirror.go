@@ -17,21 +17,22 @@ import (
 type mirror struct {
 	base      *url.URL
 	transport http.RoundTripper
+	retry     transport.Retry
 	cache     *cache.Cache
 	offline   bool
 }
 
-func newMirror(baseURL string, c *cache.Cache, offline bool) (*mirror, error) {
+func newMirror(baseURL string, opts Options) (*mirror, error) {
 	base, err := url.Parse(baseURL)
 	if err != nil || base.Host == "" || (base.Scheme != "https" && base.Scheme != "http") {
 		return nil, errorf("the base URL %s is no HTTP or HTTPS address", transport.Redact(baseURL)).
 			Fix("name a mirror of %s, or give local files with --manifests", DefaultBaseURL)
 	}
-	rt, err := transport.New(transport.Options{})
+	rt, err := transport.New(transport.Options{Retry: opts.Retry})
 	if err != nil {
 		return nil, err
 	}
-	return &mirror{base: base, transport: rt, cache: c, offline: offline}, nil
+	return &mirror{base: base, transport: rt, retry: opts.Retry, cache: opts.Cache, offline: opts.Offline}, nil
 }
 
 // show returns the address of a file, fit to print and to record.
@@ -145,7 +146,8 @@ func (m *mirror) latest(ctx context.Context) (version, dir string, err error) {
 	// A mirror may deny any address that it does not serve, so one failure
 	// counts only when no other way leads to the version.
 	var failure error
-	for _, name := range []string{Latest, latestDir + tarballName, latestDir} {
+	// Latest is asked twice: a page in place of its redirect may be a passing error.
+	for _, name := range []string{Latest, latestDir + tarballName, latestDir, Latest} {
 		body, err := m.get(ctx, name, named)
 		switch listed := checksumsNameRE.FindAllSubmatch(body, -1); {
 		case version != "":

@@ -10,6 +10,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/cache"
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/transport"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
@@ -44,6 +45,7 @@ type Options struct {
 	// Cache is required unless Manifests is set.
 	Cache   *cache.Cache
 	Offline bool
+	Retry   transport.Retry
 }
 
 // Release is the content of one release's manifests.tar.gz.
@@ -74,7 +76,7 @@ func Fetch(ctx context.Context, opts Options) (*Release, error) {
 		}
 		return readLocal(opts)
 	}
-	m, err := newMirror(cmp.Or(opts.BaseURL, DefaultBaseURL), opts.Cache, opts.Offline)
+	m, err := newMirror(cmp.Or(opts.BaseURL, DefaultBaseURL), opts)
 	if err != nil {
 		return nil, err
 	}

@@ -54,7 +54,7 @@ func (w *watchdog) RoundTrip(req *http.Request) (*http.Response, error) {
 
 	receiving := time.AfterFunc(w.limit, stalled)
 	receiving.Stop()
-	resp.Body = &download{body: resp.Body, ctx: ctx, cancel: cancel, timer: receiving, limit: w.limit}
+	resp.Body = &download{body: resp.Body, ctx: ctx, cancel: cancel, timer: receiving, pace: Pace{Stall: w.limit}}
 	return resp, nil
 }
 
@@ -83,14 +83,18 @@ type download struct {
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 	timer  *time.Timer
-	limit  time.Duration
+	pace   Pace
 }
 
 func (d *download) Read(p []byte) (int, error) {
-	d.timer.Reset(d.limit)
+	start := time.Now()
+	d.timer.Reset(d.pace.Stall)
 	n, err := d.body.Read(p)
 	d.timer.Stop()
-	if err != nil && !errors.Is(err, io.EOF) {
+	if err == nil {
+		return n, d.pace.Note(start, n)
+	}
+	if !errors.Is(err, io.EOF) {
 		err = blameStall(d.ctx, err)
 	}
 	return n, err

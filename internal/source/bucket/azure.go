@@ -22,7 +22,7 @@ type azureService struct {
 
 func (s *azureService) endpoint() string { return s.server }
 
-func (s *azureService) list(ctx context.Context) ([]driver.Object, error) {
+func (s *azureService) page(ctx context.Context, marker string) (page, error) {
 	what := "listing " + s.url(s.prefix)
 	options := &container.ListBlobsFlatOptions{
 		Include:        container.ListBlobsInclude{Metadata: true},
@@ -31,35 +31,33 @@ func (s *azureService) list(ctx context.Context) ([]driver.Object, error) {
 	if s.prefix != "" {
 		options.Prefix = &s.prefix
 	}
-	var objects []driver.Object
-	for pages, marker := s.client.NewListBlobsFlatPager(options), ""; pages.More(); {
-		page, err := pages.NextPage(ctx)
-		switch {
-		case err != nil:
-			return nil, s.failure(what, err)
-		case page.Segment == nil:
-			return nil, driver.Failed(what, errNoListing)
-		case marker != "" && marker == valueOf(page.NextMarker):
-			return nil, driver.Failed(what, errNoNextPage)
-		}
-		marker = valueOf(page.NextMarker)
-		for _, item := range page.Segment.BlobItems {
-			properties := valueOf(item.Properties)
-			if properties.ContentLength == nil {
-				return nil, driver.Failed(what, errNoListing)
-			}
-			if *properties.ContentLength == 0 && isFolder(item.Metadata) {
-				continue
-			}
-			objects = append(objects, driver.Object{
-				Key:     valueOf(item.Name),
-				ETag:    unquote(string(valueOf(properties.ETag))),
-				Size:    *properties.ContentLength,
-				Version: valueOf(item.VersionID),
-			})
-		}
+	if marker != "" {
+		options.Marker = &marker
 	}
-	return objects, nil
+	listed, err := s.client.NewListBlobsFlatPager(options).NextPage(ctx)
+	switch {
+	case err != nil:
+		return page{}, s.failure(what, err)
+	case listed.Segment == nil:
+		return page{}, driver.Failed(what, errNoListing)
+	}
+	p := page{next: valueOf(listed.NextMarker)}
+	for _, item := range listed.Segment.BlobItems {
+		properties := valueOf(item.Properties)
+		if properties.ContentLength == nil {
+			return page{}, driver.Failed(what, errNoListing)
+		}
+		if *properties.ContentLength == 0 && isFolder(item.Metadata) {
+			continue
+		}
+		p.objects = append(p.objects, driver.Object{
+			Key:     valueOf(item.Name),
+			ETag:    unquote(string(valueOf(properties.ETag))),
+			Size:    *properties.ContentLength,
+			Version: valueOf(item.VersionID),
+		})
+	}
+	return p, nil
 }
 
 // isFolder recognises the directories of an account with a hierarchical namespace.

@@ -18,7 +18,7 @@ import (
 
 const azureScope = "https://storage.azure.com/.default"
 
-func openAzure(ctx context.Context, spec config.Source, env driver.Env, where location) (service, error) {
+func openAzure(ctx context.Context, spec config.Source, env driver.Env, where location) (cloud, error) {
 	account, err := findAzureAccount(spec, env)
 	if err != nil {
 		return nil, err
@@ -80,5 +80,16 @@ func azureIdentity(ctx context.Context, server string) azcore.TokenCredential {
 	if err != nil {
 		return nil
 	}
-	return identity
+	return discreetIdentity{identity}
+}
+
+// discreetIdentity drops the text of a failure to renew a token.
+type discreetIdentity struct{ source azcore.TokenCredential }
+
+func (d discreetIdentity) GetToken(ctx context.Context, options policy.TokenRequestOptions) (azcore.AccessToken, error) {
+	token, err := d.source.GetToken(ctx, options)
+	if err != nil {
+		return azcore.AccessToken{}, errNoRenewal
+	}
+	return token, nil
 }

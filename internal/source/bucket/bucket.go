@@ -15,8 +15,8 @@ import (
 	"github.com/fluxpack/fluxpack/internal/source/driver"
 )
 
-// opener finds a cloud's credentials and makes its service, which lives as long as ctx.
-type opener func(ctx context.Context, spec config.Source, env driver.Env, where location) (service, error)
+// opener finds a cloud's credentials and makes its client, which lives as long as ctx.
+type opener func(ctx context.Context, spec config.Source, env driver.Env, where location) (cloud, error)
 
 var clouds = map[string]opener{"s3": openS3, "gs": openGCS, "azblob": openAzure}
 
@@ -62,10 +62,6 @@ func (d *Driver) URL() string { return d.url(d.prefix) }
 
 // Close implements driver.Driver. All that a bucket leaves is in the cache.
 func (d *Driver) Close() error { return nil }
-
-func (d *Driver) connect(ctx context.Context) (service, error) {
-	return clouds[d.scheme](ctx, d.spec, d.env, d.location)
-}
 
 // newClient follows no redirect, which would take a token to another host.
 func newClient(rt http.RoundTripper) *http.Client {

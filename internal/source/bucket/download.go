@@ -17,7 +17,7 @@ import (
 const downloads = 16
 
 // errSize says that a whole answer was longer or shorter than the object.
-var errSize = errors.New("the content does not have the listed size")
+var errSize = errors.New("the content does not have the listed size, so it is cut short or a web page")
 
 // concurrently calls do for each index below n, and stops at the first error.
 func concurrently(ctx context.Context, n int, do func(ctx context.Context, i int) error) error {
@@ -35,14 +35,14 @@ func concurrently(ctx context.Context, n int, do func(ctx context.Context, i int
 }
 
 func (d *Driver) isCached(object driver.Object) bool {
-	f, err := d.env.Cache.Open(object.Digest)
-	return err == nil && f.Close() == nil
+	return d.env.Cache.Has(object.Digest)
 }
 
 // download puts an object in the cache and returns it with its digest and
 // version. It gives errChanged unless the object matches all that want says of
 // it, and starts over when a body breaks off, which the transport cannot repeat.
-func (d *Driver) download(ctx context.Context, s service, want driver.Object) (driver.Object, error) {
+// known is all that was recorded of the object, of which want may ask for less.
+func (d *Driver) download(ctx context.Context, s service, want, known driver.Object) (driver.Object, error) {
 	for attempt := 1; ; attempt++ {
 		c, err := s.get(ctx, want)
 		if err != nil {
@@ -56,8 +56,10 @@ func (d *Driver) download(ctx context.Context, s service, want driver.Object) (d
 		body := unpack(c, want.Size)
 		digest, err := d.env.Cache.Put(body)
 		_ = c.body.Close()
+		// Another size proves a change only in an answer that names another object.
+		isOther := differ(c.etag, known.ETag) || differ(c.version, known.Version)
 		switch {
-		case differ(digest, want.Digest), want.Digest != "" && errors.Is(body.err, errSize):
+		case differ(digest, want.Digest), isOther && errors.Is(body.err, errSize):
 			return want, errChanged
 		case err == nil:
 			want.Digest, want.Version = digest, cmp.Or(want.Version, c.version)

@@ -78,7 +78,7 @@ func (d *Driver) restore(ctx context.Context, objects []driver.Object) error {
 		return err
 	})
 	if lost = slices.DeleteFunc(lost, func(key string) bool { return key == "" }); err != nil || len(lost) == 0 {
-		return err
+		return atServer(s, err)
 	}
 	const most = 20
 	if len(lost) > most {
@@ -92,13 +92,14 @@ func (d *Driver) restore(ctx context.Context, objects []driver.Object) error {
 // bytes may have been written again, under another ETag, and reading a version
 // can take a permission of its own.
 func (d *Driver) restoreOne(ctx context.Context, s service, object driver.Object) error {
+	pinned := object
 	object.ETag = ""
-	_, err := d.download(ctx, s, object)
+	_, err := d.download(ctx, s, object, pinned)
 	if err == nil || object.Version == "" || ctx.Err() != nil {
 		return err
 	}
 	object.Version = ""
-	if _, currentErr := d.download(ctx, s, object); !errors.Is(currentErr, errChanged) {
+	if _, currentErr := d.download(ctx, s, object, pinned); !errors.Is(currentErr, errChanged) {
 		return currentErr
 	}
 	return err

@@ -23,35 +23,32 @@ type gcsService struct {
 
 func (s *gcsService) endpoint() string { return s.api.BasePath }
 
-func (s *gcsService) list(ctx context.Context) ([]driver.Object, error) {
+func (s *gcsService) page(ctx context.Context, token string) (page, error) {
 	what := "listing " + s.url(s.prefix)
-	var objects []driver.Object
 	call := s.api.Objects.List(s.bucket).Prefix(s.prefix).Context(ctx)
-	for token := ""; ; call.PageToken(token) {
-		page, err := call.Do()
-		switch {
-		case err != nil:
-			return nil, s.failure(what, err)
-		case page == nil || page.Kind != "storage#objects":
-			return nil, driver.Failed(what, errNoListing)
-		case page.NextPageToken != "" && page.NextPageToken == token:
-			return nil, driver.Failed(what, errNoNextPage)
-		}
-		for _, item := range page.Items {
-			if item == nil || item.Size > math.MaxInt64 {
-				return nil, driver.Failed(what, errNoListing)
-			}
-			if item.Generation == 0 {
-				return nil, driver.Failed(what, fmt.Errorf("the server gives no generation for %q, so a change would go unnoticed", item.Name))
-			}
-			objects = append(objects, driver.Object{
-				Key: item.Name, ETag: unquote(item.Etag), Size: int64(item.Size), Version: strconv.FormatInt(item.Generation, 10),
-			})
-		}
-		if token = page.NextPageToken; token == "" {
-			return objects, nil
-		}
+	if token != "" {
+		call.PageToken(token)
 	}
+	listed, err := call.Do()
+	switch {
+	case err != nil:
+		return page{}, s.failure(what, err)
+	case listed == nil || listed.Kind != "storage#objects":
+		return page{}, driver.Failed(what, errNoListing)
+	}
+	p := page{next: listed.NextPageToken}
+	for _, item := range listed.Items {
+		if item == nil || item.Size > math.MaxInt64 {
+			return page{}, driver.Failed(what, errNoListing)
+		}
+		if item.Generation == 0 {
+			return page{}, driver.Failed(what, fmt.Errorf("the server gives no generation for %q, so a change would go unnoticed", item.Name))
+		}
+		p.objects = append(p.objects, driver.Object{
+			Key: item.Name, ETag: unquote(item.Etag), Size: int64(item.Size), Version: strconv.FormatInt(item.Generation, 10),
+		})
+	}
+	return p, nil
 }
 
 // get goes by the generation alone: a download's ETag is not the listing's.

@@ -28,7 +28,7 @@ const (
 	googleKeyFile = "GOOGLE_APPLICATION_CREDENTIALS"
 )
 
-func openGCS(ctx context.Context, spec config.Source, env driver.Env, where location) (service, error) {
+func openGCS(ctx context.Context, spec config.Source, env driver.Env, where location) (cloud, error) {
 	rt, err := env.Transport(spec.CAFile, spec.Of("caFile"))
 	if err != nil {
 		return nil, err

@@ -23,7 +23,7 @@ func (d *Driver) Resolve(ctx context.Context) (driver.Pin, error) {
 	}
 	objects, err := s.list(ctx)
 	if err != nil {
-		return driver.Pin{}, err
+		return driver.Pin{}, atServer(s, err)
 	}
 	objects = withoutMarkers(objects)
 	slices.SortFunc(objects, byKey)
@@ -35,7 +35,7 @@ func (d *Driver) Resolve(ctx context.Context) (driver.Pin, error) {
 		return err
 	})
 	if err != nil {
-		return driver.Pin{}, err
+		return driver.Pin{}, atServer(s, err)
 	}
 	return driver.Pin{Digest: d.revision(objects), Objects: objects}, nil
 }
@@ -64,7 +64,7 @@ func (d *Driver) complete(ctx context.Context, s service, listed driver.Object) 
 		listed.Digest, listed.Version = seen.Digest, seen.Version
 		return listed, nil
 	}
-	object, err := d.download(ctx, s, listed)
+	object, err := d.download(ctx, s, listed, listed)
 	if errors.Is(err, errChanged) {
 		return listed, diag.Remotef("%s was changed or removed after it was listed", d.url(listed.Key)).
 			Fix("run again once nothing is writing to the bucket")

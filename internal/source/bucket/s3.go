@@ -3,14 +3,10 @@ package bucket
 import (
 	"context"
 	"errors"
-	"io"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
-	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"github.com/aws/smithy-go"
-	"github.com/aws/smithy-go/middleware"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 	"gocloud.dev/blob"
 
@@ -22,28 +18,38 @@ import (
 // and for keys, which it escapes in a way of its own.
 type s3Service struct {
 	access
+	client         *s3.Client
 	blobs          *blob.Bucket
 	server, region string
 }
 
 func (s *s3Service) endpoint() string { return s.server }
 
-func (s *s3Service) list(ctx context.Context) ([]driver.Object, error) {
-	var objects []driver.Object
-	for iter := s.blobs.List(&blob.ListOptions{Prefix: s.prefix}); ; {
-		listed, err := iter.Next(ctx)
-		// Only the bare value ends the list: a dropped connection wraps it.
-		if err == io.EOF { //nolint:errorlint // see above
-			return objects, nil
-		} else if err != nil {
-			return nil, s.failure("listing "+s.url(s.prefix), err)
-		}
-		var raw types.Object
-		if !listed.As(&raw) {
-			return nil, diag.Remotef("listing %s: the server sent the folder %q in place of its objects", s.url(s.prefix), listed.Key)
-		}
-		objects = append(objects, driver.Object{Key: aws.ToString(raw.Key), ETag: unquote(aws.ToString(raw.ETag)), Size: listed.Size})
+func (s *s3Service) page(ctx context.Context, token string) (page, error) {
+	what := "listing " + s.url(s.prefix)
+	request := &s3.ListObjectsV2Input{Bucket: &s.bucket}
+	if s.prefix != "" {
+		request.Prefix = &s.prefix
 	}
+	if token != "" {
+		request.ContinuationToken = &token
+	}
+	listed, err := s.client.ListObjectsV2(ctx, request)
+	switch {
+	case err != nil:
+		return page{}, s.failure(what, err)
+	case listed.Name == nil && listed.IsTruncated == nil: // the SDK takes any XML or none for a listing
+		return page{}, driver.Failed(what, errNoListing)
+	case aws.ToBool(listed.IsTruncated) && aws.ToString(listed.NextContinuationToken) == "":
+		return page{}, driver.Failed(what, errNoNextPage)
+	case len(listed.CommonPrefixes) > 0:
+		return page{}, diag.Remotef("%s: the server sent the folder %q in place of its objects", what, aws.ToString(listed.CommonPrefixes[0].Prefix))
+	}
+	p := page{next: aws.ToString(listed.NextContinuationToken)}
+	for _, o := range listed.Contents {
+		p.objects = append(p.objects, driver.Object{Key: aws.ToString(o.Key), ETag: unquote(aws.ToString(o.ETag)), Size: aws.ToInt64(o.Size)})
+	}
+	return p, nil
 }
 
 func (s *s3Service) get(ctx context.Context, object driver.Object) (content, error) {
@@ -83,6 +89,8 @@ func (s *s3Service) failure(what string, err error) error {
 	if !refused || response == nil {
 		if send, ok := errors.AsType[*smithyhttp.RequestSendError](err); ok {
 			err = send.Err
+		} else if errors.Is(err, errNoRenewal) {
+			err = errNoRenewal
 		} else if op, ok := errors.AsType[*smithy.OperationError](err); ok {
 			err = op.Err
 		}
@@ -98,37 +106,6 @@ func (s *s3Service) failure(what string, err error) error {
 func responseOf(err error) *smithyhttp.Response {
 	if failed, ok := errors.AsType[*smithyhttp.ResponseError](err); ok && failed.Response != nil && failed.Response.Response != nil {
 		return failed.Response
-	}
-	return nil
-}
-
-// checkListings refuses answers that the libraries would take for the end of a
-// listing: a page that is not a listing at all, as a web console or a proxy
-// sends with status 200, and one that is cut short with no way to go on.
-func checkListings(stack *middleware.Stack) error {
-	check := func(ctx context.Context, in middleware.InitializeInput, next middleware.InitializeHandler) (middleware.InitializeOutput, middleware.Metadata, error) {
-		out, metadata, err := next.HandleInitialize(ctx, in)
-		request, isListing := in.Parameters.(*s3.ListObjectsV2Input)
-		if page, ok := out.Result.(*s3.ListObjectsV2Output); ok && isListing && err == nil {
-			err = checkPage(request, page)
-		}
-		return out, metadata, err
-	}
-	return stack.Initialize.Add(middleware.InitializeMiddlewareFunc("CheckListings", check), middleware.After)
-}
-
-func checkPage(request *s3.ListObjectsV2Input, page *s3.ListObjectsV2Output) error {
-	switch next := aws.ToString(page.NextContinuationToken); {
-	case page.Name == nil && page.IsTruncated == nil:
-		return errNoListing
-	case next == "" && aws.ToBool(page.IsTruncated), next != "" && next == aws.ToString(request.ContinuationToken):
-		return errNoNextPage
-	}
-	for i := range page.Contents {
-		// Package blob would panic on an object that has no time.
-		if page.Contents[i].LastModified == nil {
-			page.Contents[i].LastModified = &time.Time{}
-		}
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awsconfig "github.com/aws/aws-sdk-go-v2/config"
@@ -20,7 +21,7 @@ import (
 // defaultRegion is the one that servers without regions expect in a signature.
 const defaultRegion = "us-east-1"
 
-func openS3(ctx context.Context, spec config.Source, env driver.Env, where location) (service, error) {
+func openS3(ctx context.Context, spec config.Source, env driver.Env, where location) (cloud, error) {
 	keys, err := s3Keys(spec.Auth, env)
 	if err != nil {
 		return nil, err
@@ -49,23 +50,36 @@ func openS3(ctx context.Context, spec config.Source, env driver.Env, where locat
 		if spec.Endpoint != "" {
 			o.BaseEndpoint = &spec.Endpoint
 		}
-		if anonymous {
+		if o.Credentials = withoutLineBreaks(cfg.Credentials); anonymous {
 			o.Credentials = aws.AnonymousCredentials{}
 		}
 		o.UsePathStyle = o.BaseEndpoint != nil
 		o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0 // the transport retries
 		o.HTTPClient = newClient(rt)
-		o.APIOptions = append(o.APIOptions, checkListings)
 	})
 	b, err := s3blob.OpenBucket(ctx, client, where.bucket, nil)
 	if err != nil {
 		return nil, err
 	}
-	s := &s3Service{access: access{location: where}, blobs: b, server: aws.ToString(client.Options().BaseEndpoint), region: cfg.Region}
+	s := &s3Service{access: access{location: where}, client: client, blobs: b, server: aws.ToString(client.Options().BaseEndpoint), region: cfg.Region}
 	if anonymous {
 		s.login = "no usable AWS credentials were found; log in, or set auth.accessKeyEnv and auth.secretKeyEnv"
 	}
 	return s, nil
+}
+
+// withoutLineBreaks does for the SDK's own variables what Env.Secret does for named ones.
+func withoutLineBreaks(from aws.CredentialsProvider) aws.CredentialsProviderFunc {
+	return func(ctx context.Context) (aws.Credentials, error) {
+		c, err := from.Retrieve(ctx)
+		if err != nil {
+			return aws.Credentials{}, errNoRenewal
+		}
+		for _, value := range []*string{&c.AccessKeyID, &c.SecretAccessKey, &c.SessionToken} {
+			*value = strings.TrimRight(*value, "\r\n")
+		}
+		return c, nil
+	}
 }
 
 // s3Keys returns the credentials that auth names, or nil to use the SDK's chain.

@@ -1,6 +1,8 @@
 package driver
 
 import (
+	"errors"
+
 	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/transport"
 )
@@ -8,7 +10,7 @@ import (
 // Failed describes an exchange with a remote that did not end in a usable
 // answer. It removes credentials from the addresses in cause.
 func Failed(doing string, cause error) error {
-	err := diag.Remotef("%s: %w", doing, transport.Scrub(cause))
+	err := diag.Remotef("%s: %w", doing, transport.Scrub(transport.Plain(cause)))
 	switch {
 	case transport.IsUntrusted(cause):
 		return err.Fix("if a private CA signed the server's certificate, set caFile on the source")
@@ -16,6 +18,8 @@ func Failed(doing string, cause error) error {
 		return err.Fix("check the port, or write http:// for a server without TLS")
 	case transport.IsUnreachable(cause):
 		return err.Fix("check the host, the port and the network")
+	case errors.Is(cause, transport.ErrWebPage):
+		return err.Fix("use the address of the raw file, not that of a page about it; if it is right, check the server and any proxy before it")
 	}
 	return err
 }

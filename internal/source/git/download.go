@@ -3,7 +3,6 @@ package git
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"math"
 	"os"
@@ -15,6 +14,8 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/capability"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/sideband"
 	gittransport "github.com/go-git/go-git/v5/plumbing/transport"
+
+	"github.com/fluxpack/fluxpack/internal/diag"
 )
 
 // download returns a pack of wants, with depth commits each, or all for 0. It
@@ -29,7 +30,9 @@ func (r *remote) download(ctx context.Context, depth int, wants ...plumbing.Hash
 		if errors.Is(err, gittransport.ErrEmptyUploadPackRequest) {
 			err = errors.New("the server's answer is empty") // what go-git means by it here
 		}
-		if err != nil {
+		if isGarbled(err) && r.env.Retry.Again(ctx, attempt) {
+			continue
+		} else if err != nil {
 			return nil, r.failure(err)
 		}
 		p, err := receivePack(packOf(req, resp))
@@ -38,7 +41,7 @@ func (r *remote) download(ctx context.Context, depth int, wants ...plumbing.Hash
 		case err == nil:
 			return p, nil
 		case onDisk:
-			return nil, fmt.Errorf("storing the download: %w", err)
+			return nil, diag.NoTempSpace("the download of "+r.name, err)
 		case !r.env.Retry.Again(ctx, attempt):
 			return nil, r.failure(err)
 		}

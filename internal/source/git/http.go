@@ -16,6 +16,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
+	"github.com/fluxpack/fluxpack/internal/transport"
 )
 
 // defaultUsername accompanies a token, for which the forges require a name and
@@ -45,6 +46,9 @@ func (r *remote) logIn(ctx context.Context) (*packp.AdvRefs, error) {
 			return nil, err
 		}
 		offered, err := r.session.AdvertisedReferencesContext(ctx)
+		for failed := 1; isGarbled(err) && r.env.Retry.Again(ctx, failed); failed++ {
+			offered, err = r.session.AdvertisedReferencesContext(ctx)
+		}
 		if l.origin != "" && isRefusal(err) {
 			r.notes = append(r.notes, l.origin+" was refused")
 		}
@@ -73,6 +77,19 @@ func (r *remote) logIn(ctx context.Context) (*packp.AdvRefs, error) {
 func isRefusal(err error) bool {
 	return errors.Is(err, gittransport.ErrAuthenticationRequired) || errors.Is(err, gittransport.ErrAuthorizationFailed) ||
 		errors.Is(err, gittransport.ErrRepositoryNotFound)
+}
+
+// isGarbled reports whether err comes from reading an answer, which the transport
+// cannot repeat, and not from a verdict of the server or of the transport.
+func isGarbled(err error) bool {
+	if wrapper, ok := errors.AsType[*plumbing.UnexpectedError](err); ok {
+		err = wrapper.Err
+	}
+	_, described := errors.AsType[*diag.Error](err)
+	_, status := errors.AsType[*githttp.Err](err)
+	_, refused := errors.AsType[*pktline.ErrorLine](err)
+	return err != nil && !described && !status && !refused && !isRefusal(err) && !transport.IsUnanswered(err) &&
+		!errors.Is(err, gittransport.ErrEmptyRemoteRepository)
 }
 
 // startHTTP prepares the session. Credentials go in as go-git's AuthMethod,
@@ -121,9 +138,9 @@ func (r *remote) failure(err error) error {
 	case errors.Is(err, gittransport.ErrRepositoryNotFound):
 		// Forges answer so for a private repository as well.
 		return diag.Remotef("%s was not found (HTTP 404)%s", r.name, notes).Fix("check the address; %s", access)
-	case errors.Is(err, pktline.ErrInvalidPktLen):
-		return diag.Remotef("%s did not answer in Git's smart HTTP protocol", r.name).
-			Fix("use the address that git clone takes, not that of a web page")
+	case strings.Contains(err.Error(), pktline.ErrInvalidPktLen.Error()): // go-git does not always wrap it
+		return diag.Remotef("%s did not answer in Git's protocol: the answer is a web page, or is cut short", r.name).
+			Fix("use the address that git clone takes, not that of a web page; if it is right, check the server and any proxy before it")
 	}
 	if r.secret != "" && strings.Contains(err.Error(), r.secret) {
 		err = errors.New(strings.ReplaceAll(err.Error(), r.secret, "***"))

@@ -9,6 +9,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/capability"
 
+	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
 )
 
@@ -48,8 +49,8 @@ func (r *remote) obtain(ctx context.Context, commit plumbing.Hash) (*pack, error
 	if can(capability.AllowReachableSHA1InWant) || can(capability.AllowTipSHA1InWant) {
 		// Servers refuse an unknown commit in ways that cannot be told from a
 		// failure. The history settles which it was.
-		if p, err := r.download(ctx, 1, commit); err == nil {
-			return p, nil
+		if p, err := r.download(ctx, 1, commit); !diag.IsRemote(err) {
+			return p, err
 		}
 	}
 	if tips := r.tips(); len(tips) > 0 {

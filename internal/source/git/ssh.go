@@ -120,6 +120,9 @@ func (s *sshSession) dial(l *link) error {
 func (s *sshSession) UploadPack(ctx context.Context, req *packp.UploadPackRequest) (*packp.UploadPackResponse, error) {
 	if s.waiting == nil {
 		if _, err := s.AdvertisedReferencesContext(ctx); err != nil {
+			if _, described := errors.AsType[*diag.Error](err); !described { // so that it is not repeated again
+				err = driver.Failed("fetching "+s.name, err)
+			}
 			return nil, err
 		}
 	}

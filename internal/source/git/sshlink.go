@@ -10,6 +10,8 @@ import (
 	"unicode"
 
 	"golang.org/x/crypto/ssh"
+
+	"github.com/fluxpack/fluxpack/internal/transport"
 )
 
 // maxComplaint bounds what a message repeats of a server's standard error.
@@ -22,6 +24,7 @@ type link struct {
 	life  context.Context
 	end   context.CancelCauseFunc
 	limit time.Duration
+	pace  transport.Pace
 
 	stdin     io.WriteCloser
 	stdout    io.Reader
@@ -29,7 +32,7 @@ type link struct {
 }
 
 func newLink(limit time.Duration) *link {
-	l := &link{limit: limit, complaint: make(chan string, 1)}
+	l := &link{limit: limit, pace: transport.Pace{Stall: limit}, complaint: make(chan string, 1)}
 	l.life, l.end = context.WithCancelCause(context.Background())
 	return l
 }
@@ -87,7 +90,13 @@ func (l *link) lastWords() string {
 
 func (l *link) Read(p []byte) (int, error) {
 	defer l.watch()()
+	start := time.Now()
 	n, err := l.stdout.Read(p)
+	if err == nil {
+		if err = l.pace.Note(start, n); err != nil {
+			l.end(err)
+		}
+	}
 	return n, l.blame(err)
 }
 

@@ -24,7 +24,8 @@ const (
 
 // download starts over when a body breaks off, which the transport cannot repeat.
 // mustExist makes an absent file the user's problem, and not the server's.
-func (d *Driver) download(ctx context.Context, mustExist bool) ([]byte, error) {
+// want is the digest that the file should have, or "".
+func (d *Driver) download(ctx context.Context, mustExist bool, want string) ([]byte, error) {
 	rt, err := d.env.Transport(d.spec.CAFile, d.spec.Of("caFile"))
 	if err != nil {
 		return nil, err
@@ -34,6 +35,7 @@ func (d *Driver) download(ctx context.Context, mustExist bool) ([]byte, error) {
 		return nil, err
 	}
 	client := &http.Client{Transport: rt, CheckRedirect: checkRedirect}
+	doubts := doubts{want: want, mayBePage: d.mayBePage()}
 	for attempt := 1; ; attempt++ {
 		resp, err := client.Do(req)
 		if err != nil {
@@ -45,6 +47,9 @@ func (d *Driver) download(ctx context.Context, mustExist bool) ([]byte, error) {
 		}
 		data, err := d.read(resp)
 		_ = resp.Body.Close()
+		if err == nil {
+			err = doubts.about(resp, data)
+		}
 		if _, final := errors.AsType[*diag.Error](err); final || err == nil {
 			return data, err
 		}
@@ -59,7 +64,11 @@ func (d *Driver) refusal(status int, mustExist bool) error {
 	if mustExist && (status == http.StatusNotFound || status == http.StatusGone) {
 		return diag.Errorf(driver.RuleSource, diag.Place{}, "%s was not found: HTTP %d", d.name, status).Fix(remedy)
 	}
-	return diag.Remotef("%s answered with HTTP %d", d.name, status).Fix(remedy)
+	err := diag.Remotef("%s answered with HTTP %d", d.name, status)
+	if status == http.StatusTooManyRequests || status >= http.StatusInternalServerError {
+		return err.Fix("run the command again when the server has recovered")
+	}
+	return err.Fix(remedy)
 }
 
 // read returns the file's own bytes, also from a server that compresses unasked.

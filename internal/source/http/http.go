@@ -58,7 +58,7 @@ func (d *Driver) Resolve(ctx context.Context) (driver.Pin, error) {
 		return driver.Pin{Digest: "sha256:" + d.spec.SHA256}, nil
 	}
 	// A kustomization's remote that is no file may yet be a Git repository.
-	data, err := d.download(ctx, d.spec.HTTP != "")
+	data, err := d.download(ctx, d.spec.HTTP != "", "")
 	if err != nil {
 		return driver.Pin{}, err
 	}
@@ -115,7 +115,7 @@ func (d *Driver) content(ctx context.Context, want string) ([]byte, error) {
 	if d.env.Offline {
 		return nil, driver.ErrNotCached
 	}
-	data, err := d.download(ctx, true)
+	data, err := d.download(ctx, true, want)
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,33 @@
+package diag
+
+import (
+	"errors"
+	"io/fs"
+	"syscall"
+)
+
+// RuleOutput marks a file or a stream that the run could not write.
+const RuleOutput = "output"
+
+// IsDiskFull reports whether err says that a disk, a quota or a limit on file sizes is used up.
+func IsDiskFull(err error) bool {
+	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EFBIG)
+}
+
+// WriteRemedy returns the remedy for a failed write. elsewhere tells how to
+// write to another place.
+func WriteRemedy(err error, elsewhere string) string {
+	switch {
+	case IsDiskFull(err):
+		return "make room on that disk, or " + elsewhere
+	case errors.Is(err, syscall.EROFS), errors.Is(err, fs.ErrPermission):
+		return "make it writable for this user, or " + elsewhere
+	}
+	return elsewhere
+}
+
+// NoTempSpace describes a failure to keep something among the temporary files.
+func NoTempSpace(what string, err error) *Error {
+	return Errorf(RuleOutput, Place{}, "cannot write %s to a temporary file: %w", what, err).
+		Fix("%s", WriteRemedy(err, "name another directory in TMPDIR"))
+}

@@ -220,6 +220,7 @@ linters:
           list-mode: lax
           files: ["**/internal/sign/**", "!$test"]
           allow:
+            - github.com/fluxpack/fluxpack/internal/manifest
             - github.com/fluxpack/fluxpack/internal/cache
             - github.com/fluxpack/fluxpack/internal/config
             - github.com/fluxpack/fluxpack/internal/diag
@@ -291,6 +292,7 @@ linters:
           list-mode: lax
           files: ["**/internal/transport/**", "!$test"]
           allow:
+            - github.com/fluxpack/fluxpack/internal/manifest
             - github.com/fluxpack/fluxpack/internal/diag
           deny: *upward
 

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/manifest"
 	"github.com/fluxpack/fluxpack/internal/render"
 	"github.com/fluxpack/fluxpack/internal/sops"
 )
@@ -95,7 +97,8 @@ var variableRE = regexp.MustCompile(`^[A-Z_][A-Z0-9_]*$`)
 func (f *secretFlags) read(name string) (render.Secret, error) {
 	var errs []error
 	variable := func(flag, name string) string {
-		value := os.Getenv(name)
+		// A secret stored from a file often keeps the file's last line break.
+		value := strings.TrimRight(os.Getenv(name), "\r\n")
 		switch {
 		case name == "":
 		case value == "" && variableRE.MatchString(name):
@@ -111,9 +114,9 @@ func (f *secretFlags) read(name string) (render.Secret, error) {
 		if name == "" {
 			return nil
 		}
-		data, err := os.ReadFile(name)
+		data, err := manifest.ReadText(os.ReadFile(name))
 		if err != nil {
-			errs = append(errs, usagef("cannot read %s: %w", flag, errors.Unwrap(err)).Fix("give the path of a file"))
+			errs = append(errs, usagef("cannot read %s: %w", flag, cmp.Or(errors.Unwrap(err), err)).Fix("give the path of a file"))
 		}
 		return data
 	}

@@ -82,7 +82,8 @@ type part struct {
 // or at a reference. Only an artifact with remotes to vendor uses remotes,
 // and only one with sync or bootstrap includes uses generate.
 func Compose(a config.Artifact, sources map[string]*Source, remotes Remotes, generate Generator) (*Result, error) {
-	return compose(a, sources, remotes, generate, nil)
+	r, err := compose(a, sources, remotes, generate, nil)
+	return r, hintAtForms(err)
 }
 
 // compose starts over, once, if it finds files that a split should have let stay.
@@ -147,7 +148,7 @@ func compose(a config.Artifact, sources map[string]*Source, remotes Remotes, gen
 	if r.Files, err = ignore.Keep(r.Files); err != nil {
 		return nil, diag.Errorf(ruleFileName, a.Of("include"), "%w", err).Fix("rename the file, or ignore it")
 	}
-	r.Warnings = diag.Tidy(append(r.Warnings, lfsPointers(r.Files)...))
+	r.Warnings = diag.Tidy(slices.Concat(r.Warnings, lfsPointers(r.Files), decomposedNames(r.Files)))
 	return r, nil
 }
 

@@ -35,7 +35,7 @@ func Matches(src *Source, each config.Each) ([]pattern.Captures, error) {
 	asked := fmt.Sprintf("each %q", each.Match)
 	root, err := src.lookup(startOf(glob))
 	if err != nil {
-		return nil, diag.Locate(src.explainLookup(asked, err), at)
+		return nil, hintAtForms(diag.Locate(src.explainLookup(asked, err), at))
 	}
 	outer, err := src.scope(root.parent)
 	if err != nil {
@@ -46,7 +46,7 @@ func Matches(src *Source, each config.Each) ([]pattern.Captures, error) {
 		return nil, diag.Locate(err, at)
 	}
 	if len(m.found) == 0 {
-		return nil, m.noMatch(asked, at)
+		return nil, hintAtForms(m.noMatch(asked, at))
 	}
 
 	var all []pattern.Captures

@@ -29,7 +29,8 @@ func readKustomizations(files iter.Seq[tree.File]) kustomizations {
 		k, err := manifest.ParseKustomization(f.Data)
 		if err != nil {
 			known.unreadable = append(known.unreadable,
-				diag.Errorf(ruleSplit, diag.Place{}, "cannot tell which files %s refers to: %w", f.Origin, err).Fix("mend the kustomization"))
+				diag.Errorf(ruleSplit, diag.Place{}, "cannot tell which files %s refers to: %w", f.Origin, err).
+					Fix("%s", manifest.RemedyFor(err, "mend the kustomization")))
 		}
 		known.dirs[dir] = k
 		for _, ref := range k.References {

@@ -106,7 +106,7 @@ func kindConflict(at string, file, inDir tree.File) error {
 func merge(base, over tree.File) (tree.File, error) {
 	fail := func(cause error) (tree.File, error) {
 		return tree.File{}, diag.Errorf(ruleConflict, diag.Place{}, "cannot merge %s into %s at %s: %w", over.Origin, base.Origin, over.Path, cause).
-			Fix("merge takes plain, single-document YAML maps: set onConflict to overwrite or keep, or give one file another path")
+			Fix("%s", manifest.RemedyFor(cause, "merge takes plain, single-document YAML maps: set onConflict to overwrite or keep, or give one file another path"))
 	}
 	if !manifest.IsYAML(over.Path) {
 		return fail(errors.New("it is not a .yaml or .yml file"))

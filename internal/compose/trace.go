@@ -108,7 +108,8 @@ func (t *tracer) followAll(l link) {
 	refs, err := src.references(l.holder.Data, l.inPlugin)
 	// What an earlier include brought is judged once the artifact is complete.
 	if err != nil && (!l.settled || t.mount == nil) {
-		t.errs = append(t.errs, diag.Errorf(ruleReference, placeOf(l.holder.Origin), "cannot tell which files this one refers to: %w", err).Fix("mend the file"))
+		t.errs = append(t.errs, diag.Errorf(ruleReference, placeOf(l.holder.Origin), "cannot tell which files this one refers to: %w", err).
+			Fix("%s", manifest.RemedyFor(err, "mend the file")))
 	}
 	for i, ref := range refs {
 		l.Reference, l.index, l.at = ref, i, placeOf(l.holder.Origin)

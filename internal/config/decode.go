@@ -110,7 +110,7 @@ func (d *decoder) value(n *yaml.Node, v reflect.Value, f field) {
 	case reflect.Int:
 		number, err := strconv.Atoi(n.Value)
 		if err != nil {
-			d.mismatch(n, f, "a whole number")
+			d.mismatch(n, f, "a whole number").Fix("write digits alone, such as 1")
 		}
 		v.SetInt(int64(number))
 	case reflect.Slice:

@@ -79,6 +79,9 @@ var (
 // syntaxError points at the usual causes itself, because the parser reports the
 // start of the enclosing block, in words that do not suggest them.
 func syntaxError(file, text string, err error) error {
+	if slip := manifest.FindSlip([]byte(text)); slip != nil {
+		return diag.Errorf(Rule, diag.Place{File: file, Line: slip.Line, Column: slip.Column}, "this is not valid YAML: %s", slip.Problem).Fix("%s", slip.Remedy)
+	}
 	m := yamlErrorRE.FindStringSubmatch(err.Error())
 	at := diag.Place{File: file}
 	if m != nil {
@@ -88,15 +91,6 @@ func syntaxError(file, text string, err error) error {
 		content := strings.TrimSpace(line)
 		if i+2 < at.Line || content == "" || content[0] == '#' {
 			continue
-		}
-		if tab := strings.IndexByte(line, '\t'); tab >= 0 && strings.Trim(line[:tab], " ") == "" {
-			return diag.Errorf(Rule, diag.Place{File: file, Line: i + 1, Column: tab + 1}, "YAML does not allow a tab as indentation").Fix("indent with spaces")
-		}
-		if strings.HasPrefix(content, "```") {
-			return diag.Errorf(Rule, diag.Place{File: file, Line: i + 1}, "this is a Markdown code fence, not YAML").Fix("remove the line")
-		}
-		if strings.Contains(line, ":\u00a0") || strings.HasPrefix(strings.TrimLeft(line, " -"), "\u00a0") {
-			return diag.Errorf(Rule, diag.Place{File: file, Line: i + 1}, "this line has a no-break space where YAML needs a plain one").Fix("type the space again")
 		}
 		loc := needsQuotesRE.FindStringSubmatchIndex(line)
 		if loc == nil || yaml.Unmarshal([]byte(content), new(yaml.Node)) == nil {

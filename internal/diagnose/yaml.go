@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/fluxpack/fluxpack/internal/manifest"
 )
 
 // problem is a finding within a file whose place is not known yet.
@@ -28,7 +30,6 @@ var (
 	separator      = regexp.MustCompile(`\n---(.*)\n`)
 	parserError    = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
 	conflictMarker = regexp.MustCompile(`(?m)^(<{7}|>{7})( |$)`)
-	tabIndent      = regexp.MustCompile(`(?m)^ *\t`)
 )
 
 // split cuts data as kustomize does, and reports the separators that it refuses.
@@ -109,13 +110,8 @@ func (d document) explain(err error) *problem {
 		return &problem{d.offset + 1 + strings.Count(before, "\n"), "invalid YAML: a value starts with * but names no anchor of its document",
 			"quote the value, or define the anchor above it in the same document"}
 	}
-	if strings.Contains(reason, "tab character") || strings.Contains(reason, "cannot start any token") {
-		for i, text := range strings.Split(d.text, "\n") {
-			// The parser names the line of the tab, or that of the value before it.
-			if i+1 >= line && (i <= line || strings.Contains(reason, "tab")) && tabIndent.MatchString(text) {
-				return &problem{d.offset + i + 1, "invalid YAML: the line is indented with a tab", "indent with spaces"}
-			}
-		}
+	if slip := manifest.FindSlip([]byte(d.text)); slip != nil {
+		return &problem{d.offset + slip.Line, "invalid YAML: " + slip.Problem, slip.Remedy}
 	}
 	return &problem{d.offset + line, "invalid YAML: " + reason, "check the indentation, quotes and brackets from this line on"}
 }

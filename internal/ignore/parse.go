@@ -2,6 +2,7 @@ package ignore
 
 import (
 	"strings"
+	"unicode/utf8"
 
 	"github.com/fluxpack/fluxpack/internal/diag"
 )
@@ -23,6 +24,10 @@ func ParseFile(lines []string, dir string, file diag.Place) (List, []diag.Findin
 		if anchored, ok := anchorDotSlash(line); ok {
 			warnings = append(warnings, diag.Warningf(RulePattern, file,
 				"the pattern %q matches nothing, because it starts with ./", line).Fix("write %q", anchored))
+		}
+		if !utf8.ValidString(line) {
+			warnings = append(warnings, diag.Warningf(RulePattern, file,
+				"the pattern %q matches nothing, because it is not UTF-8", line).Fix("save the file as UTF-8"))
 		}
 		list = append(list, Compile(Rule{Pattern: line, Place: file}, line, dir))
 	}

@@ -1,13 +1,16 @@
 package importer_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/importer"
+	"github.com/fluxpack/fluxpack/internal/manifest/manifesttest"
 )
 
 const secret = "hunter2"
@@ -107,5 +110,21 @@ func TestErrors(t *testing.T) {
 		if _, err := importText(objects); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), secret) {
 			t.Errorf("got %v, want %q", err, want)
 		}
+	}
+}
+
+func TestObjectsAsTheyWereSaved(t *testing.T) {
+	text := whole("GitRepository", "url: 'https://example.com/r.git', ref: {tag: 1.10}")
+	want, err := importText(text)
+	if err != nil || !strings.Contains(fmt.Sprintf("%s", want), "1.10") {
+		t.Fatalf("got %s, %v", want, err)
+	}
+	for form, saved := range manifesttest.Saved(text) {
+		if got, err := importText(saved); err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("%s: got %s, %v", form, got, err)
+		}
+	}
+	if _, err := importText("# caf\xe9\n" + text); err == nil || !strings.Contains(err.Error(), "not UTF-8") {
+		t.Errorf("got %v", err)
 	}
 }

@@ -65,7 +65,11 @@ func (im *importer) read(f File, general *notes) {
 		at.Line, _ = strconv.Atoi(m[1])
 	}
 	if bytes.Contains(data, []byte("fluxcd.io/")) {
-		im.fail(at, "correct it, or leave the file out", "the file is not valid YAML")
+		problem, remedy := "the file is not valid YAML", "correct it"
+		if slip := manifest.FindSlip(data); slip != nil {
+			at.Line, problem, remedy = slip.Line, problem+": "+slip.Problem, slip.Remedy
+		}
+		im.fail(at, remedy+", or leave the file out", "%s", problem)
 	} else {
 		general.add(at, "correct it if it should hold Flux objects", "the file is not valid YAML, and is passed over")
 	}

@@ -54,15 +54,29 @@ func ToUTF8(data []byte) ([]byte, error) {
 
 const byteOrderMark = "\ufeff"
 
-// Lines returns the lines of a text file, whatever its byte order mark, line
-// endings and choice of UTF-8 or UTF-16.
-func Lines(data []byte) ([]string, error) {
+// Text returns a text file as UTF-8 with LF line ends and no byte order mark,
+// however it was saved. It is for reading: what ships keeps its bytes.
+func Text(data []byte) ([]byte, error) {
 	data, err := ToUTF8(data)
+	return bytes.ReplaceAll(bytes.TrimPrefix(data, []byte(byteOrderMark)), []byte("\r\n"), []byte("\n")), err
+}
+
+// ReadText is Text for the results of a call that reads a file.
+func ReadText(data []byte, err error) ([]byte, error) {
+	if err != nil {
+		return nil, err
+	}
+	return Text(data)
+}
+
+// Lines returns the lines of Text.
+func Lines(data []byte) ([]string, error) {
+	data, err := Text(data)
 	if err != nil {
 		return nil, err
 	}
 	var lines []string
-	for line := range bytes.Lines(bytes.TrimPrefix(data, []byte(byteOrderMark))) {
+	for line := range bytes.Lines(data) {
 		lines = append(lines, string(bytes.TrimRight(line, "\r\n")))
 	}
 	return lines, nil

@@ -18,7 +18,8 @@ const maxAliasNodes = 1 << 18
 // documents parses data into its document nodes, leaving out empty ones. Aliases
 // and merge keys are written out, so that no node is shared.
 func documents(data []byte) ([]*yaml.Node, error) {
-	data, err := ToUTF8(data)
+	// The parser adds a blank line after each comment that ends in CRLF.
+	data, err := Text(data)
 	if err != nil {
 		return nil, err
 	}
@@ -33,6 +34,9 @@ func documents(data []byte) ([]*yaml.Node, error) {
 			// The parser quotes the alias, which may be a password that starts with a star.
 			return nil, errors.New("invalid YAML: a value starts with * but names no anchor")
 		case err != nil:
+			if slip := FindSlip(data); slip != nil {
+				return nil, fmt.Errorf("invalid YAML: %w", slip)
+			}
 			return nil, fmt.Errorf("invalid YAML: %s", strings.TrimPrefix(err.Error(), "yaml: "))
 		case len(doc.Content) == 0 || doc.Content[0].ShortTag() == "!!null":
 			continue

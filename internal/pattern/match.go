@@ -1,6 +1,9 @@
 package pattern
 
-import "strings"
+import (
+	"strings"
+	"unicode/utf8"
+)
 
 // Match reports whether the clean path name matches, and what it captured.
 // Where a name can be divided in several ways, earlier captures take the most.
@@ -74,6 +77,9 @@ func matchTokens(tokens []token, text string, captures Captures, next func() boo
 		return ok && matchTokens(tokens[1:], rest, captures, next)
 	}
 	for n := len(text); n >= 0; n-- {
+		if 0 < n && n < len(text) && !utf8.RuneStart(text[n]) {
+			continue // the middle of a character
+		}
 		if t.name != "" {
 			// A capture goes on to name directories, so "." and ".." must never be one.
 			if n == 0 || text[0] == '.' {

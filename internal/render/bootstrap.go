@@ -175,6 +175,10 @@ func placeOf(f tree.File) diag.Place {
 
 // parseDocuments returns the document nodes of data that are not empty.
 func parseDocuments(data []byte) ([]*yaml.Node, error) {
+	data, err := manifest.Text(data)
+	if err != nil {
+		return nil, err
+	}
 	var docs []*yaml.Node
 	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
 		doc := new(yaml.Node)
@@ -185,6 +189,9 @@ func parseDocuments(data []byte) ([]*yaml.Node, error) {
 			// The parser quotes the alias, which may be a password.
 			return nil, errors.New("a value starts with * but names no anchor")
 		case err != nil:
+			if slip := manifest.FindSlip(data); slip != nil {
+				return nil, slip
+			}
 			return nil, err
 		case len(doc.Content) > 0 && doc.Content[0].ShortTag() != "!!null":
 			docs = append(docs, doc)

@@ -56,17 +56,24 @@ func repoint(ref *yaml.Node, from, to config.SourceRef) []edit {
 		if ref.Style&yaml.FlowStyle != 0 {
 			separator = ", "
 		}
-		edits = append(edits, edit{first.Line, first.Column, "", "namespace: " + spell(to.Namespace) + separator})
+		entry := "namespace: " + spell(to.Namespace)
+		if first.Style&yaml.DoubleQuotedStyle != 0 { // JSON stays JSON
+			entry = `"namespace": ` + strconv.Quote(to.Namespace)
+		}
+		edits = append(edits, edit{first.Line, first.Column, "", entry + separator})
 	}
 	return edits
 }
+
+// lineRE ends a line wherever the YAML parser counts one.
+var lineRE = regexp.MustCompile(`(?s).*?(?:\r\n|[\n\r\x{85}\x{2028}\x{2029}]|\z)`)
 
 // applyEdits reports false if some text is not where it should be.
 func applyEdits(data []byte, edits []edit) ([]byte, bool) {
 	// From the end, so that each place still holds. Aliases can repeat an edit.
 	slices.SortFunc(edits, func(a, b edit) int { return cmp.Or(b.line-a.line, b.column-a.column) })
 	body, hadBOM := bytes.CutPrefix(data, []byte("\ufeff"))
-	lines := bytes.SplitAfter(body, []byte("\n"))
+	lines := lineRE.FindAll(body, -1)
 	for _, e := range slices.Compact(edits) {
 		if e.line > len(lines) {
 			return nil, false

@@ -9,6 +9,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/kustomize"
+	"github.com/fluxpack/fluxpack/internal/manifest"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
@@ -30,7 +31,7 @@ type Patch struct {
 func ParsePatches(file string, data []byte) ([]Patch, error) {
 	docs, err := parseDocuments(data)
 	if err != nil {
-		return nil, diag.Errorf(rulePatch, diag.Place{File: file}, "cannot read the patch: %w", err)
+		return nil, diag.Errorf(rulePatch, diag.Place{File: file}, "cannot read the patch: %w", err).Fix("%s", manifest.RemedyFor(err, "correct its YAML"))
 	}
 	var patches []Patch
 	var errs []error

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/manifest/manifesttest"
 )
 
 func TestStages(t *testing.T) {
@@ -37,11 +38,21 @@ func TestBadPatchFiles(t *testing.T) {
 		"[{op: remove, path: /spec}]":       "operations go in TEXT",
 		"[{patch: x, target: {knid: Job}}]": "write kind",
 		"[{patch: x, traget: {}}]":          "write target",
+		"spec:\n\twait: true":               "indent with spaces",
 		"spec: {wait: true}":                "which object",
 	} {
 		_, err := ParsePatches("p.yaml", []byte(data))
 		if got := fmt.Sprint(diag.Findings(err)); !strings.Contains(got, want) {
 			t.Errorf("%s gives %s, want %q", data, got, want)
+		}
+	}
+}
+
+func TestPatchFileAsItWasSaved(t *testing.T) {
+	const text = "# café\napiVersion: v1\nkind: Namespace\nmetadata:\n  name: a\n"
+	for form, saved := range manifesttest.Saved(text) {
+		if patches, err := ParsePatches("p.yaml", []byte(saved)); err != nil || len(patches) != 1 || patches[0].entry.Patch != text {
+			t.Errorf("%s: got %+v, %v", form, patches, err)
 		}
 	}
 }

@@ -35,6 +35,14 @@ func TestReplaceChangesNoOtherByte(t *testing.T) {
 			"metadata: {namespace: team}\nspec: {sourceRef: {kind: GitRepository, name: flux-system}}\n",
 			"metadata: {namespace: team}\nspec: {sourceRef: {kind: GitRepository, name: flux-system}}\n",
 		},
+		"JSON's quotes": {
+			`metadata: {namespace: old}` + "\n" + `spec: {"sourceRef": {"kind": "Bucket", "name": "b"}}`,
+			`metadata: {namespace: old}` + "\n" + `spec: {"sourceRef": {"namespace": "flux-system", "kind": "OCIRepository", "name": "fleet"}}`,
+		},
+		"rare line ends": {
+			"# pasted\u2028\nspec:\r  sourceRef: {kind: GitRepository, name: flux-system}\n\n",
+			"# pasted\u2028\nspec:\r  sourceRef: {kind: OCIRepository, name: fleet}\n\n",
+		},
 		"shared anchor": {"spec: {sourceRef: {kind: GitRepository, name: &n flux-system}, targetNamespace: *n}\n", refused},
 	} {
 		files, err := tree.New([]tree.File{{Path: "ks.yaml", Data: []byte("\ufeff" + head + tc.in)}})

@@ -14,6 +14,7 @@ import (
 	"github.com/secure-systems-lab/go-securesystemslib/encrypted"
 
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/manifest"
 )
 
 const passwordVariable = "COSIGN_PASSWORD"
@@ -42,6 +43,10 @@ func LoadKey(ref string, getenv func(string) string) (*Signer, error) {
 	}
 	password := getenv(passwordVariable)
 	der, err := encrypted.Decrypt(block.Bytes, []byte(password))
+	// A secret stored from a file often keeps the file's last line break. So may the real password.
+	if trimmed := strings.TrimRight(password, "\r\n"); err != nil && trimmed != password {
+		der, err = encrypted.Decrypt(block.Bytes, []byte(trimmed))
+	}
 	switch {
 	case err != nil && password == "":
 		return nil, keyErrorf("cannot decrypt %s without a password", ref).Fix("set %s", passwordVariable)
@@ -100,12 +105,12 @@ func readKey(ref string, getenv func(string) string) ([]byte, error) {
 	case inEnv && getenv(name) == "":
 		return nil, keyErrorf("the variable %s, which should hold the key, is not set", name).Fix("set it to the content of the key's file")
 	case inEnv:
-		return []byte(getenv(name)), nil
+		return []byte(strings.TrimPrefix(getenv(name), "\ufeff")), nil
 	}
 	if scheme, _, ok := strings.Cut(ref, "://"); ok {
 		return nil, keyErrorf("keys at %s:// are not supported", scheme).Fix(remedy)
 	}
-	data, err := os.ReadFile(ref)
+	data, err := manifest.ReadText(os.ReadFile(ref))
 	if err != nil {
 		return nil, keyErrorf("cannot read the key: %w", err).Fix(remedy)
 	}

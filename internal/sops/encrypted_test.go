@@ -17,6 +17,7 @@ import (
 	yamlstore "github.com/getsops/sops/v3/stores/yaml"
 
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/manifest/manifesttest"
 )
 
 var (
@@ -158,4 +159,13 @@ func TestLoadKeys(t *testing.T) {
 			t.Errorf("case %d: the error shows the key", i)
 		}
 	}
+}
+
+func TestKeyFileAsItWasSaved(t *testing.T) {
+	manifesttest.EachFile(t, "# created\n"+newKey().String()+" \n", func(t *testing.T, file string) {
+		keys, err := LoadKeys(func(name string) string { return map[string]string{"SOPS_AGE_KEY_FILE": file}[name] })
+		if err != nil || keys == nil || len(keys.identities) != 1 {
+			t.Errorf("got keys %t, error %v", keys != nil, err)
+		}
+	})
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/getsops/sops/v3/shamir"
 
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/manifest"
 )
 
 // Keys are age identities. They are safe for concurrent use.
@@ -59,7 +60,7 @@ func configDir(getenv func(string) string) string {
 }
 
 func (k *Keys) addFile(label, name string) error {
-	data, err := os.ReadFile(name)
+	data, err := manifest.ReadText(os.ReadFile(name))
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}

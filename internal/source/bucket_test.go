@@ -102,7 +102,7 @@ func TestBucketCredentials(t *testing.T) {
 	fail(t, "bucket: s3://gitops", "endpoint: "+strings.Replace(server.URL, "//", "//id:"+secret+"@", 1)).blamesInput().at(1)
 	fail(t, "bucket: s3://id:"+secret+"@gitops", "endpoint: "+server.URL).blamesInput().at(0)
 
-	t.Setenv("AWS_ACCESS_KEY_ID", rightSecret)
+	t.Setenv("AWS_ACCESS_KEY_ID", rightSecret+"\r\n") // as a secret stored from a file has it
 	t.Setenv("AWS_SECRET_ACCESS_KEY", rightSecret)
 	wantFiles(t, open(t, bucketLines(server, "p", ca)...), version("1"))
 	fail(t, bucketLines(server, "p", ca, "auth: {accessKeyEnv: RIGHT, secretKeyEnv: UNSET}")...).blamesInput("UNSET is not set").at(3)

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/crypto/ssh/knownhosts"
 
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/manifest/manifesttest"
 	"github.com/fluxpack/fluxpack/internal/source"
 	"github.com/fluxpack/fluxpack/internal/source/git"
 	"github.com/fluxpack/fluxpack/internal/source/sourcetest"
@@ -123,6 +124,19 @@ func TestSSHKnownHosts(t *testing.T) {
 	fail(t, s.git, keyFromEnv).blamesInput("is unknown").at(0)
 	t.Setenv("SSH_KNOWN_HOSTS", s.write("empty", "")+string(os.PathListSeparator)+s.write("listed", right))
 	open(t, s.git, keyFromEnv)
+}
+
+func TestSSHFilesAsTheyWereSaved(t *testing.T) {
+	s := newSSHSite(t, nil)
+	manifesttest.EachFile(t, s.key.PEM(t, ""), func(t *testing.T, file string) { open(t, s.git, "auth: {sshKeyFile: "+file+"}") })
+
+	hosts := manifesttest.Saved(knownhosts.Line([]string{s.address}, s.hostKey) + "\n")
+	with := func(form string) string {
+		return "auth: {sshKeyEnv: KEY, knownHostsFile: " + s.write("hosts", hosts[form]) + "}"
+	}
+	open(t, s.git, with("CRLF"))
+	fail(t, s.git, with("BOM and CRLF")).blamesInput("byte order mark").at(1)
+	fail(t, s.git, with("PowerShell UTF-16")).blamesInput("UTF-16").at(1)
 }
 
 func TestSSHRepositories(t *testing.T) {

@@ -4,6 +4,7 @@
 package transport
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -16,6 +17,7 @@ import (
 	"time"
 
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/manifest"
 )
 
 const (
@@ -74,7 +76,7 @@ func New(opts Options) (http.RoundTripper, error) {
 func loadTLS(opts Options) (*tls.Config, error) {
 	config := &tls.Config{MinVersion: tls.VersionTLS12}
 	if opts.CAFile != "" {
-		pem, err := os.ReadFile(opts.CAFile)
+		pem, err := manifest.ReadText(os.ReadFile(opts.CAFile))
 		if err != nil {
 			return nil, diag.Errorf(ruleTLS, diag.Place{}, "cannot read the CA file: %w", err).Fix("correct the path in caFile")
 		}
@@ -90,7 +92,7 @@ func loadTLS(opts Options) (*tls.Config, error) {
 		return nil, diag.Errorf(ruleTLS, diag.Place{}, "a client certificate and its key go together").Fix("set both certFile and keyFile")
 	}
 	if opts.CertFile != "" {
-		pair, err := tls.LoadX509KeyPair(opts.CertFile, opts.KeyFile)
+		pair, err := loadKeyPair(opts.CertFile, opts.KeyFile)
 		if err != nil {
 			return nil, diag.Errorf(ruleTLS, diag.Place{}, "cannot load the client certificate %s: %w", opts.CertFile, err).
 				Fix("point certFile and keyFile at a matching pair of PEM files")
@@ -98,6 +100,15 @@ func loadTLS(opts Options) (*tls.Config, error) {
 		config.Certificates = []tls.Certificate{pair}
 	}
 	return config, nil
+}
+
+func loadKeyPair(certFile, keyFile string) (tls.Certificate, error) {
+	cert, certErr := manifest.ReadText(os.ReadFile(certFile))
+	key, keyErr := manifest.ReadText(os.ReadFile(keyFile))
+	if err := cmp.Or(certErr, keyErr); err != nil {
+		return tls.Certificate{}, err
+	}
+	return tls.X509KeyPair(cert, key)
 }
 
 // IsLoopback reports whether a host, with or without a port, names this

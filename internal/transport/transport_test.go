@@ -16,6 +16,7 @@ import (
 	"testing"
 
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/manifest/manifesttest"
 )
 
 func writePEM(t *testing.T, kind string, der []byte) string {
@@ -59,6 +60,12 @@ func TestTLS(t *testing.T) {
 	if _, text, err := exchange(t.Context(), mutual, server.URL, nil); err != nil || text != "client certificate" {
 		t.Errorf("with a client certificate: got %q, %v", text, err)
 	}
+	both := append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...)
+	manifesttest.EachFile(t, string(both), func(t *testing.T, file string) {
+		if _, text, err := exchange(t.Context(), mustNew(t, Options{CAFile: file, CertFile: file, KeyFile: file}), server.URL, nil); err != nil || text != "client certificate" {
+			t.Errorf("got %q, %v", text, err)
+		}
+	})
 }
 
 func TestBadTLSFiles(t *testing.T) {

@@ -1,6 +1,7 @@
 package git
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"net"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/manifest"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
 )
 
@@ -40,10 +42,25 @@ func loadKnownHosts(spec config.Source, env driver.Env) (*knownHosts, error) {
 	}
 	var err error
 	if k.db, err = knownhosts.NewDB(k.files...); err != nil {
+		if err := k.misencoded(); err != nil {
+			return nil, err
+		}
 		return nil, diag.Errorf(driver.RuleCredentials, k.at, "cannot read the known hosts: %w", err).
 			Fix("auth.knownHostsFile and SSH_KNOWN_HOSTS take the path of a file in the form of ~/.ssh/known_hosts")
 	}
 	return k, nil
+}
+
+// misencoded explains a failure by a file that PowerShell or Notepad saved.
+// OpenSSH misreads those too, so the file is to be mended, not converted.
+func (k *knownHosts) misencoded() error {
+	for _, file := range k.files {
+		if data, _ := os.ReadFile(file); manifest.IsUTF16(data) || bytes.HasPrefix(data, []byte("\ufeff")) {
+			return diag.Errorf(driver.RuleCredentials, k.at, "cannot read the known hosts: %s is UTF-16, or starts with a byte order mark", file).
+				Fix("save it as UTF-8 without one")
+		}
+	}
+	return nil
 }
 
 func usualKnownHosts(env driver.Env) []string {
@@ -88,6 +105,9 @@ func (k *knownHosts) verify(host string, remote net.Addr, key ssh.PublicKey) err
 	if len(k.db.HostKeys(host)) > 0 {
 		return diag.Errorf(driver.RuleCredentials, k.at, "the host key of %s has changed: it shows %s, which does not match its entry in %s", name, shown, searched).
 			Fix("someone may be intercepting the connection; replace the entry only if the server's operator confirms this fingerprint")
+	}
+	if err := k.misencoded(); err != nil {
+		return err
 	}
 	hostname, port, _ := net.SplitHostPort(host)
 	return diag.Errorf(driver.RuleCredentials, k.at, "the host key of %s is unknown: it shows %s, and has no entry in %s", name, shown, searched).

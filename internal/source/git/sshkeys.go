@@ -16,6 +16,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/manifest"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
 )
 
@@ -59,7 +60,7 @@ func loadKeys(ctx context.Context, auth config.Auth, env driver.Env) (keys keyri
 			return keys, diag.Errorf(driver.RuleCredentials, at, "sshKeyFile takes a path, not the key").
 				Fix("put the key in a file, or in a variable that sshKeyEnv names")
 		}
-		data, err := os.ReadFile(auth.SSHKeyFile)
+		data, err := manifest.ReadText(os.ReadFile(auth.SSHKeyFile))
 		if err != nil {
 			return keys, diag.Errorf(driver.RuleCredentials, at, "cannot read the SSH key: %w", err).Fix("correct the path in sshKeyFile")
 		}
@@ -101,7 +102,7 @@ func (k *keyring) addDefaults(dir, passphrase string) {
 	}
 	for _, name := range []string{"id_ed25519", "id_ecdsa", "id_rsa"} {
 		file := filepath.Join(dir, name)
-		data, err := os.ReadFile(file)
+		data, err := manifest.ReadText(os.ReadFile(file))
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		}

@@ -1,12 +1,21 @@
 export CGO_ENABLED := 0
 
-.PHONY: build test lint e2e bench cross generate clean
+.PHONY: build test fuzz lint e2e bench cross generate clean
 
 build:
 	go build -o bin/fluxpack ./cmd/fluxpack
 
 test:
 	go test ./...
+
+# Runs each fuzz target in turn. A find lands in its package's testdata/fuzz: commit it with the fix.
+FUZZTIME ?= 30s
+fuzz:
+	set -e; for file in $$(grep -rl --include='*_test.go' '^func Fuzz' internal); do \
+		for target in $$(sed -n 's/^func \(Fuzz[A-Za-z0-9]*\).*/\1/p' $$file); do \
+			go test ./$$(dirname $$file) -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) $(FUZZFLAGS); \
+		done; \
+	done
 
 # e2e is a module of its own, which ./... does not reach.
 lint:

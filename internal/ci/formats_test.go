@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/proptest"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -31,7 +32,7 @@ func commands(log string) (found []string) {
 
 func TestNoTextBecomesACommand(t *testing.T) {
 	pieces := rapid.SliceOf(rapid.SampledFrom([]string{":", "::", "#", "##[", "[", "\n", "\r", " ", "\t", "\u00a0", "\u0085", "\u200b", "%0A", `\`, "x"}))
-	rapid.Check(t, func(t *rapid.T) {
+	proptest.Check(t, func(t *rapid.T) {
 		text := strings.Join(pieces.Draw(t, "text"), "")
 		if found := commands(Defuse(text)); found != nil {
 			t.Fatalf("text: %q", found)

@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/proptest"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
@@ -46,7 +47,7 @@ func TestNeedleChangesNoMatch(t *testing.T) {
 		return rapid.Map(rapid.SliceOfN(rapid.SampledFrom(pieces), 1, 6), func(s []string) string { return strings.Join(s, "") })
 	}
 	matches := 0
-	rapid.Check(t, func(t *rapid.T) {
+	proptest.Check(t, func(t *rapid.T) {
 		for range 200 {
 			pattern := text("a", "b", "a", "/", "*", "**", "?", "[ab]", "[", "]", `\`, " ", "!").Draw(t, "pattern")
 			name := text("a", "b", "/a", "/b", " ", "!").Draw(t, "name")
@@ -128,7 +129,7 @@ func TestCluster(t *testing.T) {
 
 func TestKeepLosesNothingWhateverTheNames(t *testing.T) {
 	name := rapid.StringMatching(`(\.github/|[a*?!#\[\] ^-]{1,3}d/)?[a*?!#\[\] ^-]{1,4}(\.png|\.yaml)?`)
-	rapid.Check(t, func(t *rapid.T) {
+	proptest.Check(t, func(t *rapid.T) {
 		var files []tree.File
 		for _, name := range rapid.SliceOfDistinct(name, rapid.ID).Draw(t, "names") {
 			files = append(files, tree.File{Path: name})

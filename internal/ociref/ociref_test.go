@@ -1,6 +1,7 @@
 package ociref
 
 import (
+	"path"
 	"strings"
 	"testing"
 )
@@ -73,7 +74,11 @@ func TestIdentifier(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	f.Add("oci://Example.com:5000/team/app:v1@" + digest)
+	for _, seed := range []string{
+		"oci://Example.com:5000/team/app:v1@" + digest, "oci://[::1]:5000/a/", "oci://h/a/../b", "oci://h/é:1.10", "oci://ci:pw@h/a", "h/a?x",
+	} {
+		f.Add(seed)
+	}
 	f.Fuzz(func(t *testing.T, s string) {
 		ref, err := Parse(s)
 		if err != nil {
@@ -81,6 +86,15 @@ func FuzzParse(f *testing.F) {
 		}
 		if again, err := Parse(ref.URL()); err != nil || again != ref {
 			t.Errorf("%q prints as %q, which parses as %#v, %v", s, ref.URL(), again, err)
+		}
+		// Requests are made of these parts, so none may change a URL's host or climb its path.
+		address := "/v2/" + ref.Path + "/manifests/" + ref.Identifier()
+		if path.Clean(address) != address || strings.ContainsAny(ref.Host, "/@") || strings.ContainsAny(ref.Host+address, "?#%\\ \r\n") {
+			t.Errorf("%q would ask %q for %q", s, ref.Host, address)
+		}
+		_, err = Parse(Scheme + "ci:hunter2@" + ref.String())
+		if err == nil || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("with a password, %q gives %v", s, err)
 		}
 	})
 }

@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/fluxpack/fluxpack/internal/proptest"
 )
 
 func TestMatch(t *testing.T) {
@@ -35,6 +37,7 @@ func TestMatch(t *testing.T) {
 		{"{app}-{env}.yaml", "my-shop-dev.yaml", Captures{"app": "my-shop", "env": "dev"}},
 		{"{app}/{app}.yaml", "web/web.yaml", Captures{"app": "web"}},
 		{"{app}/{app}.yaml", "web/api.yaml", nil},
+		{"{app}{last}", "café", Captures{"app": "caf", "last": "é"}},
 		{"${app}.yaml", "web.yaml", nil},
 		{"${app}.yaml", "${app}.yaml", none},
 		{"a?[b]", "a?[b]", none},
@@ -61,7 +64,7 @@ func TestParseRefuses(t *testing.T) {
 }
 
 func TestPruningLosesNoMatch(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	proptest.Check(t, func(t *rapid.T) {
 		join := func(label string, parts ...string) string {
 			return strings.Join(rapid.SliceOfN(rapid.SampledFrom(parts), 1, 4).Draw(t, label), "/")
 		}
@@ -82,7 +85,7 @@ func TestPruningLosesNoMatch(t *testing.T) {
 }
 
 func TestEscapedNameIsLiteral(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	proptest.Check(t, func(t *rapid.T) {
 		name := rapid.StringMatching(`[a$*{}?\[\]!#é]{1,8}`).Draw(t, "name")
 		p, err := Parse(Escape(name))
 		if err != nil {

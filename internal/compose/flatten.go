@@ -1,6 +1,7 @@
 package compose
 
 import (
+	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
@@ -15,5 +16,9 @@ func Flatten(files tree.Reader) (*tree.Tree, error) {
 	if err != nil {
 		return nil, err
 	}
-	return tree.New(all, w.dirs...)
+	flat, err := tree.New(all, w.dirs...)
+	if err != nil {
+		return nil, diag.Errorf(ruleFileName, diag.Place{}, "%w", err).Fix("rename it where the artifact is built, and publish that again")
+	}
+	return flat, nil
 }

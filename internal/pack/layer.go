@@ -64,7 +64,7 @@ func writeTar(w io.Writer, t *tree.Tree) error {
 			_, err = tw.Write(e.data)
 		}
 		if err != nil {
-			return fmt.Errorf("%q: %w", e.name, err)
+			return fmt.Errorf("%.200q: %w", e.name, err)
 		}
 	}
 	return tw.Close()

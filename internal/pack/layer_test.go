@@ -19,6 +19,8 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"pgregory.net/rapid"
 
+	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/proptest"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
@@ -60,7 +62,7 @@ func TestRoundTrip(t *testing.T) {
 			Executable: rapid.Bool().Draw(t, "executable"),
 		}
 	})
-	rapid.Check(t, func(t *rapid.T) {
+	proptest.Check(t, func(t *rapid.T) {
 		files := rapid.SliceOfNDistinct(file, 0, 10, func(f tree.File) string { return f.Path }).Draw(t, "files")
 		want := newTree(t, files, rapid.SliceOfN(dir, 0, 3).Draw(t, "dirs")...)
 		a := mustPack(t, want, Metadata{})
@@ -176,5 +178,12 @@ func BenchmarkPack(b *testing.B) {
 				mustPack(b, tr, Metadata{})
 			}
 		})
+	}
+}
+
+func TestPathTooLongForATarHasRuleAndRemedy(t *testing.T) {
+	_, err := Pack(newTree(t, []tree.File{{Path: strings.Repeat("x", 2<<20)}}), Metadata{})
+	if found := diag.Findings(err); len(found) != 1 || found[0].Rule != "file-name" || found[0].Remedy == "" || len(found[0].Message) > 400 {
+		t.Errorf("got %.500v", found)
 	}
 }

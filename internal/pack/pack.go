@@ -11,6 +11,7 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
+	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
@@ -20,14 +21,14 @@ const (
 )
 
 // Pack returns the artifact that holds t. It is safe for concurrent use, and
-// fails only on annotations that cannot be written.
+// fails only on annotations and paths that cannot be written.
 func Pack(t *tree.Tree, m Metadata) (*Artifact, error) {
 	if err := checkAnnotations(m.Annotations); err != nil {
 		return nil, err
 	}
 	layer, content, err := packLayer(t)
 	if err != nil {
-		return nil, fmt.Errorf("packing the layer: %w", err)
+		return nil, diag.Errorf("file-name", diag.Place{}, "cannot pack %w", err).Fix("shorten the path, or ignore the file")
 	}
 
 	a := &Artifact{ContentDigest: content}

@@ -71,7 +71,11 @@ func yamlFiles(where string, names []string, read func(string) ([]byte, error)) 
 		}
 		files = append(files, tree.File{Path: name, Data: data})
 	}
-	return tree.New(files)
+	all, err := tree.New(files)
+	if err != nil {
+		return nil, errorf("cannot use the manifests in %s: %w", where, err).Fix("rename or remove that file, or use the %s of a Flux release", tarballName)
+	}
+	return all, nil
 }
 
 // controllerRE finds the version of the controllers whose 1.N ships in Flux 2.N.

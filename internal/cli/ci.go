@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"io"
 	"os"
@@ -50,7 +49,7 @@ func logSafe(text string, defuse func(string) string) string {
 func (a *app) startCI(root *cobra.Command, args []string) {
 	cmd, _, _ := root.Find(args) // a mistyped command gives the root
 	a.ci.command = cmd.CommandPath()
-	words := append(strings.Fields(a.ci.command)[1:], args...)
+	words := slices.Concat(strings.Fields(a.ci.command)[1:], args)
 	a.ci.quiet = len(words) == 0 || slices.Contains(quietCommands, words[0])
 	if !onGitHub() || a.ci.quiet {
 		return
@@ -107,7 +106,7 @@ func (a *app) finishCI() {
 	})
 	if err != nil {
 		a.printFindings(diag.Findings(diag.Errorf(ruleOutput, diag.Place{}, "cannot write the step's outputs: %v", err).
-			Fix("make GITHUB_OUTPUT and RUNNER_TEMP writable, or set FLUXPACK_CI=off")))
+			Fix("make GITHUB_OUTPUT and RUNNER_TEMP writable, with room on their disk, or set FLUXPACK_CI=off")))
 		a.exitCode = exitInvalid
 	}
 }
@@ -124,7 +123,10 @@ func appendTo(variable string, write func(w io.Writer, size int64) error) error 
 	}
 	info, err := f.Stat()
 	if err == nil {
-		err = write(f, info.Size())
+		// Half of an output would make the runner refuse those of earlier commands too.
+		if err = write(f, info.Size()); err != nil {
+			_ = os.Truncate(name, info.Size())
+		}
 	}
 	return errors.Join(err, f.Close())
 }
@@ -137,6 +139,7 @@ func saveReport(rep *report.Report) (string, error) {
 	}
 	// A later step may run in a container, as another user.
 	if err := errors.Join(f.Chmod(0o644), ci.WriteReport(f, rep), f.Close()); err != nil {
+		_ = os.Remove(f.Name())
 		return "", err
 	}
 	return f.Name(), nil
@@ -155,9 +158,13 @@ func (a *app) locator(variable string) func(diag.Place) string {
 }
 
 // checkoutPath returns the slash path of a file below root, or "" if it is not
-// there. An empty root is the working directory.
+// there. The working directory stands in for a root that does not exist, as in
+// a container that has the checkout mounted elsewhere.
 func checkoutPath(root, file string) string {
-	root, errRoot := realPath(cmp.Or(root, "."))
+	if _, err := os.Stat(root); err != nil {
+		root = "."
+	}
+	root, errRoot := realPath(root)
 	file, errFile := realPath(file)
 	rel, errRel := filepath.Rel(root, file)
 	info, errStat := os.Stat(file)

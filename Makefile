@@ -9,11 +9,12 @@ test:
 	go test ./...
 
 # Runs each fuzz target in turn. A find lands in its package's testdata/fuzz: commit it with the fix.
+# By default Go would spend up to a minute on shrinking each input that reaches new code.
 FUZZTIME ?= 30s
 fuzz:
 	set -e; for file in $$(grep -rl --include='*_test.go' '^func Fuzz' internal); do \
 		for target in $$(sed -n 's/^func \(Fuzz[A-Za-z0-9]*\).*/\1/p' $$file); do \
-			go test ./$$(dirname $$file) -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) $(FUZZFLAGS); \
+			go test ./$$(dirname $$file) -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 20x $(FUZZFLAGS); \
 		done; \
 	done
 

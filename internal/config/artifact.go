@@ -22,7 +22,7 @@ func (d *decoder) artifact(a *Artifact) {
 	case a.Name == "":
 		d.failf(a.At, "this artifact has no name").Fix("add `name`")
 	case d.unfilled("name", a.Name, a.Of("name")):
-	case !nameRE.MatchString(a.Name):
+	case !isName(a.Name):
 		d.failf(a.Of("name"), "%q cannot name an artifact", a.Name).Fix(nameRemedy)
 	}
 	if a.URL != "" && !d.unfilled("url", a.URL, a.Of("url")) {

@@ -64,8 +64,8 @@ func (f Flux) Self() SourceRef { return SourceRef{"OCIRepository", f.Namespace, 
 
 var (
 	fluxVersionRE = regexp.MustCompile(`^v?2\.(\d{1,4})(\.\d+(-[0-9A-Za-z.-]+)?)?$`)
-	labelRE       = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$`)
-	objectNameRE  = regexp.MustCompile(`^[a-z0-9]([a-z0-9.-]{0,61}[a-z0-9])?$`)
+	labelRE       = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]*[a-z0-9])?$`)
+	objectNameRE  = regexp.MustCompile(`^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$`)
 )
 
 // FluxBefore reports whether version is a release older than 2.minor. The
@@ -85,7 +85,7 @@ func IsFluxVersion(version string) bool {
 }
 
 // IsNamespace reports whether name can be that of a namespace.
-func IsNamespace(name string) bool { return labelRE.MatchString(name) }
+func IsNamespace(name string) bool { return len(name) <= 63 && labelRE.MatchString(name) }
 
 // ClusterRepository is where clusters pull the artifact from.
 func (a Artifact) ClusterRepository() ociref.Repository {
@@ -94,7 +94,7 @@ func (a Artifact) ClusterRepository() ociref.Repository {
 
 // IsObjectName reports whether name can be that of a Flux object. Flux copies
 // such names into labels, which hold 63 characters.
-func IsObjectName(name string) bool { return objectNameRE.MatchString(name) }
+func IsObjectName(name string) bool { return len(name) <= 63 && objectNameRE.MatchString(name) }
 
 const objectNameRemedy = "use at most 63 lower-case letters, digits, '-' and '.'"
 

@@ -46,7 +46,7 @@ var sourceKinds = []sourceKind{
 }
 
 var (
-	nameRE    = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9._-]{0,251}[A-Za-z0-9])?$`)
+	nameRE    = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?$`)
 	bucketRE  = regexp.MustCompile(`^(s3|gs|azblob)://[^/]`)
 	commitRE  = regexp.MustCompile(`^[0-9a-fA-F]{40}$`)
 	envNameRE = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
@@ -62,7 +62,7 @@ func (p Pos) written(keys ...string) []string {
 }
 
 func (d *decoder) source(s *Source, dir string) {
-	if !nameRE.MatchString(s.Name) {
+	if !isName(s.Name) {
 		d.failf(s.At, "%q cannot name a source", s.Name).Fix(nameRemedy)
 	}
 	kind, ok := d.sourceKind(s)
@@ -226,3 +226,6 @@ func (d *decoder) semver(s *Source) {
 		d.failf(s.Of("semverFilter"), "semverFilter has no effect without semver").Fix("add a range, or remove the filter")
 	}
 }
+
+// isName counts the length apart, since a counted pattern is slow to compile.
+func isName(name string) bool { return len(name) <= 253 && nameRE.MatchString(name) }

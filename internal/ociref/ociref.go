@@ -17,7 +17,7 @@ const Scheme = "oci://"
 var (
 	hostRE    = regexp.MustCompile(`^([a-zA-Z0-9]([a-zA-Z0-9._-]*[a-zA-Z0-9])?|\[[0-9a-fA-F:.]+\])(:[0-9]{1,5})?$`)
 	segmentRE = regexp.MustCompile(`^[a-z0-9]+((\.|_|__|-+)[a-z0-9]+)*$`)
-	tagRE     = regexp.MustCompile(`^\w[\w.-]{0,127}$`)
+	tagRE     = regexp.MustCompile(`^\w[\w.-]*$`)
 	digestRE  = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)
 )
 
@@ -149,7 +149,7 @@ func checkPath(repo string) error {
 // CheckTag returns an error unless registries accept tag.
 func CheckTag(tag string) error {
 	switch {
-	case tagRE.MatchString(tag):
+	case len(tag) <= 128 && tagRE.MatchString(tag):
 		return nil
 	case strings.Contains(tag, "+"):
 		return fmt.Errorf("tag %q holds a '+', which registries refuse; leave out the build metadata (with '_' in its place, Flux's semver would not see the tag)", tag)

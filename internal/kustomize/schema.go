@@ -37,7 +37,11 @@ func (g *schemaGuard) hold(builtin, custom bool) (release func()) {
 		g.mu.RUnlock()
 
 		g.mu.Lock()
-		openapi.Schema()
+		if !g.parsed && loadBuiltinSchema() != nil {
+			// A kyaml whose asset has another form can still read it by itself.
+			openapi.ResetOpenAPI()
+			openapi.Schema()
+		}
 		g.parsed = true
 		g.mu.Unlock()
 	}

@@ -17,8 +17,20 @@ var digestRE = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)
 
 // Put streams r into the cache and returns its digest, as in "sha256:…".
 // An error from r stays in the chain, and leaves nothing behind.
-func (c *Cache) Put(r io.Reader) (digest string, err error) {
-	e, hash := c.begin(areaBlobs), sha256.New()
+func (c *Cache) Put(r io.Reader) (digest string, err error) { return c.begin(areaBlobs).fill(r) }
+
+// PutFile is Put for a blob that is read with Open, and may be too large for
+// memory. When no disk takes it, it gives ErrNoRoom, of which Warnings tells.
+func (c *Cache) PutFile(r io.Reader) (digest string, err error) {
+	e := c.begin(areaBlobs)
+	if e.diskOnly = true; e.file == nil {
+		return "", ErrNoRoom
+	}
+	return e.fill(r)
+}
+
+func (e *entry) fill(r io.Reader) (digest string, err error) {
+	hash := sha256.New()
 	defer e.abandon()
 	if _, err := io.Copy(io.MultiWriter(e, hash), r); err != nil {
 		return "", err

@@ -23,6 +23,9 @@ import (
 // ErrMiss says that an entry is absent, unreadable or damaged.
 var ErrMiss = errors.New("not in the cache")
 
+// ErrNoRoom says that neither the cache nor a temporary directory takes an entry.
+var ErrNoRoom = errors.New("no room in the cache")
+
 const ruleCache = "cache"
 
 // The areas of a cache, each a directory below its root.

@@ -21,6 +21,8 @@ type entry struct {
 	file   *os.File
 	size   int64
 	memory bytes.Buffer
+	// diskOnly makes it fail in place of moving.
+	diskOnly bool
 }
 
 func (c *Cache) begin(area string) *entry { return &entry{c: c, area: area, file: c.stage(area)} }
@@ -45,6 +47,9 @@ func (e *entry) toMemory(cause error) error {
 	e.c.mu.Lock()
 	e.c.giveUp(cause)
 	e.c.mu.Unlock()
+	if e.diskOnly {
+		return ErrNoRoom
+	}
 	f, err := os.Open(e.file.Name())
 	if err == nil {
 		defer f.Close()

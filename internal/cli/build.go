@@ -3,9 +3,11 @@ package cli
 import (
 	"context"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/fluxpack/fluxpack/internal/output"
 	"github.com/fluxpack/fluxpack/internal/pipeline"
 )
 
@@ -35,10 +37,16 @@ beside the config.`,
 			if req.Stamp, err = stamp.stamp(); err != nil {
 				return err
 			}
-			if out == (pipeline.Outputs{}) {
+			isDefault := out == (pipeline.Outputs{})
+			if isDefault {
 				out.Layout = filepath.Join(filepath.Dir(a.configFile), ".fluxpack", "layout")
 			}
 			rep := pipeline.Build(ctx, req, out)
+			for i, f := range rep.Findings {
+				if isDefault && strings.HasSuffix(f.Remedy, output.OtherDirectory) {
+					rep.Findings[i].Remedy += " with --layout or --dir; `fluxpack check` writes nothing"
+				}
+			}
 			a.finish(ctx, rep, func(p *printer) {
 				if rep.Failed() {
 					return

@@ -15,6 +15,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/ci"
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/output"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -106,7 +107,7 @@ func (f reportFile) failure(err error) error {
 	if err == nil {
 		return nil
 	}
-	return diag.Errorf(ruleOutput, diag.Place{}, "cannot write the file of --%s: %w", f.flag, err).Fix("name a file that can be written")
+	return diag.CannotWrite("the file of --"+f.flag+", "+*f.path, err, "name a file that can be written")
 }
 
 func (a *app) writeReportFiles(rep *report.Report) error {
@@ -128,7 +129,7 @@ func (a *app) writeReportFiles(rep *report.Report) error {
 		var content bytes.Buffer
 		err := writers[file.path](&content)
 		if err == nil {
-			err = os.WriteFile(*file.path, content.Bytes(), 0o666)
+			err = output.ReplaceFile(*file.path, content.Bytes())
 		}
 		errs = append(errs, file.failure(err))
 	}

@@ -26,6 +26,15 @@ func WriteRemedy(err error, elsewhere string) string {
 	return elsewhere
 }
 
+// CannotWrite describes a failure to write what, such as a path that the user
+// knows. It leaves out the path in err, which is often that of a staging file.
+func CannotWrite(what string, err error, elsewhere string) *Error {
+	if errno, ok := errors.AsType[syscall.Errno](err); ok {
+		err = errno
+	}
+	return Errorf(RuleOutput, Place{}, "cannot write %s: %w", what, err).Fix("%s", WriteRemedy(err, elsewhere))
+}
+
 // NoTempSpace describes a failure to keep something among the temporary files.
 func NoTempSpace(what string, err error) *Error {
 	return Errorf(RuleOutput, Place{}, "cannot write %s to a temporary file: %w", what, err).

@@ -69,7 +69,7 @@ func (u *LayoutUpdate) PutBlob(digest string, data []byte) error {
 		return nil
 	}
 	u.written[digest] = true
-	return u.tx.putFile(blobPath(digest), data)
+	return withoutOwnName(u.tx.putFile(blobPath(digest), data))
 }
 
 // Set adds an entry to the index, in place of the one with the same name.

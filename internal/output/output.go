@@ -19,8 +19,11 @@ import (
 // destination: the marker, the lock and staging directories.
 const OwnPrefix = ".fluxpack-"
 
+// OtherDirectory ends the remedy for a destination that cannot be written.
+const OtherDirectory = "name another directory"
+
 const (
-	ruleOutput = "output"
+	ruleOutput = diag.RuleOutput
 
 	fileMode = 0o644
 	execMode = 0o755

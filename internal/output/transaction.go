@@ -35,12 +35,16 @@ type transaction struct {
 func transact(ctx context.Context, dir string, change func(*transaction) error) (err error) {
 	defer func() {
 		if _, explained := errors.AsType[*diag.Error](err); err != nil && !explained {
-			err = diag.Errorf(ruleOutput, diag.Place{}, "writing to %s: %w", dir, err)
+			failure := diag.Errorf(ruleOutput, diag.Place{}, "writing to %s: %w", dir, err)
+			if ctx.Err() == nil {
+				failure.Remedy = diag.WriteRemedy(err, OtherDirectory)
+			}
+			err = failure
 		}
 	}()
 	lock, err := lockDir(ctx, dir)
 	if err != nil {
-		return err
+		return withoutOwnName(err)
 	}
 	defer func() { lock.release(err != nil) }()
 
@@ -52,13 +56,21 @@ func transact(ctx context.Context, dir string, change func(*transaction) error) 
 
 	tx := &transaction{root: root, createdDir: len(lock.created) > 0, stage: stagePrefix + rand.Text()[:8]}
 	if err := root.Mkdir(tx.stage, dirMode); err != nil {
-		return err
+		return withoutOwnName(err)
 	}
 	if err := change(tx); err != nil {
-		return errors.Join(err, tx.rollBack())
+		return errors.Join(withoutOwnName(err), tx.rollBack())
 	}
 	tx.sweep()
 	return nil
+}
+
+// withoutOwnName drops the name of a lock or a staging file, which is gone by the time anybody looks.
+func withoutOwnName(err error) error {
+	if pathErr, ok := err.(*fs.PathError); ok && strings.Contains(pathErr.Path, OwnPrefix) { //nolint:errorlint // a wrapper has words to keep
+		return pathErr.Err
+	}
+	return err
 }
 
 func (tx *transaction) rollBack() error {

@@ -5,7 +5,9 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/fluxpack/fluxpack/internal/ociref"
@@ -53,4 +55,20 @@ func TestFaultsInAPush(t *testing.T) {
 		}
 	}
 	transporttest.Run(t, transporttest.Remote{Name: "push", Upstream: reg.Host, Prepare: prepare})
+
+	t.Run("tokens expire at each request", func(t *testing.T) {
+		var left atomic.Int32
+		reg.SetHook(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+			if left.Add(-1) == 0 {
+				reg.ExpireTokens()
+			}
+			next.ServeHTTP(w, r)
+		})
+		for n := int32(1); left.Load() <= 0; n++ {
+			left.Store(n)
+			if err := prepare(t, reg.Host, transport.Retry{Attempts: 1})(); err != nil {
+				t.Errorf("request %d: %v", n, err)
+			}
+		}
+	})
 }

@@ -38,17 +38,19 @@ func Install(files *tree.Tree, version string, b config.Bootstrap) ([]byte, erro
 	// The generator works on disk, and may read the parent of its directory.
 	root, err := os.MkdirTemp("", "fluxpack-install-")
 	if err != nil {
-		return nil, fmt.Errorf("cannot render Flux without a temporary directory: %w", err)
+		return nil, diag.NoTempSpace("Flux's manifests", err)
 	}
 	defer func() { _ = os.RemoveAll(root) }()
 	dir, err := writeRelease(root, files, releaseFiles(opts))
 	if err != nil {
-		return nil, fmt.Errorf("cannot write Flux's manifests to a temporary directory: %w", err)
+		return nil, diag.NoTempSpace("Flux's manifests", err)
 	}
 
 	var content string
 	kustomize.Alone(func() { content, err = generateInstall(opts, dir) })
-	if err != nil {
+	if diag.IsDiskFull(err) {
+		return nil, diag.NoTempSpace("Flux's manifests", err)
+	} else if err != nil {
 		return nil, diag.Errorf(ruleRender, b.At, "cannot render Flux %s: %w", version, err).Fix(remedyPristine)
 	}
 	return []byte(content), nil

@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"os"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -124,4 +126,22 @@ func TestFaults(t *testing.T) {
 		remotes = append(remotes, transporttest.Remote{Name: s.name, Upstream: s.host, Prepare: prepare, Blind: s.blind})
 	}
 	transporttest.Run(t, remotes...)
+}
+
+// A list of references that ends between two lines is well-formed as far as it goes.
+func TestGitListCutBetweenLines(t *testing.T) {
+	repo := newRepo(t)
+	repo.Commit(version("1"))
+	repo.Git("tag", "v1.0.0")
+	repo.Git("tag", "v1.1.0")
+	for lines := range 7 { // the service, a flush, HEAD, main and two tags; the last flush is missing
+		cut := spoil(func(r *http.Request) bool { return r.Method == http.MethodGet }, func(w http.ResponseWriter, genuine []byte) {
+			for range lines {
+				size, _ := strconv.ParseInt(string(genuine[:4]), 16, 0)
+				n, _ := w.Write(genuine[:max(size, 4)])
+				genuine = genuine[n:]
+			}
+		})
+		fail(t, "git: "+serveRepo(t, repo, sourcetest.GitOptions{Wrap: cut}).URL+"/repo", "semver: 1.x").blamesRemote("broke off")
+	}
 }

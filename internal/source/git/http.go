@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"net/http"
+	"regexp"
 	"strings"
 	"time"
 
@@ -22,6 +24,9 @@ import (
 // defaultUsername accompanies a token, for which the forges require a name and
 // ignore it. It is also their account for SSH.
 const defaultUsername = "git"
+
+// endOfLinesRE matches what go-git says of an answer that ends between two lines.
+var endOfLinesRE = regexp.MustCompile(`^pkt-line \d+: EOF`)
 
 // stallLimit is how long a server, an agent or a credential helper may keep silent.
 func stallLimit(env driver.Env) time.Duration { return cmp.Or(env.Retry.Stall, 30*time.Second) }
@@ -141,6 +146,8 @@ func (r *remote) failure(err error) error {
 	case strings.Contains(err.Error(), pktline.ErrInvalidPktLen.Error()): // go-git does not always wrap it
 		return diag.Remotef("%s did not answer in Git's protocol: the answer is a web page, or is cut short", r.name).
 			Fix("use the address that git clone takes, not that of a web page; if it is right, check the server and any proxy before it")
+	case errors.Is(err, packp.ErrEmptyInput), endOfLinesRE.MatchString(err.Error()):
+		err = io.ErrUnexpectedEOF
 	}
 	if r.secret != "" && strings.Contains(err.Error(), r.secret) {
 		err = errors.New(strings.ReplaceAll(err.Error(), r.secret, "***"))

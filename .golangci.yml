@@ -76,11 +76,19 @@ linters:
               pkg: github.com/fluxpack/fluxpack/
               desc: imports point one way; .golangci.yml lists what this layer may use
 
+        limit:
+          list-mode: lax
+          files: ["**/internal/limit/**", "!$test"]
+          allow:
+            - github.com/fluxpack/fluxpack/internal/diag
+          deny: *upward
+
         archive-and-pack:
           list-mode: lax
           files: ["**/internal/archive/**", "**/internal/pack/**", "!$test"]
           allow:
             - github.com/fluxpack/fluxpack/internal/diag
+            - github.com/fluxpack/fluxpack/internal/limit
             - github.com/fluxpack/fluxpack/internal/tree
           deny: &no-io
             - *other-layers
@@ -94,6 +102,7 @@ linters:
           allow:
             - github.com/fluxpack/fluxpack/internal/manifest
             - github.com/fluxpack/fluxpack/internal/diag
+            - github.com/fluxpack/fluxpack/internal/limit
             - github.com/fluxpack/fluxpack/internal/ociref
             - github.com/fluxpack/fluxpack/internal/pattern
             - github.com/fluxpack/fluxpack/internal/tree
@@ -104,6 +113,7 @@ linters:
           files: ["**/internal/ignore/**", "**/internal/manifest/**", "!$test"]
           allow:
             - github.com/fluxpack/fluxpack/internal/diag
+            - github.com/fluxpack/fluxpack/internal/limit
             - github.com/fluxpack/fluxpack/internal/tree
           deny: *upward
 
@@ -114,6 +124,7 @@ linters:
             - github.com/fluxpack/fluxpack/internal/archive
             - github.com/fluxpack/fluxpack/internal/config
             - github.com/fluxpack/fluxpack/internal/diag
+            - github.com/fluxpack/fluxpack/internal/limit
             - github.com/fluxpack/fluxpack/internal/ignore
             - github.com/fluxpack/fluxpack/internal/manifest
             - github.com/fluxpack/fluxpack/internal/pattern
@@ -127,6 +138,7 @@ linters:
             - github.com/fluxpack/fluxpack/internal/compose
             - github.com/fluxpack/fluxpack/internal/config
             - github.com/fluxpack/fluxpack/internal/diag
+            - github.com/fluxpack/fluxpack/internal/limit
             - github.com/fluxpack/fluxpack/internal/diagnose
             - github.com/fluxpack/fluxpack/internal/ignore
             - github.com/fluxpack/fluxpack/internal/kustomize
@@ -141,6 +153,7 @@ linters:
           files: ["**/internal/diagnose/**", "**/internal/kustomize/**", "**/internal/sops/**", "**/internal/substitute/**", "!$test"]
           allow:
             - github.com/fluxpack/fluxpack/internal/diag
+            - github.com/fluxpack/fluxpack/internal/limit
             - github.com/fluxpack/fluxpack/internal/ignore
             - github.com/fluxpack/fluxpack/internal/manifest
             - github.com/fluxpack/fluxpack/internal/tree
@@ -153,6 +166,7 @@ linters:
             - github.com/fluxpack/fluxpack/internal/compose
             - github.com/fluxpack/fluxpack/internal/config
             - github.com/fluxpack/fluxpack/internal/diag
+            - github.com/fluxpack/fluxpack/internal/limit
             - github.com/fluxpack/fluxpack/internal/kustomize
             - github.com/fluxpack/fluxpack/internal/manifest
             - github.com/fluxpack/fluxpack/internal/ociref
@@ -169,6 +183,7 @@ linters:
             - github.com/fluxpack/fluxpack/internal/archive
             - github.com/fluxpack/fluxpack/internal/cache
             - github.com/fluxpack/fluxpack/internal/diag
+            - github.com/fluxpack/fluxpack/internal/limit
             - github.com/fluxpack/fluxpack/internal/transport
             - github.com/fluxpack/fluxpack/internal/tree
           deny: *upward
@@ -190,6 +205,7 @@ linters:
             - github.com/fluxpack/fluxpack/internal/compose
             - github.com/fluxpack/fluxpack/internal/config
             - github.com/fluxpack/fluxpack/internal/diag
+            - github.com/fluxpack/fluxpack/internal/limit
             - github.com/fluxpack/fluxpack/internal/diagnose
             - github.com/fluxpack/fluxpack/internal/ignore
             - github.com/fluxpack/fluxpack/internal/kustomize
@@ -208,6 +224,7 @@ linters:
             - github.com/fluxpack/fluxpack/internal/compose
             - github.com/fluxpack/fluxpack/internal/config
             - github.com/fluxpack/fluxpack/internal/diag
+            - github.com/fluxpack/fluxpack/internal/limit
             - github.com/fluxpack/fluxpack/internal/diagnose
             - github.com/fluxpack/fluxpack/internal/ignore
             - github.com/fluxpack/fluxpack/internal/manifest
@@ -239,6 +256,7 @@ linters:
             - github.com/fluxpack/fluxpack/internal/compose
             - github.com/fluxpack/fluxpack/internal/config
             - github.com/fluxpack/fluxpack/internal/diag
+            - github.com/fluxpack/fluxpack/internal/limit
             - github.com/fluxpack/fluxpack/internal/ociref
             - github.com/fluxpack/fluxpack/internal/pack
             - github.com/fluxpack/fluxpack/internal/pattern
@@ -251,6 +269,7 @@ linters:
           files: ["**/internal/mirror/**", "!$test"]
           allow:
             - github.com/fluxpack/fluxpack/internal/diag
+            - github.com/fluxpack/fluxpack/internal/limit
             - github.com/fluxpack/fluxpack/internal/ociref
             - github.com/fluxpack/fluxpack/internal/output
             - github.com/fluxpack/fluxpack/internal/pack
@@ -267,6 +286,7 @@ linters:
             - github.com/fluxpack/fluxpack/internal/check
             - github.com/fluxpack/fluxpack/internal/compose
             - github.com/fluxpack/fluxpack/internal/diag
+            - github.com/fluxpack/fluxpack/internal/limit
             - github.com/fluxpack/fluxpack/internal/ignore
             - github.com/fluxpack/fluxpack/internal/kustomize
             - github.com/fluxpack/fluxpack/internal/mirror
@@ -301,6 +321,7 @@ linters:
           files: ["**/internal/registry/**", "!$test"]
           allow:
             - github.com/fluxpack/fluxpack/internal/diag
+            - github.com/fluxpack/fluxpack/internal/limit
             - github.com/fluxpack/fluxpack/internal/ociref
             - github.com/fluxpack/fluxpack/internal/transport
           deny: *upward
@@ -316,6 +337,7 @@ linters:
             - github.com/fluxpack/fluxpack/internal/archive
             - github.com/fluxpack/fluxpack/internal/config
             - github.com/fluxpack/fluxpack/internal/diag
+            - github.com/fluxpack/fluxpack/internal/limit
             - github.com/fluxpack/fluxpack/internal/ociref
             - github.com/fluxpack/fluxpack/internal/registry
             - github.com/fluxpack/fluxpack/internal/source

@@ -12,6 +12,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/diagnose"
 	"github.com/fluxpack/fluxpack/internal/kustomize"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
@@ -67,7 +68,7 @@ func compare(t failer, in input) ([]object, error) {
 	}
 	if len(want) > 0 {
 		options := diagnose.Options{Components: spec.Components, IgnoreMissingComponents: spec.IgnoreMissingComponents}
-		findings := diagnose.New(artifact, nil).Path(in.dir, options).Findings
+		findings := diagnose.New(artifact, nil, limit.Limits{}).Path(in.dir, options).Findings
 		if diag.HasErrors(findings) {
 			t.Fatalf("false error: Flux builds %d objects, but fluxpack reports %+v", len(want), findings)
 		}
@@ -76,7 +77,7 @@ func compare(t failer, in input) ([]object, error) {
 }
 
 func fluxpackBuild(t failer, artifact *tree.Tree, in input, spec kustomize.Spec) ([]object, error) {
-	built, err := kustomize.Build(artifact, in.dir, spec)
+	built, err := kustomize.Build(artifact, in.dir, spec, limit.Limits{})
 	if err != nil {
 		return nil, err
 	}

@@ -5,9 +5,11 @@ package archive
 import (
 	"bytes"
 	"errors"
+	"math"
 	"slices"
 	"strings"
 
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
@@ -24,29 +26,30 @@ func IsArchive(name string) bool {
 // Unpack lists the archive in data, whose format it tells from the first bytes.
 //
 // Symbolic links stay links, hard links become copies, and devices and pipes are
-// tree.KindSpecial. It refuses an archive that is damaged, that is past one of
-// the package's limits, or that has an entry twice or outside its root.
-func Unpack(data []byte) (*tree.Index, error) {
-	return unpack(data, limits{size: MaxSize, entries: MaxEntries})
-}
-
-func unpack(data []byte, l limits) (*tree.Index, error) {
-	var items []tree.Item
-	var err error
-	switch b := newBudget(l); {
-	case hasMagic(data, 0, "\x1f\x8b"):
-		items, err = readTarGzip(data, b)
-	case hasMagic(data, 0, "PK\x03\x04"), hasMagic(data, 0, "PK\x05\x06"):
-		items, err = readZip(data, b)
-	case hasMagic(data, tarMagicOffset, "ustar"), len(data) >= 2*tarBlock && allZero(data):
-		items, err = readTar(bytes.NewReader(data), b)
-	default:
-		err = unknownFormat(data)
+// tree.KindSpecial. It refuses an archive that is damaged, that is past a
+// limit, or that has an entry twice or outside its root.
+func Unpack(data []byte, limits limit.Limits) (*tree.Index, error) {
+	b := newBudget(limits, max(minTrusted, trustedRatio*int64(len(data))))
+	items, err := read(data, b)
+	if err == nil && b.dropped {
+		items, err = read(data, newBudget(limits, math.MaxInt64))
 	}
 	if err != nil {
 		return nil, err
 	}
 	return tree.NewIndex(items)
+}
+
+func read(data []byte, b *budget) ([]tree.Item, error) {
+	switch {
+	case hasMagic(data, 0, "\x1f\x8b"):
+		return readTarGzip(data, b)
+	case hasMagic(data, 0, "PK\x03\x04"), hasMagic(data, 0, "PK\x05\x06"):
+		return readZip(data, b)
+	case hasMagic(data, tarMagicOffset, "ustar"), len(data) >= 2*tarBlock && allZero(data):
+		return readTar(bytes.NewReader(data), b)
+	}
+	return nil, unknownFormat(data)
 }
 
 // unknownFormat says what data is instead, without quoting any of it.

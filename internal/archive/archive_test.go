@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
@@ -60,7 +61,7 @@ func TestUnpack(t *testing.T) {
 		"zip from Windows": {makeZip(t, zipEntry{name: `a\b.yaml`, data: "x"}, zipEntry{name: `c\`}), []string{"a/", "a/b.yaml = x", "c/"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			index, err := Unpack(tc.data)
+			index, err := Unpack(tc.data, limit.Limits{})
 			must(t, err)
 			if diff := cmp.Diff(tc.want, describe(t, index, ".")); diff != "" {
 				t.Error(diff)
@@ -98,12 +99,12 @@ func TestUnpackRefuses(t *testing.T) {
 		"two archives":         {makeGzip(t, two, two), "two archives are joined"},
 		"zip checksum":         {flip(zipped, bytes.Index(zipped, []byte("content"))), `entry "a": zip: checksum error`},
 		"zip with a password":  {zipHeaderOnly(t, zip.FileHeader{Name: "a", Flags: zipEncrypted}), `entry "a": it is encrypted`},
-		"tar claims too much":  {tarHeaderOnly(t, "a", MaxSize+1), `entry "a": the archive unpacks to more than the limit of 1024 MiB`},
-		"tar claims falsely":   {tarHeaderOnly(t, "a", MaxSize/2), `entry "a": the archive is truncated`},
-		"zip claims too much":  {zipHeaderOnly(t, zip.FileHeader{Name: "a", UncompressedSize64: math.MaxUint64}), "limit of 1024 MiB"},
+		"tar claims too much":  {tarHeaderOnly(t, "a", 1<<30+1), `entry "a": the archive exceeds the unpacked-size limit of 1GiB`},
+		"tar claims falsely":   {tarHeaderOnly(t, "a", 1<<29), `entry "a": the archive is truncated`},
+		"zip claims too much":  {zipHeaderOnly(t, zip.FileHeader{Name: "a", UncompressedSize64: math.MaxUint64}), "limit of 1GiB"},
 		"name beyond all need": {makeTar(t, file(strings.Repeat("a/", MaxNameLength)+"b", "")), "limit of 4096 bytes"},
 	} {
-		if _, err := Unpack(tc.data); err == nil || !strings.Contains(err.Error(), tc.want) {
+		if _, err := Unpack(tc.data, limit.Limits{}); err == nil || !strings.Contains(err.Error(), tc.want) {
 			t.Errorf("%s: got %v, want an error with %q", name, err, tc.want)
 		}
 	}
@@ -117,7 +118,7 @@ func TestEveryTruncationIsAnError(t *testing.T) {
 		"zip":  makeZip(t, zipEntry{name: "a", data: "first"}),
 	} {
 		for size := range data {
-			if _, err := Unpack(data[:size]); err == nil {
+			if _, err := Unpack(data[:size], limit.Limits{}); err == nil {
 				t.Errorf("%s: accepted %d of %d bytes", name, size, len(data))
 			}
 		}
@@ -125,7 +126,7 @@ func TestEveryTruncationIsAnError(t *testing.T) {
 }
 
 func TestLimits(t *testing.T) {
-	small := limits{size: 1 << 20, entries: 3}
+	small := limit.Limits{}.With(limit.UnpackedSize, 1<<20).With(limit.Files, 3).With(limit.Nesting, 4)
 	half := strings.Repeat("x", 1<<19)
 	for name, tc := range map[string]struct {
 		data []byte
@@ -134,13 +135,25 @@ func TestLimits(t *testing.T) {
 		"at the limit":        {makeTar(t, other(tar.TypeDir, "d/", ""), file("d/a", half), file("d/b", "")), ""},
 		"entries":             {makeTar(t, file("a", ""), file("b", ""), file("c", ""), file("d", "")), "limit of 3 entries"},
 		"implied directories": {makeZip(t, zipEntry{name: "a/b/c/d"}), "limit of 3 entries"},
-		"files add up":        {makeZip(t, zipEntry{name: "a", data: half}, zipEntry{name: "b", data: half}), "limit of 1 MiB"},
-		"hard links add up":   {makeTar(t, file("a", half), other(tar.TypeLink, "b", "a")), "limit of 1 MiB"},
-		"endless padding":     {makeGzip(t, make([]byte, 2<<20)), "limit of 1 MiB"},
+		"depth":               {makeTar(t, file("a/b/c/d/e", "")), "limit of 4 levels"},
+		"files add up":        {makeZip(t, zipEntry{name: "a", data: half}, zipEntry{name: "b", data: half}), "limit of 1MiB"},
+		"hard links add up":   {makeTar(t, file("a", half), other(tar.TypeLink, "b", "a")), "limit of 1MiB"},
+		"endless padding":     {makeGzip(t, make([]byte, 2<<20)), "limit of 1MiB"},
 	} {
-		_, err := unpack(tc.data, small)
+		_, err := Unpack(tc.data, small)
 		if (err == nil) != (tc.want == "") || err != nil && !strings.Contains(err.Error(), tc.want) {
 			t.Errorf("%s: got %v, want %q", name, err, tc.want)
+		}
+	}
+}
+
+func TestAnArchiveThatIsReadTwiceLosesNothing(t *testing.T) {
+	large := strings.Repeat("x", minTrusted)
+	index, err := Unpack(makeGzip(t, makeTar(t, file("a", large), file("b", "last"), other(tar.TypeLink, "c", "b"))), limit.Limits{})
+	must(t, err)
+	for name, want := range map[string]string{"a": large, "b": "last", "c": "last"} {
+		if got, err := index.Read(name); err != nil || string(got) != want {
+			t.Errorf("%s has %d bytes, %v", name, len(got), err)
 		}
 	}
 }
@@ -151,7 +164,7 @@ func FuzzUnpack(f *testing.F) {
 	f.Add(makeGzip(f, plain))
 	f.Add(makeZip(f, zipEntry{name: "a/b", data: "x"}))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		index, err := unpack(data, limits{size: 1 << 20, entries: 100})
+		index, err := Unpack(data, limit.Limits{}.With(limit.UnpackedSize, 1<<20).With(limit.Files, 1000))
 		if err != nil {
 			return
 		}

@@ -1,40 +1,43 @@
 package archive
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"path"
 	"slices"
 
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
-// Limits on one archive, far above any real set of manifests.
+// MaxNameLength bounds the bytes of one entry's name.
+const MaxNameLength = 4096
+
+// A tar does not say beforehand what it unpacks to. One that grows past both of
+// these is read to its end with nothing kept, and again only if it is within the limits.
 const (
-	// MaxSize bounds the bytes of all files and names once unpacked.
-	MaxSize = 1 << 30
-	// MaxEntries bounds the entries, with the directories that their names imply.
-	MaxEntries = 1_000_000
-	// MaxNameLength bounds the bytes of one entry's name.
-	MaxNameLength = 4096
+	minTrusted   = 32 << 20
+	trustedRatio = 8
 )
+
+const subject = "the archive"
 
 var errTruncated = errors.New("the archive is truncated")
 
-type limits struct {
-	size    uint64
-	entries int
-}
-
 // budget counts what an archive has claimed so far.
 type budget struct {
-	limit, used limits
-	dirs        map[string]bool
+	limits        limit.Limits
+	size, entries int64
+	dirs          map[string]bool
+	// trusted is the size up to which a tar's content is kept, and dropped says that some was not.
+	trusted int64
+	dropped bool
 }
 
-func newBudget(l limits) *budget {
-	return &budget{limit: l, dirs: map[string]bool{".": true}}
+func newBudget(limits limit.Limits, trusted int64) *budget {
+	return &budget{limits: limits, trusted: trusted, dirs: map[string]bool{".": true}}
 }
 
 // admit accounts for an entry by its header, before any of its bytes are read.
@@ -46,26 +49,20 @@ func (b *budget) admit(name string, isDir bool, size uint64) error {
 		return errors.New("it leaves the archive's root")
 	}
 	name = path.Clean(name)
+	if err := b.limits.CheckDepth(name); err != nil {
+		return err
+	}
 	if isDir {
 		b.dirs[name] = true
 	}
-	b.used.entries++
+	b.entries++
 	for dir := path.Dir(name); !b.dirs[dir]; dir = path.Dir(dir) {
 		b.dirs[dir] = true
-		b.used.entries++
+		b.entries++
 	}
-	if b.used.entries > b.limit.entries {
-		return fmt.Errorf("the archive has more than the limit of %d entries", b.limit.entries)
-	}
-	b.used.size += uint64(len(name)) + min(size, b.limit.size) // min keeps the sum from wrapping
-	if b.used.size > b.limit.size {
-		return b.tooLarge()
-	}
-	return nil
-}
-
-func (b *budget) tooLarge() error {
-	return fmt.Errorf("the archive unpacks to more than the limit of %d MiB", b.limit.size>>20)
+	// min keeps the sum from wrapping.
+	b.size += int64(len(name)) + int64(min(size, uint64(b.limits.Max(limit.UnpackedSize))))
+	return cmp.Or(b.limits.Check(limit.Files, b.entries, subject), b.limits.Check(limit.UnpackedSize, b.size, subject))
 }
 
 // readEntry reads r to its end, which is when zip verifies a checksum. The

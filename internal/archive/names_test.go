@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
@@ -42,7 +43,7 @@ func FuzzEntryNames(f *testing.F) {
 		must(t, zw.Close())
 
 		for _, data := range [][]byte{tarred.Bytes(), zipped.Bytes()} {
-			index, err := Unpack(data)
+			index, err := Unpack(data, limit.Limits{})
 			if err != nil {
 				continue
 			}

@@ -7,14 +7,11 @@ import (
 	"io"
 	"path"
 
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
-const (
-	tarBlock = 512
-	// tarOverhead is the room that an entry gets for its headers and padding.
-	tarOverhead = 4 * tarBlock
-)
+const tarBlock = 512
 
 func readTar(r io.Reader, b *budget) ([]tree.Item, error) {
 	stream := &tarStream{r: r, budget: b}
@@ -71,6 +68,11 @@ func tarItem(tr *tar.Reader, header *tar.Header, b *budget) (tree.Item, error) {
 		return tree.Item{}, err
 	}
 	// Reading every kind leaves the stream at the entry's end, which checkEnd relies on.
+	if b.size > b.trusted {
+		b.dropped = true
+		_, err := io.Copy(io.Discard, tr)
+		return item, err
+	}
 	data, err := readEntry(tr, int(size))
 	if item.Kind == tree.KindFile {
 		item.Data = data
@@ -95,8 +97,8 @@ type tarStream struct {
 }
 
 func (s *tarStream) Read(p []byte) (int, error) {
-	if limit := s.budget.limit; s.offset > limit.size+uint64(limit.entries)*tarOverhead {
-		return 0, s.budget.tooLarge()
+	if limits := s.budget.limits; s.offset > uint64(limits.TarSize()) {
+		return 0, limits.Exceeded(limit.UnpackedSize, subject)
 	}
 	n, err := s.r.Read(p)
 	s.offset += uint64(n)

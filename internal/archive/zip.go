@@ -8,15 +8,22 @@ import (
 	"io/fs"
 	"strings"
 
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
 const (
 	zipEncrypted   = 1 << 0 // a bit of FileHeader.Flags
-	zipCreatorUnix = 3      // the high byte of FileHeader.CreatorVersion
+	zipEntryMagic  = "PK\x01\x02"
+	zipMagicSlack  = 2 // leaves room for the entries of zips that are stored in this one
+	zipCreatorUnix = 3 // the high byte of FileHeader.CreatorVersion
 )
 
 func readZip(data []byte, b *budget) ([]tree.Item, error) {
+	// Package zip lists every entry before it returns one, at five times their size.
+	if err := b.limits.Check(limit.Files, int64(bytes.Count(data, []byte(zipEntryMagic)))/zipMagicSlack, subject); err != nil {
+		return nil, err
+	}
 	zr, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
 	if err != nil && !errors.Is(err, zip.ErrInsecurePath) { // admit judges names
 		return nil, fmt.Errorf("the zip archive is truncated or damaged: %w", err)

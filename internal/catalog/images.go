@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"path"
 	"slices"
@@ -43,7 +44,11 @@ func (d *Description) addImages(ctx context.Context, src mirror.Source, top *ope
 	images := map[string]bool{}
 	var flux []kustomize.Object
 	for i, o := range all {
-		for _, b := range o.builds(consumers(flux, reached[i].Pin)) {
+		builds, err := o.builds(consumers(flux, reached[i].Pin))
+		if err != nil {
+			return fmt.Errorf("%s: %w", o.Name, err)
+		}
+		for _, b := range builds {
 			d.warnUnbuilt(o.Name, []check.Path{b.Path})
 			for _, object := range b.Objects {
 				if strings.Contains(object.APIVersion, ".toolkit.fluxcd.io/") {
@@ -83,7 +88,7 @@ type build struct {
 
 // builds returns the artifact's paths as the Flux Kustomizations with specs
 // build them, since those can patch images. With no specs they are built bare.
-func (o *opened) builds(specs []fluxSpec) []build {
+func (o *opened) builds(specs []fluxSpec) ([]build, error) {
 	var builds []build
 	for _, p := range o.built.Paths {
 		if len(specs) == 0 || p.Kustomization != "" {
@@ -92,10 +97,13 @@ func (o *opened) builds(specs []fluxSpec) []build {
 	}
 	for _, spec := range specs {
 		dir := path.Join(".", path.Clean("/"+spec.Path))
-		objects, err := kustomize.Build(ignore.Cluster(o.content.Files), dir, spec.Spec)
+		objects, err := kustomize.Build(ignore.Cluster(o.content.Files), dir, spec.Spec, o.content.Limits)
+		if diag.IsLimit(err) {
+			return nil, err
+		}
 		builds = append(builds, build{check.Path{Dir: dir, Built: err == nil, Objects: objects}, spec.PostBuild.Substitute})
 	}
-	return builds
+	return builds, nil
 }
 
 // consumers returns the specs of the Flux Kustomizations among objects that read pin.

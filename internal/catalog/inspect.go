@@ -119,17 +119,17 @@ func open(ctx context.Context, src mirror.Source, a mirror.Artifact) (*opened, e
 	if err != nil {
 		return nil, err
 	}
-	index, err := archive.Unpack(layer.Data)
+	index, err := archive.Unpack(layer.Data, src.Limits())
 	if err != nil {
 		return nil, diag.Errorf("archive", diag.Place{}, "cannot unpack %s: %w", a.Name, err).Fix("point at an artifact that holds files")
 	}
-	files, err := compose.Flatten(index)
+	files, err := compose.Flatten(index, src.Limits())
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", a.Name, err)
 	}
 	o := &opened{
 		Artifact: a, contentDigest: contentDigest(layer.Data),
-		content: &published.Artifact{Repository: a.Ref.Repository, Digest: a.Digest, Annotations: layer.Annotations, Files: files},
+		content: &published.Artifact{Repository: a.Ref.Repository, Digest: a.Digest, Annotations: layer.Annotations, Files: files, Limits: src.Limits()},
 	}
 	if o.content.Repository.Path == "" {
 		o.content.Repository.Path = a.Name // the best hint of what its OCIRepository is called

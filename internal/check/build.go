@@ -11,6 +11,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/diagnose"
 	"github.com/fluxpack/fluxpack/internal/kustomize"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/manifest"
 	"github.com/fluxpack/fluxpack/internal/sops"
 	"github.com/fluxpack/fluxpack/internal/tree"
@@ -19,9 +20,9 @@ import (
 // builds runs each distinct build of an artifact once.
 type builds struct{ byKey sync.Map }
 
-func (b *builds) get(files *tree.Tree, dir string, s kustomize.Spec) ([]kustomize.Object, error) {
+func (b *builds) get(files *tree.Tree, dir string, s kustomize.Spec, limits limit.Limits) ([]kustomize.Object, error) {
 	once, _ := b.byKey.LoadOrStore([2]string{dir, text(s)}, sync.OnceValues(func() ([]kustomize.Object, error) {
-		return kustomize.Build(files, dir, s)
+		return kustomize.Build(files, dir, s, limits)
 	}))
 	return once.(func() ([]kustomize.Object, error))()
 }
@@ -43,7 +44,7 @@ func (c *checker) build(u *unit) {
 	if diag.HasErrors(u.findings) {
 		return
 	}
-	objects, err := c.builds.get(c.files, u.dir, u.spec.Spec)
+	objects, err := c.builds.get(c.files, u.dir, u.spec.Spec, c.limits)
 	switch {
 	case errors.Is(err, kustomize.ErrRemote):
 		u.warn(diag.Warningf(ruleUnchecked, u.at, "%s was not built, because it has a remote reference", u).Fix("set vendor: true on the artifact"))
@@ -82,6 +83,10 @@ func (c *checker) explain(u *unit, err error) {
 	switch {
 	case !ok:
 		u.fail(diag.Errorf(ruleBuild, u.at, "%s does not build: %w", u, err))
+	case e.Limit != nil && e.File != "":
+		u.fail(diag.Errorf(diag.RuleLimit, c.static.Place(e.File, e.Line), "%w", e.Limit))
+	case e.Limit != nil:
+		u.fail(diag.Errorf(diag.RuleLimit, u.at, "%s: %w", u, e.Limit))
 	case e.File == "":
 		u.fail(diag.Errorf(ruleBuild, u.at, "%s: %s", u, e.Message).Fix("%s", e.Remedy))
 	default:

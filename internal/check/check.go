@@ -8,6 +8,7 @@ package check
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -18,6 +19,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/diagnose"
 	"github.com/fluxpack/fluxpack/internal/ignore"
 	"github.com/fluxpack/fluxpack/internal/kustomize"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/sops"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
@@ -58,15 +60,17 @@ type checker struct {
 	files  *tree.Tree
 	static *diagnose.Artifact
 	builds builds
+	limits limit.Limits
 }
 
-// Run checks a composed artifact. keys may be nil. The error is the context's.
+// Run checks a composed artifact. keys may be nil. The error is the context's, or
+// has the findings of a limit: a caller that wants only the objects must not miss those.
 func Run(ctx context.Context, artifact config.Artifact, composed *compose.Result, keys *sops.Keys) (Result, error) {
 	files, hidden, err := clusterFiles(composed, artifact.Flux.Source.Spec)
 	if err != nil {
 		return Result{}, err
 	}
-	c := &checker{artifact: artifact, files: files, static: diagnose.New(files, hidden)}
+	c := &checker{artifact: artifact, files: files, limits: composed.Limits, static: diagnose.New(files, hidden, composed.Limits)}
 
 	units, err := c.explore(ctx, c.roots(composed))
 	if err != nil {
@@ -86,9 +90,15 @@ func Run(ctx context.Context, artifact config.Artifact, composed *compose.Result
 		c.namespaces(units),
 		c.unapplied(units),
 		c.leftovers(units),
-		sops.Guard(composed.Files, sops.Options{Recipients: artifact.SOPS.Recipients, Keys: keys}),
+		sops.Guard(composed.Files, sops.Options{Recipients: artifact.SOPS.Recipients, Keys: keys, Limits: c.limits}),
 	))
-	return r, nil
+	var refused []error
+	for _, f := range r.Findings {
+		if f.Rule == diag.RuleLimit {
+			refused = append(refused, &diag.Error{Finding: f})
+		}
+	}
+	return r, errors.Join(refused...)
 }
 
 // clusterFiles returns what source-controller keeps of an artifact, given the

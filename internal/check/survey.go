@@ -6,6 +6,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/compose"
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/diagnose"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/sops"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
@@ -19,8 +20,8 @@ type Survey struct {
 }
 
 // NewSurvey reads nothing until it is asked.
-func NewSurvey(artifact config.Artifact, files *tree.Tree) Survey {
-	return Survey{artifact, files, diagnose.New(files, nil)}
+func NewSurvey(artifact config.Artifact, files *tree.Tree, limits limit.Limits) Survey {
+	return Survey{artifact, files, diagnose.New(files, nil, limits)}
 }
 
 // Guesses returns the kustomizations that no other refers to, unless the root has one.

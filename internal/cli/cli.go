@@ -15,6 +15,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/cache"
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/lock"
 	"github.com/fluxpack/fluxpack/internal/pipeline"
 	"github.com/fluxpack/fluxpack/internal/report"
@@ -49,6 +50,8 @@ type app struct {
 	debug       bool
 	skip        []string
 	checks      pipeline.Checks
+	limitFlags  []string
+	limits      limit.Limits
 	// checkIfDenied lets the checks stand in for a diff that a registry denies.
 	checkIfDenied bool
 
@@ -97,6 +100,14 @@ func usagef(format string, args ...any) *diag.Error {
 	return diag.Errorf(ruleUsage, diag.Place{}, format, args...)
 }
 
+// stdoutFailure describes an error in printing a result. It returns nil for nil.
+func stdoutFailure(err error) error {
+	if err == nil {
+		return nil
+	}
+	return diag.CannotWrite("the result to standard output", err, "send it somewhere else")
+}
+
 func failure(err error) *report.Report {
 	rep := report.New()
 	rep.Fail(err)
@@ -125,7 +136,7 @@ func (a *app) finish(ctx context.Context, rep *report.Report, text func(*printer
 		err = p.flush()
 	}
 	if err != nil {
-		a.printFindings(diag.Findings(diag.Errorf(ruleOutput, diag.Place{}, "cannot write the result: %w", err)))
+		a.printFindings(diag.Findings(stdoutFailure(err)))
 		a.exitCode = exitInvalid
 	}
 }

@@ -91,7 +91,7 @@ func (a *app) openSource(at mirror.Address, remote registryFlags) (mirror.Source
 	if err != nil {
 		return nil, err
 	}
-	return mirror.Open(at, client)
+	return mirror.Open(at, client, a.limits)
 }
 
 func (p *printer) copied(rep *report.Report) {

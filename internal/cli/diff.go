@@ -122,5 +122,5 @@ func (a *app) diffRefs(ctx context.Context, args []string, tag string, f targetF
 		return nil, err
 	}
 	a.progress.Stage("Comparing", 2, "artifact")
-	return pipeline.DiffRefs(ctx, client, before, after), nil
+	return pipeline.DiffRefs(ctx, client, before, after, a.limits), nil
 }

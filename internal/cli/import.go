@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -11,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fluxpack/fluxpack/internal/ci"
-	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/importer"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/manifest"
 )
 
@@ -40,7 +41,7 @@ standard input. What cannot be carried over is a warning, and a comment in the c
 			if len(errs) > 0 {
 				return errors.Join(errs...)
 			}
-			result, err := importer.Import(files, urlPrefix)
+			result, err := importer.Import(files, urlPrefix, a.limits)
 			if err != nil {
 				return err
 			}
@@ -50,10 +51,7 @@ standard input. What cannot be carried over is a warning, and a comment in the c
 			} else {
 				err = a.printDocument(result)
 			}
-			if err != nil {
-				return diag.Errorf("output", diag.Place{}, "cannot write the result: %w", err)
-			}
-			return nil
+			return stdoutFailure(err)
 		}),
 	}
 	cmd.Flags().StringVar(&urlPrefix, "url", importer.DefaultURL, "`prefix` of the artifacts' addresses")
@@ -63,17 +61,17 @@ standard input. What cannot be carried over is a warning, and a comment in the c
 // readObjectFiles returns standard input, one file, or the YAML files below a directory.
 func (a *app) readObjectFiles(arg string) ([]importer.File, error) {
 	if arg == "-" {
-		data, err := io.ReadAll(a.stdin)
+		data, err := a.limits.ReadAll(a.stdin, "the input")
 		return []importer.File{{Name: "stdin", Data: data}}, err
 	}
 	if info, err := os.Stat(arg); err != nil || !info.IsDir() {
-		data, err := os.ReadFile(arg)
+		data, err := a.limits.ReadFile(arg)
 		return []importer.File{{Name: filepath.ToSlash(arg), Data: data}}, err
 	}
 	var files []importer.File
-	dir := os.DirFS(arg)
-	err := fs.WalkDir(dir, ".", func(name string, entry fs.DirEntry, err error) error {
-		switch {
+	entries, size := a.limits.Meter(limit.Files, "the directory"), a.limits.Meter(limit.UnpackedSize, "the YAML in the directory")
+	err := fs.WalkDir(os.DirFS(arg), ".", func(name string, entry fs.DirEntry, err error) error {
+		switch err = cmp.Or(err, entries.Take(1), a.limits.CheckDepth(name)); {
 		case err != nil:
 			return err
 		case entry.IsDir() && entry.Name() == ".git":
@@ -81,9 +79,10 @@ func (a *app) readObjectFiles(arg string) ([]importer.File, error) {
 		case entry.IsDir() || !manifest.IsYAML(name):
 			return nil
 		}
-		data, err := fs.ReadFile(dir, name)
-		files = append(files, importer.File{Name: filepath.ToSlash(filepath.Join(arg, name)), Data: data})
-		return err
+		name = filepath.Join(arg, name)
+		data, err := a.limits.ReadFile(name)
+		files = append(files, importer.File{Name: filepath.ToSlash(name), Data: data})
+		return cmp.Or(err, size.Take(int64(len(data))))
 	})
 	return files, err
 }

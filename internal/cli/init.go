@@ -20,6 +20,9 @@ import (
 	"github.com/fluxpack/fluxpack/internal/source/local"
 )
 
+// printInstead is the way around a checkout that cannot be written.
+const printInstead = "print it instead: `fluxpack init --dry-run` prints a config, and `fluxpack schema` the schema"
+
 // maxOmissions is how many paths that were left out the text lists.
 const maxOmissions = 20
 
@@ -61,7 +64,7 @@ apps and plain manifests. A relative --config starts at DIR.`,
 			if err != nil {
 				return err
 			}
-			proposal, err := propose(ctx, file, f.url)
+			proposal, err := a.propose(ctx, file, f.url)
 			if err == nil && !f.dryRun {
 				err = writeConfig(file, proposal.Config, f.force)
 				if err == nil {
@@ -105,7 +108,7 @@ func (a *app) initFile(args []string) (string, error) {
 	return file, nil
 }
 
-func propose(ctx context.Context, file, url string) (*scaffold.Proposal, error) {
+func (a *app) propose(ctx context.Context, file, url string) (*scaffold.Proposal, error) {
 	url = "oci://" + strings.TrimRight(strings.TrimPrefix(url, "oci://"), "/")
 	// Variables get their values later. A digit fits a host, a port and a path.
 	if _, err := ociref.Parse(urlVariableRE.ReplaceAllString(url, "0") + "/name"); err != nil {
@@ -115,13 +118,13 @@ func propose(ctx context.Context, file, url string) (*scaffold.Proposal, error) 
 	if err != nil {
 		return nil, err
 	}
-	source := local.New(config.Source{Path: dir})
+	source := local.New(config.Source{Path: dir}, a.limits)
 	defer source.Close()
 	files, err := source.Fetch(ctx, driver.Pin{})
 	if err != nil {
 		return nil, err
 	}
-	proposal, err := scaffold.Propose(files, scaffold.Options{Project: filepath.Base(dir), URL: url, Config: filepath.Base(file)})
+	proposal, err := scaffold.Propose(files, scaffold.Options{Project: filepath.Base(dir), URL: url, Config: filepath.Base(file), Limits: a.limits})
 	return proposal, errors.Join(err, ctx.Err())
 }
 
@@ -145,7 +148,7 @@ func writeConfig(file, text string, force bool) error {
 		}
 	}
 	if err != nil {
-		return diag.Errorf("output", diag.Place{}, "cannot write %s: %w", file, err)
+		return diag.CannotWrite(file, err, printInstead)
 	}
 	return nil
 }

@@ -31,7 +31,7 @@ func (f *registryFlags) register(flags *pflag.FlagSet) {
 // flags for hosts, of which there must then be exactly one: a credential goes
 // only where it was meant to.
 func (a *app) client(configured map[string]config.Registry, f registryFlags, hosts ...string) (*registry.Client, error) {
-	opts := registry.Options{Hosts: map[string]registry.Host{}, UserAgent: "fluxpack/" + version(), Offline: a.offline}
+	opts := registry.Options{Hosts: map[string]registry.Host{}, UserAgent: "fluxpack/" + version(), Offline: a.offline, Limits: a.limits}
 	if a.debug {
 		opts.Debug = a.progress.log
 	}

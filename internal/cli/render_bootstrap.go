@@ -117,7 +117,7 @@ func (a *app) bootstrapArtifact(ctx context.Context, names []string, stage, outD
 	if rep.Failed() {
 		return a.emit(ctx, rendered{Warnings: rep.Findings})
 	}
-	objects, warnings, err := render.Built(files, dir)
+	objects, warnings, err := render.Built(files, dir, a.limits)
 	if err != nil {
 		return err
 	}
@@ -154,7 +154,7 @@ func (a *app) bootstrapURL(ctx context.Context, f *bootstrapFlags) (err error) {
 		return err
 	}
 	// Mistakes in the flags come before the download.
-	patches, patchErr := f.sync.patches()
+	patches, patchErr := f.sync.patches(a.limits)
 	if _, _, err := remote.Sync(); err != nil || patchErr != nil {
 		return errors.Join(err, patchErr)
 	}
@@ -169,7 +169,7 @@ func (a *app) bootstrapURL(ctx context.Context, f *bootstrapFlags) (err error) {
 	if b.Sync, err = sync.YAML(); err != nil {
 		return err
 	}
-	objects, err := render.Patched(slices.Concat(b.Components, []byte("\n"), b.Sync), patches, remote.Version)
+	objects, err := render.Patched(slices.Concat(b.Components, []byte("\n"), b.Sync), patches, remote.Version, a.limits)
 	if err != nil {
 		return err
 	}
@@ -225,14 +225,14 @@ func writeBootstrap(root string, b render.Bootstrap) ([]diag.Finding, error) {
 	}
 	existing, err := tree.New(old)
 	if err != nil {
-		return nil, err
+		return nil, usagef("cannot use --target-path: %w", err).Fix("choose a directory that Flux can unpack")
 	}
 	files, warnings, err := b.Files(existing)
 	if err != nil {
 		return nil, err
 	}
 	if err := replaceFiles(filepath.Join(root, filepath.FromSlash(b.Dir)), files); err != nil {
-		return nil, diag.Errorf("output", diag.Place{}, "cannot write to --dir: %w", err)
+		return nil, diag.Errorf("output", diag.Place{}, "cannot write to --dir: %w", err).Fix("%s", diag.WriteRemedy(err, "name another directory"))
 	}
 	return warnings, nil
 }

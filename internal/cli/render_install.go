@@ -79,6 +79,7 @@ func (t *requiredText) Set(value string) error {
 func (a *app) renderComponents(ctx context.Context, b config.Bootstrap) (content []byte, version string, err error) {
 	done := a.progress.Stage("fetching", 1, "Flux release")
 	r, err := release.Fetch(ctx, release.Options{
+		Limits:  a.limits,
 		Version: b.Version, BaseURL: b.BaseURL, Manifests: b.Manifests, Cache: a.cache(), Offline: a.offline,
 	})
 	if err != nil {

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"os"
 	"path"
 
 	"github.com/spf13/cobra"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/pipeline"
 	"github.com/fluxpack/fluxpack/internal/render"
 )
@@ -66,16 +66,16 @@ func usesURL(cmd *cobra.Command, names []string) (bool, error) {
 	return given, nil
 }
 
-func (f *syncFlags) patches() ([]render.Patch, error) {
+func (f *syncFlags) patches(limits limit.Limits) ([]render.Patch, error) {
 	var all []render.Patch
 	var errs []error
 	for _, name := range f.patchFiles {
-		data, err := os.ReadFile(name)
+		data, err := limits.ReadFile(name)
 		if err != nil {
 			errs = append(errs, usagef("cannot read --patch: %w", err))
 			continue
 		}
-		patches, err := render.ParsePatches(name, data)
+		patches, err := render.ParsePatches(name, data, limits)
 		all, errs = append(all, patches...), append(errs, err)
 	}
 	return all, errors.Join(errs...)
@@ -106,7 +106,7 @@ azblob://). No config is read.`,
 		if f.remote.Path, err = render.CleanPath(targetPath); err != nil {
 			return err
 		}
-		patches, err := f.patches()
+		patches, err := f.patches(a.limits)
 		if err != nil {
 			return err
 		}
@@ -120,7 +120,7 @@ azblob://). No config is read.`,
 		}
 		dir := path.Join(f.remote.Path, render.NamespaceOf(content))
 		if len(patches) > 0 {
-			objects, err := render.Patched(content, patches, f.remote.Version)
+			objects, err := render.Patched(content, patches, f.remote.Version, a.limits)
 			if err != nil {
 				return err
 			}

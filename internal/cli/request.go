@@ -18,7 +18,7 @@ import (
 
 func (a *app) loadConfig() (*config.Config, error) {
 	a.sourceDirs = map[string]string{"": filepath.Dir(a.configFile)}
-	cfg, err := config.Load(a.configFile, os.LookupEnv)
+	cfg, err := config.Load(a.configFile, os.LookupEnv, a.limits)
 	if err != nil {
 		return nil, err
 	}
@@ -27,7 +27,7 @@ func (a *app) loadConfig() (*config.Config, error) {
 			a.sourceDirs[name] = s.Path
 		}
 	}
-	a.lock, err = lock.Read(lock.PathFor(cfg.File))
+	a.lock, err = lock.Read(lock.PathFor(cfg.File), a.limits)
 	return cfg, err
 }
 
@@ -43,7 +43,7 @@ func (a *app) loadRegistries() (map[string]config.Registry, error) {
 		return nil, nil
 	}
 	a.sourceDirs = map[string]string{"": filepath.Dir(a.configFile)}
-	return config.LoadRegistries(a.configFile, os.LookupEnv)
+	return config.LoadRegistries(a.configFile, os.LookupEnv, a.limits)
 }
 
 func (a *app) request(cfg *config.Config, names []string, client *registry.Client) pipeline.Request {
@@ -51,7 +51,7 @@ func (a *app) request(cfg *config.Config, names []string, client *registry.Clien
 	return pipeline.Request{
 		Config:   cfg,
 		Names:    names,
-		Remotes:  source.Options{Registry: client, Getenv: os.Getenv, Offline: a.offline, Cache: a.cache(), Lock: a.lock, Dir: cfg.Dir},
+		Remotes:  source.Options{Registry: client, Getenv: os.Getenv, Offline: a.offline, Cache: a.cache(), Lock: a.lock, Dir: cfg.Dir, Limits: a.limits},
 		Checks:   a.checks,
 		Progress: a.progress,
 		Reports:  a.ci.files.paths(),

@@ -52,7 +52,7 @@ is wrong, or a guard refused; 3 a remote could not be reached, or denied or fail
 				}
 				a.checks.Skip = append(a.checks.Skip, skip)
 			}
-			return nil
+			return a.readLimits()
 		},
 	}
 	root.SetIn(a.stdin)
@@ -69,6 +69,7 @@ is wrong, or a guard refused; 3 a remote could not be reached, or denied or fail
 	flags.DurationVar(&a.timeout, "timeout", 30*time.Minute, "give up after this long; 0 for never")
 	flags.BoolVar(&a.debug, "debug", false, "log each registry request to stderr")
 	a.ci.files.register(flags)
+	a.registerLimits(root)
 	must(root.MarkPersistentFlagFilename("config", "yaml", "yml"))
 	must(root.RegisterFlagCompletionFunc("output", func(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
 		return formatsOf(cmd), cobra.ShellCompDirectiveNoFileComp

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"io"
 	"os"
 	"path"
 	"path/filepath"
@@ -116,14 +115,14 @@ func (a *app) openPath(f targetFlags, cfg *config.Config, include *config.Includ
 		return nil, err
 	}
 	if f.path == "-" {
-		return readStream("stdin", func() ([]byte, error) { return io.ReadAll(a.stdin) })
+		return readStream("stdin", func() ([]byte, error) { return a.limits.ReadAll(a.stdin, "the input") })
 	}
 	info, err := os.Stat(f.path)
 	if err != nil {
 		return nil, diag.Errorf("missing-path", diag.Place{}, "cannot read --path: %w", err).Fix("name a directory, a file, or - for stdin")
 	}
 	if info.Mode()&os.ModeNamedPipe != 0 {
-		return readStream(f.path, func() ([]byte, error) { return os.ReadFile(f.path) })
+		return readStream(f.path, func() ([]byte, error) { return a.limits.ReadFile(f.path) })
 	}
 	dir := f.path
 	if !info.IsDir() {
@@ -133,7 +132,7 @@ func (a *app) openPath(f targetFlags, cfg *config.Config, include *config.Includ
 	if cfg.Dir, err = filepath.Abs(dir); err != nil || !f.followLinks {
 		return nil, err
 	}
-	return local.Following(cfg.Dir), nil
+	return local.Following(cfg.Dir, a.limits), nil
 }
 
 func readStream(name string, read func() ([]byte, error)) (tree.Reader, error) {

@@ -25,7 +25,7 @@ type apps struct {
 func (a *apps) wronglyMoved(laid *layout) map[string]bool {
 	stay := map[string]bool{}
 	if len(a.moved) > 0 {
-		referred := readKustomizations(maps.Values(laid.files)).referred
+		referred := readKustomizations(maps.Values(laid.files), laid.limits).referred
 		for _, name := range a.moved {
 			if len(referred[name]) > 0 {
 				stay[name] = true

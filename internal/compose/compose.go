@@ -17,6 +17,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/ignore"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/pattern"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
@@ -54,6 +55,8 @@ type Result struct {
 	// Vendored is the remotes that were copied in, sorted by name.
 	Vendored []Pin
 	Warnings []diag.Finding
+	// Limits are those that it was composed under, and is checked under.
+	Limits limit.Limits
 }
 
 // Path is a directory of the artifact that a Flux Kustomization points at.
@@ -81,15 +84,15 @@ type part struct {
 // The error joins the problems of all includes, each placed in the config
 // or at a reference. Only an artifact with remotes to vendor uses remotes,
 // and only one with sync or bootstrap includes uses generate.
-func Compose(a config.Artifact, sources map[string]*Source, remotes Remotes, generate Generator) (*Result, error) {
-	r, err := compose(a, sources, remotes, generate, nil)
+func Compose(a config.Artifact, sources map[string]*Source, remotes Remotes, generate Generator, limits limit.Limits) (*Result, error) {
+	r, err := compose(a, sources, remotes, generate, limits, nil)
 	return r, hintAtForms(err)
 }
 
 // compose starts over, once, if it finds files that a split should have let stay.
-func compose(a config.Artifact, sources map[string]*Source, remotes Remotes, generate Generator, stay map[string]bool) (*Result, error) {
-	r := &Result{Hidden: map[string]ignore.Rule{}}
-	laid := newLayout()
+func compose(a config.Artifact, sources map[string]*Source, remotes Remotes, generate Generator, limits limit.Limits, stay map[string]bool) (*Result, error) {
+	r := &Result{Hidden: map[string]ignore.Rule{}, Limits: limits}
+	laid := newLayout(limits)
 	var found apps
 	var overlays []overlay
 	var errs []error
@@ -101,6 +104,9 @@ func compose(a config.Artifact, sources map[string]*Source, remotes Remotes, gen
 		p, err := include(a, inc, sources, laid, generate, stay)
 		if err == nil {
 			err = diag.Locate(laid.add(p.files, inc.OnConflict), inc.Of("toPath"))
+		}
+		if diag.IsLimit(err) {
+			return nil, err
 		}
 		if err != nil {
 			errs = append(errs, err)
@@ -120,7 +126,7 @@ func compose(a config.Artifact, sources map[string]*Source, remotes Remotes, gen
 		return nil, err
 	}
 	if moved := found.wronglyMoved(laid); len(moved) > 0 && stay == nil {
-		return compose(a, sources, remotes, generate, moved)
+		return compose(a, sources, remotes, generate, limits, moved)
 	}
 	if inc := a.Bootstrap(); inc != nil {
 		if err := r.layBootstrap(*inc, laid, generate); err != nil {
@@ -172,11 +178,11 @@ func include(a config.Artifact, inc config.Include, sources map[string]*Source, 
 	if err := p.moveTo(inc.ToPath); err != nil {
 		return nil, diag.Locate(err, inc.Of("fromPath"))
 	}
-	if err := p.convertUTF16(); err != nil {
+	if err := p.convertUTF16(laid.limits); err != nil {
 		return nil, diag.Locate(err, inc.Of("fromPath"))
 	}
 	if inc.Split.Enabled && len(p.files) > 0 {
-		if err := p.split(inc, stay); err != nil {
+		if err := p.split(inc, stay, laid.limits); err != nil {
 			return nil, diag.Locate(err, inc.Of("split"))
 		}
 	}
@@ -200,7 +206,15 @@ func (p *part) moveTo(dir string) error {
 	return errors.Join(errs...)
 }
 
+// joinErrors returns the first fatal error alone: it fails every later file alike.
+func joinErrors(errs []error) error {
+	if i := slices.IndexFunc(errs, isFatal); i >= 0 {
+		return errs[i]
+	}
+	return errors.Join(errs...)
+}
+
 // isFatal tells a failure of the run from a problem with one file. No ignore rule excuses it.
 func isFatal(err error) bool {
-	return diag.IsRemote(err) || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
+	return diag.IsRemote(err) || diag.IsLimit(err) || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
 }

@@ -1,7 +1,6 @@
 package compose
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"path"
@@ -42,7 +41,7 @@ func Matches(src *Source, each config.Each) ([]pattern.Captures, error) {
 		return nil, diag.Locate(err, at)
 	}
 	m.visit(root, outer.rules)
-	if err := errors.Join(append(m.errs, m.linked.err(src))...); err != nil {
+	if err := joinErrors(append(m.errs, m.linked.err(src), src.listed.Take(0))); err != nil {
 		return nil, diag.Locate(err, at)
 	}
 	if len(m.found) == 0 {
@@ -77,7 +76,7 @@ type matcher struct {
 func (m *matcher) visit(n *node, rules ignore.List) {
 	captures, matched := m.glob.Match(n.path, n.isDir() || n.isOpaque())
 	below := (n.isDir() || n.isOpaque()) && m.glob.MayMatchBelow(n.path)
-	if !matched && !below || !m.linked.spend(n) {
+	if !matched && !below || !m.linked.spend(m.src, n) {
 		return
 	}
 	if m.isExcluded(n) {

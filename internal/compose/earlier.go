@@ -30,7 +30,7 @@ func EarlierApps(a config.Artifact, files *tree.Tree, next *Result) (split *tree
 	for _, p := range next.Paths {
 		e.isPath[p.Dir] = !next.Guessed
 	}
-	known := readKustomizations(files.Files())
+	known := readKustomizations(files.Files(), next.Limits)
 	all := slices.Collect(files.Files())
 	for _, f := range all {
 		if manifest.IsScanned(f.Path) {

@@ -5,18 +5,22 @@ import (
 	"slices"
 
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/manifest"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
 // convertUTF16 turns UTF-16 manifests into UTF-8. A file that a generator takes
 // whole is an application's data, and keeps its bytes.
-func (p *part) convertUTF16() error {
+func (p *part) convertUTF16(limits limit.Limits) error {
 	isUTF16 := func(f tree.File) bool { return manifest.IsUTF16(f.Data) && manifest.IsManifest(f.Path) }
 	if !slices.ContainsFunc(p.files, isUTF16) {
 		return nil
 	}
-	known := readKustomizations(slices.Values(p.files))
+	known := readKustomizations(slices.Values(p.files), limits)
+	if err := known.refused(); err != nil {
+		return err
+	}
 	var errs []error
 	for i, f := range p.files {
 		if !isUTF16(f) || known.isOnlyData(f.Path) {

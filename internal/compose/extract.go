@@ -1,11 +1,13 @@
 package compose
 
 import (
+	"cmp"
 	"errors"
 	"path"
 
 	"github.com/fluxpack/fluxpack/internal/archive"
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
 // extract fills p with the contents of the gathered archives. Each is filtered
@@ -17,7 +19,11 @@ func (g *gatherer) extract(p *part) error {
 		switch {
 		case archive.IsArchive(n.path):
 			archives = append(archives, n)
-			errs = append(errs, g.extractOne(p, n))
+			err := g.extractOne(p, n)
+			if isFatal(err) {
+				return err
+			}
+			errs = append(errs, err)
 		case n == g.root:
 			return diag.Errorf(ruleArchive, g.inc.Of("extract"), "%s is not a .tar.gz, .tgz or .zip file", g.asked).Fix("remove extract")
 		default:
@@ -58,10 +64,25 @@ func (s *Source) unpack(name string) (*Source, error) {
 		if err != nil {
 			return nil, err
 		}
-		index, err := archive.Unpack(data)
+		index, err := s.unpackWithinLimits(data)
 		if err != nil {
 			return nil, diag.Errorf(ruleArchive, diag.Place{}, "cannot extract %s: %w", s.origin(name), err).Fix("replace the archive, or ignore it")
 		}
-		return &Source{files: index, opts: SourceOptions{Name: s.opts.Name, Revision: s.opts.Revision}, archive: path.Join(s.archive, name)}, nil
+		inner := NewSource(index, SourceOptions{Name: s.opts.Name, Revision: s.opts.Revision, Limits: s.opts.Limits})
+		inner.archive = path.Join(s.archive, name)
+		return inner, nil
 	})
+}
+
+// unpackWithinLimits holds the archives of a source to the limits together: they all stay in memory.
+func (s *Source) unpackWithinLimits(data []byte) (*tree.Index, error) {
+	if err := cmp.Or(s.extracted.Take(0), s.inflated.Take(0)); err != nil {
+		return nil, err
+	}
+	index, err := archive.Unpack(data, s.opts.Limits)
+	if err != nil {
+		return nil, err
+	}
+	entries, size := index.Size()
+	return index, cmp.Or(s.extracted.Take(entries), s.inflated.Take(size))
 }

@@ -2,18 +2,27 @@ package compose
 
 import (
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
 // Flatten returns everything in files, empty directories included, with nothing
 // ignored. Links are replaced by their targets, as in Compose.
-func Flatten(files tree.Reader) (*tree.Tree, error) {
-	w := walker{src: &Source{files: files, unfiltered: true}}
+func Flatten(files tree.Reader, limits limit.Limits) (*tree.Tree, error) {
+	w := walker{src: NewSource(files, SourceOptions{Limits: limits})}
+	w.src.unfiltered = true
 	if err := w.walk(rootNode()); err != nil {
 		return nil, err
 	}
 	all, err := w.load(".")
 	if err != nil {
+		return nil, err
+	}
+	var size int64
+	for _, f := range all {
+		size += int64(len(f.Data))
+	}
+	if err := limits.Check(limit.UnpackedSize, size, "the artifact, with its links followed,"); err != nil {
 		return nil, err
 	}
 	flat, err := tree.New(all, w.dirs...)

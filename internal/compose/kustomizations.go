@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/manifest"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
@@ -19,14 +20,14 @@ type kustomizations struct {
 	unreadable []error
 }
 
-func readKustomizations(files iter.Seq[tree.File]) kustomizations {
+func readKustomizations(files iter.Seq[tree.File], limits limit.Limits) kustomizations {
 	known := kustomizations{dirs: map[string]manifest.Kustomization{}, referred: map[string][]manifest.RefKind{}}
 	for f := range files {
 		if !manifest.IsKustomization(f.Path) {
 			continue
 		}
 		dir := path.Dir(f.Path)
-		k, err := manifest.ParseKustomization(f.Data)
+		k, err := manifest.ParseKustomization(f.Data, limits)
 		if err != nil {
 			known.unreadable = append(known.unreadable,
 				diag.Errorf(ruleSplit, diag.Place{}, "cannot tell which files %s refers to: %w", f.Origin, err).
@@ -40,6 +41,14 @@ func readKustomizations(files iter.Seq[tree.File]) kustomizations {
 		}
 	}
 	return known
+}
+
+// refused returns the error of the first one that is past a limit, or nil.
+func (k kustomizations) refused() error {
+	if i := slices.IndexFunc(k.unreadable, diag.IsLimit); i >= 0 {
+		return k.unreadable[i]
+	}
+	return nil
 }
 
 // holds reports whether name belongs to a kustomization: it lies in or below the

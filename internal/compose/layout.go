@@ -9,6 +9,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/manifest"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
@@ -18,10 +19,13 @@ type layout struct {
 	files map[string]tree.File
 	// dirs counts the files at any depth below each directory but the root.
 	dirs map[string]int
+	// size is the bytes of all files, which may share them in memory but not in the layer.
+	size   int64
+	limits limit.Limits
 }
 
-func newLayout() *layout {
-	return &layout{files: map[string]tree.File{}, dirs: map[string]int{}}
+func newLayout(limits limit.Limits) *layout {
+	return &layout{files: map[string]tree.File{}, dirs: map[string]int{}, limits: limits}
 }
 
 func (l *layout) has(name string) bool {
@@ -47,17 +51,20 @@ func (l *layout) add(files []tree.File, policy config.Conflict) error {
 			reported[at] = true
 			errs = append(errs, kindConflict(at, earlier[0], f))
 		case policy == config.ConflictMerge:
-			merged, err := merge(earlier[0], f)
+			merged, err := merge(earlier[0], f, l.limits)
 			errs = append(errs, err)
 			if err == nil {
-				l.files[f.Path] = merged
+				l.remove(f.Path)
+				l.put(merged)
 			}
 		default:
 			errs = append(errs, diag.Errorf(ruleConflict, diag.Place{}, "two different files land on %s: %s and %s", f.Path, earlier[0].Origin, f.Origin).
 				Fix("change toPath, ignore one of them, or set onConflict to overwrite, keep or merge"))
 		}
 	}
-	return errors.Join(errs...)
+	const subject = "the artifact"
+	return errors.Join(append(errs,
+		l.limits.Check(limit.Files, int64(len(l.files)+len(l.dirs)), subject), l.limits.Check(limit.UnpackedSize, l.size, subject))...)
 }
 
 // inTheWay returns the files that keep a file from name, and the path that they
@@ -82,12 +89,14 @@ func (l *layout) inTheWay(name string) (string, []tree.File) {
 
 func (l *layout) put(f tree.File) {
 	l.files[f.Path] = f
+	l.size += int64(len(f.Data))
 	for dir := range parents(f.Path) {
 		l.dirs[dir]++
 	}
 }
 
 func (l *layout) remove(name string) {
+	l.size -= int64(len(l.files[name].Data))
 	delete(l.files, name)
 	for dir := range parents(name) {
 		l.dirs[dir]--
@@ -103,7 +112,7 @@ func kindConflict(at string, file, inDir tree.File) error {
 }
 
 // merge returns over with the values of base beneath its own.
-func merge(base, over tree.File) (tree.File, error) {
+func merge(base, over tree.File, limits limit.Limits) (tree.File, error) {
 	fail := func(cause error) (tree.File, error) {
 		return tree.File{}, diag.Errorf(ruleConflict, diag.Place{}, "cannot merge %s into %s at %s: %w", over.Origin, base.Origin, over.Path, cause).
 			Fix("%s", manifest.RemedyFor(cause, "merge takes plain, single-document YAML maps: set onConflict to overwrite or keep, or give one file another path"))
@@ -114,7 +123,7 @@ func merge(base, over tree.File) (tree.File, error) {
 	var values [2]*manifest.Values
 	var err error
 	for i, f := range []tree.File{base, over} {
-		if values[i], err = manifest.ParseValues(f.Data); err != nil {
+		if values[i], err = manifest.ParseValues(f.Data, limits); err != nil {
 			return fail(fmt.Errorf("%s: %w", f.Origin, err))
 		}
 	}

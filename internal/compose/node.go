@@ -1,6 +1,7 @@
 package compose
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path"
@@ -53,7 +54,8 @@ func (s *Source) child(dir *node, e tree.Entry) *node {
 // never ship. A link to a directory that leads back to it comes out broken.
 func (s *Source) children(dir *node, wanted func(name string) bool) ([]*node, error) {
 	l, err := s.list(dir.real)
-	if err != nil {
+	// Through links, a path can be deeper than any directory.
+	if err = cmp.Or(err, s.checkDepth(dir.path)); err != nil {
 		return nil, err
 	}
 	var nodes []*node

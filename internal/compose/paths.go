@@ -19,10 +19,13 @@ func (r *Result) findPaths(a config.Artifact, found apps, overlays []overlay) er
 	if err := r.declaredPaths(a); err != nil {
 		return err
 	}
-	known := sync.OnceValue(func() kustomizations { return readKustomizations(r.Files.Files()) })
+	known := sync.OnceValue(func() kustomizations { return readKustomizations(r.Files.Files(), r.Limits) })
 	if len(a.Paths) == 0 {
 		var dirs []string
 		if len(found.made)+len(found.left) > 0 {
+			if err := known().refused(); err != nil {
+				return err
+			}
 			var warnings []diag.Finding
 			dirs, warnings = found.dirs(r.Files, known())
 			r.Warnings = append(r.Warnings, warnings...)

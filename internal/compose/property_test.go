@@ -14,6 +14,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/archive"
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/pack"
 	"github.com/fluxpack/fluxpack/internal/proptest"
 	"github.com/fluxpack/fluxpack/internal/tree"
@@ -35,7 +36,7 @@ func drawFiles(t *rapid.T) []tree.File {
 }
 
 func composeFrom(files tree.Reader, include ...inc) (*Result, error) {
-	return Compose(config.Artifact{Include: include}, map[string]*Source{"": NewSource(files, SourceOptions{})}, nil, nil)
+	return Compose(config.Artifact{Include: include}, map[string]*Source{"": NewSource(files, SourceOptions{})}, nil, nil, limit.Limits{})
 }
 
 func need[T any](value T, err error) T {
@@ -62,7 +63,7 @@ func TestAnArtifactAsASourceGivesItselfBack(t *testing.T) {
 		want := need(pack.Pack(need(tree.New(files)), pack.Metadata{}))
 
 		moved := need(composeFrom(need(tree.New(files)), inc{ToPath: toPath}))
-		unpacked := need(archive.Unpack(need(pack.Pack(moved.Files, pack.Metadata{})).Layer.Data))
+		unpacked := need(archive.Unpack(need(pack.Pack(moved.Files, pack.Metadata{})).Layer.Data, limit.Limits{}))
 		back := need(composeFrom(unpacked, inc{FromPath: toPath}))
 
 		if diff := cmp.Diff(contents(files, ownPath), contents(slices.Collect(back.Files.Files()), ownPath)); diff != "" {

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/manifest"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
@@ -47,11 +48,11 @@ type fetched struct {
 }
 
 // fetch tries l as a file and then as a repository, as kustomize does.
-func fetch(remotes Remotes, l link) (*fetched, error) {
+func fetch(remotes Remotes, l link, limits limit.Limits) (*fetched, error) {
 	var fileErr error
 	if l.IsDownload() {
-		f, err := fetchFile(remotes, l)
-		if err == nil || !l.Kind.MayBeKustomization() {
+		f, err := fetchFile(remotes, l, limits)
+		if err == nil || diag.IsLimit(err) || !l.Kind.MayBeKustomization() {
 			return f, err
 		}
 		fileErr = err
@@ -63,7 +64,7 @@ func fetch(remotes Remotes, l link) (*fetched, error) {
 	}
 	name := baseName(base)
 	src, pin, err := remotes.Repository(base, name, l.holder.Origin)
-	if address, _, _ := strings.Cut(l.Path, "?"); err != nil && fileErr != nil && manifest.IsManifest(address) {
+	if address, _, _ := strings.Cut(l.Path, "?"); err != nil && !diag.IsLimit(err) && fileErr != nil && manifest.IsManifest(address) {
 		return nil, fileErr // a file was meant
 	} else if err != nil {
 		return nil, err
@@ -85,14 +86,14 @@ func takeBase(src *Source, name, to string) (*part, error) {
 		return nil, diag.Errorf(ruleVendor, diag.Place{}, "%s is a file in %s, and kustomize takes only directories from Git", name, src).
 			Fix("name the directory of a kustomization, or the URL of the raw file")
 	}
-	t := newTracer(newLayout(), nil, m)
+	t := newTracer(newLayout(src.opts.Limits), nil, m)
 	if err := errors.Join(t.enter(visit{dir: name}, dir), t.err()); err != nil {
 		return nil, err
 	}
 	return m.partAt(to)
 }
 
-func fetchFile(remotes Remotes, l link) (*fetched, error) {
+func fetchFile(remotes Remotes, l link, limits limit.Limits) (*fetched, error) {
 	u, err := url.Parse(l.Path)
 	if err != nil || u.Hostname() == "" { // the parser's error repeats the address
 		return nil, diag.Errorf(ruleVendor, diag.Place{}, "the address is not a valid URL").Fix("correct it")
@@ -101,9 +102,13 @@ func fetchFile(remotes Remotes, l link) (*fetched, error) {
 	if err != nil {
 		return nil, err
 	}
-	if l.Kind.MayBeKustomization() && !manifest.HoldsObjects(data) {
-		return nil, diag.Errorf(ruleVendor, diag.Place{}, "%s is not a file of Kubernetes objects", pin.URL).
-			Fix("use the URL of the raw file, not that of a web page")
+	if l.Kind.MayBeKustomization() {
+		if holds, err := manifest.HoldsObjects(data, limits); err != nil {
+			return nil, fmt.Errorf("%s: %w", pin.URL, err)
+		} else if !holds {
+			return nil, diag.Errorf(ruleVendor, diag.Place{}, "%s is not a file of Kubernetes objects", pin.URL).
+				Fix("use the URL of the raw file, not that of a web page")
+		}
 	}
 	// The last segment is kept, since a generator makes it a key. A query may hold
 	// a token, so the content tells such files apart.
@@ -117,7 +122,7 @@ func fetchFile(remotes Remotes, l link) (*fetched, error) {
 		return nil, err
 	}
 	if l.Kind != manifest.RefData {
-		err = p.convertUTF16()
+		err = p.convertUTF16(limits)
 	}
 	return &fetched{pin: pin, entry: pin.Name, part: p}, err
 }

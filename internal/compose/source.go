@@ -1,7 +1,10 @@
 package compose
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
+	"io/fs"
 	"path"
 	"slices"
 	"strings"
@@ -9,9 +12,12 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/ignore"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/manifest"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
+
+const ruleUnreadable = "unreadable"
 
 // SourceOptions describe a source beyond its files.
 type SourceOptions struct {
@@ -24,6 +30,7 @@ type SourceOptions struct {
 	Never []string
 	// GitIgnored is nil unless the source is a checkout. It is called concurrently.
 	GitIgnored func(path string, isDir bool) bool
+	Limits     limit.Limits
 }
 
 // Source is a source's files as includes see them. It is safe for concurrent
@@ -35,6 +42,9 @@ type Source struct {
 	archive string
 	// unfiltered switches off ignore rules and the names that never ship.
 	unfiltered bool
+	// listed counts the entries of the directories that were listed. extracted and
+	// inflated count those of the archives that were unpacked, and their bytes.
+	listed, extracted, inflated *limit.Meter
 
 	listings  memo[*listing]
 	contents  memo[[]byte]
@@ -46,7 +56,11 @@ type Source struct {
 
 // NewSource reads nothing until it is used.
 func NewSource(files tree.Reader, opts SourceOptions) *Source {
-	return &Source{files: files, opts: opts}
+	s := &Source{files: files, opts: opts}
+	s.listed = opts.Limits.Meter(limit.Files, "what is searched in "+s.String())
+	s.extracted = opts.Limits.Meter(limit.Files, "what is extracted from "+s.String())
+	s.inflated = opts.Limits.Meter(limit.UnpackedSize, "what is extracted from "+s.String())
+	return s
 }
 
 // String names the source within a sentence.
@@ -87,9 +101,15 @@ func (l *listing) find(name string) (tree.Entry, bool) {
 
 func (s *Source) list(dir string) (*listing, error) {
 	return s.listings.get(dir, func() (*listing, error) {
+		if err := cmp.Or(s.listed.Take(0), s.checkDepth(dir)); err != nil {
+			return nil, err
+		}
 		entries, err := s.files.List(dir)
+		if err == nil {
+			err = s.listed.Take(int64(len(entries)))
+		}
 		if err != nil {
-			return nil, fmt.Errorf("list %s: %w", s.origin(dir), err)
+			return nil, s.unreadable("list", dir, err)
 		}
 		l := &listing{dir: dir, entries: entries}
 		l.outputs, err = s.readOutputs(l)
@@ -97,14 +117,31 @@ func (s *Source) list(dir string) (*listing, error) {
 	})
 }
 
+func (s *Source) checkDepth(dir string) error {
+	if err := s.opts.Limits.CheckDepth(dir); err != nil {
+		return fmt.Errorf("in %s: %w", s, err)
+	}
+	return nil
+}
+
 func (s *Source) read(name string) ([]byte, error) {
 	return s.contents.get(name, func() ([]byte, error) {
 		data, err := s.files.Read(name)
 		if err != nil {
-			return nil, fmt.Errorf("read %s: %w", s.origin(name), err)
+			return nil, s.unreadable("read", name, err)
 		}
 		return data, nil
 	})
+}
+
+// unreadable describes a failure of the Reader. One that the file system refuses is for the user to mend.
+func (s *Source) unreadable(verb, name string, err error) error {
+	refusal, ofFiles := errors.AsType[*fs.PathError](err)
+	if !ofFiles || errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%s %s: %w", verb, s.origin(name), err)
+	}
+	return diag.Errorf(ruleUnreadable, s.place(name), "cannot %s %s: %w", verb, s.origin(name), refusal.Err).
+		Fix("let this user read it, or leave it out with ignore or a .sourceignore file")
 }
 
 func (s *Source) readLines(name string) ([]string, error) {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
@@ -52,7 +53,7 @@ func TestMatches(t *testing.T) {
 }
 
 func TestFlatten(t *testing.T) {
-	flat, err := Flatten(index(t, ".sourceignore = *", "a.png", "fluxpack.yaml", "d/run is executable", "l -> d", "void is directory"))
+	flat, err := Flatten(index(t, ".sourceignore = *", "a.png", "fluxpack.yaml", "d/run is executable", "l -> d", "void is directory"), limit.Limits{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -64,7 +65,7 @@ func TestFlatten(t *testing.T) {
 	if diff := cmp.Diff(want, got); diff != "" || !flat.IsDir("void") {
 		t.Errorf("empty directory kept: %v; files:\n%s", flat.IsDir("void"), diff)
 	}
-	if _, err := Flatten(index(t, "l -> ../x")); !errors.Is(err, errEscapes) {
+	if _, err := Flatten(index(t, "l -> ../x"), limit.Limits{}); !errors.Is(err, errEscapes) {
 		t.Errorf("an escaping link gives %v", err)
 	}
 }
@@ -77,7 +78,7 @@ func TestLinksThatMultiplyAreRefused(t *testing.T) {
 		}
 		target = fmt.Sprint(i)
 	}
-	if _, err := Flatten(index(t, entries...)); err == nil || !strings.Contains(err.Error(), "more than") {
+	if _, err := Flatten(index(t, entries...), limit.Limits{}); err == nil || !strings.Contains(err.Error(), "files limit") {
 		t.Errorf("error = %v", err)
 	}
 }
@@ -112,10 +113,10 @@ func TestAnIgnoredDirectoryExcusesOnlyItsOwnFaults(t *testing.T) {
 	for cause, excused := range map[error]bool{fs.ErrPermission: true, context.Canceled: false, diag.Remotef("gone"): false} {
 		files := &spy{Reader: index(t, "a", "d/x"), fail: map[string]error{"d": cause}, calls: map[string]int{}}
 		sources := map[string]*Source{"": NewSource(files, SourceOptions{})}
-		if _, err := Compose(config.Artifact{Include: from(".", "d/")}, sources, nil, nil); (err == nil) != excused {
+		if _, err := Compose(config.Artifact{Include: from(".", "d/")}, sources, nil, nil, limit.Limits{}); (err == nil) != excused {
 			t.Errorf("%v in an ignored directory: error = %v", cause, err)
 		}
-		_, err := Compose(config.Artifact{Include: from(".")}, sources, nil, nil)
+		_, err := Compose(config.Artifact{Include: from(".")}, sources, nil, nil, limit.Limits{})
 		if !errors.Is(err, cause) || diag.IsRemote(err) != diag.IsRemote(cause) {
 			t.Errorf("%v in an included directory: error = %v", cause, err)
 		}
@@ -139,7 +140,7 @@ func monorepo(t testing.TB, n int) (*spy, func()) {
 		for _, m := range matches {
 			wg.Go(func() {
 				a := config.Artifact{Include: includes(inc{FromPath: "base"}, inc{FromPath: "apps/" + m["app"]})}
-				if r, err := Compose(a, map[string]*Source{"": src}, nil, nil); err != nil || r.Files.Len() != 2 {
+				if r, err := Compose(a, map[string]*Source{"": src}, nil, nil, limit.Limits{}); err != nil || r.Files.Len() != 2 {
 					t.Errorf("app %s: %v", m["app"], err)
 				}
 			})

@@ -14,6 +14,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
@@ -120,7 +121,7 @@ func (s spec) run(t *testing.T) {
 	r, err := Compose(a, map[string]*Source{
 		"":      NewSource(index(t, s.local...), s.opts),
 		"other": NewSource(index(t, s.other...), SourceOptions{Name: "other", Revision: "main@sha1:abc"}),
-	}, nil, nil)
+	}, nil, nil, limit.Limits{})
 	checkFindings(t, "errors", diag.Findings(err), s.errs)
 	if err != nil {
 		return

@@ -9,6 +9,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/manifest"
 	"github.com/fluxpack/fluxpack/internal/pattern"
 	"github.com/fluxpack/fluxpack/internal/tree"
@@ -16,12 +17,12 @@ import (
 
 // split moves each one-file app of p to a directory of its own, whole: a SOPS
 // MAC spans all the documents of a file. The files at the paths in stay are not moved.
-func (p *part) split(inc config.Include, stay map[string]bool) error {
+func (p *part) split(inc config.Include, stay map[string]bool, limits limit.Limits) error {
 	rename, err := newRenamer(inc.Split)
 	if err != nil {
 		return err
 	}
-	known := readKustomizations(slices.Values(p.files))
+	known := readKustomizations(slices.Values(p.files), limits)
 	if err := errors.Join(known.unreadable...); err != nil {
 		return err
 	}

@@ -1,12 +1,12 @@
 package compose
 
 import (
-	"errors"
 	"fmt"
 	"path"
 	"slices"
 
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/manifest"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
@@ -56,13 +56,7 @@ func newTracer(laid *layout, sources map[string]*Source, m *mount) *tracer {
 	return &tracer{laid: laid, sources: sources, mount: m, visited: map[visit]bool{}}
 }
 
-func (t *tracer) err() error {
-	// A remote that has gone away fails every file alike: one says it all.
-	if i := slices.IndexFunc(t.errs, isFatal); i >= 0 {
-		return t.errs[i]
-	}
-	return errors.Join(t.errs...)
-}
+func (t *tracer) err() error { return joinErrors(t.errs) }
 
 // enterLaid follows the kustomization that v.dir has in the artifact, and
 // reports whether it has one.
@@ -87,6 +81,9 @@ func (t *tracer) enter(v visit, dir *node) error {
 	if t.visited[v] {
 		return nil
 	}
+	if err := t.laid.limits.Check(limit.Nesting, int64(len(t.open))+1, "the chain of kustomizations"); err != nil {
+		return err
+	}
 	files, err := t.mount.takeKustomizations(dir)
 	if err != nil {
 		return err
@@ -105,9 +102,9 @@ func (t *tracer) followAll(l link) {
 	if !l.settled && src == nil {
 		src = t.mount.src
 	}
-	refs, err := src.references(l.holder.Data, l.inPlugin)
+	refs, err := src.references(l.holder.Data, l.inPlugin, t.laid.limits)
 	// What an earlier include brought is judged once the artifact is complete.
-	if err != nil && (!l.settled || t.mount == nil) {
+	if err != nil && (!l.settled || t.mount == nil || diag.IsLimit(err)) {
 		t.errs = append(t.errs, diag.Errorf(ruleReference, placeOf(l.holder.Origin), "cannot tell which files this one refers to: %w", err).
 			Fix("%s", manifest.RemedyFor(err, "mend the file")))
 	}
@@ -191,20 +188,20 @@ func (t *tracer) followLocal(l link) error {
 }
 
 // referenceParser reads a plugin config, or else a kustomization.
-func referenceParser(isPlugin bool) func([]byte) ([]manifest.Reference, error) {
-	if isPlugin {
-		return manifest.PluginReferences
-	}
+func referenceParser(isPlugin bool, limits limit.Limits) func([]byte) ([]manifest.Reference, error) {
 	return func(data []byte) ([]manifest.Reference, error) {
-		k, err := manifest.ParseKustomization(data)
+		if isPlugin {
+			return manifest.PluginReferences(data, limits)
+		}
+		k, err := manifest.ParseKustomization(data, limits)
 		return k.References, err
 	}
 }
 
 // references parses each text once. It goes by content, since a file may have
 // been converted, merged or repointed since it was read. A nil s keeps nothing.
-func (s *Source) references(data []byte, isPlugin bool) ([]manifest.Reference, error) {
-	parse := func() ([]manifest.Reference, error) { return referenceParser(isPlugin)(data) }
+func (s *Source) references(data []byte, isPlugin bool, limits limit.Limits) ([]manifest.Reference, error) {
+	parse := func() ([]manifest.Reference, error) { return referenceParser(isPlugin, limits)(data) }
 	if s == nil {
 		return parse()
 	}

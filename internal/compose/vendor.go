@@ -12,6 +12,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/manifest"
 )
 
@@ -90,7 +91,7 @@ func (v *vendorer) replaceAll(links []link) error {
 	group.SetLimit(readers)
 	for i, l := range links {
 		group.Go(func() error {
-			copies[i], errs[i] = fetch(v.remotes, l)
+			copies[i], errs[i] = fetch(v.remotes, l, v.laid.limits)
 			return nil
 		})
 	}
@@ -101,6 +102,9 @@ func (v *vendorer) replaceAll(links []link) error {
 		}
 		if errs[i] != nil {
 			errs[i] = diag.Locate(fmt.Errorf("cannot vendor a remote of %s: %w", l.Field, errs[i]), l.at)
+		}
+		if diag.IsLimit(errs[i]) {
+			return errs[i]
 		}
 	}
 	return errors.Join(errs...)
@@ -134,7 +138,7 @@ func (v *vendorer) replace(l link, f *fetched) error {
 	v.warnings = append(v.warnings, f.part.warnings...)
 
 	holder := v.laid.files[l.holder.Path]
-	data, err := v.sources[holder.Origin.Source].repoint(holder.Data, l, path.Join(vendorDir, f.entry))
+	data, err := v.sources[holder.Origin.Source].repoint(holder.Data, l, path.Join(vendorDir, f.entry), v.laid.limits)
 	if err != nil {
 		return diag.Errorf(ruleVendor, nowhere, "cannot point the reference at its copy: %w", err).Fix("write the address on one line, without escapes")
 	}
@@ -144,8 +148,10 @@ func (v *vendorer) replace(l link, f *fetched) error {
 }
 
 // repoint makes each edit once, for all the artifacts that share a file. A nil s keeps nothing.
-func (s *Source) repoint(data []byte, l link, to string) ([]byte, error) {
-	edit := func() ([]byte, error) { return manifest.Repoint(data, referenceParser(l.inPlugin), l.index, to) }
+func (s *Source) repoint(data []byte, l link, to string, limits limit.Limits) ([]byte, error) {
+	edit := func() ([]byte, error) {
+		return manifest.Repoint(data, referenceParser(l.inPlugin, limits), l.index, to)
+	}
 	if s == nil {
 		return edit()
 	}

@@ -1,7 +1,6 @@
 package compose
 
 import (
-	"errors"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -9,17 +8,13 @@ import (
 	"github.com/fluxpack/fluxpack/internal/archive"
 	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/ignore"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/pattern"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
-const (
-	// maxLinked bounds the entries that one walk reaches through links. Links
-	// that each lead to more links multiply without ever forming a cycle.
-	maxLinked = 250_000
-	// readers is how many files one include reads at once; a read may be a download.
-	readers = 16
-)
+// readers is how many files one include reads at once; a read may be a download.
+const readers = 16
 
 // walker gathers the files that a pattern selects in a source.
 type walker struct {
@@ -54,7 +49,7 @@ func (w *walker) walk(root *node) error {
 	}
 	w.visit(root, rules, w.glob == nil)
 	w.warnings = diag.Tidy(w.warnings)
-	return errors.Join(append(w.errs, w.linked.err(w.src))...)
+	return joinErrors(append(w.errs, w.linked.err(w.src)))
 }
 
 func (w *walker) rules(dir *node) (ignore.List, error) {
@@ -69,7 +64,7 @@ func (w *walker) rules(dir *node) (ignore.List, error) {
 // visit handles n under its directory's rules. Taken says that a directory above
 // it was selected, and with that its contents.
 func (w *walker) visit(n *node, rules ignore.List, taken bool) {
-	if !w.linked.spend(n) {
+	if !w.linked.spend(w.src, n) {
 		return
 	}
 	taken = taken || selects(w.glob, n)
@@ -135,11 +130,7 @@ func (w *walker) load(base string) ([]tree.File, error) {
 	if group.Wait() == nil {
 		return files, nil
 	}
-	// A remote that has gone away fails every file alike: one says it all.
-	if i := slices.IndexFunc(errs, isFatal); i >= 0 {
-		return nil, errs[i]
-	}
-	return nil, errors.Join(errs...)
+	return nil, joinErrors(errs)
 }
 
 // concerns reports whether p could match name or something below it.
@@ -163,20 +154,17 @@ func hides(rules ignore.List, n *node, wantArchives bool) (ignore.Rule, bool) {
 	return rule, hidden
 }
 
-// linkBudget counts the entries that a walk has reached through links.
-type linkBudget int
+// linkBudget counts the entries that a walk has reached through links. Links that
+// each lead to more links multiply without ever forming a cycle.
+type linkBudget int64
 
-func (b *linkBudget) spend(n *node) bool {
+func (b *linkBudget) spend(src *Source, n *node) bool {
 	if n.path != n.real {
 		*b++
 	}
-	return *b <= maxLinked
+	return int64(*b) <= src.opts.Limits.Max(limit.Files)
 }
 
 func (b *linkBudget) err(src *Source) error {
-	if *b <= maxLinked {
-		return nil
-	}
-	return diag.Errorf(ruleSymlink, diag.Place{}, "the links in %s lead to more than %d entries", src, maxLinked).
-		Fix("ignore the links to directories that the artifact does not need")
+	return src.opts.Limits.Check(limit.Files, int64(*b), "what the links in "+src.String()+" lead to")
 }

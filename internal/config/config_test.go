@@ -10,6 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/pattern"
 )
 
@@ -23,7 +24,7 @@ func load(t *testing.T, text string) (*Config, error) {
 	return Load(file, func(name string) (string, bool) {
 		value, ok := env[name]
 		return value, ok
-	})
+	}, limit.Limits{})
 }
 
 func mustLoad(t *testing.T, text string) *Config {
@@ -122,7 +123,7 @@ func TestAliasesCannotLoopOrExplode(t *testing.T) {
 		bomb += "a" + step[1:] + ": &a" + step[1:] + " [" + strings.Repeat("*a"+step[:1]+", ", 8) + "]\n"
 	}
 	for _, text := range []string{bomb, "artifacts: &a [*a]\n"} {
-		if _, err := load(t, text); err == nil || !strings.Contains(err.Error(), "aliases") {
+		if _, err := load(t, text); err == nil || !strings.Contains(err.Error(), "alias") {
 			t.Errorf("got %v", err)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/manifest/manifesttest"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
@@ -44,7 +45,7 @@ func FuzzLoad(f *testing.F) {
 		if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		c, err := Load(file, func(name string) (string, bool) { return map[string]string{"TOKEN": "hunter2"}[name], name == "TOKEN" })
+		c, err := Load(file, func(name string) (string, bool) { return map[string]string{"TOKEN": "hunter2"}[name], name == "TOKEN" }, limit.Limits{})
 		for _, found := range diag.Findings(err) {
 			if found.Rule == diag.RuleOther || found.File != DefaultFile || found.Message == "" || strings.Contains(found.Message+found.Remedy, "%!") && !strings.Contains(text, "%") {
 				t.Errorf("an error lacks its rule, its place or its words: %+v", found)

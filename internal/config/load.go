@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -13,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/ociref"
 )
 
@@ -21,8 +21,8 @@ const DefaultFile = "fluxpack.yaml"
 
 // Load reads and validates a config. Its error joins every problem found.
 // Places in it name the file alone, as a path in the config's own directory.
-func Load(file string, env LookupEnv) (*Config, error) {
-	c, d, root, err := open(file, env)
+func Load(file string, env LookupEnv, limits limit.Limits) (*Config, error) {
+	c, d, root, err := open(file, env, limits)
 	if err != nil {
 		return nil, err
 	}
@@ -39,8 +39,8 @@ func Load(file string, env LookupEnv) (*Config, error) {
 
 // LoadRegistries reads a config's `registries` alone, for commands that take an
 // address and must work while the rest of the file is wrong or lacks a variable.
-func LoadRegistries(file string, env LookupEnv) (map[string]Registry, error) {
-	c, d, root, err := open(file, env)
+func LoadRegistries(file string, env LookupEnv, limits limit.Limits) (map[string]Registry, error) {
+	c, d, root, err := open(file, env, limits)
 	if err != nil {
 		return nil, err
 	}
@@ -53,12 +53,12 @@ func LoadRegistries(file string, env LookupEnv) (map[string]Registry, error) {
 	return c.Registries, d.err()
 }
 
-func open(file string, env LookupEnv) (*Config, *decoder, *yaml.Node, error) {
+func open(file string, env LookupEnv, limits limit.Limits) (*Config, *decoder, *yaml.Node, error) {
 	abs, err := filepath.Abs(file)
 	if err != nil {
 		return nil, nil, nil, err
 	}
-	data, err := os.ReadFile(abs)
+	data, err := limits.ReadFile(abs)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil, nil, diag.Errorf(Rule, diag.Place{}, "there is no config at %s", file).
 			Fix("write one, name another with --config, or do without: fluxpack push oci://HOST/REPO:TAG --path DIR")
@@ -66,7 +66,7 @@ func open(file string, env LookupEnv) (*Config, *decoder, *yaml.Node, error) {
 		return nil, nil, nil, diag.Errorf(Rule, diag.Place{}, "cannot read the config: %w", err)
 	}
 	d := &decoder{file: filepath.Base(abs), dir: filepath.Dir(abs), env: env}
-	root, err := parse(d.file, data)
+	root, err := parse(d.file, data, limits)
 	if err != nil {
 		return nil, nil, nil, err
 	}

@@ -11,20 +11,18 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/manifest"
 )
 
-// maxNodes bounds a config with its aliases expanded. One that lists ten
-// thousand artifacts by hand has about a fifth of this.
-const maxNodes = 1_000_000
-
 // parse returns the root of the file's one document.
-func parse(file string, data []byte) (*yaml.Node, error) {
+func parse(file string, data []byte, limits limit.Limits) (*yaml.Node, error) {
 	data, err := manifest.ToUTF8(data)
 	if err != nil {
 		return nil, diag.Errorf(Rule, diag.Place{File: file}, "%w", err).Fix("save the file as UTF-8")
 	}
 	var root *yaml.Node
+	measure := limits.YAML()
 	for documents := yaml.NewDecoder(bytes.NewReader(data)); ; {
 		var doc yaml.Node
 		err := documents.Decode(&doc)
@@ -32,7 +30,9 @@ func parse(file string, data []byte) (*yaml.Node, error) {
 		case errors.Is(err, io.EOF) && root == nil:
 			return nil, diag.Errorf(Rule, diag.Place{File: file}, "the config is empty").Fix("start it with `version: 1` and a list of `artifacts`")
 		case errors.Is(err, io.EOF):
-			return root, checkAliases(file, root)
+			return root, nil
+		case measure.Explain(err) != nil:
+			return nil, diag.Locate(measure.Explain(err), diag.Place{File: file})
 		case err != nil:
 			return nil, syntaxError(file, string(data), err)
 		case doc.Content[0].Tag == "!!null":
@@ -41,32 +41,11 @@ func parse(file string, data []byte) (*yaml.Node, error) {
 				Fix("move its sources and artifacts into the first")
 		default:
 			root = doc.Content[0]
+			if line, err := measure.Admit(root); err != nil {
+				return nil, diag.Errorf(Rule, diag.Place{File: file, Line: line}, "%w", err).Fix("write the value out")
+			}
 		}
 	}
-}
-
-// checkAliases makes the document safe to walk: finite, and of a sane size.
-func checkAliases(file string, root *yaml.Node) error {
-	sizes := map[*yaml.Node]int{}
-	var size func(n *yaml.Node) int
-	size = func(n *yaml.Node) int {
-		n = resolve(n)
-		if known, ok := sizes[n]; ok {
-			return known
-		}
-		sizes[n] = maxNodes // what an alias to an enclosing node finds
-		total := 1
-		for _, child := range n.Content {
-			total = min(total+size(child), maxNodes)
-		}
-		sizes[n] = total
-		return total
-	}
-	if size(root) >= maxNodes {
-		return diag.Errorf(Rule, diag.Place{File: file}, "the config's aliases refer to themselves or expand to more than %d values", maxNodes).
-			Fix("use `each` in place of repeated aliases")
-	}
-	return nil
 }
 
 var (

@@ -13,6 +13,8 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/fluxpack/fluxpack/internal/limit"
 )
 
 var update = flag.Bool("update", false, "rewrite the generated files")
@@ -155,7 +157,7 @@ func TestSchemaAgreesWithLoad(t *testing.T) {
 		with(`flux: {kustomization: {dependsOn: [{namespace: a}]}}`): false,
 	} {
 		noError(t, os.WriteFile(file, []byte(text), 0o600))
-		_, loadErr := Load(file, func(string) (string, bool) { return "", false })
+		_, loadErr := Load(file, func(string) (string, bool) { return "", false }, limit.Limits{})
 		if schemaErr := validate(text); (schemaErr == nil) != valid || (loadErr == nil) != valid {
 			t.Errorf("%s\nwant valid: %t\nschema: %v\nLoad: %v", text, valid, schemaErr, loadErr)
 		}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/ignore"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/manifest"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
@@ -33,6 +34,7 @@ type Artifact struct {
 	files  *tree.Tree
 	hidden map[string]ignore.Rule
 	parsed map[string]parsers
+	limits limit.Limits
 }
 
 // parsers read one file, on demand, in each role that it may have.
@@ -43,12 +45,12 @@ type parsers struct {
 
 // New prepares files for examination. hidden maps the path that a file would
 // have had in the artifact to the rule that kept it out.
-func New(files *tree.Tree, hidden map[string]ignore.Rule) *Artifact {
-	a := &Artifact{files: files, hidden: hidden, parsed: make(map[string]parsers, files.Len())}
+func New(files *tree.Tree, hidden map[string]ignore.Rule, limits limit.Limits) *Artifact {
+	a := &Artifact{files: files, hidden: hidden, limits: limits, parsed: make(map[string]parsers, files.Len())}
 	for f := range files.Files() {
 		a.parsed[f.Path] = parsers{
-			objects:       sync.OnceValue(func() *objectFile { return parseObjects(f.Data) }),
-			kustomization: sync.OnceValue(func() *kustomization { return parseKustomization(f.Data) }),
+			objects:       sync.OnceValue(func() *objectFile { return parseObjects(f.Data, limits) }),
+			kustomization: sync.OnceValue(func() *kustomization { return parseKustomization(f.Data, limits) }),
 		}
 	}
 	return a

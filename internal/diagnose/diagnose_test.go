@@ -13,6 +13,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/ignore"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/manifest"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
@@ -45,7 +46,7 @@ func artifact(t *testing.T, content files, hidden ...string) *Artifact {
 	for _, name := range hidden {
 		rules[name] = ignore.Rule{Pattern: "*" + path.Ext(name)}
 	}
-	return New(tr, rules)
+	return New(tr, rules, limit.Limits{})
 }
 
 // expect compares findings with patterns of the form "rule place|text|text".
@@ -173,7 +174,7 @@ func TestAliasesAreBounded(t *testing.T) {
 		{kz: "patches: [{path: p.yaml}]", "p.yaml": bomb},
 		{kz: fmt.Sprintf("patches: [{patch: %q}]", bomb)},
 	} {
-		expect(t, artifact(t, content).Path(".", Options{}).Findings, "build|aliases expand")
+		expect(t, artifact(t, content).Path(".", Options{}).Findings, "limit|aliases limit")
 	}
 	expect(t, artifact(t, files{"a.yaml": cm("a") + "data: &d {x: *d}\n"}).Path(".", Options{}).Findings, "a.yaml:5|its own anchor")
 }
@@ -197,7 +198,7 @@ func load(t *testing.T, root string) *Artifact {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return New(tr, nil)
+	return New(tr, nil, limit.Limits{})
 }
 
 func TestPublicRepositories(t *testing.T) {

@@ -15,6 +15,7 @@ import (
 	k8syaml "sigs.k8s.io/yaml"
 
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/manifest"
 )
 
@@ -31,22 +32,23 @@ type kustomization struct {
 type reading struct {
 	decoded    bool
 	problems   []problem
+	hazards    []hazard
 	references []manifest.Reference
 }
 
-func parseKustomization(data []byte) *kustomization {
-	root, p := document{text: strings.ReplaceAll(string(data), "\r\n", "\n")}.parse()
-	if root != nil {
-		p = new(aliasBudget).check(root)
-		if p == nil && root.Kind != yaml.MappingNode {
-			p = &problem{root.Line, "the kustomization is not a YAML map", "list its files under resources:"}
-		}
+func parseKustomization(data []byte, limits limit.Limits) *kustomization {
+	root, p, hazards := document{text: strings.ReplaceAll(string(data), "\r\n", "\n")}.admit(limits.YAML())
+	if root != nil && root.Kind != yaml.MappingNode {
+		p = &problem{root.Line, "the kustomization is not a YAML map", "list its files under resources:"}
 	}
-	if p != nil {
-		broken := reading{problems: []problem{*p}}
+	if p != nil || len(hazards) > 0 {
+		broken := reading{hazards: hazards}
+		if p != nil {
+			broken.problems = []problem{*p}
+		}
 		return &kustomization{top: broken, nested: broken}
 	}
-	written := writtenReferences(data)
+	written := writtenReferences(data, limits)
 
 	top := types.Kustomization{TypeMeta: types.TypeMeta{APIVersion: types.KustomizationVersion, Kind: types.KustomizationKind}}
 	topErr := k8syaml.Unmarshal(data, &top)
@@ -55,8 +57,8 @@ func parseKustomization(data []byte) *kustomization {
 
 	k := &kustomization{
 		component: written.Component,
-		top:       read(&top, topErr, root, written.References),
-		nested:    read(&nested, nestedErr, root, written.References),
+		top:       read(&top, topErr, root, written.References, limits),
+		nested:    read(&nested, nestedErr, root, written.References, limits),
 	}
 	if nestedErr == nil && nested.CheckEmpty() != nil {
 		k.nested.problems = append(k.nested.problems, problem{1, "the kustomization is empty", "list its resources, or write resources: []"})
@@ -65,8 +67,8 @@ func parseKustomization(data []byte) *kustomization {
 }
 
 // writtenReferences reads the first document alone, as kustomize does.
-func writtenReferences(data []byte) manifest.Kustomization {
-	k, err := manifest.ParseKustomization(data)
+func writtenReferences(data []byte, limits limit.Limits) manifest.Kustomization {
+	k, err := manifest.ParseKustomization(data, limits)
 	if err == nil {
 		return k
 	}
@@ -74,7 +76,7 @@ func writtenReferences(data []byte) manifest.Kustomization {
 	for _, doc := range docs {
 		if root, _ := doc.parse(); root != nil {
 			// What cannot be listed is left to the build.
-			k, _ = manifest.ParseKustomization([]byte(strings.Repeat("\n", doc.offset) + doc.text))
+			k, _ = manifest.ParseKustomization([]byte(strings.Repeat("\n", doc.offset)+doc.text), limits)
 			break
 		}
 	}
@@ -82,11 +84,11 @@ func writtenReferences(data []byte) manifest.Kustomization {
 }
 
 // read judges a kustomization that was decoded into k with the result err.
-func read(k *types.Kustomization, err error, root *yaml.Node, written []manifest.Reference) reading {
+func read(k *types.Kustomization, err error, root *yaml.Node, written []manifest.Reference, limits limit.Limits) reading {
 	if err != nil {
 		return reading{problems: decodeProblems(err, root), references: written}
 	}
-	r := reading{decoded: true, references: inForce(k, written)}
+	r := reading{decoded: true, references: inForce(k, written, limits)}
 	k.FixKustomization()
 	if len(k.EnforceFields()) > 0 {
 		r.problems = append(r.problems, wrongType(k, root))
@@ -96,8 +98,8 @@ func read(k *types.Kustomization, err error, root *yaml.Node, written []manifest
 			"use a HelmRelease, or render the chart before packing"})
 	}
 	inline := func(key, text string) {
-		for _, p := range parseObjects([]byte(text)).aliases {
-			r.problems = append(r.problems, problem{lineOf(root, key), "in " + key + ": " + p.message, p.remedy})
+		for _, h := range parseObjects([]byte(text), limits).hazards {
+			r.hazards = append(r.hazards, hazard{lineOf(root, key), fmt.Errorf("in %s: %w", key, h.err)})
 		}
 	}
 	for key, patches := range map[string][]types.Patch{"patches": k.Patches, "patchesJson6902": k.PatchesJson6902} { //nolint:staticcheck // Flux still builds it
@@ -117,12 +119,12 @@ func read(k *types.Kustomization, err error, root *yaml.Node, written []manifest
 }
 
 // inForce drops the references that decoding lost: of a repeated key, the last wins.
-func inForce(k *types.Kustomization, written []manifest.Reference) []manifest.Reference {
+func inForce(k *types.Kustomization, written []manifest.Reference, limits limit.Limits) []manifest.Reference {
 	text, err := k8syaml.Marshal(k)
 	if err != nil {
 		return nil
 	}
-	kept, _ := manifest.ParseKustomization(text) // what cannot be listed is left to the build
+	kept, _ := manifest.ParseKustomization(text, limits) // what cannot be listed is left to the build
 	count := map[[2]string]int{}
 	for _, ref := range kept.References {
 		count[[2]string{ref.Field, ref.Path}]++

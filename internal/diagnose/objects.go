@@ -12,6 +12,8 @@ import (
 	"sigs.k8s.io/kustomize/api/resource"
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
+	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/manifest"
 )
 
@@ -20,8 +22,9 @@ type objectFile struct {
 	objects []object
 	// inputs are the files that its configs of built-in plugins name.
 	inputs []manifest.Reference
-	// aliases cannot be expanded, whatever the file is used for.
-	aliases []problem
+	// hazards count whatever the file is used for.
+	hazards []hazard
+	limits  limit.Limits
 	// syntax keeps the file from being read as objects or as a patch.
 	syntax []problem
 	// lost is text that kustomize passes over without a word.
@@ -43,13 +46,16 @@ type object struct {
 
 var helmAction = regexp.MustCompile(`\{\{-?\s*(\.(Values|Release|Chart)\b|(if|range|with|include|template|define|toYaml) )`)
 
-func parseObjects(data []byte) *objectFile {
-	f := &objectFile{template: helmAction.Match(data), jsonPatch: json.Valid(data)}
+func parseObjects(data []byte, limits limit.Limits) *objectFile {
+	f := &objectFile{limits: limits, template: helmAction.Match(data), jsonPatch: json.Valid(data)}
 	var docs []document
 	docs, f.syntax = split(data)
-	var budget aliasBudget
+	measure := limits.YAML()
 	for i, doc := range docs {
-		root, p := doc.parse()
+		root, p, hazards := doc.admit(measure)
+		if f.hazards = append(f.hazards, hazards...); len(hazards) > 0 && diag.IsLimit(hazards[0].err) {
+			break
+		}
 		if p != nil {
 			f.syntax = append(f.syntax, *p)
 		}
@@ -58,12 +64,6 @@ func parseObjects(data []byte) *objectFile {
 				"put --- on a line of its own before each object, and save the file with LF or CRLF line ends"})
 		}
 		if root == nil {
-			continue
-		}
-		if p := budget.check(root); p != nil {
-			if f.aliases = append(f.aliases, *p); budget.exhausted() {
-				break
-			}
 			continue
 		}
 		f.jsonPatch = f.jsonPatch || i == 0 && root.Kind == yaml.SequenceNode
@@ -76,10 +76,10 @@ func parseObjects(data []byte) *objectFile {
 		}
 	}
 	if slices.ContainsFunc(f.objects, func(o object) bool { return o.apiVersion == konfig.BuiltinPluginApiVersion }) {
-		f.inputs, _ = manifest.PluginReferences(data) // broken YAML is among the problems
+		f.inputs, _ = manifest.PluginReferences(data, limits) // broken YAML is among the problems
 	}
 	// kustomize's reader has the last word, when it is safe to run.
-	if len(f.aliases) == 0 && len(f.syntax)+len(f.strays) > 0 && readable(data) {
+	if len(f.hazards) == 0 && len(f.syntax)+len(f.strays) > 0 && readable(data) {
 		f.syntax, f.strays = nil, nil
 	}
 	return f
@@ -156,9 +156,8 @@ func (f *objectFile) add(n *yaml.Node) {
 func (f *objectFile) checkInlinePatches(config *yaml.Node) {
 	texts := []*yaml.Node{field(config, "patch"), field(config, "patches"), field(config, "jsonOp")}
 	for _, n := range append(texts, items(field(config, "paths"))...) {
-		for _, p := range parseObjects([]byte(scalar(n))).aliases {
-			p.line = n.Line
-			f.aliases = append(f.aliases, p)
+		for _, h := range parseObjects([]byte(scalar(n)), f.limits).hazards {
+			f.hazards = append(f.hazards, hazard{n.Line, h.err})
 		}
 	}
 }

@@ -91,12 +91,12 @@ func (w *walk) followFile(v visit, ref manifest.Reference, name string, at diag.
 	case manifest.RefPatch:
 		w.readPatch(name)
 		f := w.parsed[name].objects()
-		w.reportAll(name, f.aliases)
+		w.reportHazards(name, f.hazards)
 		if !f.jsonPatch {
 			w.reportAll(name, f.syntax)
 		}
 	case manifest.RefConfig:
-		w.reportAll(name, w.parsed[name].objects().aliases)
+		w.reportHazards(name, w.parsed[name].objects().hazards)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/manifest"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
@@ -49,6 +50,12 @@ func (w *walk) finding(name string, p problem) diag.Finding {
 func (w *walk) reportAll(name string, problems []problem) {
 	for _, p := range problems {
 		w.report(w.finding(name, p))
+	}
+}
+
+func (w *walk) reportHazards(name string, hazards []hazard) {
+	for _, h := range hazards {
+		w.report(diag.Errorf(ruleBuild, w.Place(name, h.line), "%w", h.err).Fix("write the value out").Finding)
 	}
 }
 
@@ -111,6 +118,10 @@ func (w *walk) enter(v visit, names []string) {
 		return
 	}
 	w.entered[v] = true
+	if err := w.limits.Check(limit.Nesting, int64(len(w.open))+1, "the chain of kustomizations"); err != nil {
+		w.reportHazards(names[0], []hazard{{err: err}})
+		return
+	}
 	w.open = append(w.open, v.dir)
 	w.kustomization(v, names, w.parsed[names[0]].kustomization().nested)
 	w.open = w.open[:len(w.open)-1]
@@ -125,6 +136,7 @@ func (w *walk) kustomization(v visit, names []string, r reading) {
 			Fix("keep one of them"))
 	}
 	w.reportAll(name, r.problems)
+	w.reportHazards(name, r.hazards)
 	// Resources are gathered in one set, and each list of plugins in its own.
 	sets := map[string]objectSet{"": {}, "generators": {}, "transformers": {}, "validators": {}}
 	for _, ref := range r.references {
@@ -156,7 +168,7 @@ type definition struct {
 func (w *walk) objects(name string, seen objectSet, strayRemedy string) []object {
 	w.read[name] = true
 	f := w.parsed[name].objects()
-	w.reportAll(name, f.aliases)
+	w.reportHazards(name, f.hazards)
 	if broken := slices.Concat(f.syntax, f.strays); f.template && len(broken) > 0 {
 		w.report(failure(w.Place(name, broken[0].line), "this looks like a Helm template, which Flux cannot apply as it is").
 			Fix("deploy the chart with a HelmRelease, and %s", strayRemedy))

@@ -2,7 +2,6 @@ package diagnose
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"regexp"
 	"strconv"
@@ -10,6 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/manifest"
 )
 
@@ -126,49 +126,28 @@ func (d document) conflict() *problem {
 		"the file holds a merge-conflict marker", "finish the merge and remove the markers"}
 }
 
-// maxAliasNodes bounds what the aliases of one file may add to it. kustomize
-// writes them all out, and has no limit of its own.
-const maxAliasNodes = 1 << 18
-
-// bytesPerNode makes a long string count as several nodes.
-const bytesPerNode = 256
-
-// aliasBudget counts the nodes that aliases add, without making them.
-type aliasBudget struct{ spent int }
-
-// check reports a document that kustomize could not expand.
-func (b *aliasBudget) check(root *yaml.Node) *problem {
-	sizes := map[*yaml.Node]int{} // of the anchors that are complete
-	var found *problem
-	var size func(n *yaml.Node) int
-	size = func(n *yaml.Node) int {
-		if found != nil {
-			return 0
-		}
-		if n.Kind == yaml.AliasNode {
-			added, complete := sizes[n.Alias]
-			if b.spent += added; !complete {
-				found = &problem{n.Line, "a YAML alias lies inside its own anchor", "write the value out"}
-			} else if b.exhausted() {
-				found = &problem{n.Line, fmt.Sprintf("YAML aliases expand to more than %d values, which could exhaust Flux's memory", maxAliasNodes),
-					"use fewer aliases, or do not nest them"}
-			}
-			return added
-		}
-		total := 1 + len(n.Value)/bytesPerNode
-		for _, child := range n.Content {
-			total += size(child)
-		}
-		if n.Anchor != "" {
-			sizes[n] = total
-		}
-		return total
-	}
-	size(root)
-	return found
+// hazard is a document that must not be expanded: kustomize has no limit of its
+// own. err is the refusal of a limit, or limit.ErrAliasLoop.
+type hazard struct {
+	line int
+	err  error
 }
 
-func (b *aliasBudget) exhausted() bool { return b.spent > maxAliasNodes }
+// admit is parse for a document that is going to be expanded. One with a hazard has no root.
+func (d document) admit(measure *limit.YAML) (*yaml.Node, *problem, []hazard) {
+	root, p := d.parse()
+	switch {
+	case p != nil:
+		if err := measure.Explain(errors.New(p.message)); err != nil {
+			return nil, nil, []hazard{{p.line, err}}
+		}
+	case root != nil:
+		if line, err := measure.Admit(root); err != nil {
+			return nil, nil, []hazard{{line, err}}
+		}
+	}
+	return root, p, nil
+}
 
 // entry returns the key and the value of a field of the map n, or nils.
 func entry(n *yaml.Node, name string) (key, value *yaml.Node) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/diagnose"
 	"github.com/fluxpack/fluxpack/internal/ignore"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
@@ -49,7 +50,7 @@ type use struct {
 func (c *comparison) uses() map[string]use {
 	uses := map[string]use{}
 	for _, v := range []Version{c.Before, c.After} {
-		static := diagnose.New(ignore.Cluster(v.Files), nil)
+		static := diagnose.New(ignore.Cluster(v.Files), nil, limit.Limits{})
 		for _, p := range v.Paths {
 			read := slices.Clone(static.Path(p.Dir, diagnose.Options{}).Read)
 			if c.unbuilt[idOf(p)] { // the walk may have stopped at the fault

@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/fluxpack/fluxpack/internal/kustomize"
+	"github.com/fluxpack/fluxpack/internal/limit"
 )
 
 const maskedText = "(masked)"
@@ -38,13 +39,18 @@ func decode(o kustomize.Object) any {
 	return stringKeys(v)
 }
 
-// documents returns the YAML documents of a file, as far as it parses.
+// documents returns the YAML documents of a file, as far as it parses and is
+// within the default limits. A file that no build reads was held to none before.
 func documents(data []byte) (docs []any, whole bool) {
-	dec := yaml.NewDecoder(bytes.NewReader(data))
+	dec, measure := yaml.NewDecoder(bytes.NewReader(data)), limit.Limits{}.YAML()
 	for {
-		var v any
-		if err := dec.Decode(&v); err != nil {
+		var doc yaml.Node
+		if err := dec.Decode(&doc); err != nil {
 			return docs, errors.Is(err, io.EOF)
+		}
+		var v any
+		if _, err := measure.Admit(&doc); err != nil || doc.Decode(&v) != nil {
+			return docs, false
 		}
 		if v != nil {
 			docs = append(docs, stringKeys(v))

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/ociref"
 )
 
@@ -38,9 +39,10 @@ type importer struct {
 	registries map[string]*registry
 	artifacts  []*artifact
 	// views holds what each source object serves; open are those being worked out.
-	views map[*object][]layer
-	open  []*object
-	errs  []error
+	views  map[*object][]layer
+	open   []*object
+	errs   []error
+	limits limit.Limits
 }
 
 // notes are the warnings about one entry of the config.
@@ -58,8 +60,8 @@ func (im *importer) fail(at diag.Place, remedy, format string, args ...any) {
 
 // Import returns the config for the objects in files. Each artifact's address
 // is urlPrefix, which may use ${NAME}, and its name.
-func Import(files []File, urlPrefix string) (Result, error) {
-	im := &importer{registries: map[string]*registry{}, views: map[*object][]layer{}}
+func Import(files []File, urlPrefix string, limits limit.Limits) (Result, error) {
+	im := &importer{limits: limits, registries: map[string]*registry{}, views: map[*object][]layer{}}
 	urlPrefix = strings.TrimRight(urlPrefix, "/")
 	_, err := ociref.Parse(urlPrefix + "/name")
 	if hasVariable := strings.HasPrefix(urlPrefix, ociref.Scheme) && strings.Contains(urlPrefix, "${"); err != nil && !hasVariable || strings.Contains(urlPrefix, "@") {

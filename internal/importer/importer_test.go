@@ -10,13 +10,14 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/importer"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/manifest/manifesttest"
 )
 
 const secret = "hunter2"
 
 func importText(objects string) (importer.Result, error) {
-	return importer.Import([]importer.File{{Name: "in.yaml", Data: []byte(objects)}}, importer.DefaultURL)
+	return importer.Import([]importer.File{{Name: "in.yaml", Data: []byte(objects)}}, importer.DefaultURL, limit.Limits{})
 }
 
 func whole(kind, spec string) string {
@@ -68,7 +69,7 @@ func TestConfig(t *testing.T) {
 			must(t, err)
 			file := filepath.Join(t.TempDir(), config.DefaultFile)
 			must(t, os.WriteFile(file, []byte(result.Content), 0o600))
-			_, err = config.Load(file, func(string) (string, bool) { return "", false })
+			_, err = config.Load(file, func(string) (string, bool) { return "", false }, limit.Limits{})
 			must(t, err)
 			flat := func(text string) string { return strings.Join(strings.Fields(text), " ") }
 			want := strings.Split(tc.want, "\n")

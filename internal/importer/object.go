@@ -47,10 +47,14 @@ func (im *importer) read(f File, general *notes) {
 		im.fail(diag.Place{File: f.Name}, "save it as UTF-8", "cannot read the file: %w", err)
 		return
 	}
+	measure, line := im.limits.YAML(), 0
 	for decoder := yaml.NewDecoder(bytes.NewReader(data)); err == nil; {
 		var document yaml.Node
 		if err = decoder.Decode(&document); err == nil {
-			// Decoding refuses repeated keys, and aliases that would not end.
+			line, err = measure.Admit(&document)
+		}
+		if err == nil {
+			// Decoding refuses repeated keys.
 			if err = document.Decode(new(any)); err == nil {
 				im.document(f.Name, flatten(document.Content[0]))
 			}
@@ -59,8 +63,12 @@ func (im *importer) read(f File, general *notes) {
 	if errors.Is(err, io.EOF) {
 		return
 	}
+	if err = cmp.Or(measure.Explain(err), err); diag.IsLimit(err) {
+		im.errs = append(im.errs, diag.Locate(err, diag.Place{File: f.Name, Line: line}))
+		return
+	}
 	// The parser's own words may quote a Secret.
-	at := diag.Place{File: f.Name}
+	at := diag.Place{File: f.Name, Line: line}
 	if m := lineRE.FindStringSubmatch(err.Error()); m != nil {
 		at.Line, _ = strconv.Atoi(m[1])
 	}

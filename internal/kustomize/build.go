@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/kustomize/api/resource"
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
@@ -43,7 +44,11 @@ type Error struct {
 	// Line is 0 when the fault is not on one line.
 	Line            int
 	Message, Remedy string
+	// Limit is the refusal that Message words, if this is one.
+	Limit error
 }
+
+func (e *Error) Unwrap() error { return e.Limit }
 
 func (e *Error) Error() string {
 	return place{e.File, e.Line}.String() + ": " + e.Message
@@ -77,14 +82,14 @@ func (p place) fault(message, remedy string) *Error {
 // that. While a build that has such a field runs, the variable os.Stderr and the
 // standard logger therefore lead nowhere: print through a copy of os.Stderr that
 // was taken before, which stays open.
-func Build(t *tree.Tree, dir string, spec Spec) (objects []Object, err error) {
+func Build(t *tree.Tree, dir string, spec Spec, limits limit.Limits) (objects []Object, err error) {
 	dir = path.Clean(strings.TrimLeft(dir, "/"))
 	defer func() {
 		if recover() != nil {
 			objects, err = nil, place{file: dir}.fault(crashMessage, crashRemedy)
 		}
 	}()
-	p, err := newPlan(t, dir, spec)
+	p, err := newPlan(t, dir, spec, limits)
 	if err != nil {
 		return nil, err
 	}

@@ -15,6 +15,7 @@ import (
 	"go.yaml.in/yaml/v3"
 	"sigs.k8s.io/kustomize/kyaml/openapi"
 
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
@@ -48,7 +49,7 @@ func build(t *testing.T, in files, specText string) ([]Object, error) {
 		t.Error(err)
 		return nil, err
 	}
-	return Build(tr, "./app", spec)
+	return Build(tr, "./app", spec, limit.Limits{})
 }
 
 func render(objects []Object) (summary, content string) {

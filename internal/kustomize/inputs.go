@@ -36,6 +36,9 @@ func (p *plan) target(k *kustomization, ref string, at place, remote *regexp.Reg
 	case !p.fs.has(name):
 		p.fail(at, subject+" is not in the artifact", "correct the path, or include it")
 	default:
+		if data, isFile := p.fs.read(name); isFile {
+			p.spend(at, cost{files: 1, bytes: int64(len(data))})
+		}
 		return name, true
 	}
 	return "", false
@@ -51,21 +54,28 @@ func (p *plan) file(k *kustomization, ref string, at place, subject string) (str
 	return name, ok
 }
 
+// yamlFile is file for one that kustomize parses.
+func (p *plan) yamlFile(k *kustomization, ref string, at place, subject string) {
+	if name, ok := p.file(k, ref, at, subject); ok {
+		p.parseFile(name)
+	}
+}
+
 // inputs inspects the files that the fields of k itself read.
 func (p *plan) inputs(k *kustomization) {
 	for i, patch := range k.Patches {
-		body := []byte(patch.Patch)
-		if patch.Path != "" {
-			if name, ok := p.file(k, patch.Path, k.entry("patches", i), "the patch "+patch.Path); ok {
-				p.standInForPatch(name)
-				body, _ = p.fs.read(name)
-			}
+		var body []*yaml.Node
+		if at := k.entry("patches", i); patch.Path == "" {
+			body, _ = p.parse([]byte(patch.Patch), at, true)
+		} else if name, ok := p.file(k, patch.Path, at, "the patch "+patch.Path); ok {
+			p.standInForPatch(name)
+			body, _ = p.parseFile(name)
 		}
 		// A selector logs each label that it cannot compare as a number.
 		if patch.Target != nil && strings.ContainsAny(patch.Target.LabelSelector+patch.Target.AnnotationSelector, "<>") {
 			p.prints = true
 		}
-		p.mergesPatches = p.mergesPatches || parseNode(body).Kind != yaml.SequenceNode
+		p.mergesPatches = p.mergesPatches || first(body).Kind != yaml.SequenceNode
 	}
 	for i, patch := range k.PatchesStrategicMerge { //nolint:staticcheck // deprecated, but Flux still builds it
 		p.mergesPatches = true
@@ -73,11 +83,12 @@ func (p *plan) inputs(k *kustomization) {
 	}
 	plain := func(field string, i int, ref string) {
 		if ref != "" {
-			p.file(k, ref, k.entry(field, i), "the file "+ref)
+			p.yamlFile(k, ref, k.entry(field, i), "the file "+ref)
 		}
 	}
 	for i, patch := range k.PatchesJson6902 { //nolint:staticcheck // deprecated, but Flux still builds it
 		plain("patchesJson6902", i, patch.Path)
+		p.admit(patch.Patch, k.entry("patchesJson6902", i))
 	}
 	for i, r := range k.Replacements {
 		plain("replacements", i, r.Path)
@@ -89,7 +100,7 @@ func (p *plan) inputs(k *kustomization) {
 		plain("configurations", i, ref)
 	}
 	if ref, ok := k.OpenAPI["path"]; ok {
-		p.file(k, ref, k.field("openapi"), "the schema "+ref)
+		p.yamlFile(k, ref, k.field("openapi"), "the schema "+ref)
 	}
 	for _, g := range generatorFields {
 		for i, args := range k.generated(g.field) {
@@ -107,8 +118,11 @@ func (p *plan) inputs(k *kustomization) {
 var generatorFields = []struct{ field, kind string }{{"configMapGenerator", "ConfigMap"}, {"secretGenerator", "Secret"}}
 
 func (p *plan) inlineOrFile(k *kustomization, entry string, at place) {
+	if !p.admit(entry, at) {
+		return
+	}
 	if _, err := parseObjects([]byte(entry)); err != nil {
-		p.file(k, entry, at, "this patch is not a valid object, and as a path it")
+		p.yamlFile(k, entry, at, "this patch is not a valid object, and as a path it")
 	}
 }
 

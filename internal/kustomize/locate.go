@@ -61,8 +61,7 @@ func (p *plan) declareFile(name string) {
 		return
 	}
 	p.files[name] = true
-	data, _ := p.fs.read(name)
-	docs, _ := documents(data) // the build reports a broken file
+	docs, _ := p.parseFile(name) // the build reports a broken file
 	p.declarations = append(p.declarations, declarationsOf(name, docs)...)
 }
 

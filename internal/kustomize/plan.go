@@ -8,8 +8,10 @@ import (
 	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
 	"sigs.k8s.io/kustomize/api/types"
 
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
@@ -18,12 +20,16 @@ type plan struct {
 	fs      treeFS
 	dir     string
 	decrypt bool
+	limits  limit.Limits
 
 	kustomizations map[string]*kustomization // by directory; nil when unreadable
 	stack          []string                  // the directories being visited
 	files          map[string]bool           // the files of objects
 	declarations   []declaration
+	costs          map[string]cost       // by directory
+	written        map[string]*yaml.Node // the kustomization files that were admitted
 
+	refused   error
 	faults    []error
 	remote    error
 	encrypted error
@@ -35,15 +41,16 @@ type plan struct {
 	ciphertext    bool // some inputs stand in for their decrypted selves
 }
 
-func newPlan(t *tree.Tree, dir string, spec Spec) (*plan, error) {
+func newPlan(t *tree.Tree, dir string, spec Spec, limits limit.Limits) (*plan, error) {
 	if !t.IsDir(dir) {
 		return nil, place{}.fault(fmt.Sprintf("the path %s is not a directory of the artifact", dir),
 			"correct the path, or include the directory")
 	}
 	p := &plan{
 		fs:  treeFS{tree: t, overlay: map[string][]byte{}},
-		dir: dir, decrypt: spec.Decryption != nil,
+		dir: dir, decrypt: spec.Decryption != nil, limits: limits,
 		kustomizations: map[string]*kustomization{}, files: map[string]bool{},
+		costs: map[string]cost{}, written: map[string]*yaml.Node{},
 	}
 	if err := p.writeRoot(spec); err != nil {
 		return nil, err
@@ -54,7 +61,7 @@ func newPlan(t *tree.Tree, dir string, spec Spec) (*plan, error) {
 
 // err returns the reason not to run kustomize, if there is one.
 func (p *plan) err() error {
-	return cmp.Or(p.remote, errors.Join(p.faults...), p.encrypted)
+	return cmp.Or(p.refused, p.remote, errors.Join(p.faults...), p.encrypted)
 }
 
 func (p *plan) fail(at place, message, remedy string) {
@@ -73,6 +80,10 @@ func (p *plan) visit(dir string, from place) *kustomization {
 	}
 	p.stack = append(p.stack, dir)
 	defer func() { p.stack = p.stack[:len(p.stack)-1] }()
+	data, _ := p.fs.read(k.file)
+	if p.spend(from, cost{files: 1, bytes: int64(len(data))}); p.refused != nil {
+		return nil
+	}
 
 	for i, ref := range k.Resources {
 		p.resource(k, ref, k.entry("resources", i))
@@ -105,7 +116,9 @@ func (p *plan) load(dir string, from place) *kustomization {
 	k := &kustomization{dir: dir, file: found[0]}
 	file, written := p.fs.tree.File(k.file)
 	if written {
-		k.written = parseNode(file.Data)
+		if k.written = p.parseKustomization(k.file, file.Data); k.written == nil {
+			return nil
+		}
 	}
 	data, _ := p.fs.read(k.file)
 	if err := k.Unmarshal(data); err != nil {
@@ -130,6 +143,16 @@ func (p *plan) load(dir string, from place) *kustomization {
 	return k
 }
 
+// parseKustomization reads a file once. It returns nil for one that kustomize must not be given.
+func (p *plan) parseKustomization(name string, data []byte) *yaml.Node {
+	if p.written[name] == nil {
+		if roots, ok := p.parse(data, place{file: name}, false); ok {
+			p.written[name] = first(roots)
+		}
+	}
+	return p.written[name]
+}
+
 // resource inspects a file of objects or a base.
 func (p *plan) resource(k *kustomization, ref string, at place) {
 	name, ok := p.target(k, ref, at, gitURL, "the resource "+ref)
@@ -152,7 +175,11 @@ func (p *plan) enter(dir string, from place, kind string) {
 		p.fail(from, fmt.Sprintf("this reference makes a cycle: %s is or contains %s, which is being built", dir, p.stack[i]), cycleRemedy)
 		return
 	}
-	switch k := p.visit(dir, from); {
+	k := p.visit(dir, from)
+	inner := p.costs[dir]
+	inner.depth++
+	p.spend(from, inner)
+	switch {
 	case k == nil || (k.Kind == types.ComponentKind) == (kind == types.ComponentKind):
 	case k.Kind == types.ComponentKind:
 		p.fail(from, fmt.Sprintf("%s is a Component, but is used as a resource", dir),

@@ -23,6 +23,9 @@ func (p *plan) plugins(k *kustomization, field string, entries []string) {
 
 // pluginConfigs reads an entry, which is YAML text, a file or a directory.
 func (p *plan) pluginConfigs(k *kustomization, entry string, at place) []*resource.Resource {
+	if !p.admit(entry, at) {
+		return nil
+	}
 	if configs, err := parseObjects([]byte(entry)); err == nil && !gitURL.MatchString(entry) {
 		return configs
 	}
@@ -35,6 +38,9 @@ func (p *plan) pluginConfigs(k *kustomization, entry string, at place) []*resour
 		return nil
 	}
 	if data, isFile := p.fs.read(name); isFile {
+		if _, ok := p.parseFile(name); !ok {
+			return nil
+		}
 		configs, err := parseObjects(data)
 		if err != nil {
 			p.faults = append(p.faults, invalidObjects(name, data, err))
@@ -80,8 +86,11 @@ func (p *plan) plugin(k *kustomization, config *resource.Resource, at place) {
 	}
 	file := func(ref string) {
 		if ref != "" {
-			p.file(k, ref, at, fmt.Sprintf("the file %s of %s", ref, kind))
+			p.yamlFile(k, ref, at, fmt.Sprintf("the file %s of %s", ref, kind))
 		}
+	}
+	for _, field := range []string{"patch", "patches", "jsonOp"} {
+		p.admit(text(config.YNode(), field), at)
 	}
 	switch kind {
 	case "HelmChartInflationGenerator":

@@ -20,6 +20,9 @@ func (p *plan) writeRoot(spec Spec) error {
 	if found := (treeFS{tree: p.fs.tree}).kustomizations(p.dir); len(found) > 0 {
 		name = found[0]
 		data, _ := p.fs.read(name)
+		if p.parseKustomization(name, data) == nil {
+			return p.err()
+		}
 		if err := k8syaml.Unmarshal(data, &k); err != nil {
 			return invalidKustomization(name, data, err)
 		}

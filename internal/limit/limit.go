@@ -82,6 +82,12 @@ func (l Limits) held() Name {
 	return UnpackedSize
 }
 
+// TarSize is the most that a tar within the limits can take, with its headers and padding.
+func (l Limits) TarSize() int64 {
+	const perEntry = 2048
+	return l.Max(UnpackedSize) + l.Max(Files)*perEntry
+}
+
 // CheckDepth is Check for the depth of a clean slash path.
 func (l Limits) CheckDepth(name string) error {
 	if int64(strings.Count(name, "/")) < l.Max(Nesting) {

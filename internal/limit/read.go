@@ -1,6 +1,7 @@
 package limit
 
 import (
+	"cmp"
 	"io"
 	"os"
 
@@ -24,7 +25,7 @@ func (l Limits) ReadAll(r io.Reader, subject string) ([]byte, error) {
 	}
 	file, err := os.CreateTemp("", "fluxpack-stream-")
 	if err != nil {
-		return nil, spoolError(err)
+		return nil, diag.NoTempSpace("a long input", err)
 	}
 	defer func() { _, _ = file.Close(), os.Remove(file.Name()) }()
 	rest, err := io.Copy(spool{file}, r)
@@ -36,7 +37,7 @@ func (l Limits) ReadAll(r io.Reader, subject string) ([]byte, error) {
 	}
 	whole := make([]byte, spoolAbove+rest)
 	if _, err := file.ReadAt(whole[copy(whole, data):], 0); err != nil {
-		return nil, spoolError(err)
+		return nil, diag.NoTempSpace("a long input", err)
 	}
 	return whole, nil
 }
@@ -58,18 +59,26 @@ func (l Limits) ReadFile(name string) ([]byte, error) {
 	return l.With(SourceSize, ceiling).ReadAll(f, name)
 }
 
+// Reader returns r with all that is read from it taken from m.
+func (m *Meter) Reader(r io.Reader) io.Reader { return metered{r, m} }
+
+type metered struct {
+	r     io.Reader
+	meter *Meter
+}
+
+func (m metered) Read(p []byte) (int, error) {
+	n, err := m.r.Read(p)
+	return n, cmp.Or(m.meter.Take(int64(n)), err)
+}
+
 // spool tells its own errors from those of the stream.
 type spool struct{ file *os.File }
 
 func (s spool) Write(p []byte) (int, error) {
 	n, err := s.file.Write(p)
 	if err != nil {
-		return n, spoolError(err)
+		return n, diag.NoTempSpace("a long input", err)
 	}
 	return n, nil
-}
-
-func spoolError(err error) error {
-	return diag.Errorf(diag.RuleOther, diag.Place{}, "cannot keep a long input in a temporary file: %w", err).
-		Fix("make room there, or point TMPDIR elsewhere")
 }

@@ -16,7 +16,7 @@ const (
 )
 
 // ErrAliasLoop is no limit: no value could be high enough.
-var ErrAliasLoop = errors.New("an alias refers to itself")
+var ErrAliasLoop = errors.New("a YAML alias refers to itself, from inside its own anchor")
 
 // YAML measures the parsed documents of one text as they would be with their
 // aliases written out, without writing them out.

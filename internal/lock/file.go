@@ -14,6 +14,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/manifest"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
 )
@@ -46,15 +47,20 @@ var (
 )
 
 // Read returns the lock in file, or nil when there is none.
-func Read(file string) (*Lock, error) {
+func Read(file string, limits limit.Limits) (*Lock, error) {
 	at := diag.Place{File: filepath.Base(file)}
 	const remedy = "restore it from version control, or delete it and run `fluxpack lock`"
-	data, err := os.ReadFile(file)
+	data, err := limits.ReadFile(file)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
 	if err == nil {
 		data, err = manifest.ToUTF8(data)
+	}
+	// A lock is written with no alias and three levels, and is read without a
+	// second parse unless an edit may have changed that.
+	if err == nil && bytes.ContainsAny(data, "*[{") {
+		_, at.Line, err = limits.Parse(data)
 	}
 	var doc document
 	if err == nil {
@@ -63,6 +69,8 @@ func Read(file string) (*Lock, error) {
 		err = decoder.Decode(&doc)
 	}
 	switch {
+	case diag.IsLimit(err):
+		return nil, diag.Locate(err, at)
 	case doc.Version > formatVersion:
 		return nil, diag.Errorf(rule, at, "the lock has version %d, and this fluxpack reads version %d", doc.Version, formatVersion).Fix("upgrade fluxpack")
 	case err != nil && bytes.Contains(data, []byte("\n<<<<<<< ")):
@@ -95,11 +103,11 @@ func Write(file string, entries []Entry) error {
 	if err := errors.Join(enc.Encode(document{formatVersion, entries}), enc.Close()); err != nil {
 		return err
 	}
-	if old, err := os.ReadFile(file); err == nil && bytes.Equal(old, out.Bytes()) {
+	if old, err := manifest.ReadText(os.ReadFile(file)); err == nil && bytes.Equal(old, out.Bytes()) {
 		return nil
 	}
 	if err := replace(file, out.Bytes()); err != nil {
-		return diag.Errorf(rule, diag.Place{File: filepath.Base(file)}, "cannot write the lock: %w", err)
+		return diag.CannotWrite(file, err, "run `fluxpack lock` in a checkout that can be written, and commit the result")
 	}
 	return nil
 }

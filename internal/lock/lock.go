@@ -82,7 +82,7 @@ func describe(selector string) string {
 // A remote that is down says nothing about the pin, and keeps its own error.
 func (l *Lock) Gone(k Key, err error) error {
 	found := diag.Findings(err)
-	if len(found) != 1 || slices.Contains([]string{diag.RuleRemote, diag.RuleOther, driver.RuleCredentials, driver.RuleArchive, diag.RuleOutput, "cache", "offline", "signature"}, found[0].Rule) {
+	if len(found) != 1 || slices.Contains([]string{diag.RuleRemote, diag.RuleOther, diag.RuleLimit, driver.RuleCredentials, driver.RuleArchive, diag.RuleOutput, "cache", "offline", "signature"}, found[0].Rule) {
 		return err
 	}
 	name := k.Source

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/fluxpack/fluxpack/internal/limit"
 )
 
 // Kustomization is what a kustomization file says about other files.
@@ -114,9 +116,9 @@ var referenceFields = []referenceField{
 // ParseKustomization reads the references of a kustomization file. It fails only
 // when data is not a YAML map: unknown fields and wrong types are for the build
 // to report.
-func ParseKustomization(data []byte) (Kustomization, error) {
+func ParseKustomization(data []byte, limits limit.Limits) (Kustomization, error) {
 	var k Kustomization
-	docs, err := documents(data)
+	docs, err := documents(data, limits)
 	if err != nil || len(docs) == 0 {
 		return k, err
 	}
@@ -125,17 +127,17 @@ func ParseKustomization(data []byte) (Kustomization, error) {
 		return k, errors.New("it is not a YAML map")
 	}
 	k.Component = slices.ContainsFunc(find(root, "kind"), func(n *yaml.Node) bool { return n.Value == "Component" })
-	k.References = references(root, referenceFields)
+	k.References = references(root, referenceFields, limits)
 	return k, nil
 }
 
 // references returns the paths in the given fields of root, in the order of the file.
-func references(root *yaml.Node, fields []referenceField) []Reference {
+func references(root *yaml.Node, fields []referenceField, limits limit.Limits) []Reference {
 	var refs []Reference
 	for _, field := range fields {
 		for _, n := range find(root, strings.Fields(field.steps)...) {
 			if field.kind == RefPlugin && isInline(n.Value) {
-				refs = append(refs, inlineReferences(n)...)
+				refs = append(refs, inlineReferences(n, limits)...)
 			}
 			if n.Value == "" || n.ShortTag() == "!!null" || field.orInline && isInline(n.Value) {
 				continue

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/fluxpack/fluxpack/internal/limit"
 )
 
 func TestToUTF8(t *testing.T) {
@@ -58,7 +60,7 @@ secretGenerator: [{files: [s.txt], envs: [c.env], env: d.env}]
 helmGlobals: {chartHome: charts, configHome: helm}
 helmCharts: [{valuesFile: v.yaml, additionalValuesFiles: [w.yaml]}]
 helmChartInflationGenerator: [{chartHome: old, helmHome: home, values: x.yaml}]
-`))
+`), limit.Limits{})
 	checkError(t, err, "")
 	kinds := []string{"resource", "component", "plugin", "patch", "config", "data", "env", "values", "helm"}
 	var got []string
@@ -97,7 +99,7 @@ func TestReferenceTargets(t *testing.T) {
 		"bases: ['git::ssh://git@example.com/org/repo']":      remote,
 		"patches: [{path: 'https://example.com/patch.yaml'}]": remote,
 	} {
-		k, err := ParseKustomization([]byte(text))
+		k, err := ParseKustomization([]byte(text), limit.Limits{})
 		checkError(t, err, "")
 		if got, ok := k.References[0].Target("app"); got != want || ok == k.References[0].Remote {
 			t.Errorf("%s: target = %q, %v; want %q", text, got, ok, want)
@@ -126,13 +128,13 @@ func TestMerge(t *testing.T) {
 		{name: "ciphertext", over: "a: ENC[x]\nsops: {mac: 'ENC[y]'}\n", err: "SOPS"},
 		{name: "a repeated key", over: "a: {b: 1, b: 2}\n", err: `"b" is repeated`},
 		{name: "an alias inside its anchor", over: "a: &a {b: *a}\n", err: "refers to itself"},
-		{name: "aliases that multiply", over: bomb, err: "expand to more than"},
+		{name: "aliases that multiply", over: bomb, err: "aliases limit"},
 		{name: "a value that looks like an alias is not quoted", over: "password: *hunter2\n", err: "starts with * but names no anchor"},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
-			base, err := ParseValues([]byte(tt.base))
+			base, err := ParseValues([]byte(tt.base), limit.Limits{})
 			checkError(t, err, "")
-			over, err := ParseValues([]byte(tt.over))
+			over, err := ParseValues([]byte(tt.over), limit.Limits{})
 			if checkError(t, err, tt.err); err != nil {
 				return
 			}

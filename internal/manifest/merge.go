@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/fluxpack/fluxpack/internal/limit"
 )
 
 // Values is a YAML map that can be merged, as Helm merges values files.
@@ -16,8 +18,8 @@ type Values struct {
 
 // ParseValues accepts one YAML document that is a map, or none. It refuses a
 // SOPS file, whose MAC would not survive a merge.
-func ParseValues(data []byte) (*Values, error) {
-	docs, err := documents(data)
+func ParseValues(data []byte, limits limit.Limits) (*Values, error) {
+	docs, err := documents(data, limits)
 	switch {
 	case err != nil:
 		return nil, err

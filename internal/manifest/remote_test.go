@@ -3,6 +3,8 @@ package manifest
 import (
 	"strings"
 	"testing"
+
+	"github.com/fluxpack/fluxpack/internal/limit"
 )
 
 func TestParseRemoteBase(t *testing.T) {
@@ -25,7 +27,7 @@ func TestParseRemoteBase(t *testing.T) {
 
 func TestRepoint(t *testing.T) {
 	parse := func(data []byte) ([]Reference, error) {
-		k, err := ParseKustomization(data)
+		k, err := ParseKustomization(data, limit.Limits{})
 		return k.References, err
 	}
 	// The first reference is at §, and must end up as "copy".

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/manifest/manifesttest"
 )
 
@@ -35,11 +36,11 @@ func TestFindSlip(t *testing.T) {
 func TestMergeIgnoresHowValuesWereSaved(t *testing.T) {
 	const want = "# base\nimage:\n  tag: 1.10 # pinned\n  name: café\nnote: |\n  one\n  two\n"
 	for form, text := range manifesttest.Saved(strings.Replace(want, "café", "web", 1)) {
-		base, err := ParseValues([]byte(text))
+		base, err := ParseValues([]byte(text), limit.Limits{})
 		if err != nil {
 			t.Fatal(form, err)
 		}
-		over, err := ParseValues([]byte(manifesttest.Saved("image:\n  name: café\n")[form]))
+		over, err := ParseValues([]byte(manifesttest.Saved("image:\n  name: café\n")[form]), limit.Limits{})
 		if err != nil {
 			t.Fatal(form, err)
 		}

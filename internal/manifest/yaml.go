@@ -9,27 +9,27 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-)
 
-// maxAliasNodes bounds what the aliases of one file may expand to. A few lines
-// of nested aliases could otherwise fill the memory.
-const maxAliasNodes = 1 << 18
+	"github.com/fluxpack/fluxpack/internal/limit"
+)
 
 // documents parses data into its document nodes, leaving out empty ones. Aliases
 // and merge keys are written out, so that no node is shared.
-func documents(data []byte) ([]*yaml.Node, error) {
+func documents(data []byte, limits limit.Limits) ([]*yaml.Node, error) {
 	// The parser adds a blank line after each comment that ends in CRLF.
 	data, err := Text(data)
 	if err != nil {
 		return nil, err
 	}
 	var docs []*yaml.Node
-	var x expander
+	measure := limits.YAML()
 	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
 		var doc yaml.Node
 		switch err := decoder.Decode(&doc); {
 		case errors.Is(err, io.EOF):
 			return docs, nil
+		case measure.Explain(err) != nil:
+			return nil, measure.Explain(err)
 		case err != nil && strings.Contains(err.Error(), "unknown anchor"):
 			// The parser quotes the alias, which may be a password that starts with a star.
 			return nil, errors.New("invalid YAML: a value starts with * but names no anchor")
@@ -38,10 +38,14 @@ func documents(data []byte) ([]*yaml.Node, error) {
 				return nil, fmt.Errorf("invalid YAML: %w", slip)
 			}
 			return nil, fmt.Errorf("invalid YAML: %s", strings.TrimPrefix(err.Error(), "yaml: "))
-		case len(doc.Content) == 0 || doc.Content[0].ShortTag() == "!!null":
+		}
+		if line, err := measure.Admit(&doc); err != nil {
+			return nil, fmt.Errorf("line %d: %w", line, err)
+		}
+		if len(doc.Content) == 0 || doc.Content[0].ShortTag() == "!!null" {
 			continue
 		}
-		expanded, err := x.expand(&doc)
+		expanded, err := expand(&doc)
 		if err != nil {
 			return nil, err
 		}
@@ -49,35 +53,20 @@ func documents(data []byte) ([]*yaml.Node, error) {
 	}
 }
 
-type expander struct {
-	open   []*yaml.Node // the anchors being copied
-	copied int
-}
-
 // expand returns a deep copy of n without anchors, aliases or merge keys.
-func (x *expander) expand(n *yaml.Node) (*yaml.Node, error) {
+func expand(n *yaml.Node) (*yaml.Node, error) {
 	if n.Kind == yaml.AliasNode {
-		if slices.Contains(x.open, n.Alias) {
-			return nil, fmt.Errorf("line %d: an alias refers to itself", n.Line)
-		}
-		x.open = append(x.open, n.Alias)
-		defer func() { x.open = x.open[:len(x.open)-1] }()
-		out, err := x.expand(n.Alias)
+		out, err := expand(n.Alias)
 		if err == nil {
 			out.HeadComment, out.LineComment, out.FootComment = n.HeadComment, n.LineComment, n.FootComment
 		}
 		return out, err
 	}
-	if len(x.open) > 0 {
-		if x.copied++; x.copied > maxAliasNodes {
-			return nil, fmt.Errorf("its aliases expand to more than %d values", maxAliasNodes)
-		}
-	}
 	out := *n
 	out.Anchor, out.Content = "", make([]*yaml.Node, len(n.Content))
 	for i, child := range n.Content {
 		var err error
-		if out.Content[i], err = x.expand(child); err != nil {
+		if out.Content[i], err = expand(child); err != nil {
 			return nil, err
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/ociref"
 	"github.com/fluxpack/fluxpack/internal/pack"
 	"github.com/fluxpack/fluxpack/internal/registry"
@@ -36,7 +37,7 @@ func TestParseAddress(t *testing.T) {
 
 func copyOf(t *testing.T, from, to Address) *report.Report {
 	t.Helper()
-	src, err := Open(from, registry.New(registry.Options{}))
+	src, err := Open(from, registry.New(registry.Options{}), limit.Limits{})
 	if err != nil {
 		t.Fatal(err)
 	}

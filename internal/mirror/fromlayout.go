@@ -10,6 +10,7 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/ociref"
 	"github.com/fluxpack/fluxpack/internal/output"
 	"github.com/fluxpack/fluxpack/internal/pack"
@@ -37,6 +38,7 @@ const (
 type layoutSource struct {
 	at     Address
 	layout *output.Layout
+	limits limit.Limits
 	// stored has the entries that are not attachments.
 	stored   []stored
 	attached map[string][]Attachment
@@ -47,13 +49,16 @@ type stored struct {
 	manifest *registry.Manifest
 }
 
-func openLayout(at Address) (Source, error) {
+func openLayout(at Address, limits limit.Limits) (Source, error) {
 	layout, err := output.ReadLayout(at.Dir)
 	if err != nil {
 		return nil, err
 	}
-	s := &layoutSource{at: at, layout: layout, attached: map[string][]Attachment{}}
+	s := &layoutSource{at: at, layout: layout, limits: limits, attached: map[string][]Attachment{}}
 	for _, e := range layout.Entries {
+		if err := s.admit(e.Digest, e.Size); err != nil {
+			return nil, err
+		}
 		m, subject, err := readManifest(layout, e)
 		if err != nil {
 			return nil, err
@@ -181,10 +186,22 @@ func (s *layoutSource) Attached(_ context.Context, _ ociref.Repository, digest s
 }
 
 func (s *layoutSource) child(_ context.Context, _ ociref.Repository, d v1.Descriptor) (*registry.Manifest, error) {
+	if err := s.admit(d.Digest.String(), d.Size); err != nil {
+		return nil, err
+	}
 	m, _, err := readManifest(s.layout, output.Entry{MediaType: string(d.MediaType), Digest: d.Digest.String(), Size: d.Size})
 	return m, err
 }
 
 func (s *layoutSource) blob(_ context.Context, _ ociref.Repository, d v1.Descriptor) ([]byte, error) {
+	if err := s.admit(d.Digest.String(), d.Size); err != nil {
+		return nil, err
+	}
 	return s.layout.Blob(d.Digest.String(), d.Size)
 }
+
+func (s *layoutSource) admit(digest string, size int64) error {
+	return s.limits.CheckHeld(size, "blob "+digest+" of the layout "+s.layout.Dir)
+}
+
+func (s *layoutSource) Limits() limit.Limits { return s.limits }

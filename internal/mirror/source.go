@@ -7,6 +7,7 @@ import (
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/ociref"
 	"github.com/fluxpack/fluxpack/internal/registry"
 	"github.com/fluxpack/fluxpack/internal/sign"
@@ -40,14 +41,18 @@ type Source interface {
 	// Attached returns a manifest's signatures, attestations and other referrers.
 	Attached(ctx context.Context, repo ociref.Repository, digest string) ([]Attachment, error)
 
+	// Limits returns those that apply to what is read.
+	Limits() limit.Limits
+
 	child(ctx context.Context, repo ociref.Repository, d v1.Descriptor) (*registry.Manifest, error)
 	blob(ctx context.Context, repo ociref.Repository, d v1.Descriptor) ([]byte, error)
 }
 
-// Open returns the source for an address. A layout needs no client.
-func Open(at Address, client *registry.Client) (Source, error) {
+// Open returns the source for an address. A layout needs limits and no
+// client, and a registry has those of its client.
+func Open(at Address, client *registry.Client, limits limit.Limits) (Source, error) {
 	if at.IsLayout() {
-		return openLayout(at)
+		return openLayout(at, limits)
 	}
 	return registrySource{client, at.Ref}, nil
 }
@@ -56,6 +61,8 @@ type registrySource struct {
 	client *registry.Client
 	root   ociref.Ref
 }
+
+func (s registrySource) Limits() limit.Limits { return s.client.Limits() }
 
 func (s registrySource) Root(ctx context.Context) (Artifact, error) { return s.read(ctx, s.root) }
 

@@ -35,7 +35,7 @@ func wantImage(t *testing.T, index v1.ImageIndex, a Named) {
 	r, err := layers[0].Compressed()
 	must(t, err)
 	defer func(c io.Closer) { must(t, c.Close()) }(r)
-	if got, err := pack.ContentDigest(r); err != nil || got != a.Artifact.ContentDigest {
+	if got, err := pack.ContentDigest(r, 1<<30); err != nil || got != a.Artifact.ContentDigest {
 		t.Errorf("%s has content %s, %v", a.Name, got, err)
 	}
 }

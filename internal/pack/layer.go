@@ -16,14 +16,18 @@ import (
 
 // ContentDigest returns the digest of a gzip layer's bytes before compression.
 // It reads the layer to its end, so a truncated or corrupt one is an error.
-func ContentDigest(layer io.Reader) (string, error) {
+//
+// It fails for a tar of more than most bytes.
+func ContentDigest(layer io.Reader, most int64) (string, error) {
 	zr, err := gzip.NewReader(layer)
 	if err != nil {
 		return "", fmt.Errorf("reading the layer as gzip: %w", err)
 	}
 	sum := sha256.New()
-	if _, err := io.Copy(sum, zr); err != nil {
+	if size, err := io.Copy(sum, io.LimitReader(zr, most+1)); err != nil {
 		return "", fmt.Errorf("decompressing the layer: %w", err)
+	} else if size > most {
+		return "", fmt.Errorf("the layer holds more than %d bytes", most)
 	}
 	return digest(sum.Sum(nil)), nil
 }

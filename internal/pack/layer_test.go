@@ -157,13 +157,13 @@ func TestLayerIsAboutAsSmallAsGzip(t *testing.T) {
 func TestContentDigest(t *testing.T) {
 	a := mustPack(t, manifests(t, 150), Metadata{})
 	layer := a.Layer.Data
-	if got, err := ContentDigest(bytes.NewReader(layer)); err != nil || got != a.ContentDigest {
+	if got, err := ContentDigest(bytes.NewReader(layer), 1<<30); err != nil || got != a.ContentDigest {
 		t.Errorf("got %s, %v; want %s", got, err, a.ContentDigest)
 	}
 	corrupt := slices.Clone(layer)
 	corrupt[len(corrupt)-5] ^= 1
 	for name, data := range map[string][]byte{"empty": nil, "text": []byte("kind: ConfigMap"), "truncated": layer[:len(layer)-1], "corrupt": corrupt} {
-		if _, err := ContentDigest(bytes.NewReader(data)); err == nil {
+		if _, err := ContentDigest(bytes.NewReader(data), 1<<30); err == nil {
 			t.Errorf("the %s layer has a digest", name)
 		}
 	}

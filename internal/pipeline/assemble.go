@@ -70,7 +70,7 @@ func (r *run) compose(ctx context.Context, j *job) {
 			j.entry.Sources = append(j.entry.Sources, r.sources.pins[name])
 		}
 	}
-	composed, err := compose.Compose(j.spec, r.sources.ready, fetcher{ctx, r.sources}, r.generator(j))
+	composed, err := compose.Compose(j.spec, r.sources.ready, fetcher{ctx, r.sources}, r.generator(j), r.Remotes.Limits)
 	if err == nil {
 		composed.Files, j.findings, err = render.Replace(composed.Files, j.spec.Flux)
 	}

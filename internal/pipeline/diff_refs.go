@@ -9,6 +9,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/compose"
 	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/diff"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/mirror"
 	"github.com/fluxpack/fluxpack/internal/published"
 	"github.com/fluxpack/fluxpack/internal/registry"
@@ -17,7 +18,7 @@ import (
 )
 
 // DiffRefs compares two artifacts in registries or layouts. Both must exist.
-func DiffRefs(ctx context.Context, client *registry.Client, before, after mirror.Address) *report.Report {
+func DiffRefs(ctx context.Context, client *registry.Client, before, after mirror.Address, limits limit.Limits) *report.Report {
 	rep, entry := report.New(), report.NewArtifact(after.String())
 	rep.Artifacts = append(rep.Artifacts, entry)
 	if !after.IsLayout() {
@@ -26,9 +27,9 @@ func DiffRefs(ctx context.Context, client *registry.Client, before, after mirror
 			entry.Tags = []string{after.Ref.Identifier()}
 		}
 	}
-	from, err := locate(ctx, client, before)
+	from, err := locate(ctx, client, before, limits)
 	rep.Fail(err)
-	to, err := locate(ctx, client, after)
+	to, err := locate(ctx, client, after, limits)
 	if rep.Fail(err); rep.Failed() {
 		return rep
 	}
@@ -65,8 +66,8 @@ type located struct {
 	source mirror.Source
 }
 
-func locate(ctx context.Context, client *registry.Client, at mirror.Address) (located, error) {
-	source, err := mirror.Open(at, client)
+func locate(ctx context.Context, client *registry.Client, at mirror.Address, limits limit.Limits) (located, error) {
+	source, err := mirror.Open(at, client, limits)
 	if err != nil {
 		return located{}, err
 	}
@@ -82,11 +83,11 @@ func (l located) read(ctx context.Context, client *registry.Client) (*published.
 	if err != nil {
 		return nil, err
 	}
-	a := &published.Artifact{Repository: l.Ref.Repository, Digest: l.Digest, Annotations: l.Annotations}
+	a := &published.Artifact{Repository: l.Ref.Repository, Digest: l.Digest, Annotations: l.Annotations, Limits: l.source.Limits()}
 	a.Repository.Path = l.Name // what build writes has a name, and no repository
-	index, err := archive.Unpack(content.Data)
+	index, err := archive.Unpack(content.Data, a.Limits)
 	if err == nil {
-		a.Files, err = compose.Flatten(index)
+		a.Files, err = compose.Flatten(index, a.Limits)
 	}
 	if err != nil {
 		return nil, diag.Errorf("archive", diag.Place{}, "cannot unpack %s: %w", l.at, err).Fix("point at an artifact that holds files")

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/registry"
 	"github.com/fluxpack/fluxpack/internal/registry/registrytest"
 	"github.com/fluxpack/fluxpack/internal/source"
@@ -27,7 +28,7 @@ func TestDiffNeedsOnlyReadAccess(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		cfg, err := config.Load(filepath.Join(dir, "fluxpack.yaml"), os.LookupEnv)
+		cfg, err := config.Load(filepath.Join(dir, "fluxpack.yaml"), os.LookupEnv, limit.Limits{})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -51,7 +51,7 @@ func (r *run) syncFiles(j *job, in config.Include) ([]tree.File, error) {
 
 // syncObjects renders the objects that make a cluster apply a composed job.
 func (r *run) syncObjects(j *job, digest, version string, taken render.Names) ([]byte, error) {
-	survey := check.NewSurvey(j.spec, j.composed.Files)
+	survey := check.NewSurvey(j.spec, j.composed.Files, r.Remotes.Limits)
 	if dirs := survey.Guesses(); j.composed.Guessed && len(dirs) > 0 {
 		return nil, diag.Errorf(config.Rule, j.spec.At, "artifact %s has kustomizations below its root, and does not say which ones clusters apply", j.spec.Name).
 			Fix("list them, as in paths: [%s]", dirs[0])
@@ -82,7 +82,7 @@ func (r *run) bootstrapFiles(j *job, in config.Include, laid *tree.Tree) ([]tree
 			}
 		}
 	}
-	sync, err := r.consumed(j.spec, []compose.Path{own}, check.NewSurvey(j.spec, laid), "").Sync(j.spec.Flux.Version)
+	sync, err := r.consumed(j.spec, []compose.Path{own}, check.NewSurvey(j.spec, laid, r.Remotes.Limits), "").Sync(j.spec.Flux.Version)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -104,7 +104,7 @@ func (r *run) bootstrapFiles(j *job, in config.Include, laid *tree.Tree) ([]tree
 				pinned.spec.Flux.Namespace, in.Bootstrap.Namespace).Fix("set flux.namespace on the pinned artifact"))
 		}
 	}
-	return files, warnings, render.CheckBootstrap(laid, b.Dir, j.spec.Flux.Version)
+	return files, warnings, render.CheckBootstrap(laid, b.Dir, j.spec.Flux.Version, r.Remotes.Limits)
 }
 
 // plainHTTP follows the config alone, and never a probe, so that rendering needs

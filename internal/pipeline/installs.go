@@ -59,7 +59,10 @@ func (r *run) renderFlux(ctx context.Context, b config.Bootstrap) installation {
 }
 
 func (r *run) fetchFlux(ctx context.Context, b config.Bootstrap) (*release.Release, error) {
-	opts := release.Options{Version: b.Version, BaseURL: b.BaseURL, Manifests: b.Manifests, Cache: r.Remotes.Cache, Offline: r.Remotes.Offline}
+	opts := release.Options{
+		Version: b.Version, BaseURL: b.BaseURL, Manifests: b.Manifests,
+		Cache: r.Remotes.Cache, Offline: r.Remotes.Offline, Limits: r.Remotes.Limits,
+	}
 	if b.Manifests != "" {
 		return release.Fetch(ctx, opts)
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/cache"
 	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/proptest"
 	"github.com/fluxpack/fluxpack/internal/source"
 )
@@ -65,7 +66,7 @@ func TestDigestIgnoresTheOrderOfFetching(t *testing.T) {
 	if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	cfg, err := config.Load(file, os.LookupEnv)
+	cfg, err := config.Load(file, os.LookupEnv, limit.Limits{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -93,17 +93,20 @@ func (r *run) guard(ctx context.Context, j *job, opts Publishing) error {
 			j.guardOlder(tag, held)
 		}
 		a, err := published.Fetch(ctx, r.Remotes.Registry, j.spec.Repository.WithDigest(held.Digest), "")
-		// It must be possible to replace a broken artifact.
-		if err != nil && !diag.IsRemote(err) && ctx.Err() == nil {
+		broken := err != nil && !diag.IsRemote(err) && ctx.Err() == nil
+		var losses []guard.Loss
+		if err == nil {
+			exact, asSplit := a.Before(j.knownSpec(), next.Composed)
+			losses, err = guard.Losses(ctx, guard.Version{Composed: asSplit.Composed(j.knownSpec()), Build: j.builder(exact)}, next)
+		}
+		// It must be possible to replace a broken artifact. One that is past a
+		// limit may be sound, and so takes the flag that lifts this guard.
+		switch limited := diag.IsLimit(err); {
+		case limited && !opts.AllowDelete:
+			return fmt.Errorf("cannot tell what %s loses, so replacing it takes --allow-delete: %w", tag.URL(), err)
+		case limited || broken:
 			j.findings = append(j.findings, diag.Warningf(guard.RuleDelete, diag.Place{}, "cannot tell what %s loses: %v", tag.URL(), err))
-			continue
-		}
-		if err != nil {
-			return err
-		}
-		exact, asSplit := a.Before(j.knownSpec(), next.Composed)
-		losses, err := guard.Losses(ctx, guard.Version{Composed: asSplit.Composed(j.knownSpec()), Build: j.builder(exact)}, next)
-		if err != nil {
+		case err != nil:
 			return err
 		}
 		for _, loss := range losses {
@@ -152,7 +155,7 @@ func (r *run) applicable(ctx context.Context, ref ociref.Ref) (*published.Artifa
 	if err == nil && !a.Gzipped {
 		err = fmt.Errorf("the layer of %s is not a tar+gzip archive", ref.URL())
 	}
-	if err != nil && !diag.IsRemote(err) && ctx.Err() == nil {
+	if err != nil && !diag.IsRemote(err) && !diag.IsLimit(err) && ctx.Err() == nil {
 		return nil, diag.Errorf("archive", diag.Place{}, "a broken artifact is not promoted: %s", err.Error()).
 			Fix("promote another version, or push this one again")
 	}

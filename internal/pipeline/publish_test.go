@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/registry"
 	"github.com/fluxpack/fluxpack/internal/registry/registrytest"
 	"github.com/fluxpack/fluxpack/internal/report"
@@ -40,7 +41,7 @@ func (s site) request(files map[string]string, names ...string) Request {
 		write(name, text)
 	}
 	write("fluxpack.yaml", "{version: 1, artifacts: ["+strings.ReplaceAll(s.artifacts, "REG", "oci://"+s.Host)+"]}")
-	cfg, err := config.Load(filepath.Join(dir, "fluxpack.yaml"), os.LookupEnv)
+	cfg, err := config.Load(filepath.Join(dir, "fluxpack.yaml"), os.LookupEnv, limit.Limits{})
 	if err != nil {
 		s.t.Fatal(err)
 	}

@@ -92,7 +92,8 @@ func (f fetcher) once(key remoteKey, name string) (*remote, error) {
 			all.mu.Lock()
 			defer all.mu.Unlock()
 			all.snapshots = append(all.snapshots, snapshot)
-			return &remote{snapshot, compose.NewSource(snapshot.Files, compose.SourceOptions{Name: name, Revision: snapshot.Revision})}, nil
+			opts := compose.SourceOptions{Name: name, Revision: snapshot.Revision, Limits: f.req.Remotes.Limits}
+			return &remote{snapshot, compose.NewSource(snapshot.Files, opts)}, nil
 		})
 		if all.fetches == nil {
 			all.fetches = map[remoteKey]func() (*remote, error){}

@@ -12,6 +12,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/cache"
 	"github.com/fluxpack/fluxpack/internal/compose"
 	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/source"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
@@ -45,7 +46,7 @@ func TestRemoteFileIsFetchedOnceAndKeepsItsCredentials(t *testing.T) {
 	var wg sync.WaitGroup
 	for range 8 {
 		wg.Go(func() {
-			r, err := compose.Compose(config.Artifact{Include: []config.Include{{Overlay: "app"}}}, s.ready, fetcher{t.Context(), s}, nil)
+			r, err := compose.Compose(config.Artifact{Include: []config.Include{{Overlay: "app"}}}, s.ready, fetcher{t.Context(), s}, nil, limit.Limits{})
 			if err != nil || len(r.Vendored) != 1 {
 				t.Errorf("got %+v, %v", r, err)
 				return

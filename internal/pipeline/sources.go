@@ -81,7 +81,7 @@ func (s *sources) add(name string, snapshot *source.Snapshot) {
 		files = s.req.Files
 	}
 	pin := report.Source{Name: name, URL: snapshot.URL, Revision: snapshot.Revision}
-	opts := compose.SourceOptions{Name: name, Revision: snapshot.Revision}
+	opts := compose.SourceOptions{Name: name, Revision: snapshot.Revision, Limits: s.req.Remotes.Limits}
 	if dir := snapshot.Dir; dir != "" {
 		opts.Never = relativeTo(dir, append([]string{s.req.Config.File}, s.outputs...))
 		// CI's variables describe the pipeline's own checkout, which a path may lie

@@ -13,6 +13,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/ignore"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/sops"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
@@ -110,7 +111,7 @@ func (x trial) judge(t *testing.T, store *cache.Cache) (v verdict, reused bool) 
 	if err := os.WriteFile(file, []byte(x.config), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	cfg, err := config.Load(file, os.LookupEnv)
+	cfg, err := config.Load(file, os.LookupEnv, limit.Limits{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/compose"
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/ociref"
 	"github.com/fluxpack/fluxpack/internal/pack"
 	"github.com/fluxpack/fluxpack/internal/pattern"
@@ -32,6 +33,8 @@ type Artifact struct {
 	Files       *tree.Tree
 	// Gzipped says that the layer is in the one format that Flux extracts.
 	Gzipped bool
+	// Limits are those that it was read under, and is built under.
+	Limits limit.Limits
 
 	// apps stand in for the paths that it does not name.
 	apps []string
@@ -44,17 +47,17 @@ func Fetch(ctx context.Context, client *registry.Client, ref ociref.Ref, layerMe
 	if err != nil {
 		return nil, err
 	}
-	index, err := archive.Unpack(content.Data)
+	index, err := archive.Unpack(content.Data, client.Limits())
 	if err != nil {
 		return nil, diag.Errorf("archive", diag.Place{}, "cannot unpack %s: %w", ref.URL(), err)
 	}
-	files, err := compose.Flatten(index)
+	files, err := compose.Flatten(index, client.Limits())
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", ref.URL(), err)
 	}
 	return &Artifact{
 		Repository: ref.Repository, Digest: content.Digest, Annotations: content.Annotations, Files: files,
-		Gzipped: bytes.HasPrefix(content.Data, []byte("\x1f\x8b")),
+		Limits: client.Limits(), Gzipped: bytes.HasPrefix(content.Data, []byte("\x1f\x8b")),
 	}, nil
 }
 
@@ -79,7 +82,7 @@ func (a *Artifact) Before(spec *config.Artifact, next *compose.Result) (exact, a
 // that it was published with, or else its apps and those of spec that it has.
 // spec may be nil.
 func (a *Artifact) Composed(spec *config.Artifact) *compose.Result {
-	r := &compose.Result{Files: a.Files}
+	r := &compose.Result{Files: a.Files, Limits: a.Limits}
 	dirs := pack.PathsOf(a.Annotations)
 	if dirs == nil && spec != nil {
 		for _, dir := range append([]string{"."}, slices.Collect(a.Files.Dirs())...) {
@@ -114,7 +117,7 @@ func declared(spec *config.Artifact, dir string) compose.Path {
 }
 
 // Build builds the artifact's paths with the Flux specs of spec, which may be nil.
-// A path that does not build is in the result, marked so; the error is the context's.
+// A path that does not build is in the result, marked so; the error is check.Run's.
 func (a *Artifact) Build(ctx context.Context, spec *config.Artifact) (check.Result, error) {
 	own := config.Artifact{Flux: a.ownSource()}
 	if spec != nil {

@@ -96,7 +96,7 @@ func (s *survey) holdsContent(ctx context.Context, m *registry.Manifest, claimed
 		// Taking this for a difference would publish a needless revision.
 		return false, err
 	}
-	digest, err := pack.ContentDigest(bytes.NewReader(data))
+	digest, err := pack.ContentDigest(bytes.NewReader(data), s.client.Limits().TarSize())
 	s.layers[key] = err == nil && digest == s.artifact.ContentDigest
 	return s.layers[key], nil
 }

@@ -20,6 +20,9 @@ func (c *Client) Blob(ctx context.Context, repo ociref.Repository, blob v1.Descr
 	if err := ociref.CheckDigest(want); err != nil {
 		return nil, diag.Errorf(ruleLayer, diag.Place{}, "cannot verify a blob of %s: %w", repo.URL(), err)
 	}
+	if err := c.opts.Limits.CheckHeld(blob.Size, "blob "+want+" of "+repo.URL()); err != nil {
+		return nil, err
+	}
 	s, err := c.session(ctx, repo.Host)
 	if err != nil {
 		return nil, err

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/transport"
 )
 
@@ -38,6 +39,7 @@ type Options struct {
 	// Offline fails every request.
 	Offline bool
 	Retry   transport.Retry
+	Limits  limit.Limits
 	// Debug gets the method, redacted URL and status of each request, from many goroutines.
 	Debug func(line string)
 	// Dial replaces the network.
@@ -63,6 +65,9 @@ func New(opts Options) *Client {
 	opts.Hosts = hosts
 	return &Client{opts: opts}
 }
+
+// Limits returns those that apply to what c downloads.
+func (c *Client) Limits() limit.Limits { return c.opts.Limits }
 
 // table is a concurrent map whose entries start as zero values.
 type table[K comparable, V any] struct {

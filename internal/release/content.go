@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/fluxpack/fluxpack/internal/archive"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
@@ -41,8 +42,8 @@ func verify(where, got, want, authority string) error {
 }
 
 // unpack returns the YAML files of a tarball, which is flat.
-func unpack(where string, tarball []byte) (*tree.Tree, error) {
-	index, err := archive.Unpack(tarball)
+func unpack(where string, tarball []byte, limits limit.Limits) (*tree.Tree, error) {
+	index, err := archive.Unpack(tarball, limits)
 	if err != nil {
 		return nil, errorf("cannot unpack %s: %w", where, err).Fix("use the %s of a Flux release", tarballName)
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"path"
@@ -13,11 +12,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/transport"
 )
 
-const (
-	// maxDownload is hundreds of times the size of a release's tarball.
-	maxDownload  = 64 << 20
-	maxRedirects = 10
-)
+const maxRedirects = 10
 
 var (
 	errNotFound = errors.New("not found")
@@ -30,7 +25,7 @@ var (
 func (m *mirror) get(ctx context.Context, name string, stop func(*url.URL) bool) ([]byte, error) {
 	for failed := 1; ; failed++ {
 		body, err := m.getOnce(ctx, name, stop)
-		if err == nil || errors.Is(err, errNotFound) {
+		if _, final := errors.AsType[*diag.Error](err); final || err == nil || errors.Is(err, errNotFound) {
 			return body, err
 		}
 		spoilt := errors.Is(err, errBrokeOff) || errors.Is(err, transport.ErrWebPage) || errors.Is(err, transport.ErrCutShort)
@@ -82,12 +77,11 @@ func (m *mirror) getOnce(ctx context.Context, name string, stop func(*url.URL) b
 	case code != http.StatusOK:
 		return nil, fmt.Errorf("HTTP %d %s", code, http.StatusText(code))
 	}
-	body, err := io.ReadAll(io.LimitReader(resp.Body, maxDownload+1))
-	if err != nil {
+	body, err := m.limits.ReadAll(resp.Body, m.show(name))
+	if _, final := errors.AsType[*diag.Error](err); final {
+		return nil, err
+	} else if err != nil {
 		return nil, fmt.Errorf("%w: %w", errBrokeOff, err)
-	}
-	if len(body) > maxDownload {
-		return nil, fmt.Errorf("the answer is larger than %d MiB", maxDownload>>20)
 	}
 	return body, doubt(name, resp, body)
 }

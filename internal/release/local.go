@@ -52,7 +52,7 @@ func readDirectory(dir string, opts Options) (*Release, error) {
 			names = append(names, entry.Name())
 		}
 	}
-	files, err := yamlFiles(dir, names, func(name string) ([]byte, error) { return os.ReadFile(filepath.Join(dir, name)) })
+	files, err := yamlFiles(dir, names, func(name string) ([]byte, error) { return opts.Limits.ReadFile(filepath.Join(dir, name)) })
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +60,7 @@ func readDirectory(dir string, opts Options) (*Release, error) {
 }
 
 func readTarball(name string, opts Options) (*Release, error) {
-	data, err := os.ReadFile(name)
+	data, err := opts.Limits.ReadFile(name)
 	if err != nil {
 		return nil, unreadable(err)
 	}
@@ -73,7 +73,7 @@ func readTarball(name string, opts Options) (*Release, error) {
 	if r.Version, err = identify(name, r.SHA256, opts.Version); err != nil {
 		return nil, err
 	}
-	if r.Files, err = unpack(name, data); err != nil {
+	if r.Files, err = unpack(name, data, opts.Limits); err != nil {
 		return nil, err
 	}
 	return r, nil

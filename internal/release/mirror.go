@@ -10,6 +10,7 @@ import (
 	"regexp"
 
 	"github.com/fluxpack/fluxpack/internal/cache"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/transport"
 )
 
@@ -20,6 +21,7 @@ type mirror struct {
 	retry     transport.Retry
 	cache     *cache.Cache
 	offline   bool
+	limits    limit.Limits
 }
 
 func newMirror(baseURL string, opts Options) (*mirror, error) {
@@ -32,7 +34,7 @@ func newMirror(baseURL string, opts Options) (*mirror, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &mirror{base: base, transport: rt, retry: opts.Retry, cache: opts.Cache, offline: opts.Offline}, nil
+	return &mirror{base: base, transport: rt, retry: opts.Retry, cache: opts.Cache, offline: opts.Offline, limits: opts.Limits}, nil
 }
 
 // show returns the address of a file, fit to print and to record.
@@ -65,7 +67,7 @@ func (m *mirror) fetch(ctx context.Context, asked, pin string) (*Release, error)
 	}
 
 	r := &Release{Version: version, URL: m.show(path.Join("download", version, tarballName)), SHA256: sumOf(tarball)}
-	if r.Files, err = unpack(r.URL, tarball); err != nil {
+	if r.Files, err = unpack(r.URL, tarball, m.limits); err != nil {
 		return nil, err
 	}
 	if err := requireSeries(r.URL, r.Files, version); err != nil {

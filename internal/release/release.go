@@ -10,6 +10,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/cache"
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/transport"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
@@ -45,6 +46,7 @@ type Options struct {
 	// Cache is required unless Manifests is set.
 	Cache   *cache.Cache
 	Offline bool
+	Limits  limit.Limits
 	Retry   transport.Retry
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/compose"
 	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/limit"
 )
 
 // consumed loads the artifact web, with more keys, and gives it paths of which only "secret" is encrypted.
@@ -20,7 +21,7 @@ func consumed(t *testing.T, keys string, paths ...compose.Path) Consumed {
 	if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	cfg, err := config.Load(file, os.LookupEnv)
+	cfg, err := config.Load(file, os.LookupEnv, limit.Limits{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/kustomize"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/manifest"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
@@ -28,7 +29,10 @@ type Patch struct {
 
 // ParsePatches reads a file whose documents are strategic merge patches, or
 // lists of a kustomization's {patch, target} entries.
-func ParsePatches(file string, data []byte) ([]Patch, error) {
+func ParsePatches(file string, data []byte, limits limit.Limits) ([]Patch, error) {
+	if _, line, err := limits.Parse(data); err != nil {
+		return nil, diag.Errorf(rulePatch, diag.Place{File: file, Line: line}, "cannot read the patch: %w", err).Fix("write the value out")
+	}
 	docs, err := parseDocuments(data)
 	if err != nil {
 		return nil, diag.Errorf(rulePatch, diag.Place{File: file}, "cannot read the patch: %w", err).Fix("%s", manifest.RemedyFor(err, "correct its YAML"))
@@ -112,7 +116,7 @@ func PatchFile(name string) *yaml.Node { return mapping(field{"path", text(name)
 // Patched returns the objects of content with patches applied in order. A patch
 // that matches nothing is an error, as is a field directly under spec that a
 // source or Kustomization lacks in that version of Flux.
-func Patched(content []byte, patches []Patch, version string) (Objects, error) {
+func Patched(content []byte, patches []Patch, version string, limits limit.Limits) (Objects, error) {
 	files, err := tree.New([]tree.File{{Path: "rendered.yaml", Data: content}})
 	if err != nil {
 		return nil, err
@@ -122,7 +126,7 @@ func Patched(content []byte, patches []Patch, version string) (Objects, error) {
 		entries = append(entries, p.entry)
 	}
 	build := func(entries []kustomize.Patch) (Objects, error) {
-		return kustomize.Build(files, ".", kustomize.Spec{Patches: entries})
+		return kustomize.Build(files, ".", kustomize.Spec{Patches: entries}, limits)
 	}
 	objects, err := build(entries)
 	if err != nil {
@@ -162,7 +166,9 @@ func buildError(err error, at func(*kustomize.Error) diag.Place) error {
 		}
 		return errors.Join(errs...)
 	}
-	if e, ok := errors.AsType[*kustomize.Error](err); ok {
+	if e, ok := errors.AsType[*kustomize.Error](err); ok && e.Limit != nil {
+		return diag.Errorf(diag.RuleLimit, at(e), "%w", e.Limit)
+	} else if ok {
 		return diag.Errorf(ruleRender, at(e), "%s", e.Message).Fix("%s", e.Remedy)
 	}
 	return invalidf("%w", err)

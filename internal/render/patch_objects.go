@@ -11,6 +11,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/kustomize"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
@@ -18,7 +19,7 @@ import (
 type Objects []kustomize.Object
 
 // Built returns the objects of a directory, less those that only Flux can decrypt.
-func Built(files *tree.Tree, dir string) (Objects, []diag.Finding, error) {
+func Built(files *tree.Tree, dir string, limits limit.Limits) (Objects, []diag.Finding, error) {
 	at := func(name string, line int) diag.Place {
 		f, _ := files.File(name)
 		f.Path = name
@@ -26,7 +27,7 @@ func Built(files *tree.Tree, dir string) (Objects, []diag.Finding, error) {
 		place.Line = line
 		return place
 	}
-	objects, err := kustomize.Build(files, dir, kustomize.Spec{})
+	objects, err := kustomize.Build(files, dir, kustomize.Spec{}, limits)
 	if err != nil {
 		return nil, nil, buildError(err, func(e *kustomize.Error) diag.Place { return at(e.File, e.Line) })
 	}
@@ -83,9 +84,11 @@ func (objects Objects) Stages() (install, sync Objects, err error) {
 
 // CheckBootstrap returns an error unless the directory dir of files can start a
 // cluster that runs version. One that does not build is for the checks to explain.
-func CheckBootstrap(files *tree.Tree, dir, version string) error {
-	objects, _, buildErr := Built(files, dir)
-	if buildErr != nil {
+func CheckBootstrap(files *tree.Tree, dir, version string, limits limit.Limits) error {
+	objects, _, buildErr := Built(files, dir, limits)
+	if diag.IsLimit(buildErr) {
+		return buildErr
+	} else if buildErr != nil {
 		objects = nil
 	}
 	_, _, err := objects.Stages()

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/manifest/manifesttest"
 )
 
@@ -18,7 +19,7 @@ func TestStages(t *testing.T) {
 {apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: c}, spec: {group: example.com, names: {kind: Widget}}}
 ---
 {apiVersion: v1, kind: Namespace, metadata: {name: ns}}
-`), nil, "")
+`), nil, "", limit.Limits{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -41,7 +42,7 @@ func TestBadPatchFiles(t *testing.T) {
 		"spec:\n\twait: true":               "indent with spaces",
 		"spec: {wait: true}":                "which object",
 	} {
-		_, err := ParsePatches("p.yaml", []byte(data))
+		_, err := ParsePatches("p.yaml", []byte(data), limit.Limits{})
 		if got := fmt.Sprint(diag.Findings(err)); !strings.Contains(got, want) {
 			t.Errorf("%s gives %s, want %q", data, got, want)
 		}
@@ -51,7 +52,7 @@ func TestBadPatchFiles(t *testing.T) {
 func TestPatchFileAsItWasSaved(t *testing.T) {
 	const text = "# café\napiVersion: v1\nkind: Namespace\nmetadata:\n  name: a\n"
 	for form, saved := range manifesttest.Saved(text) {
-		if patches, err := ParsePatches("p.yaml", []byte(saved)); err != nil || len(patches) != 1 || patches[0].entry.Patch != text {
+		if patches, err := ParsePatches("p.yaml", []byte(saved), limit.Limits{}); err != nil || len(patches) != 1 || patches[0].entry.Patch != text {
 			t.Errorf("%s: got %+v, %v", form, patches, err)
 		}
 	}

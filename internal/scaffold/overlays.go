@@ -67,7 +67,7 @@ func (s *survey) overlayBuild() *diagnose.Artifact {
 	if err != nil {
 		return s.build
 	}
-	return diagnose.New(files, s.hidden)
+	return diagnose.New(files, s.hidden, s.limits)
 }
 
 // addEach adds one entry for all of dirs, provided that a pattern matches just

@@ -8,6 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/pipeline"
 	"github.com/fluxpack/fluxpack/internal/scaffold"
 	"github.com/fluxpack/fluxpack/internal/source"
@@ -37,7 +38,7 @@ func TestRealRepositoriesBuild(t *testing.T) {
 			if err := os.CopyFS(dir, os.DirFS(from)); err != nil {
 				t.Fatal(err)
 			}
-			proposal, err := scaffold.Propose(local.Following(dir), scaffold.Options{Config: config.DefaultFile})
+			proposal, err := scaffold.Propose(local.Following(dir, limit.Limits{}), scaffold.Options{Config: config.DefaultFile})
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -53,7 +54,7 @@ func TestRealRepositoriesBuild(t *testing.T) {
 			if err := os.WriteFile(file, []byte(proposal.Config), 0o644); err != nil {
 				t.Fatal(err)
 			}
-			cfg, err := config.Load(file, func(string) (string, bool) { return "", false })
+			cfg, err := config.Load(file, func(string) (string, bool) { return "", false }, limit.Limits{})
 			if err != nil {
 				t.Fatal(err)
 			}

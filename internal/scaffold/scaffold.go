@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
@@ -26,6 +27,7 @@ type Options struct {
 	URL string
 	// Config is the path of the config from the root. It never ships.
 	Config string
+	Limits limit.Limits
 }
 
 // Layout is a way to arrange manifests.
@@ -62,7 +64,7 @@ type Proposal struct {
 // Propose returns a config that belongs at the root of files. It is an error if
 // nothing there is recognised.
 func Propose(files tree.Reader, opts Options) (*Proposal, error) {
-	s, err := newSurvey(files, opts.Config)
+	s, err := newSurvey(files, opts.Config, opts.Limits)
 	if err != nil {
 		return nil, err
 	}

@@ -9,8 +9,10 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/compose"
 	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/diagnose"
 	"github.com/fluxpack/fluxpack/internal/ignore"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/manifest"
 	"github.com/fluxpack/fluxpack/internal/pattern"
 	"github.com/fluxpack/fluxpack/internal/tree"
@@ -23,6 +25,7 @@ var toolDirs = []string{".git", ".terraform", ".venv", "node_modules"}
 type survey struct {
 	// source is the directory itself, with nothing taken out.
 	source *compose.Source
+	limits limit.Limits
 	// files has every file that could ship, but the bytes of manifests only.
 	files *tree.Tree
 	build *diagnose.Artifact
@@ -32,37 +35,39 @@ type survey struct {
 	parsed map[string][]object
 }
 
-func newSurvey(files tree.Reader, configFile string) (*survey, error) {
-	opts := compose.SourceOptions{Never: []string{configFile}}
-	s := &survey{source: compose.NewSource(files, opts), barred: map[string]string{}, parsed: map[string][]object{}}
+func newSurvey(files tree.Reader, configFile string, limits limit.Limits) (*survey, error) {
+	opts := compose.SourceOptions{Never: []string{configFile}, Limits: limits}
+	s := &survey{limits: limits, source: compose.NewSource(files, opts), barred: map[string]string{}, parsed: map[string][]object{}}
 	v := view{Reader: files, omit: map[string]bool{}, links: map[string]bool{}}
 	if err := v.scan(".", s.barred); err != nil {
 		return nil, err
 	}
 	trial := compose.NewSource(v, opts)
 	for link := range v.links {
-		if _, err := take(trial, link); err != nil {
+		if _, err := take(trial, link, limits); diag.IsLimit(err) {
+			return nil, err
+		} else if err != nil {
 			s.barred[link] = "a link that cannot ship"
 		}
 	}
 	for name := range s.barred {
 		v.omit[name] = true
 	}
-	all, err := take(compose.NewSource(v, opts), ".")
+	all, err := take(compose.NewSource(v, opts), ".", limits)
 	if err != nil {
 		return nil, err
 	}
-	s.files, s.hidden, s.build = all.Files, all.Hidden, diagnose.New(all.Files, all.Hidden)
+	s.files, s.hidden, s.build = all.Files, all.Hidden, diagnose.New(all.Files, all.Hidden, limits)
 	return s, nil
 }
 
 // take composes what src has at name, which may be nothing.
-func take(src *compose.Source, name string) (*compose.Result, error) {
+func take(src *compose.Source, name string, limits limit.Limits) (*compose.Result, error) {
 	a := config.Artifact{
 		Include: []config.Include{{FromPath: pattern.Escape(name), ToPath: ".", Optional: true}},
 		Check:   config.Check{AllowEmpty: true},
 	}
-	return compose.Compose(a, map[string]*compose.Source{"": src}, nil, nil)
+	return compose.Compose(a, map[string]*compose.Source{"": src}, nil, nil, limits)
 }
 
 // view is a Reader without the entries in omit, whose files are empty unless
@@ -89,7 +94,9 @@ func (v view) scan(dir string, barred map[string]string) error {
 		case e.Kind == tree.KindLink:
 			v.links[name] = true
 		case e.Kind == tree.KindDir:
-			if v.scan(name, barred) != nil {
+			if err := v.scan(name, barred); diag.IsLimit(err) {
+				return err
+			} else if err != nil {
 				barred[name] = "cannot be read"
 			}
 		case e.Kind != tree.KindFile:

@@ -18,6 +18,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/pipeline"
 	"github.com/fluxpack/fluxpack/internal/registry"
 	"github.com/fluxpack/fluxpack/internal/registry/registrytest"
@@ -105,7 +106,7 @@ func (noProgress) Stage(string, int, string) func() { return func() {} }
 
 // runPipeline shares nothing with the run before it but the signer.
 func (f *signedFleet) runPipeline(ctx context.Context) outcome {
-	cfg, err := config.Load(filepath.Join(f.dir, "fluxpack.yaml"), func(name string) (string, bool) { return f.registry.host, name == "REG" })
+	cfg, err := config.Load(filepath.Join(f.dir, "fluxpack.yaml"), func(name string) (string, bool) { return f.registry.host, name == "REG" }, limit.Limits{})
 	f.must(err)
 	client := registry.New(registry.Options{Retry: transport.Retry{Backoff: time.Microsecond}})
 	rep := pipeline.Push(ctx, pipeline.Request{

@@ -8,6 +8,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/limit"
 )
 
 func TestConfigsInTheManualLoad(t *testing.T) {
@@ -27,7 +28,7 @@ func TestConfigsInTheManualLoad(t *testing.T) {
 			if err := os.WriteFile(file, m[1], 0o600); err != nil {
 				t.Fatal(err)
 			}
-			if _, err := config.Load(file, func(string) (string, bool) { return "", false }); err != nil {
+			if _, err := config.Load(file, func(string) (string, bool) { return "", false }, limit.Limits{}); err != nil {
 				t.Errorf("%s: %+v", page, diag.Findings(err))
 			}
 		}

@@ -15,6 +15,9 @@ import (
 	"github.com/getsops/sops/v3/stores/json"
 	yamlstore "github.com/getsops/sops/v3/stores/yaml"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/limit"
 )
 
 type format int
@@ -38,6 +41,10 @@ type file struct {
 	docs   []document
 	// cut is set when a syntax error hides what follows docs.
 	cut bool
+	// refused is set when the document at that line is past a limit. It is the
+	// last of docs, and says only whether it is sealed.
+	refused   error
+	refusedAt int
 }
 
 // A document is what Flux decrypts in one go. Each has its own metadata.
@@ -58,7 +65,7 @@ func (f file) encrypted() bool {
 
 var documentEnd = regexp.MustCompile(`(?m)^\.\.\.(\s)`)
 
-func parse(data []byte) file {
+func parse(data []byte, limits limit.Limits) file {
 	if at := dotenvMAC.FindIndex(data); at != nil {
 		all := slices.DeleteFunc(envValues(data), func(v value) bool { return strings.HasPrefix(v.name(), "sops_") })
 		return flatFile(data, formatDotenv, all, at[0])
@@ -70,11 +77,16 @@ func parse(data []byte) file {
 	if bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) {
 		f.format = formatJSON
 	}
+	measure := limits.YAML()
 	// YAML needs no --- after the end of a document, but this parser does.
 	for decoder := yaml.NewDecoder(bytes.NewReader(documentEnd.ReplaceAll(data, []byte("---$1")))); ; {
 		var root yaml.Node
 		if err := decoder.Decode(&root); err != nil {
-			f.cut = !errors.Is(err, io.EOF)
+			f.cut, f.refused = !errors.Is(err, io.EOF), measure.Explain(err)
+			return f
+		}
+		if line, err := measure.Admit(&root); diag.IsLimit(err) {
+			f.docs, f.refused, f.refusedAt = append(f.docs, document{sealed: isSealed(root.Content[0])}), err, line
 			return f
 		}
 		for _, n := range root.Content {
@@ -91,10 +103,12 @@ func flatFile(data []byte, in format, all []value, metadataOffset int) file {
 	return file{data: data, format: in, docs: []document{doc}}
 }
 
+func isSealed(n *yaml.Node) bool { return strings.HasPrefix(text(get(n, "sops", "mac")), "ENC[") }
+
 func yamlDocument(n *yaml.Node) document {
 	doc := document{node: n}
 	block := get(n, "sops")
-	if !strings.HasPrefix(text(get(block, "mac")), "ENC[") {
+	if !isSealed(n) {
 		return doc
 	}
 	doc.sealed, doc.line = true, get(block, "mac").Line

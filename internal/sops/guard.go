@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/manifest"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
@@ -21,7 +22,8 @@ type Options struct {
 	// Recipients are the keys that each file must be encrypted to.
 	Recipients []string
 	// Keys, which may be nil, decrypt in memory the files that they open.
-	Keys *Keys
+	Keys   *Keys
+	Limits limit.Limits
 }
 
 // A use is a set of ways in which kustomizations refer to a file.
@@ -90,7 +92,7 @@ func (g *guard) read(f tree.File) []diag.Finding {
 		return *s.found
 	}
 
-	parsed := parse(data)
+	parsed := s.parse(data)
 	s.generatorInput(parsed)
 	if isKustomization {
 		s.references(data)
@@ -119,6 +121,16 @@ type scope struct {
 	offset, pinned int
 	// under is the keys of the Secret value that holds an embedded SOPS file.
 	under []string
+}
+
+// parse reports what a limit keeps from being read.
+func (s scope) parse(data []byte) file {
+	f := parse(data, s.Limits)
+	if f.refused != nil {
+		*s.found = append(*s.found, diag.Errorf(diag.RuleLimit, s.place(f.refusedAt), "%w", f.refused).Finding)
+		f.docs = nil
+	}
+	return f
 }
 
 // inside returns the scope of the document that the string n holds.

@@ -15,7 +15,7 @@ const remedyInput = "encrypt the whole file with `sops encrypt --in-place`, unde
 // references notes the files that a kustomization names. The build reports one
 // that does not parse.
 func (s scope) references(data []byte) {
-	k, err := manifest.ParseKustomization(data)
+	k, err := manifest.ParseKustomization(data, s.Limits)
 	if err != nil {
 		return
 	}
@@ -72,7 +72,8 @@ func (s scope) inline(n *yaml.Node, onSecret bool) {
 	if text(n) == "" {
 		return
 	}
-	inner, f := s.inside(n), parse([]byte(n.Value))
+	inner := s.inside(n)
+	f := inner.parse([]byte(n.Value))
 	inner.objects(f, onSecret)
 	inner.encrypted(f)
 }

@@ -88,7 +88,8 @@ func (s scope) secretField(n *yaml.Node, path ...string) {
 			s.plain(v, remedySecret)
 			continue
 		}
-		inner, f := s.at(v.line), parse(content)
+		inner := s.at(v.line)
+		f := inner.parse(content)
 		inner.under = v.path
 		inner.wholly(f)
 		inner.encrypted(f)

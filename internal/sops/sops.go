@@ -11,6 +11,8 @@ import (
 	"io"
 
 	"github.com/getsops/sops/v3/logging"
+
+	"github.com/fluxpack/fluxpack/internal/limit"
 )
 
 const (
@@ -31,7 +33,7 @@ func init() {
 // IsEncrypted reports whether data is a SOPS file of any format: whether one of
 // its documents has SOPS metadata. Some of its values may still be readable.
 func IsEncrypted(data []byte) bool {
-	return hasCiphertext(data) && parse(data).encrypted()
+	return hasCiphertext(data) && parse(data, limit.Limits{}).encrypted()
 }
 
 func hasCiphertext(data []byte) bool {

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/limit"
 )
 
 func TestBucketKeysOfAnotherCloud(t *testing.T) {
@@ -17,7 +18,7 @@ func TestBucketKeysOfAnotherCloud(t *testing.T) {
 	} {
 		file := filepath.Join(t.TempDir(), config.DefaultFile)
 		must(t, os.WriteFile(file, []byte("version: 1\nsources: {s: {"+keys+"}}\nartifacts: [{name: a, include: [{source: s}]}]\n"), 0o600))
-		_, err := config.Load(file, os.LookupEnv)
+		_, err := config.Load(file, os.LookupEnv, limit.Limits{})
 		failure{t, err}.blamesInput(want)
 	}
 }

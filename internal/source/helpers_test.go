@@ -12,6 +12,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/cache"
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/registry"
 	"github.com/fluxpack/fluxpack/internal/source"
 	"github.com/fluxpack/fluxpack/internal/source/sourcetest"
@@ -53,7 +54,7 @@ func parse(t *testing.T, lines ...string) config.Source {
 	file := filepath.Join(t.TempDir(), config.DefaultFile)
 	text := fmt.Sprintf("version: 1\nsources:\n  s:\n    %s\nartifacts:\n  - {name: a, include: [{source: s}]}\n", strings.Join(lines, "\n    "))
 	must(t, os.WriteFile(file, []byte(text), 0o600))
-	cfg, err := config.Load(file, os.LookupEnv)
+	cfg, err := config.Load(file, os.LookupEnv, limit.Limits{})
 	must(t, err)
 	return cfg.Sources["s"]
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/cache"
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/lock"
 	"github.com/fluxpack/fluxpack/internal/registry"
 	"github.com/fluxpack/fluxpack/internal/source/bucket"
@@ -41,6 +42,8 @@ type Options struct {
 	Offline bool
 	// Retry applies to Git servers and buckets.
 	Retry transport.Retry
+	// Limits apply to the sources, and to every later stage.
+	Limits limit.Limits
 }
 
 // Snapshot is one version of a source.
@@ -81,7 +84,7 @@ func Open(ctx context.Context, spec config.Source, opts Options) (*Snapshot, err
 
 // newDriver also returns the config key that names the kind.
 func newDriver(spec config.Source, opts Options) (key string, d driver.Driver, err error) {
-	env := driver.Env{Getenv: opts.Getenv, Retry: opts.Retry, Cache: opts.Cache, Offline: opts.Offline}
+	env := driver.Env{Getenv: opts.Getenv, Retry: opts.Retry, Cache: opts.Cache, Offline: opts.Offline, Limits: opts.Limits}
 	switch {
 	case spec.Git != "":
 		d, err = git.New(spec, env)
@@ -96,7 +99,7 @@ func newDriver(spec config.Source, opts Options) (key string, d driver.Driver, e
 		d, err = http.New(spec, env)
 		return "http", d, err
 	}
-	return "path", local.New(spec), nil
+	return "path", local.New(spec, opts.Limits), nil
 }
 
 // interrupted replaces err when ctx has ended. Libraries report that in many

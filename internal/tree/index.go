@@ -67,6 +67,14 @@ func (x *Index) add(item Item) error {
 	return nil
 }
 
+// Size returns the number of entries, and the bytes that they hold in memory.
+func (x *Index) Size() (entries, bytes int64) {
+	for _, item := range x.items {
+		bytes += int64(len(item.Data))
+	}
+	return int64(len(x.items)) - 1, bytes
+}
+
 // List implements Reader.
 func (x *Index) List(dir string) ([]Entry, error) {
 	if item, ok := x.items[dir]; !ok || item.Kind != KindDir {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
 )
 
@@ -36,6 +37,8 @@ type Driver struct {
 	spec config.Source
 	env  driver.Env
 	location
+	// inflated counts the bytes of the objects that are stored with gzip.
+	inflated *limit.Meter
 }
 
 // New returns the driver for spec.Bucket. As in the clouds' own tools, the
@@ -54,7 +57,9 @@ func New(spec config.Source, env driver.Env) (*Driver, error) {
 	if prefix = strings.Trim(prefix, "/"); prefix != "" {
 		prefix += "/"
 	}
-	return &Driver{spec: spec, env: env, location: location{scheme: scheme, bucket: name, prefix: prefix}}, nil
+	d := &Driver{spec: spec, env: env, location: location{scheme: scheme, bucket: name, prefix: prefix}}
+	d.inflated = env.Limits.Meter(limit.SourceSize, d.URL()+", once inflated,")
+	return d, nil
 }
 
 // URL implements driver.Driver.

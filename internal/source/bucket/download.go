@@ -10,6 +10,8 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
 )
 
@@ -53,7 +55,7 @@ func (d *Driver) download(ctx context.Context, s service, want, known driver.Obj
 			_ = c.body.Close()
 			return want, errChanged
 		}
-		body := unpack(c, want.Size)
+		body := d.unpack(c, want)
 		digest, err := d.env.Cache.Put(body)
 		_ = c.body.Close()
 		// Another size proves a change only in an answer that names another object.
@@ -64,6 +66,8 @@ func (d *Driver) download(ctx context.Context, s service, want, known driver.Obj
 		case err == nil:
 			want.Digest, want.Version = digest, cmp.Or(want.Version, c.version)
 			return want, nil
+		case diag.IsLimit(body.err):
+			return want, body.err
 		case body.err == nil:
 			return want, fmt.Errorf("storing the download: %w", err)
 		case !d.env.Retry.Again(ctx, attempt):
@@ -86,15 +90,16 @@ type checkedReader struct {
 }
 
 // unpack returns the object's bytes. A gzip stream checks its own length.
-func unpack(c content, size int64) *checkedReader {
+func (d *Driver) unpack(c content, object driver.Object) *checkedReader {
 	if !c.gzipped {
-		return &checkedReader{r: c.body, left: size, sized: true}
+		return &checkedReader{r: c.body, left: object.Size, sized: true}
 	}
 	r, err := gzip.NewReader(c.body)
 	if errors.Is(err, io.EOF) {
 		err = io.ErrUnexpectedEOF
 	}
-	return &checkedReader{r: r, err: err}
+	own := d.env.Limits.Meter(limit.UnpackedSize, d.url(object.Key)+", once inflated,")
+	return &checkedReader{r: own.Reader(d.inflated.Reader(r)), err: err}
 }
 
 func (c *checkedReader) Read(p []byte) (int, error) {

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
@@ -30,8 +31,9 @@ func (d *Driver) Fetch(ctx context.Context, pin driver.Pin) (tree.Reader, error)
 		}
 	}
 	items := make([]tree.Item, len(paths))
+	read := d.env.Limits.Meter(limit.UnpackedSize, "what is read from "+d.URL())
 	for i, object := range pin.Objects {
-		items[i] = tree.Item{Path: paths[i], Load: func() ([]byte, error) { return d.load(object) }}
+		items[i] = tree.Item{Path: paths[i], Load: func() ([]byte, error) { return d.load(object, read) }}
 	}
 	index, err := tree.NewIndex(items)
 	if err != nil {
@@ -48,7 +50,11 @@ func (d *Driver) checkPin(pin driver.Pin) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
+	admit := d.budget()
 	for _, o := range pin.Objects {
+		if err := admit(o); err != nil {
+			return nil, err
+		}
 		if !digestRE.MatchString(o.Digest) || o.Size < 0 {
 			return nil, diag.Errorf(driver.RuleSource, d.spec.Of("bucket"), "the pin of %q lacks a SHA-256 digest or a size", o.Key).Fix(remedy)
 		}
@@ -107,10 +113,14 @@ func (d *Driver) restoreOne(ctx context.Context, s service, object driver.Object
 
 // load drops the cause from its error's chain: a lost cache entry must not
 // pass for a path that the bucket does not have.
-func (d *Driver) load(object driver.Object) ([]byte, error) {
+func (d *Driver) load(object driver.Object, read *limit.Meter) ([]byte, error) {
+	if err := read.Take(object.Size); err != nil {
+		return nil, err
+	}
 	data, err := d.env.Cache.Read(object.Digest)
 	if err != nil {
 		return nil, fmt.Errorf("%s left the cache during this run; run again (%s)", d.url(object.Key), err.Error())
 	}
-	return data, nil
+	// One that is stored with gzip is larger than it is listed.
+	return data, read.Take(int64(len(data)) - object.Size)
 }

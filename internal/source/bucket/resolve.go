@@ -1,6 +1,7 @@
 package bucket
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/cache"
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
 )
 
@@ -38,6 +40,12 @@ func (d *Driver) Resolve(ctx context.Context) (driver.Pin, error) {
 		return driver.Pin{}, atServer(s, err)
 	}
 	return driver.Pin{Digest: d.revision(objects), Objects: objects}, nil
+}
+
+// budget returns a function that counts objects by their listed size, before any is downloaded.
+func (d *Driver) budget() func(driver.Object) error {
+	count, size := d.env.Limits.Meter(limit.Files, d.URL()), d.env.Limits.Meter(limit.SourceSize, d.URL())
+	return func(o driver.Object) error { return cmp.Or(count.Take(1), size.Take(o.Size)) }
 }
 
 // revision is the one that Flux gives a Bucket. Flux keeps the quotes around

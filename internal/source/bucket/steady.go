@@ -81,11 +81,17 @@ func (s *steady) get(ctx context.Context, object driver.Object) (c content, err 
 
 func (s *steady) list(ctx context.Context) ([]driver.Object, error) {
 	var objects []driver.Object
+	admit := s.d.budget()
 	for token, seen := "", map[string]bool{}; !seen[token]; {
 		seen[token] = true
 		p, err := s.page(ctx, token)
 		if err != nil {
 			return nil, err
+		}
+		for _, o := range p.objects {
+			if err := admit(o); err != nil {
+				return nil, err
+			}
 		}
 		if objects, token = append(objects, p.objects...), p.next; token == "" {
 			return objects, nil

@@ -7,6 +7,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/cache"
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/transport"
 )
 
@@ -18,6 +19,7 @@ type Env struct {
 	Cache *cache.Cache
 	// Offline forbids every request: Fetch gives ErrNotCached in place of one.
 	Offline bool
+	Limits  limit.Limits
 }
 
 // variableRE matches conventional variable names. Anything else may be a secret

@@ -2,6 +2,7 @@ package driver
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/transport"
@@ -10,6 +11,9 @@ import (
 // Failed describes an exchange with a remote that did not end in a usable
 // answer. It removes credentials from the addresses in cause.
 func Failed(doing string, cause error) error {
+	if diag.IsLimit(cause) {
+		return fmt.Errorf("%s: %w", doing, cause)
+	}
 	err := diag.Remotef("%s: %w", doing, transport.Scrub(transport.Plain(cause)))
 	switch {
 	case transport.IsUntrusted(cause):

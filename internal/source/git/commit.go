@@ -8,6 +8,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/object"
 
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
 )
 
@@ -41,5 +42,6 @@ func (d *Driver) files(ctx context.Context, pin driver.Pin) (*reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &reader{name: d.name, objects: objects, root: commit.TreeHash, dirs: map[string]*directory{}}, nil
+	read := d.env.Limits.Meter(limit.UnpackedSize, "what is read from it")
+	return &reader{name: d.name, read: read, objects: objects, root: commit.TreeHash, dirs: map[string]*directory{}}, nil
 }

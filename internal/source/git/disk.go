@@ -19,6 +19,7 @@ import (
 	"github.com/go-git/go-git/v5/storage/filesystem/dotgit"
 
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
 )
 
@@ -26,7 +27,8 @@ import (
 // directly, because go-git's file transport runs git, and its Open refuses
 // harmless extensions such as the one that a sparse checkout sets.
 type disk struct {
-	dir string
+	dir    string
+	limits limit.Limits
 
 	shared string // the directory that holds the objects and the config
 	origin string // the address that it was cloned from; may hold credentials
@@ -87,7 +89,7 @@ func (d *disk) open() error {
 	}
 	d.shared, d.origin = shared, cfg.Section("remote").Subsection("origin").Option("url")
 	d.refs = filesystem.NewStorage(dotgit.NewRepositoryFilesystem(osfs.New(own), osfs.New(shared)), nil)
-	d.store = newStore(withAlternates(shared)...)
+	d.store = newStore(d.limits, withAlternates(shared)...)
 	return nil
 }
 

@@ -3,6 +3,7 @@ package git
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"math"
 	"os"
@@ -35,11 +36,13 @@ func (r *remote) download(ctx context.Context, depth int, wants ...plumbing.Hash
 		} else if err != nil {
 			return nil, r.failure(err)
 		}
-		p, err := receivePack(packOf(req, resp))
+		p, err := receivePack(packOf(req, resp), r.env.Limits)
 		_ = resp.Close()
 		switch _, onDisk := errors.AsType[*os.PathError](err); {
 		case err == nil:
 			return p, nil
+		case diag.IsLimit(err):
+			return nil, fmt.Errorf("%s: %w", r.name, err)
 		case onDisk:
 			return nil, diag.NoTempSpace("the download of "+r.name, err)
 		case !r.env.Retry.Again(ctx, attempt):

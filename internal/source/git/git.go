@@ -47,7 +47,7 @@ func New(spec config.Source, env driver.Env) (*Driver, error) {
 		if err := checkAccess(spec, "file"); err != nil {
 			return nil, err
 		}
-		return &Driver{spec: spec, env: env, repo: &disk{dir: dir}, name: dir}, nil
+		return &Driver{spec: spec, env: env, repo: &disk{dir: dir, limits: env.Limits}, name: dir}, nil
 	}
 	if filepath.IsAbs(spec.Git) {
 		return onDisk(spec.Git)
@@ -105,5 +105,8 @@ func (d *Driver) Close() error { return errors.Join(d.submodules.close(), d.repo
 // unreadable drops the cause from the chain: a missing pack file must not pass
 // for a path that the commit does not have.
 func unreadable(repository string, cause error) *diag.Error {
+	if diag.IsLimit(cause) {
+		return diag.Errorf(diag.RuleLimit, diag.Place{}, "cannot read the repository %s: %w", repository, cause)
+	}
 	return diag.Errorf(driver.RuleSource, diag.Place{}, "cannot read the repository %s: %s", repository, cause.Error())
 }

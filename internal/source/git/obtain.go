@@ -2,6 +2,7 @@ package git
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,7 +10,9 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/capability"
 
+	"github.com/fluxpack/fluxpack/internal/cache"
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
 )
 
@@ -17,8 +20,8 @@ import (
 // fetched once needs neither the server nor a credential.
 func (r *remote) objects(ctx context.Context, commit plumbing.Hash) (*store, error) {
 	key := "git pack " + r.name + " " + commit.String()
-	if p, ok := recallPack(r.env.Cache, key); ok {
-		return r.store.add(p), nil
+	if p, ok := recallPack(r.env.Cache, key, r.env.Limits); ok {
+		return r.store.add(p), r.env.Limits.Check(limit.SourceSize, p.size, "the download of "+r.name)
 	}
 	if r.env.Offline {
 		return nil, driver.ErrNotCached
@@ -29,7 +32,7 @@ func (r *remote) objects(ctx context.Context, commit plumbing.Hash) (*store, err
 	}
 	objects := r.store.add(p)
 	if p.has(commit) {
-		if err := p.keep(r.env.Cache, key); err != nil {
+		if err := p.keep(r.env.Cache, key); err != nil && !errors.Is(err, cache.ErrNoRoom) {
 			return nil, fmt.Errorf("storing the download: %w", err)
 		}
 	}

@@ -2,6 +2,7 @@ package git
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/format/packfile"
 
 	"github.com/fluxpack/fluxpack/internal/cache"
+	"github.com/fluxpack/fluxpack/internal/limit"
 )
 
 // pack is what a server sent: one file of objects, read on demand.
@@ -20,59 +22,64 @@ type pack struct {
 	temporary bool
 	index     *idxfile.MemoryIndex
 	objects   *packfile.Packfile
+	// size is that of the file, and largest that of an object, inflated.
+	size, largest int64
+	limits        limit.Limits
 }
 
 // packRecord names the two blobs that hold a pack in the cache.
 type packRecord struct {
 	Pack  string `json:"pack"`
 	Index string `json:"index"`
+	// Size and Largest are those of the pack.
+	Size    int64 `json:"size"`
+	Largest int64 `json:"largest"`
 }
 
-func newPack(file *os.File, index *idxfile.MemoryIndex) *pack {
+func newPack(file *os.File, index *idxfile.MemoryIndex, size, largest int64, limits limit.Limits) *pack {
 	objects := packfile.NewPackfileWithCache(index, nil, unlocked{file}, gitcache.NewObjectLRU(cacheSize), 0)
-	return &pack{file: file, index: index, objects: objects}
+	return &pack{file: file, index: index, objects: objects, size: size, largest: largest, limits: limits}
 }
 
 // receivePack writes a download to a temporary file and indexes it. Objects are
 // filed under the hash of their content, so a server cannot pass off other
 // bytes as a commit.
-func receivePack(download io.Reader) (*pack, error) {
+func receivePack(download io.Reader, limits limit.Limits) (*pack, error) {
 	file, err := os.CreateTemp("", "fluxpack-git-")
 	if err != nil {
 		return nil, err
 	}
-	index, err := fillAndIndex(file, download)
+	p, err := fillAndIndex(file, download, limits)
 	if err != nil {
 		return nil, errors.Join(err, file.Close(), os.Remove(file.Name()))
 	}
-	p := newPack(file, index)
 	p.temporary = true
 	return p, nil
 }
 
-func fillAndIndex(file *os.File, download io.Reader) (*idxfile.MemoryIndex, error) {
-	if n, err := io.Copy(file, download); err != nil {
+func fillAndIndex(file *os.File, download io.Reader, limits limit.Limits) (*pack, error) {
+	size, err := io.Copy(file, limits.Meter(limit.SourceSize, "the download").Reader(download))
+	if err != nil {
 		return nil, err
-	} else if n == 0 {
+	} else if size == 0 {
 		return nil, io.ErrUnexpectedEOF
 	}
 	if _, err := file.Seek(0, io.SeekStart); err != nil {
 		return nil, err
 	}
-	var index idxfile.Writer
-	parser, err := packfile.NewParser(packfile.NewScanner(file), &index)
+	index, largest, err := indexPack(file, limits)
+	if errors.Is(err, io.EOF) {
+		err = io.ErrUnexpectedEOF
+	}
 	if err != nil {
 		return nil, err
 	}
-	if _, err := parser.Parse(); err != nil {
-		return nil, err
-	}
-	return index.Index()
+	return newPack(file, index, size, largest, limits), nil
 }
 
 // recallPack returns the pack that was kept under key, unless a part of it is
 // absent or damaged.
-func recallPack(c *cache.Cache, key string) (*pack, bool) {
+func recallPack(c *cache.Cache, key string, limits limit.Limits) (*pack, bool) {
 	record, ok := cache.Recall[packRecord](c, key)
 	if !ok {
 		return nil, false
@@ -89,25 +96,22 @@ func recallPack(c *cache.Cache, key string) (*pack, bool) {
 	if err != nil {
 		return nil, false
 	}
-	return newPack(file, index), true
+	return newPack(file, index, record.Size, record.Largest, limits), true
 }
 
 // keep puts the pack and its index in the cache. The record comes last, so
 // that a killed run leaves none that points at nothing.
 func (p *pack) keep(c *cache.Cache, key string) error {
-	info, err := p.file.Stat()
-	if err != nil {
-		return err
-	}
 	var index bytes.Buffer
 	if _, err := idxfile.NewEncoder(&index).Encode(p.index); err != nil {
 		return err
 	}
-	var record packRecord
-	if record.Pack, err = c.Put(io.NewSectionReader(p.file, 0, info.Size())); err != nil {
+	var err error
+	record := packRecord{Size: p.size, Largest: p.largest}
+	if record.Pack, err = c.PutFile(io.NewSectionReader(p.file, 0, p.size)); err != nil {
 		return err
 	}
-	if record.Index, err = c.Put(&index); err != nil {
+	if record.Index, err = c.PutFile(&index); err != nil {
 		return err
 	}
 	return cache.Remember(c, key, record)
@@ -120,6 +124,13 @@ func (p *pack) has(hash plumbing.Hash) bool {
 
 // EncodedObject implements objectFiles.
 func (p *pack) EncodedObject(_ plumbing.ObjectType, hash plumbing.Hash) (plumbing.EncodedObject, error) {
+	// Get inflates an object whole. Asking for its size first is seldom needed.
+	if offset, err := p.index.FindOffset(hash); err == nil && p.largest > p.limits.Max(limit.UnpackedSize) {
+		size, err := p.objects.GetSizeByOffset(offset)
+		if err = cmp.Or(err, checkObject(p.limits, size)); err != nil {
+			return nil, err
+		}
+	}
 	return p.objects.Get(hash)
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 	"github.com/go-git/go-git/v5/plumbing/object"
 
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
@@ -21,6 +22,8 @@ import (
 type reader struct {
 	name string // of the repository
 	root plumbing.Hash
+	// read counts a blob once for each path that it is read at.
+	read *limit.Meter
 
 	mu      sync.Mutex
 	objects *store
@@ -49,7 +52,7 @@ func (r *reader) Read(name string) ([]byte, error) {
 	if err != nil {
 		return nil, r.failure("read", name, err)
 	}
-	data, err := r.objects.blob(hash)
+	data, err := r.objects.blob(hash, r.read)
 	if err != nil {
 		return nil, r.failure("read", name, err)
 	}

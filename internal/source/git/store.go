@@ -9,6 +9,8 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/cache"
 	"github.com/go-git/go-git/v5/storage/filesystem"
 	"github.com/go-git/go-git/v5/storage/filesystem/dotgit"
+
+	"github.com/fluxpack/fluxpack/internal/limit"
 )
 
 const (
@@ -20,7 +22,8 @@ const (
 // store reads objects from disk. Like go-git's storage below it, it is not
 // safe for concurrent use.
 type store struct {
-	parts []objectFiles
+	parts  []objectFiles
+	limits limit.Limits
 }
 
 // objectFiles is a repository's object directory, or a pack.
@@ -30,10 +33,11 @@ type objectFiles interface {
 }
 
 // newStore reads from the "objects" directory of each of gitDirs, in order.
-func newStore(gitDirs ...string) *store {
-	s, recent := &store{}, cache.NewObjectLRU(cacheSize)
+func newStore(limits limit.Limits, gitDirs ...string) *store {
+	s, recent := &store{limits: limits}, cache.NewObjectLRU(cacheSize)
 	for _, dir := range gitDirs {
-		options := filesystem.Options{MaxOpenDescriptors: openPacks}
+		// Above the threshold an object is not read until it is asked to be.
+		options := filesystem.Options{MaxOpenDescriptors: openPacks, LargeObjectThreshold: limits.Max(limit.UnpackedSize)}
 		s.parts = append(s.parts, filesystem.NewObjectStorageWithOptions(dotgit.New(osfs.New(dir)), recent, options))
 	}
 	return s
@@ -42,13 +46,24 @@ func newStore(gitDirs ...string) *store {
 func (s *store) get(hash plumbing.Hash) (plumbing.EncodedObject, error) {
 	for _, part := range s.parts {
 		if found, err := part.EncodedObject(plumbing.AnyObject, hash); !errors.Is(err, plumbing.ErrObjectNotFound) {
+			if err == nil {
+				err = checkObject(s.limits, found.Size())
+			}
 			return found, err
 		}
 	}
 	return nil, plumbing.ErrObjectNotFound
 }
 
-func (s *store) blob(hash plumbing.Hash) ([]byte, error) {
+func checkObject(limits limit.Limits, size int64) error {
+	return limits.Check(limit.UnpackedSize, size, "the object")
+}
+
+// blob takes the size of what it returns from read.
+func (s *store) blob(hash plumbing.Hash, read *limit.Meter) ([]byte, error) {
+	if err := read.Take(0); err != nil {
+		return nil, err
+	}
 	found, err := s.get(hash)
 	if err != nil {
 		return nil, err
@@ -56,18 +71,22 @@ func (s *store) blob(hash plumbing.Hash) ([]byte, error) {
 	if found.Type() != plumbing.BlobObject {
 		return nil, plumbing.ErrInvalidType
 	}
+	if err := read.Take(found.Size()); err != nil {
+		return nil, err
+	}
 	content, err := found.Reader()
 	if err != nil {
 		return nil, err
 	}
-	data, err := io.ReadAll(content)
+	data := make([]byte, found.Size())
+	_, err = io.ReadFull(content, data)
 	return data, errors.Join(err, content.Close())
 }
 
 // add hands p to s, to be closed with it, and returns a view of p alone.
 func (s *store) add(p *pack) *store {
 	s.parts = append(s.parts, p)
-	return &store{parts: []objectFiles{p}}
+	return &store{parts: []objectFiles{p}, limits: p.limits}
 }
 
 func (s *store) close() error {

@@ -110,7 +110,7 @@ func (s *submodules) cloned(ctx context.Context, parent module, link gitlink) (*
 			continue
 		}
 		at := filepath.Join(dir[0], dir[1])
-		d := &Driver{repo: &disk{dir: at}, name: at}
+		d := &Driver{env: parent.declared.env, repo: &disk{dir: at, limits: parent.clone.limits}, name: at}
 		s.opened = append(s.opened, d)
 		if files, err := d.files(ctx, driver.Pin{Commit: link.commit.String()}); err == nil {
 			return d, files

@@ -17,7 +17,6 @@ import (
 )
 
 const (
-	maxSize      = 256 << 20
 	maxRedirects = 10
 	gzipMagic    = "\x1f\x8b"
 )
@@ -73,7 +72,10 @@ func (d *Driver) refusal(status int, mustExist bool) error {
 
 // read returns the file's own bytes, also from a server that compresses unasked.
 func (d *Driver) read(resp *http.Response) ([]byte, error) {
-	body, err := d.readAll(resp.Body)
+	if err := d.env.Limits.CheckHeld(resp.ContentLength, d.name); err != nil {
+		return nil, err
+	}
+	body, err := d.env.Limits.ReadAll(resp.Body, d.name)
 	if err != nil {
 		return nil, err
 	}
@@ -98,15 +100,7 @@ func (d *Driver) read(resp *http.Response) ([]byte, error) {
 		}
 		decoded = io.MultiReader(bytes.NewReader(start), unzipped)
 	}
-	return d.readAll(decoded)
-}
-
-func (d *Driver) readAll(r io.Reader) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(r, maxSize+1))
-	if len(data) > maxSize {
-		return nil, diag.Errorf(driver.RuleSource, diag.Place{}, "%s is larger than the limit of %d MiB", d.name, maxSize>>20).Fix("check the address")
-	}
-	return data, err
+	return d.env.Limits.ReadAll(decoded, d.name)
 }
 
 // request moves credentials from the URL, which errors repeat, to a header.

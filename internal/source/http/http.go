@@ -79,7 +79,7 @@ func (d *Driver) Fetch(ctx context.Context, pin driver.Pin) (tree.Reader, error)
 	if !archive.IsArchive(d.file) {
 		return tree.NewIndex([]tree.Item{{Path: d.file, Data: data}})
 	}
-	files, err := archive.Unpack(data)
+	files, err := archive.Unpack(data, d.env.Limits)
 	if err != nil {
 		return nil, diag.Errorf(driver.RuleArchive, diag.Place{}, "cannot unpack %s: %w", d.name, err).
 			Fix("check that the address serves the archive itself: a whole tar, tar+gzip or zip, with every entry inside its root")
@@ -109,7 +109,7 @@ func (d *Driver) store(data []byte) (digest string, err error) {
 func (d *Driver) content(ctx context.Context, want string) ([]byte, error) {
 	if served, _ := cache.Recall[bool](d.env.Cache, d.record(want)); served {
 		if data, err := d.env.Cache.Read(want); err == nil {
-			return data, nil
+			return data, d.env.Limits.CheckHeld(int64(len(data)), d.name)
 		}
 	}
 	if d.env.Offline {

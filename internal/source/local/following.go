@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
@@ -15,12 +16,15 @@ import (
 //
 // A link that dangles, loops or leads into a .git directory stays a link, which
 // is an error only if it is included.
-func Following(dir string) tree.Reader { return following(dir) }
+func Following(dir string, limits limit.Limits) tree.Reader { return following{dir, newBudget(limits)} }
 
-type following string
+type following struct {
+	dir string
+	budget
+}
 
 func (f following) path(name string) string {
-	return filepath.Join(string(f), filepath.FromSlash(name))
+	return filepath.Join(f.dir, filepath.FromSlash(name))
 }
 
 func (f following) List(dir string) ([]tree.Entry, error) {
@@ -47,6 +51,9 @@ func (f following) Read(name string) ([]byte, error) {
 	if kindOf(info.Mode()) == tree.KindLink {
 		target, err := os.Readlink(f.path(name))
 		return []byte(filepath.ToSlash(target)), err
+	}
+	if err := f.read.Take(info.Size()); err != nil {
+		return nil, err
 	}
 	return os.ReadFile(f.path(name))
 }

@@ -9,18 +9,20 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
 // Driver reads a path source.
 type Driver struct {
-	spec config.Source
-	root *os.Root
+	spec   config.Source
+	limits limit.Limits
+	root   *os.Root
 }
 
 // New returns the driver for spec.Path.
-func New(spec config.Source) *Driver { return &Driver{spec: spec} }
+func New(spec config.Source, limits limit.Limits) *Driver { return &Driver{spec: spec, limits: limits} }
 
 // URL implements driver.Driver.
 func (*Driver) URL() string { return "" }
@@ -45,7 +47,7 @@ func (d *Driver) Fetch(context.Context, driver.Pin) (tree.Reader, error) {
 	if err != nil {
 		return nil, diag.Errorf(driver.RuleSource, at, "%w", err)
 	}
-	return &reader{root: d.root, info: info}, nil
+	return &reader{root: d.root, info: info, budget: newBudget(d.limits)}, nil
 }
 
 // Close implements driver.Driver.

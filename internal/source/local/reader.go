@@ -2,13 +2,16 @@ package local
 
 import (
 	"errors"
+	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
 
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
@@ -17,6 +20,18 @@ import (
 type reader struct {
 	root *os.Root
 	info fs.FileInfo // of the root
+	budget
+}
+
+// budget is spent by the size that a file states, before it is read: a sparse
+// file takes no room on disk, and all of its size in memory.
+type budget struct {
+	limits limit.Limits
+	read   *limit.Meter
+}
+
+func newBudget(limits limit.Limits) budget {
+	return budget{limits, limits.Meter(limit.UnpackedSize, "what is read from the directory")}
 }
 
 func (r *reader) List(dir string) ([]tree.Entry, error) {
@@ -28,7 +43,10 @@ func (r *reader) List(dir string) ([]tree.Entry, error) {
 		return nil, err
 	}
 	defer func() { _ = f.Close() }()
-	infos, err := f.Readdir(0)
+	infos, err := f.Readdir(int(min(r.limits.Max(limit.Files)+1, math.MaxInt32)))
+	if err == nil || errors.Is(err, io.EOF) {
+		err = r.limits.Check(limit.Files, int64(len(infos)), "the directory")
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -41,11 +59,14 @@ func (r *reader) List(dir string) ([]tree.Entry, error) {
 }
 
 func (r *reader) Read(name string) ([]byte, error) {
-	kind, err := r.expect("read", name, tree.KindFile, tree.KindLink)
+	info, err := r.expect("read", name, tree.KindFile, tree.KindLink)
 	if err != nil {
 		return nil, err
 	}
-	if kind == tree.KindFile {
+	if info.Mode().IsRegular() {
+		if err := r.read.Take(info.Size()); err != nil {
+			return nil, err
+		}
 		return r.root.ReadFile(name)
 	}
 	target, err := r.root.Readlink(name)
@@ -58,16 +79,16 @@ func (r *reader) Read(name string) ([]byte, error) {
 	return []byte(filepath.ToSlash(target)), nil
 }
 
-// expect returns the kind of name, which counts as missing unless it is one of kinds.
-func (r *reader) expect(op, name string, kinds ...tree.Kind) (tree.Kind, error) {
+// expect describes name, which counts as missing unless it is one of kinds.
+func (r *reader) expect(op, name string, kinds ...tree.Kind) (fs.FileInfo, error) {
 	info, err := r.root.Lstat(name)
 	switch {
 	case err == nil && slices.Contains(kinds, kindOf(info.Mode())):
-		return kindOf(info.Mode()), nil
+		return info, nil
 	case err == nil, errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
-		return 0, &fs.PathError{Op: op, Path: name, Err: fs.ErrNotExist}
+		return nil, &fs.PathError{Op: op, Path: name, Err: fs.ErrNotExist}
 	}
-	return 0, err
+	return nil, err
 }
 
 // relative rewrites the absolute target of link to start at the link, if it

@@ -75,7 +75,7 @@ func (d *Driver) Fetch(ctx context.Context, pin driver.Pin) (tree.Reader, error)
 	if err != nil {
 		return nil, err
 	}
-	files, err := archive.Unpack(data)
+	files, err := archive.Unpack(data, d.env.Limits)
 	if err != nil {
 		return nil, diag.Errorf(driver.RuleArchive, diag.Place{}, "unpacking the %s layer of %s: %w", mediaType, ref.URL(), err).
 			Fix("point at an artifact that holds files, or choose their layer with layerMediaType")
@@ -91,7 +91,7 @@ func (d *Driver) layer(ctx context.Context, ref ociref.Ref) (mediaType string, d
 	record := "layer " + ref.URL() + " " + d.spec.LayerMediaType
 	if chosen, ok := cache.Recall[chosenLayer](d.env.Cache, record); ok {
 		if data, err := d.env.Cache.Read(chosen.Digest); err == nil {
-			return chosen.MediaType, data, nil
+			return chosen.MediaType, data, d.env.Limits.CheckHeld(int64(len(data)), "the layer of "+ref.URL())
 		}
 	}
 	if d.env.Offline {

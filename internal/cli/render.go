@@ -85,8 +85,5 @@ func (a *app) emit(ctx context.Context, r rendered) error {
 		}
 		err = a.printDocument(document)
 	}
-	if err != nil {
-		return diag.Errorf("output", diag.Place{}, "cannot write the result: %w", err)
-	}
-	return nil
+	return stdoutFailure(err)
 }

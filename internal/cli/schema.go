@@ -51,7 +51,7 @@ func writeSchema(configFile string) (string, error) {
 	}
 	file := filepath.Join(dir, filepath.FromSlash(config.SchemaFile))
 	if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
-		return "", diag.Errorf("output", diag.Place{}, "cannot write %s: %w", file, err)
+		return "", diag.CannotWrite(file, err, printInstead)
 	}
 	return file, writeConfig(file, string(schema), true)
 }

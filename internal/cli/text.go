@@ -43,11 +43,11 @@ func (a *app) printDocument(v any) error {
 func (a *app) result(document any, text func(*printer)) error {
 	a.progress.stop()
 	if a.format == formatJSON || a.format == formatYAML {
-		return a.printDocument(document)
+		return stdoutFailure(a.printDocument(document))
 	}
 	p := newPrinter(a.stdout)
 	text(p)
-	return p.flush()
+	return stdoutFailure(p.flush())
 }
 
 var statusStyles = map[report.Status]string{report.Failed: red, report.Unchanged: faint}

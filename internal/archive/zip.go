@@ -20,7 +20,7 @@ const (
 )
 
 func readZip(data []byte, b *budget) ([]tree.Item, error) {
-	// Package zip lists every entry before it returns one, at five times their size.
+	// Package zip holds all entries in memory before it returns one.
 	if err := b.limits.Check(limit.Files, int64(bytes.Count(data, []byte(zipEntryMagic)))/zipMagicSlack, subject); err != nil {
 		return nil, err
 	}

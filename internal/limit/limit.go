@@ -38,7 +38,7 @@ var known = [count]struct {
 }{
 	SourceSize:   {"source-size", 4 << 30, ""},
 	UnpackedSize: {"unpacked-size", 1 << 30, ""},
-	Files:        {"files", 500_000, "entries"},
+	Files:        {"files", 250_000, "entries"},
 	Nesting:      {"nesting", 256, "levels"},
 	Aliases:      {"aliases", 250_000, "values"},
 }

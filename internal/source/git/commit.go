@@ -43,5 +43,8 @@ func (d *Driver) files(ctx context.Context, pin driver.Pin) (*reader, error) {
 		return nil, err
 	}
 	read := d.env.Limits.Meter(limit.UnpackedSize, "what is read from it")
-	return &reader{name: d.name, read: read, objects: objects, root: commit.TreeHash, dirs: map[string]*directory{}}, nil
+	return &reader{
+		name: d.name, read: read, objects: objects, root: commit.TreeHash,
+		dirs: map[string]*directory{}, trees: map[plumbing.Hash]*directory{},
+	}, nil
 }

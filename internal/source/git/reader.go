@@ -28,6 +28,8 @@ type reader struct {
 	mu      sync.Mutex
 	objects *store
 	dirs    map[string]*directory
+	// trees lets the paths that have one tree share it.
+	trees map[plumbing.Hash]*directory
 }
 
 type directory struct {
@@ -91,7 +93,7 @@ func (r *reader) find(name string, kinds ...tree.Kind) (plumbing.Hash, error) {
 	return parent.hashes[i], nil
 }
 
-func (r *reader) directory(name string) (dir *directory, err error) {
+func (r *reader) directory(name string) (_ *directory, err error) {
 	if dir, ok := r.dirs[name]; ok {
 		return dir, nil
 	}
@@ -101,15 +103,17 @@ func (r *reader) directory(name string) (dir *directory, err error) {
 			return nil, err
 		}
 	}
-	encoded, err := r.objects.get(hash)
-	if err != nil {
-		return nil, err
+	if r.trees[hash] == nil {
+		encoded, err := r.objects.get(hash)
+		if err != nil {
+			return nil, err
+		}
+		if r.trees[hash], err = decodeDirectory(encoded); err != nil {
+			return nil, err
+		}
 	}
-	if dir, err = decodeDirectory(encoded); err != nil {
-		return nil, err
-	}
-	r.dirs[name] = dir
-	return dir, nil
+	r.dirs[name] = r.trees[hash]
+	return r.dirs[name], nil
 }
 
 // decodeDirectory refuses names that Git's format can hold but no file system can.

@@ -11,7 +11,6 @@ import (
 	"github.com/fluxpack/fluxpack/internal/diff"
 	"github.com/fluxpack/fluxpack/internal/ociref"
 	"github.com/fluxpack/fluxpack/internal/published"
-	"github.com/fluxpack/fluxpack/internal/push"
 	"github.com/fluxpack/fluxpack/internal/registry"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
@@ -31,16 +30,7 @@ func Diff(ctx context.Context, req Request, tag string) *report.Report {
 	if r.report.Fail(err) || !r.haveURLs(jobs) {
 		return r.report
 	}
-	// Planning a push gives each level the digests that the next would pin.
-	r.assemble(ctx, jobs, func(level []*job) {
-		targets := make([]push.Target, len(level))
-		for i, j := range level {
-			targets[i] = j.target()
-		}
-		r.Progress.Stage("Comparing", len(level), "artifact")
-		plans, err := push.Prepare(ctx, r.Remotes.Registry, targets)
-		r.adopt(level, plans, err)
-	})
+	r.assembleAndPlan(ctx, jobs)
 	if r.report.Failed() {
 		return r.report
 	}

@@ -23,16 +23,7 @@ func Push(ctx context.Context, req Request, opts Publishing, changedFrom string)
 	if changedFrom != "" && r.report.Fail(fillOrigins(jobs, changedFrom)) {
 		return r.report
 	}
-	r.assemble(ctx, jobs, func(level []*job) {
-		targets := make([]push.Target, len(level))
-		for i, j := range level {
-			targets[i] = j.target()
-			targets[i].Baseline = j.from
-		}
-		r.Progress.Stage("Comparing", len(level), "artifact")
-		plans, err := push.Prepare(ctx, r.Remotes.Registry, targets)
-		r.adopt(level, plans, err)
-	})
+	r.assembleAndPlan(ctx, jobs)
 	if !r.report.Failed() {
 		r.publish(ctx, jobs, opts)
 	}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/ociref"
 	"github.com/fluxpack/fluxpack/internal/pack"
@@ -108,10 +110,10 @@ func (a *applier) upload(ctx context.Context, group []*Plan) error {
 func (a *applier) uploadBlobs(ctx context.Context, p *Plan) error {
 	// The config is the same in every version, so a repository in use has it.
 	// The layer is there only if an earlier run broke off.
-	if err := a.uploadBlob(ctx, p, p.upload.Config, p.inUse); err != nil {
-		return err
-	}
-	return a.uploadBlob(ctx, p, p.upload.Layer, len(p.upload.Layer.Data) > smallBlob)
+	var both errgroup.Group
+	both.Go(func() error { return a.uploadBlob(ctx, p, p.upload.Config, p.inUse) })
+	both.Go(func() error { return a.uploadBlob(ctx, p, p.upload.Layer, len(p.upload.Layer.Data) > smallBlob) })
+	return both.Wait()
 }
 
 func (a *applier) uploadBlob(ctx context.Context, p *Plan, blob pack.Blob, askFirst bool) error {

@@ -36,6 +36,10 @@ type session struct {
 	tokens table[string, token]
 }
 
+// Connect reaches host and finds its credentials ahead of the first request,
+// which reports any failure.
+func (c *Client) Connect(ctx context.Context, host string) { _, _ = c.session(ctx, host) }
+
 // session pings host on first use.
 func (c *Client) session(ctx context.Context, host string) (*session, error) {
 	if c.opts.Offline {

@@ -391,6 +391,7 @@ linters:
           files: ["**/cmd/fluxpack/**", "!$test"]
           allow:
             - github.com/fluxpack/fluxpack/internal/cli
+            - github.com/fluxpack/fluxpack/internal/gctune
           deny: *upward
 
 formatters:

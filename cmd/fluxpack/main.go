@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"github.com/fluxpack/fluxpack/internal/cli"
+	_ "github.com/fluxpack/fluxpack/internal/gctune"
 )
 
 func main() { os.Exit(cli.Main()) }

@@ -69,7 +69,6 @@ type app struct {
 
 // Main runs the process's command line and returns its exit code.
 func Main() int {
-	defer easeCollector()()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	// The first signal asks for a clean stop; a second one is not caught.

@@ -45,6 +45,9 @@ type applier struct {
 	client   *registry.Client
 	signer   Signer
 	progress func(*Plan)
+	// alone says that no signature and no other artifact waits for the manifest,
+	// so that its first tag may as well upload it.
+	alone bool
 
 	mu       sync.Mutex
 	finished map[*Plan]bool
@@ -59,6 +62,7 @@ func (a *applier) run(ctx context.Context, plans []*Plan) error {
 		a.report(p)
 	}
 	pending := slices.DeleteFunc(slices.Clone(plans), func(p *Plan) bool { return !p.isPending() })
+	a.alone = len(pending) == 1 && a.signer == nil
 	if err := forEach(ctx, groupByContent(pending), func(group []*Plan) error { return a.upload(ctx, group) }); err != nil {
 		return err
 	}
@@ -91,7 +95,7 @@ func (a *applier) upload(ctx context.Context, group []*Plan) error {
 				return blame(p, err)
 			}
 		}
-		if sends || tags {
+		if tags || sends && !a.alone {
 			ref := p.Repository.WithDigest(p.Digest)
 			if tags {
 				ref = p.Repository.WithTag(p.contentTag)

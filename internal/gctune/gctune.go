@@ -1,0 +1,34 @@
+// Package gctune, once imported, spares a run the many collections of a small
+// heap. It does nothing when GOGC or GOMEMLIMIT is set.
+//
+// It imports so little that Go initialises it ahead of the large libraries, whose
+// own initialisation would otherwise start two collections.
+package gctune
+
+import (
+	"os"
+	"runtime"
+	"runtime/debug"
+)
+
+const (
+	// ballastSize is where a run of 300 apps stops gaining from fewer collections.
+	ballastSize = 64 << 20
+	// firstGoal is the heap at which Go first collects, at a GOGC of 100.
+	firstGoal = 4 << 20
+)
+
+// ballast counts as live but is never touched, so it takes no memory. Unlike a
+// higher GOGC, it costs a large heap no more than a small one.
+var ballast []byte
+
+func init() {
+	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
+		return
+	}
+	// The ballast counts only once a collection has seen it. Until then, GOGC stands in.
+	usual := debug.SetGCPercent(100 * 2 * ballastSize / firstGoal)
+	ballast = make([]byte, ballastSize)
+	runtime.AddCleanup(new(*byte), func(percent int) { debug.SetGCPercent(percent) }, usual)
+	runtime.KeepAlive(ballast)
+}

@@ -112,7 +112,31 @@ git -c user.name=bench -c user.email=bench@example.com -c gc.auto=0 commit -qm a
 	})
 }
 
-// largeTree returns 10,000 ConfigMaps of 10 kB, whose values compress about as well as real manifests do.
+const workloadManifest = `---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: %[1]s
+  namespace: %[2]s
+  annotations:
+    checksum/config: %[3]x%[4]x
+spec:
+  replicas: %[5]d
+  selector:
+    matchLabels: {app.kubernetes.io/name: %[1]s}
+  template:
+    metadata:
+      labels: {app.kubernetes.io/name: %[1]s}
+    spec:
+      containers:
+        - name: %[1]s
+          image: registry.example.com/%[2]s/%[1]s:1.%[6]d.%[5]d
+          resources:
+            limits: {memory: %[6]dMi}
+          env:
+`
+
+// largeTree returns 10,000 files of 10 kB: Deployments with drawn names, checksums and variables.
 func (b *bench) largeTree() (string, error) {
 	const files, size = 10_000, 10_000
 	words := strings.Fields("api auth cache cluster config edge gateway index ingest metrics primary queue replica search shard store worker")
@@ -120,11 +144,14 @@ func (b *bench) largeTree() (string, error) {
 	word := func() string { return words[random.IntN(len(words))] }
 	return b.input("large", func(dir string) error {
 		for i := range files {
-			text := fmt.Appendf(nil, "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: map-%d\n  namespace: default\ndata:\n", i)
-			for line := 0; len(text) < size; line++ {
-				text = fmt.Appendf(text, "  %s-%s-%d: https://%s.%s.svc.cluster.local:%d/%s\n", word(), word(), line, word(), word(), random.IntN(10_000), word())
+			var text []byte
+			for len(text) < size {
+				text = fmt.Appendf(text, workloadManifest, word()+"-"+word(), word(), random.Uint64(), random.Uint64(), 1+random.IntN(9), random.IntN(1000))
+				for range random.IntN(8) {
+					text = fmt.Appendf(text, "            - name: %s_ID\n              value: %s-%x\n", strings.ToUpper(word()), word(), random.Uint32())
+				}
 			}
-			if err := writeFile(dir, fmt.Sprintf("group-%02d/map-%d.yaml", i/100, i), string(text)); err != nil {
+			if err := writeFile(dir, fmt.Sprintf("group-%02d/apps-%d.yaml", i/100, i), string(text)); err != nil {
 				return err
 			}
 		}

@@ -120,7 +120,7 @@ func read(k *types.Kustomization, err error, root *yaml.Node, written []manifest
 
 // inForce drops the references that decoding lost: of a repeated key, the last wins.
 func inForce(k *types.Kustomization, written []manifest.Reference, limits limit.Limits) []manifest.Reference {
-	text, err := k8syaml.Marshal(k)
+	text, err := json.Marshal(k)
 	if err != nil {
 		return nil
 	}

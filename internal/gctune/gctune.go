@@ -11,12 +11,8 @@ import (
 	"runtime/debug"
 )
 
-const (
-	// ballastSize is where a run of 300 apps stops gaining from fewer collections.
-	ballastSize = 64 << 20
-	// firstGoal is the heap at which Go first collects, at a GOGC of 100.
-	firstGoal = 4 << 20
-)
+// ballastSize is where a run of 300 apps stops gaining from fewer collections.
+const ballastSize = 64 << 20
 
 // ballast counts as live but is never touched, so it takes no memory. Unlike a
 // higher GOGC, it costs a large heap no more than a small one.
@@ -26,9 +22,12 @@ func init() {
 	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
 		return
 	}
-	// The ballast counts only once a collection has seen it. Until then, GOGC stands in.
-	usual := debug.SetGCPercent(100 * 2 * ballastSize / firstGoal)
+	// The ballast counts only once a collection has seen it. Until then, a limit stands in.
+	percent, limit := debug.SetGCPercent(-1), debug.SetMemoryLimit(2*ballastSize)
 	ballast = make([]byte, ballastSize)
-	runtime.AddCleanup(new(*byte), func(percent int) { debug.SetGCPercent(percent) }, usual)
+	runtime.AddCleanup(new(*byte), func(struct{}) {
+		debug.SetGCPercent(percent)
+		debug.SetMemoryLimit(limit)
+	}, struct{}{})
 	runtime.KeepAlive(ballast)
 }

@@ -14,9 +14,9 @@ const (
 	// blockSize is large enough that starting each block with an empty 32 KiB
 	// window costs little.
 	blockSize = 1 << 20
-	// gzipLevel comes within about 5% of gzip's default size on YAML, in less than
+	// gzipLevel comes within about 7% of gzip's default size on YAML, in less than
 	// half its time.
-	gzipLevel = 6
+	gzipLevel = 5
 )
 
 // A compressor's tables are far larger than a typical artifact, so they are reused.
@@ -76,6 +76,7 @@ func (w *blockWriter) takeBlock() func() error {
 	w.members = append(w.members, member)
 	return func() error {
 		defer blocks.Put(block)
+		member.Grow(filled / 6) // about what YAML shrinks to
 		return compress(member, block[:filled])
 	}
 }

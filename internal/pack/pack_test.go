@@ -65,8 +65,8 @@ func TestGoldenDigests(t *testing.T) {
 	a := mustPack(t, sample(t), sampleMetadata)
 	for _, tc := range []struct{ what, got, want string }{
 		{"content", a.ContentDigest, "sha256:8eb4df8d5392fc6b14130de2a2f66a97ce3c71b5aed943f03a3543e0b3e1ae33"},
-		{"manifest", a.Manifest.Digest, "sha256:02fa2c6e410b7e53d45d4973cf3b96287e0b21bd276144a62fa26686654483cb"},
-		{"layer of several blocks", mustPack(t, manifests(t, 300), Metadata{}).Layer.Digest, "sha256:cba550c1ed6c9ba98225b77ac287a37c6fa6756a185be3b1906df0ad09232609"},
+		{"manifest", a.Manifest.Digest, "sha256:ff895c244e2d027fb7c3f4a00ae56c9866cad1281e208434cd1219badf329850"},
+		{"layer of several blocks", mustPack(t, manifests(t, 300), Metadata{}).Layer.Digest, "sha256:32d311f5b901a12bf7618b11fadf8466e8e2f749dcb42dd88c350d4acc6136b7"},
 	} {
 		if tc.got != tc.want {
 			t.Errorf("digest of the %s is %s, want %s", tc.what, tc.got, tc.want)

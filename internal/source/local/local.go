@@ -18,7 +18,7 @@ import (
 type Driver struct {
 	spec   config.Source
 	limits limit.Limits
-	root   *os.Root
+	dirs   *dirs
 }
 
 // New returns the driver for spec.Path.
@@ -33,6 +33,7 @@ func (*Driver) Resolve(context.Context) (driver.Pin, error) { return driver.Pin{
 // Fetch implements driver.Driver.
 func (d *Driver) Fetch(context.Context, driver.Pin) (tree.Reader, error) {
 	dir, at := d.spec.Path, d.spec.Of("path")
+	var root *os.Root
 	info, err := os.Stat(dir)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -42,18 +43,19 @@ func (d *Driver) Fetch(context.Context, driver.Pin) (tree.Reader, error) {
 		return nil, diag.Errorf(driver.RuleSource, at, "%s is not a directory", dir).
 			Fix("name its directory here, and the file in fromPath")
 	case err == nil:
-		d.root, err = os.OpenRoot(dir)
+		root, err = os.OpenRoot(dir)
 	}
 	if err != nil {
 		return nil, diag.Errorf(driver.RuleSource, at, "%w", err)
 	}
-	return &reader{root: d.root, info: info, budget: newBudget(d.limits)}, nil
+	d.dirs = &dirs{root: root}
+	return &reader{dirs: d.dirs, info: info, budget: newBudget(d.limits)}, nil
 }
 
 // Close implements driver.Driver.
 func (d *Driver) Close() error {
-	if d.root == nil {
+	if d.dirs == nil {
 		return nil
 	}
-	return d.root.Close()
+	return d.dirs.close()
 }

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"math"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -18,7 +19,7 @@ import (
 // reader cannot leave its root, even if a directory is swapped for a link while
 // it runs. It looks at an entry before opening it: opening a named pipe blocks.
 type reader struct {
-	root *os.Root
+	dirs *dirs
 	info fs.FileInfo // of the root
 	budget
 }
@@ -35,14 +36,16 @@ func newBudget(limits limit.Limits) budget {
 }
 
 func (r *reader) List(dir string) ([]tree.Entry, error) {
-	if _, err := r.expect("list", dir, tree.KindDir); err != nil {
-		return nil, err
-	}
-	f, err := r.root.Open(dir)
+	e, err := r.find("list", dir, tree.KindDir)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = f.Close() }()
+	defer r.dirs.release(e.parent)
+	f, err := e.open()
+	if err != nil {
+		return nil, e.failed(err)
+	}
+	defer f.Close()
 	infos, err := f.Readdir(int(min(r.limits.Max(limit.Files)+1, math.MaxInt32)))
 	if err == nil || errors.Is(err, io.EOF) {
 		err = r.limits.Check(limit.Files, int64(len(infos)), "the directory")
@@ -59,19 +62,21 @@ func (r *reader) List(dir string) ([]tree.Entry, error) {
 }
 
 func (r *reader) Read(name string) ([]byte, error) {
-	info, err := r.expect("read", name, tree.KindFile, tree.KindLink)
+	e, err := r.find("read", name, tree.KindFile, tree.KindLink)
 	if err != nil {
 		return nil, err
 	}
-	if info.Mode().IsRegular() {
-		if err := r.read.Take(info.Size()); err != nil {
+	defer r.dirs.release(e.parent)
+	if e.info.Mode().IsRegular() {
+		if err := r.read.Take(e.info.Size()); err != nil {
 			return nil, err
 		}
-		return r.root.ReadFile(name)
+		data, err := e.read()
+		return data, e.failed(err)
 	}
-	target, err := r.root.Readlink(name)
+	target, err := e.parent.Readlink(e.base)
 	if err != nil {
-		return nil, err
+		return nil, e.failed(err)
 	}
 	if filepath.IsAbs(target) {
 		target = r.relative(name, target)
@@ -79,16 +84,58 @@ func (r *reader) Read(name string) ([]byte, error) {
 	return []byte(filepath.ToSlash(target)), nil
 }
 
-// expect describes name, which counts as missing unless it is one of kinds.
-func (r *reader) expect(op, name string, kinds ...tree.Kind) (fs.FileInfo, error) {
-	info, err := r.root.Lstat(name)
-	switch {
-	case err == nil && slices.Contains(kinds, kindOf(info.Mode())):
-		return info, nil
-	case err == nil, errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
-		return nil, &fs.PathError{Op: op, Path: name, Err: fs.ErrNotExist}
+// found is an entry, with its directory open.
+type found struct {
+	name, base string
+	parent     openDir
+	info       fs.FileInfo
+}
+
+// find looks at name, which counts as missing unless it is one of kinds.
+func (r *reader) find(op, name string, kinds ...tree.Kind) (found, error) {
+	e := found{name: name, base: path.Base(name)}
+	var err error
+	if e.parent, err = r.dirs.take(path.Dir(name)); err == nil {
+		if e.info, err = e.parent.Lstat(e.base); err == nil && slices.Contains(kinds, kindOf(e.info.Mode())) {
+			return e, nil
+		}
+		r.dirs.release(e.parent)
 	}
-	return nil, err
+	if err == nil || errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		err = &fs.PathError{Op: op, Err: fs.ErrNotExist}
+	}
+	return found{}, e.failed(err)
+}
+
+// open does not block, which also spares os the calls that switch the mode.
+func (e found) open() (*os.File, error) {
+	return e.parent.OpenFile(e.base, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+}
+
+func (e found) read() ([]byte, error) {
+	f, err := e.open()
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	// The byte beyond the size tells the end from a file that has grown.
+	data := make([]byte, e.info.Size()+1)
+	switch n, err := io.ReadFull(f, data); {
+	case err == nil:
+		return nil, errors.New("the file grew while it was being read")
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
+		return data[:n:n], nil
+	default:
+		return nil, err
+	}
+}
+
+// failed puts the entry's whole name into err.
+func (e found) failed(err error) error {
+	if inner, ok := errors.AsType[*fs.PathError](err); ok {
+		inner.Path = e.name
+	}
+	return err
 }
 
 // relative rewrites the absolute target of link to start at the link, if it

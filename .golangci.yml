@@ -89,6 +89,7 @@ linters:
           allow:
             - github.com/fluxpack/fluxpack/internal/diag
             - github.com/fluxpack/fluxpack/internal/limit
+            - github.com/fluxpack/fluxpack/internal/ociref
             - github.com/fluxpack/fluxpack/internal/tree
           deny: &no-io
             - *other-layers
@@ -310,7 +311,7 @@ linters:
 
         transport:
           list-mode: lax
-          files: ["**/internal/transport/**", "!$test"]
+          files: ["**/internal/transport/*.go", "!$test"]
           allow:
             - github.com/fluxpack/fluxpack/internal/manifest
             - github.com/fluxpack/fluxpack/internal/diag

@@ -73,7 +73,7 @@ func (c *checker) isGate(u *unit) bool {
 }
 
 func (c *checker) explain(u *unit, err error) {
-	if joined, ok := err.(interface{ Unwrap() []error }); ok { //nolint:errorlint // it takes a join apart
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
 		for _, member := range joined.Unwrap() {
 			c.explain(u, member)
 		}

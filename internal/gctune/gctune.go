@@ -1,4 +1,4 @@
-// Package gctune, once imported, spares a run the many collections of a small
+// Package gctune spares a program that imports it the many collections of a small
 // heap. It does nothing when GOGC or GOMEMLIMIT is set.
 //
 // It imports so little that Go initialises it ahead of the large libraries, whose

@@ -12,11 +12,11 @@ import (
 	"github.com/fluxpack/fluxpack/internal/registry/registrytest"
 )
 
-// step names a request by its place among those to one repository. Unlike the
-// order of all requests, that is the same in every run.
+// step names a request by its place among those with one method and repository.
+// Unlike the order of all requests, that is the same in every run.
 type step struct {
-	repo string
-	n    int
+	repo, method string
+	n            int
 }
 
 // exchange is a request that reached a watchedRegistry.
@@ -41,7 +41,7 @@ type watchedRegistry struct {
 	mu     sync.Mutex
 	store  http.Handler
 	log    []exchange
-	counts map[string]int
+	counts map[step]int
 	faults map[step]registrytest.Hook
 }
 
@@ -58,8 +58,9 @@ func (r *watchedRegistry) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.counts[route[1]]++
-	e := exchange{step{route[1], r.counts[route[1]]}, registrytest.Request{Method: req.Method, Path: req.URL.Path}, req.RequestURI, req.Header, body}
+	kind := step{repo: route[1], method: req.Method}
+	r.counts[kind]++
+	e := exchange{step{kind.repo, kind.method, r.counts[kind]}, registrytest.Request{Method: req.Method, Path: req.URL.Path}, req.RequestURI, req.Header, body}
 	r.log = append(r.log, e)
 	if e.IsWrite() {
 		defer r.afterWrite(r.store, e.Request) // also when a fault cuts the connection
@@ -110,7 +111,7 @@ func (r *watchedRegistry) restore(t *testing.T, history []exchange) *registrytes
 func (r *watchedRegistry) arm(faults map[step]registrytest.Hook) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.log, r.counts, r.faults = nil, map[string]int{}, faults
+	r.log, r.counts, r.faults = nil, map[step]int{}, faults
 }
 
 // disarm ends a run. It returns the requests, and how many faults never struck.

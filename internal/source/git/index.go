@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"io"
 	"math"
+	"slices"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/format/idxfile"
@@ -142,7 +143,7 @@ func (x *indexer) resolve(root packed) error {
 // add indexes an object, and returns the deltas that waited for it.
 func (x *indexer) add(object packed) []packed {
 	x.index.Add(object.hash, uint64(object.offset), object.crc)
-	deltas := append(x.byOffset[object.offset], x.byHash[object.hash]...)
+	deltas := slices.Concat(x.byOffset[object.offset], x.byHash[object.hash])
 	delete(x.byOffset, object.offset)
 	delete(x.byHash, object.hash)
 	return deltas

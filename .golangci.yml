@@ -359,6 +359,7 @@ linters:
           files: ["**/internal/output/**", "!$test"]
           allow:
             - github.com/fluxpack/fluxpack/internal/diag
+            - github.com/fluxpack/fluxpack/internal/ociref
             - github.com/fluxpack/fluxpack/internal/pack
             - github.com/fluxpack/fluxpack/internal/tree
           deny: *upward

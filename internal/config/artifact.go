@@ -1,7 +1,6 @@
 package config
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -74,14 +73,12 @@ func (d *decoder) tags(a *Artifact) {
 	}
 }
 
-var contentTagRE = regexp.MustCompile(`^content-[0-9a-f]{16}$`)
-
 // CheckTag returns an error unless users may push to tag.
 func CheckTag(tag string) error {
 	if err := ociref.CheckTag(tag); err != nil {
 		return diag.Errorf(Rule, diag.Place{}, "%w", err)
 	}
-	if contentTagRE.MatchString(tag) {
+	if ociref.IsContentTag(tag) {
 		return diag.Errorf(Rule, diag.Place{}, "tag %q has the form of a content tag, which must never move", tag).Fix("choose another")
 	}
 	return nil

@@ -4,11 +4,11 @@ import (
 	"regexp"
 
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/ociref"
 	"github.com/fluxpack/fluxpack/internal/pack"
 )
 
 var (
-	contentTagRE   = regexp.MustCompile(`^content-[0-9a-f]{16}$`)
 	legacyTagRE    = regexp.MustCompile(`^sha256-([0-9a-f]{64})\.(sig|att|sbom)$`)
 	referrersTagRE = regexp.MustCompile(`^sha256-[0-9a-f]{64}$`)
 )
@@ -16,14 +16,14 @@ var (
 // IsInternalTag reports whether tag is a content tag, or one that holds
 // signatures, attestations or an index of referrers.
 func IsInternalTag(tag string) bool {
-	return contentTagRE.MatchString(tag) || legacyTagRE.MatchString(tag) || referrersTagRE.MatchString(tag)
+	return ociref.IsContentTag(tag) || legacyTagRE.MatchString(tag) || referrersTagRE.MatchString(tag)
 }
 
 // checkInternalTag refuses to move an internal tag, which holds the digest held or
 // "", and to give a new one to an artifact that it does not belong to.
 func checkInternalTag(address, tag, held string, a Artifact) error {
 	kind := "a content tag, which must never move"
-	if !contentTagRE.MatchString(tag) {
+	if !ociref.IsContentTag(tag) {
 		kind = "a tag for signatures, which must not be lost"
 	}
 	switch {

@@ -169,7 +169,7 @@ func (u *upload) lookup(ctx context.Context, tag string) (*registry.Manifest, er
 // not trusted to name any other kind of tag.
 func (u *upload) keep(ctx context.Context) error {
 	tag := u.Annotations[pack.ContentTagAnnotation]
-	if !contentTagRE.MatchString(tag) || tag == u.to.Tag {
+	if !ociref.IsContentTag(tag) || tag == u.to.Tag {
 		return nil
 	}
 	held, err := u.lookup(ctx, tag)

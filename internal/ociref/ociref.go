@@ -5,6 +5,7 @@
 package ociref
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"regexp"
@@ -19,6 +20,8 @@ var (
 	segmentRE = regexp.MustCompile(`^[a-z0-9]+((\.|_|__|-+)[a-z0-9]+)*$`)
 	tagRE     = regexp.MustCompile(`^\w[\w.-]*$`)
 	digestRE  = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)
+
+	contentTagRE = regexp.MustCompile(`^content-[0-9a-f]{16}$`)
 )
 
 // Repository is a repository on a registry.
@@ -164,3 +167,12 @@ func CheckDigest(digest string) error {
 	}
 	return nil
 }
+
+// DigestOf returns the SHA-256 digest of data, in the form that CheckDigest accepts.
+func DigestOf(data []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(data)) }
+
+// ContentTag returns the tag that keeps the content with this digest, and never moves.
+func ContentTag(digest string) string { return "content-" + strings.TrimPrefix(digest, "sha256:")[:16] }
+
+// IsContentTag reports whether tag has the form that ContentTag gives.
+func IsContentTag(tag string) bool { return contentTagRE.MatchString(tag) }

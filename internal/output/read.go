@@ -1,7 +1,6 @@
 package output
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/ociref"
 )
 
 // RuleLayout is the rule of errors about a layout that is read.
@@ -85,7 +85,7 @@ func (l *Layout) readBlob(digest string, size int64) ([]byte, error) {
 	if int64(len(data)) != size {
 		return nil, fmt.Errorf("its size is not %d bytes", size)
 	}
-	if got := fmt.Sprintf("sha256:%x", sha256.Sum256(data)); got != digest {
+	if got := ociref.DigestOf(data); got != digest {
 		return nil, fmt.Errorf("its bytes have digest %s", got)
 	}
 	return data, nil

@@ -1,7 +1,6 @@
 package pack
 
 import (
-	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
@@ -12,13 +11,11 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/ociref"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
-const (
-	algorithm        = "sha256"
-	contentTagDigits = 16
-)
+const algorithm = "sha256"
 
 // Pack returns the artifact that holds t. It is safe for concurrent use, and
 // fails only on annotations and paths that cannot be written.
@@ -33,7 +30,7 @@ func Pack(t *tree.Tree, m Metadata) (*Artifact, error) {
 
 	a := &Artifact{ContentDigest: content}
 	if m.ContentTag {
-		a.ContentTag = "content-" + digits(content)[:contentTagDigits]
+		a.ContentTag = ociref.ContentTag(content)
 	}
 	a.Annotations = annotations(m, a.ContentDigest, a.ContentTag)
 	if m.StandardTypes {
@@ -66,18 +63,15 @@ func imageConfig(content string) []byte {
 }
 
 func newBlob(mediaType types.MediaType, data []byte) Blob {
-	sum := sha256.Sum256(data)
-	return Blob{MediaType: string(mediaType), Digest: digest(sum[:]), Data: data}
+	return Blob{MediaType: string(mediaType), Digest: ociref.DigestOf(data), Data: data}
 }
 
 func descriptor(b Blob) v1.Descriptor {
 	return v1.Descriptor{
 		MediaType: types.MediaType(b.MediaType),
 		Size:      int64(len(b.Data)),
-		Digest:    v1.Hash{Algorithm: algorithm, Hex: digits(b.Digest)},
+		Digest:    v1.Hash{Algorithm: algorithm, Hex: strings.TrimPrefix(b.Digest, algorithm+":")},
 	}
 }
 
 func digest(sum []byte) string { return algorithm + ":" + hex.EncodeToString(sum) }
-
-func digits(digest string) string { return strings.TrimPrefix(digest, algorithm+":") }

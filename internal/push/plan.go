@@ -7,7 +7,6 @@ package push
 
 import (
 	"errors"
-	"regexp"
 
 	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/ociref"
@@ -112,8 +111,6 @@ func groupByContent(plans []*Plan) [][]*Plan {
 	return groups
 }
 
-var contentTagRE = regexp.MustCompile(`^content-[0-9a-f]{16}$`)
-
 // checkTags refuses tags whose final state would be unclear or unsafe.
 func checkTags(plans []*Plan) error {
 	var errs []error
@@ -128,7 +125,7 @@ func checkTags(plans []*Plan) error {
 			switch err := ociref.CheckTag(tag); {
 			case err != nil:
 				refuse(diag.Errorf(ruleTag, diag.Place{}, "%w", err))
-			case contentTagRE.MatchString(tag):
+			case ociref.IsContentTag(tag):
 				refuse(diag.Errorf(ruleTag, diag.Place{}, "tag %q has the form of a content tag, which must never move", tag).Fix("choose another tag"))
 			case owners[ref] != nil && owners[ref] != p:
 				refuse(diag.Errorf(ruleTag, diag.Place{}, "%s and %s would both be pushed to %s", owners[ref].Name, p.Name, ref.URL()).

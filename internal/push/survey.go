@@ -60,7 +60,7 @@ func (s *survey) firstMatch(ctx context.Context, tags []string) (*registry.Manif
 		if m == nil || match != nil {
 			continue
 		}
-		claimed := contentTagRE.MatchString(tag) || m.Annotations[pack.ContentAnnotation] == s.artifact.ContentDigest
+		claimed := ociref.IsContentTag(tag) || m.Annotations[pack.ContentAnnotation] == s.artifact.ContentDigest
 		same, err := s.holdsContent(ctx, m, claimed)
 		if err != nil {
 			return nil, err

@@ -1,8 +1,9 @@
 package driver
 
 import (
-	"crypto/sha256"
 	"fmt"
+
+	"github.com/fluxpack/fluxpack/internal/ociref"
 )
 
 // Pin names one version of a source for good. It is plain data without
@@ -39,7 +40,7 @@ func PinObjects(objects []Object) Pin {
 	for _, o := range objects {
 		lines = fmt.Appendf(lines, "%s %s\n", o.Key, o.ETag)
 	}
-	return Pin{Digest: fmt.Sprintf("sha256:%x", sha256.Sum256(lines)), Objects: objects}
+	return Pin{Digest: ociref.DigestOf(lines), Objects: objects}
 }
 
 // Revision gives the pin in Flux's form: [REF@]ALGORITHM:HASH.

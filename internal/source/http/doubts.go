@@ -2,12 +2,12 @@ package http
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"fmt"
 	"net/http"
 	"path"
 	"strings"
 
+	"github.com/fluxpack/fluxpack/internal/ociref"
 	"github.com/fluxpack/fluxpack/internal/transport"
 )
 
@@ -22,7 +22,7 @@ type doubts struct {
 
 // about returns why data, the body of resp, may not be the file, or nil.
 func (d *doubts) about(resp *http.Response, data []byte) error {
-	got := fmt.Sprintf("sha256:%x", sha256.Sum256(data))
+	got := ociref.DigestOf(data)
 	switch {
 	case got == d.want:
 		return nil

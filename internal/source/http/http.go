@@ -5,8 +5,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"fmt"
 	"net/url"
 	"path"
 
@@ -14,6 +12,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/cache"
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/ociref"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
 	"github.com/fluxpack/fluxpack/internal/transport"
 	"github.com/fluxpack/fluxpack/internal/tree"
@@ -119,7 +118,7 @@ func (d *Driver) content(ctx context.Context, want string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	switch got := fmt.Sprintf("sha256:%x", sha256.Sum256(data)); {
+	switch got := ociref.DigestOf(data); {
 	case got == want:
 		_, err = d.store(data)
 		return data, err

@@ -72,9 +72,7 @@ type Result struct {
 	Read []string
 	// Skipped is the manifests that Flux's scan passes over because of their
 	// extension, sorted. They have no finding.
-	Skipped []string
-	// Remote says that the build would use the network.
-	Remote   bool
+	Skipped  []string
 	Findings []diag.Finding
 }
 
@@ -90,7 +88,6 @@ func (a *Artifact) Path(dir string, o Options) Result {
 	return Result{
 		Read:     slices.Sorted(maps.Keys(w.read)),
 		Skipped:  w.skipped,
-		Remote:   w.remote,
 		Findings: diag.Tidy(w.findings),
 	}
 }
@@ -108,7 +105,7 @@ func (a *Artifact) Standalone() []string {
 		if !k.component {
 			dirs = append(dirs, dir)
 		}
-		for _, ref := range k.nested.references {
+		for _, ref := range k.nested().references {
 			if target, ok := ref.Target(dir); ok && ref.Kind.MayBeKustomization() && target != dir {
 				used[target], uses[dir] = true, append(uses[dir], target)
 			}
@@ -163,17 +160,6 @@ func (a *Artifact) Place(name string, line int) diag.Place {
 func (a *Artifact) isFile(name string) bool {
 	_, ok := a.parsed[name]
 	return ok
-}
-
-// kustomizationsIn returns the kustomization files of dir. Flux reads the first.
-func (a *Artifact) kustomizationsIn(dir string) []string {
-	var names []string
-	for _, base := range manifest.KustomizationNames() {
-		if name := path.Join(dir, base); a.isFile(name) {
-			names = append(names, name)
-		}
-	}
-	return names
 }
 
 func failure(at diag.Place, format string, args ...any) diag.Finding {

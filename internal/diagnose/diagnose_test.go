@@ -100,7 +100,7 @@ func TestRemoteReferences(t *testing.T) {
 		"- git@example.test:org/repo//base?ref=hunter2\n- https://me:x/?hunter2@example.test/b\n- https://hunter2@example.test/c@v1\n"}).Path(".", Options{})
 	expect(t, got.Findings, `remote-reference kustomization.yaml:2|"https://example.test/a.yaml"|vendor: true`,
 		`"example.test:org/repo//base"`, `"https://example.test/b"`, `"https://example.test/c@v1"`)
-	if !got.Remote || diag.HasErrors(got.Findings) {
+	if diag.HasErrors(got.Findings) {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"go.yaml.in/yaml/v3"
 	"sigs.k8s.io/kustomize/api/types"
@@ -23,10 +24,10 @@ const kustomizeGroup = "kustomize.config.k8s.io"
 
 // kustomization is a kustomization file, read in both ways. Flux rewrites the
 // one at the top of a path, forgiving unknown fields and emptiness; kustomize
-// reads the nested ones strictly.
+// reads the nested ones strictly. Most files are needed in one way only.
 type kustomization struct {
 	component   bool
-	top, nested reading
+	top, nested func() reading
 }
 
 type reading struct {
@@ -46,24 +47,25 @@ func parseKustomization(data []byte, limits limit.Limits) *kustomization {
 		if p != nil {
 			broken.problems = []problem{*p}
 		}
-		return &kustomization{top: broken, nested: broken}
+		either := func() reading { return broken }
+		return &kustomization{top: either, nested: either}
 	}
 	written := writtenReferences(data, limits)
-
-	top := types.Kustomization{TypeMeta: types.TypeMeta{APIVersion: types.KustomizationVersion, Kind: types.KustomizationKind}}
-	topErr := k8syaml.Unmarshal(data, &top)
-	var nested types.Kustomization
-	nestedErr := nested.Unmarshal(data)
-
-	k := &kustomization{
+	return &kustomization{
 		component: written.Component,
-		top:       read(&top, topErr, root, written.References, limits),
-		nested:    read(&nested, nestedErr, root, written.References, limits),
+		top: sync.OnceValue(func() reading {
+			k := types.Kustomization{TypeMeta: types.TypeMeta{APIVersion: types.KustomizationVersion, Kind: types.KustomizationKind}}
+			return read(&k, k8syaml.Unmarshal(data, &k), root, written.References, limits)
+		}),
+		nested: sync.OnceValue(func() reading {
+			var k types.Kustomization
+			r := read(&k, k.Unmarshal(data), root, written.References, limits)
+			if r.decoded && k.CheckEmpty() != nil {
+				r.problems = append(r.problems, problem{1, "the kustomization is empty", "list its resources, or write resources: []"})
+			}
+			return r
+		}),
 	}
-	if nestedErr == nil && nested.CheckEmpty() != nil {
-		k.nested.problems = append(k.nested.problems, problem{1, "the kustomization is empty", "list its resources, or write resources: []"})
-	}
-	return k
 }
 
 // writtenReferences reads the first document alone, as kustomize does.
@@ -175,20 +177,7 @@ func decodeProblems(err error, root *yaml.Node) []problem {
 }
 
 // lineOf returns the line of the shallowest key with that name, or 1.
-func lineOf(root *yaml.Node, name string) int {
-	for queue := []*yaml.Node{root}; len(queue) > 0 && root != nil; queue = queue[1:] {
-		if key, _ := entry(queue[0], name); key != nil {
-			return key.Line
-		}
-		queue = append(queue, queue[0].Content...)
-	}
-	return 1
-}
-
-// isInline tells YAML text from a path, in the fields that take either.
-func isInline(text string) bool {
-	return strings.Contains(strings.TrimSpace(text), "\n") || strings.Contains(text, ": ") || strings.HasPrefix(text, `{"`)
-}
+func lineOf(root *yaml.Node, name string) int { return max(1, manifest.KeyLine(root, name)) }
 
 // unknownFields reports the field that kustomize stopped at, and every other
 // unknown one at the top level.
@@ -209,7 +198,7 @@ func unknownFields(first string, root *yaml.Node) []problem {
 	var problems []problem
 	for _, name := range names {
 		p := problem{lineOf(root, name), fmt.Sprintf("the kustomization has an unknown field %q", name), "remove it, or check its indentation"}
-		if near := diag.Nearest(name, known); near != "" && field(root, name) != nil {
+		if near := diag.Nearest(name, known); near != "" && manifest.Field(root, name) != nil {
 			p.remedy = fmt.Sprintf("did you mean %q?", near)
 		}
 		problems = append(problems, p)

@@ -113,13 +113,13 @@ func (f *objectFile) addDocument(root *yaml.Node) {
 func (f *objectFile) add(n *yaml.Node) {
 	stray := func(message string) { f.strays = append(f.strays, problem{line: n.Line, message: message}) }
 	o := object{
-		apiVersion: scalar(field(n, "apiVersion")),
-		kind:       scalar(field(n, "kind")),
-		namespace:  scalar(field(n, "metadata", "namespace")),
-		name:       scalar(field(n, "metadata", "name")),
+		apiVersion: manifest.Scalar(manifest.Field(n, "apiVersion")),
+		kind:       manifest.Scalar(manifest.Field(n, "kind")),
+		namespace:  manifest.Scalar(manifest.Field(n, "metadata", "namespace")),
+		name:       manifest.Scalar(manifest.Field(n, "metadata", "name")),
 		line:       n.Line,
 	}
-	list, isList := field(n, "items"), strings.HasSuffix(o.kind, "List")
+	list, isList := manifest.Field(n, "items"), strings.HasSuffix(o.kind, "List")
 	switch {
 	case n.ShortTag() == "!!null", n.Kind != yaml.ScalarNode && len(n.Content) == 0:
 	case n.Kind == yaml.SequenceNode:
@@ -132,7 +132,7 @@ func (f *objectFile) add(n *yaml.Node) {
 		if list.Kind != yaml.SequenceNode && list.ShortTag() != "!!null" {
 			stray(fmt.Sprintf("the items of this %s are not a list", o.kind))
 		}
-		for _, item := range items(list) {
+		for _, item := range manifest.Items(list) {
 			f.add(item)
 		}
 	case o.name == "" && !isList:
@@ -141,9 +141,9 @@ func (f *objectFile) add(n *yaml.Node) {
 		if o.apiVersion == konfig.BuiltinPluginApiVersion {
 			f.checkInlinePatches(n)
 		}
-		if local := field(n, "metadata", "annotations", konfig.IgnoredByKustomizeAnnotation); local == nil || local.Value == "false" {
+		if local := manifest.Field(n, "metadata", "annotations", konfig.IgnoredByKustomizeAnnotation); local == nil || local.Value == "false" {
 			// kustomize rewrites the annotations, which mends their keys.
-			o.flaws = badKeys(n, field(n, "metadata", "annotations"))
+			o.flaws = badKeys(n, manifest.Field(n, "metadata", "annotations"))
 			if o.apiVersion == "" {
 				o.flaws = append(o.flaws, problem{n.Line, fmt.Sprintf("%s has no apiVersion", o), "add its apiVersion"})
 			}
@@ -154,9 +154,9 @@ func (f *objectFile) add(n *yaml.Node) {
 
 // checkInlinePatches bounds the aliases of the YAML text in a plugin's config.
 func (f *objectFile) checkInlinePatches(config *yaml.Node) {
-	texts := []*yaml.Node{field(config, "patch"), field(config, "patches"), field(config, "jsonOp")}
-	for _, n := range append(texts, items(field(config, "paths"))...) {
-		for _, h := range parseObjects([]byte(scalar(n)), f.limits).hazards {
+	texts := []*yaml.Node{manifest.Field(config, "patch"), manifest.Field(config, "patches"), manifest.Field(config, "jsonOp")}
+	for _, n := range append(texts, manifest.Items(manifest.Field(config, "paths"))...) {
+		for _, h := range parseObjects([]byte(manifest.Scalar(n)), f.limits).hazards {
 			f.hazards = append(f.hazards, hazard{n.Line, h.err})
 		}
 	}

@@ -19,8 +19,7 @@ func (w *walk) follow(v visit, ref manifest.Reference, at diag.Place, seen objec
 	switch {
 	case ref.Kind == manifest.RefHelmDir || ref.Kind == manifest.RefHelmValues:
 		// Flux never runs Helm, so it reads neither.
-	case ref.Remote && (isHTTP(ref.Path) || !w.isFile(target)): // a local file wins over a Git URL
-		w.remote = true
+	case ref.Remote && (ref.IsHTTP() || !w.isFile(target)): // a local file wins over a Git URL
 		w.report(diag.Warningf(ruleRemote, at, "%s is remote: the cluster fetches it for every build, so it is neither pinned nor checked", describe(ref)).
 			Fix("set vendor: true on the artifact to pack a pinned copy"))
 	case path.IsAbs(ref.Path):
@@ -48,7 +47,7 @@ func (w *walk) followDir(v visit, ref manifest.Reference, dir string, at diag.Pl
 			Fix("move what is shared to a directory beside them, and refer to that"))
 		return
 	}
-	names := w.kustomizationsIn(dir)
+	names := manifest.KustomizationsIn(w.files, dir)
 	if len(names) == 0 {
 		w.report(w.missingKustomization(ref, dir, at))
 		return
@@ -56,7 +55,7 @@ func (w *walk) followDir(v visit, ref manifest.Reference, dir string, at diag.Pl
 	switch k := w.parsed[names[0]].kustomization(); {
 	case k.component && ref.Kind != manifest.RefComponent:
 		w.report(failure(at, "%s is a Component", describe(ref)).Fix("list it under components"))
-	case k.nested.decoded && !k.component && ref.Kind == manifest.RefComponent:
+	case !k.component && ref.Kind == manifest.RefComponent && k.nested().decoded:
 		w.report(failure(at, "%s is not a Component", describe(ref)).Fix("list it under resources, or give it kind: Component"))
 	}
 	next := visit{dir, v.pluginsOf}
@@ -104,7 +103,6 @@ func (w *walk) followFile(v visit, ref manifest.Reference, name string, at diag.
 // may change their paths, so a file that is missing is left to the build.
 func (w *walk) readInputs(dir string, inputs []manifest.Reference) {
 	for _, input := range inputs {
-		w.remote = w.remote || input.Remote
 		if name, ok := input.Target(dir); ok && w.isFile(name) {
 			w.followFile(visit{dir: dir}, input, name, diag.Place{}, nil)
 		}
@@ -114,20 +112,17 @@ func (w *walk) readInputs(dir string, inputs []manifest.Reference) {
 var (
 	// notLocal matches the entries of spec.components that Flux takes for URLs.
 	notLocal = regexp.MustCompile(`(?i)^(git::|gh:|ssh://|https?://|git@|github\.com[:/]|file:///).`)
-	httpURL  = regexp.MustCompile(`(?i)^https?://`)
 	scheme   = regexp.MustCompile(`(?i)^(git::)?([a-z][a-z0-9+.-]*://)?`)
 	// userInfo reaches to the last @ of the host, or further when a password
 	// holds a character that should have been escaped.
 	userInfo = regexp.MustCompile(`^([^/:@]*:[^@]*@)?([^/?#]*@)?`)
 )
 
-func isHTTP(ref string) bool { return httpURL.MatchString(ref) }
-
 // describe names a reference within a sentence.
 func describe(ref manifest.Reference) string {
 	text := ref.Path
 	switch {
-	case isInline(text):
+	case manifest.IsInline(text):
 		return "an entry of " + ref.Field
 	case ref.Remote || strings.Contains(text, "://") || notLocal.MatchString(text):
 		prefix := scheme.FindString(text)

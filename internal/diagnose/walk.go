@@ -17,7 +17,6 @@ type walk struct {
 	*Artifact
 	read     map[string]bool
 	skipped  []string
-	remote   bool
 	findings []diag.Finding
 
 	entered map[visit]bool
@@ -62,8 +61,8 @@ func (w *walk) reportHazards(name string, hazards []hazard) {
 func (w *walk) root(dir string, o Options) {
 	v := visit{dir: dir}
 	w.open = []string{dir}
-	if names := w.kustomizationsIn(dir); len(names) > 0 {
-		w.kustomization(v, names, w.parsed[names[0]].kustomization().top)
+	if names := manifest.KustomizationsIn(w.files, dir); len(names) > 0 {
+		w.kustomization(v, names, w.parsed[names[0]].kustomization().top())
 	} else {
 		w.scan(dir)
 	}
@@ -91,13 +90,13 @@ func (w *walk) scan(dir string) {
 	for f := range w.files.Below(dir) {
 		nested := ""
 		for d := path.Dir(f.Path); d != dir; d = path.Dir(d) {
-			if len(w.kustomizationsIn(d)) > 0 {
+			if len(manifest.KustomizationsIn(w.files, d)) > 0 {
 				nested = d
 			}
 		}
 		switch {
 		case nested != "":
-			if names := w.kustomizationsIn(nested); names[0] == f.Path {
+			if names := manifest.KustomizationsIn(w.files, nested); names[0] == f.Path {
 				if w.parsed[f.Path].kustomization().component {
 					w.report(failure(w.Place(f.Path, 1), "%s has no kustomization, so Flux takes this Component for a resource, which kustomize refuses", dotted(dir)).
 						Fix("add a kustomization.yaml to %s, or move the component out of it", dotted(dir)))
@@ -123,7 +122,7 @@ func (w *walk) enter(v visit, names []string) {
 		return
 	}
 	w.open = append(w.open, v.dir)
-	w.kustomization(v, names, w.parsed[names[0]].kustomization().nested)
+	w.kustomization(v, names, w.parsed[names[0]].kustomization().nested())
 	w.open = w.open[:len(w.open)-1]
 }
 
@@ -176,7 +175,7 @@ func (w *walk) objects(name string, seen objectSet, strayRemedy string) []object
 	}
 	w.reportAll(name, f.syntax)
 	for _, p := range f.lost {
-		w.findings = append(w.findings, diag.Warningf(ruleSkippedFile, w.Place(name, p.line), "%s", p.message).Fix("%s", p.remedy))
+		w.report(diag.Warningf(ruleSkippedFile, w.Place(name, p.line), "%s", p.message).Fix("%s", p.remedy))
 	}
 	for _, p := range f.strays {
 		p.message += strayHint(name)

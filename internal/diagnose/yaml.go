@@ -57,7 +57,7 @@ func (d document) parse() (*yaml.Node, *problem) {
 		return nil, nil
 	case err != nil:
 		return nil, d.explain(err)
-	case len(doc.Content) == 0 || doc.Content[0].ShortTag() == "!!null":
+	case manifest.IsEmpty(&doc):
 		return nil, nil
 	}
 	shift(doc.Content[0], d.offset)
@@ -147,40 +147,4 @@ func (d document) admit(measure *limit.YAML) (*yaml.Node, *problem, []hazard) {
 		}
 	}
 	return root, p, nil
-}
-
-// entry returns the key and the value of a field of the map n, or nils.
-func entry(n *yaml.Node, name string) (key, value *yaml.Node) {
-	if n == nil || n.Kind != yaml.MappingNode {
-		return nil, nil
-	}
-	for i := 0; i+1 < len(n.Content); i += 2 {
-		if n.Content[i].Value == name {
-			return n.Content[i], n.Content[i+1]
-		}
-	}
-	return nil, nil
-}
-
-// field follows keys from n. It returns nil where one is missing.
-func field(n *yaml.Node, keys ...string) *yaml.Node {
-	for _, key := range keys {
-		_, n = entry(n, key)
-	}
-	return n
-}
-
-// scalar returns the text of n, or "" when it is missing, null or no scalar.
-func scalar(n *yaml.Node) string {
-	if n == nil || n.Kind != yaml.ScalarNode || n.ShortTag() == "!!null" {
-		return ""
-	}
-	return n.Value
-}
-
-func items(n *yaml.Node) []*yaml.Node {
-	if n == nil || n.Kind != yaml.SequenceNode {
-		return nil
-	}
-	return n.Content
 }

@@ -1,10 +1,6 @@
 package kustomize
 
 import (
-	"errors"
-
-	"go.yaml.in/yaml/v3"
-
 	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/limit"
 )
@@ -41,46 +37,4 @@ func (p *plan) spend(at place, c cost) {
 			p.refuse(at, err)
 		}
 	}
-}
-
-// parse returns the documents of a text that are not empty, as far as it parses.
-// If kustomize must not be given the text it records why, and ok is false.
-// inline says that the text is a string at that place, and not the file itself.
-func (p *plan) parse(data []byte, at place, inline bool) (roots []*yaml.Node, ok bool) {
-	docs, line, err := p.limits.Parse(data)
-	if !inline {
-		at.line = line
-	}
-	switch {
-	case errors.Is(err, limit.ErrAliasLoop):
-		p.fail(at, err.Error(), "write the value out")
-	case err != nil:
-		p.refuse(at, err)
-	}
-	for _, doc := range docs {
-		if len(doc.Content) > 0 && doc.Content[0].ShortTag() != "!!null" {
-			roots = append(roots, doc.Content[0])
-		}
-	}
-	return roots, err == nil
-}
-
-// parseFile is parse for a file.
-func (p *plan) parseFile(name string) ([]*yaml.Node, bool) {
-	data, _ := p.fs.read(name)
-	return p.parse(data, place{file: name}, false)
-}
-
-// admit is parse for a string that only kustomize reads.
-func (p *plan) admit(text string, at place) bool {
-	_, ok := p.parse([]byte(text), at, true)
-	return ok
-}
-
-// first returns the first of roots, or an empty node.
-func first(roots []*yaml.Node) *yaml.Node {
-	if len(roots) == 0 {
-		return &yaml.Node{}
-	}
-	return roots[0]
 }

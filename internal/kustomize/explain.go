@@ -11,6 +11,8 @@ import (
 	"sort"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/fluxpack/fluxpack/internal/manifest"
 )
 
 // step is one entry of a list in a kustomization.
@@ -64,7 +66,7 @@ func (p *plan) explain(dir string, failure error) error {
 		return fmt.Errorf("%s: %w", at, ErrEncrypted)
 	}
 	if at.file == "" && culprit.field == "patches" {
-		message = fmt.Sprintf("spec.patches[%d]: %s", culprit.index-len(elements(child(k.written, "patches"))), message)
+		message = fmt.Sprintf("spec.patches[%d]: %s", culprit.index-len(manifest.Items(child(k.written, "patches"))), message)
 	}
 	return at.fault(message, remedy)
 }
@@ -112,14 +114,14 @@ func (p *plan) brokenFiles() error {
 	for _, name := range slices.Sorted(maps.Keys(p.files)) {
 		data, _ := p.fs.read(name)
 		if _, err := parseObjects(data); err != nil {
-			faults = append(faults, invalidObjects(name, data, err))
+			faults = append(faults, p.invalidObjects(name, data, err))
 		}
 	}
 	return errors.Join(faults...)
 }
 
-func invalidObjects(file string, data []byte, cause error) *Error {
-	docs, err := documents(data)
+func (p *plan) invalidObjects(file string, data []byte, cause error) *Error {
+	docs, _, err := p.documents(data)
 	if err != nil {
 		return place{file, errorLine(err)}.fault("this is not valid YAML: "+paraphrase(err.Error()), "correct the syntax, or leave the file out")
 	}

@@ -1,9 +1,6 @@
 package kustomize
 
 import (
-	"bytes"
-	"errors"
-	"io"
 	"maps"
 	"slices"
 	"strconv"
@@ -14,6 +11,8 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 	k8syaml "sigs.k8s.io/yaml"
+
+	"github.com/fluxpack/fluxpack/internal/manifest"
 )
 
 // declaration is an object as a file or a generator declares it.
@@ -23,22 +22,6 @@ type declaration struct {
 	generated             bool
 }
 
-// documents returns the documents of data that precede any syntax error.
-func documents(data []byte) ([]*yaml.Node, error) {
-	var docs []*yaml.Node
-	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
-		var doc yaml.Node
-		if err := decoder.Decode(&doc); errors.Is(err, io.EOF) {
-			return docs, nil
-		} else if err != nil {
-			return docs, err
-		}
-		if len(doc.Content) > 0 && doc.Content[0].ShortTag() != "!!null" {
-			docs = append(docs, doc.Content[0])
-		}
-	}
-}
-
 // declarationsOf lists the objects in nodes, and uses up their Lists.
 func declarationsOf(file string, nodes []*yaml.Node) []declaration {
 	var found []declaration
@@ -46,7 +29,7 @@ func declarationsOf(file string, nodes []*yaml.Node) []declaration {
 		kind, meta := text(n, "kind"), child(n, "metadata")
 		if items := child(n, "items"); items != nil && strings.HasSuffix(kind, "List") {
 			// An alias may lead back to this List, so each is expanded once.
-			list := elements(items)
+			list := manifest.Items(items)
 			items.Content = nil
 			found = append(found, declarationsOf(file, list)...)
 			continue

@@ -122,7 +122,7 @@ func (p *plan) load(dir string, from place) *kustomization {
 	}
 	data, _ := p.fs.read(k.file)
 	if err := k.Unmarshal(data); err != nil {
-		p.faults = append(p.faults, invalidKustomization(k.file, file.Data, err))
+		p.faults = append(p.faults, invalidKustomization(k.file, k.written, err))
 		return nil
 	}
 	p.prints = p.prints || len(*k.CheckDeprecatedFields()) > 0

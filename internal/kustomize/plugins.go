@@ -43,7 +43,7 @@ func (p *plan) pluginConfigs(k *kustomization, entry string, at place) []*resour
 		}
 		configs, err := parseObjects(data)
 		if err != nil {
-			p.faults = append(p.faults, invalidObjects(name, data, err))
+			p.faults = append(p.faults, p.invalidObjects(name, data, err))
 		}
 		return configs
 	}

@@ -17,14 +17,14 @@ import (
 func (p *plan) writeRoot(spec Spec) error {
 	k := types.Kustomization{TypeMeta: types.TypeMeta{APIVersion: types.KustomizationVersion, Kind: types.KustomizationKind}}
 	name := path.Join(p.dir, manifest.KustomizationNames()[0])
-	if found := (treeFS{tree: p.fs.tree}).kustomizations(p.dir); len(found) > 0 {
+	if found := manifest.KustomizationsIn(p.fs.tree, p.dir); len(found) > 0 {
 		name = found[0]
 		data, _ := p.fs.read(name)
 		if p.parseKustomization(name, data) == nil {
 			return p.err()
 		}
 		if err := k8syaml.Unmarshal(data, &k); err != nil {
-			return invalidKustomization(name, data, err)
+			return invalidKustomization(name, p.written[name], err)
 		}
 		// Flux's way to get an empty kustomization past kustomize. It shows in
 		// the objects that generators, bases and components yield.

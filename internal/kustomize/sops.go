@@ -34,7 +34,7 @@ func (p *plan) standInForPatch(name string) {
 	if !p.decrypt || !bytes.Contains(data, []byte(ciphertextPrefix)) {
 		return
 	}
-	docs, err := documents(data)
+	docs, _, err := p.documents(data)
 	if err != nil || !slices.ContainsFunc(docs, func(doc *yaml.Node) bool { return text(child(doc, "sops"), "mac") != "" }) {
 		return
 	}

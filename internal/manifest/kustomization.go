@@ -45,6 +45,9 @@ func (r Reference) Target(dir string) (string, bool) {
 	return path.Join(dir, r.Path), true
 }
 
+// IsHTTP reports whether r is an HTTP or HTTPS URL.
+func (r Reference) IsHTTP() bool { return httpURL.MatchString(r.Path) }
+
 // RefKind says what kustomize expects to find at a reference.
 type RefKind int
 
@@ -136,10 +139,10 @@ func references(root *yaml.Node, fields []referenceField, limits limit.Limits) [
 	var refs []Reference
 	for _, field := range fields {
 		for _, n := range find(root, strings.Fields(field.steps)...) {
-			if field.kind == RefPlugin && isInline(n.Value) {
+			if field.kind == RefPlugin && IsInline(n.Value) {
 				refs = append(refs, inlineReferences(n, limits)...)
 			}
-			if n.Value == "" || n.ShortTag() == "!!null" || field.orInline && isInline(n.Value) {
+			if n.Value == "" || n.ShortTag() == "!!null" || field.orInline && IsInline(n.Value) {
 				continue
 			}
 			ref := Reference{
@@ -151,7 +154,7 @@ func references(root *yaml.Node, fields []referenceField, limits limit.Limits) [
 			if key, file, ok := strings.Cut(ref.Path, "="); ok && ref.Kind == RefData {
 				ref.Key, ref.Path = key, file
 			}
-			ref.Remote = httpURL.MatchString(ref.Path) || ref.Kind.MayBeKustomization() && gitURL.MatchString(ref.Path)
+			ref.Remote = ref.IsHTTP() || ref.Kind.MayBeKustomization() && gitURL.MatchString(ref.Path)
 			refs = append(refs, ref)
 		}
 	}
@@ -163,7 +166,8 @@ func references(root *yaml.Node, fields []referenceField, limits limit.Limits) [
 
 var dotted = strings.NewReplacer(" []", "", " ", ".")
 
-func isInline(entry string) bool {
+// IsInline tells YAML text from a path, in the fields that take either.
+func IsInline(entry string) bool {
 	return strings.Contains(strings.TrimSpace(entry), "\n") || strings.Contains(entry, ": ") || strings.HasPrefix(entry, `{"`)
 }
 

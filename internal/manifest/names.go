@@ -6,6 +6,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
 // KustomizationNames returns the file names that make a directory a
@@ -17,6 +19,17 @@ func KustomizationNames() []string {
 // IsKustomization reports whether the last element of name is one of KustomizationNames.
 func IsKustomization(name string) bool {
 	return slices.Contains(KustomizationNames(), path.Base(name))
+}
+
+// KustomizationsIn returns the kustomization files of dir. Flux reads the first.
+func KustomizationsIn(files *tree.Tree, dir string) []string {
+	var names []string
+	for _, base := range KustomizationNames() {
+		if f, ok := files.File(path.Join(dir, base)); ok {
+			names = append(names, f.Path)
+		}
+	}
+	return names
 }
 
 // IsScanned reports whether Flux picks the file up in a directory that has no

@@ -28,7 +28,7 @@ type RemoteBase struct {
 var baseAddress = regexp.MustCompile(`(?is)^(?:git::)?((?:https?|ssh|file)://)?([a-z][a-z0-9-]*@)?(.*)$`)
 
 // IsDownload reports whether kustomize first tries to download r as one file.
-func (r Reference) IsDownload() bool { return r.Kind != RefComponent && httpURL.MatchString(r.Path) }
+func (r Reference) IsDownload() bool { return r.Kind != RefComponent && r.IsHTTP() }
 
 // ParseRemoteBase splits an address as kustomize does. Of the query only ref and
 // version choose content. Errors do not repeat the address.

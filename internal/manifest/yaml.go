@@ -1,10 +1,8 @@
 package manifest
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -21,36 +19,33 @@ func documents(data []byte, limits limit.Limits) ([]*yaml.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	var docs []*yaml.Node
-	measure := limits.YAML()
-	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
-		var doc yaml.Node
-		switch err := decoder.Decode(&doc); {
-		case errors.Is(err, io.EOF):
-			return docs, nil
-		case measure.Explain(err) != nil:
-			return nil, measure.Explain(err)
-		case err != nil && strings.Contains(err.Error(), "unknown anchor"):
-			// The parser quotes the alias, which may be a password that starts with a star.
-			return nil, errors.New("invalid YAML: a value starts with * but names no anchor")
-		case err != nil:
-			if slip := FindSlip(data); slip != nil {
-				return nil, fmt.Errorf("invalid YAML: %w", slip)
-			}
-			return nil, fmt.Errorf("invalid YAML: %s", strings.TrimPrefix(err.Error(), "yaml: "))
-		}
-		if line, err := measure.Admit(&doc); err != nil {
-			return nil, fmt.Errorf("line %d: %w", line, err)
-		}
-		if len(doc.Content) == 0 || doc.Content[0].ShortTag() == "!!null" {
-			continue
-		}
-		expanded, err := expand(&doc)
-		if err != nil {
+	docs, line, err := limits.Documents(data)
+	switch {
+	case limit.IsSyntax(err):
+		return nil, explainSyntax(data, err)
+	case line > 0:
+		return nil, fmt.Errorf("line %d: %w", line, err)
+	case err != nil:
+		return nil, err
+	}
+	docs = slices.DeleteFunc(docs, IsEmpty)
+	for i, doc := range docs {
+		if docs[i], err = expand(doc); err != nil {
 			return nil, err
 		}
-		docs = append(docs, expanded)
 	}
+	return docs, nil
+}
+
+func explainSyntax(data []byte, err error) error {
+	// The parser quotes the alias, which may be a password that starts with a star.
+	if strings.Contains(err.Error(), "unknown anchor") {
+		return errors.New("invalid YAML: a value starts with * but names no anchor")
+	}
+	if slip := FindSlip(data); slip != nil {
+		return fmt.Errorf("invalid YAML: %w", slip)
+	}
+	return fmt.Errorf("invalid YAML: %s", strings.TrimPrefix(err.Error(), "yaml: "))
 }
 
 // expand returns a deep copy of n without anchors, aliases or merge keys.

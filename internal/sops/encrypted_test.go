@@ -102,7 +102,10 @@ func TestRecipients(t *testing.T) {
 
 func TestIsEncrypted(t *testing.T) {
 	key := newKey()
+	deep := "deep: " + strings.Repeat("[", 300) + strings.Repeat("]", 300) + "\n---\n"
 	for content, want := range map[string]bool{
+		deep + encryptAs(t, asYAML, secret, dataRegex, key): true,
+		deep + "a: ENC[x]": false,
 		secret + "---\n" + encryptAs(t, asYAML, secret, dataRegex, key): true,
 		encryptAs(t, asDotenv, "A=b", "", key):                          true,
 		encryptAs(t, asINI, "[a]\nb=c", "", key):                        true,

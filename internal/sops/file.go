@@ -31,6 +31,7 @@ const (
 
 var (
 	dotenvMAC = regexp.MustCompile(`(?m)^sops_mac=ENC\[`)
+	yamlMAC   = regexp.MustCompile(`\bmac["']?\s*:\s*["']?ENC\[`)
 	iniMAC    = regexp.MustCompile(`(?ms)^\[sops\]\s*$.*^mac\s*=\s*ENC\[`)
 )
 
@@ -41,8 +42,7 @@ type file struct {
 	docs   []document
 	// cut is set when a syntax error hides what follows docs.
 	cut bool
-	// refused is set when the document at that line is past a limit. It is the
-	// last of docs, and says only whether it is sealed.
+	// refused is set when the document at that line is past a limit, and so hides the rest.
 	refused   error
 	refusedAt int
 }
@@ -86,7 +86,7 @@ func parse(data []byte, limits limit.Limits) file {
 			return f
 		}
 		if line, err := measure.Admit(&root); diag.IsLimit(err) {
-			f.docs, f.refused, f.refusedAt = append(f.docs, document{sealed: isSealed(root.Content[0])}), err, line
+			f.refused, f.refusedAt = err, line
 			return f
 		}
 		for _, n := range root.Content {
@@ -103,12 +103,10 @@ func flatFile(data []byte, in format, all []value, metadataOffset int) file {
 	return file{data: data, format: in, docs: []document{doc}}
 }
 
-func isSealed(n *yaml.Node) bool { return strings.HasPrefix(text(get(n, "sops", "mac")), "ENC[") }
-
 func yamlDocument(n *yaml.Node) document {
 	doc := document{node: n}
 	block := get(n, "sops")
-	if !isSealed(n) {
+	if !strings.HasPrefix(text(get(block, "mac")), "ENC[") {
 		return doc
 	}
 	doc.sealed, doc.line = true, get(block, "mac").Line

@@ -192,10 +192,8 @@ func (s scope) isResource() bool {
 		return s.use&useResource != 0
 	}
 	for dir := path.Dir(s.file.Path); ; dir = path.Dir(dir) {
-		for _, name := range manifest.KustomizationNames() {
-			if _, ok := s.files.File(path.Join(dir, name)); ok {
-				return false
-			}
+		if len(manifest.KustomizationsIn(s.files, dir)) > 0 {
+			return false
 		}
 		if dir == "." {
 			return manifest.IsScanned(s.file.Path)

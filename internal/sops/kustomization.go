@@ -84,11 +84,8 @@ func (s scope) generator(n *yaml.Node) {
 		if !ok || content == "=" {
 			key, content = "a literal", text(literal)
 		}
-		v := value{[]string{key}, strings.Trim(content, `"'`), literal.Line}
-		s.orphans([]value{v})
-		if isReadable(v.text) {
-			s.plain(v, "move it to a dotenv file that is encrypted with sops, and list that under `envs`")
-		}
+		s.unsealed("move it to a dotenv file that is encrypted with sops, and list that under `envs`",
+			value{[]string{key}, strings.Trim(content, `"'`), literal.Line})
 	}
 	for _, name := range append(items(get(n, "envs")), get(n, "env")) {
 		s.refer(text(name), useSecretEnv)
@@ -113,18 +110,18 @@ func (s scope) generatorInput(f file) {
 				"the file is listed under `envs`, but is not encrypted in the dotenv format")
 		}
 	case s.use&useSecretEnv != 0:
-		all := envValues(f.data)
-		s.orphans(all)
-		for _, v := range all {
-			if isReadable(v.text) {
-				s.plain(v, remedyInput)
-			}
-		}
+		s.unsealed(remedyInput, envValues(f.data)...)
 	default:
-		v := value{[]string{path.Base(s.file.Path)}, strings.TrimSpace(string(f.data)), 1}
-		s.orphans([]value{v})
+		s.unsealed(remedyInput, value{[]string{path.Base(s.file.Path)}, strings.TrimSpace(string(f.data)), 1})
+	}
+}
+
+// unsealed checks values of a Secret that have no SOPS metadata.
+func (s scope) unsealed(remedy string, all ...value) {
+	s.orphans(all)
+	for _, v := range all {
 		if isReadable(v.text) {
-			s.plain(v, remedyInput)
+			s.plain(v, remedy)
 		}
 	}
 }

@@ -33,7 +33,12 @@ func init() {
 // IsEncrypted reports whether data is a SOPS file of any format: whether one of
 // its documents has SOPS metadata. Some of its values may still be readable.
 func IsEncrypted(data []byte) bool {
-	return hasCiphertext(data) && parse(data, limit.Limits{}).encrypted()
+	if !hasCiphertext(data) {
+		return false
+	}
+	// The answer must not depend on a limit, so what one hides is judged by its text.
+	f := parse(data, limit.Limits{})
+	return f.encrypted() || f.refused != nil && yamlMAC.Match(data)
 }
 
 func hasCiphertext(data []byte) bool {

@@ -2,7 +2,6 @@ package check
 
 import (
 	"errors"
-	"path"
 	"slices"
 	"sync"
 
@@ -110,8 +109,5 @@ func (c *checker) warnUndecrypted(u *unit) {
 }
 
 func hasKustomization(files *tree.Tree, dir string) bool {
-	return slices.ContainsFunc(manifest.KustomizationNames(), func(name string) bool {
-		_, ok := files.File(path.Join(dir, name))
-		return ok
-	})
+	return len(manifest.KustomizationsIn(files, dir)) > 0
 }

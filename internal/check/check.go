@@ -65,7 +65,26 @@ type checker struct {
 
 // Run checks a composed artifact. keys may be nil. The error is the context's, or
 // has the findings of a limit: a caller that wants only the objects must not miss those.
+//
+// kustomize cannot be interrupted. So when ctx ends Run returns at once, and the
+// builds that have started run on unheeded, still reading composed.
 func Run(ctx context.Context, artifact config.Artifact, composed *compose.Result, keys *sops.Keys) (Result, error) {
+	var result Result
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		result, err = run(ctx, artifact, composed, keys)
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return result, err
+	case <-ctx.Done():
+		return Result{}, ctx.Err()
+	}
+}
+
+func run(ctx context.Context, artifact config.Artifact, composed *compose.Result, keys *sops.Keys) (Result, error) {
 	files, hidden, err := clusterFiles(composed, artifact.Flux.Source.Spec)
 	if err != nil {
 		return Result{}, err

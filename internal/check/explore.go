@@ -6,6 +6,9 @@ import (
 	"slices"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/limit"
 )
 
 // maxRounds bounds how often variables that name ConfigMaps that hold further
@@ -42,7 +45,11 @@ func (c *checker) walk(ctx context.Context, roots []request, known configMaps) (
 		id, spec string
 	}
 	seen := map[visit]bool{}
-	for len(level) > 0 {
+	for depth := int64(1); len(level) > 0; depth++ {
+		// A variable can give a Kustomization that applies itself a new name each time.
+		if err := c.limits.Check(limit.Nesting, depth, "the chain of Flux Kustomizations"); err != nil {
+			return nil, diag.Locate(err, level[0].at)
+		}
 		children := make([][]*unit, len(level))
 		var g errgroup.Group
 		g.SetLimit(runtime.GOMAXPROCS(0))

@@ -1,0 +1,65 @@
+package check
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/fluxpack/fluxpack/internal/compose"
+	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/kustomize"
+	"github.com/fluxpack/fluxpack/internal/limit"
+	"github.com/fluxpack/fluxpack/internal/tree"
+)
+
+var artifact = config.Artifact{Flux: config.Flux{Name: "x", Namespace: "ns"}}
+
+func oneFile(t *testing.T, content string) *compose.Result {
+	t.Helper()
+	files, err := tree.New([]tree.File{{Path: "a.yaml", Data: []byte(content)}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return &compose.Result{Files: files, Paths: []compose.Path{{Dir: "."}}}
+}
+
+// endsWhenAsked ends just after the check has asked whether to start a build.
+type endsWhenAsked struct {
+	context.Context
+	cancel func()
+}
+
+func (c endsWhenAsked) Err() error {
+	defer c.cancel()
+	return c.Context.Err()
+}
+
+func TestRunDoesNotWaitForABuild(t *testing.T) {
+	composed := oneFile(t, "{apiVersion: v1, kind: ConfigMap, metadata: {name: c}}")
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	var err error
+	// No build can finish within Alone.
+	kustomize.Alone(func() { _, err = Run(endsWhenAsked{ctx, cancel}, artifact, composed, nil) })
+	if !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestEndlessChainOfKustomizations(t *testing.T) {
+	composed := oneFile(t, `apiVersion: kustomize.toolkit.fluxcd.io/v1
+kind: Kustomization
+metadata: {name: "k${tail}", namespace: ns}
+spec:
+  path: ./
+  sourceRef: {kind: OCIRepository, name: x}
+  postBuild: {substitute: {tail: "a${tail}"}}
+`)
+	composed.Limits = composed.Limits.With(limit.Nesting, 8)
+	_, err := Run(t.Context(), artifact, composed, nil)
+	if !diag.IsLimit(err) || !strings.Contains(err.Error(), "the chain of Flux Kustomizations") {
+		t.Errorf("got %v", err)
+	}
+}

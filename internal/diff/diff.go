@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/fluxpack/fluxpack/internal/check"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
@@ -36,12 +37,12 @@ var actionOrder = []report.Action{report.ActionRemoved, report.ActionMoved, repo
 
 // Compare returns the differences of all pairs. What is secret in one is masked
 // in all, since one artifact's Kustomization can feed another's Secret.
-func Compare(pairs []Pair) *report.Diff {
+func Compare(pairs []Pair, limits limit.Limits) *report.Diff {
 	d := &report.Diff{Artifacts: []report.ArtifactDiff{}}
-	known := sync.OnceValue(func() *secrets { return findSecrets(pairs) })
+	known := sync.OnceValue(func() *secrets { return findSecrets(pairs, limits) })
 	var changes []report.Change
 	for _, p := range pairs {
-		c := comparison{Pair: p, summary: report.ArtifactDiff{Name: p.Name, New: p.Before.Files == nil}}
+		c := comparison{Pair: p, limits: limits, summary: report.ArtifactDiff{Name: p.Name, New: p.Before.Files == nil}}
 		c.Before.Files, c.After.Files = cmp.Or(p.Before.Files, &tree.Tree{}), cmp.Or(p.After.Files, &tree.Tree{})
 		// Equal files are no difference, whichever paths each side was published with.
 		if files := c.differingFiles(); len(files) > 0 {
@@ -61,6 +62,7 @@ func Compare(pairs []Pair) *report.Diff {
 // comparison is the work on one pair.
 type comparison struct {
 	Pair
+	limits  limit.Limits
 	secrets *secrets
 	summary report.ArtifactDiff
 	changes []report.Change

@@ -14,6 +14,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/diff"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
@@ -82,7 +83,7 @@ func TestCompare(t *testing.T) {
 		"binary": {files{"f": "\x00"}, files{"f": "\x00\x01"}, "changed file|f in x|binary, from 1 to 2 bytes"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			d := diff.Compare([]diff.Pair{{Name: "x", Before: version(t, tc.before), After: version(t, tc.after)}})
+			d := diff.Compare([]diff.Pair{{Name: "x", Before: version(t, tc.before), After: version(t, tc.after)}}, limit.Limits{})
 			var got []string
 			for _, c := range d.Changes {
 				got = append(got, diff.Title(c))
@@ -133,7 +134,7 @@ func TestSecretsAreMasked(t *testing.T) {
 		for _, broken := range []bool{false, true} {
 			before, after := fill("SENTINELold0", broken), fill("SENTINELnew0", broken)
 			for _, pair := range []diff.Pair{{Before: before, After: after}, {After: after}, {Before: before}} {
-				rep := &report.Report{Diff: diff.Compare([]diff.Pair{pair})}
+				rep := &report.Report{Diff: diff.Compare([]diff.Pair{pair}, limit.Limits{})}
 				data, err := json.Marshal(rep)
 				out := string(data) + diff.Markdown(rep, diff.CommentLimit)
 				if err != nil || !rep.Diff.Changed || strings.Contains(out, "SENTINEL") || strings.Contains(out, base64.StdEncoding.EncodeToString([]byte("SENTIN"))) {

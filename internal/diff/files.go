@@ -9,7 +9,6 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/diagnose"
 	"github.com/fluxpack/fluxpack/internal/ignore"
-	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
@@ -50,7 +49,7 @@ type use struct {
 func (c *comparison) uses() map[string]use {
 	uses := map[string]use{}
 	for _, v := range []Version{c.Before, c.After} {
-		static := diagnose.New(ignore.Cluster(v.Files), nil, limit.Limits{})
+		static := diagnose.New(ignore.Cluster(v.Files), nil, c.limits)
 		for _, p := range v.Paths {
 			read := slices.Clone(static.Path(p.Dir, diagnose.Options{}).Read)
 			if c.unbuilt[idOf(p)] { // the walk may have stopped at the fault
@@ -82,7 +81,7 @@ func (c *comparison) compareFiles(files []filePair) {
 		case !showContent:
 		case u.unbuilt != "":
 			change.Notes = []string{fmt.Sprintf("path %q does not build on both sides, so its objects are not compared", u.unbuilt)}
-		case u.read && (!u.affected || sameYAML(f)):
+		case u.read && (!u.affected || c.sameYAML(f)):
 			change.Notes = []string{"this changes no object"}
 		case u.read:
 			showContent = false
@@ -123,9 +122,9 @@ func (c *comparison) compareEmptyDirs() {
 
 // sameYAML reports whether a manifest differs only in comments and layout.
 // Other files may be a generator's input, where each byte counts.
-func sameYAML(f filePair) bool {
-	before, wholeA := documents(f.before.Data)
-	after, wholeB := documents(f.after.Data)
+func (c *comparison) sameYAML(f filePair) bool {
+	before, wholeA := documents(f.before.Data, c.limits)
+	after, wholeB := documents(f.after.Data, c.limits)
 	return wholeA && wholeB && areManifests(before) && reflect.DeepEqual(before, after)
 }
 

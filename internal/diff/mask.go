@@ -130,7 +130,7 @@ func (s *secrets) inFile(artifact string, f tree.File) bool {
 			return true
 		}
 	}
-	docs, whole := documents(f.Data)
+	docs, whole := documents(f.Data, s.limits)
 	if len(docs) > 0 && !reflect.DeepEqual(s.mask(docs), docs) {
 		return true
 	}

@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/fluxpack/fluxpack/internal/diff"
+	"github.com/fluxpack/fluxpack/internal/limit"
+	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
 // changeOf returns the lines for a change to a spec, beside a Secret with known values.
@@ -17,7 +19,7 @@ func changeOf(t *testing.T, before, after string) string {
 		})
 	}
 	var lines []string
-	for _, c := range diff.Compare([]diff.Pair{{Before: side(before), After: side(after)}}).Changes {
+	for _, c := range diff.Compare([]diff.Pair{{Before: side(before), After: side(after)}}, limit.Limits{}).Changes {
 		lines = append(lines, diff.Lines(c)...)
 	}
 	return strings.Join(lines, "|")
@@ -84,5 +86,23 @@ func TestOnlyTheSecretPartIsMasked(t *testing.T) {
 		if got, want := changeOf(t, `{v: "`+c[0]+`"}`, `{v: "`+c[1]+`"}`), "@@ spec.v @@|"+c[2]; got != want {
 			t.Errorf("%q to %q:\n got %s\nwant %s", c[0], c[1], got, want)
 		}
+	}
+}
+
+func TestFilesAreReadUnderTheRunsLimits(t *testing.T) {
+	deep := "deep: " + strings.Repeat("[", 300) + strings.Repeat("]", 300) + "\n"
+	side := func(value string) diff.Version {
+		all, err := tree.New([]tree.File{
+			{Path: "a/kustomization.yaml", Data: []byte(deep + "secretGenerator: [{name: s, files: [../input.txt]}]\n")},
+			{Path: "input.txt", Data: []byte(value + "\n")},
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return diff.Version{Files: all}
+	}
+	changes := diff.Compare([]diff.Pair{{Before: side("hunter2"), After: side("hunter3")}}, limit.Limits{}.With(limit.Nesting, 400)).Changes
+	if len(changes) != 1 || changes[0].Diff != "" {
+		t.Errorf("a Secret's input is not masked: %+v", changes)
 	}
 }

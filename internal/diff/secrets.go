@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/manifest"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
@@ -27,10 +28,11 @@ type secrets struct {
 	variables map[string]bool
 	// inputs are the files, or whole directories, that generate or patch a Secret.
 	inputs map[string][]string
+	limits limit.Limits
 }
 
-func findSecrets(pairs []Pair) *secrets {
-	s := &secrets{values: map[string]bool{}, variables: map[string]bool{}, inputs: map[string][]string{}}
+func findSecrets(pairs []Pair, limits limit.Limits) *secrets {
+	s := &secrets{limits: limits, values: map[string]bool{}, variables: map[string]bool{}, inputs: map[string][]string{}}
 	for _, p := range pairs {
 		s.learn(p.Name, p.After)
 		if p.Before.Files != p.After.Files {
@@ -45,11 +47,11 @@ func (s *secrets) learn(artifact string, v Version) {
 		return
 	}
 	for f := range v.Files.Files() {
-		isKustomization := slices.Contains(manifest.KustomizationNames(), path.Base(f.Path))
+		isKustomization := manifest.IsKustomization(f.Path)
 		if !isKustomization && !bytes.Contains(f.Data, []byte("Secret")) {
 			continue
 		}
-		docs, whole := documents(f.Data)
+		docs, whole := documents(f.Data, s.limits)
 		if !whole && isKustomization && bytes.Contains(bytes.ToLower(f.Data), []byte("secret")) {
 			s.inputs[artifact] = append(s.inputs[artifact], path.Dir(f.Path))
 		}

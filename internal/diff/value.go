@@ -1,10 +1,7 @@
 package diff
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
-	"io"
 	"iter"
 	"strings"
 
@@ -40,22 +37,19 @@ func decode(o kustomize.Object) any {
 }
 
 // documents returns the YAML documents of a file, as far as it parses and is
-// within the default limits. A file that no build reads was held to none before.
-func documents(data []byte) (docs []any, whole bool) {
-	dec, measure := yaml.NewDecoder(bytes.NewReader(data)), limit.Limits{}.YAML()
-	for {
-		var doc yaml.Node
-		if err := dec.Decode(&doc); err != nil {
-			return docs, errors.Is(err, io.EOF)
-		}
+// within the limits. That is no error: a file that no build reads need be neither.
+func documents(data []byte, limits limit.Limits) (docs []any, whole bool) {
+	nodes, _, err := limits.Documents(data)
+	for _, doc := range nodes {
 		var v any
-		if _, err := measure.Admit(&doc); err != nil || doc.Decode(&v) != nil {
+		if doc.Decode(&v) != nil {
 			return docs, false
 		}
 		if v != nil {
 			docs = append(docs, stringKeys(v))
 		}
 	}
+	return docs, err == nil
 }
 
 // stringKeys makes every map in v a map[string]any, as JSON would.

@@ -38,7 +38,7 @@ func Diff(ctx context.Context, req Request, tag string) *report.Report {
 	pairs, errs := make([]diff.Pair, len(jobs)), make([]error, len(jobs))
 	advance := r.Progress.Stage("Reading", len(jobs), "artifact")
 	var g errgroup.Group
-	g.SetLimit(guardWorkers)
+	g.SetLimit(downloadWorkers)
 	for i, j := range jobs {
 		g.Go(func() error {
 			defer advance()
@@ -56,7 +56,7 @@ func Diff(ctx context.Context, req Request, tag string) *report.Report {
 		}
 	}
 	if !r.report.Failed() {
-		r.report.Diff = diff.Compare(pairs)
+		r.report.Diff = diff.Compare(pairs, r.Remotes.Limits)
 	}
 	return r.report
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/fluxpack/fluxpack/internal/diff"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/ociref"
 	"github.com/fluxpack/fluxpack/internal/published"
 	"github.com/fluxpack/fluxpack/internal/tree"
@@ -48,7 +49,7 @@ func TestOwnSourceIsGuessed(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		changes := diff.Compare([]diff.Pair{{Before: versions[0], After: versions[1]}}).Changes
+		changes := diff.Compare([]diff.Pair{{Before: versions[0], After: versions[1]}}, limit.Limits{}).Changes
 		if len(changes) != 1 || diff.Title(changes[0]) != c.want || len(guesses) != c.guesses || !strings.Contains(strings.Join(diff.Lines(changes[0]), ""), "debug") {
 			t.Errorf("%s: want %s and %d guesses, got %+v and %v", name, c.want, c.guesses, changes, guesses)
 		}

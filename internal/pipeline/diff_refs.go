@@ -2,15 +2,12 @@ package pipeline
 
 import (
 	"context"
-	"path"
 	"reflect"
 
-	"github.com/fluxpack/fluxpack/internal/archive"
-	"github.com/fluxpack/fluxpack/internal/compose"
-	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/diff"
 	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/mirror"
+	"github.com/fluxpack/fluxpack/internal/ociref"
 	"github.com/fluxpack/fluxpack/internal/published"
 	"github.com/fluxpack/fluxpack/internal/registry"
 	"github.com/fluxpack/fluxpack/internal/report"
@@ -20,13 +17,10 @@ import (
 // DiffRefs compares two artifacts in registries or layouts. Both must exist.
 func DiffRefs(ctx context.Context, client *registry.Client, before, after mirror.Address, limits limit.Limits) *report.Report {
 	rep, entry := report.New(), report.NewArtifact(after.String())
-	rep.Artifacts = append(rep.Artifacts, entry)
 	if !after.IsLayout() {
-		entry.Name, entry.Repository = path.Base(after.Ref.Path), after.Ref.Repository.String()
-		if after.Ref.Digest == "" {
-			entry.Tags = []string{after.Ref.Identifier()}
-		}
+		entry = entryFor(after.Ref)
 	}
+	rep.Artifacts = append(rep.Artifacts, entry)
 	from, err := locate(ctx, client, before, limits)
 	rep.Fail(err)
 	to, err := locate(ctx, client, after, limits)
@@ -55,7 +49,7 @@ func DiffRefs(ctx context.Context, client *registry.Client, before, after mirror
 		pair.Before, pair.After = versions[0], versions[1]
 		status, entry.Files = report.Pulled, pair.After.Files.Len()
 	}
-	entry.Status, rep.Diff = status, diff.Compare([]diff.Pair{pair})
+	entry.Status, rep.Diff = status, diff.Compare([]diff.Pair{pair}, limits)
 	return rep
 }
 
@@ -83,14 +77,6 @@ func (l located) read(ctx context.Context, client *registry.Client) (*published.
 	if err != nil {
 		return nil, err
 	}
-	a := &published.Artifact{Repository: l.Ref.Repository, Digest: l.Digest, Annotations: l.Annotations, Limits: l.source.Limits()}
-	a.Repository.Path = l.Name // what build writes has a name, and no repository
-	index, err := archive.Unpack(content.Data, a.Limits)
-	if err == nil {
-		a.Files, err = compose.Flatten(index, a.Limits)
-	}
-	if err != nil {
-		return nil, diag.Errorf("archive", diag.Place{}, "cannot unpack %s: %w", l.at, err).Fix("point at an artifact that holds files")
-	}
-	return a, nil
+	// What build writes has a name, and no repository.
+	return published.Unpack(content, ociref.Repository{Host: l.Ref.Host, Path: l.Name}, l.at.String(), l.source.Limits())
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fluxpack/fluxpack/internal/ci"
+	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/importer"
 	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/manifest"
@@ -54,7 +55,7 @@ standard input. What cannot be carried over is a warning, and a comment in the c
 			return stdoutFailure(err)
 		}),
 	}
-	cmd.Flags().StringVar(&urlPrefix, "url", importer.DefaultURL, "`prefix` of the artifacts' addresses")
+	cmd.Flags().StringVar(&urlPrefix, "url", config.DefaultURLPrefix, "`prefix` of the artifacts' addresses")
 	return cmd
 }
 

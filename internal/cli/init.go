@@ -78,7 +78,7 @@ apps and plain manifests. A relative --config starts at DIR.`,
 			return a.result(res, func(p *printer) { p.initResult(res) })
 		}),
 	}
-	cmd.Flags().StringVar(&f.url, "url", scaffold.DefaultURL, "`prefix` of each artifact's address")
+	cmd.Flags().StringVar(&f.url, "url", config.DefaultURLPrefix, "`prefix` of each artifact's address")
 	cmd.Flags().BoolVar(&f.force, "force", false, "replace an existing config")
 	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "print the config, and write nothing")
 	return cmd

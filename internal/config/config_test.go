@@ -1,6 +1,7 @@
 package config
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -204,5 +205,12 @@ func TestSkipCovers(t *testing.T) {
 		if skip, err := ParseSkip(text); err != nil || skip.Covers(f) != want {
 			t.Errorf("%s: %v, want %v", text, err, want)
 		}
+	}
+}
+
+func TestAdviceToQuoteAURLHidesItsCredentials(t *testing.T) {
+	_, err := load(t, source("http: https://me:hunter2@example.com/a?token=hunter2&v=${HOST}"))
+	if got := fmt.Sprint(diag.Findings(err)); !strings.Contains(got, "quote it") || strings.Contains(got, "hunter2") {
+		t.Errorf("got %s", got)
 	}
 }

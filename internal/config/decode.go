@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/manifest"
 	"github.com/fluxpack/fluxpack/internal/pattern"
 )
 
@@ -83,7 +84,7 @@ func (d *decoder) failf(at diag.Place, format string, args ...any) problem {
 func (d *decoder) err() error { return errors.Join(d.errs...) }
 
 func (d *decoder) value(n *yaml.Node, v reflect.Value, f field) {
-	n = resolve(n)
+	n = manifest.Unalias(n)
 	if !strings.HasPrefix(n.Tag, "!!") {
 		d.failf(d.place(n), "YAML reads %s as a tag, not as text", n.Tag).Fix("quote it: %q", n.Tag)
 		return
@@ -124,6 +125,9 @@ func (d *decoder) value(n *yaml.Node, v reflect.Value, f field) {
 
 var durationRE = regexp.MustCompile(`^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$`)
 
+// IsDuration reports whether text is a duration as Flux's CRDs spell one.
+func IsDuration(text string) bool { return durationRE.MatchString(text) }
+
 // text takes any scalar as it was typed, so that `tag: 1.10` stays "1.10".
 func (d *decoder) text(n *yaml.Node, f field) string {
 	if n.Kind != yaml.ScalarNode {
@@ -138,7 +142,7 @@ func (d *decoder) text(n *yaml.Node, f field) string {
 		d.failf(d.place(n), "%s is empty once %s is expanded", f.key, n.Value).Fix("set the variable, or give a default: ${NAME:-default}")
 	case text == "" && !f.mayBeEmpty:
 		d.failf(d.place(n), "%s is empty", f.key).Fix("give it a value, or remove it")
-	case f.duration && !durationRE.MatchString(text):
+	case f.duration && !IsDuration(text):
 		d.failf(d.place(n), "%s cannot be %q", f.key, text).Fix("give a duration such as 30s, 10m or 1h30m")
 	case len(f.enum) > 0:
 		d.oneOf(f.key, text, d.place(n), f.enum...)

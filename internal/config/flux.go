@@ -96,13 +96,17 @@ func (a Artifact) ClusterRepository() ociref.Repository {
 // such names into labels, which hold 63 characters.
 func IsObjectName(name string) bool { return len(name) <= 63 && objectNameRE.MatchString(name) }
 
-const objectNameRemedy = "use at most 63 lower-case letters, digits, '-' and '.'"
+// What to tell a user whose name fails IsObjectName or IsNamespace.
+const (
+	ObjectNameRemedy = "use at most 63 lower-case letters, digits, '-' and '.'"
+	NamespaceRemedy  = "use at most 63 lower-case letters, digits and '-'"
+)
 
 // flux validates a.Flux and sets its defaults.
 func (d *decoder) flux(a *Artifact) {
 	f := &a.Flux
 	if f.Has("name") && !d.unfilled("name", f.Name, f.Of("name")) && !IsObjectName(f.Name) {
-		d.failf(f.Of("name"), "%q cannot name a Flux object", f.Name).Fix(objectNameRemedy)
+		d.failf(f.Of("name"), "%q cannot name a Flux object", f.Name).Fix(ObjectNameRemedy)
 	}
 	if a.Bootstrap() == nil || f.Has("namespace") {
 		d.namespace(f.Namespace, f.Of("namespace"))
@@ -119,7 +123,7 @@ func (d *decoder) flux(a *Artifact) {
 
 func (d *decoder) namespace(name string, at diag.Place) {
 	if name != "" && !IsNamespace(name) {
-		d.failf(at, "%q cannot name a namespace", name).Fix("use at most 63 lower-case letters, digits and '-'")
+		d.failf(at, "%q cannot name a namespace", name).Fix(NamespaceRemedy)
 	}
 }
 

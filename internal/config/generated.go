@@ -93,7 +93,7 @@ func (d *decoder) bootstrap(a *Artifact, in *Include) {
 	if b.BaseURL != "" && b.Manifests != "" {
 		d.failf(b.Of("manifests"), "manifests and baseURL both say where Flux comes from").Fix("keep one")
 	}
-	absolute(d.dir, &b.Manifests)
+	d.absolute(&b.Manifests)
 	d.fluxVersion(b.Version, b.Of("version"))
 	d.namespace(b.Namespace, b.Of("namespace"))
 	if b.Namespace != "" && f.Namespace != "" && b.Namespace != f.Namespace {

@@ -88,7 +88,7 @@ func (d *decoder) config(c *Config) {
 	for _, name := range slices.Sorted(maps.Keys(c.Sources)) {
 		s := c.Sources[name]
 		s.Name = name
-		d.source(&s, c.Dir)
+		d.source(&s)
 		c.Sources[name] = s
 	}
 	if len(c.Artifacts) == 0 {
@@ -109,7 +109,7 @@ func (d *decoder) registries(c *Config) {
 		if (r.CertFile == "") != (r.KeyFile == "") {
 			d.failf(r.At, "certFile and keyFile go together").Fix("give both or neither")
 		}
-		absolute(c.Dir, &r.CAFile, &r.CertFile, &r.KeyFile)
+		d.absolute(&r.CAFile, &r.CertFile, &r.KeyFile)
 		if _, twice := byHost[strings.ToLower(host)]; twice {
 			d.failf(r.At, "registry %s is given twice", host).Fix("join the two entries")
 		}
@@ -118,11 +118,11 @@ func (d *decoder) registries(c *Config) {
 	c.Registries = byHost
 }
 
-// absolute resolves paths that are set, and relative, from dir.
-func absolute(dir string, paths ...*string) {
+// absolute resolves paths that are set, and relative, from the config's directory.
+func (d *decoder) absolute(paths ...*string) {
 	for _, p := range paths {
 		if *p != "" && !filepath.IsAbs(*p) {
-			*p = filepath.Join(dir, filepath.FromSlash(*p))
+			*p = filepath.Join(d.dir, filepath.FromSlash(*p))
 		}
 	}
 }

@@ -1,10 +1,8 @@
 package config
 
 import (
-	"bytes"
-	"errors"
-	"io"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -21,31 +19,19 @@ func parse(file string, data []byte, limits limit.Limits) (*yaml.Node, error) {
 	if err != nil {
 		return nil, diag.Errorf(Rule, diag.Place{File: file}, "%w", err).Fix("save the file as UTF-8")
 	}
-	var root *yaml.Node
-	measure := limits.YAML()
-	for documents := yaml.NewDecoder(bytes.NewReader(data)); ; {
-		var doc yaml.Node
-		err := documents.Decode(&doc)
-		switch {
-		case errors.Is(err, io.EOF) && root == nil:
-			return nil, diag.Errorf(Rule, diag.Place{File: file}, "the config is empty").Fix("start it with `version: 1` and a list of `artifacts`")
-		case errors.Is(err, io.EOF):
-			return root, nil
-		case measure.Explain(err) != nil:
-			return nil, diag.Locate(measure.Explain(err), diag.Place{File: file})
-		case err != nil:
-			return nil, syntaxError(file, string(data), err)
-		case doc.Content[0].Tag == "!!null":
-		case root != nil:
-			return nil, diag.Errorf(Rule, diag.Place{File: file, Line: doc.Line}, "a config is one YAML document, and a second starts here").
-				Fix("move its sources and artifacts into the first")
-		default:
-			root = doc.Content[0]
-			if line, err := measure.Admit(root); err != nil {
-				return nil, diag.Errorf(Rule, diag.Place{File: file, Line: line}, "%w", err).Fix("write the value out")
-			}
-		}
+	docs, line, err := limits.Documents(data)
+	switch docs = slices.DeleteFunc(docs, manifest.IsEmpty); {
+	case len(docs) > 1:
+		return nil, diag.Errorf(Rule, diag.Place{File: file, Line: docs[1].Line}, "a config is one YAML document, and a second starts here").
+			Fix("move its sources and artifacts into the first")
+	case limit.IsSyntax(err):
+		return nil, syntaxError(file, string(data), err)
+	case err != nil:
+		return nil, diag.Errorf(Rule, diag.Place{File: file, Line: line}, "%w", err).Fix("write the value out")
+	case len(docs) == 0:
+		return nil, diag.Errorf(Rule, diag.Place{File: file}, "the config is empty").Fix("start it with `version: 1` and a list of `artifacts`")
 	}
+	return docs[0].Content[0], nil
 }
 
 var (
@@ -80,12 +66,18 @@ func syntaxError(file, text string, err error) error {
 			continue
 		}
 		return diag.Errorf(Rule, diag.Place{File: file, Line: i + 1, Column: loc[2] + 1}, "this value has a character that YAML reads as syntax").
-			Fix("quote it: %q", withoutUserInfo(value))
+			Fix("quote it: %q", withoutCredentials(value))
 	}
 	return diag.Errorf(Rule, at, "this is not valid YAML: %s", yamlErrorRE.ReplaceAllString(err.Error(), "")).
 		Fix("check the indentation and the quotes from here on")
 }
 
-var userInfoRE = regexp.MustCompile(`://[^/]*@`)
+var (
+	userInfoRE = regexp.MustCompile(`://[^/]*@`)
+	queryRE    = regexp.MustCompile(`(://[^?]*\?).*`)
+)
 
-func withoutUserInfo(text string) string { return userInfoRE.ReplaceAllString(text, "://…@") }
+// withoutCredentials hides the user info and the query of a URL in text.
+func withoutCredentials(text string) string {
+	return queryRE.ReplaceAllString(userInfoRE.ReplaceAllString(text, "://…@"), "${1}…")
+}

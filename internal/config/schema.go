@@ -14,6 +14,9 @@ const SchemaFile = ".fluxpack/schema.json"
 const SchemaComment = "# yaml-language-server: $schema=" + SchemaFile + "\n" +
 	"# For completion in editors, \"fluxpack schema --write\" writes that file.\n"
 
+// DefaultURLPrefix starts the address of each artifact in a written config, unless a flag gives another.
+const DefaultURLPrefix = "oci://${REGISTRY:-registry.example.com}"
+
 // jsonSchema is the part of JSON Schema, draft 7, that the config needs.
 type jsonSchema struct {
 	Dialect     string                 `json:"$schema,omitempty"`

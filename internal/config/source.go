@@ -9,6 +9,7 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 
+	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/ociref"
 )
 
@@ -61,7 +62,7 @@ func (p Pos) written(keys ...string) []string {
 	return slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return !p.Has(key) })
 }
 
-func (d *decoder) source(s *Source, dir string) {
+func (d *decoder) source(s *Source) {
 	if !isName(s.Name) {
 		d.failf(s.At, "%q cannot name a source", s.Name).Fix(nameRemedy)
 	}
@@ -70,14 +71,14 @@ func (d *decoder) source(s *Source, dir string) {
 		return
 	}
 	d.sourceKeys(s, kind)
-	absolute(dir, &s.Path, &s.CAFile, &s.Auth.SSHKeyFile, &s.Auth.KnownHostsFile)
+	d.absolute(&s.Path, &s.CAFile, &s.Auth.SSHKeyFile, &s.Auth.KnownHostsFile)
 	d.semver(s)
 	switch kind.key {
 	case "git":
-		d.gitSource(s, dir)
+		d.gitSource(s)
 	case "oci":
 		d.ociSource(s)
-		d.verify(s.Verify, dir)
+		d.verify(s.Verify)
 	case "bucket":
 		d.bucketSource(s)
 	case "http":
@@ -128,9 +129,9 @@ func (d *decoder) sourceKeys(s *Source, kind sourceKind) {
 	}
 }
 
-func (d *decoder) gitSource(s *Source, dir string) {
+func (d *decoder) gitSource(s *Source) {
 	if !strings.Contains(s.Git, "://") && !scpRE.MatchString(s.Git) {
-		absolute(dir, &s.Git)
+		d.absolute(&s.Git)
 	}
 	if s.Commit != "" && !commitRE.MatchString(s.Commit) {
 		d.failf(s.Of("commit"), "commit %q is not 40 hex digits", s.Commit).Fix("give the whole hash: servers do not expand short ones")
@@ -160,20 +161,17 @@ func (d *decoder) ociSource(s *Source) {
 	}
 }
 
-func (d *decoder) verify(v *Verify, dir string) {
+func (d *decoder) verify(v *Verify) {
 	if v == nil {
 		return
 	}
 	if v.Has("key") == v.Has("issuer") || v.Has("issuer") != v.Has("subject") || v.Has("key") && v.Has("trustedRoot") {
 		d.failf(v.At, "verify takes either a key, or an issuer and a subject").Fix("write {key: cosign.pub} or {issuer: …, subject: …}")
 	}
-	for key, text := range map[string]string{"issuer": v.Issuer, "subject": v.Subject} {
-		if _, err := regexp.Compile(text); err != nil {
-			d.failf(v.Of(key), "%s: %w", key, err)
-		}
-	}
+	d.regexp("issuer", v.Issuer, v.Of("issuer"))
+	d.regexp("subject", v.Subject, v.Of("subject"))
 	if !strings.HasPrefix(v.Key, "env://") {
-		absolute(dir, &v.Key, &v.TrustedRoot)
+		d.absolute(&v.Key, &v.TrustedRoot)
 	}
 }
 
@@ -220,11 +218,18 @@ func (d *decoder) semver(s *Source) {
 	if _, err := semver.NewConstraint(s.SemVer); s.Has("semver") && err != nil {
 		d.failf(s.Of("semver"), "%q is not a range of versions", s.SemVer).Fix(`write it as in 1.x or ">=1.2.0 <2.0.0"`)
 	}
-	if _, err := regexp.Compile(s.SemverFilter); err != nil {
-		d.failf(s.Of("semverFilter"), "semverFilter: %w", err)
-	} else if s.Has("semverFilter") && !s.Has("semver") {
+	if d.regexp("semverFilter", s.SemverFilter, s.Of("semverFilter")) && s.Has("semverFilter") && !s.Has("semver") {
 		d.failf(s.Of("semverFilter"), "semverFilter has no effect without semver").Fix("add a range, or remove the filter")
 	}
+}
+
+// regexp reports whether text is a regular expression, and records why if not.
+func (d *decoder) regexp(key, text string, at diag.Place) bool {
+	_, err := regexp.Compile(text)
+	if err != nil {
+		d.failf(at, "%s: %w", key, err)
+	}
+	return err == nil
 }
 
 // isName counts the length apart, since a counted pattern is slow to compile.

@@ -1,14 +1,6 @@
 package config
 
-import "go.yaml.in/yaml/v3"
-
-// SourceSpec is a Spec of an OCIRepository.
-type SourceSpec struct{ Spec }
-
-func (s *SourceSpec) decode(d *decoder, n *yaml.Node, f field) {
-	s.Spec = decodeSpec[ociRepositorySchema](d, n, f)
-}
-
+// ociRepositorySchema and its parts validate a SourceSpec, as the types of fluxschema.go do a KustomizationSpec.
 type ociRepositorySchema struct {
 	Pos
 	CertSecretRef      localRef      `key:"certSecretRef"`

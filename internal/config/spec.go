@@ -26,6 +26,19 @@ func (s *KustomizationSpec) decode(d *decoder, n *yaml.Node, f field) {
 	s.Spec = decodeSpec[kustomizationSchema](d, n, f)
 }
 
+// SourceSpec is a Spec of an OCIRepository.
+type SourceSpec struct{ Spec }
+
+func (s *SourceSpec) decode(d *decoder, n *yaml.Node, f field) {
+	s.Spec = decodeSpec[ociRepositorySchema](d, n, f)
+}
+
+// KustomizationKeys returns the fields that a KustomizationSpec may have: all but path and sourceRef.
+func KustomizationKeys() []string { return keysOf(reflect.TypeFor[kustomizationSchema]()) }
+
+// SourceKeys returns the fields that a SourceSpec may have: all but url.
+func SourceKeys() []string { return keysOf(reflect.TypeFor[ociRepositorySchema]()) }
+
 func decodeSpec[Schema any](d *decoder, n *yaml.Node, f field) Spec {
 	before := len(d.errs)
 	v := reflect.ValueOf(new(Schema)).Elem()

@@ -40,7 +40,7 @@ func (im *importer) add(a *artifact) {
 		im.fail(a.at, "give it something to copy", "%s would hold no files", a.id)
 	}
 	if a.each == nil && !config.IsObjectName(a.name) {
-		im.fail(a.at, "use at most 63 lower-case letters, digits, '-' and '.'", "%q cannot name an OCIRepository", a.name)
+		im.fail(a.at, config.ObjectNameRemedy, "%q cannot name an OCIRepository", a.name)
 	}
 	im.artifacts = append(im.artifacts, a)
 
@@ -99,11 +99,6 @@ func (im *importer) readers(source id) []reader {
 	return readers
 }
 
-// specFields are those of a Flux Kustomization that the config accepts.
-var specFields = strings.Fields(`buildMetadata commonMetadata components decryption deletionPolicy dependsOn force
-	healthCheckExprs healthChecks ignore ignoreMissingComponents images interval kubeConfig namePrefix nameSuffix patches
-	postBuild prune retryInterval serviceAccountName suspend targetNamespace timeout wait`)
-
 // path returns the entry of paths for a Flux Kustomization.
 func (a *artifact) path(r reader, dir string) *yaml.Node {
 	entry, spec := mapping(), mapping()
@@ -113,7 +108,7 @@ func (a *artifact) path(r reader, dir string) *yaml.Node {
 		a.notes.add(r.spec.at, "write its name under paths with the pattern's captures", "every match of %s would get a Kustomization named %s", a.name, r.name)
 	}
 	for _, key := range r.spec.keys() {
-		if !slices.Contains(specFields, key) {
+		if !slices.Contains(config.KustomizationKeys(), key) {
 			continue
 		}
 		switch field := r.spec.get(key); {

@@ -65,7 +65,7 @@ func (g *generator) each(v value, n *notes) *layer {
 	}
 	view, match := g.from(v)
 	g.captures = pattern.NamesIn(match)
-	layers := g.take(view, layer{from: segments(match)}, v, n)
+	layers := g.takeOrRefuse(view, layer{from: segments(match)}, v, n)
 	if len(layers) == 0 {
 		return nil
 	}
@@ -92,7 +92,7 @@ func (g *generator) copy(op value, a *artifact) []layer {
 		g.fail(strategy.at, "use Overwrite, Merge or Extract", "the strategy %q is unknown", strategy.text())
 	}
 	want := selection(op, from, to, a)
-	layers := g.take(g.exclude(view, op.get("exclude"), want, &a.notes), want, op, &a.notes)
+	layers := g.takeOrRefuse(g.exclude(view, op.get("exclude"), want, &a.notes), want, op, &a.notes)
 
 	conflict := config.ConflictOverwrite
 	// A directory that is copied by name is overwritten whatever the strategy.

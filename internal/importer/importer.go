@@ -17,9 +17,6 @@ import (
 // Rule marks every finding of this package.
 const Rule = "import"
 
-// DefaultURL is the prefix of the artifacts' addresses unless one is given.
-const DefaultURL = "oci://${REGISTRY:-registry.example.com}"
-
 // File is a YAML file of Kubernetes objects, under the name that findings give it.
 type File struct {
 	Name string

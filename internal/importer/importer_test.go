@@ -17,7 +17,7 @@ import (
 const secret = "hunter2"
 
 func importText(objects string) (importer.Result, error) {
-	return importer.Import([]importer.File{{Name: "in.yaml", Data: []byte(objects)}}, importer.DefaultURL, limit.Limits{})
+	return importer.Import([]importer.File{{Name: "in.yaml", Data: []byte(objects)}}, config.DefaultURLPrefix, limit.Limits{})
 }
 
 func whole(kind, spec string) string {
@@ -44,7 +44,9 @@ func TestConfig(t *testing.T) {
 				"---\n{apiVersion: v1, kind: Secret, metadata: {name: k}, stringData: {password: " + secret + "}}",
 			"git: https://example.com/r branch\npasswordEnv: S_PASSWORD\nin.yaml:5: spec.verify is not carried over\nspec.odd x: is not",
 		},
-		"ssh": {whole("GitRepository", "url: 'ssh://git@example.com/r', secretRef: {name: k}"), "git: ssh://git@example.com/r\nsshKeyEnv: S_SSH_KEY"},
+		"slash in a password": {whole("GitRepository", "url: 'https://me:a/"+secret+"@example.com/r'"), "git: https://example.com/r branch"},
+		"@ after a port":      {whole("GitRepository", "url: 'https://example.com:8443/a@b'"), "git: https://example.com:8443/a@b branch"},
+		"ssh":                 {whole("GitRepository", "url: 'ssh://git@example.com/r', secretRef: {name: k}"), "git: ssh://git@example.com/r\nsshKeyEnv: S_SSH_KEY"},
 		"oci": {
 			whole("OCIRepository", "url: 'oci://r.example.com:5000/a', insecure: true, provider: aws, ref: {tag: t, semver: 1.x, semverFilter: rc}, layerSelector: {mediaType: a/b, operation: copy}"),
 			"semver: 1.x semverFilter: rc layerMediaType: a/b\nr.example.com:5000: plainHTTP: true provider: aws\noperation is not carried over",

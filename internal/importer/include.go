@@ -55,7 +55,7 @@ func (im *importer) includes(o *object, n *notes) []layer {
 		if want.file && (len(want.to) == 0 || strings.HasSuffix(to, "/")) {
 			want.to = append(want.to, path.Base(from))
 		}
-		for _, l := range im.take(im.viewOf(o, target, include.at), want, include, n) {
+		for _, l := range im.takeOrRefuse(im.viewOf(o, target, include.at), want, include, n) {
 			if want.file {
 				l.onConflict = config.ConflictOverwrite
 			}
@@ -67,8 +67,8 @@ func (im *importer) includes(o *object, n *notes) []layer {
 	return layers
 }
 
-// take is the function of that name, and refuses a path that cannot be in view.
-func (im *importer) take(view []layer, want layer, asked value, n *notes) []layer {
+// takeOrRefuse is take, and refuses a path that cannot be in view.
+func (im *importer) takeOrRefuse(view []layer, want layer, asked value, n *notes) []layer {
 	layers := take(view, want, asked.at, n)
 	switch {
 	case len(layers) > 0 || len(view) == 0:

@@ -3,8 +3,6 @@ package importer
 import (
 	"bytes"
 	"cmp"
-	"errors"
-	"io"
 	"regexp"
 	"strconv"
 	"strings"
@@ -47,23 +45,19 @@ func (im *importer) read(f File, general *notes) {
 		im.fail(diag.Place{File: f.Name}, "save it as UTF-8", "cannot read the file: %w", err)
 		return
 	}
-	measure, line := im.limits.YAML(), 0
-	for decoder := yaml.NewDecoder(bytes.NewReader(data)); err == nil; {
-		var document yaml.Node
-		if err = decoder.Decode(&document); err == nil {
-			line, err = measure.Admit(&document)
+	docs, line, err := im.limits.Documents(data)
+	for _, doc := range docs {
+		// Decoding refuses repeated keys.
+		if invalid := doc.Decode(new(any)); invalid != nil {
+			line, err = 0, invalid
+			break
 		}
-		if err == nil {
-			// Decoding refuses repeated keys.
-			if err = document.Decode(new(any)); err == nil {
-				im.document(f.Name, flatten(document.Content[0]))
-			}
-		}
+		im.document(f.Name, flatten(doc.Content[0]))
 	}
-	if errors.Is(err, io.EOF) {
+	if err == nil {
 		return
 	}
-	if err = cmp.Or(measure.Explain(err), err); diag.IsLimit(err) {
+	if diag.IsLimit(err) {
 		im.errs = append(im.errs, diag.Locate(err, diag.Place{File: f.Name, Line: line}))
 		return
 	}

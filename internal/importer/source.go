@@ -63,7 +63,8 @@ func (s *source) expanded(key, text string) {
 }
 
 var (
-	userInfoRE      = regexp.MustCompile(`^([a-zA-Z+]+://)?([^/]*)@`)
+	// After a colon, what is no port is a password, even if it has a slash.
+	userInfoRE      = regexp.MustCompile(`^([a-zA-Z+]+://)?([^/:@]*:[^/@]*[^/@0-9][^/@]*/.*|[^/]*)@`)
 	notInVariableRE = regexp.MustCompile(`[^A-Z0-9]|^\d`)
 )
 

@@ -124,7 +124,8 @@ func (p *Pattern) Literal() (string, bool) {
 	return prefix, true
 }
 
-// Prefix returns the segments before the first wildcard, or ".".
+// Prefix returns the segments before the first wildcard, or ".": the path at which
+// a search for p begins. It is the whole of a literal pattern.
 func (p *Pattern) Prefix() string {
 	prefix, _ := p.literalPrefix()
 	return prefix

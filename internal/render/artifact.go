@@ -1,7 +1,6 @@
 package render
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -29,8 +28,7 @@ type Consumed struct {
 // Sync returns the artifact's OCIRepository and one Kustomization per path.
 func (c Consumed) Sync(version string) (Sync, error) {
 	a := c.Artifact
-	url := cmp.Or(a.Flux.URL, a.URL)
-	if url == "" {
+	if a.Flux.URL == "" && a.URL == "" {
 		return Sync{}, diag.Errorf(config.Rule, a.At, "artifact %s has no url for its OCIRepository", a.Name).Fix("add url: oci://HOST/REPOSITORY")
 	}
 	if !config.IsObjectName(a.Flux.Name) {
@@ -84,8 +82,7 @@ func kustomizationNames(a config.Artifact, paths []compose.Path) ([]string, erro
 			errs = append(errs, diag.Errorf(config.Rule, at, "the Kustomizations of paths %q and %q would both be named %s", other, p.Dir, names[i]).
 				Fix("name one under paths: {path: %s, name: NAME}", p.Dir))
 		} else if !config.IsObjectName(names[i]) {
-			errs = append(errs, diag.Errorf(config.Rule, at, "%q cannot name a Kustomization", names[i]).
-				Fix("use at most 63 lower-case letters, digits, '-' and '.'"))
+			errs = append(errs, diag.Errorf(config.Rule, at, "%q cannot name a Kustomization", names[i]).Fix(config.ObjectNameRemedy))
 		}
 		owners[names[i]] = p.Dir
 	}

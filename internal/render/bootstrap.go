@@ -1,11 +1,8 @@
 package render
 
 import (
-	"bytes"
 	"errors"
-	"io"
 	"path"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -49,14 +46,13 @@ func (b Bootstrap) Files(existing *tree.Tree) ([]tree.File, []diag.Finding, erro
 	if old, ok := existing.File(path.Join(b.Dir, SyncFile)); ok {
 		warnings = b.replaced(old)
 	}
-	for _, name := range manifest.KustomizationNames() {
-		if old, ok := existing.File(path.Join(b.Dir, name)); ok {
-			changed, err := b.extend(old)
-			if err != nil {
-				return nil, nil, err
-			}
-			return append(files, changed...), warnings, nil
+	if names := manifest.KustomizationsIn(existing, b.Dir); len(names) > 0 {
+		old, _ := existing.File(names[0])
+		changed, err := b.extend(old)
+		if err != nil {
+			return nil, nil, err
 		}
+		return append(files, changed...), warnings, nil
 	}
 	data, err := BootstrapKustomization(b.Patches)
 	if err != nil {
@@ -102,7 +98,7 @@ func (b Bootstrap) extend(f tree.File) ([]tree.File, error) {
 	}
 
 	root := docs[0].Content[0]
-	list := child(root, "patches")
+	list := manifest.Field(root, "patches")
 	if list == nil {
 		list = new(yaml.Node)
 		root.Content = append(root.Content, text("patches"), list)
@@ -132,17 +128,17 @@ func (b Bootstrap) replaced(old tree.File) []diag.Finding {
 	var losses []string
 	for _, doc := range before {
 		was := doc.Content[0]
-		kind := scalar(was, "kind")
-		name := kind + " " + scalar(was, "metadata", "name")
+		kind := value(was, "kind")
+		name := kind + " " + value(was, "metadata", "name")
 		// A source gives way to one of any kind.
 		i := slices.IndexFunc(after, func(d *yaml.Node) bool {
 			is := d.Content[0]
-			return scalar(is, "metadata", "name") == scalar(was, "metadata", "name") &&
-				(scalar(is, "kind") == kind || isSource(kind) && isSource(scalar(is, "kind")))
+			return value(is, "metadata", "name") == value(was, "metadata", "name") &&
+				(value(is, "kind") == kind || isSource(kind) && isSource(value(is, "kind")))
 		})
 		if i < 0 {
 			losses = append(losses, name)
-		} else if lost := missingKeys(child(was, "spec"), child(after[i].Content[0], "spec")); len(lost) > 0 {
+		} else if lost := missingKeys(manifest.Field(was, "spec"), manifest.Field(after[i].Content[0], "spec")); len(lost) > 0 {
 			losses = append(losses, strings.Join(lost, " and ")+" of "+name)
 		}
 	}
@@ -159,7 +155,7 @@ func isSource(kind string) bool { return kind == KindGit || kind == KindOCI || k
 func missingKeys(before, after *yaml.Node) []string {
 	var keys []string
 	for i := 0; before != nil && before.Kind == yaml.MappingNode && i < len(before.Content); i += 2 {
-		if key := before.Content[i].Value; child(after, key) == nil {
+		if key := before.Content[i].Value; manifest.Field(after, key) == nil {
 			keys = append(keys, "spec."+key)
 		}
 	}
@@ -171,61 +167,4 @@ func placeOf(f tree.File) diag.Place {
 		return diag.Place{File: f.Path}
 	}
 	return diag.Place{Source: f.Origin.Source, File: f.Origin.Path}
-}
-
-// parseDocuments returns the document nodes of data that are not empty.
-func parseDocuments(data []byte) ([]*yaml.Node, error) {
-	data, err := manifest.Text(data)
-	if err != nil {
-		return nil, err
-	}
-	var docs []*yaml.Node
-	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
-		doc := new(yaml.Node)
-		switch err := decoder.Decode(doc); {
-		case errors.Is(err, io.EOF):
-			return docs, nil
-		case err != nil && strings.Contains(err.Error(), "unknown anchor"):
-			// The parser quotes the alias, which may be a password.
-			return nil, errors.New("a value starts with * but names no anchor")
-		case err != nil:
-			if slip := manifest.FindSlip(data); slip != nil {
-				return nil, slip
-			}
-			return nil, err
-		case len(doc.Content) > 0 && doc.Content[0].ShortTag() != "!!null":
-			docs = append(docs, doc)
-		}
-	}
-}
-
-// document prints one document with no separator.
-func document(n *yaml.Node) ([]byte, error) {
-	data, err := stream(n)
-	return bytes.TrimPrefix(data, []byte("---\n")), err
-}
-
-// sequence returns nil for no items.
-func sequence(items ...*yaml.Node) *yaml.Node {
-	if len(items) == 0 {
-		return nil
-	}
-	return &yaml.Node{Kind: yaml.SequenceNode, Tag: "!!seq", Content: items}
-}
-
-// scalar returns the text that keys lead to, or "".
-func scalar(n *yaml.Node, keys ...string) string {
-	for _, key := range keys {
-		n = child(n, key)
-	}
-	if n == nil {
-		return ""
-	}
-	return n.Value
-}
-
-// sameValue compares data, and not comments, styles or the order of keys.
-func sameValue(a, b *yaml.Node) bool {
-	var x, y any
-	return a.Decode(&x) == nil && b.Decode(&y) == nil && reflect.DeepEqual(x, y)
 }

@@ -3,7 +3,6 @@ package render
 import (
 	"bytes"
 	"regexp"
-	"slices"
 	"strconv"
 
 	"go.yaml.in/yaml/v3"
@@ -38,6 +37,14 @@ func text(s string) *yaml.Node {
 	return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: s}
 }
 
+// sequence returns nil for no items.
+func sequence(items ...*yaml.Node) *yaml.Node {
+	if len(items) == 0 {
+		return nil
+	}
+	return &yaml.Node{Kind: yaml.SequenceNode, Tag: "!!seq", Content: items}
+}
+
 // flag returns nil for false.
 func flag(set bool) *yaml.Node {
 	if !set {
@@ -54,19 +61,6 @@ func object(apiVersion, kind, namespace, name string, body ...field) *yaml.Node 
 		{"kind", text(kind)},
 		{"metadata", mapping(field{"name", text(name)}, field{"namespace", text(namespace)})},
 	}, body...)...)
-}
-
-// child returns the value of key in a mapping, or nil.
-func child(n *yaml.Node, key string) *yaml.Node {
-	if n == nil || n.Kind != yaml.MappingNode {
-		return nil
-	}
-	for pair := range slices.Chunk(n.Content, 2) {
-		if pair[0].Value == key {
-			return pair[1]
-		}
-	}
-	return nil
 }
 
 // oldBoolRE matches what Kubernetes, which reads YAML 1.1, takes for a boolean.
@@ -97,4 +91,10 @@ func stream(documents ...*yaml.Node) ([]byte, error) {
 		}
 	}
 	return out.Bytes(), nil
+}
+
+// document prints one document with no separator.
+func document(n *yaml.Node) ([]byte, error) {
+	data, err := stream(n)
+	return bytes.TrimPrefix(data, []byte("---\n")), err
 }

@@ -61,7 +61,7 @@ func ParsePatches(file string, data []byte, limits limit.Limits) ([]Patch, error
 }
 
 func mergePatch(n *yaml.Node, at diag.Place) (kustomize.Patch, error) {
-	if scalar(n, "apiVersion") == "" || scalar(n, "kind") == "" || scalar(n, "metadata", "name") == "" {
+	if value(n, "apiVersion") == "" || value(n, "kind") == "" || value(n, "metadata", "name") == "" {
 		return kustomize.Patch{}, diag.Errorf(rulePatch, at, "this does not say which object it patches").Fix(patchRemedy)
 	}
 	data, err := document(n)
@@ -76,7 +76,7 @@ func listedPatch(n *yaml.Node, at diag.Place) (kustomize.Patch, error) {
 	}
 	return p, errors.Join(
 		onlyKeys(n, "the entry", at, "patch", "target"),
-		onlyKeys(child(n, "target"), "the target", at, "group", "version", "kind", "name", "namespace", "labelSelector", "annotationSelector"),
+		onlyKeys(manifest.Field(n, "target"), "the target", at, "group", "version", "kind", "name", "namespace", "labelSelector", "annotationSelector"),
 	)
 }
 

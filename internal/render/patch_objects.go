@@ -12,6 +12,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/kustomize"
 	"github.com/fluxpack/fluxpack/internal/limit"
+	"github.com/fluxpack/fluxpack/internal/manifest"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
@@ -33,7 +34,7 @@ func Built(files *tree.Tree, dir string, limits limit.Limits) (Objects, []diag.F
 	}
 	var warnings []diag.Finding
 	objects = slices.DeleteFunc(objects, func(o kustomize.Object) bool {
-		encrypted := scalar(o.Node.YNode(), "sops", "mac") != ""
+		encrypted := value(o.Node.YNode(), "sops", "mac") != ""
 		if encrypted {
 			warnings = append(warnings, diag.Warningf(ruleRender, at(o.File, o.Line), "%s %s is left out, because it is encrypted", o.Kind, o.Name).
 				Fix("if Flux needs it for its first sync, decrypt and apply it yourself"))
@@ -58,7 +59,7 @@ func (objects Objects) Stages() (install, sync Objects, err error) {
 	defined := map[string]bool{}
 	for _, o := range objects {
 		if n := o.Node.YNode(); o.Kind == "CustomResourceDefinition" {
-			defined[scalar(n, "spec", "group")+"/"+scalar(n, "spec", "names", "kind")] = true
+			defined[value(n, "spec", "group")+"/"+value(n, "spec", "names", "kind")] = true
 		}
 	}
 	for _, o := range objects {
@@ -96,23 +97,22 @@ func CheckBootstrap(files *tree.Tree, dir, version string, limits limit.Limits) 
 }
 
 // specFields lists what the newest CRDs have directly under spec.
-var specFields = map[string]string{
-	KindGit: "ignore include interval provider proxySecretRef recurseSubmodules ref secretRef serviceAccountName sparseCheckout suspend timeout url verify",
-	KindOCI: "certSecretRef ignore insecure interval layerSelector provider proxySecretRef ref secretRef serviceAccountName suspend timeout url verify",
-	KindBucket: "bucketName certSecretRef endpoint ignore insecure interval prefix provider proxySecretRef region secretRef " +
-		"serviceAccountName sts suspend timeout",
-	"Kustomization": "buildMetadata commonMetadata components decryption deletionPolicy dependsOn force healthCheckExprs healthChecks " +
-		"ignore ignoreMissingComponents images interval kubeConfig namePrefix nameSuffix patches path postBuild prune retryInterval " +
-		"serviceAccountName sourceRef suspend targetNamespace timeout wait",
+var specFields = map[string][]string{
+	KindGit: strings.Fields("ignore include interval provider proxySecretRef recurseSubmodules ref secretRef serviceAccountName sparseCheckout suspend timeout url verify"),
+	KindOCI: append(config.SourceKeys(), "url"),
+	KindBucket: strings.Fields("bucketName certSecretRef endpoint ignore insecure interval prefix provider proxySecretRef region secretRef " +
+		"serviceAccountName sts suspend timeout"),
+	"Kustomization": append(config.KustomizationKeys(), "path", "sourceRef"),
 }
 
+// checkSpecs passes over the kinds of other projects, several of which have a Bucket too.
 func (objects Objects) checkSpecs(version string) error {
 	var errs []error
 	for _, o := range objects {
-		if fields, ok := specFields[o.Kind]; ok {
-			spec := child(o.Node.YNode(), "spec")
+		if fields, ok := specFields[o.Kind]; ok && strings.Contains(o.APIVersion, ".toolkit.fluxcd.io/") {
+			spec := manifest.Field(o.Node.YNode(), "spec")
 			errs = append(errs,
-				onlyKeys(spec, "the spec of the patched "+o.Kind+" "+o.Name, diag.Place{}, strings.Fields(fields)...),
+				onlyKeys(spec, "the spec of the patched "+o.Kind+" "+o.Name, diag.Place{}, slices.Sorted(slices.Values(fields))...),
 				requireFields(version, o.Kind, spec, config.Spec{}))
 		}
 	}
@@ -122,7 +122,7 @@ func (objects Objects) checkSpecs(version string) error {
 // NamespaceOf returns the namespace of the first object of rendered content.
 func NamespaceOf(content []byte) string {
 	if docs, _ := parseDocuments(content); len(docs) > 0 {
-		return scalar(docs[0].Content[0], "metadata", "namespace")
+		return value(docs[0].Content[0], "metadata", "namespace")
 	}
 	return config.DefaultNamespace
 }

@@ -57,3 +57,12 @@ func TestPatchFileAsItWasSaved(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyFluxsOwnKindsAreHeldToItsFields(t *testing.T) {
+	for group, valid := range map[string]bool{"s3.example.com": true, "source.toolkit.fluxcd.io": false} {
+		bucket := "{apiVersion: " + group + "/v1, kind: Bucket, metadata: {name: b}, spec: {forProvider: {}}}"
+		if _, err := Patched([]byte(bucket), nil, "", limit.Limits{}); (err == nil) != valid {
+			t.Errorf("%s: got %v", group, err)
+		}
+	}
+}

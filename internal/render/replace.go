@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"io"
 	"path"
 	"slices"
 	"strings"
@@ -36,16 +35,12 @@ func Replace(files *tree.Tree, flux config.Flux) (*tree.Tree, []diag.Finding, er
 		objects, _ := parseObjects(f.Data)
 		var edits []edit
 		at := diag.Place{Source: f.Origin.Source, File: f.Origin.Path}
-		for _, o := range objects {
-			ref := sourceRefOf(o)
-			if ref == nil {
-				continue
-			}
-			own := cmp.Or(value(lookup(o, "metadata"), "namespace"), namespaceAround(files, f.Path), flux.Namespace)
-			named := config.SourceRef{Kind: value(ref, "kind"), Namespace: cmp.Or(value(ref, "namespace"), own), Name: value(ref, "name")}
+		namespace := cmp.Or(namespaceAround(files, f.Path), flux.Namespace)
+		refs, want := sourceRefs(objects, namespace)
+		for i, named := range want {
 			if slices.Contains(flux.Replaces, named) {
-				edits, at.Line = append(edits, repoint(ref, named, flux.Self())...), ref.Line
-				used[named] = true
+				edits, at.Line = append(edits, repoint(refs[i], named, flux.Self())...), refs[i].Line
+				used[named], want[i] = true, flux.Self()
 			} else if named != flux.Self() {
 				others = append(others, named)
 			}
@@ -54,11 +49,14 @@ func Replace(files *tree.Tree, flux config.Flux) (*tree.Tree, []diag.Finding, er
 			continue
 		}
 		data, ok := applyEdits(f.Data, edits)
+		// An edit may miss its value, or reach another sourceRef through an anchor.
+		edited, _ := parseObjects(data)
+		_, got := sourceRefs(edited, namespace)
 		switch {
 		case sops.IsEncrypted(f.Data):
 			errs = append(errs, diag.Errorf(ruleRender, at, "flux.replaces cannot edit an encrypted file, whose MAC covers every value").
 				Fix("move the Kustomization to a file of its own"))
-		case !ok || !sameButForSourceRefs(f.Data, data):
+		case !ok || !slices.Equal(got, want) || !sameButForSourceRefs(f.Data, data):
 			errs = append(errs, diag.Errorf(ruleRender, at, "flux.replaces cannot change this sourceRef alone").
 				Fix("write its kind and name as plain values that no alias shares"))
 		}
@@ -80,23 +78,16 @@ func Replace(files *tree.Tree, flux config.Flux) (*tree.Tree, []diag.Finding, er
 	return files, warnings, err
 }
 
-// parseObjects returns the documents of a file, and the items of those that are lists.
-func parseObjects(data []byte) ([]*yaml.Node, error) {
-	var objects []*yaml.Node
-	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
-		var doc yaml.Node
-		if err := decoder.Decode(&doc); errors.Is(err, io.EOF) {
-			return objects, nil
-		} else if err != nil {
-			return nil, err
-		}
-		root := doc.Content[0]
-		if items := lookup(root, "items"); items != nil && strings.HasSuffix(value(root, "kind"), "List") {
-			objects = append(objects, items.Content...)
-		} else {
-			objects = append(objects, root)
+// sourceRefs returns the sourceRef of each Flux Kustomization among objects, and
+// the source that it names. namespace is that of an object that sets none.
+func sourceRefs(objects []*yaml.Node, namespace string) (refs []*yaml.Node, named []config.SourceRef) {
+	for _, o := range objects {
+		if ref := sourceRefOf(o); ref != nil {
+			in := cmp.Or(value(ref, "namespace"), value(o, "metadata", "namespace"), namespace)
+			refs, named = append(refs, ref), append(named, config.SourceRef{Kind: value(ref, "kind"), Namespace: in, Name: value(ref, "name")})
 		}
 	}
+	return refs, named
 }
 
 // sourceRefOf returns nil unless o is a Flux Kustomization with a sourceRef.
@@ -105,26 +96,6 @@ func sourceRefOf(o *yaml.Node) *yaml.Node {
 		return nil
 	}
 	return lookup(lookup(o, "spec"), "sourceRef")
-}
-
-// lookup is child through aliases and one level of merge keys.
-func lookup(n *yaml.Node, key string) *yaml.Node {
-	n = unalias(n)
-	return unalias(cmp.Or(child(n, key), child(unalias(child(n, "<<")), key)))
-}
-
-func unalias(n *yaml.Node) *yaml.Node {
-	if n != nil && n.Kind == yaml.AliasNode {
-		return n.Alias
-	}
-	return n
-}
-
-func value(n *yaml.Node, key string) string {
-	if v := lookup(n, key); v != nil {
-		return v.Value
-	}
-	return ""
 }
 
 // namespaceAround returns the namespace that the nearest kustomization above a file sets.

@@ -43,6 +43,15 @@ func TestReplaceChangesNoOtherByte(t *testing.T) {
 			"# pasted\u2028\nspec:\r  sourceRef: {kind: GitRepository, name: flux-system}\n\n",
 			"# pasted\u2028\nspec:\r  sourceRef: {kind: OCIRepository, name: fleet}\n\n",
 		},
+		"merged list": {
+			"spec: {sourceRef: {<<: [{kind: GitRepository}, {<<: {name: flux-system}}]}}\n",
+			"spec: {sourceRef: {<<: [{kind: OCIRepository}, {<<: {name: fleet}}]}}\n",
+		},
+		"merge of itself":           {"spec: &s {<<: *s}\n", "spec: &s {<<: *s}\n"},
+		"anchor named as its value": {"spec: {sourceRef: {kind: GitRepository, name: &flux-system flux-system}}\n", refused},
+		"anchor shared with another source": {
+			"spec: {sourceRef: {kind: &k GitRepository, name: flux-system}}\n---\n" + head + "spec: {sourceRef: {kind: *k, name: team}}\n", refused,
+		},
 		"shared anchor": {"spec: {sourceRef: {kind: GitRepository, name: &n flux-system}, targetNamespace: *n}\n", refused},
 	} {
 		files, err := tree.New([]tree.File{{Path: "ks.yaml", Data: []byte("\ufeff" + head + tc.in)}})

@@ -10,6 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/manifest"
 )
 
 const ruleRender = "render"
@@ -98,8 +99,8 @@ func (s Source) spec() *yaml.Node {
 
 func (k Kustomization) spec(source Source) *yaml.Node {
 	var decryption *yaml.Node
-	switch written := child(k.Spec.Node(), "decryption"); {
-	case k.Decrypt && child(written, "serviceAccountName") == nil:
+	switch written := manifest.Field(k.Spec.Node(), "decryption"); {
+	case k.Decrypt && manifest.Field(written, "serviceAccountName") == nil:
 		decryption = mapping(field{"provider", text("sops")}, field{"secretRef", named("sops-age")})
 	case written != nil: // a service account means a cloud's key service, which needs no Secret
 		decryption = mapping(field{"provider", text("sops")})

@@ -33,11 +33,10 @@ type Remote struct {
 }
 
 var (
-	scpRE      = regexp.MustCompile(`^([\w.-]+@[\w.-]+|[\w-]+\.[\w.-]+):/?([^@/][^@]*)$`)
-	commitRE   = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
-	badRefRE   = regexp.MustCompile(`[[:cntrl:] ~^:?*\[\\]|\.\.|^/|/$`)
-	minutesRE  = regexp.MustCompile(`^\d+$`)
-	durationRE = regexp.MustCompile(`^(\d+(\.\d+)?(ms|s|m|h))+$`)
+	scpRE     = regexp.MustCompile(`^([\w.-]+@[\w.-]+|[\w-]+\.[\w.-]+):/?([^@/][^@]*)$`)
+	commitRE  = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
+	badRefRE  = regexp.MustCompile(`[[:cntrl:] ~^:?*\[\\]|\.\.|^/|/$`)
+	minutesRE = regexp.MustCompile(`^\d+$`)
 )
 
 func invalidf(format string, args ...any) *diag.Error {
@@ -60,7 +59,7 @@ func (r Remote) Sync() (Sync, []diag.Finding, error) {
 		source.Interval += "m"
 	}
 	errs := []error{checkNames(r.Name, r.Namespace)}
-	if d, err := time.ParseDuration(source.Interval); r.Interval != "" && (err != nil || d <= 0 || !durationRE.MatchString(source.Interval)) {
+	if d, err := time.ParseDuration(source.Interval); r.Interval != "" && (err != nil || d <= 0 || !config.IsDuration(source.Interval)) {
 		errs = append(errs, invalidf("--interval %q is not a time above zero", r.Interval).Fix("write it as in 30s, 5m or 1h"))
 	}
 	if r.SecretRef != "" && !isSecretName(r.SecretRef) {
@@ -97,14 +96,14 @@ func (r Remote) Sync() (Sync, []diag.Finding, error) {
 func checkNames(name, namespace string) error {
 	var errs []error
 	if !config.IsObjectName(name) {
-		errs = append(errs, invalidf("--name %q cannot name a Flux object", name).Fix("use at most 63 lower-case letters, digits, '-' and '.'"))
+		errs = append(errs, invalidf("--name %q cannot name a Flux object", name).Fix(config.ObjectNameRemedy))
 	}
 	return errors.Join(append(errs, checkNamespace(namespace))...)
 }
 
 func checkNamespace(namespace string) error {
 	if !config.IsNamespace(namespace) {
-		return invalidf("--namespace %q cannot name a namespace", namespace).Fix("use at most 63 lower-case letters, digits and '-'")
+		return invalidf("--namespace %q cannot name a namespace", namespace).Fix(config.NamespaceRemedy)
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/manifest"
 )
 
 // stableSince is the minor version of Flux 2 that first served each kind as v1.
@@ -53,11 +54,8 @@ var newerFields = []struct {
 func requireFields(version, kind string, spec *yaml.Node, written config.Spec) error {
 	var errs []error
 	for _, f := range newerFields {
-		keys, n := strings.Split(f.field, "."), spec
-		for _, key := range keys {
-			n = child(n, key)
-		}
-		if f.kind == kind && n != nil && config.FluxBefore(version, f.since) {
+		keys := strings.Split(f.field, ".")
+		if f.kind == kind && manifest.Field(spec, keys...) != nil && config.FluxBefore(version, f.since) {
 			errs = append(errs, diag.Errorf(ruleRender, written.Of(keys[0]), "the %s of Flux %s has no field %s", kind, version, f.field).
 				Fix("remove it, or use Flux 2.%d or later", f.since))
 		}

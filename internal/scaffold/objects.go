@@ -1,11 +1,8 @@
 package scaffold
 
 import (
-	"bytes"
 	"path"
 	"strings"
-
-	"go.yaml.in/yaml/v3"
 
 	"github.com/fluxpack/fluxpack/internal/manifest"
 )
@@ -45,12 +42,8 @@ func (s *survey) objects(name string) []object {
 		return objects
 	}
 	f, _ := s.files.File(name)
-	decoder := yaml.NewDecoder(bytes.NewReader(f.Data))
-	for {
-		var document yaml.Node
-		if decoder.Decode(&document) != nil {
-			break
-		}
+	documents, _, _ := s.limits.Documents(f.Data) // faults are for the check to report
+	for _, document := range documents {
 		var o object
 		_ = document.Decode(&o) // other kinds give these fields other types
 		if o.Kind != "" {

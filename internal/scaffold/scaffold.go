@@ -9,13 +9,11 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
-
-// DefaultURL is the prefix of each artifact's address unless Options has one.
-const DefaultURL = "oci://${REGISTRY:-registry.example.com}"
 
 const ruleInit = "init"
 
@@ -81,7 +79,7 @@ func Propose(files tree.Reader, opts Options) (*Proposal, error) {
 		return nil, diag.Errorf(ruleInit, diag.Place{}, "found no Flux cluster directory, kustomization or YAML file of Kubernetes objects%s", detail).
 			Fix("name the directory that holds the manifests, and see that no .sourceignore hides them")
 	}
-	text, err := render(p.entries, strings.TrimRight(cmp.Or(opts.URL, DefaultURL), "/"))
+	text, err := render(p.entries, strings.TrimRight(cmp.Or(opts.URL, config.DefaultURLPrefix), "/"))
 	if err != nil {
 		return nil, err
 	}

@@ -128,7 +128,7 @@ func (s *survey) has(name string) bool {
 }
 
 func (s *survey) isKustomization(dir string) bool {
-	return slices.ContainsFunc(manifest.KustomizationNames(), func(name string) bool { return s.has(path.Join(dir, name)) })
+	return len(manifest.KustomizationsIn(s.files, dir)) > 0
 }
 
 func (s *survey) isChart(dir string) bool { return s.has(path.Join(dir, "Chart.yaml")) }

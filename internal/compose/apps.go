@@ -104,3 +104,34 @@ func (a *apps) dirs(t *tree.Tree, known kustomizations) ([]string, []diag.Findin
 	}
 	return slices.Sorted(maps.Keys(found)), warnings
 }
+
+// defaultPaths merges the overlays and the sorted app directories in include order.
+func defaultPaths(overlays []overlay, appDirs []string) []Path {
+	var paths []Path
+	listed := map[string]bool{}
+	add := func(dir string) {
+		if !listed[dir] {
+			listed[dir] = true
+			paths = append(paths, Path{Dir: dir, Literal: slices.ContainsFunc(overlays, func(o overlay) bool { return o.dir == dir })})
+		}
+	}
+	for _, o := range overlays {
+		earlier := map[string]bool{}
+		for _, name := range slices.Concat(o.after.made, o.after.left) {
+			earlier[name] = true
+			for dir := range parents(name) {
+				earlier[dir] = true
+			}
+		}
+		for _, dir := range appDirs {
+			if earlier[dir] {
+				add(dir)
+			}
+		}
+		add(o.dir)
+	}
+	for _, dir := range appDirs {
+		add(dir)
+	}
+	return paths
+}

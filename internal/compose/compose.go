@@ -25,12 +25,13 @@ import (
 // The rules of this package's findings.
 const (
 	ruleArchive     = "archive"
-	ruleConfig      = "config"
+	ruleConfig      = config.Rule
 	ruleConflict    = "conflict"
 	ruleEmpty       = "empty"
 	ruleEncoding    = "encoding"
 	ruleFileName    = "file-name"
 	ruleGitIgnored  = "git-ignored"
+	ruleLFSPointer  = "lfs-pointer"
 	ruleMissingPath = "missing-path"
 	ruleNestedPath  = "nested-path"
 	ruleReference   = "reference"
@@ -38,6 +39,7 @@ const (
 	ruleSplit       = "split"
 	ruleSymlink     = "symlink"
 	ruleUnreached   = "unreached"
+	ruleUnreadable  = "unreadable"
 	ruleUnsupported = "unsupported-file"
 	ruleVendor      = "vendor"
 )
@@ -85,14 +87,26 @@ type part struct {
 // or at a reference. Only an artifact with remotes to vendor uses remotes,
 // and only one with sync or bootstrap includes uses generate.
 func Compose(a config.Artifact, sources map[string]*Source, remotes Remotes, generate Generator, limits limit.Limits) (*Result, error) {
-	r, err := compose(a, sources, remotes, generate, limits, nil)
+	c := composer{artifact: a, sources: sources, remotes: remotes, generate: generate, laid: newLayout(limits)}
+	r, err := c.compose()
 	return r, hintAtForms(err)
 }
 
+// composer builds one artifact.
+type composer struct {
+	artifact config.Artifact
+	sources  map[string]*Source
+	remotes  Remotes
+	generate Generator
+	laid     *layout
+	// stay has the files that no split may move. It is nil on the first attempt.
+	stay map[string]bool
+}
+
 // compose starts over, once, if it finds files that a split should have let stay.
-func compose(a config.Artifact, sources map[string]*Source, remotes Remotes, generate Generator, limits limit.Limits, stay map[string]bool) (*Result, error) {
-	r := &Result{Hidden: map[string]ignore.Rule{}, Limits: limits}
-	laid := newLayout(limits)
+func (c *composer) compose() (*Result, error) {
+	a, laid := c.artifact, c.laid
+	r := &Result{Hidden: map[string]ignore.Rule{}, Limits: laid.limits}
 	var found apps
 	var overlays []overlay
 	var errs []error
@@ -101,7 +115,7 @@ func compose(a config.Artifact, sources map[string]*Source, remotes Remotes, gen
 			overlays = append(overlays, overlay{dir: inc.ToPath, after: found, isBootstrap: true})
 			continue
 		}
-		p, err := include(a, inc, sources, laid, generate, stay)
+		p, err := c.include(inc)
 		if err == nil {
 			err = diag.Locate(laid.add(p.files, inc.OnConflict), inc.Of("toPath"))
 		}
@@ -125,11 +139,12 @@ func compose(a config.Artifact, sources map[string]*Source, remotes Remotes, gen
 	if err := errors.Join(errs...); err != nil {
 		return nil, err
 	}
-	if moved := found.wronglyMoved(laid); len(moved) > 0 && stay == nil {
-		return compose(a, sources, remotes, generate, limits, moved)
+	if moved := found.wronglyMoved(laid); len(moved) > 0 && c.stay == nil {
+		c.laid, c.stay = newLayout(laid.limits), moved
+		return c.compose()
 	}
 	if inc := a.Bootstrap(); inc != nil {
-		if err := r.layBootstrap(*inc, laid, generate); err != nil {
+		if err := r.layBootstrap(*inc, laid, c.generate); err != nil {
 			return nil, err
 		}
 	}
@@ -148,7 +163,7 @@ func compose(a config.Artifact, sources map[string]*Source, remotes Remotes, gen
 	}
 	// After the paths, so that no pattern matches a copy.
 	overlays = slices.DeleteFunc(overlays, func(o overlay) bool { return o.isBootstrap })
-	if err := r.vendor(a, overlays, laid, sources, remotes); err != nil {
+	if err := c.vendor(r, overlays); err != nil {
 		return nil, err
 	}
 	if r.Files, err = ignore.Keep(r.Files); err != nil {
@@ -159,18 +174,18 @@ func compose(a config.Artifact, sources map[string]*Source, remotes Remotes, gen
 }
 
 // include takes one include from its source to its files' paths in the artifact.
-func include(a config.Artifact, inc config.Include, sources map[string]*Source, laid *layout, generate Generator, stay map[string]bool) (*part, error) {
+func (c *composer) include(inc config.Include) (*part, error) {
 	if inc.Sync != nil {
-		return includeSync(inc, generate)
+		return includeSync(inc, c.generate)
 	}
-	src, ok := sources[inc.Source]
+	src, ok := c.sources[inc.Source]
 	if !ok {
 		return nil, diag.Errorf(ruleConfig, inc.Of("source"), "there is no source named %q", inc.Source)
 	}
 	if inc.Overlay != "" {
-		return includeOverlay(a, inc, sources, laid)
+		return c.includeOverlay(inc, src)
 	}
-	p, err := gather(src, inc, a.Check.AllowEmpty)
+	p, err := gather(src, inc, c.artifact.Check.AllowEmpty)
 	if err != nil {
 		return nil, diag.Locate(err, inc.Of("fromPath"))
 	}
@@ -178,11 +193,11 @@ func include(a config.Artifact, inc config.Include, sources map[string]*Source, 
 	if err := p.moveTo(inc.ToPath); err != nil {
 		return nil, diag.Locate(err, inc.Of("fromPath"))
 	}
-	if err := p.convertUTF16(laid.limits); err != nil {
+	if err := p.convertUTF16(c.laid.limits); err != nil {
 		return nil, diag.Locate(err, inc.Of("fromPath"))
 	}
 	if inc.Split.Enabled && len(p.files) > 0 {
-		if err := p.split(inc, stay, laid.limits); err != nil {
+		if err := p.split(inc, c.stay, c.laid.limits); err != nil {
 			return nil, diag.Locate(err, inc.Of("split"))
 		}
 	}

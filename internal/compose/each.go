@@ -32,7 +32,7 @@ func Matches(src *Source, each config.Each) ([]pattern.Captures, error) {
 	}
 
 	asked := fmt.Sprintf("each %q", each.Match)
-	root, err := src.lookup(startOf(glob))
+	root, err := src.lookup(glob.Prefix())
 	if err != nil {
 		return nil, hintAtForms(diag.Locate(src.explainLookup(asked, err), at))
 	}

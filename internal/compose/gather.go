@@ -40,7 +40,7 @@ func gather(src *Source, inc config.Include, allowEmpty bool) (*part, error) {
 	g.extra, g.warnings = ignore.Parse(inc.Ignore, cmp.Or(inc.Of("ignore"), diag.Place{File: "the command line"}))
 	g.used = make([]bool, len(g.extra))
 
-	g.root, err = src.lookup(startOf(from))
+	g.root, err = src.lookup(from.Prefix())
 	if _, absent := errors.AsType[*absentError](err); absent && inc.Optional {
 		return &part{}, nil
 	}
@@ -79,14 +79,6 @@ func gather(src *Source, inc config.Include, allowEmpty bool) (*part, error) {
 	}
 	p.warnings = g.warnings
 	return p, err
-}
-
-// startOf returns the path at which a search for p begins.
-func startOf(p *pattern.Pattern) string {
-	if name, ok := p.Literal(); ok {
-		return name
-	}
-	return p.Prefix()
 }
 
 // rename applies `as`.
@@ -147,22 +139,6 @@ func (g *gatherer) noFiles(allowEmpty bool) error {
 }
 
 func negation(name string) string { return "!/" + ignore.Escape(name) }
-
-// explainLookup turns an error of lookup into one about what was asked for.
-func (s *Source) explainLookup(asked string, err error) error {
-	switch e := err.(type) { //nolint:errorlint // a link's error that wraps one of these explains itself
-	case *absentError:
-		missing := diag.Errorf(ruleMissingPath, diag.Place{}, "%s is not in %s: %w", asked, s, e)
-		if near := s.nearest(e); near != "" {
-			return missing.Fix("did you mean %q?", near)
-		}
-		return missing.Fix("correct the path, which starts at the source's root")
-	case *barredError:
-		return diag.Errorf(ruleMissingPath, diag.Place{}, "%s cannot be read from %s: %w", asked, s, e).
-			Fix("name the original files, and keep the output of builds apart from them")
-	}
-	return err
-}
 
 // warnUnusedRules leaves the include's fromPath out of its message, so that the
 // artifacts of one `each` repeat a single warning.

@@ -99,7 +99,9 @@ func (l *layout) remove(name string) {
 	l.size -= int64(len(l.files[name].Data))
 	delete(l.files, name)
 	for dir := range parents(name) {
-		l.dirs[dir]--
+		if l.dirs[dir]--; l.dirs[dir] == 0 {
+			delete(l.dirs, dir)
+		}
 	}
 }
 

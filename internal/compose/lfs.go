@@ -7,11 +7,8 @@ import (
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
-const (
-	ruleLFSPointer = "lfs-pointer"
-	// maxPointerSize is the bound that the Git LFS specification sets.
-	maxPointerSize = 1024
-)
+// maxPointerSize is the bound that the Git LFS specification sets.
+const maxPointerSize = 1024
 
 var pointerRE = regexp.MustCompile(`\Aversion https://(git-lfs|hawser)\.github\.com/spec/v1\r?\n(ext-.*\n)*oid sha256:[0-9a-f]{64}\r?\nsize \d+\s*\z`)
 

@@ -10,10 +10,6 @@ import (
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
-// outputMarker is the file that a build leaves with its output. Each line names
-// a directory beside it, or is "." for the directory that holds it.
-const outputMarker = tree.OutputMarker
-
 // barredError is a path that no pattern and no link brings into an artifact.
 type barredError struct {
 	path string
@@ -69,14 +65,14 @@ func (l *listing) barred() error {
 }
 
 func earlierOutput(name, markerDir string) error {
-	return &barredError{name, fmt.Sprintf("the output of an earlier build (see %s)", path.Join(markerDir, outputMarker))}
+	return &barredError{name, fmt.Sprintf("the output of an earlier build (see %s)", path.Join(markerDir, tree.OutputMarker))}
 }
 
 func (s *Source) readOutputs(l *listing) (map[string]bool, error) {
-	if e, ok := l.find(outputMarker); !ok || e.Kind != tree.KindFile || s.unfiltered {
+	if e, ok := l.find(tree.OutputMarker); !ok || e.Kind != tree.KindFile || s.unfiltered {
 		return nil, nil
 	}
-	lines, err := s.readLines(path.Join(l.dir, outputMarker))
+	lines, err := s.readLines(path.Join(l.dir, tree.OutputMarker))
 	outputs := map[string]bool{}
 	for _, line := range lines {
 		if line = strings.TrimSpace(line); !strings.HasPrefix(line, "#") {

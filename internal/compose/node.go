@@ -166,3 +166,19 @@ func (s *Source) nearest(absent *absentError) string {
 	}
 	return path.Join(absent.last.path, near, path.Join(absent.rest[1:]...))
 }
+
+// explainLookup turns an error of lookup into one about what was asked for.
+func (s *Source) explainLookup(asked string, err error) error {
+	switch e := err.(type) { //nolint:errorlint // a link's error that wraps one of these explains itself
+	case *absentError:
+		missing := diag.Errorf(ruleMissingPath, diag.Place{}, "%s is not in %s: %w", asked, s, e)
+		if near := s.nearest(e); near != "" {
+			return missing.Fix("did you mean %q?", near)
+		}
+		return missing.Fix("correct the path, which starts at the source's root")
+	case *barredError:
+		return diag.Errorf(ruleMissingPath, diag.Place{}, "%s cannot be read from %s: %w", asked, s, e).
+			Fix("name the original files, and keep the output of builds apart from them")
+	}
+	return err
+}

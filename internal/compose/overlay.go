@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"slices"
 
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/diag"
@@ -25,15 +24,14 @@ type overlay struct {
 }
 
 // includeOverlay takes a kustomization and the local files that it needs, unless
-// laid has them. Remote references stay as they are until the artifact is complete.
-func includeOverlay(a config.Artifact, inc config.Include, sources map[string]*Source, laid *layout) (*part, error) {
+// c.laid has them. Remote references stay as they are until the artifact is complete.
+func (c *composer) includeOverlay(inc config.Include, src *Source) (*part, error) {
 	at, asked := inc.Of("overlay"), fmt.Sprintf("overlay %q", inc.Overlay)
-	src := sources[inc.Source]
 	name, err := pattern.Parse(inc.Overlay)
 	if err != nil {
 		return nil, diag.Errorf(ruleConfig, at, "overlay: %w", err)
 	}
-	dir, err := src.lookup(startOf(name))
+	dir, err := src.lookup(name.Prefix())
 	if err != nil {
 		return nil, diag.Locate(src.explainLookup(asked, err), at)
 	}
@@ -46,14 +44,14 @@ func includeOverlay(a config.Artifact, inc config.Include, sources map[string]*S
 	if ignored := src.opts.GitIgnored; ignored != nil && dir.real != "." && ignored(dir.real, true) {
 		m.generated = dir.real
 	}
-	t, o := newTracer(laid, sources, m), &overlay{dir: path.Join(m.root, dir.path)}
+	t, o := newTracer(c.laid, c.sources, m), &overlay{dir: path.Join(m.root, dir.path)}
 	if err := t.enter(visit{dir: o.dir}, dir); errors.Is(err, errNoKustomization) {
 		return nil, diag.Errorf(ruleMissingPath, at, "%s in %s %w", asked, src, errNoKustomization).
 			Fix("use fromPath for a directory of plain manifests, or add a kustomization.yaml")
 	} else if err != nil {
 		return nil, diag.Locate(fmt.Errorf("%s: %w", asked, err), at)
 	}
-	o.followComponents(t, specFor(a, o.dir))
+	o.followComponents(t, specFor(c.artifact, o.dir))
 	if err := t.err(); err != nil {
 		return nil, err
 	}
@@ -110,35 +108,4 @@ func specFor(a config.Artifact, dir string) config.Spec {
 		}
 	}
 	return spec
-}
-
-// defaultPaths merges the overlays and the sorted app directories in include order.
-func defaultPaths(overlays []overlay, appDirs []string) []Path {
-	var paths []Path
-	listed := map[string]bool{}
-	add := func(dir string) {
-		if !listed[dir] {
-			listed[dir] = true
-			paths = append(paths, Path{Dir: dir, Literal: slices.ContainsFunc(overlays, func(o overlay) bool { return o.dir == dir })})
-		}
-	}
-	for _, o := range overlays {
-		earlier := map[string]bool{}
-		for _, name := range slices.Concat(o.after.made, o.after.left) {
-			earlier[name] = true
-			for dir := range parents(name) {
-				earlier[dir] = true
-			}
-		}
-		for _, dir := range appDirs {
-			if earlier[dir] {
-				add(dir)
-			}
-		}
-		add(o.dir)
-	}
-	for _, dir := range appDirs {
-		add(dir)
-	}
-	return paths
 }

@@ -17,8 +17,6 @@ import (
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
-const ruleUnreadable = "unreadable"
-
 // SourceOptions describe a source beyond its files.
 type SourceOptions struct {
 	// Name is the source's name in the config, or "" for the config's directory.
@@ -87,7 +85,7 @@ func placeOf(o tree.Origin) diag.Place { return diag.Place{Source: o.Source, Fil
 type listing struct {
 	dir     string
 	entries []tree.Entry
-	// outputs holds the lines of the directory's outputMarker.
+	// outputs holds the lines of the directory's tree.OutputMarker.
 	outputs map[string]bool
 }
 

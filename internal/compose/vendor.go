@@ -39,12 +39,13 @@ type vendorer struct {
 // vendor copies the remotes that the overlays reach, or with a.Vendor those of
 // every kustomization, into laid and r.Files. Each round handles the references
 // that the one before it brought.
-func (r *Result) vendor(a config.Artifact, overlays []overlay, laid *layout, sources map[string]*Source, remotes Remotes) error {
+func (c *composer) vendor(r *Result, overlays []overlay) error {
+	a, laid := c.artifact, c.laid
 	roots := vendorRoots(a, overlays, laid)
 	if len(roots) == 0 {
 		return nil
 	}
-	v := vendorer{laid: laid, remotes: remotes, sources: maps.Clone(sources), via: map[string][]string{}, pins: map[string]Pin{}}
+	v := vendorer{laid: laid, remotes: c.remotes, sources: maps.Clone(c.sources), via: map[string][]string{}, pins: map[string]Pin{}}
 	for {
 		t := newTracer(laid, v.sources, nil)
 		for _, dir := range roots {

@@ -2,6 +2,7 @@ package compose
 
 import (
 	"slices"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -114,16 +115,24 @@ func (w *walker) enter(dir *node, taken bool) error {
 	return err
 }
 
-// load reads the gathered files, and gives them their paths below base.
+// load reads the gathered files, and gives them their paths below base. It starts
+// no read after a fatal error: each would wait out the same dead remote.
 func (w *walker) load(base string) ([]tree.File, error) {
 	files := make([]tree.File, len(w.files))
 	errs := make([]error, len(w.files))
 	var group errgroup.Group
 	group.SetLimit(readers)
+	var fatal atomic.Bool
 	for i, n := range w.files {
+		if fatal.Load() {
+			break
+		}
 		files[i] = tree.File{Path: tree.Rel(base, n.path), Executable: n.executable, Origin: w.src.origin(n.real)}
 		group.Go(func() error {
 			files[i].Data, errs[i] = w.src.read(n.real)
+			if errs[i] != nil && isFatal(errs[i]) {
+				fatal.Store(true)
+			}
 			return errs[i]
 		})
 	}

@@ -185,6 +185,7 @@ linters:
             - github.com/fluxpack/fluxpack/internal/cache
             - github.com/fluxpack/fluxpack/internal/diag
             - github.com/fluxpack/fluxpack/internal/limit
+            - github.com/fluxpack/fluxpack/internal/ociref
             - github.com/fluxpack/fluxpack/internal/transport
             - github.com/fluxpack/fluxpack/internal/tree
           deny: *upward

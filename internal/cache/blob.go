@@ -7,13 +7,12 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 	"strings"
+
+	"github.com/fluxpack/fluxpack/internal/ociref"
 )
 
 const digestPrefix = "sha256:"
-
-var digestRE = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)
 
 // Put streams r into the cache and returns its digest, as in "sha256:…".
 // An error from r stays in the chain, and leaves nothing behind.
@@ -78,7 +77,7 @@ func (c *Cache) Read(digest string) ([]byte, error) {
 // also written to a sink.
 func (c *Cache) open(digest string, sink func(size int64) io.Writer) (*os.File, error) {
 	// Digests come from servers and lock files, and become file names here.
-	if !digestRE.MatchString(digest) {
+	if ociref.CheckDigest(digest) != nil {
 		return nil, fmt.Errorf("%q is no SHA-256 digest: %w", digest, ErrMiss)
 	}
 	name := strings.TrimPrefix(digest, digestPrefix)

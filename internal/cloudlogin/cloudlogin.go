@@ -12,7 +12,6 @@ import (
 	"os"
 	"regexp"
 	"strings"
-	"unicode"
 
 	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/registry"
@@ -80,20 +79,9 @@ var (
 // the response may repeat the request.
 func quote(err error, secrets ...string) string {
 	const maxRunes = 600
-	text := err.Error()
 	for _, name := range secretVariables {
 		secrets = append(secrets, os.Getenv(name))
 	}
-	for _, secret := range secrets {
-		if secret != "" {
-			text = strings.ReplaceAll(text, secret, "***")
-		}
-	}
-	text = strings.ReplaceAll(transport.Scrub(errors.New(text)).Error(), strings.Repeat("-", 80), "")
-	text = tokenRE.ReplaceAllString(text, "***")
-	text = strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }), " ")
-	if runes := []rune(text); len(runes) > maxRunes {
-		return string(runes[:maxRunes]) + "…"
-	}
-	return text
+	text := strings.ReplaceAll(transport.Mask(err.Error(), secrets...), strings.Repeat("-", 80), "")
+	return transport.OneLine(tokenRE.ReplaceAllString(text, "***"), maxRunes)
 }

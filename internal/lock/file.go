@@ -16,6 +16,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/manifest"
+	"github.com/fluxpack/fluxpack/internal/ociref"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
 )
 
@@ -41,10 +42,7 @@ func PathFor(configFile string) string {
 	return strings.TrimSuffix(configFile, filepath.Ext(configFile)) + ".lock"
 }
 
-var (
-	commitRE = regexp.MustCompile(`^([0-9a-f]{40})?$`)
-	digestRE = regexp.MustCompile(`^(sha256:[0-9a-f]{64})?$`)
-)
+var commitRE = regexp.MustCompile(`^([0-9a-f]{40})?$`)
 
 // Read returns the lock in file, or nil when there is none.
 func Read(file string, limits limit.Limits) (*Lock, error) {
@@ -85,7 +83,7 @@ func Read(file string, limits limit.Limits) (*Lock, error) {
 		if _, twice := l.pinned[e.Key]; twice {
 			return nil, diag.Errorf(rule, at, "%s is pinned twice", e.Key).Fix("remove one of the two entries")
 		}
-		if e.Commit+e.Digest == "" || !commitRE.MatchString(e.Commit) || !digestRE.MatchString(e.Digest) {
+		if e.Commit+e.Digest == "" || !commitRE.MatchString(e.Commit) || e.Digest != "" && ociref.CheckDigest(e.Digest) != nil {
 			return nil, diag.Errorf(rule, at, "the pin of %s has no whole commit or digest", e.Key).Fix(remedy)
 		}
 		l.pinned[e.Key] = e.Pin

@@ -31,7 +31,7 @@ func (c *Client) Blob(ctx context.Context, repo ociref.Repository, blob v1.Descr
 		if size := int64(len(got.body)); size != blob.Size {
 			return fmt.Errorf("got %d of %d bytes", size, blob.Size)
 		}
-		if digest := digestOf(got.body); digest != want {
+		if digest := ociref.DigestOf(got.body); digest != want {
 			return fmt.Errorf("the bytes have digest %s", digest)
 		}
 		return nil

@@ -152,6 +152,19 @@ func TestTagsFollowPages(t *testing.T) {
 	wantError(t, err, remote, "bad link")
 }
 
+func TestNextPageInAHeaderOfItsOwn(t *testing.T) {
+	reg := registrytest.Start(t, registrytest.WithHook(registrytest.When(pathHas("/tags/"), func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
+		w.Header().Add("Link", `</v2/app/tags/list>; rel="first"`)
+		if r.FormValue("last") == "" {
+			w.Header().Add("Link", `</v2/app/tags/list?last=1>; rel="next"`)
+		}
+		_, _ = fmt.Fprintf(w, `{"tags": ["v%s"]}`, r.FormValue("last"))
+	})))
+	if got, err := connect(reg, "", registry.Host{}).Tags(t.Context(), reg.Repository("app")); err != nil || !slices.Equal(got, []string{"v", "v1"}) {
+		t.Errorf("got %v, %v", got, err)
+	}
+}
+
 func TestRedirectedWriteIsNoSuccess(t *testing.T) {
 	isTagging := func(r *http.Request) bool { return r.Method == http.MethodPut && pathHas("/manifests/")(r) }
 	reg := registrytest.Start(t, registrytest.WithHook(registrytest.When(isTagging, func(w http.ResponseWriter, r *http.Request, _ http.Handler) {

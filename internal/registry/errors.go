@@ -9,7 +9,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 
 	ggcr "github.com/google/go-containerregistry/pkg/v1/remote/transport"
 
@@ -160,16 +159,6 @@ var authorizationRE = regexp.MustCompile(`\b(Basic|Bearer) [\w.~+/=-]{12,}`)
 // credentials that it may have echoed.
 func (s *session) quote(text string) string {
 	const maxRunes = 300
-	for _, secret := range s.currentLogin().secrets() {
-		if secret != "" {
-			text = strings.ReplaceAll(text, secret, "***")
-		}
-	}
-	text = authorizationRE.ReplaceAllString(text, "$1 ***")
-	text = transport.Scrub(errors.New(text)).Error()
-	text = strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }), " ")
-	if runes := []rune(text); len(runes) > maxRunes {
-		return string(runes[:maxRunes]) + "…"
-	}
-	return text
+	text = transport.Mask(text, s.currentLogin().secrets()...)
+	return transport.OneLine(authorizationRE.ReplaceAllString(text, "$1 ***"), maxRunes)
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -106,7 +105,7 @@ func parseManifest(got *reply, want string) (*Manifest, error) {
 		return nil, errors.New("the answer is not a manifest")
 	}
 	served, _, _ := mime.ParseMediaType(got.header.Get("Content-Type"))
-	m := &Manifest{Raw: got.body, Digest: digestOf(got.body), MediaType: served}
+	m := &Manifest{Raw: got.body, Digest: ociref.DigestOf(got.body), MediaType: served}
 	if kind := types.MediaType(served); !kind.IsImage() && !kind.IsIndex() {
 		m.MediaType = cmp.Or(head.MediaType, served)
 	}
@@ -165,7 +164,7 @@ func (c *Client) PutManifest(ctx context.Context, ref ociref.Ref, mediaType stri
 	}
 	r := s.manifestRequest(http.MethodPut, ref, write)
 	r.contentType, r.body = mediaType, raw
-	digest := digestOf(raw)
+	digest := ociref.DigestOf(raw)
 	got, err := s.call(ctx, r)
 	if err == nil {
 		if stored := got.header.Get(digestHeader); ociref.CheckDigest(stored) == nil && stored != digest {
@@ -201,5 +200,3 @@ func isImmutable(e *answerError) bool {
 	return hasStatus(e, http.StatusConflict, http.StatusPreconditionFailed) || hasCode(e, ggcr.TagInvalidErrorCode) ||
 		strings.Contains(text, "immutab") || strings.Contains(text, "overwrit")
 }
-
-func digestOf(data []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(data)) }

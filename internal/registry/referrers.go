@@ -72,9 +72,7 @@ func (c *Client) askReferrers(ctx context.Context, repo ociref.Repository, diges
 		method: http.MethodGet, url: s.url(s.repository(repo.Path) + "/referrers/" + digest),
 		repo: repo.Path, action: "list the referrers of " + repo.Path + "@" + digest, accept: indexType,
 	}
-	for seen := map[string]bool{}; !seen[r.url.String()]; {
-		first := len(seen) == 0
-		seen[r.url.String()] = true
+	err = s.pages(r, func(r request, first bool) (*reply, error) {
 		var page v1.IndexManifest
 		got, err := s.fetch(ctx, r, maxManifestSize, func(got *reply) error {
 			if served, _, _ := mime.ParseMediaType(got.header.Get("Content-Type")); first && served != indexType {
@@ -84,21 +82,16 @@ func (c *Client) askReferrers(ctx context.Context, repo ociref.Repository, diges
 			return json.Unmarshal(got.body, &page)
 		})
 		if first && (lacksEndpoint(err) || err == nil && !supported) {
-			return nil, false, nil
-		}
-		if err != nil {
-			return nil, false, err
+			supported = false
+			return nil, nil
 		}
 		listed = append(listed, page.Manifests...)
-		link := nextLinkRE.FindStringSubmatch(got.header.Get("Link"))
-		if link == nil {
-			return listed, true, nil
-		}
-		if r.url, err = got.url.Parse(link[1]); err != nil || !s.isOwn(r.url) {
-			break
-		}
+		return got, err
+	})
+	if err != nil {
+		return nil, false, err
 	}
-	return nil, false, diag.Remotef("cannot %s: registry %s gave a bad link to the next page", r.action, s.host)
+	return listed, supported, nil
 }
 
 func lacksEndpoint(err error) bool {
@@ -159,7 +152,7 @@ func (m *Manifest) Descriptor() v1.Descriptor {
 	_ = json.Unmarshal(m.Raw, &parsed) // a malformed one has no type and no annotations
 	return v1.Descriptor{
 		MediaType: types.MediaType(m.MediaType), Size: int64(len(m.Raw)),
-		Digest:       v1.Hash{Algorithm: "sha256", Hex: strings.TrimPrefix(digestOf(m.Raw), "sha256:")},
+		Digest:       v1.Hash{Algorithm: "sha256", Hex: strings.TrimPrefix(ociref.DigestOf(m.Raw), "sha256:")},
 		ArtifactType: cmp.Or(parsed.ArtifactType, string(parsed.Config.MediaType)), Annotations: parsed.Annotations,
 	}
 }

@@ -14,7 +14,6 @@ import (
 )
 
 const (
-	maxRedirects = 10
 	// maxRenewals allows for a new token that expires before its first use.
 	maxRenewals = 2
 	// maxPrealloc bounds the memory that a size alone, without the bytes, can claim.
@@ -49,7 +48,7 @@ func (s *session) try(ctx context.Context, r request) (*http.Response, error) {
 			return resp, nil
 		}
 		answer := readAnswer(resp)
-		drain(resp)
+		transport.Drain(resp)
 		if resp.StatusCode != http.StatusUnauthorized || !s.isOwn(resp.Request.URL) || renewals == maxRenewals {
 			return nil, s.refusal(r.action, answer)
 		}
@@ -83,7 +82,7 @@ func (s *session) send(ctx context.Context, r request, authorization string) (*h
 	}
 	sign(req)
 	client := http.Client{Transport: s, CheckRedirect: func(next *http.Request, via []*http.Request) error {
-		if len(via) >= maxRedirects {
+		if len(via) >= transport.MaxRedirects {
 			return errors.New("too many redirects")
 		}
 		if next.Method != r.method {
@@ -104,7 +103,7 @@ func (s *session) call(ctx context.Context, r request) (*reply, error) {
 		if err != nil {
 			return nil, err
 		}
-		drain(resp)
+		transport.Drain(resp)
 		if !isStandIn(r, resp) {
 			return &reply{header: resp.Header, url: resp.Request.URL}, nil
 		}
@@ -177,10 +176,4 @@ func (s *session) spoilt(ctx context.Context, r request, err error) error {
 	}
 	return diag.Remotef("cannot %s %s registry %s: %w", r.action, side, s.host, transport.Scrub(transport.Plain(err))).
 		Fix("run the command again; if it persists, check the registry and any proxy before it")
-}
-
-// drain reads a short body to its end, which frees the connection for reuse.
-func drain(resp *http.Response) {
-	_, _ = io.CopyN(io.Discard, resp.Body, 16<<10)
-	_ = resp.Body.Close()
 }

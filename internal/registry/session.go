@@ -69,14 +69,14 @@ func (c *Client) session(ctx context.Context, host string) (*session, error) {
 
 // connect settles the scheme and learns how the registry wants its clients to log in.
 func (s *session) connect(ctx context.Context) error {
-	resp, err := s.ping(ctx, "https") //nolint:bodyclose // drain closes it
+	resp, err := s.ping(ctx, "https") //nolint:bodyclose // Drain closes it
 	if err != nil && ctx.Err() == nil && s.mayFallBack(err) {
-		resp, err = s.ping(ctx, "http") //nolint:bodyclose // drain closes it
+		resp, err = s.ping(ctx, "http") //nolint:bodyclose // Drain closes it
 	}
 	if err != nil {
 		return s.explain(ctx, err)
 	}
-	defer drain(resp)
+	defer transport.Drain(resp)
 	if s.isOwn(resp.Request.URL) {
 		s.scheme = resp.Request.URL.Scheme // port 80 may have redirected to HTTPS
 	}

@@ -4,15 +4,12 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
-	"regexp"
 
 	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/ociref"
 )
 
 const maxTagPageSize = 32 << 20
-
-var nextLinkRE = regexp.MustCompile(`<([^>]+)>[^,]*\brel="?next\b`)
 
 // Tags returns all tags of a repository, in the registry's order.
 func (c *Client) Tags(ctx context.Context, repo ociref.Repository) ([]string, error) {
@@ -24,26 +21,19 @@ func (c *Client) Tags(ctx context.Context, repo ociref.Repository) ([]string, er
 	r.url.RawQuery = "n=1000" // the most that ECR allows
 
 	var tags []string
-	for seen := map[string]bool{}; !seen[r.url.String()]; {
-		seen[r.url.String()] = true
+	err = s.pages(r, func(r request, first bool) (*reply, error) {
 		var page struct {
 			Tags []string `json:"tags"`
 		}
 		got, err := s.fetch(ctx, r, maxTagPageSize, func(got *reply) error { return json.Unmarshal(got.body, &page) })
-		if isAbsent(err) && len(seen) == 1 {
+		if first && isAbsent(err) {
 			return nil, diag.Errorf(ruleNotFound, diag.Place{}, "%s was %w: %w", repo.URL(), ErrNotFound, err).Fix("check the repository's name")
 		}
-		if err != nil {
-			return nil, err
-		}
 		tags = append(tags, page.Tags...)
-		link := nextLinkRE.FindStringSubmatch(got.header.Get("Link"))
-		if link == nil {
-			return tags, nil
-		}
-		if r.url, err = got.url.Parse(link[1]); err != nil || !s.isOwn(r.url) {
-			break
-		}
+		return got, err
+	})
+	if err != nil {
+		return nil, err
 	}
-	return nil, diag.Remotef("cannot %s: registry %s gave a bad link to the next page", r.action, s.host)
+	return tags, nil
 }

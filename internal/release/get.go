@@ -12,8 +12,6 @@ import (
 	"github.com/fluxpack/fluxpack/internal/transport"
 )
 
-const maxRedirects = 10
-
 var (
 	errNotFound = errors.New("not found")
 	errDenied   = errors.New("access denied")
@@ -39,18 +37,11 @@ func (m *mirror) get(ctx context.Context, name string, stop func(*url.URL) bool)
 func (m *mirror) getOnce(ctx context.Context, name string, stop func(*url.URL) bool) ([]byte, error) {
 	stopped := false
 	client := &http.Client{Transport: m.transport, CheckRedirect: func(next *http.Request, via []*http.Request) error {
-		// The Referer would carry a token in the query to the next host.
-		next.Header.Del("Referer")
-		switch {
-		case via[len(via)-1].URL.Scheme == "https" && next.URL.Scheme != "https":
-			return errors.New("redirected from HTTPS to plain HTTP")
-		case stop != nil && stop(next.URL):
-			stopped = true
+		err := transport.CheckRedirect(next, via)
+		if stopped = err == nil && stop != nil && stop(next.URL); stopped {
 			return http.ErrUseLastResponse
-		case len(via) >= maxRedirects:
-			return errors.New("too many redirects")
 		}
-		return nil
+		return err
 	}}
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, m.base.JoinPath(name).String(), http.NoBody)
 	if err != nil {
@@ -60,10 +51,7 @@ func (m *mirror) getOnce(ctx context.Context, name string, stop func(*url.URL) b
 	req.Header.Set("Accept-Encoding", "identity")
 	resp, err := client.Do(req)
 	if err != nil {
-		if wrapper, ok := errors.AsType[*url.Error](err); ok {
-			err = wrapper.Err
-		}
-		return nil, err
+		return nil, transport.Cause(err)
 	}
 	defer func() { _ = resp.Body.Close() }()
 

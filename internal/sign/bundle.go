@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/types"
 	"github.com/sigstore/sigstore-go/pkg/bundle"
 
+	"github.com/fluxpack/fluxpack/internal/ociref"
 	"github.com/fluxpack/fluxpack/internal/pack"
 	"github.com/fluxpack/fluxpack/internal/registry"
 )
@@ -146,8 +147,7 @@ func (a artifact) addBundle(ctx context.Context, p producer, manifest pack.Blob)
 	if err != nil {
 		return err
 	}
-	referrer := &registry.Manifest{Raw: raw, MediaType: string(types.OCIManifestSchema1)}
-	referrer.Digest = describe(referrer.MediaType, raw).Digest.String()
+	referrer := &registry.Manifest{Raw: raw, Digest: ociref.DigestOf(raw), MediaType: string(types.OCIManifestSchema1)}
 	if err := a.client.PutManifest(ctx, a.ref.WithDigest(referrer.Digest), referrer.MediaType, raw); err != nil {
 		return err
 	}

@@ -91,7 +91,7 @@ func (n Network) public(ctx context.Context) (*root.TrustedRoot, *root.SigningCo
 		return nil, nil, ctx.Err()
 	}
 	if err != nil {
-		return nil, nil, diag.Remotef("cannot get the public Sigstore's trusted root from %s: %w", tuf.DefaultMirror, cause(err)).
+		return nil, nil, diag.Remotef("cannot get the public Sigstore's trusted root from %s: %w", tuf.DefaultMirror, transport.Cause(err)).
 			Fix("run the command again, or name a trusted root file")
 	}
 	if n.Cache != nil {
@@ -114,9 +114,7 @@ func (p publicInstance) parse() (trusted *root.TrustedRoot, config *root.Signing
 // stays off, because runs cannot share it without a lock.
 func fetchPublic(ctx context.Context, base http.RoundTripper) (publicInstance, error) {
 	download := fetcher.NewDefaultFetcher()
-	download.SetHTTPClient(&http.Client{Transport: roundTripper(func(req *http.Request) (*http.Response, error) {
-		return base.RoundTrip(req.WithContext(ctx))
-	})})
+	download.SetHTTPClient(&http.Client{Transport: transport.Bound(ctx, base)})
 	p := publicInstance{Fetched: time.Now()}
 	client, err := tuf.New(tuf.DefaultOptions().WithDisableLocalCache().WithFetcher(download))
 	if err != nil {

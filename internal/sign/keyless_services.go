@@ -80,7 +80,7 @@ func (s services) certify(ctx context.Context, key sigstore.Keypair, token strin
 		cert, err = x509.ParseCertificate(der)
 	}
 	if err != nil {
-		return nil, diag.Remotef("cannot get a certificate from Fulcio at %s: %w", transport.Redact(s.fulcio.String()), cause(err)).
+		return nil, diag.Remotef("cannot get a certificate from Fulcio at %s: %w", transport.Redact(s.fulcio.String()), transport.Cause(err)).
 			Fix("run the command again; if the token was refused, check that its audience is sigstore, that it has not expired, and that this Fulcio trusts its issuer")
 	}
 	return cert, nil
@@ -95,7 +95,7 @@ func (s services) log(ctx context.Context, b *protobundle.Bundle, certificatePEM
 		api.Debug = false // the variable DEBUG would have it print
 		log := sigstore.NewRekor(&sigstore.RekorOptions{Client: provingLog{entries.New(api, strfmt.Default)}, Timeout: serviceTimeout})
 		if err := log.GetTransparencyLogEntry(ctx, certificatePEM, b); err != nil {
-			return diag.Remotef("cannot record the signature in Rekor at %s: %w", transport.Redact(address.String()), cause(err)).
+			return diag.Remotef("cannot record the signature in Rekor at %s: %w", transport.Redact(address.String()), transport.Cause(err)).
 				Fix("run the command again")
 		}
 	}
@@ -126,16 +126,11 @@ func secureURL(address string) (*url.URL, error) {
 	return nil, fmt.Errorf("%q is not an https URL", transport.Redact(address))
 }
 
-type roundTripper func(*http.Request) (*http.Response, error)
-
-// RoundTrip implements http.RoundTripper.
-func (f roundTripper) RoundTrip(req *http.Request) (*http.Response, error) { return f(req) }
-
 // serviceClient binds requests to ctx, which Sigstore's clients do not all do,
 // and makes an error of any status but 200 and those expected. So no redirect
 // takes a token elsewhere, and no answer is quoted with a token in it.
 func serviceClient(ctx context.Context, base http.RoundTripper, expected ...int) *http.Client {
-	return &http.Client{Transport: roundTripper(func(req *http.Request) (*http.Response, error) {
+	return &http.Client{Transport: transport.Func(func(req *http.Request) (*http.Response, error) {
 		resp, err := base.RoundTrip(req.WithContext(ctx))
 		if err != nil {
 			return nil, err
@@ -154,12 +149,4 @@ func serviceClient(ctx context.Context, base http.RoundTripper, expected ...int)
 		}
 		return nil, fmt.Errorf("%s: %.300q", status, answer.Message)
 	})}
-}
-
-// cause strips the method and URL that net/http puts before an error.
-func cause(err error) error {
-	if wrapped, ok := errors.AsType[*url.Error](err); ok {
-		err = wrapped.Err
-	}
-	return transport.Scrub(err)
 }

@@ -65,7 +65,7 @@ func gitHubTokens(address, credential string) (tokenSource, error) {
 	return func(ctx context.Context, base http.RoundTripper) (string, error) {
 		token, err := requestToken(ctx, serviceClient(ctx, base), endpoint, credential)
 		if err != nil {
-			return "", diag.Remotef("cannot get an OIDC token from GitHub Actions at %s: %w", transport.Redact(address), cause(err))
+			return "", diag.Remotef("cannot get an OIDC token from GitHub Actions at %s: %w", transport.Redact(address), transport.Cause(err))
 		}
 		return token, nil
 	}, nil

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode"
 )
 
 var (
@@ -83,6 +84,34 @@ func Scrub(err error) error {
 		return err
 	}
 	return &scrubbedError{text: text, cause: err}
+}
+
+// Cause is Scrub without the method and URL that net/http puts before an error.
+func Cause(err error) error {
+	if wrapper, ok := errors.AsType[*url.Error](err); ok {
+		err = wrapper.Err
+	}
+	return Scrub(err)
+}
+
+// Mask removes secrets, of which some may be empty, and the credentials of every
+// address from a server's words. A server may echo what it was sent.
+func Mask(text string, secrets ...string) string {
+	for _, secret := range secrets {
+		if secret != "" {
+			text = strings.ReplaceAll(text, secret, "***")
+		}
+	}
+	return Scrub(errors.New(text)).Error()
+}
+
+// OneLine makes a server's words one printable line, cut after maxRunes.
+func OneLine(text string, maxRunes int) string {
+	text = strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }), " ")
+	if runes := []rune(text); len(runes) > maxRunes {
+		return string(runes[:maxRunes]) + "…"
+	}
+	return text
 }
 
 // scrubbedError has no Unwrap, so that code that walks a chain to print its

@@ -41,6 +41,9 @@ func (r Retry) withDefaults() Retry {
 	}
 }
 
+// StallLimit is Stall, or its default.
+func (r Retry) StallLimit() time.Duration { return r.withDefaults().Stall }
+
 // Again is for the failures that a transport cannot repeat, such as a body that
 // breaks off while the caller reads it. After that many failed attempts, it
 // pauses and reports whether another is due.
@@ -73,7 +76,7 @@ func (t *retrier) RoundTrip(req *http.Request) (*http.Response, error) {
 			wait = min(wait, redialWait)
 		}
 		if resp != nil {
-			discard(resp)
+			Drain(resp)
 			asked, err := retryAfter(ctx, resp)
 			if err != nil {
 				return nil, err
@@ -171,12 +174,6 @@ func retryAfter(ctx context.Context, resp *http.Response) (time.Duration, error)
 		return 0, tooLong("the timeout leaves")
 	}
 	return wait, nil
-}
-
-// discard reads a short body to its end, which frees the connection for reuse.
-func discard(resp *http.Response) {
-	_, _ = io.CopyN(io.Discard, resp.Body, 16<<10)
-	_ = resp.Body.Close()
 }
 
 func sleep(ctx context.Context, d time.Duration) error {

@@ -2,6 +2,7 @@
 package lock
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"sync"
@@ -10,7 +11,11 @@ import (
 	"github.com/fluxpack/fluxpack/internal/source/driver"
 )
 
-const rule = "lock"
+const (
+	rule = "lock"
+	// ruleRelease is the rule of package release, whose downloads are pinned too.
+	ruleRelease = "flux-release"
+)
 
 // Key identifies an input. It holds no credentials and no path of this host.
 type Key struct {
@@ -79,18 +84,15 @@ func describe(selector string) string {
 }
 
 // Gone adds to an error about fetching the pin of k the way to move that pin.
-// A remote that is down says nothing about the pin, and keeps its own error.
+// An error that is not about the version or its bytes, such as a remote that is
+// down or a CA file that is missing, says nothing about the pin and stays as it is.
 func (l *Lock) Gone(k Key, err error) error {
 	found := diag.Findings(err)
-	if len(found) != 1 || slices.Contains([]string{diag.RuleRemote, diag.RuleOther, diag.RuleLimit, driver.RuleCredentials, driver.RuleArchive, diag.RuleOutput, "cache", "offline", "signature"}, found[0].Rule) {
+	if len(found) != 1 || found[0].Rule != driver.RuleSource && found[0].Rule != ruleRelease {
 		return err
 	}
-	name := k.Source
-	if name == "" {
-		name = k.URL
-	}
 	return diag.Errorf(rule, diag.Place{}, "what %s pins can no longer be had: %w", l.at.File, err).
-		Fix("restore it, or accept what is there now with `fluxpack lock --update %s`", name)
+		Fix("restore it, or accept what is there now with `fluxpack lock --update %s`", cmp.Or(k.Source, k.URL))
 }
 
 // Use records that k was fetched at pin.

@@ -3,10 +3,16 @@
 package source_test
 
 import (
+	"errors"
+	"io/fs"
+	"os"
 	"path/filepath"
 	"syscall"
 	"testing"
 
+	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/limit"
+	"github.com/fluxpack/fluxpack/internal/source/local"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
@@ -21,5 +27,21 @@ func TestPathDoesNotOpenSpecialFiles(t *testing.T) {
 	}
 	if _, err := snapshot.Files.List("pipe"); err == nil {
 		t.Error("listed a pipe")
+	}
+	if _, err := snapshot.Files.Read("pipe/below"); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("below a pipe: %v", err)
+	}
+}
+
+func TestFollowingReadsFilesOnly(t *testing.T) {
+	dir := t.TempDir()
+	files{"null": link(os.DevNull), "sub/f": {}}.Write(t, dir)
+	for _, name := range []string{"null", "sub"} {
+		if _, err := local.Following(dir, limit.Limits{}).Read(name); !errors.Is(err, fs.ErrNotExist) {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+	if _, err := local.Following(dir, limit.Limits{}.With(limit.Files, 1)).List("."); !diag.IsLimit(err) {
+		t.Errorf("a directory past the limit: %v", err)
 	}
 }

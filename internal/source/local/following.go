@@ -1,6 +1,7 @@
 package local
 
 import (
+	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -32,6 +33,9 @@ func (f following) List(dir string) ([]tree.Entry, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := f.limits.Check(limit.Files, int64(len(found)), "the directory"); err != nil {
+		return nil, err
+	}
 	entries := make([]tree.Entry, len(found))
 	for i, e := range found {
 		info, err := f.stat(path.Join(dir, e.Name()))
@@ -51,6 +55,9 @@ func (f following) Read(name string) ([]byte, error) {
 	if kindOf(info.Mode()) == tree.KindLink {
 		target, err := os.Readlink(f.path(name))
 		return []byte(filepath.ToSlash(target)), err
+	}
+	if !info.Mode().IsRegular() { // a named pipe would block, and a device may never end
+		return nil, &fs.PathError{Op: "read", Path: name, Err: fs.ErrNotExist}
 	}
 	if err := f.read.Take(info.Size()); err != nil {
 		return nil, err

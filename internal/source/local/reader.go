@@ -122,7 +122,7 @@ func (e found) read() ([]byte, error) {
 	data := make([]byte, e.info.Size()+1)
 	switch n, err := io.ReadFull(f, data); {
 	case err == nil:
-		return nil, errors.New("the file grew while it was being read")
+		return nil, &fs.PathError{Op: "read", Err: errors.New("the file grew while it was being read")}
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		return data[:n:n], nil
 	default:

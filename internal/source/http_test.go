@@ -176,3 +176,11 @@ func TestHTTPCacheIsByAddressAndChecksum(t *testing.T) {
 		}
 	}
 }
+
+func TestHTTPSuccessWithoutTheFile(t *testing.T) {
+	for _, status := range []int{http.StatusAccepted, http.StatusNoContent, http.StatusPartialContent} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(status) }))
+		t.Cleanup(server.Close)
+		fail(t, "http: "+server.URL+"/install.yaml").blamesRemote(fmt.Sprint("HTTP ", status))
+	}
+}

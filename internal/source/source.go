@@ -1,5 +1,5 @@
 // Package source opens the places that files come from: directories, Git
-// repositories, OCI artifacts and buckets.
+// repositories, OCI artifacts, buckets and URLs.
 //
 // Each kind is a driver.Driver in a subpackage. This package chooses the
 // driver, runs its two steps, and gives its errors a name and a place.
@@ -40,7 +40,7 @@ type Options struct {
 	Dir  string
 	// Offline serves remote sources from the cache alone.
 	Offline bool
-	// Retry applies to Git servers and buckets.
+	// Retry applies to every remote but a registry.
 	Retry transport.Retry
 	// Limits apply to the sources, and to every later stage.
 	Limits limit.Limits

@@ -6,7 +6,6 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/cache"
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
 )
 
@@ -29,7 +28,7 @@ func take(ctx context.Context, spec config.Source, d driver.Driver, opts Options
 	case opts.Offline && isRemote:
 		var known bool
 		if pin, known = cache.Recall[driver.Pin](opts.Cache, record); !known {
-			return nil, notCached(key.URL, key.Selector)
+			return nil, driver.NotCached(key.URL, key.Selector)
 		}
 	default:
 		pin, err = d.Resolve(ctx)
@@ -41,7 +40,7 @@ func take(ctx context.Context, spec config.Source, d driver.Driver, opts Options
 	files, err := d.Fetch(ctx, pin)
 	switch {
 	case errors.Is(err, driver.ErrNotCached):
-		return nil, notCached(key.URL, pin.Revision())
+		return nil, driver.NotCached(key.URL, pin.Revision())
 	case err != nil && locked:
 		return nil, opts.Lock.Gone(key, err)
 	case err != nil:
@@ -54,12 +53,4 @@ func take(ctx context.Context, spec config.Source, d driver.Driver, opts Options
 	}
 	opts.Lock.Use(key, pin)
 	return &Snapshot{Files: files, URL: d.URL(), Revision: pin.Revision(), driver: d}, nil
-}
-
-func notCached(url, version string) error {
-	if version != "" {
-		url += " at " + version
-	}
-	return diag.Errorf("offline", diag.Place{}, "%s is not in the cache, and --offline forbids fetching it", url).
-		Fix("run once without --offline, with the same cache directory")
 }

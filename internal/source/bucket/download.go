@@ -44,7 +44,7 @@ func (d *Driver) isCached(object driver.Object) bool {
 // version. It gives errChanged unless the object matches all that want says of
 // it, and starts over when a body breaks off, which the transport cannot repeat.
 // known is all that was recorded of the object, of which want may ask for less.
-func (d *Driver) download(ctx context.Context, s service, want, known driver.Object) (driver.Object, error) {
+func (d *Driver) download(ctx context.Context, s *service, want, known driver.Object) (driver.Object, error) {
 	for attempt := 1; ; attempt++ {
 		c, err := s.get(ctx, want)
 		if err != nil {

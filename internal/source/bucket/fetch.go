@@ -4,18 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/limit"
+	"github.com/fluxpack/fluxpack/internal/ociref"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
-
-var digestRE = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)
 
 // Fetch implements driver.Driver. It looks for credentials only when the cache
 // lacks an object. The Reader finds objects there by digest, so a key never
@@ -55,7 +53,7 @@ func (d *Driver) checkPin(pin driver.Pin) ([]string, error) {
 		if err := admit(o); err != nil {
 			return nil, err
 		}
-		if !digestRE.MatchString(o.Digest) || o.Size < 0 {
+		if ociref.CheckDigest(o.Digest) != nil || o.Size < 0 {
 			return nil, diag.Errorf(driver.RuleSource, d.spec.Of("bucket"), "the pin of %q lacks a SHA-256 digest or a size", o.Key).Fix(remedy)
 		}
 	}
@@ -97,7 +95,7 @@ func (d *Driver) restore(ctx context.Context, objects []driver.Object) error {
 // restoreOne tries the pinned version, and then the current object: the same
 // bytes may have been written again, under another ETag, and reading a version
 // can take a permission of its own.
-func (d *Driver) restoreOne(ctx context.Context, s service, object driver.Object) error {
+func (d *Driver) restoreOne(ctx context.Context, s *service, object driver.Object) error {
 	pinned := object
 	object.ETag = ""
 	_, err := d.download(ctx, s, object, pinned)

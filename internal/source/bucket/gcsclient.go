@@ -19,6 +19,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
+	"github.com/fluxpack/fluxpack/internal/transport"
 )
 
 const (
@@ -63,7 +64,7 @@ func isHTTPS(address string) bool {
 // googleTokens returns the Application Default Credentials, or nil where there
 // are none: a public bucket needs none.
 func googleTokens(ctx context.Context, rt http.RoundTripper, at diag.Place) (oauth2.TokenSource, error) {
-	ctx = context.WithValue(ctx, oauth2.HTTPClient, newClient(boundTransport{ctx, rt}))
+	ctx = context.WithValue(ctx, oauth2.HTTPClient, newClient(transport.Bound(ctx, rt)))
 	found, err := google.FindDefaultCredentials(ctx, storage.DevstorageReadOnlyScope)
 	if err != nil && os.Getenv(googleKeyFile) != "" {
 		// The library's error quotes the variable, which may hold the key itself.
@@ -93,14 +94,4 @@ func (d discreetTokens) Token() (*oauth2.Token, error) {
 		return nil, errors.New("the credentials gave no access token")
 	}
 	return token, nil
-}
-
-// boundTransport ends requests with ctx, which package oauth2 does not pass on.
-type boundTransport struct {
-	ctx  context.Context
-	next http.RoundTripper
-}
-
-func (b boundTransport) RoundTrip(r *http.Request) (*http.Response, error) {
-	return b.next.RoundTrip(r.WithContext(b.ctx))
 }

@@ -63,7 +63,7 @@ func (d *Driver) revision(objects []driver.Object) string {
 func byKey(a, b driver.Object) int { return strings.Compare(a.Key, b.Key) }
 
 // complete gives a listed object its digest and version, and leaves its bytes in the cache.
-func (d *Driver) complete(ctx context.Context, s service, listed driver.Object) (driver.Object, error) {
+func (d *Driver) complete(ctx context.Context, s *service, listed driver.Object) (driver.Object, error) {
 	if listed.ETag == "" && listed.Size > 0 {
 		return listed, diag.Remotef("listing %s: the server gives no ETag for %q, so a change would go unnoticed", d.URL(), listed.Key)
 	}

@@ -4,110 +4,127 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
+	"net"
+	"net/url"
 	"strings"
+	"sync"
 
 	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
+	"github.com/fluxpack/fluxpack/internal/transport"
 )
 
-// service is one bucket on a server. Its errors are ready for users.
-type service interface {
-	// endpoint tells this server from others that have a bucket of the same
-	// name. It holds no credentials.
-	endpoint() string
-	// list returns every object below the prefix, or fails.
-	list(ctx context.Context) ([]driver.Object, error)
-	// get asks for the object with that key and, where they are set, that
-	// version and ETag. It gives errChanged when the server has none, and is
-	// safe for concurrent use.
-	get(ctx context.Context, object driver.Object) (content, error)
+// service is a bucket in any cloud. It repeats what the transport cannot: a page
+// of a listing that breaks off, and a request whose credentials have expired.
+type service struct {
+	d *Driver
+	// logIn looks for credentials anew.
+	logIn func() (cloud, error)
+
+	mu      sync.Mutex
+	current cloud
 }
 
-// cloud is what differs between clouds: a service, with one login, that lists by pages.
-type cloud interface {
-	endpoint() string
-	// page returns the page that token leads to, or the first for "".
-	page(ctx context.Context, token string) (page, error)
-	get(ctx context.Context, object driver.Object) (content, error)
-}
-
-// page is a part of a listing. next is "" on the last.
-type page struct {
-	objects []driver.Object
-	next    string
-}
-
-// content is the answer to a get.
-type content struct {
-	body io.ReadCloser
-	// etag and version are "" where the answer has none to compare with a listing's.
-	etag, version string
-	// gzipped says that the object's bytes are those of body once it is unpacked.
-	gzipped bool
-}
-
-var (
-	errChanged    = errors.New("object changed")
-	errNoListing  = errors.New("the answer is not a bucket's listing; the endpoint may be a web console or a proxy")
-	errNoNextPage = errors.New("the server stopped after a page and gave no way to the next")
-	// errNoRenewal stands in for the SDKs' errors, which can quote a credential helper's output.
-	errNoRenewal = errors.New("the credentials have expired, and could not be renewed")
-)
-
-// isGone reports whether a get's status says that there is no such object. S3
-// answers 405 for a version that marks a deletion.
-func isGone(status int) bool {
-	return status == http.StatusNotFound || status == http.StatusPreconditionFailed || status == http.StatusMethodNotAllowed
-}
-
-func unquote(etag string) string { return strings.Trim(etag, `"`) }
-
-// access is what a service needs to explain a refusal.
-type access struct {
-	location
-	// login says how to get credentials. It is "" when requests carry some.
-	login string
-}
-
-// refusal is a server's verdict on a request.
-type refusal struct {
-	status int
-	code   string
-}
-
-func (r refusal) Error() string {
-	return fmt.Sprintf("the server answered with HTTP %d (%s)", r.status, r.code)
-}
-
-func (r refusal) isExpiry() bool {
-	return r.status == http.StatusUnauthorized || r.code == "ExpiredToken" || r.code == "TokenRefreshRequired"
-}
-
-// refused gives a refusal's status and code but not its message, in which
-// servers quote keys, tokens and signatures.
-func (a access) refused(what string, status int, code string) *diag.Error {
-	if code == "" {
-		code = http.StatusText(status)
+// connect returns a service that lives as long as ctx.
+func (d *Driver) connect(ctx context.Context) (*service, error) {
+	s := &service{d: d, logIn: func() (cloud, error) { return clouds[d.scheme](ctx, d.spec, d.env, d.location) }}
+	var err error
+	if s.current, err = s.logIn(); err != nil {
+		return nil, err
 	}
-	verdict := refusal{status, code}
-	err := diag.Remotef("%s: %w", what, verdict)
-	denied := status == http.StatusForbidden || status == http.StatusUnauthorized
-	switch {
-	// Azure refuses an anonymous client with 409, or hides the container from it.
-	case a.login != "" && (denied || status == http.StatusConflict):
-		return err.Fix("%s", a.login)
-	case a.login != "" && status == http.StatusNotFound:
-		return err.Fix("check the bucket's name and the endpoint; if they are right: %s", a.login)
-	case verdict.isExpiry() && !denied:
-		return err.Fix("the credentials have expired: get new ones that outlast the run")
-	case status == http.StatusTooManyRequests, status >= http.StatusInternalServerError:
-		return err.Fix("run the command again when the server has recovered")
-	case denied:
-		return err.Fix("check that the credentials are valid and may list and get below %s", a.url(a.prefix))
-	case status == http.StatusNotFound:
-		return err.Fix("check the bucket's name and the endpoint")
+	return s, nil
+}
+
+func (s *service) cloud() cloud {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.current
+}
+
+// renew replaces stale, unless another request has done so.
+func (s *service) renew(stale cloud) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.current != stale {
+		return nil
+	}
+	fresh, err := s.logIn()
+	if err == nil {
+		s.current = fresh
 	}
 	return err
+}
+
+// ask sends a request, and once more after a new login if the server says that the
+// credentials have expired. The SDKs renew only those whose end they know.
+func (s *service) ask(request func(cloud) error) error {
+	used := s.cloud()
+	err := request(used)
+	if r, refused := errors.AsType[refusal](err); !refused || !r.isExpiry() {
+		return err
+	}
+	if err := s.renew(used); err != nil {
+		return err
+	}
+	return request(s.cloud())
+}
+
+func (s *service) endpoint() string { return s.cloud().endpoint() }
+
+func (s *service) get(ctx context.Context, object driver.Object) (c content, err error) {
+	err = s.ask(func(from cloud) (err error) {
+		c, err = from.get(ctx, object)
+		return err
+	})
+	return c, err
+}
+
+// list returns every object below the prefix, or fails.
+func (s *service) list(ctx context.Context) ([]driver.Object, error) {
+	var objects []driver.Object
+	admit := s.d.budget()
+	for token, seen := "", map[string]bool{}; !seen[token]; {
+		seen[token] = true
+		p, err := s.page(ctx, token)
+		if err != nil {
+			return nil, err
+		}
+		for _, o := range p.objects {
+			if err := admit(o); err != nil {
+				return nil, err
+			}
+		}
+		if objects, token = append(objects, p.objects...), p.next; token == "" {
+			return objects, nil
+		}
+	}
+	return nil, driver.Failed("listing "+s.d.URL(), errNoNextPage)
+}
+
+func (s *service) page(ctx context.Context, token string) (p page, err error) {
+	for failed := 1; ; failed++ {
+		err = s.ask(func(from cloud) (err error) {
+			p, err = from.page(ctx, token)
+			return err
+		})
+		if _, refused := errors.AsType[refusal](err); !diag.IsRemote(err) || refused || transport.IsUnanswered(err) || errors.Is(err, errNoRenewal) {
+			return p, err
+		}
+		if s.d.env.Retry.Again(ctx, failed) {
+			continue
+		}
+		if _, ofNetwork := errors.AsType[net.Error](err); ofNetwork || errors.Is(err, errNoListing) || errors.Is(err, errNoNextPage) {
+			return p, err
+		}
+		return p, fmt.Errorf("%w; the listing may be cut short, or a web page", err)
+	}
+}
+
+// atServer adds the server's host to a remote's error, as a bucket's address has none.
+func atServer(s *service, err error) error {
+	u, parseErr := url.Parse(s.endpoint())
+	if !diag.IsRemote(err) || parseErr != nil || strings.Contains(err.Error(), u.Host) {
+		return err
+	}
+	return fmt.Errorf("%w (server %s)", err, u.Host)
 }

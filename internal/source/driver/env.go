@@ -1,11 +1,14 @@
 package driver
 
 import (
+	"cmp"
 	"net/http"
+	"net/url"
 	"regexp"
 	"strings"
 
 	"github.com/fluxpack/fluxpack/internal/cache"
+	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/transport"
@@ -42,6 +45,16 @@ func (e Env) Secret(name string, at diag.Place) (string, error) {
 	}
 	return "", diag.Errorf(RuleCredentials, at, "the variable %s is not set, or is empty", name).
 		Fix("export %s; in CI, pass the secret to this step", name)
+}
+
+// Login returns the user name and password that auth gives, or else those in an
+// address. Either may be empty.
+func (e Env) Login(auth config.Auth, inAddress *url.Userinfo) (username, password string, err error) {
+	password, _ = inAddress.Password()
+	if auth.PasswordEnv != "" {
+		password, err = e.Secret(auth.PasswordEnv, auth.Of("passwordEnv"))
+	}
+	return cmp.Or(auth.Username, inAddress.Username()), password, err
 }
 
 // Transport returns a transport for one source. It also trusts caFile, if there

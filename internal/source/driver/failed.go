@@ -27,3 +27,12 @@ func Failed(doing string, cause error) error {
 	}
 	return err
 }
+
+// NotCached explains ErrNotCached, or a selector that was never resolved. version may be "".
+func NotCached(url, version string) error {
+	if version != "" {
+		url += " at " + version
+	}
+	return diag.Errorf("offline", diag.Place{}, "%s is not in the cache, and --offline forbids fetching it", url).
+		Fix("run once without --offline, with the same cache directory")
+}

@@ -1,7 +1,6 @@
 package git
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,16 +17,6 @@ type login struct {
 	username, password string
 	// origin names, for messages, a login that the config does not.
 	origin string
-}
-
-// configuredLogin returns what auth and the address give, in that order.
-func (r *remote) configuredLogin() (l login, err error) {
-	l.username = cmp.Or(r.spec.Auth.Username, r.address.User.Username())
-	l.password, _ = r.address.User.Password()
-	if name := r.spec.Auth.PasswordEnv; name != "" {
-		l.password, err = r.env.Secret(name, r.spec.Auth.Of("passwordEnv"))
-	}
-	return l, err
 }
 
 // jobLogin returns the token of the running CI job, if address is on the server that issued it.

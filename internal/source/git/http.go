@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"regexp"
 	"strings"
-	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/format/pktline"
@@ -28,19 +27,17 @@ const defaultUsername = "git"
 // endOfLinesRE matches what go-git says of an answer that ends between two lines.
 var endOfLinesRE = regexp.MustCompile(`^pkt-line \d+: EOF`)
 
-// stallLimit is how long a server, an agent or a credential helper may keep silent.
-func stallLimit(env driver.Env) time.Duration { return cmp.Or(env.Retry.Stall, 30*time.Second) }
-
 // logIn starts the session, and returns what the server offers.
 func (r *remote) logIn(ctx context.Context) (*packp.AdvRefs, error) {
 	if r.address.Scheme == "ssh" {
 		r.session = &sshSession{spec: r.spec, env: r.env, address: r.address, name: r.name}
 		return r.session.AdvertisedReferencesContext(ctx)
 	}
-	configured, err := r.configuredLogin()
+	username, password, err := r.env.Login(r.spec.Auth, r.address.User)
 	if err != nil {
 		return nil, err
 	}
+	configured := login{username: username, password: password}
 	rt, err := r.env.Transport(r.spec.CAFile, r.spec.Of("caFile"))
 	if err != nil {
 		return nil, err
@@ -70,7 +67,7 @@ func (r *remote) logIn(ctx context.Context) (*packp.AdvRefs, error) {
 	if configured.password != "" || !errors.Is(err, gittransport.ErrAuthenticationRequired) {
 		return offered, err
 	}
-	switch stored, helperErr := helperLogin(ctx, *r.address, configured.username, stallLimit(r.env)); {
+	switch stored, helperErr := helperLogin(ctx, *r.address, configured.username, r.env.Retry.StallLimit()); {
 	case helperErr != nil:
 		r.notes = append(r.notes, helperErr.Error())
 	case stored != login{}:

@@ -40,7 +40,7 @@ func (s *sshSession) AdvertisedReferences() (*packp.AdvRefs, error) {
 func (s *sshSession) AdvertisedReferencesContext(ctx context.Context) (*packp.AdvRefs, error) {
 	_ = s.Close()
 	for attempt := 1; ; attempt++ {
-		l := newLink(stallLimit(s.env))
+		l := newLink(s.env.Retry.StallLimit())
 		stop := l.follow(ctx)
 		offered, err := s.greet(l)
 		stop()

@@ -7,7 +7,6 @@ import (
 	"io"
 	"strings"
 	"time"
-	"unicode"
 
 	"golang.org/x/crypto/ssh"
 
@@ -73,7 +72,7 @@ func (l *link) run(client *ssh.Client, path string) error {
 	}
 	go func() {
 		text, _ := io.ReadAll(io.LimitReader(stderr, maxComplaint))
-		l.complaint <- strings.Join(strings.FieldsFunc(string(text), func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }), " ")
+		l.complaint <- transport.OneLine(string(text), maxComplaint)
 		_, _ = io.Copy(io.Discard, stderr) // unread, it would use up the window that stdout shares
 	}()
 	if strings.HasPrefix(path, "/~") { // from a home directory

@@ -79,8 +79,7 @@ func (s *submodules) fetch(ctx context.Context, parent module, link gitlink) (tr
 	}
 	if errors.Is(err, driver.ErrNotCached) {
 		// Passed on, it would be reported as the source's own commit.
-		return nil, diag.Errorf("offline", diag.Place{}, "%s at %s is not in the cache, and --offline forbids fetching it", from.name, pin.Revision()).
-			Fix("run once without --offline, with the same cache directory")
+		return nil, driver.NotCached(from.name, pin.Revision())
 	} else if err != nil {
 		return nil, err
 	}

@@ -16,10 +16,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/transport"
 )
 
-const (
-	maxRedirects = 10
-	gzipMagic    = "\x1f\x8b"
-)
+const gzipMagic = "\x1f\x8b"
 
 // download starts over when a body breaks off, which the transport cannot repeat.
 // mustExist makes an absent file the user's problem, and not the server's.
@@ -33,14 +30,15 @@ func (d *Driver) download(ctx context.Context, mustExist bool, want string) ([]b
 	if err != nil {
 		return nil, err
 	}
-	client := &http.Client{Transport: rt, CheckRedirect: checkRedirect}
+	client := &http.Client{Transport: rt, CheckRedirect: transport.CheckRedirect}
 	doubts := doubts{want: want, mayBePage: d.mayBePage()}
 	for attempt := 1; ; attempt++ {
 		resp, err := client.Do(req)
 		if err != nil {
 			return nil, driver.Failed("downloading "+d.name, err)
 		}
-		if resp.StatusCode/100 != 2 {
+		// Other successes bring a part of the file or none, as when a firewall answers 202.
+		if resp.StatusCode != http.StatusOK && resp.StatusCode != http.StatusNonAuthoritativeInfo {
 			_ = resp.Body.Close()
 			return nil, d.refusal(resp.StatusCode, mustExist)
 		}
@@ -113,31 +111,12 @@ func (d *Driver) request(ctx context.Context) (*http.Request, error) {
 	}
 	// Naming an encoding also keeps net/http from decoding one by itself.
 	req.Header.Set("Accept-Encoding", "identity")
-	username := cmp.Or(d.spec.Auth.Username, d.address.User.Username())
-	password, _ := d.address.User.Password()
-	if name := d.spec.Auth.PasswordEnv; name != "" {
-		if password, err = d.env.Secret(name, d.spec.Auth.Of("passwordEnv")); err != nil {
-			return nil, err
-		}
+	username, password, err := d.env.Login(d.spec.Auth, d.address.User)
+	if err != nil {
+		return nil, err
 	}
 	if username != "" || password != "" {
 		req.SetBasicAuth(cmp.Or(username, "git"), password) // the forges require a name beside a token
 	}
 	return req, nil
-}
-
-// checkRedirect keeps credentials to their scheme, host and port. net/http would
-// pass them on to subdomains and other ports, and the query on in Referer.
-func checkRedirect(req *http.Request, via []*http.Request) error {
-	first := via[0].URL
-	switch {
-	case len(via) >= maxRedirects:
-		return errors.New("too many redirects")
-	case first.Scheme == "https" && req.URL.Scheme != "https":
-		return errors.New("the server redirects from HTTPS to plain HTTP")
-	case req.URL.Scheme != first.Scheme || req.URL.Host != first.Host:
-		req.Header.Del("Authorization")
-	}
-	req.Header.Del("Referer")
-	return nil
 }

@@ -1,5 +1,6 @@
-// Package sourcetest makes sources for tests: Git repositories, git's own HTTP
-// server, and a stand-in for S3. Servers listen on loopback and stop with the test.
+// Package sourcetest makes sources for tests: Git repositories, served over HTTP
+// and SSH, and stand-ins for S3, GCS and Azure.
+// Servers listen on loopback and stop with the test.
 package sourcetest
 
 import (

@@ -1,7 +1,9 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -10,6 +12,8 @@ import (
 	"github.com/fluxpack/fluxpack/internal/lock"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
+
+const ruleLock = "lock"
 
 // LockOptions says which pins move. Without Update, only missing ones are added.
 type LockOptions struct {
@@ -23,7 +27,32 @@ func (o LockOptions) moves(k lock.Key) bool {
 }
 
 func names(name string, k lock.Key) bool {
-	return name == k.Source || k.Source == "" && (name == k.URL || name == fluxPin && strings.HasPrefix(k.Selector, fluxPin+"="))
+	return name == k.Source || k.Source == "" && (name == k.URL || name == fluxPin && isFlux(k))
+}
+
+func isFlux(k lock.Key) bool { return k.Source == "" && strings.HasPrefix(k.Selector, fluxPin+"=") }
+
+// checkOthersStay refuses to replace a pin that Only leaves out, because its URL or
+// selector was edited. Vendored remotes may come and go: a moved source can name others.
+func (o LockOptions) checkOthersStay(before, after []lock.Entry) error {
+	if len(o.Only) == 0 {
+		return nil
+	}
+	has := func(entries []lock.Entry, k lock.Key) bool {
+		return slices.ContainsFunc(entries, func(e lock.Entry) bool { return e.Key == k })
+	}
+	var errs []error
+	for _, e := range after {
+		replaces := func(old lock.Entry) bool {
+			return !has(after, old.Key) && (e.Source != "" && old.Source == e.Source || isFlux(e.Key) && isFlux(old.Key))
+		}
+		if !o.moves(e.Key) && !has(before, e.Key) && slices.ContainsFunc(before, replaces) {
+			name := cmp.Or(e.Source, fluxPin)
+			errs = append(errs, diag.Errorf(ruleLock, diag.Place{}, "the URL or selector of %s was edited, so its pin would move too", name).
+				Fix("add %s to the names after --update, or undo the edit", name))
+		}
+	}
+	return errors.Join(errs...)
 }
 
 // Lock writes the config's lock. It composes every artifact, which is how
@@ -58,6 +87,7 @@ func Lock(ctx context.Context, req Request, opts LockOptions) *report.Report {
 			entries = append(entries, e)
 		}
 	}
+	r.report.Fail(opts.checkOthersStay(old.Entries(), entries))
 	if !r.report.Failed() && !r.report.Fail(lock.Write(lock.PathFor(r.Config.File), entries)) {
 		r.report.Artifacts, r.report.Pins = []*report.Artifact{}, comparePins(old.Entries(), entries)
 	}

@@ -26,12 +26,14 @@ type sources struct {
 	tried     map[string]bool
 	snapshots []*source.Snapshot
 	remotes   remotes
+	// dirs has the directory of each ready source that is on this machine.
+	dirs map[string]string
 }
 
 func newSources(req Request, outputs []string) *sources {
 	return &sources{
 		req: req, outputs: outputs,
-		ready: map[string]*compose.Source{}, pins: map[string]report.Source{}, tried: map[string]bool{},
+		ready: map[string]*compose.Source{}, pins: map[string]report.Source{}, tried: map[string]bool{}, dirs: map[string]string{},
 	}
 }
 
@@ -83,7 +85,12 @@ func (s *sources) add(name string, snapshot *source.Snapshot) {
 	pin := report.Source{Name: name, URL: snapshot.URL, Revision: snapshot.Revision}
 	opts := compose.SourceOptions{Name: name, Revision: snapshot.Revision, Limits: s.req.Remotes.Limits}
 	if dir := snapshot.Dir; dir != "" {
-		opts.Never = relativeTo(dir, append([]string{s.req.Config.File}, s.outputs...))
+		s.dirs[name] = dir
+		for _, own := range append([]string{s.req.Config.File}, s.outputs...) {
+			if path, inside := pathFrom(dir, own); inside && path != "." {
+				opts.Never = append(opts.Never, path)
+			}
+		}
 		// CI's variables describe the pipeline's own checkout, which a path may lie
 		// outside, so none is offered. What stays unknown here is simply left out.
 		checkout, _, _ := provenance.Detect(dir, func(string) string { return "" })
@@ -99,29 +106,16 @@ func (s *sources) add(name string, snapshot *source.Snapshot) {
 	s.ready[name], s.pins[name] = compose.NewSource(files, opts), pin
 }
 
-// relativeTo returns, as slash paths from dir, those of paths that exist below it.
-func relativeTo(dir string, paths []string) []string {
-	dir, err := filepath.EvalSymlinks(dir)
-	if err != nil {
-		return nil
+// pathFrom returns the slash path from dir to name, if that exists in or below it.
+func pathFrom(dir, name string) (path string, inside bool) {
+	if name == "" {
+		return "", false
 	}
-	var inside []string
-	for _, path := range paths {
-		if path == "" {
-			continue
-		}
-		path, err := filepath.Abs(path)
-		if err == nil {
-			path, err = filepath.EvalSymlinks(path)
-		}
-		if err == nil {
-			path, err = filepath.Rel(dir, path)
-		}
-		if err == nil && path != "." && filepath.IsLocal(path) {
-			inside = append(inside, filepath.ToSlash(path))
-		}
-	}
-	return inside
+	dir, errDir := filepath.EvalSymlinks(dir)
+	name, errAbs := filepath.Abs(name)
+	name, errLinks := filepath.EvalSymlinks(name)
+	path, errRel := filepath.Rel(dir, name)
+	return filepath.ToSlash(path), errors.Join(errDir, errAbs, errLinks, errRel) == nil && filepath.IsLocal(path)
 }
 
 // have reports whether all the named sources were fetched.

@@ -4,20 +4,15 @@ package catalog
 
 import (
 	"bytes"
-	"compress/gzip"
+	"cmp"
 	"context"
-	"crypto/sha256"
-	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/fluxcd/pkg/oci"
 
-	"github.com/fluxpack/fluxpack/internal/archive"
 	"github.com/fluxpack/fluxpack/internal/check"
-	"github.com/fluxpack/fluxpack/internal/compose"
 	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/mirror"
 	"github.com/fluxpack/fluxpack/internal/pack"
@@ -119,36 +114,16 @@ func open(ctx context.Context, src mirror.Source, a mirror.Artifact) (*opened, e
 	if err != nil {
 		return nil, err
 	}
-	index, err := archive.Unpack(layer.Data, src.Limits())
-	if err != nil {
-		return nil, diag.Errorf("archive", diag.Place{}, "cannot unpack %s: %w", a.Name, err).Fix("point at an artifact that holds files")
+	repo := a.Ref.Repository
+	repo.Path = cmp.Or(repo.Path, a.Name) // the best hint of what its OCIRepository is called
+	o := &opened{Artifact: a}
+	if o.content, err = published.Unpack(layer, repo, a.Name, src.Limits()); err != nil {
+		return nil, err
 	}
-	files, err := compose.Flatten(index, src.Limits())
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", a.Name, err)
-	}
-	o := &opened{
-		Artifact: a, contentDigest: contentDigest(layer.Data),
-		content: &published.Artifact{Repository: a.Ref.Repository, Digest: a.Digest, Annotations: layer.Annotations, Files: files, Limits: src.Limits()},
-	}
-	if o.content.Repository.Path == "" {
-		o.content.Repository.Path = a.Name // the best hint of what its OCIRepository is called
-	}
+	// A layer that is not gzip has no content digest.
+	o.contentDigest, _ = pack.ContentDigest(bytes.NewReader(layer.Data), src.Limits().TarSize())
 	o.built, err = o.content.Build(ctx, nil)
 	return o, err
-}
-
-// contentDigest is "" for a layer that is not gzip.
-func contentDigest(layer []byte) string {
-	tar, err := gzip.NewReader(bytes.NewReader(layer))
-	if err != nil {
-		return ""
-	}
-	sum := sha256.New()
-	if _, err := io.Copy(sum, tar); err != nil {
-		return ""
-	}
-	return fmt.Sprintf("sha256:%x", sum.Sum(nil))
 }
 
 func describe(o *opened) *Description {

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/fluxpack/fluxpack/internal/diag"
 )
@@ -31,6 +33,19 @@ var (
 // would take for a command.
 func Defuse(text string) string {
 	return legacyRE.ReplaceAllString(commandRE.ReplaceAllString(text, `$1\$2`), `$1\[`)
+}
+
+// Visible escapes what would end a line, drive a terminal or reorder text on the screen.
+func Visible(text string) string {
+	var out strings.Builder
+	for _, r := range text {
+		if unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control) {
+			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
 }
 
 // HasCommand reports whether the runner would find a command in text.
@@ -115,10 +130,10 @@ func annotation(p Problem) string {
 		p.Path = ""
 	}
 	// The runner prints the message unescaped, so its lines are defused too.
-	message := visible(clip(p.statement(), maxMessage))
+	message := Visible(clip(p.statement(), maxMessage))
 	if p.Remedy != "" {
-		message += "\nhint: " + visible(clip(p.Remedy, maxMessage))
+		message += "\nhint: " + Visible(clip(p.Remedy, maxMessage))
 	}
-	title := propertyEscaper.Replace(Defuse("fluxpack: " + visible(p.scope())))
+	title := propertyEscaper.Replace(Defuse("fluxpack: " + Visible(p.scope())))
 	return fmt.Sprintf("::%s %stitle=%s::%s\n", p.Severity, where, title, dataEscaper.Replace(Defuse(message)))
 }

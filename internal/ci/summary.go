@@ -3,9 +3,7 @@ package ci
 import (
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/diff"
@@ -85,7 +83,7 @@ func code(text string) string {
 	if text == "" {
 		return ""
 	}
-	text = strings.ReplaceAll(visible(clip(text, 500)), "|", "¦")
+	text = strings.ReplaceAll(Visible(clip(text, 500)), "|", "¦")
 	ticks := "`"
 	for strings.Contains(text, ticks) {
 		ticks += "`"
@@ -94,17 +92,4 @@ func code(text string) string {
 		text = " " + text + " "
 	}
 	return ticks + text + ticks
-}
-
-// visible escapes what would end a line, drive a terminal or reorder text on the screen.
-func visible(text string) string {
-	var out strings.Builder
-	for _, r := range text {
-		if unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control) {
-			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
-		} else {
-			out.WriteRune(r)
-		}
-	}
-	return out.String()
 }

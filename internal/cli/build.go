@@ -25,15 +25,10 @@ beside the config.`,
   fluxpack build '*-production' --dir out`,
 		ValidArgsFunction: a.completeNames,
 		RunE: a.action(func(ctx context.Context, names []string) error {
-			cfg, err := a.loadConfig()
+			req, err := a.configRequest(names)
 			if err != nil {
 				return err
 			}
-			client, err := a.client(cfg.Registries, registryFlags{})
-			if err != nil {
-				return err
-			}
-			req := a.request(cfg, names, client)
 			if req.Stamp, err = stamp.stamp(); err != nil {
 				return err
 			}

@@ -97,7 +97,7 @@ func (a *app) finishCI() {
 	_ = ci.Annotate(a.stderr, problems)
 	err := appendTo("GITHUB_STEP_SUMMARY", func(w io.Writer, size int64) error { return ci.WriteSummary(w, a.ci.command, rep, problems, size) })
 	if err != nil {
-		a.printFindings([]diag.Finding{diag.Warningf(ruleOutput, diag.Place{}, "cannot write the step summary: %v", err)})
+		a.printFindings([]diag.Finding{diag.Warningf(diag.RuleOutput, diag.Place{}, "cannot write the step summary: %v", err)})
 	}
 	// Later steps act on the outputs, so that their loss is an error.
 	err = appendTo("GITHUB_OUTPUT", func(w io.Writer, _ int64) error {
@@ -105,7 +105,7 @@ func (a *app) finishCI() {
 		return errors.Join(err, ci.WriteOutputs(w, rep, file))
 	})
 	if err != nil {
-		a.printFindings(diag.Findings(diag.Errorf(ruleOutput, diag.Place{}, "cannot write the step's outputs: %v", err).
+		a.printFindings(diag.Findings(diag.Errorf(diag.RuleOutput, diag.Place{}, "cannot write the step's outputs: %v", err).
 			Fix("make GITHUB_OUTPUT and RUNNER_TEMP writable, with room on their disk, or set FLUXPACK_CI=off")))
 		a.exitCode = exitInvalid
 	}

@@ -19,8 +19,6 @@ import (
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
-const ruleOutput = "output"
-
 // reportFiles are the files that a run writes for its pipeline. An empty path is not written.
 type reportFiles struct{ report, dotenv, codeQuality string }
 
@@ -81,6 +79,18 @@ func (f *reportFiles) claim() error {
 	return errors.Join(errs...)
 }
 
+// spare refuses, and forgets, a --report that is the saved report of --from:
+// without that one, a promotion could not be run again.
+func (f *reportFiles) spare(from string) error {
+	saved, errSaved := os.Stat(from)
+	own, errOwn := os.Stat(f.report)
+	if errSaved != nil || errOwn != nil || !os.SameFile(saved, own) {
+		return nil
+	}
+	f.report = ""
+	return usagef("--report would overwrite %s, which --from reads", from).Fix("name another file")
+}
+
 func (f reportFile) claim() error {
 	path := *f.path
 	switch info, err := os.Stat(path); {
@@ -89,7 +99,7 @@ func (f reportFile) claim() error {
 		return nil // opening a pipe would wait for its reader
 	case info.Size() > 0:
 		if data, err := os.ReadFile(path); err != nil || !f.earlier.Match(data) {
-			return diag.Errorf(ruleOutput, diag.Place{}, "--%s would overwrite %s, which holds something else", f.flag, path).
+			return diag.Errorf(diag.RuleOutput, diag.Place{}, "--%s would overwrite %s, which holds something else", f.flag, path).
 				Fix("name another file, or delete this one")
 		}
 	}

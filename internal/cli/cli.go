@@ -124,18 +124,8 @@ func (a *app) finish(ctx context.Context, rep *report.Report, text func(*printer
 	rep.Findings = diag.Tidy(rep.Findings)
 	a.exitCode, a.ci.report = exitCode(rep.Findings), rep
 	a.printFindings(rep.Findings)
-
-	var err error
-	switch {
-	case a.format == formatJSON || a.format == formatYAML:
-		err = a.printDocument(rep)
-	case text != nil:
-		p := newPrinter(a.stdout)
-		text(p)
-		err = p.flush()
-	}
-	if err != nil {
-		a.printFindings(diag.Findings(stdoutFailure(err)))
+	if err := a.result(rep, text); err != nil {
+		a.printFindings(diag.Findings(err))
 		a.exitCode = exitInvalid
 	}
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/fluxpack/fluxpack/internal/mirror"
-	"github.com/fluxpack/fluxpack/internal/registry"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -75,23 +74,6 @@ func (f registryFlags) or(other registryFlags) registryFlags {
 	f.creds, f.provider, f.caFile = cmp.Or(f.creds, other.creds), cmp.Or(f.provider, other.provider), cmp.Or(f.caFile, other.caFile)
 	f.insecure = f.insecure || other.insecure
 	return f
-}
-
-// clientOf returns nil for a layout.
-func (a *app) clientOf(at mirror.Address, remote registryFlags) (*registry.Client, error) {
-	if at.IsLayout() {
-		return nil, nil
-	}
-	_, client, err := a.connect(at.String(), remote)
-	return client, err
-}
-
-func (a *app) openSource(at mirror.Address, remote registryFlags) (mirror.Source, error) {
-	client, err := a.clientOf(at, remote)
-	if err != nil {
-		return nil, err
-	}
-	return mirror.Open(at, client, a.limits)
 }
 
 func (p *printer) copied(rep *report.Report) {

@@ -40,10 +40,7 @@ wrong; 3 a remote could not be reached, or denied or failed a request.`,
 		Annotations:       map[string]string{extraFormats: diffMarkdown},
 		ValidArgsFunction: a.completeNames,
 		RunE: a.action(func(ctx context.Context, args []string) error {
-			// `flux diff artifact oci://…` becomes `fluxpack diff artifact oci://…` unedited.
-			if len(args) == 2 && args[0] == "artifact" && isAddress(args[1]) {
-				args = args[1:]
-			}
+			args = withoutFluxNoun(args)
 			var rep *report.Report
 			var err error
 			if len(args) == 2 && isStored(args[0]) && isStored(args[1]) {
@@ -104,7 +101,7 @@ func (a *app) diffTarget(ctx context.Context, args []string, tag string, target 
 }
 
 func (a *app) diffRefs(ctx context.Context, args []string, tag string, f targetFlags) (*report.Report, error) {
-	if tag != "" || f.path != "" || f.split || f.followLinks || len(slices.Concat(f.ignore, f.addIgnore)) > 0 {
+	if tag != "" || f.describesFiles() {
 		return nil, usagef("two addresses say all that is compared").Fix("leave out --tag, --path and the flags that go with it")
 	}
 	before, errBefore := mirror.ParseAddress(args[0])

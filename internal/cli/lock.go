@@ -29,7 +29,7 @@ them, or those named: a source, the URL of a vendored remote, or "flux".`,
 			if opts.Update && a.offline {
 				return usagef("--update must ask the remotes, which --offline forbids").Fix("leave out one of the two")
 			}
-			req, err := a.targetRequest(nil, targetFlags{})
+			req, err := a.configRequest(nil)
 			if err != nil {
 				return err
 			}

@@ -5,9 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strconv"
-	"strings"
-	"unicode"
 
 	"golang.org/x/term"
 
@@ -52,20 +49,9 @@ func (p *printer) styled(style, text string) string {
 	return "\x1b[" + style + "m" + text + "\x1b[0m"
 }
 
-// plain escapes control characters. File names and servers' messages are not
-// ours, and a new line or an escape code in one could pose as a CI command or
-// drive the terminal.
-func plain(text string) string {
-	var out strings.Builder
-	for _, r := range text {
-		if unicode.IsControl(r) {
-			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		} else {
-			out.WriteRune(r)
-		}
-	}
-	return out.String()
-}
+// plain is for file names and servers' messages. They are not ours, and a new line
+// or an escape code in one could pose as a CI command or drive the terminal.
+func plain(text string) string { return ci.Visible(text) }
 
 func counted(n int, noun string) string {
 	if n == 1 {

@@ -33,6 +33,9 @@ From an older tag or report, with --allow-older, it is the rollback.`,
   fluxpack promote oci://registry.example.com/deploy/shop:v1.4.0 --tag production`,
 		ValidArgsFunction: a.completeNames,
 		RunE: a.action(func(ctx context.Context, args []string) error {
+			if err := a.ci.files.spare(from); err != nil {
+				return err
+			}
 			if len(publish.Tags) == 0 {
 				return usagef("promote needs --tag").Fix("name the tag to move")
 			}

@@ -5,9 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fluxpack/fluxpack/internal/ociref"
 	"github.com/fluxpack/fluxpack/internal/pipeline"
-	"github.com/fluxpack/fluxpack/internal/registry"
 )
 
 func (a *app) pullCommand() *cobra.Command {
@@ -39,18 +37,4 @@ A file that is already there with other content is an error, and then nothing is
 	remote.register(cmd.Flags())
 	cmd.Flags().StringVar(&layerMediaType, "layer-media-type", "", "media `type` of the layer to unpack, where there are several")
 	return cmd
-}
-
-// connect parses an address and returns a client for it.
-func (a *app) connect(address string, remote registryFlags) (ociref.Ref, *registry.Client, error) {
-	ref, err := ociref.Parse(address)
-	if err != nil {
-		return ref, nil, usagef("%w", err)
-	}
-	registries, err := a.loadRegistries()
-	if err != nil {
-		return ref, nil, err
-	}
-	client, err := a.client(registries, remote, ref.Host)
-	return ref, client, err
 }

@@ -33,10 +33,7 @@ With an oci:// address no config is needed, and the flags of
   kustomize build . | fluxpack push oci://registry.example.com/deploy/shop:v1 --path -`,
 		ValidArgsFunction: a.completeNames,
 		RunE: a.action(func(ctx context.Context, args []string) error {
-			// `flux push artifact oci://…` becomes `fluxpack push artifact oci://…` unedited.
-			if len(args) == 2 && args[0] == "artifact" && isAddress(args[1]) {
-				args = args[1:]
-			}
+			args = withoutFluxNoun(args)
 			req, err := a.targetRequest(args, target)
 			if err != nil {
 				return err

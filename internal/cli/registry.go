@@ -9,6 +9,8 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/cloudlogin"
 	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/mirror"
+	"github.com/fluxpack/fluxpack/internal/ociref"
 	"github.com/fluxpack/fluxpack/internal/registry"
 )
 
@@ -64,6 +66,37 @@ func (a *app) client(configured map[string]config.Registry, f registryFlags, hos
 		return nil, err
 	}
 	return registry.New(opts), nil
+}
+
+// connect parses an address and returns a client for it.
+func (a *app) connect(address string, remote registryFlags) (ociref.Ref, *registry.Client, error) {
+	ref, err := ociref.Parse(address)
+	if err != nil {
+		return ref, nil, usagef("%w", err)
+	}
+	registries, err := a.loadRegistries()
+	if err != nil {
+		return ref, nil, err
+	}
+	client, err := a.client(registries, remote, ref.Host)
+	return ref, client, err
+}
+
+// clientOf returns nil for a layout.
+func (a *app) clientOf(at mirror.Address, remote registryFlags) (*registry.Client, error) {
+	if at.IsLayout() {
+		return nil, nil
+	}
+	_, client, err := a.connect(at.String(), remote)
+	return client, err
+}
+
+func (a *app) openSource(at mirror.Address, remote registryFlags) (mirror.Source, error) {
+	client, err := a.clientOf(at, remote)
+	if err != nil {
+		return nil, err
+	}
+	return mirror.Open(at, client, a.limits)
 }
 
 // artifactHosts returns the hosts that a config publishes to.

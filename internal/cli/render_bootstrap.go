@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io/fs"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -15,7 +13,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/manifest"
 	"github.com/fluxpack/fluxpack/internal/pipeline"
 	"github.com/fluxpack/fluxpack/internal/render"
@@ -64,7 +61,7 @@ bootstrap include, as Flux will reconcile it.`,
 		case fromURL:
 			if !cmd.Flags().Changed("name") {
 				// As in the bootstrap include, which may take over later.
-				f.sync.remote.Name = cmp.Or(f.install.options().Namespace, config.DefaultNamespace)
+				f.sync.remote.Name = cmp.Or(f.install.bootstrap.Namespace, config.DefaultNamespace)
 			}
 			return a.bootstrapURL(ctx, &f)
 		}
@@ -109,7 +106,7 @@ func refuseBootstrapFlags(cmd *cobra.Command) error {
 }
 
 func (a *app) bootstrapArtifact(ctx context.Context, names []string, stage, outDir string) error {
-	req, err := a.renderRequest(names)
+	req, err := a.configRequest(names)
 	if err != nil {
 		return err
 	}
@@ -138,7 +135,7 @@ func (a *app) bootstrapArtifact(ctx context.Context, names []string, stage, outD
 	}
 	if outDir != "" {
 		if err := replaceFiles(filepath.Join(outDir, filepath.FromSlash(dir)), own); err != nil {
-			return diag.Errorf("output", diag.Place{}, "cannot write to --dir: %w", err)
+			return dirFailure(err)
 		}
 		if a.format == formatText {
 			r.Content = ""
@@ -148,7 +145,7 @@ func (a *app) bootstrapArtifact(ctx context.Context, names []string, stage, outD
 }
 
 func (a *app) bootstrapURL(ctx context.Context, f *bootstrapFlags) (err error) {
-	options, remote := f.install.options(), f.sync.remote
+	options, remote := f.install.bootstrap, f.sync.remote
 	remote.Namespace = cmp.Or(options.Namespace, config.DefaultNamespace)
 	if remote.Path, err = render.CleanPath(f.install.targetPath); err != nil {
 		return err
@@ -209,58 +206,4 @@ func staged(objects render.Objects, stage string) ([]byte, error) {
 		return sync.YAML()
 	}
 	return slices.Concat(install, sync).YAML()
-}
-
-// writeBootstrap writes b's files below root, and leaves every other file alone.
-func writeBootstrap(root string, b render.Bootstrap) ([]diag.Finding, error) {
-	var old []tree.File
-	for _, name := range append(manifest.KustomizationNames(), render.SyncFile) {
-		name = path.Join(b.Dir, name)
-		onDisk := filepath.Join(root, filepath.FromSlash(name))
-		if data, err := os.ReadFile(onDisk); err == nil {
-			old = append(old, tree.File{Path: name, Data: data, Origin: tree.Origin{Path: filepath.ToSlash(onDisk)}})
-		} else if !errors.Is(err, fs.ErrNotExist) {
-			return nil, diag.Errorf("output", diag.Place{}, "cannot use --dir: %w", err)
-		}
-	}
-	existing, err := tree.New(old)
-	if err != nil {
-		return nil, usagef("cannot use --target-path: %w", err).Fix("choose a directory that Flux can unpack")
-	}
-	files, warnings, err := b.Files(existing)
-	if err != nil {
-		return nil, err
-	}
-	if err := replaceFiles(filepath.Join(root, filepath.FromSlash(b.Dir)), files); err != nil {
-		return nil, diag.Errorf("output", diag.Place{}, "cannot write to --dir: %w", err).Fix("%s", diag.WriteRemedy(err, "name another directory"))
-	}
-	return warnings, nil
-}
-
-// replaceFiles writes all of the files in full before it renames the first into dir.
-func replaceFiles(dir string, files []tree.File) (err error) {
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return err
-	}
-	stage, err := os.MkdirTemp(dir, ".fluxpack-")
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, os.RemoveAll(stage)) }()
-	for _, f := range files {
-		name := path.Base(f.Path)
-		if info, err := os.Lstat(filepath.Join(dir, name)); err == nil && !info.Mode().IsRegular() {
-			return errors.New(filepath.Join(dir, name) + " is not a regular file")
-		}
-		if err := os.WriteFile(filepath.Join(stage, name), f.Data, 0o644); err != nil {
-			return err
-		}
-	}
-	for _, f := range files {
-		name := path.Base(f.Path)
-		if err := os.Rename(filepath.Join(stage, name), filepath.Join(dir, name)); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -49,8 +49,6 @@ func (f *installFlags) register(flags *pflag.FlagSet) {
 	must(flags.MarkHidden("registry-creds"))
 }
 
-func (f *installFlags) options() config.Bootstrap { return f.bootstrap }
-
 // warnings says which flags did less than they seem to.
 func (f *installFlags) warnings() []diag.Finding {
 	if f.registryCreds == "" {
@@ -111,7 +109,7 @@ required, and its last number is taken on trust.`,
 		Args:        cobra.NoArgs,
 		Annotations: map[string]string{extraFormats: formatTerraform},
 		RunE: a.action(func(ctx context.Context, _ []string) error {
-			b := f.options()
+			b := f.bootstrap
 			dir := path.Join(".", filepath.ToSlash(f.targetPath))
 			if tree.Escapes(dir) {
 				return usagef("--target-path %s leads out of the repository or artifact", f.targetPath).Fix("give a path from its root")

@@ -166,26 +166,12 @@ func (a *app) syncContent(ctx context.Context, cmd *cobra.Command, names []strin
 	if err := errors.Join(errs...); err != nil {
 		return nil, nil, err
 	}
-	req, err := a.renderRequest(names)
+	req, err := a.configRequest(names)
 	if err != nil {
 		return nil, nil, err
 	}
 	content, rep := pipeline.RenderSync(ctx, req, remote.Version)
 	return content, rep.Findings, nil
-}
-
-func (a *app) renderRequest(names []string) (pipeline.Request, error) {
-	cfg, err := a.loadConfig()
-	if err != nil {
-		return pipeline.Request{}, err
-	}
-	client, err := a.client(cfg.Registries, registryFlags{})
-	if err != nil {
-		return pipeline.Request{}, err
-	}
-	req := a.request(cfg, names, client)
-	req.Stamp, err = new(stampFlags).stamp()
-	return req, err
 }
 
 // addKustomization leaves out the patches of --patch, which the content has had already.

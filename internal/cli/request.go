@@ -58,6 +58,16 @@ func (a *app) request(cfg *config.Config, names []string, client *registry.Clien
 	}
 }
 
+// configRequest is for a command that reads the config and takes no registry flags.
+func (a *app) configRequest(names []string) (pipeline.Request, error) {
+	cfg, err := a.loadConfig()
+	if err != nil {
+		return pipeline.Request{}, err
+	}
+	client, err := a.client(cfg.Registries, registryFlags{})
+	return a.request(cfg, names, client), err
+}
+
 // completeNames offers the artifact names that are known without fetching a source.
 func (a *app) completeNames(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
 	var names []string

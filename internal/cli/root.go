@@ -77,7 +77,12 @@ is wrong, or a guard refused; 3 a remote could not be reached, or denied or fail
 
 	must(root.RegisterFlagCompletionFunc("skip", cobra.FixedCompletions(config.SkippableRules, cobra.ShellCompDirectiveNoFileComp)))
 
-	root.AddCommand(a.initCommand(), a.buildCommand(), a.checkCommand(), a.lockCommand(), a.cacheCommand(), a.pushCommand(), a.diffCommand(), a.promoteCommand(), a.pullCommand(), a.copyCommand(), a.inspectCommand(), a.listCommand(), a.verifyCommand(), a.renderCommand(), a.importCommand(), a.schemaCommand(), a.actionCommand(), a.versionCommand())
+	root.AddCommand(
+		a.initCommand(), a.importCommand(), a.schemaCommand(), a.lockCommand(), a.cacheCommand(),
+		a.buildCommand(), a.checkCommand(), a.diffCommand(), a.pushCommand(), a.promoteCommand(), a.renderCommand(),
+		a.pullCommand(), a.copyCommand(), a.inspectCommand(), a.listCommand(), a.verifyCommand(),
+		a.actionCommand(), a.versionCommand(),
+	)
 	return root
 }
 

@@ -42,8 +42,21 @@ func (f *targetFlags) register(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.followLinks, "resolve-symlinks", false, "with an address: also follow links that lead out of --path")
 }
 
+func (f targetFlags) describesFiles() bool {
+	return f.path != "" || f.split || f.followLinks || len(f.ignore)+len(f.addIgnore) > 0
+}
+
 // isAddress tells a reference, even a mistyped one, from an artifact's name.
 func isAddress(arg string) bool { return strings.Contains(arg, "/") }
+
+// withoutFluxNoun lets the arguments of `flux push artifact oci://…` and of
+// `flux diff artifact oci://…` run unedited.
+func withoutFluxNoun(args []string) []string {
+	if len(args) == 2 && args[0] == "artifact" && isAddress(args[1]) {
+		return args[1:]
+	}
+	return args
+}
 
 // targetRequest returns the request for args, which are names or one address.
 func (a *app) targetRequest(args []string, f targetFlags) (pipeline.Request, error) {
@@ -58,7 +71,7 @@ func (a *app) targetRequest(args []string, f targetFlags) (pipeline.Request, err
 	case hasAddress:
 		cfg, files, err = a.configFromFlags(args[0], f)
 		args = nil
-	case f.path != "" || f.split || f.followLinks || len(f.ignore)+len(f.addIgnore) > 0:
+	case f.describesFiles():
 		err = usagef("--path, --split, --ignore-paths and --resolve-symlinks need an address").
 			Fix("add oci://HOST/REPO:TAG, or set them in the config's includes")
 	default:

@@ -39,14 +39,16 @@ func (a *app) printDocument(v any) error {
 	return err
 }
 
-// result prints the outcome of a command that has a document of its own.
+// result prints a command's document or, for people, what text makes of it. text may be nil.
 func (a *app) result(document any, text func(*printer)) error {
 	a.progress.stop()
 	if a.format == formatJSON || a.format == formatYAML {
 		return stdoutFailure(a.printDocument(document))
 	}
 	p := newPrinter(a.stdout)
-	text(p)
+	if text != nil {
+		text(p)
+	}
 	return stdoutFailure(p.flush())
 }
 

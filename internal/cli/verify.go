@@ -3,14 +3,12 @@ package cli
 import (
 	"context"
 	"os"
-	"path"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/ociref"
-	"github.com/fluxpack/fluxpack/internal/registry"
+	"github.com/fluxpack/fluxpack/internal/pipeline"
 	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/sign"
 )
@@ -43,7 +41,7 @@ did not let it find out.`,
 				return err
 			}
 			a.progress.Stage("Verifying", 1, "artifact")
-			rep := verifyArtifact(ctx, client, ref, policy)
+			rep := pipeline.Verify(ctx, client, ref, policy)
 			a.finish(ctx, rep, func(p *printer) {
 				if !rep.Failed() {
 					p.verified(rep.Artifacts[0])
@@ -59,31 +57,6 @@ did not let it find out.`,
 	flags.StringVar(&want.TrustedRoot, "trusted-root", "", "trust root `file` of a private Sigstore (default: the public one's)")
 	remote.register(flags)
 	return cmd
-}
-
-func verifyArtifact(ctx context.Context, client *registry.Client, ref ociref.Ref, policy *sign.Policy) *report.Report {
-	rep, entry := report.New(), report.NewArtifact(path.Base(ref.Path))
-	rep.Artifacts, entry.Repository = append(rep.Artifacts, entry), ref.Repository.String()
-	if ref.Digest == "" {
-		entry.Tags = []string{ref.Identifier()}
-	}
-	// The digest is computed from the manifest's bytes, not taken from a header.
-	m, err := client.Manifest(ctx, ref)
-	if rep.Fail(err) {
-		return rep
-	}
-	ref = ref.WithDigest(m.Digest)
-	entry.Digest, entry.URL = m.Digest, ref.URL()
-	got, err := policy.Verify(ctx, client, ref)
-	if rep.Fail(err) {
-		return rep
-	}
-	rep.Add(entry.Name, got.Warnings...)
-	entry.Status, entry.Verification = report.Verified, &report.Verification{Formats: got.Formats}
-	if id := got.Identity; id != nil {
-		entry.Verification.Issuer, entry.Verification.Subject = id.Issuer, id.Subject
-	}
-	return rep
 }
 
 func (p *printer) verified(a *report.Artifact) {

@@ -35,7 +35,8 @@ func Promote(ctx context.Context, req Request, from Origin, opts Publishing) *re
 	var err error
 	switch {
 	case from.Ref != nil:
-		jobs, err = r.jobFor(path.Base(from.Ref.Path), *from.Ref, nil, opts.Tags)
+		jobs = make([]*job, 1)
+		jobs[0], err = r.jobFor(candidate{spec: config.Artifact{Name: path.Base(from.Ref.Path)}}, *from.Ref, opts.Tags)
 	case from.Report != nil:
 		jobs, err = r.jobsOfReport(ctx, from.Report, opts.Tags)
 	default:
@@ -83,17 +84,13 @@ func fillOrigins(jobs []*job, tag string) error {
 	return nil
 }
 
-// jobFor returns the one job that promotes ref. known is its entry in the config, if any.
-func (r *run) jobFor(name string, ref ociref.Ref, known *candidate, tags []string) ([]*job, error) {
-	c := candidate{spec: config.Artifact{Name: name}}
-	if known != nil {
-		c = *known
-	}
+// jobFor returns the job that promotes ref as c, wherever the config says that c lives.
+func (r *run) jobFor(c candidate, ref ociref.Ref, tags []string) (*job, error) {
 	c.spec.URL, c.spec.Repository = ref.Repository.URL(), ref.Repository
 	tags, err := fillTags(tags, c.captures)
 	j := r.newJob(c, unique(tags))
 	j.from = ref.Identifier()
-	return []*job{j}, err
+	return j, err
 }
 
 func (r *run) jobsOfReport(ctx context.Context, saved *report.Report, tags []string) ([]*job, error) {
@@ -107,7 +104,8 @@ func (r *run) jobsOfReport(ctx context.Context, saved *report.Report, tags []str
 	var jobs []*job
 	var listed []candidate
 	for _, a := range saved.Artifacts {
-		if listed = append(listed, candidate{spec: config.Artifact{Name: a.Name}}); !selects(r.Names, a.Name) {
+		c := candidate{spec: config.Artifact{Name: a.Name}}
+		if listed = append(listed, c); !selects(r.Names, a.Name) {
 			continue
 		}
 		ref, err := ociref.Parse(ociref.Scheme + a.Repository + "@" + a.Digest)
@@ -115,16 +113,15 @@ func (r *run) jobsOfReport(ctx context.Context, saved *report.Report, tags []str
 			return nil, diag.Errorf(ruleUsage, diag.Place{}, "the report does not show %s as published: its status is %q", a.Name, a.Status).
 				Fix("use the report of a push that succeeded, or name only the artifacts that it finished")
 		}
-		var known *candidate
 		if i := slices.IndexFunc(configured, func(c candidate) bool { return c.spec.Name == a.Name }); i >= 0 {
-			known = &configured[i]
+			c = configured[i]
 		}
-		one, err := r.jobFor(a.Name, ref, known, tags)
+		j, err := r.jobFor(c, ref, tags)
 		if err != nil {
 			return nil, err
 		}
-		one[0].entry.Pins, one[0].entry.Commit = a.Pins, a.Commit
-		jobs = append(jobs, one...)
+		j.entry.Pins, j.entry.Commit = a.Pins, a.Commit
+		jobs = append(jobs, j)
 	}
 	if len(saved.Artifacts) == 0 {
 		return nil, diag.Errorf(ruleUsage, diag.Place{}, "the report lists no artifact").Fix("save one with `fluxpack push -o json`")

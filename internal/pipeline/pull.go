@@ -13,11 +13,8 @@ import (
 
 // Pull writes the files of a published artifact to dir.
 func Pull(ctx context.Context, client *registry.Client, ref ociref.Ref, layerMediaType, dir string) *report.Report {
-	rep, entry := report.New(), report.NewArtifact(path.Base(ref.Path))
-	rep.Artifacts, entry.Repository = append(rep.Artifacts, entry), ref.Repository.String()
-	if ref.Digest == "" {
-		entry.Tags = []string{ref.Identifier()}
-	}
+	rep, entry := report.New(), entryFor(ref)
+	rep.Artifacts = append(rep.Artifacts, entry)
 	a, err := published.Fetch(ctx, client, ref, layerMediaType)
 	if rep.Fail(err) || rep.Fail(output.Extract(ctx, dir, a.Files)) {
 		return rep
@@ -25,4 +22,14 @@ func Pull(ctx context.Context, client *registry.Client, ref ociref.Ref, layerMed
 	entry.Status, entry.Files = report.Pulled, a.Files.Len()
 	entry.Digest, entry.URL = a.Digest, ref.WithDigest(a.Digest).URL()
 	return rep
+}
+
+// entryFor describes an artifact that is known by its address alone.
+func entryFor(ref ociref.Ref) *report.Artifact {
+	entry := report.NewArtifact(path.Base(ref.Path))
+	entry.Repository = ref.Repository.String()
+	if ref.Digest == "" {
+		entry.Tags = []string{ref.Identifier()}
+	}
+	return entry
 }

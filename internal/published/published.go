@@ -47,17 +47,22 @@ func Fetch(ctx context.Context, client *registry.Client, ref ociref.Ref, layerMe
 	if err != nil {
 		return nil, err
 	}
-	index, err := archive.Unpack(content.Data, client.Limits())
+	return Unpack(content, ref.Repository, ref.URL(), client.Limits())
+}
+
+// Unpack reads the files of a layer. name stands for the artifact in errors.
+func Unpack(content *registry.Content, repo ociref.Repository, name string, limits limit.Limits) (*Artifact, error) {
+	index, err := archive.Unpack(content.Data, limits)
 	if err != nil {
-		return nil, diag.Errorf("archive", diag.Place{}, "cannot unpack %s: %w", ref.URL(), err)
+		return nil, diag.Errorf("archive", diag.Place{}, "cannot unpack %s: %w", name, err).Fix("point at an artifact that holds files")
 	}
-	files, err := compose.Flatten(index, client.Limits())
+	files, err := compose.Flatten(index, limits)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", ref.URL(), err)
+		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	return &Artifact{
-		Repository: ref.Repository, Digest: content.Digest, Annotations: content.Annotations, Files: files,
-		Limits: client.Limits(), Gzipped: bytes.HasPrefix(content.Data, []byte("\x1f\x8b")),
+		Repository: repo, Digest: content.Digest, Annotations: content.Annotations, Files: files,
+		Limits: limits, Gzipped: bytes.HasPrefix(content.Data, []byte("\x1f\x8b")),
 	}, nil
 }
 

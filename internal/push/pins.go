@@ -122,7 +122,7 @@ func readPin(ctx context.Context, client *registry.Client, p *Plan, beside strin
 	case err != nil:
 		return err
 	}
-	p.manifest, p.Annotations = pack.Blob{MediaType: m.MediaType, Digest: m.Digest, Data: m.Raw}, m.Annotations
+	p.manifest, p.Annotations = blobOf(m), m.Annotations
 	return nil
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/ociref"
 	"github.com/fluxpack/fluxpack/internal/pack"
+	"github.com/fluxpack/fluxpack/internal/registry"
 )
 
 const (
@@ -84,6 +85,10 @@ type Plan struct {
 type Held struct {
 	Tag, Digest string
 	Annotations map[string]string
+}
+
+func blobOf(m *registry.Manifest) pack.Blob {
+	return pack.Blob{MediaType: m.MediaType, Digest: m.Digest, Data: m.Raw}
 }
 
 // contentKey is equal for the targets that can share a manifest.

@@ -78,7 +78,7 @@ func prepareGroup(ctx context.Context, s *survey, group []*Plan) error {
 	built := group[max(0, slices.IndexFunc(group, func(p *Plan) bool { return p.Artifact.ContentTag != "" }))].Artifact
 	for i, p := range group {
 		if kept := cmp.Or(own[i], shared); kept != nil {
-			p.manifest = pack.Blob{MediaType: kept.MediaType, Digest: kept.Digest, Data: kept.Raw}
+			p.manifest = blobOf(kept)
 		} else {
 			p.manifest, p.upload = built.Manifest, built
 		}

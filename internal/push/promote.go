@@ -7,7 +7,6 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/ociref"
-	"github.com/fluxpack/fluxpack/internal/pack"
 	"github.com/fluxpack/fluxpack/internal/registry"
 )
 
@@ -67,7 +66,7 @@ func preparePromotion(ctx context.Context, client *registry.Client, p *Plan, ask
 			return err
 		}
 	}
-	p.manifest, p.Annotations = pack.Blob{MediaType: m.MediaType, Digest: m.Digest, Data: m.Raw}, m.Annotations
+	p.manifest, p.Annotations = blobOf(m), m.Annotations
 	p.settle(s)
 	return nil
 }

@@ -19,6 +19,8 @@ const (
 	Unchanged Status = "unchanged"
 	Failed    Status = "failed"
 	Pulled    Status = "pulled"
+	// Verified means that the artifact has the signature asked for.
+	Verified Status = "verified"
 )
 
 // Report is the outcome of one command, whether or not it failed.

@@ -1,8 +1,5 @@
 package report
 
-// Verified is the status of an artifact that has the signature asked for.
-const Verified Status = "verified"
-
 // Verification is the signature that `verify` accepted.
 type Verification struct {
 	// Formats holds legacy, bundle or both.

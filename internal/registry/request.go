@@ -99,7 +99,7 @@ func (s *session) send(ctx context.Context, r request, authorization string) (*h
 // call is do for a request whose answer has no body of interest.
 func (s *session) call(ctx context.Context, r request) (*reply, error) {
 	for failed := 1; ; failed++ {
-		resp, err := s.do(ctx, r)
+		resp, err := s.do(ctx, r) //nolint:bodyclose // Drain closes it
 		if err != nil {
 			return nil, err
 		}

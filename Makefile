@@ -1,12 +1,19 @@
 export CGO_ENABLED := 0
 
-.PHONY: build test fuzz lint e2e bench cross generate clean
+.PHONY: build test race fuzz lint e2e bench cross generate clean
 
 build:
 	go build -o bin/fluxpack ./cmd/fluxpack
 
 test:
 	go test ./...
+
+# The packages that start goroutines, and the scenarios, which drive all others. It needs a C compiler.
+race: export CGO_ENABLED := 1
+race: export GORACE := atexit_sleep_ms=0
+race:
+	go test -race $(addprefix ./internal/,cache compose kustomize pack pipeline push registry source transport)
+	go test -race -timeout 20m ./internal/scenario -run '^TestScript$$'
 
 # Runs each fuzz target in turn. A find lands in its package's testdata/fuzz: commit it with the fix.
 # By default Go would spend up to a minute on shrinking each input that reaches new code.
@@ -34,9 +41,10 @@ e2e:
 bench:
 	go -C e2e run ./bench -tools "$$(e2e/install.sh bench)" -only '$(ONLY)'
 
+# Nothing runs these, so they are compiled without optimisation.
 cross:
-	GOOS=windows GOARCH=amd64 go build -o /dev/null ./cmd/fluxpack
-	GOOS=darwin GOARCH=arm64 go build -o /dev/null ./cmd/fluxpack
+	GOOS=windows GOARCH=amd64 go build -gcflags 'all=-N -l' -o /dev/null ./cmd/fluxpack
+	GOOS=darwin GOARCH=arm64 go build -gcflags 'all=-N -l' -o /dev/null ./cmd/fluxpack
 
 # Rewrites schema/fluxpack.schema.json and docs/commands.md.
 generate:

@@ -8,7 +8,7 @@ build:
 test:
 	go test ./...
 
-# The packages that start goroutines, and the scenarios, which drive all others. It needs a C compiler.
+# The most concurrent packages, and the scenarios, which drive all the others. It needs a C compiler.
 race: export CGO_ENABLED := 1
 race: export GORACE := atexit_sleep_ms=0
 race:

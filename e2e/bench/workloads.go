@@ -114,7 +114,7 @@ func scale(ctx context.Context, a *arena) ([]row, error) {
 		}
 		var prefix string
 		contenders = append(contenders,
-			contender{1, func() job { prefix = a.unique("ours"); return a.pushApps(repo, n, prefix, a.fresh("cache"), "pushed") }},
+			contender{longRuns, func() job { prefix = a.unique("ours"); return a.pushApps(repo, n, prefix, a.fresh("cache"), "pushed") }},
 			contender{longRuns, func() job { return a.pushApps(repo, n, prefix, a.fresh("cache"), "unchanged") }},
 		)
 	}

@@ -101,7 +101,7 @@ func succeeds(run func() error) (ok bool) {
 
 func (f *objectFile) addDocument(root *yaml.Node) {
 	expanded := kyaml.NewRNode(root)
-	if !succeeds(expanded.DeAnchor) {
+	if !manifest.IsPlain(root) && !succeeds(expanded.DeAnchor) {
 		f.syntax = append(f.syntax, problem{root.Line, "invalid YAML: a merge key (<<) is repeated in one map, or is given something other than maps",
 			"write one << with a list of maps, as in <<: [*first, *second]"})
 		return

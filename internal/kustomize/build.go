@@ -16,6 +16,7 @@ import (
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/fluxpack/fluxpack/internal/limit"
+	"github.com/fluxpack/fluxpack/internal/manifest"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
@@ -113,6 +114,8 @@ func collect(built []*resource.Resource, places []place) ([]Object, error) {
 			faults = append(faults, places[i].fault("this object lacks an apiVersion, a kind or a name", identityRemedy))
 		case strings.EqualFold(o.Kind, "Kustomization") && strings.HasPrefix(o.APIVersion, "kustomize.config.k8s.io/"):
 			// Flux drops kustomize's own configuration before it applies.
+		case manifest.IsPlain(r.YNode()):
+			objects = append(objects, o)
 		default:
 			if _, err := r.MarshalJSON(); err != nil {
 				faults = append(faults, places[i].fault(

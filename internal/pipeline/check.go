@@ -67,7 +67,9 @@ func (r *run) judge(ctx context.Context, j *job, keys *sops.Keys) (verdict, erro
 	if err != nil {
 		return verdict{}, err
 	}
-	j.checked = &result
+	if r.keepsObjects {
+		j.checked = &result
+	}
 	v := verdictOf(result)
 	if key != "" && !diag.HasErrors(v.Findings) {
 		cache.Offer(r.Remotes.Cache, key, v)

@@ -20,7 +20,7 @@ import (
 func Diff(ctx context.Context, req Request, tag string) *report.Report {
 	r := start(req)
 	defer r.finish()
-	r.report.DryRun = true
+	r.report.DryRun, r.keepsObjects = true, true
 
 	var tags []string
 	if tag != "" {

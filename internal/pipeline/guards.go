@@ -69,9 +69,6 @@ func (j *job) guardOlder(tag ociref.Ref, held push.Held) {
 func (r *run) nextVersion(ctx context.Context, j *job) (guard.Version, error) {
 	if j.composed != nil {
 		return guard.Version{Composed: j.composed, Build: func(ctx context.Context) (check.Result, error) {
-			if j.checked != nil {
-				return *j.checked, nil
-			}
 			return check.Run(ctx, j.spec, j.composed, nil)
 		}}, nil
 	}

@@ -55,6 +55,8 @@ type run struct {
 	Request
 	sources *sources
 	report  *report.Report
+	// keepsObjects holds on to what the checks built, which is most of a run's memory.
+	keepsObjects bool
 }
 
 // job is one artifact on its way through the stages.
@@ -74,7 +76,7 @@ type job struct {
 	components []byte
 	entry      *report.Artifact
 	composed   *compose.Result
-	// checked is nil when the checks are off, or their verdict was cached.
+	// checked is nil unless the check ran, and the run keeps objects.
 	checked  *check.Result
 	packed   *pack.Artifact
 	plan     *push.Plan

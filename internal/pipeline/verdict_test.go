@@ -121,7 +121,7 @@ func (x trial) judge(t *testing.T, store *cache.Cache) (v verdict, reused bool) 
 	}
 	spec := cfg.Artifacts[0].Artifact
 	j := &job{spec: spec, composed: &compose.Result{Files: files, Hidden: x.hidden, Paths: []compose.Path{{Dir: ".", Declared: &spec.Paths[0]}}}}
-	r := &run{Request: Request{Checks: Checks{Program: x.program}}}
+	r := &run{keepsObjects: true, Request: Request{Checks: Checks{Program: x.program}}}
 	r.Remotes.Cache = store
 	if v, err = r.judge(t.Context(), j, x.keys); err != nil {
 		t.Fatal(err)

@@ -29,7 +29,7 @@ func buildThree(t *testing.T) []*pack.Artifact {
 func TestStepsEndForAllBeforeTheNext(t *testing.T) {
 	r := start(t)
 	client := r.client()
-	plans, err := push.Prepare(t.Context(), client, r.three(buildThree(t)))
+	plans, err := push.Prepare(t.Context(), client, r.three(buildThree(t)), nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -142,7 +142,7 @@ func TestFailingHostIsReportedOnce(t *testing.T) {
 func TestCancellationMovesNoTag(t *testing.T) {
 	r := start(t)
 	client := r.client()
-	plans, err := push.Prepare(t.Context(), client, r.three(buildThree(t)))
+	plans, err := push.Prepare(t.Context(), client, r.three(buildThree(t)), nil)
 	if err != nil {
 		t.Fatal(err)
 	}

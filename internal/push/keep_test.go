@@ -135,7 +135,7 @@ func TestEqualContentInOneRepository(t *testing.T) {
 		client := r.client()
 		var plans []*push.Plan
 		for _, target := range []push.Target{r.target("app", a, "a"), r.target("app", b, "b")} {
-			more, err := push.Prepare(t.Context(), client, []push.Target{target})
+			more, err := push.Prepare(t.Context(), client, []push.Target{target}, nil)
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -12,11 +12,11 @@ import (
 
 // Prepare returns one plan per target, in order, or none if any cannot be
 // made. It writes nothing and needs only read access, so on its own it is the
-// dry run. The plans of several calls may go into one Apply.
+// dry run. The plans of several calls may go into one Apply. seen may be nil.
 //
 // A published manifest with the target's content is kept, whatever its
 // annotations: Flux takes every new manifest for a new revision.
-func Prepare(ctx context.Context, client *registry.Client, targets []Target) ([]*Plan, error) {
+func Prepare(ctx context.Context, client *registry.Client, targets []Target, seen Glimpses) ([]*Plan, error) {
 	plans := make([]*Plan, len(targets))
 	for i, target := range targets {
 		plans[i] = &Plan{Target: target, Annotations: target.Artifact.Annotations}
@@ -26,7 +26,11 @@ func Prepare(ctx context.Context, client *registry.Client, targets []Target) ([]
 	}
 	groups := groupByContent(plans)
 	err := forEach(ctx, groups, func(group []*Plan) error {
-		return prepareGroup(ctx, newSurvey(client, group[0].Target), group)
+		s := newSurvey(client, group[0].Target)
+		if len(group) == 1 {
+			s.recall(ctx, seen, group[0])
+		}
+		return prepareGroup(ctx, s, group)
 	})
 	if err != nil {
 		return nil, err

@@ -43,7 +43,7 @@ func (r *rig) target(path string, artifact *pack.Artifact, tags ...string) push.
 
 func (r *rig) run(targets ...push.Target) ([]*push.Plan, error) {
 	client := r.client()
-	plans, err := push.Prepare(r.t.Context(), client, targets)
+	plans, err := push.Prepare(r.t.Context(), client, targets, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -169,7 +169,7 @@ func TestDryRunNeedsOnlyReadAccess(t *testing.T) {
 
 	r.credentials = "viewer:s3cret"
 	client := r.client()
-	plans, err := push.Prepare(t.Context(), client, []push.Target{r.target("app", one, "latest"), r.target("app", one, "v1"), r.target("new", one, "latest")})
+	plans, err := push.Prepare(t.Context(), client, []push.Target{r.target("app", one, "latest"), r.target("app", one, "v1"), r.target("new", one, "latest")}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,0 +1,44 @@
+package push_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/fluxpack/fluxpack/internal/ociref"
+	"github.com/fluxpack/fluxpack/internal/push"
+)
+
+func TestGlimpseServesOnlyATagThatStays(t *testing.T) {
+	r := start(t)
+	one, two, late := build(t, "1", "a"), build(t, "2", "b"), build(t, "3", "c")
+	var targets []push.Target
+	var tags []ociref.Ref
+	for i := range 40 {
+		target := r.target(fmt.Sprint("app", i), one, "latest")
+		targets, tags = append(targets, target), append(tags, target.Repository.WithTag("latest"))
+	}
+	if _, err := r.run(targets...); err != nil {
+		t.Fatal(err)
+	}
+	if seen := push.Glance(t.Context(), r.client(), tags[:3]); len(seen) > 0 || len(r.Requests()) > 0 {
+		t.Errorf("a glance at three tags sent %v", r.Requests())
+	}
+	seen := push.Glance(t.Context(), r.client(), tags)
+
+	// Another pipeline moves a tag that this one is about to move.
+	r.push(r.target("app0", late, "latest"), push.Pushed, late.Manifest.Digest)
+	targets[0].Artifact = two
+	// The glimpse has one of this target's two tags.
+	targets[1].Tags = []string{"latest", "v1"}
+
+	plans, err := push.Prepare(t.Context(), r.client(), targets, seen)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if held := plans[0].Replaced; len(held) != 1 || held[0].Digest != late.Manifest.Digest {
+		t.Errorf("the guards would judge %+v, not %s", held, late.Manifest.Digest)
+	}
+	if got := r.count("/manifests/latest"); got != 2 || plans[1].Status != push.Tagged || plans[2].Status != push.Unchanged {
+		t.Errorf("%d tags were read again, and the statuses are %s and %s", got, plans[1].Status, plans[2].Status)
+	}
+}

@@ -52,6 +52,6 @@ type Artifact struct {
 	ContentDigest string
 	// ContentTag is "content-" and 16 digits of ContentDigest, or "" for none.
 	ContentTag string
-	// Annotations are those of Manifest.
-	Annotations map[string]string
+	// Annotations are those of Manifest, and OwnAnnotations the user's among them.
+	Annotations, OwnAnnotations map[string]string
 }

@@ -28,7 +28,7 @@ func Pack(t *tree.Tree, m Metadata) (*Artifact, error) {
 		return nil, diag.Errorf("file-name", diag.Place{}, "cannot pack %w", err).Fix("shorten the path, or ignore the file")
 	}
 
-	a := &Artifact{ContentDigest: content}
+	a := &Artifact{ContentDigest: content, OwnAnnotations: m.Annotations}
 	if m.ContentTag {
 		a.ContentTag = ociref.ContentTag(content)
 	}

@@ -3,10 +3,14 @@ package pipeline
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/fluxpack/fluxpack/internal/ociref"
 	"github.com/fluxpack/fluxpack/internal/push"
 )
+
+// glimpseLife bounds how old a reading of a tag may be for a run to report it as unchanged.
+const glimpseLife = 30 * time.Second
 
 // assembleAndPlan assembles jobs and compares each level with its registry,
 // which gives the next level the digests to pin. It only reads.
@@ -46,8 +50,11 @@ func (r *run) readAhead(ctx context.Context, jobs []*job) func() push.Glimpses {
 	}
 	var seen push.Glimpses
 	wg.Go(func() { seen = push.Glance(ctx, r.Remotes.Registry, tags) })
+	start := time.Now()
 	return func() push.Glimpses {
-		wg.Wait()
+		if wg.Wait(); time.Since(start) > glimpseLife {
+			return nil
+		}
 		return seen
 	}
 }

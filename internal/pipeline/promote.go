@@ -103,9 +103,10 @@ func (r *run) jobsOfReport(ctx context.Context, saved *report.Report, tags []str
 	}
 	var jobs []*job
 	var listed []candidate
+	selected := selectedIn(saved, r.Names)
 	for _, a := range saved.Artifacts {
 		c := candidate{spec: config.Artifact{Name: a.Name}}
-		if listed = append(listed, c); !selects(r.Names, a.Name) {
+		if listed = append(listed, c); !selected[a.Name] {
 			continue
 		}
 		ref, err := ociref.Parse(ociref.Scheme + a.Repository + "@" + a.Digest)
@@ -127,6 +128,23 @@ func (r *run) jobsOfReport(ctx context.Context, saved *report.Report, tags []str
 		return nil, diag.Errorf(ruleUsage, diag.Place{}, "the report lists no artifact").Fix("save one with `fluxpack push -o json`")
 	}
 	return jobs, r.unmatched(listed)
+}
+
+// selectedIn returns the artifacts of a report that globs name, and all that those pin.
+func selectedIn(saved *report.Report, globs []string) map[string]bool {
+	selected := map[string]bool{}
+	for grown := true; grown; {
+		grown = false
+		for _, a := range saved.Artifacts {
+			if !selected[a.Name] && !selects(globs, a.Name) {
+				continue
+			}
+			for _, name := range append([]string{a.Name}, a.Pins...) {
+				grown, selected[name] = grown || !selected[name], true
+			}
+		}
+	}
+	return selected
 }
 
 // leaveOutAbsent drops a job that was selected only because another pins it, and

@@ -55,11 +55,15 @@ func TestPromoteSignsWhatIsPinned(t *testing.T) {
 	s.passed(Push(t.Context(), s.request(appFiles("ab", "@.yaml"), "app"), Publishing{}, ""))
 
 	s.refused(s.promote(Origin{Tag: "latest"}, &notary{refuses: "app"}, "root"), "no signature")
-	for name, from := range map[string]Origin{"tag": {Tag: "latest"}, "report": {Report: saved}, "address": s.address("root")} {
+	// The app's tag latest has moved on, so only the report has what to promote it to.
+	for _, c := range []struct {
+		name, appTag string
+		from         Origin
+	}{{"tag", "", Origin{Tag: "latest"}}, {"address", "", s.address("root")}, {"report", saved.Artifacts[0].Digest, Origin{Report: saved}}} {
 		signer := &notary{}
-		s.passed(s.promote(from, signer, "root"))
-		if !slices.Equal(signer.signed, want) || s.Digest("app", "production") != "" || s.Digest("root", "production") != saved.Artifacts[2].Digest {
-			t.Errorf("from the %s: signed %v, want %v; requests %v", name, signer.signed, want, s.Requests())
+		s.passed(s.promote(c.from, signer, "root"))
+		if !slices.Equal(signer.signed, want) || s.Digest("app", "production") != c.appTag || s.Digest("root", "production") != saved.Artifacts[2].Digest {
+			t.Errorf("from the %s: signed %v, want %v; requests %v", c.name, signer.signed, want, s.Requests())
 		}
 	}
 	if s.Digest("mid", "production") != saved.Artifacts[1].Digest {

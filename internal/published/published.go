@@ -67,13 +67,17 @@ func Unpack(content *registry.Content, repo ociref.Repository, name string, limi
 }
 
 // Before returns a as the version that next replaces. If a names no paths, as
-// when another tool pushed it, they are the apps that spec's splits would find.
-// spec may be nil.
+// when another tool pushed it, or too few, it has the apps that spec's splits
+// would find. spec may be nil.
 //
 // exact has a's own files, so it keeps its guessed paths while an app is a bare
 // file. asSplit has each such app in a directory, where it can be counted.
 func (a *Artifact) Before(spec *config.Artifact, next *compose.Result) (exact, asSplit *Artifact) {
-	if spec == nil || pack.PathsOf(a.Annotations) != nil {
+	named := pack.PathsOf(a.Annotations)
+	unnamed := func(p compose.Path) bool {
+		return !slices.Contains(named, p.Dir) && compose.HasManifests(a.Files, p.Dir)
+	}
+	if spec == nil || named != nil && !slices.ContainsFunc(next.Paths, unnamed) {
 		return a, a
 	}
 	split := *a
@@ -84,14 +88,16 @@ func (a *Artifact) Before(spec *config.Artifact, next *compose.Result) (exact, a
 }
 
 // Composed returns the artifact as composing it would have. Its paths are those
-// that it was published with, or else its apps and those of spec that it has.
-// spec may be nil.
+// that it was published with, its apps, and those of spec that it has: a kept
+// manifest does not learn of an edit to `paths`. spec may be nil.
 func (a *Artifact) Composed(spec *config.Artifact) *compose.Result {
 	r := &compose.Result{Files: a.Files, Limits: a.Limits}
 	dirs := pack.PathsOf(a.Annotations)
-	if dirs == nil && spec != nil {
+	if spec != nil {
+		named := slices.Sorted(slices.Values(dirs))
 		for _, dir := range append([]string{"."}, slices.Collect(a.Files.Dirs())...) {
-			if _, isApp := slices.BinarySearch(a.apps, dir); isApp || declared(spec, dir).Declared != nil {
+			_, isNamed := slices.BinarySearch(named, dir)
+			if _, isApp := slices.BinarySearch(a.apps, dir); !isNamed && (isApp || declared(spec, dir).Declared != nil) {
 				dirs = append(dirs, dir)
 			}
 		}

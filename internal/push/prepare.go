@@ -83,6 +83,7 @@ func prepareGroup(ctx context.Context, s *survey, group []*Plan) error {
 	for i, p := range group {
 		if kept := cmp.Or(own[i], shared); kept != nil {
 			p.manifest = blobOf(kept)
+			p.warnOfUnappliedSettings(kept)
 		} else {
 			p.manifest, p.upload = built.Manifest, built
 		}

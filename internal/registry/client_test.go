@@ -215,3 +215,9 @@ func TestDebugAndUserAgent(t *testing.T) {
 		t.Errorf("logged:\n%s", got)
 	}
 }
+
+func TestDroppedFirstConnectionSuggestsAClientCertificate(t *testing.T) {
+	reg := registrytest.Start(t, registrytest.TLS(), registrytest.WithHook(registrytest.LoseAnswer))
+	_, err := connect(reg, reg.Host, registry.Host{CAFile: reg.CAFile}).Manifest(t.Context(), latest(reg.Host, "app"))
+	wantError(t, err, remote, "certFile")
+}

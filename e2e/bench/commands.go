@@ -37,7 +37,7 @@ func (b *bench) exec(ctx context.Context, dir string, env []string, program stri
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Dir, cmd.Stderr = dir, &stderr
-	cmd.Env = append(env, "PATH="+os.Getenv("PATH"), "HOME="+b.dir, "TMPDIR="+b.dir)
+	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + b.dir, "TMPDIR=" + b.dir}, env...)
 	if stdout, err = cmd.Output(); err != nil {
 		return nil, 0, fmt.Errorf("%s: %w\n%s", cmd, err, &stderr)
 	}

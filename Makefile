@@ -26,6 +26,9 @@ fuzz:
 	done
 
 # e2e is a module of its own, which ./... does not reach.
+# The linter caches findings by content but with absolute paths. Those of another
+# checkout would slip past the exclusions by path, so each location has its own cache.
+lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/bin/lint-cache-$(firstword $(shell pwd | cksum))
 lint:
 	set -e; linter=$$(e2e/install.sh lint)/bin/golangci-lint; \
 	for module in . e2e; do \

@@ -65,7 +65,7 @@ linters:
 
         standard-library-only:
           list-mode: strict
-          files: ["**/internal/tree/**", "**/internal/ociref/**", "!$test"]
+          files: ["**/internal/tree/**", "**/internal/ociref/**", "**/internal/memo/**", "!$test"]
           allow: [$gostd]
 
         leaves:
@@ -128,6 +128,7 @@ linters:
             - github.com/fluxpack/fluxpack/internal/limit
             - github.com/fluxpack/fluxpack/internal/ignore
             - github.com/fluxpack/fluxpack/internal/manifest
+            - github.com/fluxpack/fluxpack/internal/memo
             - github.com/fluxpack/fluxpack/internal/pattern
             - github.com/fluxpack/fluxpack/internal/tree
           deny: *no-io
@@ -136,6 +137,7 @@ linters:
           list-mode: lax
           files: ["**/internal/check/**", "!$test"]
           allow:
+            - github.com/fluxpack/fluxpack/internal/memo
             - github.com/fluxpack/fluxpack/internal/compose
             - github.com/fluxpack/fluxpack/internal/config
             - github.com/fluxpack/fluxpack/internal/diag

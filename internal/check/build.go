@@ -3,28 +3,19 @@ package check
 import (
 	"errors"
 	"slices"
-	"sync"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/diagnose"
 	"github.com/fluxpack/fluxpack/internal/kustomize"
-	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/manifest"
 	"github.com/fluxpack/fluxpack/internal/sops"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
-// builds runs each distinct build of an artifact once.
-type builds struct{ byKey sync.Map }
-
-func (b *builds) get(files *tree.Tree, dir string, s kustomize.Spec, limits limit.Limits) ([]kustomize.Object, error) {
-	once, _ := b.byKey.LoadOrStore([2]string{dir, text(s)}, sync.OnceValues(func() ([]kustomize.Object, error) {
-		return kustomize.Build(files, dir, s, limits)
-	}))
-	return once.(func() ([]kustomize.Object, error))()
-}
+// buildKey is equal for builds with the same result.
+type buildKey struct{ dir, spec string }
 
 // text is equal for equal specs.
 func text[S spec | kustomize.Spec](s S) string {
@@ -43,7 +34,9 @@ func (c *checker) build(u *unit) {
 	if diag.HasErrors(u.findings) {
 		return
 	}
-	objects, err := c.builds.get(c.files, u.dir, u.spec.Spec, c.limits)
+	objects, err := c.builds.Get(buildKey{u.dir, text(u.spec.Spec)}, func() ([]kustomize.Object, error) {
+		return kustomize.Build(c.files, u.dir, u.spec.Spec, c.limits)
+	})
 	switch {
 	case errors.Is(err, kustomize.ErrRemote):
 		u.warn(diag.Warningf(ruleUnchecked, u.at, "%s was not built, because it has a remote reference", u).Fix("set vendor: true on the artifact"))

@@ -20,6 +20,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/ignore"
 	"github.com/fluxpack/fluxpack/internal/kustomize"
 	"github.com/fluxpack/fluxpack/internal/limit"
+	"github.com/fluxpack/fluxpack/internal/memo"
 	"github.com/fluxpack/fluxpack/internal/sops"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
@@ -59,7 +60,7 @@ type checker struct {
 	// files is what source-controller's filter leaves.
 	files  *tree.Tree
 	static *diagnose.Artifact
-	builds builds
+	builds memo.Map[buildKey, []kustomize.Object]
 	limits limit.Limits
 }
 

@@ -59,7 +59,7 @@ func (g *gatherer) extractOne(p *part, n *node) error {
 // unpack returns the archive at name as a source. The origins of its files
 // continue the archive's path.
 func (s *Source) unpack(name string) (*Source, error) {
-	return s.unpacked.get(name, func() (*Source, error) {
+	return s.unpacked.Get(name, func() (*Source, error) {
 		data, err := s.read(name)
 		if err != nil {
 			return nil, err

@@ -8,12 +8,12 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/ignore"
 	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/manifest"
+	"github.com/fluxpack/fluxpack/internal/memo"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
@@ -44,12 +44,12 @@ type Source struct {
 	// inflated count those of the archives that were unpacked, and their bytes.
 	listed, extracted, inflated *limit.Meter
 
-	listings  memo[*listing]
-	contents  memo[[]byte]
-	scopes    memo[scope]
-	unpacked  memo[*Source]
-	parsed    memo[[]manifest.Reference]
-	repointed memo[[]byte]
+	listings  memo.Map[string, *listing]
+	contents  memo.Map[string, []byte]
+	scopes    memo.Map[string, scope]
+	unpacked  memo.Map[string, *Source]
+	parsed    memo.Map[string, []manifest.Reference]
+	repointed memo.Map[string, []byte]
 }
 
 // NewSource reads nothing until it is used.
@@ -98,7 +98,7 @@ func (l *listing) find(name string) (tree.Entry, bool) {
 }
 
 func (s *Source) list(dir string) (*listing, error) {
-	return s.listings.get(dir, func() (*listing, error) {
+	return s.listings.Get(dir, func() (*listing, error) {
 		if err := cmp.Or(s.listed.Take(0), s.checkDepth(dir)); err != nil {
 			return nil, err
 		}
@@ -123,7 +123,7 @@ func (s *Source) checkDepth(dir string) error {
 }
 
 func (s *Source) read(name string) ([]byte, error) {
-	return s.contents.get(name, func() ([]byte, error) {
+	return s.contents.Get(name, func() ([]byte, error) {
 		data, err := s.files.Read(name)
 		if err != nil {
 			return nil, s.unreadable("read", name, err)
@@ -169,7 +169,7 @@ func (s *Source) scope(dir *node) (scope, error) {
 	if dir == nil {
 		return scope{rules: ignore.Defaults()}, nil
 	}
-	return s.scopes.get(dir.path, func() (scope, error) {
+	return s.scopes.Get(dir.path, func() (scope, error) {
 		outer, err := s.scope(dir.parent)
 		if err != nil {
 			return scope{}, err
@@ -195,24 +195,4 @@ func (s *Source) scope(dir *node) (scope, error) {
 		rules, warnings := ignore.ParseFile(lines, dir.path, s.place(file))
 		return scope{slices.Concat(outer.rules, rules), slices.Concat(outer.warnings, warnings)}, nil
 	})
-}
-
-// memo computes the value of each key once, however many goroutines ask.
-type memo[V any] struct {
-	mu    sync.Mutex
-	cells map[string]func() (V, error)
-}
-
-func (m *memo[V]) get(key string, compute func() (V, error)) (V, error) {
-	m.mu.Lock()
-	cell, ok := m.cells[key]
-	if !ok {
-		if m.cells == nil {
-			m.cells = map[string]func() (V, error){}
-		}
-		cell = sync.OnceValues(compute)
-		m.cells[key] = cell
-	}
-	m.mu.Unlock()
-	return cell()
 }

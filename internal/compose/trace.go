@@ -205,5 +205,5 @@ func (s *Source) references(data []byte, isPlugin bool, limits limit.Limits) ([]
 	if s == nil {
 		return parse()
 	}
-	return s.parsed.get(fmt.Sprintf("%t %s", isPlugin, data), parse)
+	return s.parsed.Get(fmt.Sprintf("%t %s", isPlugin, data), parse)
 }

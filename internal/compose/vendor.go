@@ -156,5 +156,5 @@ func (s *Source) repoint(data []byte, l link, to string, limits limit.Limits) ([
 	if s == nil {
 		return edit()
 	}
-	return s.repointed.get(fmt.Sprintf("%t %d %q %s", l.inPlugin, l.index, to, data), edit)
+	return s.repointed.Get(fmt.Sprintf("%t %d %q %s", l.inPlugin, l.index, to, data), edit)
 }

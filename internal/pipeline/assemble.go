@@ -15,6 +15,15 @@ import (
 	"github.com/fluxpack/fluxpack/internal/sops"
 )
 
+// assembleSelected is assemble for a command that asks no registry. Failures go to the report.
+func (r *run) assembleSelected(ctx context.Context) []*job {
+	jobs, err := r.selectJobs(ctx, nil)
+	if !r.report.Fail(err) {
+		r.assemble(ctx, jobs, nil)
+	}
+	return jobs
+}
+
 // assemble takes jobs from their specs to packed artifacts. It goes on past
 // a failure wherever it can, so that one run reports every problem.
 //

@@ -26,11 +26,8 @@ func Build(ctx context.Context, req Request, out Outputs) *report.Report {
 	r := start(req, out.Layout)
 	defer r.finish()
 
-	jobs, err := r.selectJobs(ctx, nil)
-	if r.report.Fail(err) {
-		return r.report
-	}
-	if r.assemble(ctx, jobs, nil); r.report.Failed() {
+	jobs := r.assembleSelected(ctx)
+	if r.report.Failed() {
 		return r.report
 	}
 	if out.Dir != "" && r.report.Fail(r.refuseInputDir(jobs, out.Dir)) {

@@ -63,11 +63,7 @@ func Lock(ctx context.Context, req Request, opts LockOptions) *report.Report {
 	r := start(req)
 	defer r.finish()
 
-	jobs, err := r.selectJobs(ctx, nil)
-	if r.report.Fail(err) {
-		return r.report
-	}
-	if r.assemble(ctx, jobs, nil); r.report.Failed() {
+	if r.assembleSelected(ctx); r.report.Failed() {
 		return r.report
 	}
 	entries := r.Remotes.Lock.Used()

@@ -14,6 +14,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/manifest"
+	"github.com/fluxpack/fluxpack/internal/memo"
 	"github.com/fluxpack/fluxpack/internal/source"
 	"github.com/fluxpack/fluxpack/internal/source/git"
 	"github.com/fluxpack/fluxpack/internal/source/http"
@@ -23,8 +24,9 @@ import (
 // remotes holds what kustomizations refer to, fetched once per run however many
 // artifacts ask at the same time. Its zero value is ready for use.
 type remotes struct {
+	fetches memo.Map[remoteKey, *remote]
+
 	mu        sync.Mutex
-	fetches   map[remoteKey]func() (*remote, error)
 	snapshots []*source.Snapshot
 }
 
@@ -78,30 +80,20 @@ func (f fetcher) File(address string) ([]byte, compose.Pin, error) {
 
 func (f fetcher) once(key remoteKey, name string) (*remote, error) {
 	all := &f.remotes
-	all.mu.Lock()
-	fetch, ok := all.fetches[key]
-	if !ok {
-		fetch = sync.OnceValues(func() (*remote, error) {
-			spec := config.Source{Git: key.git, AnyRef: key.ref, Download: key.download}
-			f.lendAccess(&spec.Git, &spec)
-			f.lendAccess(&spec.Download, &spec)
-			snapshot, err := source.Open(f.ctx, spec, f.req.Remotes)
-			if err != nil {
-				return nil, err
-			}
-			all.mu.Lock()
-			defer all.mu.Unlock()
-			all.snapshots = append(all.snapshots, snapshot)
-			opts := compose.SourceOptions{Name: name, Revision: snapshot.Revision, Limits: f.req.Remotes.Limits}
-			return &remote{snapshot, compose.NewSource(snapshot.Files, opts)}, nil
-		})
-		if all.fetches == nil {
-			all.fetches = map[remoteKey]func() (*remote, error){}
+	return all.fetches.Get(key, func() (*remote, error) {
+		spec := config.Source{Git: key.git, AnyRef: key.ref, Download: key.download}
+		f.lendAccess(&spec.Git, &spec)
+		f.lendAccess(&spec.Download, &spec)
+		snapshot, err := source.Open(f.ctx, spec, f.req.Remotes)
+		if err != nil {
+			return nil, err
 		}
-		all.fetches[key] = fetch
-	}
-	all.mu.Unlock()
-	return fetch()
+		all.mu.Lock()
+		defer all.mu.Unlock()
+		all.snapshots = append(all.snapshots, snapshot)
+		opts := compose.SourceOptions{Name: name, Revision: snapshot.Revision, Limits: f.req.Remotes.Limits}
+		return &remote{snapshot, compose.NewSource(snapshot.Files, opts)}, nil
+	})
 }
 
 // lendAccess gives spec, of which address is a field, the CA, the known hosts and

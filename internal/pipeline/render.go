@@ -20,11 +20,8 @@ func RenderSync(ctx context.Context, req Request, version string) ([]byte, *repo
 	r := start(req)
 	defer r.finish()
 
-	jobs, err := r.selectJobs(ctx, nil)
-	if r.report.Fail(err) {
-		return nil, r.report
-	}
-	if r.assemble(ctx, jobs, nil); r.report.Failed() {
+	jobs := r.assembleSelected(ctx)
+	if r.report.Failed() {
 		return nil, r.report
 	}
 	var out []byte

@@ -3,14 +3,10 @@ package pipeline
 import (
 	"context"
 	"sync"
-	"time"
 
 	"github.com/fluxpack/fluxpack/internal/ociref"
 	"github.com/fluxpack/fluxpack/internal/push"
 )
-
-// glimpseLife bounds how old a reading of a tag may be for a run to report it as unchanged.
-const glimpseLife = 30 * time.Second
 
 // assembleAndPlan assembles jobs and compares each level with its registry,
 // which gives the next level the digests to pin. It only reads.
@@ -33,7 +29,7 @@ func (r *run) assembleAndPlan(ctx context.Context, jobs []*job) {
 
 // readAhead lets handshakes, logins and a first look at the tags run alongside
 // the builds. The function that it returns waits for them.
-func (r *run) readAhead(ctx context.Context, jobs []*job) func() push.Glimpses {
+func (r *run) readAhead(ctx context.Context, jobs []*job) func() *push.Glimpses {
 	var wg sync.WaitGroup
 	var tags []ociref.Ref
 	hosts := map[string]bool{}
@@ -48,13 +44,10 @@ func (r *run) readAhead(ctx context.Context, jobs []*job) func() push.Glimpses {
 			}
 		}
 	}
-	var seen push.Glimpses
+	var seen *push.Glimpses
 	wg.Go(func() { seen = push.Glance(ctx, r.Remotes.Registry, tags) })
-	start := time.Now()
-	return func() push.Glimpses {
-		if wg.Wait(); time.Since(start) > glimpseLife {
-			return nil
-		}
+	return func() *push.Glimpses {
+		wg.Wait()
 		return seen
 	}
 }

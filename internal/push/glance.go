@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -11,19 +12,26 @@ import (
 	"github.com/fluxpack/fluxpack/internal/registry"
 )
 
+// glimpseLife bounds how old a reading of a tag may be for a run to report it as unchanged.
+const glimpseLife = 30 * time.Second
+
 // Glimpses are what tags held while the artifacts were being built. One is used
 // only to find that no tag needs to move. A tag that may move is read again, so
 // that the guards judge as fresh a state as they would without.
-type Glimpses map[ociref.Ref]*registry.Manifest
+type Glimpses struct {
+	// Since is when the first was taken.
+	Since time.Time
+	held  map[ociref.Ref]*registry.Manifest
+}
 
 // Glance reads tags ahead of Prepare. It reads none when Prepare could read them
 // all at once, and stops at the first failure, which Prepare will meet too.
-func Glance(ctx context.Context, client *registry.Client, tags []ociref.Ref) Glimpses {
+func Glance(ctx context.Context, client *registry.Client, tags []ociref.Ref) *Glimpses {
 	if len(tags) <= workers {
 		return nil
 	}
 	var mu sync.Mutex
-	seen := Glimpses{}
+	seen := &Glimpses{time.Now(), map[ociref.Ref]*registry.Manifest{}}
 	pool, ctx := errgroup.WithContext(ctx)
 	pool.SetLimit(workers)
 	for _, tag := range tags {
@@ -32,7 +40,7 @@ func Glance(ctx context.Context, client *registry.Client, tags []ociref.Ref) Gli
 			if err == nil {
 				mu.Lock()
 				defer mu.Unlock()
-				seen[tag] = m
+				seen.held[tag] = m
 			}
 			if errors.Is(err, registry.ErrNotFound) {
 				return nil
@@ -45,8 +53,11 @@ func Glance(ctx context.Context, client *registry.Client, tags []ociref.Ref) Gli
 }
 
 // recall takes the glimpses of p's tags, if all show one manifest with the built layer.
-func (s *survey) recall(ctx context.Context, seen Glimpses, p *Plan) {
-	first := seen[p.Repository.WithTag(p.Tags[0])]
+func (s *survey) recall(ctx context.Context, seen *Glimpses, p *Plan) {
+	if seen == nil || time.Since(seen.Since) > glimpseLife {
+		return
+	}
+	first := seen.held[p.Repository.WithTag(p.Tags[0])]
 	if first == nil || p.Baseline != "" {
 		return
 	}
@@ -54,7 +65,7 @@ func (s *survey) recall(ctx context.Context, seen Glimpses, p *Plan) {
 		return
 	}
 	for _, tag := range p.Tags {
-		if m := seen[p.Repository.WithTag(tag)]; m == nil || m.Digest != first.Digest {
+		if m := seen.held[p.Repository.WithTag(tag)]; m == nil || m.Digest != first.Digest {
 			return
 		}
 	}

@@ -3,6 +3,7 @@ package push_test
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/fluxpack/fluxpack/internal/ociref"
 	"github.com/fluxpack/fluxpack/internal/push"
@@ -20,7 +21,7 @@ func TestGlimpseServesOnlyATagThatStays(t *testing.T) {
 	if _, err := r.run(targets...); err != nil {
 		t.Fatal(err)
 	}
-	if seen := push.Glance(t.Context(), r.client(), tags[:3]); len(seen) > 0 || len(r.Requests()) > 0 {
+	if seen := push.Glance(t.Context(), r.client(), tags[:3]); seen != nil || len(r.Requests()) > 0 {
 		t.Errorf("a glance at three tags sent %v", r.Requests())
 	}
 	seen := push.Glance(t.Context(), r.client(), tags)
@@ -40,5 +41,15 @@ func TestGlimpseServesOnlyATagThatStays(t *testing.T) {
 	}
 	if got := r.count("/manifests/latest"); got != 2 || plans[1].Status != push.Tagged || plans[2].Status != push.Unchanged {
 		t.Errorf("%d tags were read again, and the statuses are %s and %s", got, plans[1].Status, plans[2].Status)
+	}
+
+	// A long build: by its end, another pipeline has moved a tag that seemed to stay.
+	seen.Since = seen.Since.Add(-31 * time.Second)
+	r.push(r.target("app2", late, "latest"), push.Pushed, late.Manifest.Digest)
+	if plans, err = push.Prepare(t.Context(), r.client(), targets, seen); err != nil {
+		t.Fatal(err)
+	}
+	if plans[2].Status != push.Tagged || plans[2].PreviousDigest != late.Manifest.Digest {
+		t.Errorf("an old glimpse gave the status %s over %s", plans[2].Status, plans[2].PreviousDigest)
 	}
 }

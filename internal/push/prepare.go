@@ -16,7 +16,7 @@ import (
 //
 // A published manifest with the target's content is kept, whatever its
 // annotations: Flux takes every new manifest for a new revision.
-func Prepare(ctx context.Context, client *registry.Client, targets []Target, seen Glimpses) ([]*Plan, error) {
+func Prepare(ctx context.Context, client *registry.Client, targets []Target, seen *Glimpses) ([]*Plan, error) {
 	plans := make([]*Plan, len(targets))
 	for i, target := range targets {
 		plans[i] = &Plan{Target: target, Annotations: target.Artifact.Annotations}

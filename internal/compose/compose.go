@@ -1,10 +1,10 @@
 // Package compose arranges the files of sources into the tree of an artifact.
 //
 // Each include goes through the same steps: its files are gathered from a
-// Source, filtered, converted to UTF-8, split, and laid over those of the
-// includes before it. The artifact's paths are then found in the finished tree,
-// and remote references are replaced by copies. The package does no I/O except
-// through a tree.Reader and Remotes.
+// Source, filtered, split, and laid over those of the includes before it. In the
+// finished tree, manifests are then converted to UTF-8, the artifact's paths are
+// found, and remote references are replaced by copies. The package does no I/O
+// except through a tree.Reader and Remotes.
 package compose
 
 import (
@@ -143,6 +143,11 @@ func (c *composer) compose() (*Result, error) {
 		c.laid, c.stay = newLayout(laid.limits), moved
 		return c.compose()
 	}
+	converted, err := laid.convertUTF16()
+	if err != nil {
+		return nil, diag.Locate(err, a.Of("include"))
+	}
+	r.Warnings = append(r.Warnings, converted...)
 	if inc := a.Bootstrap(); inc != nil {
 		if err := r.layBootstrap(*inc, laid, c.generate); err != nil {
 			return nil, err
@@ -154,7 +159,6 @@ func (c *composer) compose() (*Result, error) {
 	}
 	maps.DeleteFunc(r.Hidden, func(name string, _ ignore.Rule) bool { return laid.has(name) })
 
-	var err error
 	if r.Files, err = tree.New(slices.Collect(maps.Values(laid.files))); err != nil {
 		return nil, diag.Errorf(ruleFileName, a.Of("include"), "%w", err)
 	}
@@ -191,9 +195,6 @@ func (c *composer) include(inc config.Include) (*part, error) {
 	}
 	inc.ToPath = path.Clean(inc.ToPath)
 	if err := p.moveTo(inc.ToPath); err != nil {
-		return nil, diag.Locate(err, inc.Of("fromPath"))
-	}
-	if err := p.convertUTF16(c.laid.limits); err != nil {
 		return nil, diag.Locate(err, inc.Of("fromPath"))
 	}
 	if inc.Split.Enabled && len(p.files) > 0 {

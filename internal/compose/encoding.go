@@ -2,40 +2,87 @@ package compose
 
 import (
 	"errors"
+	"maps"
 	"slices"
 
+	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/manifest"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
-// convertUTF16 turns UTF-16 manifests into UTF-8. A file that a generator takes
-// whole is an application's data, and keeps its bytes.
+// convertUTF16 turns the UTF-16 manifests of all includes into UTF-8. Only the
+// whole tree tells which files those are: a split may rename one, and the
+// kustomization that reads it may come from another include.
+func (l *layout) convertUTF16() ([]diag.Finding, error) {
+	wide := &part{}
+	for _, f := range l.files {
+		if manifest.IsUTF16(f.Data) {
+			wide.files = append(wide.files, f)
+		}
+	}
+	if len(wide.files) == 0 {
+		return nil, nil
+	}
+	slices.SortFunc(wide.files, byPath)
+	if err := wide.convertManifests(readKustomizations(maps.Values(l.files), l.limits)); err != nil {
+		return nil, err
+	}
+	return wide.warnings, l.add(wide.files, config.ConflictOverwrite)
+}
+
+// convertUTF16 is for a remote base, which holds all that it refers to.
 func (p *part) convertUTF16(limits limit.Limits) error {
-	isUTF16 := func(f tree.File) bool { return manifest.IsUTF16(f.Data) && manifest.IsManifest(f.Path) }
-	if !slices.ContainsFunc(p.files, isUTF16) {
+	if !slices.ContainsFunc(p.files, func(f tree.File) bool { return manifest.IsUTF16(f.Data) }) {
 		return nil
 	}
-	known := readKustomizations(slices.Values(p.files), limits)
+	return p.convertManifests(readKustomizations(slices.Values(p.files), limits))
+}
+
+func (p *part) convertManifests(known kustomizations) error {
 	if err := known.refused(); err != nil {
 		return err
 	}
 	var errs []error
 	for i, f := range p.files {
-		if !isUTF16(f) || known.isOnlyData(f.Path) {
-			continue
+		if isManifest(f.Path, known.referred[f.Path]...) {
+			errs = append(errs, p.convert(i))
 		}
-		data, err := manifest.ToUTF8(f.Data)
-		if err != nil {
-			errs = append(errs, encodingError(f.Origin, err))
-			continue
-		}
-		p.files[i].Data = data
-		p.warnings = append(p.warnings, diag.Warningf(ruleEncoding, placeOf(f.Origin),
-			"this file is UTF-16, of which Flux applies the first document at most; it ships as UTF-8").Fix("save it as UTF-8"))
 	}
 	return errors.Join(errs...)
+}
+
+// isManifest reports whether a file with these uses is read as YAML. One that
+// generators only take whole is an application's data, whatever its name.
+func isManifest(name string, uses ...manifest.RefKind) bool {
+	data := 0
+	for _, kind := range uses {
+		switch kind {
+		case manifest.RefResource, manifest.RefPlugin, manifest.RefPatch, manifest.RefConfig:
+			return true
+		case manifest.RefData:
+			data++
+		default:
+		}
+	}
+	return manifest.IsManifest(name) && (data == 0 || data < len(uses))
+}
+
+// convert turns the file at i into UTF-8, if it is UTF-16.
+func (p *part) convert(i int) error {
+	f := &p.files[i]
+	if !manifest.IsUTF16(f.Data) {
+		return nil
+	}
+	data, err := manifest.ToUTF8(f.Data)
+	if err != nil {
+		return diag.Locate(encodingError(f.Origin, err), placeOf(f.Origin))
+	}
+	f.Data = data
+	p.warnings = append(p.warnings, diag.Warningf(ruleEncoding, placeOf(f.Origin),
+		"this file is UTF-16, of which Flux applies the first document at most; it ships as UTF-8").Fix("save it as UTF-8"))
+	return nil
 }
 
 func encodingError(file tree.Origin, cause error) error {

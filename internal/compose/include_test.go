@@ -127,6 +127,13 @@ func TestEncodings(t *testing.T) {
 			want: list{"a.yaml = a:", "b.yml = b:", "c.yaml = \ufeffc:\r\n", "d.txt = d\x00:\x00"}, warnings: list{"a.yaml encoding", "b.yml encoding"}},
 		{name: "a generator's data keeps its bytes", local: list{"a.json = {\x00}\x00", "kustomization.yaml = configMapGenerator: [{files: [a.json]}]"},
 			want: list{"a.json = {\x00}\x00", "kustomization.yaml"}},
+		{name: "what a kustomization reads as YAML is a manifest by any name", local: list{"a.txt = a\x00:\x00", "p = p\x00:\x00", "kustomization.yaml = {resources: [a.txt], patches: [{path: p}]}"},
+			want: list{"a.txt = a:", "kustomization.yaml", "p = p:"}, warnings: list{"a.txt encoding", "p encoding"}},
+		{name: "and a file that a split renames", local: list{"a.txt = a\x00:\x00"}, include: includes(inc{Split: config.Split{Enabled: true, From: "{app}.txt", To: "{app}/all.yaml"}}),
+			want: list{"a/all.yaml = a:"}, wantPaths: list{"a"}, warnings: list{"a.txt encoding"}},
+		{name: "the kustomization may come from another include", local: list{"a.txt = a\x00:\x00", "b.json = {\x00}\x00"},
+			other: list{"kustomization.yaml = {resources: [a.txt], configMapGenerator: [{files: [b.json]}]}"}, include: includes(inc{}, inc{Source: "other"}),
+			want: list{"a.txt = a:", "b.json = {\x00}\x00", "kustomization.yaml < kustomization.yaml (source other)"}, warnings: list{"a.txt encoding"}},
 		{name: "broken UTF-16", local: list{"a.yaml = \xff\xfea"}, errs: list{"encoding: cannot read a.yaml"}},
 	})
 }

@@ -59,12 +59,6 @@ func (k kustomizations) holds(name string) bool {
 	return inside || referred
 }
 
-// isOnlyData reports whether name is the input of generators and nothing else.
-func (k kustomizations) isOnlyData(name string) bool {
-	uses := k.referred[name]
-	return len(uses) > 0 && !slices.ContainsFunc(uses, func(kind manifest.RefKind) bool { return kind != manifest.RefData })
-}
-
 // applies reports whether Flux, building outer, also builds inner, which lies below it.
 func (k kustomizations) applies(outer, inner string) bool {
 	// Flux scans down from outer until it meets a kustomization.

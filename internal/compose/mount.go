@@ -122,5 +122,5 @@ func (m *mount) partAt(dir string) (*part, error) {
 	if err := p.moveTo(dir); err != nil {
 		return nil, err
 	}
-	return p, p.convertUTF16(m.src.opts.Limits)
+	return p, nil
 }

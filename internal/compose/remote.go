@@ -90,7 +90,11 @@ func takeBase(src *Source, name, to string) (*part, error) {
 	if err := errors.Join(t.enter(visit{dir: name}, dir), t.err()); err != nil {
 		return nil, err
 	}
-	return m.partAt(to)
+	p, err := m.partAt(to)
+	if err != nil {
+		return nil, err
+	}
+	return p, p.convertUTF16(src.opts.Limits)
 }
 
 func fetchFile(remotes Remotes, l link, limits limit.Limits) (*fetched, error) {
@@ -121,8 +125,8 @@ func fetchFile(remotes Remotes, l link, limits limit.Limits) (*fetched, error) {
 	if err := p.moveTo(path.Join(l.from.dir, vendorDir)); err != nil {
 		return nil, err
 	}
-	if l.Kind != manifest.RefData {
-		err = p.convertUTF16(limits)
+	if isManifest(pin.Name, l.Kind) {
+		err = p.convert(0)
 	}
 	return &fetched{pin: pin, entry: pin.Name, part: p}, err
 }

@@ -148,7 +148,12 @@ func describe(o *opened) *Description {
 		}
 		d.Paths = append(d.Paths, entry)
 	}
-	for _, pin := range pack.PinnedOf(annotations) {
+	pins, err := pack.PinnedOf(o.Name, annotations)
+	for _, f := range append(diag.Findings(err), pack.PathsWarning(o.Name, annotations)...) {
+		f.Severity = diag.SeverityWarning
+		d.warn(o.Name, f)
+	}
+	for _, pin := range pins {
 		d.Pinned = append(d.Pinned, pin.URL())
 	}
 	for f := range o.content.Files.Files() {

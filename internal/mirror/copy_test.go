@@ -145,3 +145,16 @@ func TestContentTagNeverMoves(t *testing.T) {
 		}
 	}
 }
+
+func TestUnreadablePinStopsACopy(t *testing.T) {
+	src, dst := registrytest.Start(t), registrytest.Start(t)
+	for _, list := range []string{`["cut`, `{}`, `[1]`, `["HOST/app@sha256:short"]`, `["HOST/app"]`, `["me:hunter2@HOST/app:v1"]`} {
+		mid := src.Publish("mid", "v1", map[string]string{pack.PinnedAnnotation: strings.ReplaceAll(list, "HOST", src.Host)}, layer("mid"))
+		src.Publish("root", "v1", pinning(src.Repository("mid").WithDigest(mid)), layer("root"))
+		rep := copyOf(t, tagAt(src, "root", "v1"), tagAt(dst, "root", ""))
+		if got := fmt.Sprint(rep.Findings); !rep.Failed() || dst.Writes() > 0 ||
+			!strings.Contains(got, pack.PinnedAnnotation) || !strings.Contains(got, "mid") || strings.Contains(got, "hunter2") {
+			t.Errorf("%s: %d writes, and %s", list, dst.Writes(), got)
+		}
+	}
+}

@@ -131,7 +131,9 @@ func (s *layoutSource) Root(context.Context) (Artifact, error) {
 		if s.at.Name != "" && (e.Name() == s.at.Name || e.Digest == s.at.Name) {
 			return e.artifact(), nil
 		}
-		for _, pin := range pack.PinnedOf(e.manifest.Annotations) {
+		// A pin that cannot be read only leaves more to choose from. Walk refuses it.
+		pins, _ := pack.PinnedOf("", e.manifest.Annotations)
+		for _, pin := range pins {
 			pinned[pin.Digest] = true
 		}
 	}

@@ -28,13 +28,18 @@ type Reached struct {
 }
 
 // Walk returns root, then each artifact that it pins, directly or not, once.
+// It fails if it cannot read a pin.
 func Walk(ctx context.Context, src Source, root Artifact) ([]*Reached, error) {
 	all := []*Reached{{Artifact: root}}
 	known := map[ociref.Ref]*Reached{}
 	for level, depth := all, 1; len(level) > 0; depth++ {
 		var next, unread []*Reached
 		for _, parent := range level {
-			for _, pin := range pack.PinnedOf(parent.Annotations) {
+			pins, err := pack.PinnedOf(parent.Name, parent.Annotations)
+			if err != nil {
+				return nil, err
+			}
+			for _, pin := range pins {
 				r := known[pin]
 				if r == nil {
 					r = &Reached{Pin: pin}

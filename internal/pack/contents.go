@@ -1,9 +1,12 @@
 package pack
 
 import (
+	"cmp"
 	"encoding/json"
+	"fmt"
 	"slices"
 
+	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/ociref"
 )
 
@@ -16,19 +19,46 @@ const (
 	PinnedAnnotation = "io.fluxpack.pinned"
 )
 
-// PathsOf returns the paths in a manifest's annotations, or nil when it names none.
-func PathsOf(annotations map[string]string) []string { return decodeList(annotations[PathsAnnotation]) }
+// PathsOf returns the paths in a manifest's annotations, or nil when it names none
+// that can be read. PathsWarning tells the two apart.
+func PathsOf(annotations map[string]string) []string {
+	paths, _ := decodeList(annotations[PathsAnnotation])
+	return paths
+}
+
+// PathsWarning returns a finding if the paths that artifact names cannot be read, and else nil.
+func PathsWarning(artifact string, annotations map[string]string) []diag.Finding {
+	if _, ok := decodeList(annotations[PathsAnnotation]); ok {
+		return nil
+	}
+	return []diag.Finding{diag.Warningf(ruleAnnotation, diag.Place{}, "the paths of %s are guessed: its annotation %s is not a JSON list of strings", artifact, PathsAnnotation)}
+}
 
 // PinnedOf returns the artifacts that a manifest's annotations say it pins, each
-// with a digest or, where it is followed by tag, with that.
-func PinnedOf(annotations map[string]string) []ociref.Ref {
+// with a digest or, where it is followed by tag, with that. If it cannot read them
+// all, it returns those that it can, and a *diag.Error that names artifact.
+func PinnedOf(artifact string, annotations map[string]string) ([]ociref.Ref, error) {
 	var refs []ociref.Ref
-	for _, text := range decodeList(annotations[PinnedAnnotation]) {
-		if ref, err := ociref.Parse(ociref.Scheme + text); err == nil {
+	var fault string
+	texts, ok := decodeList(annotations[PinnedAnnotation])
+	if !ok {
+		fault = "is not a JSON list of strings"
+	}
+	for i, text := range texts {
+		switch ref, err := ociref.Parse(ociref.Scheme + text); {
+		case err != nil:
+			fault = cmp.Or(fault, fmt.Sprintf("has a bad entry %d: %v", i+1, err))
+		case ref.Tag == "" && ref.Digest == "":
+			fault = cmp.Or(fault, fmt.Sprintf("gives %s no digest or tag", ref.Repository))
+		default:
 			refs = append(refs, ref)
 		}
 	}
-	return refs
+	if fault == "" {
+		return refs, nil
+	}
+	return refs, diag.Errorf(ruleAnnotation, diag.Place{}, "cannot tell all that %s pins: its annotation %s %s", artifact, PinnedAnnotation, fault).
+		Fix("use another version, or push it again with a change of content; if a later fluxpack wrote it, upgrade")
 }
 
 func encodeList(items []string) string {
@@ -39,10 +69,10 @@ func encodeList(items []string) string {
 	return string(data)
 }
 
-func decodeList(text string) []string {
-	var items []string
-	if json.Unmarshal([]byte(text), &items) != nil {
-		return nil
+// decodeList takes "" for the empty list.
+func decodeList(text string) (items []string, ok bool) {
+	if text != "" && json.Unmarshal([]byte(text), &items) != nil {
+		return nil, false
 	}
-	return items
+	return items, true
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/guard"
 	"github.com/fluxpack/fluxpack/internal/ociref"
+	"github.com/fluxpack/fluxpack/internal/pack"
 	"github.com/fluxpack/fluxpack/internal/published"
 	"github.com/fluxpack/fluxpack/internal/push"
 	"github.com/fluxpack/fluxpack/internal/report"
@@ -31,6 +32,7 @@ func (r *run) guard(ctx context.Context, j *job, opts Publishing) error {
 		broken := err != nil && !diag.IsRemote(err) && ctx.Err() == nil
 		var losses []guard.Loss
 		if err == nil {
+			j.findings = append(j.findings, pack.PathsWarning(tag.URL(), a.Annotations)...)
 			exact, asSplit := a.Before(j.knownSpec(), next.Composed)
 			losses, err = guard.Losses(ctx, guard.Version{Composed: asSplit.Composed(j.knownSpec()), Build: j.builder(exact)}, next)
 		}

@@ -36,8 +36,8 @@ func (pins Pins) Of(p *Plan) []string {
 func (p *Plan) published() ociref.Ref { return p.Repository.WithDigest(p.Digest) }
 
 // ResolvePins reads what the plans of promotions pin, and fails if a digest is
-// missing. What was published says what it pins, whatever the config says today:
-// it decides the plans' levels, and which optional ones are Absent.
+// missing or a pin cannot be read. What was published says what it pins, whatever
+// the config says today: it decides the plans' levels, and which optional ones are Absent.
 func ResolvePins(ctx context.Context, client *registry.Client, promotions []Promotion, plans []*Plan) (Pins, error) {
 	pins := Pins{direct: map[*Plan][]*Plan{}}
 	promoted, known := map[ociref.Repository][]*Plan{}, map[ociref.Ref][]*Plan{}
@@ -57,7 +57,11 @@ func ResolvePins(ctx context.Context, client *registry.Client, promotions []Prom
 		var unread [][]*Plan
 		beside := map[*Plan]string{}
 		for _, parent := range level {
-			for _, pin := range pack.PinnedOf(parent.Annotations) {
+			refs, err := pack.PinnedOf(parent.published().URL(), parent.Annotations)
+			if err != nil {
+				return Pins{}, blame(parent, err)
+			}
+			for _, pin := range refs {
 				children := known[pin]
 				if pin.Digest == "" {
 					children = followed(promoted[pin.Repository], pin.Tag)

@@ -1,0 +1,57 @@
+package cli
+
+import (
+	"archive/tar"
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"os"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/fluxpack/fluxpack/internal/pack"
+	"github.com/fluxpack/fluxpack/internal/registry/registrytest"
+)
+
+func TestAnnotationsThatCannotBeRead(t *testing.T) {
+	t.Chdir(t.TempDir())
+	t.Setenv("DOCKER_CONFIG", t.TempDir())
+	const object = "{apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: a}}\n"
+	var data bytes.Buffer
+	zipped := gzip.NewWriter(&data)
+	archive := tar.NewWriter(zipped)
+	errHeader := archive.WriteHeader(&tar.Header{Name: "a.yaml", Mode: 0o644, Size: int64(len(object))})
+	_, errWrite := archive.Write([]byte(object))
+	if err := errors.Join(errHeader, errWrite, archive.Close(), zipped.Close(), os.WriteFile("a.yaml", []byte(object), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	reg, layer := registrytest.Start(t), registrytest.Layer{MediaType: registrytest.FluxContent, Data: data.Bytes()}
+	for _, tag := range []string{"bad", "also-bad"} {
+		reg.Publish("root", tag, map[string]string{pack.PinnedAnnotation: `["` + reg.Host + `/app@sha256:short"]`, pack.PathsAnnotation: "."}, layer)
+	}
+	reg.Publish("root", "good", nil, layer)
+
+	for _, c := range []struct {
+		args, says string
+		code       int
+	}{
+		{"promote ROOT:bad --tag production", "cannot tell all that", exitInvalid},
+		{"inspect ROOT:bad --images", "cannot tell all that", exitInvalid},
+		{"inspect ROOT:bad", "cannot tell all that", exitOK},
+		{"inspect ROOT:bad", "are guessed", exitOK},
+		{"promote ROOT:good --tag also-bad", "are guessed", exitOK},
+		{"push ROOT:bad --path a.yaml", "are guessed", exitOK},
+	} {
+		var out bytes.Buffer
+		a := &app{stdout: &out, stderr: &out, progress: newProgress(os.Stderr)}
+		a.cache = sync.OnceValue(a.openCache)
+		root := a.rootCommand()
+		root.SetArgs(append(strings.Fields(strings.ReplaceAll(c.args, "ROOT", reg.Repository("root").URL())), "--cache-dir", t.TempDir()))
+		reg.Reset()
+		err := errors.Join(root.ExecuteContext(t.Context()), a.cache().Close())
+		if err != nil || a.exitCode != c.code || !strings.Contains(out.String(), c.says) || c.code != exitOK && reg.Writes() > 0 {
+			t.Errorf("%s: exit code %d after %d writes, %v:\n%s", c.args, a.exitCode, reg.Writes(), err, &out)
+		}
+	}
+}

@@ -5,6 +5,7 @@ package diff
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"sync"
@@ -37,12 +38,14 @@ var actionOrder = []report.Action{report.ActionRemoved, report.ActionMoved, repo
 
 // Compare returns the differences of all pairs. What is secret in one is masked
 // in all, since one artifact's Kustomization can feed another's Secret.
-func Compare(pairs []Pair, limits limit.Limits) *report.Diff {
+// Its only error is that of ctx.
+func Compare(ctx context.Context, pairs []Pair, limits limit.Limits) (*report.Diff, error) {
+	stopped := func() bool { return ctx.Err() != nil }
 	d := &report.Diff{Artifacts: []report.ArtifactDiff{}}
-	known := sync.OnceValue(func() *secrets { return findSecrets(pairs, limits) })
+	known := sync.OnceValue(func() *secrets { return findSecrets(pairs, limits, stopped) })
 	var changes []report.Change
 	for _, p := range pairs {
-		c := comparison{Pair: p, limits: limits, summary: report.ArtifactDiff{Name: p.Name, New: p.Before.Files == nil}}
+		c := comparison{Pair: p, limits: limits, stopped: stopped, summary: report.ArtifactDiff{Name: p.Name, New: p.Before.Files == nil}}
 		c.Before.Files, c.After.Files = cmp.Or(p.Before.Files, &tree.Tree{}), cmp.Or(p.After.Files, &tree.Tree{})
 		// Equal files are no difference, whichever paths each side was published with.
 		if files := c.differingFiles(); len(files) > 0 {
@@ -51,18 +54,24 @@ func Compare(pairs []Pair, limits limit.Limits) *report.Diff {
 			c.compareFiles(files)
 		}
 		c.compareEmptyDirs()
+		// What was cut short may have missed a secret, so none of it is returned.
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
 		c.summary.Changed = len(c.changes) > 0
 		d.Changed = d.Changed || c.summary.Changed
 		d.Artifacts, changes = append(d.Artifacts, c.summary), append(changes, c.changes...)
 	}
 	d.Changes = group(changes)
-	return d
+	return d, nil
 }
 
 // comparison is the work on one pair.
 type comparison struct {
 	Pair
-	limits  limit.Limits
+	limits limit.Limits
+	// stopped ends each long loop. Once true, it stays so.
+	stopped func() bool
 	secrets *secrets
 	summary report.ArtifactDiff
 	changes []report.Change

@@ -46,6 +46,15 @@ func version(t *testing.T, in files) diff.Version {
 	return diff.Version{Files: all, Paths: result.Paths}
 }
 
+func compare(t *testing.T, pairs []diff.Pair, limits limit.Limits) *report.Diff {
+	t.Helper()
+	d, err := diff.Compare(t.Context(), pairs, limits)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return d
+}
+
 func object(kind, name, rest string) string {
 	return fmt.Sprintf("apiVersion: v1\nkind: %s\nmetadata: {name: %s, namespace: ns}\n%s\n", kind, name, rest)
 }
@@ -83,7 +92,7 @@ func TestCompare(t *testing.T) {
 		"binary": {files{"f": "\x00"}, files{"f": "\x00\x01"}, "changed file|f in x|binary, from 1 to 2 bytes"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			d := diff.Compare([]diff.Pair{{Name: "x", Before: version(t, tc.before), After: version(t, tc.after)}}, limit.Limits{})
+			d := compare(t, []diff.Pair{{Name: "x", Before: version(t, tc.before), After: version(t, tc.after)}}, limit.Limits{})
 			var got []string
 			for _, c := range d.Changes {
 				got = append(got, diff.Title(c))
@@ -134,7 +143,7 @@ func TestSecretsAreMasked(t *testing.T) {
 		for _, broken := range []bool{false, true} {
 			before, after := fill("SENTINELold0", broken), fill("SENTINELnew0", broken)
 			for _, pair := range []diff.Pair{{Before: before, After: after}, {After: after}, {Before: before}} {
-				rep := &report.Report{Diff: diff.Compare([]diff.Pair{pair}, limit.Limits{})}
+				rep := &report.Report{Diff: compare(t, []diff.Pair{pair}, limit.Limits{})}
 				data, err := json.Marshal(rep)
 				out := string(data) + diff.Markdown(rep, diff.CommentLimit)
 				if err != nil || !rep.Diff.Changed || strings.Contains(out, "SENTINEL") || strings.Contains(out, base64.StdEncoding.EncodeToString([]byte("SENTIN"))) {

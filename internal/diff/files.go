@@ -51,6 +51,9 @@ func (c *comparison) uses() map[string]use {
 	for _, v := range []Version{c.Before, c.After} {
 		static := diagnose.New(ignore.Cluster(v.Files), nil, c.limits)
 		for _, p := range v.Paths {
+			if c.stopped() {
+				return nil
+			}
 			read := slices.Clone(static.Path(p.Dir, diagnose.Options{}).Read)
 			if c.unbuilt[idOf(p)] { // the walk may have stopped at the fault
 				for f := range v.Files.Below(p.Dir) {
@@ -74,6 +77,9 @@ func (c *comparison) uses() map[string]use {
 func (c *comparison) compareFiles(files []filePair) {
 	uses := c.uses()
 	for _, f := range files {
+		if c.stopped() {
+			return
+		}
 		count(&c.summary.Files, f.action)
 		change, u := report.Change{Action: f.action, Type: typeFile}, uses[f.name]
 		showContent := f.action != report.ActionChanged || !bytes.Equal(f.before.Data, f.after.Data)

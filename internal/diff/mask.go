@@ -21,6 +21,9 @@ var (
 // mask returns a copy of v with each secret value wrapped. Keys stay readable.
 // It looks at any depth, because Lists and Helm values carry whole objects.
 func (s *secrets) mask(v any) any {
+	if s.stopped() {
+		return masked{}
+	}
 	switch v := v.(type) {
 	case map[string]any:
 		out := make(map[string]any, len(v))
@@ -94,6 +97,9 @@ func (s *secrets) maskKeys(m map[string]any, isSecret func(key string) bool) map
 func (s *secrets) spans(text string) []span {
 	spans := credentialSpans(text)
 	for value := range s.values {
+		if s.stopped() {
+			return []span{{0, len(text)}}
+		}
 		for from := 0; ; from++ {
 			i := strings.Index(text[from:], value)
 			if i < 0 {
@@ -108,7 +114,7 @@ func (s *secrets) spans(text string) []span {
 
 func (s *secrets) inText(text string) bool {
 	for value := range s.values {
-		if strings.Contains(text, value) {
+		if s.stopped() || strings.Contains(text, value) {
 			return true
 		}
 	}

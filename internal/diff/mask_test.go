@@ -19,7 +19,7 @@ func changeOf(t *testing.T, before, after string) string {
 		})
 	}
 	var lines []string
-	for _, c := range diff.Compare([]diff.Pair{{Before: side(before), After: side(after)}}, limit.Limits{}).Changes {
+	for _, c := range compare(t, []diff.Pair{{Before: side(before), After: side(after)}}, limit.Limits{}).Changes {
 		lines = append(lines, diff.Lines(c)...)
 	}
 	return strings.Join(lines, "|")
@@ -101,7 +101,7 @@ func TestFilesAreReadUnderTheRunsLimits(t *testing.T) {
 		}
 		return diff.Version{Files: all}
 	}
-	changes := diff.Compare([]diff.Pair{{Before: side("hunter2"), After: side("hunter3")}}, limit.Limits{}.With(limit.Nesting, 400)).Changes
+	changes := compare(t, []diff.Pair{{Before: side("hunter2"), After: side("hunter3")}}, limit.Limits{}.With(limit.Nesting, 400)).Changes
 	if len(changes) != 1 || changes[0].Diff != "" {
 		t.Errorf("a Secret's input is not masked: %+v", changes)
 	}

@@ -62,9 +62,15 @@ func (c *comparison) compareObjects() {
 		before, after = c.match(before, after, id)
 	}
 	for _, o := range before {
+		if c.stopped() {
+			return
+		}
 		c.addObject(report.Change{Action: report.ActionRemoved}, o, o.subject())
 	}
 	for _, o := range after {
+		if c.stopped() {
+			return
+		}
 		c.addObject(c.added(o), o, o.subject())
 	}
 }
@@ -107,6 +113,9 @@ func (c *comparison) match(before, after []placed, id func(placed) objectID) (go
 	}
 	taken := make([]bool, len(before))
 	for _, o := range after {
+		if c.stopped() {
+			return nil, nil
+		}
 		queue := waiting[id(o)]
 		if len(queue) == 0 {
 			fresh = append(fresh, o)

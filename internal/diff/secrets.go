@@ -27,12 +27,13 @@ type secrets struct {
 	// variables are those that Flux substitutes into a Secret.
 	variables map[string]bool
 	// inputs are the files, or whole directories, that generate or patch a Secret.
-	inputs map[string][]string
-	limits limit.Limits
+	inputs  map[string][]string
+	limits  limit.Limits
+	stopped func() bool
 }
 
-func findSecrets(pairs []Pair, limits limit.Limits) *secrets {
-	s := &secrets{limits: limits, values: map[string]bool{}, variables: map[string]bool{}, inputs: map[string][]string{}}
+func findSecrets(pairs []Pair, limits limit.Limits, stopped func() bool) *secrets {
+	s := &secrets{limits: limits, stopped: stopped, values: map[string]bool{}, variables: map[string]bool{}, inputs: map[string][]string{}}
 	for _, p := range pairs {
 		s.learn(p.Name, p.After)
 		if p.Before.Files != p.After.Files {
@@ -47,6 +48,9 @@ func (s *secrets) learn(artifact string, v Version) {
 		return
 	}
 	for f := range v.Files.Files() {
+		if s.stopped() {
+			return
+		}
 		isKustomization := manifest.IsKustomization(f.Path)
 		if !isKustomization && !bytes.Contains(f.Data, []byte("Secret")) {
 			continue
@@ -68,7 +72,7 @@ func (s *secrets) learn(artifact string, v Version) {
 	}
 	for _, p := range v.Paths {
 		for _, o := range p.Objects {
-			if o.Kind == "Secret" {
+			if o.Kind == "Secret" && !s.stopped() {
 				eachMap(decode(o), s.learnValues)
 			}
 		}

@@ -56,7 +56,8 @@ func Diff(ctx context.Context, req Request, tag string) *report.Report {
 		}
 	}
 	if !r.report.Failed() {
-		r.report.Diff = diff.Compare(pairs, r.Remotes.Limits)
+		r.report.Diff, err = diff.Compare(ctx, pairs, r.Remotes.Limits)
+		r.report.Fail(err)
 	}
 	return r.report
 }

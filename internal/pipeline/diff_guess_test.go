@@ -49,7 +49,11 @@ func TestOwnSourceIsGuessed(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		changes := diff.Compare([]diff.Pair{{Before: versions[0], After: versions[1]}}, limit.Limits{}).Changes
+		d, err := diff.Compare(t.Context(), []diff.Pair{{Before: versions[0], After: versions[1]}}, limit.Limits{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		changes := d.Changes
 		if len(changes) != 1 || diff.Title(changes[0]) != c.want || len(guesses) != c.guesses || !strings.Contains(strings.Join(diff.Lines(changes[0]), ""), "debug") {
 			t.Errorf("%s: want %s and %d guesses, got %+v and %v", name, c.want, c.guesses, changes, guesses)
 		}

@@ -49,7 +49,9 @@ func DiffRefs(ctx context.Context, client *registry.Client, before, after mirror
 		pair.Before, pair.After = versions[0], versions[1]
 		status, entry.Files = report.Pulled, pair.After.Files.Len()
 	}
-	entry.Status, rep.Diff = status, diff.Compare([]diff.Pair{pair}, limits)
+	if rep.Diff, err = diff.Compare(ctx, []diff.Pair{pair}, limits); !rep.Fail(err) {
+		entry.Status = status
+	}
 	return rep
 }
 

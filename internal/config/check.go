@@ -28,7 +28,7 @@ type Check struct {
 // SOPS holds what every encrypted file must satisfy.
 type SOPS struct {
 	Pos
-	Recipients []string `key:"recipients"`
+	Recipients []string `key:"recipients" text:"recipient"`
 }
 
 // decode reads `check: false` or the mapping.

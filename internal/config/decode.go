@@ -49,6 +49,7 @@ type field struct {
 	duration   bool
 	repository bool
 	name       bool
+	recipient  bool
 	enum       []string
 }
 
@@ -62,6 +63,7 @@ func fieldOf(s reflect.StructField) field {
 		duration:   strings.Contains(text, "duration"),
 		repository: strings.Contains(text, "repository"),
 		name:       strings.Contains(text, "name"),
+		recipient:  strings.Contains(text, "recipient"),
 		enum:       strings.FieldsFunc(s.Tag.Get("enum"), func(r rune) bool { return r == ',' }),
 	}
 }
@@ -144,6 +146,8 @@ func (d *decoder) text(n *yaml.Node, f field) string {
 		d.failf(d.place(n), "%s is empty", f.key).Fix("give it a value, or remove it")
 	case f.duration && !IsDuration(text):
 		d.failf(d.place(n), "%s cannot be %q", f.key, text).Fix("give a duration such as 30s, 10m or 1h30m")
+	case f.recipient:
+		d.recipient(n, text, f)
 	case len(f.enum) > 0:
 		d.oneOf(f.key, text, d.place(n), f.enum...)
 	}

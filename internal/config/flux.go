@@ -112,6 +112,7 @@ func (d *decoder) flux(a *Artifact) {
 		d.namespace(f.Namespace, f.Of("namespace"))
 	}
 	d.fluxVersion(f.Version, f.Of("version"))
+	d.layerSelector(a)
 	if f.URL != "" && !d.unfilled("url", f.URL, f.Of("url")) {
 		f.repository = d.repository(f.URL, f.Of("url"))
 	}

@@ -57,6 +57,10 @@ func (r *run) assemble(ctx context.Context, jobs []*job, settle func([]*job)) {
 }
 
 func (r *run) build(ctx context.Context, j *job, origin provenance.Info, keys *sops.Keys) {
+	if err := j.spec.CheckLayer(r.Stamp.MediaTypes); err != nil {
+		j.fail(err)
+		return
+	}
 	if r.compose(ctx, j); diag.HasErrors(j.findings) {
 		return
 	}

@@ -1,0 +1,56 @@
+package config
+
+import (
+	"cmp"
+
+	"github.com/fluxpack/fluxpack/internal/diag"
+)
+
+// layerTypes has the media type of an artifact's one layer, for each value of mediaTypes.
+var layerTypes = map[string]string{
+	MediaTypesFlux: "application/vnd.cncf.flux.content.v1.tar+gzip",
+	MediaTypesOCI:  "application/vnd.oci.image.layer.v1.tar+gzip",
+}
+
+// layerChoice is the layerSelector of a SourceSpec.
+type layerChoice struct {
+	MediaType string `yaml:"mediaType"`
+	Operation string
+}
+
+func (s SourceSpec) layerChoice() layerChoice {
+	var spec struct {
+		Selector layerChoice `yaml:"layerSelector"`
+	}
+	if s.Sets("layerSelector") {
+		_ = s.Node().Decode(&spec) // the types were validated
+	}
+	return spec.Selector
+}
+
+// CheckLayer returns an error unless flux.source.layerSelector selects the
+// artifact's layer. override, unless it is "", stands in for mediaTypes.
+func (a Artifact) CheckLayer(override string) error {
+	selected, actual := a.Flux.Source.layerChoice().MediaType, layerTypes[cmp.Or(override, a.MediaTypes, MediaTypesFlux)]
+	if selected == "" || selected == actual {
+		return nil
+	}
+	return diag.Errorf(Rule, a.Flux.Source.Of("layerSelector"), "Flux finds no layer of the type %q that layerSelector names: the artifact's is %s", selected, actual).
+		Fix("remove layerSelector.mediaType, or make it agree with the artifact's mediaTypes")
+}
+
+// layerSelector validates what does not depend on --media-types.
+func (d *decoder) layerSelector(a *Artifact) {
+	source := a.Flux.Source
+	choice := source.layerChoice()
+	if choice.Operation == "copy" && source.Sets("ignore") {
+		d.failf(source.Of("ignore"), "ignore has no effect when layerSelector's operation is copy, so Flux would apply the files that it hides").
+			Fix("use the operation extract, or move the rules to the includes' ignore")
+	}
+	if a.MediaTypes == "" && choice.MediaType == layerTypes[MediaTypesOCI] {
+		return
+	}
+	if err := a.CheckLayer(""); err != nil {
+		d.errs = append(d.errs, err)
+	}
+}

@@ -188,6 +188,13 @@ func (g *generator) exclude(view []layer, list value, want layer, n *notes) []la
 			g.fail(item.at, "correct it", "the exclude %q is not a pattern", text)
 			continue
 		}
+		// Matching tries every alternative too, so the bound comes first.
+		alternatives, ok := expandBraces(strings.ReplaceAll(text, "[!", "[^"))
+		if !ok {
+			g.fail(item.at, "use * in place of some braces, or split it into several excludes",
+				"the exclude that starts with %.60q has more than %d alternatives or brace groups", text, maxAlternatives)
+			continue
+		}
 		if want.file {
 			if name := join(want.from); doublestar.MatchUnvalidated(text, name) || doublestar.MatchUnvalidated(text, path.Base(name)) {
 				n.add(item.at, "check that this is meant", "the copy of %q excludes its only file, so it is left out", name)
@@ -195,7 +202,7 @@ func (g *generator) exclude(view []layer, list value, want layer, n *notes) []la
 			}
 			continue
 		}
-		restated := excludeRules(text, want)
+		restated := excludeRules(alternatives, want)
 		if len(restated) == 0 {
 			n.add(item.at, "add it to ignore if it is meant to work", "the exclude %q is left out: in the generator it matches nothing", text)
 		}

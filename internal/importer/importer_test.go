@@ -131,3 +131,22 @@ func TestObjectsAsTheyWereSaved(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestBracesAreBounded(t *testing.T) {
+	for _, from := range []string{"a/**", "a/b.yaml"} {
+		for exclude, refused := range map[string]bool{
+			strings.Repeat("{a,b}", 8):            false,
+			strings.Repeat("{a,b}", 9):            true,
+			"[{]" + strings.Repeat("{a,b}", 9):    true,
+			strings.Repeat("{a}", 2000):           true,
+			strings.Repeat(`\{a,b\}[{]`, 9):       false,
+			"{" + strings.Repeat("a,", 256) + "}": true,
+		} {
+			_, err := importText(object("GitRepository", "s", "url: 'https://example.com/r.git'") +
+				generator("GitRepository", "artifacts: [{name: o, copy: [{from: '@s/"+from+"', to: '@artifact/', exclude: ['"+exclude+"']}]}]"))
+			if (err != nil) != refused || refused && !strings.Contains(err.Error(), "more than 256") {
+				t.Errorf("%.50s from %s: got %v", exclude, from, err)
+			}
+		}
+	}
+}

@@ -83,17 +83,30 @@ func rebase(rules []string, l layer) (moved []string, hidden bool) {
 // descend returns what can be left of a glob once it has matched its way into
 // dir. An empty rest means that it matched dir or a directory above.
 func descend(glob, dir []string) [][]string {
-	switch {
-	case len(glob) == 0 || len(dir) == 0:
-		return [][]string{glob}
-	case glob[0] == "**":
-		return append(descend(glob[1:], dir), descend(glob, dir[1:])...)
+	var rests [][]string
+	// Several ** reach one position in exponentially many ways.
+	seen := map[[2]int]bool{}
+	var walk func(glob, dir []string)
+	walk = func(glob, dir []string) {
+		at := [2]int{len(glob), len(dir)}
+		if seen[at] {
+			return
+		}
+		switch seen[at] = true; {
+		case len(glob) == 0 || len(dir) == 0:
+			rests = append(rests, glob)
+		case glob[0] == "**":
+			walk(glob[1:], dir)
+			walk(glob, dir[1:])
+		default:
+			// A rule made from a path with captures spells them the same way.
+			if ok, _ := path.Match(glob[0], dir[0]); ok || "/"+glob[0] == anchor(dir[:1]) {
+				walk(glob[1:], dir[1:])
+			}
+		}
 	}
-	// A rule made from a path with captures spells them the same way.
-	if ok, _ := path.Match(glob[0], dir[0]); ok || "/"+glob[0] == anchor(dir[:1]) {
-		return descend(glob[1:], dir[1:])
-	}
-	return nil
+	walk(glob, dir)
+	return rests
 }
 
 // anchor returns the start of a rule about what is below dir.
@@ -115,12 +128,12 @@ func escape(text string, quote func(string) string) string {
 	return quote(text)
 }
 
-// excludeRules restates an ArtifactGenerator's doublestar pattern as gitignore
-// rules. It is tried from the source's root, from the literal start of the
-// copy, and, if it has no slash, on each name that the copy walks over.
-func excludeRules(exclude string, want layer) []string {
+// excludeRules restates the alternatives of an ArtifactGenerator's doublestar pattern
+// as gitignore rules. Each is tried from the source's root, from the literal start
+// of the copy, and, if it has no slash, on each name that the copy walks over.
+func excludeRules(alternatives []string, want layer) []string {
 	var rules []string
-	for _, text := range expandBraces(strings.ReplaceAll(exclude, "[!", "[^")) {
+	for _, text := range alternatives {
 		root, glob := anchor(want.from), strings.Split(text, "/")
 		switch {
 		case slices.Contains(glob, "") || slices.Contains(glob, "."):
@@ -141,13 +154,43 @@ func excludeRules(exclude string, want layer) []string {
 	return rules
 }
 
+// maxAlternatives bounds both the brace groups of a pattern and what they multiply to.
+const maxAlternatives = 256
+
 // expandBraces spells out each alternative of {a,b}, which gitignore syntax lacks.
-func expandBraces(text string) []string {
+// It reports false for a text that is past maxAlternatives.
+func expandBraces(text string) (all []string, ok bool) {
+	var expand func(text string, groups int) bool
+	expand = func(text string, groups int) bool {
+		cuts := firstGroup(text)
+		if cuts == nil {
+			all = append(all, text)
+			return len(all) <= maxAlternatives
+		}
+		last := len(cuts) - 1
+		for k := range last {
+			if groups == maxAlternatives || !expand(text[:cuts[0]]+text[cuts[k]+1:cuts[k+1]]+text[cuts[last]+1:], groups+1) {
+				return false
+			}
+		}
+		return true
+	}
+	if !expand(text, 0) {
+		return nil, false
+	}
+	return all, true
+}
+
+// firstGroup returns the offsets of the braces and commas of text's first group, or nil.
+func firstGroup(text string) []int {
 	var cuts []int
+	inClass := false
 	for i, depth := 0, 0; i < len(text); i++ {
 		switch c := text[i]; {
 		case c == '\\':
 			i++
+		case inClass || c == '[' && depth == 0:
+			inClass = c != ']'
 		case c == '{':
 			if depth++; depth == 1 {
 				cuts = []int{i}
@@ -157,13 +200,8 @@ func expandBraces(text string) []string {
 		case c == '}' && depth > 1:
 			depth--
 		case c == '}' && depth == 1:
-			var all []string
-			cuts = append(cuts, i)
-			for k := range len(cuts) - 1 {
-				all = append(all, expandBraces(text[:cuts[0]]+text[cuts[k]+1:cuts[k+1]]+text[i+1:])...)
-			}
-			return all
+			return append(cuts, i)
 		}
 	}
-	return []string{text}
+	return nil
 }

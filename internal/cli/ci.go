@@ -18,6 +18,8 @@ import (
 // ciState is what a run keeps for the pipeline around it.
 type ciState struct {
 	files reportFiles
+	// inputs are the files that the run may have been given to read, as they were at its start.
+	inputs []os.FileInfo
 	// claimed says that the flags were parsed, and files checked.
 	claimed bool
 	// command is the full name of the command, and quiet says that it tells GitHub nothing.
@@ -44,9 +46,13 @@ func logSafe(text string, defuse func(string) string) string {
 	return text
 }
 
-// startCI masks credentials before anything is printed. It reads the raw
-// arguments, because parsing stops at the first mistake.
+// startCI notes the inputs, and masks credentials before anything is printed. It
+// reads the raw arguments, because parsing stops at the first mistake.
 func (a *app) startCI(root *cobra.Command, args []string) {
+	a.ci.inputs = slices.Concat(a.ci.inputs, a.ci.files.givenIn(args), regularFiles(a.configFile, input("config"), input("from")))
+	if info, err := os.Stdin.Stat(); err == nil && info.Mode().IsRegular() {
+		a.ci.inputs = append(a.ci.inputs, info)
+	}
 	cmd, _, _ := root.Find(args) // a mistyped command gives the root
 	a.ci.command = cmd.CommandPath()
 	words := slices.Concat(strings.Fields(a.ci.command)[1:], args)

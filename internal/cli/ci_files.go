@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -79,16 +80,45 @@ func (f *reportFiles) claim() error {
 	return errors.Join(errs...)
 }
 
-// spare refuses, and forgets, a --report that is the saved report of --from:
-// without that one, a promotion could not be run again.
-func (f *reportFiles) spare(from string) error {
-	saved, errSaved := os.Stat(from)
-	own, errOwn := os.Stat(f.report)
-	if errSaved != nil || errOwn != nil || !os.SameFile(saved, own) {
-		return nil
+// spare refuses, and forgets, each file that is one of inputs. An earlier report
+// may be replaced, but not the one that a promotion needs in order to run again.
+func (f *reportFiles) spare(inputs []os.FileInfo, which string) error {
+	var errs []error
+	for _, file := range f.all() {
+		own, err := os.Stat(*file.path)
+		if err == nil && slices.ContainsFunc(inputs, func(input os.FileInfo) bool { return os.SameFile(input, own) }) {
+			errs = append(errs, usagef("--%s would overwrite %s, which %s", file.flag, *file.path, which).Fix("name another file"))
+			*file.path = ""
+		}
 	}
-	f.report = ""
-	return usagef("--report would overwrite %s, which --from reads", from).Fix("name another file")
+	return errors.Join(errs...)
+}
+
+// givenIn returns the files that unparsed arguments name, other than as a report
+// file. After a mistake nothing tells which words were meant as inputs, so all count.
+func (f *reportFiles) givenIn(args []string) []os.FileInfo {
+	var names []string
+	for i := 0; i < len(args); i++ {
+		flag, value, joined := strings.Cut(args[i], "=")
+		switch own := slices.ContainsFunc(f.all(), func(file reportFile) bool { return flag == "--"+file.flag }); {
+		case !own:
+			names = append(names, args[i], value, strings.TrimPrefix(args[i], "-c"))
+		case !joined:
+			i++
+		}
+	}
+	return regularFiles(names...)
+}
+
+// regularFiles leaves out the names that stand for anything else, or for nothing.
+func regularFiles(names ...string) []os.FileInfo {
+	var files []os.FileInfo
+	for _, name := range names {
+		if info, err := os.Stat(name); err == nil && info.Mode().IsRegular() {
+			files = append(files, info)
+		}
+	}
+	return files
 }
 
 func (f reportFile) claim() error {
@@ -131,7 +161,11 @@ func (a *app) writeReportFiles(rep *report.Report) error {
 			return ci.WriteCodeQuality(w, ci.Problems(a.ci.findings, a.locator(root)), fallback)
 		},
 	}
-	errs := []error{files.claim()}
+	var errs []error
+	if a.exitCode > exitDifferent {
+		errs = append(errs, files.spare(a.ci.inputs, "the command was also given to read"))
+	}
+	errs = append(errs, files.claim())
 	for _, file := range files.all() {
 		if *file.path == "" {
 			continue

@@ -33,7 +33,7 @@ From an older tag or report, with --allow-older, it is the rollback.`,
   fluxpack promote oci://registry.example.com/deploy/shop:v1.4.0 --tag production`,
 		ValidArgsFunction: a.completeNames,
 		RunE: a.action(func(ctx context.Context, args []string) error {
-			if err := a.ci.files.spare(from); err != nil {
+			if err := a.ci.files.spare(regularFiles(from), "--from reads"); err != nil {
 				return err
 			}
 			if len(publish.Tags) == 0 {

@@ -10,7 +10,7 @@ import (
 )
 
 // take fetches the version that the lock pins. Without a pin it is what the
-// selector means now or, offline, what it meant when it was last fetched.
+// selector means now or, offline, what it meant when it was last resolved.
 func take(ctx context.Context, spec config.Source, d driver.Driver, opts Options) (*Snapshot, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
@@ -46,7 +46,8 @@ func take(ctx context.Context, spec config.Source, d driver.Driver, opts Options
 	case err != nil:
 		return nil, err
 	}
-	if isRemote && !opts.Offline {
+	// A pin of the lock says nothing of what the selector means now.
+	if isRemote && !opts.Offline && !locked {
 		if err := cache.Remember(opts.Cache, record, pin); err != nil {
 			return nil, err
 		}

@@ -36,7 +36,7 @@ func (r *remote) download(ctx context.Context, depth int, wants ...plumbing.Hash
 		} else if err != nil {
 			return nil, r.failure(err)
 		}
-		p, err := receivePack(packOf(req, resp), r.env.Limits)
+		p, err := receivePack(ctx, packOf(req, resp), r.env.Limits)
 		_ = resp.Close()
 		switch _, onDisk := errors.AsType[*os.PathError](err); {
 		case err == nil:

@@ -2,6 +2,8 @@ package git
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"encoding/binary"
 	"io"
 	"math"
@@ -44,9 +46,9 @@ type packed struct {
 }
 
 // indexPack also returns the size of the largest object.
-func indexPack(file io.ReadSeeker, limits limit.Limits) (*idxfile.MemoryIndex, int64, error) {
+func indexPack(ctx context.Context, file io.ReadSeeker, limits limit.Limits) (*idxfile.MemoryIndex, int64, error) {
 	x := &indexer{
-		scanner: packfile.NewScanner(file), limits: limits,
+		scanner: packfile.NewScanner(interruptible{ctx, file}), limits: limits,
 		byOffset: map[int64][]packed{}, byHash: map[plumbing.Hash][]packed{},
 	}
 	_, count, err := x.scanner.Header()
@@ -61,7 +63,7 @@ func indexPack(file io.ReadSeeker, limits limit.Limits) (*idxfile.MemoryIndex, i
 	}
 	checksum, err := x.scanner.Checksum()
 	for i := 0; err == nil && i < len(x.whole); i++ {
-		err = x.resolve(x.whole[i])
+		err = cmp.Or(x.resolve(x.whole[i]), ctx.Err())
 	}
 	if err == nil && len(x.byOffset)+len(x.byHash) > 0 {
 		err = packfile.ErrReferenceDeltaNotFound

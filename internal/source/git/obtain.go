@@ -32,7 +32,7 @@ func (r *remote) objects(ctx context.Context, commit plumbing.Hash) (*store, err
 	}
 	objects := r.store.add(p)
 	if p.has(commit) {
-		if err := p.keep(r.env.Cache, key); err != nil && !errors.Is(err, cache.ErrNoRoom) {
+		if err := p.keep(ctx, r.env.Cache, key); err != nil && !errors.Is(err, cache.ErrNoRoom) {
 			return nil, fmt.Errorf("storing the download: %w", err)
 		}
 	}

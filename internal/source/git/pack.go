@@ -3,6 +3,7 @@ package git
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"io"
 	"os"
@@ -44,12 +45,12 @@ func newPack(file *os.File, index *idxfile.MemoryIndex, size, largest int64, lim
 // receivePack writes a download to a temporary file and indexes it. Objects are
 // filed under the hash of their content, so a server cannot pass off other
 // bytes as a commit.
-func receivePack(download io.Reader, limits limit.Limits) (*pack, error) {
+func receivePack(ctx context.Context, download io.Reader, limits limit.Limits) (*pack, error) {
 	file, err := os.CreateTemp("", "fluxpack-git-")
 	if err != nil {
 		return nil, err
 	}
-	p, err := fillAndIndex(file, download, limits)
+	p, err := fillAndIndex(ctx, file, download, limits)
 	if err != nil {
 		return nil, errors.Join(err, file.Close(), os.Remove(file.Name()))
 	}
@@ -57,7 +58,7 @@ func receivePack(download io.Reader, limits limit.Limits) (*pack, error) {
 	return p, nil
 }
 
-func fillAndIndex(file *os.File, download io.Reader, limits limit.Limits) (*pack, error) {
+func fillAndIndex(ctx context.Context, file *os.File, download io.Reader, limits limit.Limits) (*pack, error) {
 	size, err := io.Copy(file, limits.Meter(limit.SourceSize, "the download").Reader(download))
 	if err != nil {
 		return nil, err
@@ -67,7 +68,7 @@ func fillAndIndex(file *os.File, download io.Reader, limits limit.Limits) (*pack
 	if _, err := file.Seek(0, io.SeekStart); err != nil {
 		return nil, err
 	}
-	index, largest, err := indexPack(file, limits)
+	index, largest, err := indexPack(ctx, file, limits)
 	if errors.Is(err, io.EOF) {
 		err = io.ErrUnexpectedEOF
 	}
@@ -101,14 +102,14 @@ func recallPack(c *cache.Cache, key string, limits limit.Limits) (*pack, bool) {
 
 // keep puts the pack and its index in the cache. The record comes last, so
 // that a killed run leaves none that points at nothing.
-func (p *pack) keep(c *cache.Cache, key string) error {
+func (p *pack) keep(ctx context.Context, c *cache.Cache, key string) error {
 	var index bytes.Buffer
 	if _, err := idxfile.NewEncoder(&index).Encode(p.index); err != nil {
 		return err
 	}
 	var err error
 	record := packRecord{Size: p.size, Largest: p.largest}
-	if record.Pack, err = c.PutFile(io.NewSectionReader(p.file, 0, p.size)); err != nil {
+	if record.Pack, err = c.PutFile(interruptible{ctx, io.NewSectionReader(p.file, 0, p.size)}); err != nil {
 		return err
 	}
 	if record.Index, err = c.PutFile(&index); err != nil {

@@ -89,6 +89,12 @@ func (s *service) list(ctx context.Context) ([]driver.Object, error) {
 		if err != nil {
 			return nil, err
 		}
+		// An empty page counts as an entry, or a run of them would never end.
+		if len(p.objects) == 0 && p.next != "" {
+			if err := admit(driver.Object{}); err != nil {
+				return nil, err
+			}
+		}
 		for _, o := range p.objects {
 			if err := admit(o); err != nil {
 				return nil, err
@@ -104,7 +110,9 @@ func (s *service) list(ctx context.Context) ([]driver.Object, error) {
 func (s *service) page(ctx context.Context, token string) (p page, err error) {
 	for failed := 1; ; failed++ {
 		err = s.ask(func(from cloud) (err error) {
-			p, err = from.page(ctx, token)
+			p, err = driver.List(ctx, s.d.env, "a page of the listing of "+s.d.URL(), func(ctx context.Context) (page, error) {
+				return from.page(ctx, token)
+			})
 			return err
 		})
 		if _, refused := errors.AsType[refusal](err); !diag.IsRemote(err) || refused || transport.IsUnanswered(err) || errors.Is(err, errNoRenewal) {

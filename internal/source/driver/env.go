@@ -64,5 +64,5 @@ func (e Env) Transport(caFile string, at diag.Place) (http.RoundTripper, error) 
 	if err != nil {
 		return nil, diag.Locate(err, at)
 	}
-	return rt, nil
+	return bounded{rt}, nil
 }

@@ -47,9 +47,12 @@ func (r *remote) logIn(ctx context.Context) (*packp.AdvRefs, error) {
 		if err := r.startHTTP(rt, l); err != nil {
 			return nil, err
 		}
-		offered, err := r.session.AdvertisedReferencesContext(ctx)
+		list := func() (*packp.AdvRefs, error) {
+			return driver.List(ctx, r.env, referencesOf(r.name), r.session.AdvertisedReferencesContext)
+		}
+		offered, err := list()
 		for failed := 1; isGarbled(err) && r.env.Retry.Again(ctx, failed); failed++ {
-			offered, err = r.session.AdvertisedReferencesContext(ctx)
+			offered, err = list()
 		}
 		if l.origin != "" && isRefusal(err) {
 			r.notes = append(r.notes, l.origin+" was refused")

@@ -33,6 +33,9 @@ type remote struct {
 	store store // every pack that is open
 }
 
+// referencesOf names, in the refusal of a limit, what a server offers.
+func referencesOf(repository string) string { return "the list of references of " + repository }
+
 // connect asks the server, once, for its references and capabilities.
 func (r *remote) connect(ctx context.Context) error {
 	if r.offered != nil {

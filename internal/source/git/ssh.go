@@ -16,6 +16,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/limit"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
 )
 
@@ -60,7 +61,11 @@ func (s *sshSession) greet(l *link) (*packp.AdvRefs, error) {
 		return nil, err
 	}
 	offered := packp.NewAdvRefs()
-	err := l.blame(offered.Decode(l))
+	list := &io.LimitedReader{R: l, N: s.env.Limits.Max(limit.UnpackedSize) + 1}
+	err := l.blame(offered.Decode(list))
+	if list.N == 0 {
+		return nil, s.env.Limits.Exceeded(limit.UnpackedSize, referencesOf(s.name))
+	}
 	const remedy = "check the repository's path, and that the key may read it"
 	if refusal, ok := errors.AsType[*pktline.ErrorLine](err); ok {
 		return nil, diag.Remotef("%s was refused: %q", s.name, refusal.Text).Fix(remedy)

@@ -34,6 +34,8 @@ type Origin struct {
 	Created  string `json:"created,omitempty"`
 }
 
+var originKeys = []string{oci.SourceAnnotation, oci.RevisionAnnotation, oci.CreatedAnnotation}
+
 func originOf(annotations map[string]string) Origin {
 	return Origin{Source: annotations[oci.SourceAnnotation], Revision: annotations[oci.RevisionAnnotation], Created: annotations[oci.CreatedAnnotation]}
 }
@@ -45,12 +47,14 @@ type Description struct {
 	Digest     string `json:"digest"`
 	Origin
 	// ContentDigest is computed from the layer, and not taken from its annotation.
-	ContentDigest string            `json:"contentDigest,omitempty"`
-	Sources       []SourcePin       `json:"sources"`
-	Paths         []report.Path     `json:"paths"`
-	Pinned        []string          `json:"pinned"`
-	Files         []File            `json:"files"`
-	Signatures    []sign.Attachment `json:"signatures"`
+	ContentDigest string      `json:"contentDigest,omitempty"`
+	Sources       []SourcePin `json:"sources"`
+	// Annotations are those that no other field stands for.
+	Annotations map[string]string `json:"annotations"`
+	Paths       []report.Path     `json:"paths"`
+	Pinned      []string          `json:"pinned"`
+	Files       []File            `json:"files"`
+	Signatures  []sign.Attachment `json:"signatures"`
 	// Attachments are attestations, SBOMs and other referrers.
 	Attachments []sign.Attachment `json:"attachments"`
 	// Images is nil unless they were asked for.
@@ -130,7 +134,7 @@ func describe(o *opened) *Description {
 	annotations := o.content.Annotations
 	d := &Description{
 		Tag: o.Ref.Tag, Digest: o.Digest, Origin: originOf(annotations), ContentDigest: o.contentDigest,
-		Sources: []SourcePin{}, Paths: []report.Path{}, Pinned: []string{}, Files: []File{},
+		Sources: []SourcePin{}, Annotations: map[string]string{}, Paths: []report.Path{}, Pinned: []string{}, Files: []File{},
 		Signatures: []sign.Attachment{}, Attachments: []sign.Attachment{}, Findings: []diag.Finding{},
 	}
 	if o.Ref.Path != "" {
@@ -139,6 +143,8 @@ func describe(o *opened) *Description {
 	for _, key := range slices.Sorted(maps.Keys(annotations)) {
 		if name, found := strings.CutPrefix(key, pack.PinAnnotationPrefix); found {
 			d.Sources = append(d.Sources, SourcePin{Name: name, Pin: annotations[key]})
+		} else if !strings.HasPrefix(key, pack.ReservedPrefix) && !slices.Contains(originKeys, key) {
+			d.Annotations[key] = annotations[key]
 		}
 	}
 	for _, p := range o.built.Paths {

@@ -2,6 +2,8 @@ package cli
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -65,6 +67,7 @@ func (p *printer) description(d *catalog.Description) {
 		}
 	}
 	listSection(p, "Sources", d.Sources, func(s catalog.SourcePin) string { return s.Name + "  " + s.Pin })
+	listSection(p, "Annotations", slices.Sorted(maps.Keys(d.Annotations)), func(key string) string { return key + "  " + d.Annotations[key] })
 	paths := make([]string, len(d.Paths))
 	for i, path := range d.Paths {
 		if paths[i] = path.Path + "  (not built)"; path.Objects != nil {

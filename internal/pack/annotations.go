@@ -15,7 +15,8 @@ import (
 )
 
 const (
-	reservedPrefix = "io.fluxpack."
+	// ReservedPrefix starts the keys of the annotations that only fluxpack writes.
+	ReservedPrefix = "io.fluxpack."
 	ruleAnnotation = "annotation"
 )
 
@@ -29,9 +30,9 @@ func checkAnnotations(user map[string]string) error {
 		case key == "":
 			errs = append(errs, diag.Errorf(ruleAnnotation, diag.Place{}, "an annotation has no key").
 				Fix("give it a key such as com.example.team"))
-		case strings.HasPrefix(key, reservedPrefix):
+		case strings.HasPrefix(key, ReservedPrefix):
 			errs = append(errs, diag.Errorf(ruleAnnotation, diag.Place{}, "annotation %q is reserved for fluxpack", key).
-				Fix("choose a key that does not start with %q", reservedPrefix))
+				Fix("choose a key that does not start with %q", ReservedPrefix))
 		case !utf8.ValidString(key) || !utf8.ValidString(user[key]):
 			errs = append(errs, diag.Errorf(ruleAnnotation, diag.Place{}, "annotation %q is not valid UTF-8", key).
 				Fix("encode binary values, for example in base64"))

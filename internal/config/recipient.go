@@ -1,7 +1,6 @@
 package config
 
 import (
-	"regexp"
 	"strings"
 
 	"filippo.io/age"
@@ -9,13 +8,12 @@ import (
 	"filippo.io/age/plugin"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/fluxpack/fluxpack/internal/manifest"
 	"github.com/fluxpack/fluxpack/internal/pattern"
 )
 
 // ruleRecipient is the rule of a private key among the recipients, whichever stage finds it.
 const ruleRecipient = "sops-recipient"
-
-var privateKeyRE = regexp.MustCompile(`AGE-SECRET-KEY-|AGE-PLUGIN-|PRIVATE KEY|^(?i:age-secret-key-)`)
 
 // recipient refuses what no SOPS file can be encrypted to. It parses age and SSH
 // keys as SOPS does, and passes the other kinds, whose IDs have no one form.
@@ -26,7 +24,7 @@ func (d *decoder) recipient(n *yaml.Node, text string, f field) {
 	switch text = strings.TrimSpace(text); {
 	case text == "":
 		d.failf(at, "%s is empty", f.key).Fix("give it a value, or remove it")
-	case privateKeyRE.MatchString(text):
+	case manifest.IsPrivateKey(text):
 		err := d.failf(at, "%s is a private key", f.key)
 		err.Rule = ruleRecipient
 		err.Fix("list the public key, and replace the pair if the config was shared")

@@ -1,27 +1,25 @@
 package sops
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/getsops/sops/v3/keys"
 
 	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/manifest"
 )
-
-var privateKeyRE = regexp.MustCompile(`(?i)AGE-SECRET-KEY-|AGE-PLUGIN-|PRIVATE KEY`)
 
 // dropPrivateRecipients reports private keys among the recipients, and removes
 // them so that no other finding shows one.
 func (g *guard) dropPrivateRecipients() {
 	for i, recipient := range g.Recipients {
-		if privateKeyRE.MatchString(recipient) {
+		if manifest.IsPrivateKey(recipient) {
 			g.findings = append(g.findings, diag.Errorf(ruleRecipient, diag.Place{}, "entry %d of sops.recipients is a private key", i+1).
 				Fix("list the public key, and replace the pair if the config was shared").Finding)
 		}
 	}
-	g.Recipients = slices.DeleteFunc(slices.Clone(g.Recipients), privateKeyRE.MatchString)
+	g.Recipients = slices.DeleteFunc(slices.Clone(g.Recipients), manifest.IsPrivateKey)
 }
 
 func (s scope) recipients(doc document) {

@@ -112,6 +112,7 @@ func (m *matcher) enter(dir *node) error {
 		return err
 	}
 	children, err := m.src.children(dir, func(name string) bool { return concerns(m.glob, name) })
+	m.src.listAhead(slices.DeleteFunc(slices.Clone(children), m.isExcluded))
 	for _, n := range children {
 		m.visit(n, inner.rules)
 	}

@@ -2,9 +2,6 @@ package compose
 
 import (
 	"slices"
-	"sync/atomic"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/fluxpack/fluxpack/internal/archive"
 	"github.com/fluxpack/fluxpack/internal/diag"
@@ -13,9 +10,6 @@ import (
 	"github.com/fluxpack/fluxpack/internal/pattern"
 	"github.com/fluxpack/fluxpack/internal/tree"
 )
-
-// readers is how many files one include reads at once; a read may be a download.
-const readers = 16
 
 // walker gathers the files that a pattern selects in a source.
 type walker struct {
@@ -109,37 +103,26 @@ func (w *walker) enter(dir *node, taken bool) error {
 	}
 	children, err := w.src.children(dir, func(name string) bool { return taken || concerns(w.glob, name) })
 	w.dirs = append(w.dirs, dir.path)
+	w.src.listAhead(children)
 	for _, n := range children {
 		w.visit(n, rules, taken)
 	}
 	return err
 }
 
-// load reads the gathered files, and gives them their paths below base. It starts
-// no read after a fatal error: each would wait out the same dead remote.
+// load reads the gathered files, and gives them their paths below base.
 func (w *walker) load(base string) ([]tree.File, error) {
 	files := make([]tree.File, len(w.files))
 	errs := make([]error, len(w.files))
-	var group errgroup.Group
-	group.SetLimit(readers)
-	var fatal atomic.Bool
-	for i, n := range w.files {
-		if fatal.Load() {
-			break
-		}
+	concurrently(w.files, func(i int, n *node) error {
 		files[i] = tree.File{Path: tree.Rel(base, n.path), Executable: n.executable, Origin: w.src.origin(n.real)}
-		group.Go(func() error {
-			files[i].Data, errs[i] = w.src.read(n.real)
-			if errs[i] != nil && isFatal(errs[i]) {
-				fatal.Store(true)
-			}
-			return errs[i]
-		})
+		files[i].Data, errs[i] = w.src.read(n.real)
+		return errs[i]
+	})
+	if err := joinErrors(errs); err != nil {
+		return nil, err
 	}
-	if group.Wait() == nil {
-		return files, nil
-	}
-	return nil, joinErrors(errs)
+	return files, nil
 }
 
 // concerns reports whether p could match name or something below it.

@@ -19,8 +19,9 @@ import (
 // reader cannot leave its root, even if a directory is swapped for a link while
 // it runs. It looks at an entry before opening it: opening a named pipe blocks.
 type reader struct {
-	dirs *dirs
-	info fs.FileInfo // of the root
+	dirs   *dirs
+	info   fs.FileInfo // of the root
+	memory slabs
 	budget
 }
 
@@ -71,7 +72,7 @@ func (r *reader) Read(name string) ([]byte, error) {
 		if err := r.read.Take(e.info.Size()); err != nil {
 			return nil, err
 		}
-		data, err := e.read()
+		data, err := e.read(&r.memory)
 		return data, e.failed(err)
 	}
 	target, err := e.parent.Readlink(e.base)
@@ -112,18 +113,18 @@ func (e found) open() (*os.File, error) {
 	return e.parent.OpenFile(e.base, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 }
 
-func (e found) read() ([]byte, error) {
+func (e found) read(memory *slabs) ([]byte, error) {
 	f, err := e.open()
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
 	// The byte beyond the size tells the end from a file that has grown.
-	data := make([]byte, e.info.Size()+1)
-	switch n, err := io.ReadFull(f, data); {
-	case err == nil:
+	data := memory.take(e.info.Size() + 1)
+	switch n, err := io.ReadAtLeast(f, data, max(1, len(data)-1)); {
+	case n == len(data):
 		return nil, &fs.PathError{Op: "read", Err: errors.New("the file grew while it was being read")}
-	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
+	case err == nil, errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		return data[:n:n], nil
 	default:
 		return nil, err

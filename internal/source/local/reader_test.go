@@ -1,9 +1,11 @@
 package local
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -53,6 +55,27 @@ func TestOpenDirectoriesAreBounded(t *testing.T) {
 	}
 }
 
+func TestFilesKeepTheirBytesAcrossSlabs(t *testing.T) {
+	r, dir := numbered(t, 0)
+	sizes := append([]int{0, 1, 2 * maxCut}, slices.Repeat([]int{maxCut - 1, 7}, 24)...)
+	read := make([][]byte, len(sizes))
+	for i, size := range sizes {
+		err := os.WriteFile(filepath.Join(dir, "f"), bytes.Repeat([]byte{byte(i)}, size), 0o600)
+		if err == nil {
+			read[i], err = r.Read("f")
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	for i, data := range read {
+		// Spare capacity would let an append write over the next file.
+		if !bytes.Equal(data, bytes.Repeat([]byte{byte(i)}, sizes[i])) || cap(data) != sizes[i] {
+			t.Errorf("file %d of %d bytes came as %d with capacity %d, or changed", i, sizes[i], len(data), cap(data))
+		}
+	}
+}
+
 func TestGrowingFileIsNamed(t *testing.T) {
 	r, dir := numbered(t, 1)
 	e, err := r.find("read", "0/f", tree.KindFile)
@@ -63,7 +86,7 @@ func TestGrowingFileIsNamed(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(dir, "0", "f"), []byte("longer"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := e.read(); !strings.Contains(fmt.Sprint(e.failed(err)), "0/f: the file grew") {
+	if _, err := e.read(&r.memory); !strings.Contains(fmt.Sprint(e.failed(err)), "0/f: the file grew") {
 		t.Errorf("got %v", err)
 	}
 }

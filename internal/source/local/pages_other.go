@@ -1,0 +1,5 @@
+//go:build !linux
+
+package local
+
+func withHugePages(memory []byte) []byte { return memory }

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -118,6 +119,34 @@ func TestPlainHTTPNeedsLeave(t *testing.T) {
 	}
 }
 
+// The host speaks both, and HTTPS is not answered until HTTP has been.
+func TestHTTPSWinsOverAnEarlierPlainAnswer(t *testing.T) {
+	const host = registrytest.RemoteHost
+	asked := make(chan struct{})
+	plain := registrytest.Start(t, registrytest.WithHook(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if r.Header.Get("Authorization") != "" {
+			t.Error("credentials came in plain text")
+		}
+		next.ServeHTTP(w, r)
+		close(asked)
+	}))
+	secure := registrytest.Start(t, registrytest.TLS())
+	c := registry.New(registry.Options{
+		Hosts: map[string]registry.Host{host: {PlainHTTP: true, Credentials: "ci:s3cret"}},
+		Dial: func(ctx context.Context, network, addr string) (net.Conn, error) {
+			if strings.HasSuffix(addr, ":80") {
+				return plain.Dial(ctx, network, addr)
+			}
+			<-asked
+			return secure.Dial(ctx, network, addr)
+		},
+	})
+	wantError(t, writeAndRead(t.Context(), c, latest(host, "app")), remote, "not trusted")
+	if got := plain.Requests(); len(got) != 1 {
+		t.Errorf("HTTP got %v, not the ping alone", got)
+	}
+}
+
 func TestPrivateCA(t *testing.T) {
 	reg := registrytest.Start(t, registrytest.TLS(), registrytest.BearerAuth("ci", "s3cret"))
 	const host = registrytest.RemoteHost
@@ -151,7 +180,7 @@ func TestFirstSegmentIsTheHost(t *testing.T) {
 }
 
 func TestDeadHostIsTriedOnce(t *testing.T) {
-	const host = "localhost:5000"
+	const host = registrytest.RemoteHost
 	var dials atomic.Int32
 	c := registry.New(registry.Options{Retry: transport.Retry{Attempts: 1}, Dial: func(context.Context, string, string) (net.Conn, error) {
 		dials.Add(1)
@@ -203,10 +232,15 @@ func TestCancellationIsNotRemembered(t *testing.T) {
 func TestDebugAndUserAgent(t *testing.T) {
 	strangers := registrytest.When(func(r *http.Request) bool { return r.UserAgent() != "fluxpack/test" }, refuse(400, "UNSUPPORTED", "wrong agent"))
 	reg := registrytest.Start(t, registrytest.BearerAuth("ci", "s3cret"), registrytest.WithHook(strangers))
+	var mu sync.Mutex
 	var log strings.Builder
 	c := registry.New(registry.Options{
 		Hosts: map[string]registry.Host{reg.Host: {Credentials: "ci:s3cret"}}, UserAgent: "fluxpack/test",
-		Debug: func(line string) { log.WriteString(line + "\n") },
+		Debug: func(line string) {
+			mu.Lock()
+			defer mu.Unlock()
+			log.WriteString(line + "\n")
+		},
 	})
 	if err := writeAndRead(t.Context(), c, latest(reg.Host, "app")); err != nil {
 		t.Fatal(err)

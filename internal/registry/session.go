@@ -2,7 +2,6 @@ package registry
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -65,51 +64,6 @@ func (c *Client) session(ctx context.Context, host string) (*session, error) {
 		s.login.Store(&found)
 		return s, ctx.Err()
 	})
-}
-
-// connect settles the scheme and learns how the registry wants its clients to log in.
-func (s *session) connect(ctx context.Context) error {
-	resp, err := s.ping(ctx, "https") //nolint:bodyclose // Drain closes it
-	if err != nil && ctx.Err() == nil && s.mayFallBack(err) {
-		resp, err = s.ping(ctx, "http") //nolint:bodyclose // Drain closes it
-	}
-	if err != nil {
-		return s.explain(ctx, err)
-	}
-	defer transport.Drain(resp)
-	if s.isOwn(resp.Request.URL) {
-		s.scheme = resp.Request.URL.Scheme // port 80 may have redirected to HTTPS
-	}
-	switch resp.StatusCode {
-	case http.StatusOK:
-		return nil
-	case http.StatusUnauthorized:
-		s.noteChallenge(ctx, resp)
-		return nil
-	case http.StatusNotFound:
-		return diag.Remotef("%s is not an OCI registry: it has no /v2/ endpoint", s.host).Fix("check the host and port")
-	}
-	return s.refusal("connect", readAnswer(resp))
-}
-
-func (s *session) ping(ctx context.Context, scheme string) (*http.Response, error) {
-	s.scheme = scheme
-	return s.send(ctx, request{method: http.MethodGet, url: s.url("")}, "")
-}
-
-// mayFallBack reports whether a failure of HTTPS is a reason to try HTTP. A
-// certificate that fails verification never is.
-func (s *session) mayFallBack(err error) bool {
-	if _, ours := errors.AsType[*diag.Error](err); ours || transport.IsUntrusted(err) {
-		return false
-	}
-	switch {
-	case !s.settings.PlainHTTP && !transport.IsLoopback(s.host):
-		return false
-	case transport.IsUnreachable(err):
-		return s.url("").Port() == "" // HTTP has another default port
-	}
-	return transport.IsNotTLS(err) || s.settings.PlainHTTP
 }
 
 // url addresses a path below /v2/.

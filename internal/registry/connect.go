@@ -1,0 +1,78 @@
+package registry
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"sync"
+
+	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/transport"
+)
+
+// connect settles the scheme and learns how the registry wants its clients to log in.
+func (s *session) connect(ctx context.Context) error {
+	pingPlain, abandon := s.preparePlainPing(ctx)
+	defer abandon()
+	resp, err := s.ping(ctx, "https") //nolint:bodyclose // Drain closes it
+	if err != nil && ctx.Err() == nil && s.mayFallBack(err) {
+		s.scheme = "http"
+		resp, err = pingPlain() //nolint:bodyclose // Drain closes it
+	}
+	if err != nil {
+		return s.explain(ctx, err)
+	}
+	defer transport.Drain(resp)
+	if s.isOwn(resp.Request.URL) {
+		s.scheme = resp.Request.URL.Scheme // port 80 may have redirected to HTTPS
+	}
+	switch resp.StatusCode {
+	case http.StatusOK:
+		return nil
+	case http.StatusUnauthorized:
+		s.noteChallenge(ctx, resp)
+		return nil
+	case http.StatusNotFound:
+		return diag.Remotef("%s is not an OCI registry: it has no /v2/ endpoint", s.host).Fix("check the host and port")
+	}
+	return s.refusal("connect", readAnswer(resp))
+}
+
+func (s *session) ping(ctx context.Context, scheme string) (*http.Response, error) {
+	s.scheme = scheme
+	return s.send(ctx, request{method: http.MethodGet, url: s.url("")}, "")
+}
+
+// preparePlainPing returns the ping over HTTP, whose answer counts only once HTTPS
+// has failed. Where that failure is to be expected the ping starts now, which saves
+// two round trips. It carries no credentials.
+func (s *session) preparePlainPing(ctx context.Context) (ping func() (*http.Response, error), abandon func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	twin := &session{client: s.client, host: s.host, registry: s.registry, settings: s.settings}
+	ping = sync.OnceValues(func() (*http.Response, error) { return twin.ping(ctx, "http") })
+	var early sync.WaitGroup
+	if s.allowsPlain() && s.settings.CAFile == "" && s.settings.CertFile == "" {
+		early.Go(func() { _, _ = ping() }) //nolint:bodyclose // connect drains it, or else cancel ends it
+	}
+	return ping, func() {
+		cancel()
+		early.Wait()
+	}
+}
+
+func (s *session) allowsPlain() bool { return s.settings.PlainHTTP || transport.IsLoopback(s.host) }
+
+// mayFallBack reports whether a failure of HTTPS is a reason to try HTTP. A
+// certificate that fails verification never is.
+func (s *session) mayFallBack(err error) bool {
+	if _, ours := errors.AsType[*diag.Error](err); ours || transport.IsUntrusted(err) {
+		return false
+	}
+	switch {
+	case !s.allowsPlain():
+		return false
+	case transport.IsUnreachable(err):
+		return s.url("").Port() == "" // HTTP has another default port
+	}
+	return transport.IsNotTLS(err) || s.settings.PlainHTTP
+}

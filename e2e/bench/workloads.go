@@ -21,9 +21,9 @@ var workloads = []workload{
 
 const (
 	apps = 300
-	// shortRuns is for jobs of a fraction of a second, and longRuns for the rest.
+	// shortRuns is for jobs of a fraction of a second, mediumRuns for those of about one, and longRuns for the rest.
 	// The shell loop over all apps runs once: it is a mean of 300 already.
-	shortRuns, longRuns = 21, 3
+	shortRuns, mediumRuns, longRuns = 21, 9, 3
 	// pings is what a login to a registry without passwords costs.
 	pings = 1
 )
@@ -63,8 +63,8 @@ func manyApps(ctx context.Context, a *arena) ([]row, error) {
 			return a.pushApps(repo, apps, prefix, warm, "pushed")
 		}},
 		contender{1, func() job { return a.shellLoop("push", repo, apps, "peer") }},
-		contender{longRuns, func() job { return a.pushApps(repo, apps, prefix, a.fresh("cache"), "unchanged") }},
-		contender{longRuns, func() job { return a.pushApps(repo, apps, prefix, warm, "unchanged") }},
+		contender{mediumRuns, func() job { return a.pushApps(repo, apps, prefix, a.fresh("cache"), "unchanged") }},
+		contender{mediumRuns, func() job { return a.pushApps(repo, apps, prefix, warm, "unchanged") }},
 		contender{1, func() job { return a.shellLoop("diff", repo, apps, "peer") }},
 	)
 	if err != nil {
@@ -84,8 +84,8 @@ func manyFiles(ctx context.Context, a *arena) ([]row, error) {
 	}
 	var ours, peer string
 	got, err := a.race(ctx,
-		contender{longRuns, func() job { ours = a.unique("ours"); return a.pushUnchecked(dir, ours) }},
-		contender{longRuns, func() job { peer = a.unique("peer"); return a.fluxArtifact("push", dir, peer) }},
+		contender{mediumRuns, func() job { ours = a.unique("ours"); return a.pushUnchecked(dir, ours) }},
+		contender{mediumRuns, func() job { peer = a.unique("peer"); return a.fluxArtifact("push", dir, peer) }},
 	)
 	if err != nil {
 		return nil, err

@@ -1,7 +1,9 @@
 package compose
 
 import (
+	"bytes"
 	"errors"
+	"iter"
 	"maps"
 	"slices"
 
@@ -26,7 +28,7 @@ func (l *layout) convertUTF16() ([]diag.Finding, error) {
 		return nil, nil
 	}
 	slices.SortFunc(wide.files, byPath)
-	if err := wide.convertManifests(readKustomizations(maps.Values(l.files), l.limits)); err != nil {
+	if err := wide.convertManifests(maps.Values(l.files), l.limits); err != nil {
 		return nil, err
 	}
 	return wide.warnings, l.add(wide.files, config.ConflictOverwrite)
@@ -37,13 +39,16 @@ func (p *part) convertUTF16(limits limit.Limits) error {
 	if !slices.ContainsFunc(p.files, func(f tree.File) bool { return manifest.IsUTF16(f.Data) }) {
 		return nil
 	}
-	return p.convertManifests(readKustomizations(slices.Values(p.files), limits))
+	return p.convertManifests(slices.Values(p.files), limits)
 }
 
-func (p *part) convertManifests(known kustomizations) error {
+// convertManifests converts those of p's files that are manifests to the kustomizations among all.
+func (p *part) convertManifests(all iter.Seq[tree.File], limits limit.Limits) error {
+	known := readKustomizations(all, limits)
 	if err := known.refused(); err != nil {
 		return err
 	}
+	known.followPlugins(all, limits)
 	var errs []error
 	for i, f := range p.files {
 		if isManifest(f.Path, known.referred[f.Path]...) {
@@ -83,6 +88,16 @@ func (p *part) convert(i int) error {
 	p.warnings = append(p.warnings, diag.Warningf(ruleEncoding, placeOf(f.Origin),
 		"this file is UTF-16, of which Flux applies the first document at most; it ships as UTF-8").Fix("save it as UTF-8"))
 	return nil
+}
+
+// sameContent reports whether two files at one path are equal, or are manifests that will be once converted.
+func sameContent(a, b tree.File) bool {
+	if equal := bytes.Equal(a.Data, b.Data); equal || !manifest.IsManifest(a.Path) {
+		return equal
+	}
+	textA, errA := manifest.ToUTF8(a.Data)
+	textB, errB := manifest.ToUTF8(b.Data)
+	return errA == nil && errB == nil && bytes.Equal(textA, textB)
 }
 
 func encodingError(file tree.Origin, cause error) error {

@@ -134,6 +134,12 @@ func TestEncodings(t *testing.T) {
 		{name: "the kustomization may come from another include", local: list{"a.txt = a\x00:\x00", "b.json = {\x00}\x00"},
 			other: list{"kustomization.yaml = {resources: [a.txt], configMapGenerator: [{files: [b.json]}]}"}, include: includes(inc{}, inc{Source: "other"}),
 			want: list{"a.txt = a:", "b.json = {\x00}\x00", "kustomization.yaml < kustomization.yaml (source other)"}, warnings: list{"a.txt encoding"}},
+		{name: "a plugin's config tells data from manifests too", local: list{"a.json = {\x00}\x00", "p = p\x00:\x00",
+			"gen.yaml = {apiVersion: builtin, kind: ConfigMapGenerator, files: [a.json]}", "patch.yaml = {apiVersion: builtin, kind: PatchTransformer, path: p}",
+			"kustomization.yaml = {generators: [gen.yaml], transformers: [patch.yaml]}"},
+			want: list{"a.json = {\x00}\x00", "gen.yaml", "kustomization.yaml", "p = p:", "patch.yaml"}, warnings: list{"p encoding"}},
+		{name: "one text in two encodings is no conflict", local: list{"a.yaml = a:"}, other: list{"a.yaml = \xff\xfea\x00:\x00"},
+			include: includes(inc{}, inc{Source: "other"}), want: list{"a.yaml = a:"}},
 		{name: "broken UTF-16", local: list{"a.yaml = \xff\xfea"}, errs: list{"encoding: cannot read a.yaml"}},
 	})
 }

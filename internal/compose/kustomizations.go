@@ -34,13 +34,36 @@ func readKustomizations(files iter.Seq[tree.File], limits limit.Limits) kustomiz
 					Fix("%s", manifest.RemedyFor(err, "mend the kustomization")))
 		}
 		known.dirs[dir] = k
-		for _, ref := range k.References {
-			if target, ok := ref.Target(dir); ok {
-				known.referred[target] = append(known.referred[target], ref.Kind)
+		known.refer(dir, k.References)
+	}
+	return known
+}
+
+// followPlugins adds to referred what the plugin configs among files name. One that
+// cannot be read is left to the check.
+func (k kustomizations) followPlugins(files iter.Seq[tree.File], limits limit.Limits) {
+	runBy := map[string][]string{} // the directories where a config's paths start
+	for dir, kustomization := range k.dirs {
+		for _, ref := range kustomization.References {
+			if target, ok := ref.Target(dir); ok && ref.Kind == manifest.RefPlugin {
+				runBy[target] = append(runBy[target], dir)
 			}
 		}
 	}
-	return known
+	for f := range files {
+		for _, dir := range runBy[f.Path] {
+			refs, _ := manifest.PluginReferences(f.Data, limits)
+			k.refer(dir, refs)
+		}
+	}
+}
+
+func (k kustomizations) refer(dir string, refs []manifest.Reference) {
+	for _, ref := range refs {
+		if target, ok := ref.Target(dir); ok {
+			k.referred[target] = append(k.referred[target], ref.Kind)
+		}
+	}
 }
 
 // refused returns the error of the first one that is past a limit, or nil.

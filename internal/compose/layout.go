@@ -1,7 +1,6 @@
 package compose
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"path"
@@ -46,7 +45,7 @@ func (l *layout) add(files []tree.File, policy config.Conflict) error {
 				l.remove(old.Path)
 			}
 			l.put(f)
-		case policy == config.ConflictKeep, sameKind && bytes.Equal(earlier[0].Data, f.Data), reported[at]:
+		case policy == config.ConflictKeep, sameKind && sameContent(earlier[0], f), reported[at]:
 		case !sameKind:
 			reported[at] = true
 			errs = append(errs, kindConflict(at, earlier[0], f))

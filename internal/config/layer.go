@@ -39,16 +39,11 @@ func (a Artifact) CheckLayer(override string) error {
 		Fix("remove layerSelector.mediaType, or make it agree with the artifact's mediaTypes")
 }
 
-// layerSelector validates what does not depend on --media-types.
 func (d *decoder) layerSelector(a *Artifact) {
 	source := a.Flux.Source
-	choice := source.layerChoice()
-	if choice.Operation == "copy" && source.Sets("ignore") {
+	if source.layerChoice().Operation == "copy" && source.Sets("ignore") {
 		d.failf(source.Of("ignore"), "ignore has no effect when layerSelector's operation is copy, so Flux would apply the files that it hides").
 			Fix("use the operation extract, or move the rules to the includes' ignore")
-	}
-	if a.MediaTypes == "" && choice.MediaType == layerTypes[MediaTypesOCI] {
-		return
 	}
 	if err := a.CheckLayer(""); err != nil {
 		d.errs = append(d.errs, err)

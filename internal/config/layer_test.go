@@ -17,7 +17,7 @@ func TestLayerSelector(t *testing.T) {
 		{source: "layerSelector: {operation: copy, " + flux + "}"},
 		{source: "layerSelector: {operation: extract}, ignore: '*.md'"},
 		{source: "layerSelector: {" + image + "}", mediaTypes: "oci"},
-		{source: "layerSelector: {" + image + "}"}, // --media-types may yet choose it
+		{source: "layerSelector: {" + image + "}", want: "finds no layer"},
 		{source: "layerSelector: {operation: unpack}", want: "extract, copy"},
 		{source: "layerSelector: {mediaType: application/vnd.cncf.helm.chart.content.v1.tar+gzip}", want: "finds no layer"},
 		{source: "layerSelector: {" + flux + "}", mediaTypes: "oci", want: "finds no layer"},

@@ -120,15 +120,16 @@ func TestPlainHTTPNeedsLeave(t *testing.T) {
 }
 
 // The host speaks both, and HTTPS is not answered until HTTP has been.
-func TestHTTPSWinsOverAnEarlierPlainAnswer(t *testing.T) {
+func TestEarlyPlainAnswerExcusesNoBadCertificate(t *testing.T) {
 	const host = registrytest.RemoteHost
-	asked := make(chan struct{})
+	asked, answered := context.WithCancel(t.Context())
+	defer answered()
 	plain := registrytest.Start(t, registrytest.WithHook(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 		if r.Header.Get("Authorization") != "" {
 			t.Error("credentials came in plain text")
 		}
 		next.ServeHTTP(w, r)
-		close(asked)
+		answered()
 	}))
 	secure := registrytest.Start(t, registrytest.TLS())
 	c := registry.New(registry.Options{
@@ -137,13 +138,34 @@ func TestHTTPSWinsOverAnEarlierPlainAnswer(t *testing.T) {
 			if strings.HasSuffix(addr, ":80") {
 				return plain.Dial(ctx, network, addr)
 			}
-			<-asked
+			<-asked.Done()
 			return secure.Dial(ctx, network, addr)
 		},
 	})
 	wantError(t, writeAndRead(t.Context(), c, latest(host, "app")), remote, "not trusted")
 	if got := plain.Requests(); len(got) != 1 {
 		t.Errorf("HTTP got %v, not the ping alone", got)
+	}
+}
+
+func TestRegistryThatStartsAfterTheEarlyPing(t *testing.T) {
+	const host = registrytest.RemoteHost
+	reg := registrytest.Start(t)
+	down, start := context.WithCancel(t.Context())
+	defer start()
+	c := registry.New(registry.Options{
+		Hosts: map[string]registry.Host{host: {PlainHTTP: true}}, Retry: transport.Retry{Attempts: 1},
+		Dial: func(ctx context.Context, network, addr string) (net.Conn, error) {
+			if strings.HasSuffix(addr, ":80") && down.Err() == nil {
+				start()
+				return nil, &net.OpError{Op: "dial", Err: errors.New("connection refused")}
+			}
+			<-down.Done()
+			return reg.Dial(ctx, network, addr)
+		},
+	})
+	if err := writeAndRead(t.Context(), c, latest(host, "app")); err != nil {
+		t.Error(err)
 	}
 }
 
@@ -179,19 +201,21 @@ func TestFirstSegmentIsTheHost(t *testing.T) {
 	}
 }
 
+// On loopback, one try is a ping of each scheme.
 func TestDeadHostIsTriedOnce(t *testing.T) {
-	const host = registrytest.RemoteHost
-	var dials atomic.Int32
-	c := registry.New(registry.Options{Retry: transport.Retry{Attempts: 1}, Dial: func(context.Context, string, string) (net.Conn, error) {
-		dials.Add(1)
-		return nil, &net.OpError{Op: "dial", Err: errors.New("connection refused")}
-	}})
-	for _, path := range []string{"a", "b"} {
-		_, err := c.Manifest(t.Context(), latest(host, path))
-		wantError(t, err, remote, "cannot be reached", host)
-	}
-	if dials.Load() != 1 {
-		t.Errorf("dialled %d times", dials.Load())
+	for host, most := range map[string]int32{registrytest.RemoteHost: 1, "localhost:5000": 2} {
+		var dials atomic.Int32
+		c := registry.New(registry.Options{Retry: transport.Retry{Attempts: 1}, Dial: func(context.Context, string, string) (net.Conn, error) {
+			dials.Add(1)
+			return nil, &net.OpError{Op: "dial", Err: errors.New("connection refused")}
+		}})
+		for _, path := range []string{"a", "b", "c"} {
+			_, err := c.Manifest(t.Context(), latest(host, path))
+			wantError(t, err, remote, "cannot be reached", host)
+		}
+		if dials.Load() > most {
+			t.Errorf("dialled %s %d times", host, dials.Load())
+		}
 	}
 }
 

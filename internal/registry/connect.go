@@ -16,8 +16,12 @@ func (s *session) connect(ctx context.Context) error {
 	defer abandon()
 	resp, err := s.ping(ctx, "https") //nolint:bodyclose // Drain closes it
 	if err != nil && ctx.Err() == nil && s.mayFallBack(err) {
+		reached := !transport.IsUnreachable(err)
 		s.scheme = "http"
-		resp, err = pingPlain() //nolint:bodyclose // Drain closes it
+		// The early ping may have given up on a registry that has started since.
+		if resp, err = pingPlain(); reached && transport.IsUnreachable(err) { //nolint:bodyclose // Drain closes it
+			resp, err = s.ping(ctx, "http") //nolint:bodyclose // Drain closes it
+		}
 	}
 	if err != nil {
 		return s.explain(ctx, err)

@@ -1,11 +1,10 @@
 package manifest
 
-import "strings"
+import "regexp"
+
+// In lower case the prefix alone proves nothing: a KMS alias may well be age-secret-key-wrap.
+var privateKeyRE = regexp.MustCompile(`AGE-SECRET-KEY-|AGE-PLUGIN-|(?i:PRIVATE KEY|^\s*age-(secret-key|plugin)-|age-(secret-key|plugin)-([a-z0-9]+-)*1[a-z0-9]{16})`)
 
 // IsPrivateKey reports whether text, which was given as a public key, holds an
-// age identity or a PEM private key. Lower case counts only at the start: a KMS
-// alias may well be named age-secret-key-wrap.
-func IsPrivateKey(text string) bool {
-	return strings.Contains(text, "AGE-SECRET-KEY-") || strings.Contains(text, "AGE-PLUGIN-") || strings.Contains(text, "PRIVATE KEY") ||
-		strings.HasPrefix(strings.ToLower(strings.TrimSpace(text)), "age-secret-key-")
-}
+// age identity or a PEM private key.
+func IsPrivateKey(text string) bool { return privateKeyRE.MatchString(text) }

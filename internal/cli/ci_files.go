@@ -162,7 +162,8 @@ func (a *app) writeReportFiles(rep *report.Report) error {
 		},
 	}
 	var errs []error
-	if a.exitCode > exitDifferent {
+	// A run that got as far as an artifact or a remote has understood its arguments.
+	if a.exitCode == exitInvalid && len(rep.Artifacts) == 0 {
 		errs = append(errs, files.spare(a.ci.inputs, "the command was also given to read"))
 	}
 	errs = append(errs, files.claim())

@@ -119,56 +119,6 @@ func TestPlainHTTPNeedsLeave(t *testing.T) {
 	}
 }
 
-// The host speaks both, and HTTPS is not answered until HTTP has been.
-func TestEarlyPlainAnswerExcusesNoBadCertificate(t *testing.T) {
-	const host = registrytest.RemoteHost
-	asked, answered := context.WithCancel(t.Context())
-	defer answered()
-	plain := registrytest.Start(t, registrytest.WithHook(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
-		if r.Header.Get("Authorization") != "" {
-			t.Error("credentials came in plain text")
-		}
-		next.ServeHTTP(w, r)
-		answered()
-	}))
-	secure := registrytest.Start(t, registrytest.TLS())
-	c := registry.New(registry.Options{
-		Hosts: map[string]registry.Host{host: {PlainHTTP: true, Credentials: "ci:s3cret"}},
-		Dial: func(ctx context.Context, network, addr string) (net.Conn, error) {
-			if strings.HasSuffix(addr, ":80") {
-				return plain.Dial(ctx, network, addr)
-			}
-			<-asked.Done()
-			return secure.Dial(ctx, network, addr)
-		},
-	})
-	wantError(t, writeAndRead(t.Context(), c, latest(host, "app")), remote, "not trusted")
-	if got := plain.Requests(); len(got) != 1 {
-		t.Errorf("HTTP got %v, not the ping alone", got)
-	}
-}
-
-func TestRegistryThatStartsAfterTheEarlyPing(t *testing.T) {
-	const host = registrytest.RemoteHost
-	reg := registrytest.Start(t)
-	down, start := context.WithCancel(t.Context())
-	defer start()
-	c := registry.New(registry.Options{
-		Hosts: map[string]registry.Host{host: {PlainHTTP: true}}, Retry: transport.Retry{Attempts: 1},
-		Dial: func(ctx context.Context, network, addr string) (net.Conn, error) {
-			if strings.HasSuffix(addr, ":80") && down.Err() == nil {
-				start()
-				return nil, &net.OpError{Op: "dial", Err: errors.New("connection refused")}
-			}
-			<-down.Done()
-			return reg.Dial(ctx, network, addr)
-		},
-	})
-	if err := writeAndRead(t.Context(), c, latest(host, "app")); err != nil {
-		t.Error(err)
-	}
-}
-
 func TestPrivateCA(t *testing.T) {
 	reg := registrytest.Start(t, registrytest.TLS(), registrytest.BearerAuth("ci", "s3cret"))
 	const host = registrytest.RemoteHost

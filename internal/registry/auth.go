@@ -191,9 +191,9 @@ func (s *session) loginFailure(ctx context.Context, repo string, err error) erro
 }
 
 // noteChallenge records the token challenge of a 401, if it has one, and returns its scope.
-func (s *session) noteChallenge(ctx context.Context, resp *http.Response) string {
+func (s *session) noteChallenge(ctx context.Context, header http.Header) string {
 	// go-containerregistry exposes its challenge parser only through Ping.
-	challenge, err := ggcr.Ping(ctx, name.Registry{}, replay(resp.Header))
+	challenge, err := ggcr.Ping(ctx, name.Registry{}, replay(header))
 	if err != nil || !strings.EqualFold(challenge.Scheme, "bearer") {
 		return ""
 	}

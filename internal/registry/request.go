@@ -52,7 +52,7 @@ func (s *session) try(ctx context.Context, r request) (*http.Response, error) {
 		if resp.StatusCode != http.StatusUnauthorized || !s.isOwn(resp.Request.URL) || renewals == maxRenewals {
 			return nil, s.refusal(r.action, answer)
 		}
-		last := rejection{header: header, scope: s.noteChallenge(ctx, resp)}
+		last := rejection{header: header, scope: s.noteChallenge(ctx, resp.Header)}
 		if header, err = s.authorize(ctx, r.repo, r.need, last); err != nil {
 			return nil, err
 		}

@@ -7,22 +7,10 @@ import (
 	"math"
 	"testing"
 
+	"github.com/fluxpack/fluxpack/internal/ctxtest"
 	"github.com/fluxpack/fluxpack/internal/diff"
 	"github.com/fluxpack/fluxpack/internal/limit"
 )
-
-// fuse is a context that ends once it has been asked a number of times.
-type fuse struct {
-	context.Context
-	left int
-}
-
-func (f *fuse) Err() error {
-	if f.left--; f.left < 0 {
-		return context.Canceled
-	}
-	return nil
-}
 
 // Allocations measure the work that is done, as time would but without its noise.
 func TestCompareStopsWithItsContext(t *testing.T) {
@@ -38,9 +26,9 @@ func TestCompareStopsWithItsContext(t *testing.T) {
 	pairs := []diff.Pair{{Before: side("old"), After: side("new")}}
 	run := func(checks int) (work float64, used int) {
 		work = testing.AllocsPerRun(1, func() {
-			ctx := &fuse{t.Context(), checks}
+			ctx := &ctxtest.Countdown{Context: t.Context(), Left: checks}
 			d, err := diff.Compare(ctx, pairs, limit.Limits{})
-			if used = checks - ctx.left; (d == nil) != (ctx.left < 0) || errors.Is(err, context.Canceled) != (d == nil) {
+			if used = checks - ctx.Left; (d == nil) != (ctx.Left < 0) || errors.Is(err, context.Canceled) != (d == nil) {
 				t.Fatalf("stopped at check %d: got %v, %v", checks, d, err)
 			}
 		})

@@ -1,7 +1,6 @@
 package output
 
 import (
-	"context"
 	"io/fs"
 	"maps"
 	"os"
@@ -102,17 +101,4 @@ func wantRefusal(t *testing.T, dir string, write func() error, parts ...string) 
 		}
 	}
 	wantDisk(t, dir, before)
-}
-
-// countdown is a context that is cancelled once it has been asked often enough.
-type countdown struct {
-	context.Context
-	left int
-}
-
-func (c *countdown) Err() error {
-	if c.left--; c.left < 0 {
-		return context.Canceled
-	}
-	return nil
 }

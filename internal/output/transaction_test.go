@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/fluxpack/fluxpack/internal/ctxtest"
 )
 
 type writer func(ctx context.Context, dir string, artifacts []Named) error
@@ -34,7 +36,7 @@ func TestCancellingAtAnyPointChangesNothing(t *testing.T) {
 				}
 				before := snapshot(t, top)
 				for looks := 0; ; looks++ {
-					err := write(&countdown{t.Context(), looks}, dir, next)
+					err := write(&ctxtest.Countdown{Context: t.Context(), Left: looks}, dir, next)
 					if err == nil && looks > 3 {
 						return
 					}

@@ -1,9 +1,7 @@
 package cli
 
 import (
-	"archive/tar"
 	"bytes"
-	"compress/gzip"
 	"errors"
 	"os"
 	"strings"
@@ -12,21 +10,22 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/pack"
 	"github.com/fluxpack/fluxpack/internal/registry/registrytest"
+	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
 func TestAnnotationsThatCannotBeRead(t *testing.T) {
 	t.Chdir(t.TempDir())
 	t.Setenv("DOCKER_CONFIG", t.TempDir())
 	const object = "{apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: a}}\n"
-	var data bytes.Buffer
-	zipped := gzip.NewWriter(&data)
-	archive := tar.NewWriter(zipped)
-	errHeader := archive.WriteHeader(&tar.Header{Name: "a.yaml", Mode: 0o644, Size: int64(len(object))})
-	_, errWrite := archive.Write([]byte(object))
-	if err := errors.Join(errHeader, errWrite, archive.Close(), zipped.Close(), os.WriteFile("a.yaml", []byte(object), 0o600)); err != nil {
+	files, err := tree.New([]tree.File{{Path: "earlier.yaml", Data: []byte(object)}})
+	if err != nil {
 		t.Fatal(err)
 	}
-	reg, layer := registrytest.Start(t), registrytest.Layer{MediaType: registrytest.FluxContent, Data: data.Bytes()}
+	packed, err := pack.Pack(files, pack.Metadata{})
+	if err := errors.Join(err, os.WriteFile("a.yaml", []byte(object), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	reg, layer := registrytest.Start(t), registrytest.Layer{MediaType: registrytest.FluxContent, Data: packed.Layer.Data}
 	for _, tag := range []string{"bad", "also-bad"} {
 		reg.Publish("root", tag, map[string]string{pack.PinnedAnnotation: `["` + reg.Host + `/app@sha256:short"]`, pack.PathsAnnotation: "."}, layer)
 	}

@@ -15,7 +15,6 @@ import (
 // pong is the answer to a ping, read and closed.
 type pong struct {
 	reply
-	status int
 	// refusal is nil for a 200.
 	refusal *ggcr.Error
 }
@@ -39,9 +38,10 @@ func (s *session) connect(ctx context.Context) error {
 	if s.isOwn(answer.url) {
 		s.scheme = answer.url.Scheme // port 80 may have redirected to HTTPS
 	}
-	switch answer.status {
-	case http.StatusOK:
+	if answer.refusal == nil {
 		return nil
+	}
+	switch answer.refusal.StatusCode {
 	case http.StatusUnauthorized:
 		s.noteChallenge(ctx, answer.header)
 		return nil
@@ -58,8 +58,8 @@ func (s *session) ping(ctx context.Context, scheme string) (pong, error) {
 		return pong{}, err
 	}
 	defer transport.Drain(resp)
-	answer := pong{reply: reply{header: resp.Header, url: resp.Request.URL}, status: resp.StatusCode}
-	if answer.status != http.StatusOK {
+	answer := pong{reply: reply{header: resp.Header, url: resp.Request.URL}}
+	if resp.StatusCode != http.StatusOK {
 		answer.refusal = readAnswer(resp)
 	}
 	return answer, nil

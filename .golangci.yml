@@ -65,12 +65,12 @@ linters:
 
         standard-library-only:
           list-mode: strict
-          files: ["**/internal/tree/**", "**/internal/ociref/**", "**/internal/memo/**", "!$test"]
+          files: ["**/internal/files/tree/**", "**/internal/oci/ociref/**", "**/internal/memo/**", "!$test"]
           allow: [$gostd]
 
         leaves:
           list-mode: lax
-          files: ["**/internal/diag/**", "**/internal/pattern/**", "!$test"]
+          files: ["**/internal/report/**", "**/internal/files/pattern/**", "!$test"]
           deny: &upward
             - &other-layers
               pkg: github.com/fluxpack/fluxpack/
@@ -78,19 +78,19 @@ linters:
 
         limit:
           list-mode: lax
-          files: ["**/internal/limit/**", "!$test"]
+          files: ["**/internal/files/limit/**", "!$test"]
           allow:
-            - github.com/fluxpack/fluxpack/internal/diag
+            - github.com/fluxpack/fluxpack/internal/report
           deny: *upward
 
         archive-and-pack:
           list-mode: lax
-          files: ["**/internal/archive/**", "**/internal/pack/**", "!$test"]
+          files: ["**/internal/files/archive/**", "**/internal/artifact/pack/**", "!$test"]
           allow:
-            - github.com/fluxpack/fluxpack/internal/diag
-            - github.com/fluxpack/fluxpack/internal/limit
-            - github.com/fluxpack/fluxpack/internal/ociref
-            - github.com/fluxpack/fluxpack/internal/tree
+            - github.com/fluxpack/fluxpack/internal/report
+            - github.com/fluxpack/fluxpack/internal/files/limit
+            - github.com/fluxpack/fluxpack/internal/oci/ociref
+            - github.com/fluxpack/fluxpack/internal/files/tree
           deny: &no-io
             - *other-layers
             - {pkg: os, desc: this layer does no I/O}
@@ -101,36 +101,36 @@ linters:
           list-mode: lax
           files: ["**/internal/config/**", "!$test"]
           allow:
-            - github.com/fluxpack/fluxpack/internal/manifest
-            - github.com/fluxpack/fluxpack/internal/diag
-            - github.com/fluxpack/fluxpack/internal/limit
-            - github.com/fluxpack/fluxpack/internal/ociref
-            - github.com/fluxpack/fluxpack/internal/pattern
-            - github.com/fluxpack/fluxpack/internal/tree
+            - github.com/fluxpack/fluxpack/internal/kube/manifest
+            - github.com/fluxpack/fluxpack/internal/report
+            - github.com/fluxpack/fluxpack/internal/files/limit
+            - github.com/fluxpack/fluxpack/internal/oci/ociref
+            - github.com/fluxpack/fluxpack/internal/files/pattern
+            - github.com/fluxpack/fluxpack/internal/files/tree
           deny: *upward
 
         ignore-and-manifest:
           list-mode: lax
-          files: ["**/internal/ignore/**", "**/internal/manifest/**", "!$test"]
+          files: ["**/internal/files/ignore/**", "**/internal/kube/manifest/**", "!$test"]
           allow:
-            - github.com/fluxpack/fluxpack/internal/diag
-            - github.com/fluxpack/fluxpack/internal/limit
-            - github.com/fluxpack/fluxpack/internal/tree
+            - github.com/fluxpack/fluxpack/internal/report
+            - github.com/fluxpack/fluxpack/internal/files/limit
+            - github.com/fluxpack/fluxpack/internal/files/tree
           deny: *upward
 
         compose:
           list-mode: lax
           files: ["**/internal/compose/**", "!$test"]
           allow:
-            - github.com/fluxpack/fluxpack/internal/archive
+            - github.com/fluxpack/fluxpack/internal/files/archive
             - github.com/fluxpack/fluxpack/internal/config
-            - github.com/fluxpack/fluxpack/internal/diag
-            - github.com/fluxpack/fluxpack/internal/limit
-            - github.com/fluxpack/fluxpack/internal/ignore
-            - github.com/fluxpack/fluxpack/internal/manifest
+            - github.com/fluxpack/fluxpack/internal/report
+            - github.com/fluxpack/fluxpack/internal/files/limit
+            - github.com/fluxpack/fluxpack/internal/files/ignore
+            - github.com/fluxpack/fluxpack/internal/kube/manifest
             - github.com/fluxpack/fluxpack/internal/memo
-            - github.com/fluxpack/fluxpack/internal/pattern
-            - github.com/fluxpack/fluxpack/internal/tree
+            - github.com/fluxpack/fluxpack/internal/files/pattern
+            - github.com/fluxpack/fluxpack/internal/files/tree
           deny: *no-io
 
         check:
@@ -140,173 +140,173 @@ linters:
             - github.com/fluxpack/fluxpack/internal/memo
             - github.com/fluxpack/fluxpack/internal/compose
             - github.com/fluxpack/fluxpack/internal/config
-            - github.com/fluxpack/fluxpack/internal/diag
-            - github.com/fluxpack/fluxpack/internal/limit
-            - github.com/fluxpack/fluxpack/internal/diagnose
-            - github.com/fluxpack/fluxpack/internal/ignore
-            - github.com/fluxpack/fluxpack/internal/kustomize
-            - github.com/fluxpack/fluxpack/internal/manifest
-            - github.com/fluxpack/fluxpack/internal/sops
-            - github.com/fluxpack/fluxpack/internal/substitute
-            - github.com/fluxpack/fluxpack/internal/tree
+            - github.com/fluxpack/fluxpack/internal/report
+            - github.com/fluxpack/fluxpack/internal/files/limit
+            - github.com/fluxpack/fluxpack/internal/kube/diagnose
+            - github.com/fluxpack/fluxpack/internal/files/ignore
+            - github.com/fluxpack/fluxpack/internal/kube/kustomize
+            - github.com/fluxpack/fluxpack/internal/kube/manifest
+            - github.com/fluxpack/fluxpack/internal/kube/sops
+            - github.com/fluxpack/fluxpack/internal/kube/substitute
+            - github.com/fluxpack/fluxpack/internal/files/tree
           deny: *no-io
 
         parts-of-check:
           list-mode: lax
-          files: ["**/internal/diagnose/**", "**/internal/kustomize/**", "**/internal/sops/**", "**/internal/substitute/**", "!$test"]
+          files: ["**/internal/kube/diagnose/**", "**/internal/kube/kustomize/**", "**/internal/kube/sops/**", "**/internal/kube/substitute/**", "!$test"]
           allow:
-            - github.com/fluxpack/fluxpack/internal/diag
-            - github.com/fluxpack/fluxpack/internal/limit
-            - github.com/fluxpack/fluxpack/internal/ignore
-            - github.com/fluxpack/fluxpack/internal/manifest
-            - github.com/fluxpack/fluxpack/internal/tree
+            - github.com/fluxpack/fluxpack/internal/report
+            - github.com/fluxpack/fluxpack/internal/files/limit
+            - github.com/fluxpack/fluxpack/internal/files/ignore
+            - github.com/fluxpack/fluxpack/internal/kube/manifest
+            - github.com/fluxpack/fluxpack/internal/files/tree
           deny: *upward
 
         render:
           list-mode: lax
-          files: ["**/internal/render/**", "!$test"]
+          files: ["**/internal/compose/render/**", "!$test"]
           allow:
             - github.com/fluxpack/fluxpack/internal/compose
             - github.com/fluxpack/fluxpack/internal/config
-            - github.com/fluxpack/fluxpack/internal/diag
-            - github.com/fluxpack/fluxpack/internal/limit
-            - github.com/fluxpack/fluxpack/internal/kustomize
-            - github.com/fluxpack/fluxpack/internal/manifest
-            - github.com/fluxpack/fluxpack/internal/ociref
-            - github.com/fluxpack/fluxpack/internal/pattern
-            - github.com/fluxpack/fluxpack/internal/sops
+            - github.com/fluxpack/fluxpack/internal/report
+            - github.com/fluxpack/fluxpack/internal/files/limit
+            - github.com/fluxpack/fluxpack/internal/kube/kustomize
+            - github.com/fluxpack/fluxpack/internal/kube/manifest
+            - github.com/fluxpack/fluxpack/internal/oci/ociref
+            - github.com/fluxpack/fluxpack/internal/files/pattern
+            - github.com/fluxpack/fluxpack/internal/kube/sops
             - github.com/fluxpack/fluxpack/internal/transport
-            - github.com/fluxpack/fluxpack/internal/tree
+            - github.com/fluxpack/fluxpack/internal/files/tree
           deny: *upward
 
         cache-and-release:
           list-mode: lax
-          files: ["**/internal/cache/**", "**/internal/release/**", "!$test"]
+          files: ["**/internal/source/cache/**", "**/internal/source/release/**", "!$test"]
           allow:
-            - github.com/fluxpack/fluxpack/internal/archive
-            - github.com/fluxpack/fluxpack/internal/cache
-            - github.com/fluxpack/fluxpack/internal/diag
-            - github.com/fluxpack/fluxpack/internal/limit
-            - github.com/fluxpack/fluxpack/internal/ociref
+            - github.com/fluxpack/fluxpack/internal/files/archive
+            - github.com/fluxpack/fluxpack/internal/source/cache
+            - github.com/fluxpack/fluxpack/internal/report
+            - github.com/fluxpack/fluxpack/internal/files/limit
+            - github.com/fluxpack/fluxpack/internal/oci/ociref
             - github.com/fluxpack/fluxpack/internal/transport
-            - github.com/fluxpack/fluxpack/internal/tree
+            - github.com/fluxpack/fluxpack/internal/files/tree
           deny: *upward
 
         cloudlogin:
           list-mode: lax
-          files: ["**/internal/cloudlogin/**", "!$test"]
+          files: ["**/internal/oci/cloudlogin/**", "!$test"]
           allow:
-            - github.com/fluxpack/fluxpack/internal/diag
-            - github.com/fluxpack/fluxpack/internal/registry
+            - github.com/fluxpack/fluxpack/internal/report
+            - github.com/fluxpack/fluxpack/internal/oci/registry
             - github.com/fluxpack/fluxpack/internal/transport
           deny: *upward
 
         diff-and-guard:
           list-mode: lax
-          files: ["**/internal/diff/**", "**/internal/guard/**", "!$test"]
+          files: ["**/internal/diff/**", "**/internal/push/guard/**", "!$test"]
           allow:
             - github.com/fluxpack/fluxpack/internal/check
             - github.com/fluxpack/fluxpack/internal/compose
             - github.com/fluxpack/fluxpack/internal/config
-            - github.com/fluxpack/fluxpack/internal/diag
-            - github.com/fluxpack/fluxpack/internal/limit
-            - github.com/fluxpack/fluxpack/internal/diagnose
-            - github.com/fluxpack/fluxpack/internal/ignore
-            - github.com/fluxpack/fluxpack/internal/kustomize
-            - github.com/fluxpack/fluxpack/internal/manifest
-            - github.com/fluxpack/fluxpack/internal/ociref
-            - github.com/fluxpack/fluxpack/internal/pack
             - github.com/fluxpack/fluxpack/internal/report
-            - github.com/fluxpack/fluxpack/internal/sops
-            - github.com/fluxpack/fluxpack/internal/tree
+            - github.com/fluxpack/fluxpack/internal/files/limit
+            - github.com/fluxpack/fluxpack/internal/kube/diagnose
+            - github.com/fluxpack/fluxpack/internal/files/ignore
+            - github.com/fluxpack/fluxpack/internal/kube/kustomize
+            - github.com/fluxpack/fluxpack/internal/kube/manifest
+            - github.com/fluxpack/fluxpack/internal/oci/ociref
+            - github.com/fluxpack/fluxpack/internal/artifact/pack
+            - github.com/fluxpack/fluxpack/internal/report
+            - github.com/fluxpack/fluxpack/internal/kube/sops
+            - github.com/fluxpack/fluxpack/internal/files/tree
           deny: *no-io
 
         config-writers:
           list-mode: lax
-          files: ["**/internal/importer/**", "**/internal/scaffold/**", "!$test"]
+          files: ["**/internal/config/importer/**", "**/internal/config/scaffold/**", "!$test"]
           allow:
             - github.com/fluxpack/fluxpack/internal/compose
             - github.com/fluxpack/fluxpack/internal/config
-            - github.com/fluxpack/fluxpack/internal/diag
-            - github.com/fluxpack/fluxpack/internal/limit
-            - github.com/fluxpack/fluxpack/internal/diagnose
-            - github.com/fluxpack/fluxpack/internal/ignore
-            - github.com/fluxpack/fluxpack/internal/manifest
-            - github.com/fluxpack/fluxpack/internal/ociref
-            - github.com/fluxpack/fluxpack/internal/pattern
-            - github.com/fluxpack/fluxpack/internal/tree
+            - github.com/fluxpack/fluxpack/internal/report
+            - github.com/fluxpack/fluxpack/internal/files/limit
+            - github.com/fluxpack/fluxpack/internal/kube/diagnose
+            - github.com/fluxpack/fluxpack/internal/files/ignore
+            - github.com/fluxpack/fluxpack/internal/kube/manifest
+            - github.com/fluxpack/fluxpack/internal/oci/ociref
+            - github.com/fluxpack/fluxpack/internal/files/pattern
+            - github.com/fluxpack/fluxpack/internal/files/tree
           deny: *no-io
 
         sign:
           list-mode: lax
-          files: ["**/internal/sign/**", "!$test"]
+          files: ["**/internal/oci/sign/**", "!$test"]
           allow:
-            - github.com/fluxpack/fluxpack/internal/manifest
-            - github.com/fluxpack/fluxpack/internal/cache
+            - github.com/fluxpack/fluxpack/internal/kube/manifest
+            - github.com/fluxpack/fluxpack/internal/source/cache
             - github.com/fluxpack/fluxpack/internal/config
-            - github.com/fluxpack/fluxpack/internal/diag
-            - github.com/fluxpack/fluxpack/internal/ociref
-            - github.com/fluxpack/fluxpack/internal/pack
-            - github.com/fluxpack/fluxpack/internal/registry
+            - github.com/fluxpack/fluxpack/internal/report
+            - github.com/fluxpack/fluxpack/internal/oci/ociref
+            - github.com/fluxpack/fluxpack/internal/artifact/pack
+            - github.com/fluxpack/fluxpack/internal/oci/registry
             - github.com/fluxpack/fluxpack/internal/transport
           deny: *upward
 
         published:
           list-mode: lax
-          files: ["**/internal/published/**", "!$test"]
+          files: ["**/internal/artifact/published/**", "!$test"]
           allow:
-            - github.com/fluxpack/fluxpack/internal/archive
+            - github.com/fluxpack/fluxpack/internal/files/archive
             - github.com/fluxpack/fluxpack/internal/check
             - github.com/fluxpack/fluxpack/internal/compose
             - github.com/fluxpack/fluxpack/internal/config
-            - github.com/fluxpack/fluxpack/internal/diag
-            - github.com/fluxpack/fluxpack/internal/limit
-            - github.com/fluxpack/fluxpack/internal/ociref
-            - github.com/fluxpack/fluxpack/internal/pack
-            - github.com/fluxpack/fluxpack/internal/pattern
-            - github.com/fluxpack/fluxpack/internal/registry
-            - github.com/fluxpack/fluxpack/internal/tree
+            - github.com/fluxpack/fluxpack/internal/report
+            - github.com/fluxpack/fluxpack/internal/files/limit
+            - github.com/fluxpack/fluxpack/internal/oci/ociref
+            - github.com/fluxpack/fluxpack/internal/artifact/pack
+            - github.com/fluxpack/fluxpack/internal/files/pattern
+            - github.com/fluxpack/fluxpack/internal/oci/registry
+            - github.com/fluxpack/fluxpack/internal/files/tree
           deny: *upward
 
         mirror:
           list-mode: lax
-          files: ["**/internal/mirror/**", "!$test"]
+          files: ["**/internal/push/mirror/**", "!$test"]
           allow:
-            - github.com/fluxpack/fluxpack/internal/diag
-            - github.com/fluxpack/fluxpack/internal/limit
-            - github.com/fluxpack/fluxpack/internal/ociref
-            - github.com/fluxpack/fluxpack/internal/output
-            - github.com/fluxpack/fluxpack/internal/pack
-            - github.com/fluxpack/fluxpack/internal/registry
             - github.com/fluxpack/fluxpack/internal/report
-            - github.com/fluxpack/fluxpack/internal/sign
+            - github.com/fluxpack/fluxpack/internal/files/limit
+            - github.com/fluxpack/fluxpack/internal/oci/ociref
+            - github.com/fluxpack/fluxpack/internal/files/output
+            - github.com/fluxpack/fluxpack/internal/artifact/pack
+            - github.com/fluxpack/fluxpack/internal/oci/registry
+            - github.com/fluxpack/fluxpack/internal/report
+            - github.com/fluxpack/fluxpack/internal/oci/sign
           deny: *upward
 
         catalog:
           list-mode: lax
-          files: ["**/internal/catalog/**", "!$test"]
+          files: ["**/internal/artifact/catalog/**", "!$test"]
           allow:
-            - github.com/fluxpack/fluxpack/internal/archive
+            - github.com/fluxpack/fluxpack/internal/files/archive
             - github.com/fluxpack/fluxpack/internal/check
             - github.com/fluxpack/fluxpack/internal/compose
-            - github.com/fluxpack/fluxpack/internal/diag
-            - github.com/fluxpack/fluxpack/internal/limit
-            - github.com/fluxpack/fluxpack/internal/ignore
-            - github.com/fluxpack/fluxpack/internal/kustomize
-            - github.com/fluxpack/fluxpack/internal/mirror
-            - github.com/fluxpack/fluxpack/internal/ociref
-            - github.com/fluxpack/fluxpack/internal/pack
-            - github.com/fluxpack/fluxpack/internal/published
-            - github.com/fluxpack/fluxpack/internal/registry
             - github.com/fluxpack/fluxpack/internal/report
-            - github.com/fluxpack/fluxpack/internal/sign
+            - github.com/fluxpack/fluxpack/internal/files/limit
+            - github.com/fluxpack/fluxpack/internal/files/ignore
+            - github.com/fluxpack/fluxpack/internal/kube/kustomize
+            - github.com/fluxpack/fluxpack/internal/push/mirror
+            - github.com/fluxpack/fluxpack/internal/oci/ociref
+            - github.com/fluxpack/fluxpack/internal/artifact/pack
+            - github.com/fluxpack/fluxpack/internal/artifact/published
+            - github.com/fluxpack/fluxpack/internal/oci/registry
+            - github.com/fluxpack/fluxpack/internal/report
+            - github.com/fluxpack/fluxpack/internal/oci/sign
           deny: *upward
 
         ci:
           list-mode: lax
           files: ["**/internal/ci/**", "!$test"]
           allow:
-            - github.com/fluxpack/fluxpack/internal/diag
+            - github.com/fluxpack/fluxpack/internal/report
             - github.com/fluxpack/fluxpack/internal/diff
             - github.com/fluxpack/fluxpack/internal/report
             - github.com/fluxpack/fluxpack/internal/transport
@@ -316,72 +316,72 @@ linters:
           list-mode: lax
           files: ["**/internal/transport/*.go", "!$test"]
           allow:
-            - github.com/fluxpack/fluxpack/internal/manifest
-            - github.com/fluxpack/fluxpack/internal/diag
+            - github.com/fluxpack/fluxpack/internal/kube/manifest
+            - github.com/fluxpack/fluxpack/internal/report
           deny: *upward
 
         registry:
           list-mode: lax
-          files: ["**/internal/registry/**", "!$test"]
+          files: ["**/internal/oci/registry/**", "!$test"]
           allow:
-            - github.com/fluxpack/fluxpack/internal/diag
-            - github.com/fluxpack/fluxpack/internal/limit
-            - github.com/fluxpack/fluxpack/internal/ociref
+            - github.com/fluxpack/fluxpack/internal/report
+            - github.com/fluxpack/fluxpack/internal/files/limit
+            - github.com/fluxpack/fluxpack/internal/oci/ociref
             - github.com/fluxpack/fluxpack/internal/transport
           deny: *upward
 
         source:
           list-mode: lax
-          files: ["**/internal/source/**", "**/internal/lock/**", "!$test"]
+          files: ["**/internal/source/**", "**/internal/config/lock/**", "!$test"]
           allow:
-            - github.com/fluxpack/fluxpack/internal/cache
-            - github.com/fluxpack/fluxpack/internal/lock
-            - github.com/fluxpack/fluxpack/internal/sign
-            - github.com/fluxpack/fluxpack/internal/manifest
-            - github.com/fluxpack/fluxpack/internal/archive
+            - github.com/fluxpack/fluxpack/internal/source/cache
+            - github.com/fluxpack/fluxpack/internal/config/lock
+            - github.com/fluxpack/fluxpack/internal/oci/sign
+            - github.com/fluxpack/fluxpack/internal/kube/manifest
+            - github.com/fluxpack/fluxpack/internal/files/archive
             - github.com/fluxpack/fluxpack/internal/config
-            - github.com/fluxpack/fluxpack/internal/diag
-            - github.com/fluxpack/fluxpack/internal/limit
-            - github.com/fluxpack/fluxpack/internal/ociref
-            - github.com/fluxpack/fluxpack/internal/registry
+            - github.com/fluxpack/fluxpack/internal/report
+            - github.com/fluxpack/fluxpack/internal/files/limit
+            - github.com/fluxpack/fluxpack/internal/oci/ociref
+            - github.com/fluxpack/fluxpack/internal/oci/registry
             - github.com/fluxpack/fluxpack/internal/source
             - github.com/fluxpack/fluxpack/internal/transport
-            - github.com/fluxpack/fluxpack/internal/tree
+            - github.com/fluxpack/fluxpack/internal/files/tree
           deny: *upward
 
         provenance:
           list-mode: lax
-          files: ["**/internal/provenance/**", "!$test"]
+          files: ["**/internal/source/provenance/**", "!$test"]
           allow:
-            - github.com/fluxpack/fluxpack/internal/diag
+            - github.com/fluxpack/fluxpack/internal/report
             - github.com/fluxpack/fluxpack/internal/transport
           deny: *upward
 
         output:
           list-mode: lax
-          files: ["**/internal/output/**", "!$test"]
+          files: ["**/internal/files/output/**", "!$test"]
           allow:
-            - github.com/fluxpack/fluxpack/internal/diag
-            - github.com/fluxpack/fluxpack/internal/ociref
-            - github.com/fluxpack/fluxpack/internal/pack
-            - github.com/fluxpack/fluxpack/internal/tree
+            - github.com/fluxpack/fluxpack/internal/report
+            - github.com/fluxpack/fluxpack/internal/oci/ociref
+            - github.com/fluxpack/fluxpack/internal/artifact/pack
+            - github.com/fluxpack/fluxpack/internal/files/tree
           deny: *upward
 
         push:
           list-mode: lax
           files: ["**/internal/push/**", "!$test"]
           allow:
-            - github.com/fluxpack/fluxpack/internal/diag
-            - github.com/fluxpack/fluxpack/internal/ociref
-            - github.com/fluxpack/fluxpack/internal/pack
-            - github.com/fluxpack/fluxpack/internal/registry
+            - github.com/fluxpack/fluxpack/internal/report
+            - github.com/fluxpack/fluxpack/internal/oci/ociref
+            - github.com/fluxpack/fluxpack/internal/artifact/pack
+            - github.com/fluxpack/fluxpack/internal/oci/registry
           deny: *upward
 
         report:
           list-mode: lax
           files: ["**/internal/report/**", "!$test"]
           allow:
-            - github.com/fluxpack/fluxpack/internal/diag
+            - github.com/fluxpack/fluxpack/internal/report
           deny: *upward
 
         pipeline:
@@ -396,7 +396,7 @@ linters:
           files: ["**/cmd/fluxpack/**", "!$test"]
           allow:
             - github.com/fluxpack/fluxpack/internal/cli
-            - github.com/fluxpack/fluxpack/internal/gctune
+            - github.com/fluxpack/fluxpack/internal/cli/gctune
           deny: *upward
 
 formatters:

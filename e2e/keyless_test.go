@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/fluxpack/fluxpack/e2e/rig"
-	"github.com/fluxpack/fluxpack/internal/sign/sigstoretest"
+	"github.com/fluxpack/fluxpack/internal/oci/sign/sigstoretest"
 )
 
 // With a trusted root of its own, source-controller asks neither TUF nor Rekor.

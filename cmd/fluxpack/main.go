@@ -5,7 +5,7 @@ import (
 	"os"
 
 	"github.com/fluxpack/fluxpack/internal/cli"
-	_ "github.com/fluxpack/fluxpack/internal/gctune"
+	_ "github.com/fluxpack/fluxpack/internal/cli/gctune"
 )
 
 func main() { os.Exit(cli.Main()) }

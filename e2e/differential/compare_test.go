@@ -9,11 +9,11 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/diagnose"
-	"github.com/fluxpack/fluxpack/internal/kustomize"
-	"github.com/fluxpack/fluxpack/internal/limit"
-	"github.com/fluxpack/fluxpack/internal/tree"
+	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube/diagnose"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // failer is what testing.T and rapid.T have in common.
@@ -69,7 +69,7 @@ func compare(t failer, in input) ([]object, error) {
 	if len(want) > 0 {
 		options := diagnose.Options{Components: spec.Components, IgnoreMissingComponents: spec.IgnoreMissingComponents}
 		findings := diagnose.New(artifact, nil, limit.Limits{}).Path(in.dir, options).Findings
-		if diag.HasErrors(findings) {
+		if report.HasErrors(findings) {
 			t.Fatalf("false error: Flux builds %d objects, but fluxpack reports %+v", len(want), findings)
 		}
 	}

@@ -11,7 +11,7 @@ import (
 	"pgregory.net/rapid"
 	"sigs.k8s.io/kustomize/api/provider"
 
-	"github.com/fluxpack/fluxpack/internal/substitute"
+	"github.com/fluxpack/fluxpack/internal/kube/substitute"
 )
 
 func TestGeneratedSubstitutions(t *testing.T) {

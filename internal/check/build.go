@@ -6,12 +6,12 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/diagnose"
-	"github.com/fluxpack/fluxpack/internal/kustomize"
-	"github.com/fluxpack/fluxpack/internal/manifest"
-	"github.com/fluxpack/fluxpack/internal/sops"
-	"github.com/fluxpack/fluxpack/internal/tree"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube/diagnose"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
+	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/kube/sops"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // buildKey is equal for builds with the same result.
@@ -31,7 +31,7 @@ func (c *checker) build(u *unit) {
 	})
 	u.findings = slices.Clone(u.static.Findings)
 	c.warnUndecrypted(u)
-	if diag.HasErrors(u.findings) {
+	if report.HasErrors(u.findings) {
 		return
 	}
 	objects, err := c.builds.Get(buildKey{u.dir, text(u.spec.Spec)}, func() ([]kustomize.Object, error) {
@@ -39,19 +39,19 @@ func (c *checker) build(u *unit) {
 	})
 	switch {
 	case errors.Is(err, kustomize.ErrRemote):
-		u.warn(diag.Warningf(ruleUnchecked, u.at, "%s was not built, because it has a remote reference", u).Fix("set vendor: true on the artifact"))
+		u.warn(report.Warningf(report.RuleUnchecked, u.at, "%s was not built, because it has a remote reference", u).Fix("set vendor: true on the artifact"))
 	case errors.Is(err, kustomize.ErrEncrypted):
-		u.warn(diag.Warningf(ruleUnchecked, u.at, "%s was not built, because a patch says what it does only in ciphertext", u).
+		u.warn(report.Warningf(report.RuleUnchecked, u.at, "%s was not built, because a patch says what it does only in ciphertext", u).
 			Fix("encrypt only the secret values of the patch"))
 	case err != nil:
 		c.explain(u, err)
 	case len(objects) == 0 && !c.artifact.Check.AllowEmpty && c.isGate(u):
 		u.built = true
-		u.warn(diag.Warningf(ruleEmpty, u.at, "%s builds no object, and only waits for its health checks", u).
+		u.warn(report.Warningf(report.RuleEmpty, u.at, "%s builds no object, and only waits for its health checks", u).
 			Fix("set check.allowEmpty if that is meant"))
 	case len(objects) == 0 && !c.artifact.Check.AllowEmpty:
 		u.built = true
-		u.fail(diag.Errorf(ruleEmpty, u.at, "%s builds no object, so Flux would prune all that it applied from there", u).
+		u.fail(report.Errorf(report.RuleEmpty, u.at, "%s builds no object, so Flux would prune all that it applied from there", u).
 			Fix("add the manifests, or set check.allowEmpty if that is meant"))
 	default:
 		u.built, u.objects = true, objects
@@ -74,15 +74,15 @@ func (c *checker) explain(u *unit, err error) {
 	e, ok := errors.AsType[*kustomize.Error](err)
 	switch {
 	case !ok:
-		u.fail(diag.Errorf(ruleBuild, u.at, "%s does not build: %w", u, err))
+		u.fail(report.Errorf(report.RuleBuild, u.at, "%s does not build: %w", u, err))
 	case e.Limit != nil && e.File != "":
-		u.fail(diag.Errorf(diag.RuleLimit, c.static.Place(e.File, e.Line), "%w", e.Limit))
+		u.fail(report.Errorf(report.RuleLimit, c.static.Place(e.File, e.Line), "%w", e.Limit))
 	case e.Limit != nil:
-		u.fail(diag.Errorf(diag.RuleLimit, u.at, "%s: %w", u, e.Limit))
+		u.fail(report.Errorf(report.RuleLimit, u.at, "%s: %w", u, e.Limit))
 	case e.File == "":
-		u.fail(diag.Errorf(ruleBuild, u.at, "%s: %s", u, e.Message).Fix("%s", e.Remedy))
+		u.fail(report.Errorf(report.RuleBuild, u.at, "%s: %s", u, e.Message).Fix("%s", e.Remedy))
 	default:
-		u.fail(diag.Errorf(ruleBuild, c.static.Place(e.File, e.Line), "%s", e.Message).Fix("%s", e.Remedy))
+		u.fail(report.Errorf(report.RuleBuild, c.static.Place(e.File, e.Line), "%s", e.Message).Fix("%s", e.Remedy))
 	}
 }
 
@@ -94,7 +94,7 @@ func (c *checker) warnUndecrypted(u *unit) {
 	}
 	for _, name := range u.static.Read {
 		if f, ok := c.files.File(name); ok && sops.IsEncrypted(f.Data) {
-			u.warn(diag.Warningf(ruleDecryption, u.at, "Kustomization %s has no spec.decryption, but %s is encrypted", u.id(), f.Origin).
+			u.warn(report.Warningf(report.RuleSOPSDecryption, u.at, "Kustomization %s has no spec.decryption, but %s is encrypted", u.id(), f.Origin).
 				Fix("add decryption: {provider: sops, secretRef: {name: sops-age}} to its spec"))
 			return
 		}

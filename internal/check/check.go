@@ -15,32 +15,21 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/compose"
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/diagnose"
-	"github.com/fluxpack/fluxpack/internal/ignore"
-	"github.com/fluxpack/fluxpack/internal/kustomize"
-	"github.com/fluxpack/fluxpack/internal/limit"
+	"github.com/fluxpack/fluxpack/internal/files/ignore"
+	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube/diagnose"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
+	"github.com/fluxpack/fluxpack/internal/kube/sops"
 	"github.com/fluxpack/fluxpack/internal/memo"
-	"github.com/fluxpack/fluxpack/internal/sops"
-	"github.com/fluxpack/fluxpack/internal/tree"
-)
-
-const (
-	ruleBuild        = "build"
-	ruleDecryption   = "sops-decryption"
-	ruleEmpty        = "empty"
-	ruleNoNamespace  = "no-namespace"
-	ruleSkippedFile  = "skipped-file"
-	ruleSubstitution = "substitution"
-	ruleUnchecked    = "unchecked"
-	ruleUnreached    = "unreached"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // Result is what a cluster would make of an artifact.
 type Result struct {
 	// Paths has the artifact's own paths, then those that were followed.
 	Paths    []Path
-	Findings []diag.Finding
+	Findings []report.Finding
 }
 
 // Path is one build of one directory.
@@ -105,7 +94,7 @@ func run(ctx context.Context, artifact config.Artifact, composed *compose.Result
 			r.Paths = append(r.Paths, Path{Dir: u.dir, Kustomization: u.id(), Built: u.built, Objects: u.objects})
 		}
 	}
-	r.Findings = diag.Tidy(slices.Concat(
+	r.Findings = report.Tidy(slices.Concat(
 		r.Findings,
 		c.namespaces(units),
 		c.unapplied(units),
@@ -114,8 +103,8 @@ func run(ctx context.Context, artifact config.Artifact, composed *compose.Result
 	))
 	var refused []error
 	for _, f := range r.Findings {
-		if f.Rule == diag.RuleLimit {
-			refused = append(refused, &diag.Error{Finding: f})
+		if f.Rule == report.RuleLimit {
+			refused = append(refused, &report.Error{Finding: f})
 		}
 	}
 	return r, errors.Join(refused...)
@@ -129,7 +118,7 @@ func clusterFiles(composed *compose.Result, source config.Spec) (*tree.Tree, map
 	if err := source.Node().Decode(&spec); err != nil || spec.Ignore == "" {
 		return files, composed.Hidden, err
 	}
-	rules, _ := ignore.ParseFile(strings.Split(spec.Ignore, "\n"), ".", diag.Place{File: "flux.source.ignore"})
+	rules, _ := ignore.ParseFile(strings.Split(spec.Ignore, "\n"), ".", report.Place{File: "flux.source.ignore"})
 	hidden := map[string]ignore.Rule{}
 	maps.Copy(hidden, composed.Hidden)
 	var kept []tree.File

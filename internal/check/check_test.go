@@ -8,10 +8,10 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/compose"
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/kustomize"
-	"github.com/fluxpack/fluxpack/internal/limit"
-	"github.com/fluxpack/fluxpack/internal/tree"
+	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 var artifact = config.Artifact{Flux: config.Flux{Name: "x", Namespace: "ns"}}
@@ -59,7 +59,7 @@ spec:
 `)
 	composed.Limits = composed.Limits.With(limit.Nesting, 8)
 	_, err := Run(t.Context(), artifact, composed, nil)
-	if !diag.IsLimit(err) || !strings.Contains(err.Error(), "the chain of Flux Kustomizations") {
+	if !report.IsLimit(err) || !strings.Contains(err.Error(), "the chain of Flux Kustomizations") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -7,8 +7,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/limit"
+	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // maxRounds bounds how often variables that name ConfigMaps that hold further
@@ -48,7 +48,7 @@ func (c *checker) walk(ctx context.Context, roots []request, known configMaps) (
 	for depth := int64(1); len(level) > 0; depth++ {
 		// A variable can give a Kustomization that applies itself a new name each time.
 		if err := c.limits.Check(limit.Nesting, depth, "the chain of Flux Kustomizations"); err != nil {
-			return nil, diag.Locate(err, level[0].at)
+			return nil, report.Locate(err, level[0].at)
 		}
 		children := make([][]*unit, len(level))
 		var g errgroup.Group

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/kustomize"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // IsFluxKustomization tells Flux's Kustomization from kustomize's.
@@ -38,10 +38,10 @@ func (c *checker) follow(u *unit) []*unit {
 		switch ref := child.spec.SourceRef; {
 		case !c.isOwn(config.SourceRef{Kind: ref.Kind, Namespace: cmp.Or(ref.Namespace, child.namespace), Name: ref.Name}):
 		case err != nil:
-			u.fail(diag.Errorf(ruleBuild, c.static.Place(o.File, o.Line), "a field in the spec of Kustomization %s has the wrong type", child.id()).
+			u.fail(report.Errorf(report.RuleBuild, c.static.Place(o.File, o.Line), "a field in the spec of Kustomization %s has the wrong type", child.id()).
 				Fix("compare its lists, mappings and strings with Flux's Kustomization reference"))
 		case strings.Contains(child.dir+strings.Join(child.spec.Components, ""), "${") && u.mayHaveUnknowns():
-			u.warn(diag.Warningf(ruleUnchecked, child.at, "%s was not followed, because it depends on a variable whose value is not known", child).
+			u.warn(report.Warningf(report.RuleUnchecked, child.at, "%s was not followed, because it depends on a variable whose value is not known", child).
 				Fix("give the variable a value under check.vars"))
 		default:
 			children = append(children, child)

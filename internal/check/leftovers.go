@@ -8,16 +8,14 @@ import (
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
-
-const ruleReplacedSource = "replaced-source"
 
 // leftovers warns about Flux objects that still are, or name, a source that the
 // artifact replaces: a HelmRelease's chart, a Receiver, or a patched Kustomization.
-func (c *checker) leftovers(units []*unit) []diag.Finding {
+func (c *checker) leftovers(units []*unit) []report.Finding {
 	flux := c.artifact.Flux
-	var findings []diag.Finding
+	var findings []report.Finding
 	for _, u := range units {
 		for _, o := range u.objects {
 			if len(flux.Replaces) == 0 || !strings.HasSuffix(group(o), ".toolkit.fluxcd.io") {
@@ -26,12 +24,12 @@ func (c *checker) leftovers(units []*unit) []diag.Finding {
 			namespace := cmp.Or(o.Namespace, flux.Namespace)
 			isReplaced := func(ref config.SourceRef) bool { return ref != flux.Self() && slices.Contains(flux.Replaces, ref) }
 			if self := (config.SourceRef{Kind: o.Kind, Namespace: namespace, Name: o.Name}); isReplaced(self) {
-				findings = append(findings, diag.Warningf(ruleReplacedSource, c.static.Place(o.File, o.Line), "the artifact replaces %s, but still applies it", self).
+				findings = append(findings, report.Warningf(report.RuleReplacedSource, c.static.Place(o.File, o.Line), "the artifact replaces %s, but still applies it", self).
 					Fix("remove it once nothing in the cluster reads it"))
 			}
 			for _, ref := range references(o.Node.YNode(), namespace) {
 				if isReplaced(ref) {
-					findings = append(findings, diag.Warningf(ruleReplacedSource, c.locate(o, u.static.Read, containing(ref.Kind)), "%s still refers to %s, which the artifact replaces", describe(o), ref).
+					findings = append(findings, report.Warningf(report.RuleReplacedSource, c.locate(o, u.static.Read, containing(ref.Kind)), "%s still refers to %s, which the artifact replaces", describe(o), ref).
 						Fix("point it at %s if it can read one, or keep the old source in the cluster", flux.Self()))
 				}
 			}

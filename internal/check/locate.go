@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/kustomize"
-	"github.com/fluxpack/fluxpack/internal/manifest"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
+	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // finder returns the index of the line that is looked for, or -1.
@@ -27,7 +27,7 @@ func matching(matches func(line string) bool) finder {
 // locate finds the line that gave a built object some of its text: in its own
 // document, else in one of the other files, which may be patches or generator
 // inputs. Failing that, it is the object's first line.
-func (c *checker) locate(o kustomize.Object, others []string, find finder) diag.Place {
+func (c *checker) locate(o kustomize.Object, others []string, find finder) report.Place {
 	if lines := c.lines(o.File); o.Line > 0 && o.Line <= len(lines) {
 		document := lines[o.Line-1:]
 		if end := slices.IndexFunc(document[1:], func(line string) bool { return strings.HasPrefix(line, "---") }); end >= 0 {

@@ -4,15 +4,15 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/kustomize"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // namespaces warns, once per build, about objects that need a namespace and have
 // none. It is no error, because a hand-written Kustomization may set one.
-func (c *checker) namespaces(units []*unit) []diag.Finding {
+func (c *checker) namespaces(units []*unit) []report.Finding {
 	custom := customScopes(units)
-	var findings []diag.Finding
+	var findings []report.Finding
 	for _, u := range units {
 		var lacking []kustomize.Object
 		for _, o := range u.objects {
@@ -28,7 +28,7 @@ func (c *checker) namespaces(units []*unit) []diag.Finding {
 		if len(lacking) > 1 {
 			subject = fmt.Sprintf("%s and %d more have", describe(first), len(lacking)-1)
 		}
-		findings = append(findings, diag.Warningf(ruleNoNamespace, c.static.Place(first.File, first.Line),
+		findings = append(findings, report.Warningf(report.RuleNoNamespace, c.static.Place(first.File, first.Line),
 			"%s no namespace in %s, which Flux refuses without a targetNamespace", subject, u).
 			Fix("set metadata.namespace, the kustomization's namespace, or targetNamespace in the Flux spec"))
 	}

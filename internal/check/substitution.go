@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/kustomize"
-	"github.com/fluxpack/fluxpack/internal/substitute"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
+	"github.com/fluxpack/fluxpack/internal/kube/substitute"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // strictSince is the minor version from which Flux refuses an undefined variable.
@@ -24,12 +24,12 @@ func (c *checker) substitute(u *unit, known configMaps) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(vars)) {
 		if !substitute.IsName(name) {
-			u.fail(diag.Errorf(ruleSubstitution, u.at, "%s has the variable %q, a name that Flux refuses", u, name).
+			u.fail(report.Errorf(report.RuleSubstitution, u.at, "%s has the variable %q, a name that Flux refuses", u, name).
 				Fix("use letters, digits and '_', and start with no digit"))
 		}
 	}
 	var unknown []string
-	var firstUse diag.Place
+	var firstUse report.Place
 	u.objects = slices.Clone(u.objects) // the build's are shared
 	for i, o := range u.objects {
 		result, err := substitute.Apply(o.Node, vars)
@@ -57,7 +57,7 @@ func (c *checker) substitute(u *unit, known configMaps) {
 	}
 	if len(unknown) > 0 {
 		slices.Sort(unknown)
-		u.warn(diag.Warningf(ruleUnchecked, firstUse, "%s uses %s, which only %s in the cluster can supply",
+		u.warn(report.Warningf(report.RuleUnchecked, firstUse, "%s uses %s, which only %s in the cluster can supply",
 			u, "${"+strings.Join(slices.Compact(unknown), "}, ${")+"}", strings.Join(unseen, " or ")).
 			Fix("give each a stand-in value under check.vars"))
 	}
@@ -71,28 +71,28 @@ const escapeRemedy = "if it is meant for the application, write $${ in place of 
 
 func (c *checker) failSubstitution(u *unit, o kustomize.Object, err error) {
 	if errors.Is(err, substitute.ErrSyntax) {
-		u.fail(diag.Errorf(ruleSubstitution, c.locate(o, u.static.Read, substitute.BadLine), "%s %w", describe(o), err).Fix(escapeRemedy))
+		u.fail(report.Errorf(report.RuleSubstitution, c.locate(o, u.static.Read, substitute.BadLine), "%s %w", describe(o), err).Fix(escapeRemedy))
 		return
 	}
-	u.fail(diag.Errorf(ruleSubstitution, c.locate(o, u.static.Read, containing("${")), "%s %w", describe(o), err).
+	u.fail(report.Errorf(report.RuleSubstitution, c.locate(o, u.static.Read, containing("${")), "%s %w", describe(o), err).
 		Fix("look for a value with ': ' or a leading symbol, and put quotes inside that value"))
 }
 
 func (c *checker) failUndefined(u *unit, o kustomize.Object, name string, vars map[string]string) {
-	f := diag.Errorf(ruleSubstitution, c.locate(o, u.static.Read, using(name)), "%s uses ${%s}, which %s does not define", describe(o), name, u).
+	f := report.Errorf(report.RuleSubstitution, c.locate(o, u.static.Read, using(name)), "%s uses ${%s}, which %s does not define", describe(o), name, u).
 		Fix("define it under postBuild.substitute, or give a default: ${%s:=value}; %s", name, escapeRemedy).Finding
-	if near := diag.Nearest(name, slices.Sorted(maps.Keys(vars))); near != "" {
+	if near := report.Nearest(name, slices.Sorted(maps.Keys(vars))); near != "" {
 		f.Remedy = "did you mean ${" + near + "}?"
 	}
 	if config.FluxBefore(c.artifact.Flux.Version, strictSince) {
-		f.Severity, f.Message = diag.SeverityWarning, f.Message+", so Flux "+c.artifact.Flux.Version+" leaves it empty"
+		f.Severity, f.Message = report.SeverityWarning, f.Message+", so Flux "+c.artifact.Flux.Version+" leaves it empty"
 	}
 	u.findings = append(u.findings, f)
 }
 
 func (c *checker) failRetyped(u *unit, o kustomize.Object, r substitute.Retyped) {
 	name := r.Variables[0]
-	u.fail(diag.Errorf(ruleSubstitution, c.locate(o, u.static.Read, using(name)), "${%s} turns %s of %s into %s, where the API server needs a string",
+	u.fail(report.Errorf(report.RuleSubstitution, c.locate(o, u.static.Read, using(name)), "${%s} turns %s of %s into %s, where the API server needs a string",
 		name, r.Field, describe(o), r.Into).
 		Fix(`Flux drops the quotes around a variable, so put them in: define quote: '"' and write ${quote}${%s}${quote}`, name))
 }

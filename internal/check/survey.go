@@ -5,10 +5,10 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/compose"
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/diagnose"
-	"github.com/fluxpack/fluxpack/internal/limit"
-	"github.com/fluxpack/fluxpack/internal/sops"
-	"github.com/fluxpack/fluxpack/internal/tree"
+	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube/diagnose"
+	"github.com/fluxpack/fluxpack/internal/kube/sops"
 )
 
 // Survey answers questions about an artifact's paths without building them, so

@@ -7,9 +7,9 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/fluxpack/fluxpack/internal/compose"
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/diagnose"
-	"github.com/fluxpack/fluxpack/internal/kustomize"
+	"github.com/fluxpack/fluxpack/internal/kube/diagnose"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // request is a Flux Kustomization: one that the config implies, or one that a build yielded.
@@ -19,7 +19,7 @@ type request struct {
 	// name is "" for one that the config implies.
 	namespace, name string
 	// at is where the path was written.
-	at diag.Place
+	at report.Place
 	// root is the index of the artifact's path that led here.
 	root int
 	// guessed and bare mark such a path that nobody asked for, and one with no spec.
@@ -67,12 +67,12 @@ type unit struct {
 	static   diagnose.Result
 	built    bool
 	objects  []kustomize.Object
-	findings []diag.Finding
+	findings []report.Finding
 }
 
-func (u *unit) fail(err *diag.Error) { u.findings = append(u.findings, err.Finding) }
+func (u *unit) fail(err *report.Error) { u.findings = append(u.findings, err.Finding) }
 
-func (u *unit) warn(f diag.Finding) { u.findings = append(u.findings, f) }
+func (u *unit) warn(f report.Finding) { u.findings = append(u.findings, f) }
 
 // roots returns a request for each of the artifact's paths.
 func (c *checker) roots(composed *compose.Result) []request {

@@ -9,7 +9,7 @@ import (
 	"net/http"
 	"strconv"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/transport"
 )
 
@@ -65,11 +65,11 @@ func (a *api) call(ctx context.Context, method, address string, in, out any) (ht
 	}
 	resp, err := a.client.Do(req)
 	if err != nil {
-		return nil, diag.Remotef("cannot reach %s: %w", a.name, transport.Scrub(err))
+		return nil, report.Remotef("cannot reach %s: %w", a.name, transport.Scrub(err))
 	}
 	defer resp.Body.Close()
 	if status := resp.StatusCode; status >= http.StatusMultipleChoices {
-		failure := diag.Remotef("%s answered %w to %s %s", a.name, statusError(status), method, transport.Redact(address))
+		failure := report.Remotef("%s answered %w to %s %s", a.name, statusError(status), method, transport.Redact(address))
 		if status == http.StatusUnauthorized || status == http.StatusForbidden || status == http.StatusNotFound {
 			failure = failure.Fix("%s", a.access)
 		}
@@ -77,7 +77,7 @@ func (a *api) call(ctx context.Context, method, address string, in, out any) (ht
 	}
 	if out != nil {
 		if err := json.NewDecoder(io.LimitReader(resp.Body, maxAnswer)).Decode(out); err != nil {
-			return nil, diag.Remotef("cannot read %s's answer to %s %s: %w", a.name, method, transport.Redact(address), err)
+			return nil, report.Remotef("cannot read %s's answer to %s %s: %w", a.name, method, transport.Redact(address), err)
 		}
 	}
 	return resp.Header, nil

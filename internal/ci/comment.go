@@ -8,12 +8,9 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/transport"
 )
-
-// RuleComment is the rule of the warning that no comment was written.
-const RuleComment = "comment"
 
 // maxPages ends a listing that never does.
 const maxPages = 200
@@ -36,14 +33,14 @@ type Forge struct {
 
 // Post writes c on the job's pull or merge request, in place of the comment with
 // the same key and author. Whatever prevents that is returned as a warning.
-func (f Forge) Post(ctx context.Context, c Comment) []diag.Finding {
+func (f Forge) Post(ctx context.Context, c Comment) []report.Finding {
 	t, err := f.thread()
 	if err == nil {
 		err = t.upsert(ctx, c)
 	}
-	var warnings []diag.Finding
-	for _, problem := range diag.Findings(err) {
-		warnings = append(warnings, diag.Warningf(RuleComment, diag.Place{}, "cannot write the comment: %s", problem.Message).Fix("%s", problem.Remedy))
+	var warnings []report.Finding
+	for _, problem := range report.Findings(err) {
+		warnings = append(warnings, report.Warningf(report.RuleComment, report.Place{}, "cannot write the comment: %s", problem.Message).Fix("%s", problem.Remedy))
 	}
 	return warnings
 }
@@ -149,5 +146,5 @@ func (t *thread) find(ctx context.Context, wanted func(note) bool) ([]note, erro
 			return found, nil
 		}
 	}
-	return nil, diag.Remotef("the request has more than %d pages of comments", maxPages)
+	return nil, report.Remotef("the request has more than %d pages of comments", maxPages)
 }

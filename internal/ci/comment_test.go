@@ -10,11 +10,11 @@ import (
 	"time"
 
 	"github.com/fluxpack/fluxpack/internal/ci/citest"
-	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/transport"
 )
 
-func post(t *testing.T, platform, url, token string, c Comment) []diag.Finding {
+func post(t *testing.T, platform, url, token string, c Comment) []report.Finding {
 	t.Helper()
 	event := filepath.Join(t.TempDir(), "event.json")
 	if err := os.WriteFile(event, []byte(`{"pull_request":{"number":7}}`), 0o600); err != nil {
@@ -70,7 +70,7 @@ func TestFailuresAreWarningsWithoutTheToken(t *testing.T) {
 			forge := citest.Start(t)
 			forge.FailPosts(maxPosts, 0)
 			got := post(t, platform, forge.URL, token, Comment{Body: "x"})
-			if len(got) != 1 || diag.HasErrors(got) || !strings.Contains(strings.ToLower(got[0].Message), want) || strings.Contains(got[0].String(), "t0ken") {
+			if len(got) != 1 || report.HasErrors(got) || !strings.Contains(strings.ToLower(got[0].Message), want) || strings.Contains(got[0].String(), "t0ken") {
 				t.Errorf("%s with %q: %v", platform, token, got)
 			}
 		}

@@ -10,11 +10,11 @@ import (
 	"os"
 	"strings"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
-func unavailable(format string, args ...any) *diag.Error {
-	return diag.Errorf(RuleComment, diag.Place{}, format, args...)
+func unavailable(format string, args ...any) *report.Error {
+	return report.Errorf(report.RuleComment, report.Place{}, format, args...)
 }
 
 // thread finds the request that the job runs for.

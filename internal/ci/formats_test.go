@@ -8,12 +8,11 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/proptest"
 	"github.com/fluxpack/fluxpack/internal/report"
+	"github.com/fluxpack/fluxpack/internal/testutil/proptest"
 )
 
-func inCheckout(at diag.Place) string {
+func inCheckout(at report.Place) string {
 	if at.Source != "" {
 		return ""
 	}
@@ -43,9 +42,9 @@ func TestNoTextBecomesACommand(t *testing.T) {
 			t.Fatalf("JSON: %s", document)
 		}
 		var log strings.Builder
-		f := diag.Warningf("r", diag.Place{File: text}, "%s", text).Fix("%s", text)
+		f := report.Warningf("r", report.Place{File: text}, "%s", text).Fix("%s", text)
 		f.Artifact = text
-		_ = Annotate(&log, Problems([]diag.Finding{f}, inCheckout))
+		_ = Annotate(&log, Problems([]report.Finding{f}, inCheckout))
 		if len(commands(log.String())) != 1 || strings.Count(log.String(), "\n") != 1 || strings.Contains(log.String(), "##[") {
 			t.Fatalf("annotation: %q", log.String())
 		}
@@ -64,10 +63,10 @@ func TestManifestsAreFencedOnlyWhenNeeded(t *testing.T) {
 }
 
 func TestAnnotations(t *testing.T) {
-	shared := diag.Errorf("build", diag.Place{File: "a,b:c%.yaml", Line: 3, Column: 2}, "100%% wrong").Fix("mend it").Finding
+	shared := report.Errorf("build", report.Place{File: "a,b:c%.yaml", Line: 3, Column: 2}, "100%% wrong").Fix("mend it").Finding
 	rep := report.New()
 	for i := range 12 {
-		rep.Add("", diag.Warningf("w", diag.Place{Source: "base", File: "x.yaml", Line: i + 1}, "odd"))
+		rep.Add("", report.Warningf("w", report.Place{Source: "base", File: "x.yaml", Line: i + 1}, "odd"))
 	}
 	rep.Add("api", shared)
 	rep.Add("web", shared)
@@ -110,7 +109,7 @@ func TestHugeReportsStayWithinLimits(t *testing.T) {
 	for i := range 3000 {
 		name := fmt.Sprint(strings.Repeat("n", 200), i)
 		rep.Artifacts = append(rep.Artifacts, report.NewArtifact(name))
-		rep.Add(name, diag.Warningf("w", diag.Place{}, "%s", name))
+		rep.Add(name, report.Warningf("w", report.Place{}, "%s", name))
 		rep.Diff.Changes = append(rep.Diff.Changes, report.Change{Diff: "+" + name, Subjects: []report.Subject{{Path: name}}})
 	}
 	var short report.Report
@@ -133,9 +132,9 @@ func TestHugeReportsStayWithinLimits(t *testing.T) {
 
 func TestFingerprintsAreDistinctAndSurviveMovedLines(t *testing.T) {
 	at := func(lines ...int) (issues []qualityIssue) {
-		var findings []diag.Finding
+		var findings []report.Finding
 		for _, line := range lines {
-			findings = append(findings, diag.Warningf("w", diag.Place{File: "a.yaml", Line: line}, "odd"))
+			findings = append(findings, report.Warningf("w", report.Place{File: "a.yaml", Line: line}, "odd"))
 		}
 		var out strings.Builder
 		_ = WriteCodeQuality(&out, Problems(findings, inCheckout), "fluxpack.yaml")

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // GitHub's runner reads both output streams of a step. It takes a line for a
@@ -100,7 +100,7 @@ const (
 // last one says how many.
 func Annotate(w io.Writer, problems []Problem) error {
 	var out strings.Builder
-	for _, severity := range []diag.Severity{diag.SeverityError, diag.SeverityWarning} {
+	for _, severity := range []report.Severity{report.SeverityError, report.SeverityWarning} {
 		var lines []string
 		for _, p := range problems {
 			if p.Severity == severity {

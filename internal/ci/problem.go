@@ -7,13 +7,13 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // Problem is a finding, once for all the artifacts that have it.
 type Problem struct {
 	// Finding has no Artifact.
-	diag.Finding
+	report.Finding
 	Artifacts []string
 	// Path is the slash path of the file from the root of the checkout, or ""
 	// when the checkout does not hold it.
@@ -22,10 +22,10 @@ type Problem struct {
 
 // Problems collapses the repeats among findings, and puts errors first. locate
 // gives the Path of a place.
-func Problems(findings []diag.Finding, locate func(diag.Place) string) []Problem {
+func Problems(findings []report.Finding, locate func(report.Place) string) []Problem {
 	var problems []Problem
-	index := map[diag.Finding]int{}
-	for _, f := range diag.Tidy(slices.Clone(findings)) {
+	index := map[report.Finding]int{}
+	for _, f := range report.Tidy(slices.Clone(findings)) {
 		artifact := f.Artifact
 		f.Artifact = ""
 		i, seen := index[f]
@@ -52,11 +52,11 @@ func (p Problem) statement() string {
 func (p Problem) scope() string {
 	switch len(p.Artifacts) {
 	case 0:
-		return p.Rule
+		return string(p.Rule)
 	case 1:
-		return p.Rule + ", in " + p.Artifacts[0]
+		return string(p.Rule) + ", in " + p.Artifacts[0]
 	}
-	return fmt.Sprintf("%s, in %s and %d more", p.Rule, p.Artifacts[0], len(p.Artifacts)-1)
+	return fmt.Sprintf("%s, in %s and %d more", string(p.Rule), p.Artifacts[0], len(p.Artifacts)-1)
 }
 
 // clip shortens text to at most limit characters and an ellipsis.

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 type qualityIssue struct {
@@ -30,16 +30,16 @@ type qualityIssue struct {
 func WriteCodeQuality(w io.Writer, problems []Problem, fallback string) error {
 	issues, seen := make([]qualityIssue, len(problems)), map[string]int{}
 	for i, p := range problems {
-		identity := fmt.Sprintf("%q", []string{p.Rule, p.Source, cmp.Or(p.Path, p.File), p.Message})
+		identity := fmt.Sprintf("%q", []string{string(p.Rule), p.Source, cmp.Or(p.Path, p.File), p.Message})
 		seen[identity]++
 		issue := qualityIssue{
-			Description: p.statement(), CheckName: "fluxpack/" + p.Rule, Severity: "minor",
+			Description: p.statement(), CheckName: "fluxpack/" + string(p.Rule), Severity: "minor",
 			Fingerprint: fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, identity, seen[identity]))),
 		}
 		if p.Remedy != "" {
 			issue.Description += "; hint: " + p.Remedy
 		}
-		if p.Severity == diag.SeverityError {
+		if p.Severity == report.SeverityError {
 			issue.Severity = "critical"
 		}
 		issue.Location.Path, issue.Location.Lines.Begin = fallback, 1

@@ -5,7 +5,6 @@ import (
 	"io"
 	"strings"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/diff"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
@@ -52,7 +51,7 @@ func WriteSummary(w io.Writer, command string, rep *report.Report, problems []Pr
 	for _, p := range problems {
 		item := "- **" + string(p.Severity) + "** "
 		if p.Path != "" {
-			item += code(diag.Place{File: p.Path, Line: p.Line, Column: p.Column}.String()) + ": "
+			item += code(report.Place{File: p.Path, Line: p.Line, Column: p.Column}.String()) + ": "
 		}
 		if item += code(p.statement()) + " (" + code(p.scope()) + ")"; p.Remedy != "" {
 			item += "<br>Hint: " + code(p.Remedy)

@@ -12,8 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/ociref"
+	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/pipeline"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
@@ -55,7 +54,7 @@ func (a *app) runAction(ctx context.Context) error {
 	root.SetArgs(args)
 	a.startCI(root, args)
 	if err := root.ExecuteContext(ctx); err != nil {
-		if _, ours := errors.AsType[*diag.Error](err); ours {
+		if _, ours := errors.AsType[*report.Error](err); ours {
 			return err
 		}
 		return usagef("the input args: %w", err).Fix("write one argument per line, as in --timeout=5m; see fluxpack %s --help", args[0])
@@ -160,14 +159,14 @@ var denialRE = regexp.MustCompile(`\b(401 Unauthorized|403 Forbidden)\b`)
 // checkInstead replaces the report of a diff that failed only because it was
 // denied with that of the checks. A dead registry stays a failure.
 func checkInstead(ctx context.Context, req pipeline.Request, diff *report.Report) *report.Report {
-	otherError := slices.ContainsFunc(diff.Findings, func(f diag.Finding) bool {
-		return f.Severity == diag.SeverityError && (f.Rule != diag.RuleRemote || !denialRE.MatchString(f.Message))
+	otherError := slices.ContainsFunc(diff.Findings, func(f report.Finding) bool {
+		return f.Severity == report.SeverityError && (f.Rule != report.RuleRemote || !denialRE.MatchString(f.Message))
 	})
 	if !diff.Failed() || otherError || req.Checks.Off {
 		return diff
 	}
 	rep := pipeline.Check(ctx, req)
-	rep.Add("", diag.Warningf("fork", diag.Place{}, "nothing was compared: a fork's pull request has no credentials and was denied, so this result is that of the checks alone").
+	rep.Add("", report.Warningf(report.RuleFork, report.Place{}, "nothing was compared: a fork's pull request has no credentials and was denied, so this result is that of the checks alone").
 		Fix("to see the diff, push the change to a branch of this repository"))
 	return rep
 }

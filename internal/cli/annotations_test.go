@@ -8,9 +8,9 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/fluxpack/fluxpack/internal/pack"
-	"github.com/fluxpack/fluxpack/internal/registry/registrytest"
-	"github.com/fluxpack/fluxpack/internal/tree"
+	"github.com/fluxpack/fluxpack/internal/artifact/pack"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/oci/registry/registrytest"
 )
 
 func TestAnnotationsThatCannotBeRead(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fluxpack/fluxpack/internal/output"
+	"github.com/fluxpack/fluxpack/internal/files/output"
 	"github.com/fluxpack/fluxpack/internal/pipeline"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fluxpack/fluxpack/internal/cache"
+	"github.com/fluxpack/fluxpack/internal/source/cache"
 )
 
 func (a *app) openCache() *cache.Cache {

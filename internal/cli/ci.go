@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fluxpack/fluxpack/internal/ci"
-	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -28,7 +27,7 @@ type ciState struct {
 	// report is nil for a command that has a document of its own.
 	report *report.Report
 	// findings are all that were printed.
-	findings []diag.Finding
+	findings []report.Finding
 }
 
 var quietCommands = []string{"render", "version", "help", "completion", cobra.ShellCompRequestCmd, cobra.ShellCompNoDescRequestCmd}
@@ -93,7 +92,7 @@ func (a *app) finishCI() {
 		rep.Add("", a.ci.findings...)
 	}
 	if err := a.writeReportFiles(rep); rep.Fail(err) {
-		a.printFindings(diag.Findings(err))
+		a.printFindings(report.Findings(err))
 		a.exitCode = exitInvalid
 	}
 	if !onGitHub() || a.ci.quiet {
@@ -103,7 +102,7 @@ func (a *app) finishCI() {
 	_ = ci.Annotate(a.stderr, problems)
 	err := appendTo("GITHUB_STEP_SUMMARY", func(w io.Writer, size int64) error { return ci.WriteSummary(w, a.ci.command, rep, problems, size) })
 	if err != nil {
-		a.printFindings([]diag.Finding{diag.Warningf(diag.RuleOutput, diag.Place{}, "cannot write the step summary: %v", err)})
+		a.printFindings([]report.Finding{report.Warningf(report.RuleOutput, report.Place{}, "cannot write the step summary: %v", err)})
 	}
 	// Later steps act on the outputs, so that their loss is an error.
 	err = appendTo("GITHUB_OUTPUT", func(w io.Writer, _ int64) error {
@@ -111,7 +110,7 @@ func (a *app) finishCI() {
 		return errors.Join(err, ci.WriteOutputs(w, rep, file))
 	})
 	if err != nil {
-		a.printFindings(diag.Findings(diag.Errorf(diag.RuleOutput, diag.Place{}, "cannot write the step's outputs: %v", err).
+		a.printFindings(report.Findings(report.Errorf(report.RuleOutput, report.Place{}, "cannot write the step's outputs: %v", err).
 			Fix("make GITHUB_OUTPUT and RUNNER_TEMP writable, with room on their disk, or set FLUXPACK_CI=off")))
 		a.exitCode = exitInvalid
 	}
@@ -153,8 +152,8 @@ func saveReport(rep *report.Report) (string, error) {
 
 // locator returns the function that finds a place's file in the checkout whose
 // root a variable names. Fetched and generated files have no path there.
-func (a *app) locator(variable string) func(diag.Place) string {
-	return func(at diag.Place) string {
+func (a *app) locator(variable string) func(report.Place) string {
+	return func(at report.Place) string {
 		_, local := a.sourceDirs[at.Source]
 		if at.File == "" || !local && (at.Source != "" || !filepath.IsAbs(at.File)) {
 			return ""

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/fluxpack/fluxpack/internal/ci"
-	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/diff"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
@@ -23,7 +22,7 @@ func (a *app) comment(ctx context.Context, rep *report.Report, args []string, ta
 		return // a newer run has usually taken over
 	}
 	if a.offline {
-		rep.Add("", diag.Warningf(ci.RuleComment, diag.Place{}, "cannot write the comment with --offline").Fix("leave out one of the two flags"))
+		rep.Add("", report.Warningf(report.RuleComment, report.Place{}, "cannot write the comment with --offline").Fix("leave out one of the two flags"))
 		return
 	}
 	if ctx.Err() != nil {
@@ -34,7 +33,7 @@ func (a *app) comment(ctx context.Context, rep *report.Report, args []string, ta
 	defer cancel()
 
 	configFile := checkoutPath(cmp.Or(os.Getenv("GITHUB_WORKSPACE"), os.Getenv("CI_PROJECT_DIR")), a.configFile)
-	rep.Findings = diag.Tidy(rep.Findings)
+	rep.Findings = report.Tidy(rep.Findings)
 	forge := ci.Forge{Getenv: os.Getenv, UserAgent: "fluxpack/" + version()}
 	rep.Add("", forge.Post(ctx, ci.Comment{
 		Key:        append([]string{cmp.Or(configFile, a.configFile), tag}, slices.Sorted(slices.Values(args))...),

@@ -15,8 +15,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/ci"
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/output"
+	"github.com/fluxpack/fluxpack/internal/files/output"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -129,7 +128,7 @@ func (f reportFile) claim() error {
 		return nil // opening a pipe would wait for its reader
 	case info.Size() > 0:
 		if data, err := os.ReadFile(path); err != nil || !f.earlier.Match(data) {
-			return diag.Errorf(diag.RuleOutput, diag.Place{}, "--%s would overwrite %s, which holds something else", f.flag, path).
+			return report.Errorf(report.RuleOutput, report.Place{}, "--%s would overwrite %s, which holds something else", f.flag, path).
 				Fix("name another file, or delete this one")
 		}
 	}
@@ -147,7 +146,7 @@ func (f reportFile) failure(err error) error {
 	if err == nil {
 		return nil
 	}
-	return diag.CannotWrite("the file of --"+f.flag+", "+*f.path, err, "name a file that can be written")
+	return report.CannotWrite("the file of --"+f.flag+", "+*f.path, err, "name a file that can be written")
 }
 
 func (a *app) writeReportFiles(rep *report.Report) error {

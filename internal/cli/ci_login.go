@@ -4,7 +4,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/fluxpack/fluxpack/internal/registry"
+	"github.com/fluxpack/fluxpack/internal/oci/registry"
 )
 
 // envCredentials leaves out the line break that a stored secret often ends with.

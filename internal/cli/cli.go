@@ -13,12 +13,11 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/fluxpack/fluxpack/internal/cache"
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/limit"
-	"github.com/fluxpack/fluxpack/internal/lock"
+	"github.com/fluxpack/fluxpack/internal/config/lock"
+	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/pipeline"
 	"github.com/fluxpack/fluxpack/internal/report"
+	"github.com/fluxpack/fluxpack/internal/source/cache"
 )
 
 // Exit codes.
@@ -28,11 +27,6 @@ const (
 	exitInvalid     = 2
 	exitRemote      = 3
 	exitInterrupted = 130
-)
-
-const (
-	ruleUsage       = "usage"
-	ruleInterrupted = "interrupted"
 )
 
 // app is one invocation.
@@ -82,7 +76,7 @@ func Main() int {
 	a.startCI(root, os.Args[1:])
 	nameAfter(root, os.Args[0])
 	if cmd, err := root.ExecuteContextC(ctx); err != nil {
-		if _, ours := errors.AsType[*diag.Error](err); !ours {
+		if _, ours := errors.AsType[*report.Error](err); !ours {
 			err = usageError(cmd, err)
 		}
 		a.recoverFormat(os.Args[1:])
@@ -95,8 +89,8 @@ func Main() int {
 	return a.exitCode
 }
 
-func usagef(format string, args ...any) *diag.Error {
-	return diag.Errorf(ruleUsage, diag.Place{}, format, args...)
+func usagef(format string, args ...any) *report.Error {
+	return report.Errorf(report.RuleUsage, report.Place{}, format, args...)
 }
 
 // stdoutFailure describes an error in printing a result. It returns nil for nil.
@@ -104,7 +98,7 @@ func stdoutFailure(err error) error {
 	if err == nil {
 		return nil
 	}
-	return diag.CannotWrite("the result to standard output", err, "send it somewhere else")
+	return report.CannotWrite("the result to standard output", err, "send it somewhere else")
 }
 
 func failure(err error) *report.Report {
@@ -121,36 +115,36 @@ func (a *app) finish(ctx context.Context, rep *report.Report, text func(*printer
 		a.explainCancellation(ctx, rep)
 	}
 	rep.Add("", a.cache().Warnings()...)
-	rep.Findings = diag.Tidy(rep.Findings)
+	rep.Findings = report.Tidy(rep.Findings)
 	a.exitCode, a.ci.report = exitCode(rep.Findings), rep
 	a.printFindings(rep.Findings)
 	if err := a.result(rep, text); err != nil {
-		a.printFindings(diag.Findings(err))
+		a.printFindings(report.Findings(err))
 		a.exitCode = exitInvalid
 	}
 }
 
 // explainCancellation replaces the errors of everything that was cut short with their one cause.
 func (a *app) explainCancellation(ctx context.Context, rep *report.Report) {
-	rep.Findings = slices.DeleteFunc(rep.Findings, func(f diag.Finding) bool {
-		return f.Severity == diag.SeverityError && (f.Rule == diag.RuleRemote || f.Rule == diag.RuleOther)
+	rep.Findings = slices.DeleteFunc(rep.Findings, func(f report.Finding) bool {
+		return f.Severity == report.SeverityError && (f.Rule == report.RuleRemote || f.Rule == report.RuleOther)
 	})
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		rep.Fail(diag.Remotef("gave up after %s, while %s", a.timeout, a.progress.current()).
+		rep.Fail(report.Remotef("gave up after %s, while %s", a.timeout, a.progress.current()).
 			Fix("run it again to finish the job, or allow more time with --timeout"))
 		return
 	}
-	rep.Fail(diag.Errorf(ruleInterrupted, diag.Place{}, "interrupted").Fix("run it again to finish the job"))
+	rep.Fail(report.Errorf(report.RuleInterrupted, report.Place{}, "interrupted").Fix("run it again to finish the job"))
 }
 
-func exitCode(findings []diag.Finding) int {
+func exitCode(findings []report.Finding) int {
 	code := exitOK
 	for _, f := range findings {
 		switch {
-		case f.Severity != diag.SeverityError:
-		case f.Rule == ruleInterrupted:
+		case f.Severity != report.SeverityError:
+		case f.Rule == report.RuleInterrupted:
 			return exitInterrupted
-		case f.Rule != diag.RuleRemote:
+		case f.Rule != report.RuleRemote:
 			code = exitInvalid
 		case code == exitOK:
 			code = exitRemote

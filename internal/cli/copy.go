@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/fluxpack/fluxpack/internal/mirror"
+	"github.com/fluxpack/fluxpack/internal/push/mirror"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fluxpack/fluxpack/internal/mirror"
 	"github.com/fluxpack/fluxpack/internal/pipeline"
+	"github.com/fluxpack/fluxpack/internal/push/mirror"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 

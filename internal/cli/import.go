@@ -13,9 +13,9 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/ci"
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/importer"
-	"github.com/fluxpack/fluxpack/internal/limit"
-	"github.com/fluxpack/fluxpack/internal/manifest"
+	"github.com/fluxpack/fluxpack/internal/config/importer"
+	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/kube/manifest"
 )
 
 func (a *app) importCommand() *cobra.Command {

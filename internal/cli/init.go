@@ -13,9 +13,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/ociref"
-	"github.com/fluxpack/fluxpack/internal/scaffold"
+	"github.com/fluxpack/fluxpack/internal/config/scaffold"
+	"github.com/fluxpack/fluxpack/internal/oci/ociref"
+	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
 	"github.com/fluxpack/fluxpack/internal/source/local"
 )
@@ -148,7 +148,7 @@ func writeConfig(file, text string, force bool) error {
 		}
 	}
 	if err != nil {
-		return diag.CannotWrite(file, err, printInstead)
+		return report.CannotWrite(file, err, printInstead)
 	}
 	return nil
 }

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fluxpack/fluxpack/internal/catalog"
-	"github.com/fluxpack/fluxpack/internal/mirror"
-	"github.com/fluxpack/fluxpack/internal/sign"
+	"github.com/fluxpack/fluxpack/internal/artifact/catalog"
+	"github.com/fluxpack/fluxpack/internal/oci/sign"
+	"github.com/fluxpack/fluxpack/internal/push/mirror"
 )
 
 func (a *app) inspectCommand() *cobra.Command {

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/fluxpack/fluxpack/internal/catalog"
+	"github.com/fluxpack/fluxpack/internal/artifact/catalog"
 )
 
 func (a *app) listCommand() *cobra.Command {

@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fluxpack/fluxpack/internal/ci"
-	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -39,7 +38,7 @@ type rendered struct {
 	KustomizePath, KustomizeContent string
 	// PatchPaths maps a name to a file that the kustomization lists and the user writes.
 	PatchPaths map[string]string
-	Warnings   []diag.Finding
+	Warnings   []report.Finding
 }
 
 func (r rendered) flat() map[string]string {
@@ -66,7 +65,7 @@ func (a *app) emit(ctx context.Context, r rendered) error {
 		return nil
 	}
 	a.progress.stop()
-	findings := diag.Tidy(rep.Findings)
+	findings := report.Tidy(rep.Findings)
 	a.printFindings(findings)
 
 	var err error

@@ -12,11 +12,11 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/fluxpack/fluxpack/internal/compose/render"
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/manifest"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube/manifest"
 	"github.com/fluxpack/fluxpack/internal/pipeline"
-	"github.com/fluxpack/fluxpack/internal/render"
-	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
 // The values of --stage.

@@ -5,8 +5,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/render"
+	"github.com/fluxpack/fluxpack/internal/compose/render"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 func TestBootstrapIntoADirectoryThatFluxRefuses(t *testing.T) {
@@ -18,7 +18,7 @@ func TestBootstrapIntoADirectoryThatFluxRefuses(t *testing.T) {
 		t.Fatal(err)
 	}
 	_, err := writeBootstrap(root, render.Bootstrap{Dir: dir})
-	if found := diag.Findings(err); len(found) != 1 || found[0].Rule != ruleUsage || found[0].Remedy == "" {
+	if found := report.Findings(err); len(found) != 1 || found[0].Rule != report.RuleUsage || found[0].Remedy == "" {
 		t.Errorf("got %+v", found)
 	}
 }

@@ -7,15 +7,15 @@ import (
 	"path"
 	"path/filepath"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/manifest"
-	"github.com/fluxpack/fluxpack/internal/output"
-	"github.com/fluxpack/fluxpack/internal/render"
-	"github.com/fluxpack/fluxpack/internal/tree"
+	"github.com/fluxpack/fluxpack/internal/compose/render"
+	"github.com/fluxpack/fluxpack/internal/files/output"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // writeBootstrap writes b's files below root, and leaves every other file alone.
-func writeBootstrap(root string, b render.Bootstrap) ([]diag.Finding, error) {
+func writeBootstrap(root string, b render.Bootstrap) ([]report.Finding, error) {
 	var old []tree.File
 	for _, name := range append(manifest.KustomizationNames(), render.SyncFile) {
 		name = path.Join(b.Dir, name)
@@ -23,7 +23,7 @@ func writeBootstrap(root string, b render.Bootstrap) ([]diag.Finding, error) {
 		if data, err := os.ReadFile(onDisk); err == nil {
 			old = append(old, tree.File{Path: name, Data: data, Origin: tree.Origin{Path: filepath.ToSlash(onDisk)}})
 		} else if !errors.Is(err, fs.ErrNotExist) {
-			return nil, diag.Errorf(diag.RuleOutput, diag.Place{}, "cannot use --dir: %w", err)
+			return nil, report.Errorf(report.RuleOutput, report.Place{}, "cannot use --dir: %w", err)
 		}
 	}
 	existing, err := tree.New(old)
@@ -41,7 +41,7 @@ func writeBootstrap(root string, b render.Bootstrap) ([]diag.Finding, error) {
 }
 
 func dirFailure(err error) error {
-	return diag.Errorf(diag.RuleOutput, diag.Place{}, "cannot write to --dir: %w", err).Fix("%s", diag.WriteRemedy(err, output.OtherDirectory))
+	return report.Errorf(report.RuleOutput, report.Place{}, "cannot write to --dir: %w", err).Fix("%s", report.WriteRemedy(err, output.OtherDirectory))
 }
 
 // replaceFiles writes all of the files in full before it renames the first into dir.

@@ -9,11 +9,11 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/fluxpack/fluxpack/internal/compose/render"
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/release"
-	"github.com/fluxpack/fluxpack/internal/render"
-	"github.com/fluxpack/fluxpack/internal/tree"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/report"
+	"github.com/fluxpack/fluxpack/internal/source/release"
 )
 
 // installFlags are those of `flux install --export`, and where Flux comes from.
@@ -50,11 +50,11 @@ func (f *installFlags) register(flags *pflag.FlagSet) {
 }
 
 // warnings says which flags did less than they seem to.
-func (f *installFlags) warnings() []diag.Finding {
+func (f *installFlags) warnings() []report.Finding {
 	if f.registryCreds == "" {
 		return nil
 	}
-	return []diag.Finding{diag.Warningf(ruleUsage, diag.Place{}, "--registry-creds has no effect: the manifests hold no Secret").
+	return []report.Finding{report.Warningf(report.RuleUsage, report.Place{}, "--registry-creds has no effect: the manifests hold no Secret").
 		Fix("make the image pull secret with fluxpack render secret oci")}
 }
 
@@ -81,7 +81,7 @@ func (a *app) renderComponents(ctx context.Context, b config.Bootstrap) (content
 		Version: b.Version, BaseURL: b.BaseURL, Manifests: b.Manifests, Cache: a.cache(), Offline: a.offline,
 	})
 	if err != nil {
-		return nil, "", diag.Locate(err, b.At)
+		return nil, "", report.Locate(err, b.At)
 	}
 	done()
 	content, err = render.Install(r.Files, r.Version, b)

@@ -11,11 +11,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/fluxpack/fluxpack/internal/compose/render"
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/manifest"
-	"github.com/fluxpack/fluxpack/internal/render"
-	"github.com/fluxpack/fluxpack/internal/sops"
+	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/kube/sops"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // secretFlags name the variables and files that hold a Secret's values. No flag
@@ -129,12 +129,12 @@ func (f *secretFlags) read(name string) (render.Secret, error) {
 
 // jobTokenWarnings knows the job tokens of GitHub Actions, GitLab CI and Azure
 // Pipelines by their prefixes, or by the variables that hold them.
-func jobTokenWarnings(s render.Secret) []diag.Finding {
+func jobTokenWarnings(s render.Secret) []report.Finding {
 	variables := []string{"CI_JOB_TOKEN", "CI_REGISTRY_PASSWORD", "CI_DEPENDENCY_PROXY_PASSWORD", "SYSTEM_ACCESSTOKEN"}
 	for _, value := range []string{s.Password, s.BearerToken} {
 		if strings.HasPrefix(value, "ghs_") || strings.HasPrefix(value, "glcbt-") ||
 			value != "" && slices.ContainsFunc(variables, func(name string) bool { return os.Getenv(name) == value }) {
-			return []diag.Finding{diag.Warningf("job-token", diag.Place{}, "the Secret holds a CI job's token, which stops working when the job ends").
+			return []report.Finding{report.Warningf(report.RuleJobToken, report.Place{}, "the Secret holds a CI job's token, which stops working when the job ends").
 				Fix("give the cluster a credential of its own, such as a read-only deploy token")}
 		}
 	}

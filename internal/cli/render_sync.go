@@ -9,11 +9,11 @@ import (
 	"github.com/spf13/pflag"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/fluxpack/fluxpack/internal/compose/render"
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/limit"
+	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/pipeline"
-	"github.com/fluxpack/fluxpack/internal/render"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // syncFlags are those that `render sync` and `render bootstrap` share.
@@ -115,7 +115,7 @@ azblob://). No config is read.`,
 			return err
 		}
 		r := rendered{Warnings: findings}
-		if diag.HasErrors(findings) {
+		if report.HasErrors(findings) {
 			return a.emit(ctx, r)
 		}
 		dir := path.Join(f.remote.Path, render.NamespaceOf(content))
@@ -144,7 +144,7 @@ azblob://). No config is read.`,
 }
 
 // syncContent renders the objects of --url or of the config. The findings may hold errors.
-func (a *app) syncContent(ctx context.Context, cmd *cobra.Command, names []string, remote render.Remote) ([]byte, []diag.Finding, error) {
+func (a *app) syncContent(ctx context.Context, cmd *cobra.Command, names []string, remote render.Remote) ([]byte, []report.Finding, error) {
 	fromURL, err := usesURL(cmd, names)
 	if err != nil {
 		return nil, nil, err

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // The values of --output.
@@ -103,7 +103,7 @@ func usageError(cmd *cobra.Command, err error) error {
 			names = append(names, sub.Name())
 		}
 	}
-	near := diag.Nearest(typed, names)
+	near := report.Nearest(typed, names)
 	if begun := cmd.SuggestionsFor(typed); near == "" && len(begun) == 1 {
 		near = begun[0]
 	}

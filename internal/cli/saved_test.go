@@ -3,7 +3,7 @@ package cli
 import (
 	"testing"
 
-	"github.com/fluxpack/fluxpack/internal/manifest/manifesttest"
+	"github.com/fluxpack/fluxpack/internal/kube/manifest/manifesttest"
 )
 
 func TestReportAsShellsSaveIt(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 func (a *app) schemaCommand() *cobra.Command {
@@ -51,7 +51,7 @@ func writeSchema(configFile string) (string, error) {
 	}
 	file := filepath.Join(dir, filepath.FromSlash(config.SchemaFile))
 	if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
-		return "", diag.CannotWrite(file, err, printInstead)
+		return "", report.CannotWrite(file, err, printInstead)
 	}
 	return file, writeConfig(file, string(schema), true)
 }

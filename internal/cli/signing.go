@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/fluxpack/fluxpack/internal/oci/sign"
 	"github.com/fluxpack/fluxpack/internal/push"
-	"github.com/fluxpack/fluxpack/internal/sign"
 )
 
 // signingFlags choose who signs what push and promote publish.

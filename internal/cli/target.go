@@ -10,12 +10,12 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/ociref"
-	"github.com/fluxpack/fluxpack/internal/pattern"
+	"github.com/fluxpack/fluxpack/internal/files/pattern"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/pipeline"
+	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source/local"
-	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
 // stdinFile is fixed, so that the same input gives the same digest.
@@ -132,7 +132,7 @@ func (a *app) openPath(f targetFlags, cfg *config.Config, include *config.Includ
 	}
 	info, err := os.Stat(f.path)
 	if err != nil {
-		return nil, diag.Errorf("missing-path", diag.Place{}, "cannot read --path: %w", err).Fix("name a directory, a file, or - for stdin")
+		return nil, report.Errorf(report.RuleMissingPath, report.Place{}, "cannot read --path: %w", err).Fix("name a directory, a file, or - for stdin")
 	}
 	if info.Mode()&os.ModeNamedPipe != 0 {
 		return readStream(f.path, func() ([]byte, error) { return a.limits.ReadFile(f.path) })
@@ -154,7 +154,7 @@ func readStream(name string, read func() ([]byte, error)) (tree.Reader, error) {
 		return nil, usagef("cannot read %s: %w", name, err)
 	}
 	if strings.TrimSpace(string(data)) == "" {
-		return nil, diag.Errorf("empty", diag.Place{}, "%s is empty, and an empty artifact would make Flux prune everything", name).
+		return nil, report.Errorf(report.RuleEmpty, report.Place{}, "%s is empty, and an empty artifact would make Flux prune everything", name).
 			Fix("check the command before the pipe")
 	}
 	return tree.New([]tree.File{{Path: stdinFile, Data: data}})

@@ -11,7 +11,6 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/fluxpack/fluxpack/internal/ci"
-	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -101,7 +100,7 @@ func contents(a *report.Artifact) string {
 
 // printFindings writes tidied findings to stderr. One that recurs in many
 // artifacts, such as a fault in a shared base, is printed once.
-func (a *app) printFindings(findings []diag.Finding) {
+func (a *app) printFindings(findings []report.Finding) {
 	a.ci.findings = append(a.ci.findings, findings...)
 	p := newPrinter(a.stderr)
 	for len(findings) > 0 {
@@ -111,8 +110,8 @@ func (a *app) printFindings(findings []diag.Finding) {
 		}
 		findings = findings[n:]
 
-		style, where, tag := yellow, "", f.Rule
-		if f.Severity == diag.SeverityError {
+		style, where, tag := yellow, "", string(f.Rule)
+		if f.Severity == report.SeverityError {
 			style = red
 		}
 		if f.File != "" {
@@ -132,13 +131,13 @@ func (a *app) printFindings(findings []diag.Finding) {
 	_ = p.flush() // there is nowhere left to report a broken stderr
 }
 
-func sameProblem(a, b diag.Finding) bool {
+func sameProblem(a, b report.Finding) bool {
 	a.Artifact = b.Artifact
 	return a == b
 }
 
 // localPlace gives a file on this machine its path from the working directory.
-func (a *app) localPlace(at diag.Place) diag.Place {
+func (a *app) localPlace(at report.Place) report.Place {
 	dir, local := a.sourceDirs[at.Source]
 	if !local || filepath.IsAbs(at.File) {
 		return at

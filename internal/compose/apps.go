@@ -6,9 +6,9 @@ import (
 	"path"
 	"slices"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/manifest"
-	"github.com/fluxpack/fluxpack/internal/tree"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // apps is what splits learned about where an artifact's apps are.
@@ -44,7 +44,7 @@ func (a *apps) add(other apps) {
 // dirs returns the app directories in t, sorted: those that a split made, the
 // topmost kustomizations that stand alone, and the topmost directories of plain
 // manifests. It warns about each manifest that is left beside them.
-func (a *apps) dirs(t *tree.Tree, known kustomizations) ([]string, []diag.Finding) {
+func (a *apps) dirs(t *tree.Tree, known kustomizations) ([]string, []report.Finding) {
 	found := map[string]bool{}
 	addTopmost := func(dirs []string) {
 		slices.SortFunc(dirs, func(a, b string) int { return cmp.Compare(depth(a), depth(b)) })
@@ -95,10 +95,10 @@ func (a *apps) dirs(t *tree.Tree, known kustomizations) ([]string, []diag.Findin
 	}
 	addTopmost(plain)
 
-	var warnings []diag.Finding
+	var warnings []report.Finding
 	for _, f := range loose {
 		if _, covered := nearestIn(found, f.Path); !covered && len(found) > 0 {
-			warnings = append(warnings, diag.Warningf(ruleUnreached, placeOf(f.Origin), "split leaves %s outside every app directory, so no path applies it", f.Path).
+			warnings = append(warnings, report.Warningf(report.RuleUnreached, placeOf(f.Origin), "split leaves %s outside every app directory, so no path applies it", f.Path).
 				Fix("move it into a directory, make split.from match it, or list the directories under paths"))
 		}
 	}

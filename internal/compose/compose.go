@@ -15,33 +15,11 @@ import (
 	"slices"
 
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/ignore"
-	"github.com/fluxpack/fluxpack/internal/limit"
-	"github.com/fluxpack/fluxpack/internal/pattern"
-	"github.com/fluxpack/fluxpack/internal/tree"
-)
-
-// The rules of this package's findings.
-const (
-	ruleArchive     = "archive"
-	ruleConfig      = config.Rule
-	ruleConflict    = "conflict"
-	ruleEmpty       = "empty"
-	ruleEncoding    = "encoding"
-	ruleFileName    = "file-name"
-	ruleGitIgnored  = "git-ignored"
-	ruleLFSPointer  = "lfs-pointer"
-	ruleMissingPath = "missing-path"
-	ruleNestedPath  = "nested-path"
-	ruleReference   = "reference"
-	ruleSkippedFile = "skipped-file"
-	ruleSplit       = "split"
-	ruleSymlink     = "symlink"
-	ruleUnreached   = "unreached"
-	ruleUnreadable  = "unreadable"
-	ruleUnsupported = "unsupported-file"
-	ruleVendor      = "vendor"
+	"github.com/fluxpack/fluxpack/internal/files/ignore"
+	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/files/pattern"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // Result is a composed artifact.
@@ -56,7 +34,7 @@ type Result struct {
 	Hidden map[string]ignore.Rule
 	// Vendored is the remotes that were copied in, sorted by name.
 	Vendored []Pin
-	Warnings []diag.Finding
+	Warnings []report.Finding
 	// Limits are those that it was composed under, and is checked under.
 	Limits limit.Limits
 }
@@ -79,7 +57,7 @@ type part struct {
 	apps   apps
 	// overlay is nil for other kinds of include.
 	overlay  *overlay
-	warnings []diag.Finding
+	warnings []report.Finding
 }
 
 // Compose builds the tree of a. The source named "" is the config's directory.
@@ -117,9 +95,9 @@ func (c *composer) compose() (*Result, error) {
 		}
 		p, err := c.include(inc)
 		if err == nil {
-			err = diag.Locate(laid.add(p.files, inc.OnConflict), inc.Of("toPath"))
+			err = report.Locate(laid.add(p.files, inc.OnConflict), inc.Of("toPath"))
 		}
-		if diag.IsLimit(err) {
+		if report.IsLimit(err) {
 			return nil, err
 		}
 		if err != nil {
@@ -145,7 +123,7 @@ func (c *composer) compose() (*Result, error) {
 	}
 	converted, err := laid.convertUTF16()
 	if err != nil {
-		return nil, diag.Locate(err, a.Of("include"))
+		return nil, report.Locate(err, a.Of("include"))
 	}
 	r.Warnings = append(r.Warnings, converted...)
 	if inc := a.Bootstrap(); inc != nil {
@@ -154,13 +132,13 @@ func (c *composer) compose() (*Result, error) {
 		}
 	}
 	if len(laid.files) == 0 && !a.Check.AllowEmpty {
-		return nil, diag.Errorf(ruleEmpty, a.Of("include"), "the artifact holds no files, so Flux would prune all that it applied from it").
+		return nil, report.Errorf(report.RuleEmpty, a.Of("include"), "the artifact holds no files, so Flux would prune all that it applied from it").
 			Fix("correct the includes, or set check.allowEmpty if that is meant")
 	}
 	maps.DeleteFunc(r.Hidden, func(name string, _ ignore.Rule) bool { return laid.has(name) })
 
 	if r.Files, err = tree.New(slices.Collect(maps.Values(laid.files))); err != nil {
-		return nil, diag.Errorf(ruleFileName, a.Of("include"), "%w", err)
+		return nil, report.Errorf(report.RuleFileName, a.Of("include"), "%w", err)
 	}
 	if err := r.findPaths(a, found, overlays); err != nil {
 		return nil, err
@@ -171,9 +149,9 @@ func (c *composer) compose() (*Result, error) {
 		return nil, err
 	}
 	if r.Files, err = ignore.Keep(r.Files); err != nil {
-		return nil, diag.Errorf(ruleFileName, a.Of("include"), "%w", err).Fix("rename the file, or ignore it")
+		return nil, report.Errorf(report.RuleFileName, a.Of("include"), "%w", err).Fix("rename the file, or ignore it")
 	}
-	r.Warnings = diag.Tidy(slices.Concat(r.Warnings, lfsPointers(r.Files), decomposedNames(r.Files)))
+	r.Warnings = report.Tidy(slices.Concat(r.Warnings, lfsPointers(r.Files), decomposedNames(r.Files)))
 	return r, nil
 }
 
@@ -184,22 +162,22 @@ func (c *composer) include(inc config.Include) (*part, error) {
 	}
 	src, ok := c.sources[inc.Source]
 	if !ok {
-		return nil, diag.Errorf(ruleConfig, inc.Of("source"), "there is no source named %q", inc.Source)
+		return nil, report.Errorf(report.RuleConfig, inc.Of("source"), "there is no source named %q", inc.Source)
 	}
 	if inc.Overlay != "" {
 		return c.includeOverlay(inc, src)
 	}
 	p, err := gather(src, inc, c.artifact.Check.AllowEmpty)
 	if err != nil {
-		return nil, diag.Locate(err, inc.Of("fromPath"))
+		return nil, report.Locate(err, inc.Of("fromPath"))
 	}
 	inc.ToPath = path.Clean(inc.ToPath)
 	if err := p.moveTo(inc.ToPath); err != nil {
-		return nil, diag.Locate(err, inc.Of("fromPath"))
+		return nil, report.Locate(err, inc.Of("fromPath"))
 	}
 	if inc.Split.Enabled && len(p.files) > 0 {
 		if err := p.split(inc, c.stay, c.laid.limits); err != nil {
-			return nil, diag.Locate(err, inc.Of("split"))
+			return nil, report.Locate(err, inc.Of("split"))
 		}
 	}
 	return p, nil
@@ -207,13 +185,13 @@ func (c *composer) include(inc config.Include) (*part, error) {
 
 func (p *part) moveTo(dir string) error {
 	if err := checkDestination(dir); err != nil && dir != "." {
-		return diag.Errorf(ruleFileName, diag.Place{}, "toPath cannot be %q: %w", dir, err).Fix("choose another directory")
+		return report.Errorf(report.RuleFileName, report.Place{}, "toPath cannot be %q: %w", dir, err).Fix("choose another directory")
 	}
 	var errs []error
 	for i, f := range p.files {
 		p.files[i].Path = path.Join(dir, f.Path)
 		if err := checkDestination(p.files[i].Path); err != nil {
-			errs = append(errs, diag.Errorf(ruleFileName, diag.Place{}, "%q cannot ship: %w", f.Origin.String(), err).Fix("rename it, or ignore it"))
+			errs = append(errs, report.Errorf(report.RuleFileName, report.Place{}, "%q cannot ship: %w", f.Origin.String(), err).Fix("rename it, or ignore it"))
 		}
 	}
 	for i, h := range p.hidden {
@@ -232,5 +210,5 @@ func joinErrors(errs []error) error {
 
 // isFatal tells a failure of the run from a problem with one file. No ignore rule excuses it.
 func isFatal(err error) bool {
-	return diag.IsRemote(err) || diag.IsLimit(err) || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
+	return report.IsRemote(err) || report.IsLimit(err) || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
 }

@@ -6,11 +6,11 @@ import (
 	"path"
 	"slices"
 
-	"github.com/fluxpack/fluxpack/internal/archive"
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/ignore"
-	"github.com/fluxpack/fluxpack/internal/pattern"
+	"github.com/fluxpack/fluxpack/internal/files/archive"
+	"github.com/fluxpack/fluxpack/internal/files/ignore"
+	"github.com/fluxpack/fluxpack/internal/files/pattern"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // Matches returns the captures of each path in src that each.Match selects, in
@@ -20,13 +20,13 @@ func Matches(src *Source, each config.Each) ([]pattern.Captures, error) {
 	at := each.Of("match")
 	glob, err := pattern.Parse(each.Match)
 	if err != nil {
-		return nil, diag.Errorf(ruleConfig, at, "each: %w", err)
+		return nil, report.Errorf(report.RuleConfig, at, "each: %w", err)
 	}
 	m := matcher{src: src, glob: glob, wantArchives: archive.IsArchive(each.Match), found: map[string]pattern.Captures{}}
 	for _, text := range each.Exclude {
 		exclude, err := pattern.Parse(text)
 		if err != nil {
-			return nil, diag.Errorf(ruleConfig, each.Of("exclude"), "exclude: %w", err)
+			return nil, report.Errorf(report.RuleConfig, each.Of("exclude"), "exclude: %w", err)
 		}
 		m.exclude = append(m.exclude, exclude)
 	}
@@ -34,15 +34,15 @@ func Matches(src *Source, each config.Each) ([]pattern.Captures, error) {
 	asked := fmt.Sprintf("each %q", each.Match)
 	root, err := src.lookup(glob.Prefix())
 	if err != nil {
-		return nil, hintAtForms(diag.Locate(src.explainLookup(asked, err), at))
+		return nil, hintAtForms(report.Locate(src.explainLookup(asked, err), at))
 	}
 	outer, err := src.scope(root.parent)
 	if err != nil {
-		return nil, diag.Locate(err, at)
+		return nil, report.Locate(err, at)
 	}
 	m.visit(root, outer.rules)
 	if err := joinErrors(append(m.errs, m.linked.err(src), src.listed.Take(0))); err != nil {
-		return nil, diag.Locate(err, at)
+		return nil, report.Locate(err, at)
 	}
 	if len(m.found) == 0 {
 		return nil, hintAtForms(m.noMatch(asked, at))
@@ -148,16 +148,16 @@ func (m *matcher) isExcluded(n *node) bool {
 	return false
 }
 
-func (m *matcher) noMatch(asked string, at diag.Place) error {
+func (m *matcher) noMatch(asked string, at report.Place) error {
 	switch {
 	case len(m.hidden) > 0:
 		first := m.hidden[0]
-		return diag.Errorf(ruleMissingPath, at, "%s matches only ignored paths in %s: %s is hidden by %s", asked, m.src, first.path, first.rule).
+		return report.Errorf(report.RuleMissingPath, at, "%s matches only ignored paths in %s: %s is hidden by %s", asked, m.src, first.path, first.rule).
 			Fix("remove that rule, or add %q to the source's %s", negation(first.path), ignore.FileName)
 	case m.excluded:
-		return diag.Errorf(ruleMissingPath, at, "%s matches nothing in %s that exclude leaves", asked, m.src).
+		return report.Errorf(report.RuleMissingPath, at, "%s matches nothing in %s that exclude leaves", asked, m.src).
 			Fix("narrow exclude, or remove the artifact")
 	}
-	return diag.Errorf(ruleMissingPath, at, "%s matches nothing in %s", asked, m.src).
+	return report.Errorf(report.RuleMissingPath, at, "%s matches nothing in %s", asked, m.src).
 		Fix("correct the pattern: it starts at the source's root, and a trailing / matches directories only")
 }

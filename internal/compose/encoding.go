@@ -8,16 +8,16 @@ import (
 	"slices"
 
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/limit"
-	"github.com/fluxpack/fluxpack/internal/manifest"
-	"github.com/fluxpack/fluxpack/internal/tree"
+	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // convertUTF16 turns the UTF-16 manifests of all includes into UTF-8. Only the
 // whole tree tells which files those are: a split may rename one, and the
 // kustomization that reads it may come from another include.
-func (l *layout) convertUTF16() ([]diag.Finding, error) {
+func (l *layout) convertUTF16() ([]report.Finding, error) {
 	wide := &part{}
 	for _, f := range l.files {
 		if manifest.IsUTF16(f.Data) {
@@ -82,10 +82,10 @@ func (p *part) convert(i int) error {
 	}
 	data, err := manifest.ToUTF8(f.Data)
 	if err != nil {
-		return diag.Locate(encodingError(f.Origin, err), placeOf(f.Origin))
+		return report.Locate(encodingError(f.Origin, err), placeOf(f.Origin))
 	}
 	f.Data = data
-	p.warnings = append(p.warnings, diag.Warningf(ruleEncoding, placeOf(f.Origin),
+	p.warnings = append(p.warnings, report.Warningf(report.RuleEncoding, placeOf(f.Origin),
 		"this file is UTF-16, of which Flux applies the first document at most; it ships as UTF-8").Fix("save it as UTF-8"))
 	return nil
 }
@@ -101,5 +101,5 @@ func sameContent(a, b tree.File) bool {
 }
 
 func encodingError(file tree.Origin, cause error) error {
-	return diag.Errorf(ruleEncoding, diag.Place{}, "cannot read %s: %w", file, cause).Fix("save it as UTF-8")
+	return report.Errorf(report.RuleEncoding, report.Place{}, "cannot read %s: %w", file, cause).Fix("save it as UTF-8")
 }

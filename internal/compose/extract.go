@@ -5,9 +5,9 @@ import (
 	"errors"
 	"path"
 
-	"github.com/fluxpack/fluxpack/internal/archive"
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/tree"
+	"github.com/fluxpack/fluxpack/internal/files/archive"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // extract fills p with the contents of the gathered archives. Each is filtered
@@ -25,9 +25,9 @@ func (g *gatherer) extract(p *part) error {
 			}
 			errs = append(errs, err)
 		case n == g.root:
-			return diag.Errorf(ruleArchive, g.inc.Of("extract"), "%s is not a .tar.gz, .tgz or .zip file", g.asked).Fix("remove extract")
+			return report.Errorf(report.RuleArchive, g.inc.Of("extract"), "%s is not a .tar.gz, .tgz or .zip file", g.asked).Fix("remove extract")
 		default:
-			g.warnings = append(g.warnings, diag.Warningf(ruleSkippedFile, g.src.place(n.real),
+			g.warnings = append(g.warnings, report.Warningf(report.RuleSkippedFile, g.src.place(n.real),
 				"this file is left out: its include has extract, and it is no archive").
 				Fix("narrow fromPath to the archives, and take other files with an include of their own"))
 		}
@@ -51,7 +51,7 @@ func (g *gatherer) extractOne(p *part, n *node) error {
 	g.hidden = append(g.hidden, w.hidden...)
 	g.warnings = append(g.warnings, w.warnings...)
 	if len(w.files) == 0 {
-		g.warnings = append(g.warnings, diag.Warningf(ruleSkippedFile, g.src.place(n.real), "this archive holds no file that ships"))
+		g.warnings = append(g.warnings, report.Warningf(report.RuleSkippedFile, g.src.place(n.real), "this archive holds no file that ships"))
 	}
 	return err
 }
@@ -66,7 +66,7 @@ func (s *Source) unpack(name string) (*Source, error) {
 		}
 		index, err := s.unpackWithinLimits(data)
 		if err != nil {
-			return nil, diag.Errorf(ruleArchive, diag.Place{}, "cannot extract %s: %w", s.origin(name), err).Fix("replace the archive, or ignore it")
+			return nil, report.Errorf(report.RuleArchive, report.Place{}, "cannot extract %s: %w", s.origin(name), err).Fix("replace the archive, or ignore it")
 		}
 		inner := NewSource(index, SourceOptions{Name: s.opts.Name, Revision: s.opts.Revision, Limits: s.opts.Limits})
 		inner.archive = path.Join(s.archive, name)

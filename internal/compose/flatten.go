@@ -1,9 +1,9 @@
 package compose
 
 import (
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/limit"
-	"github.com/fluxpack/fluxpack/internal/tree"
+	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // Flatten returns everything in files, empty directories included, with nothing
@@ -27,7 +27,7 @@ func Flatten(files tree.Reader, limits limit.Limits) (*tree.Tree, error) {
 	}
 	flat, err := tree.New(all, w.dirs...)
 	if err != nil {
-		return nil, diag.Errorf(ruleFileName, diag.Place{}, "%w", err).Fix("rename it where the artifact is built, and publish that again")
+		return nil, report.Errorf(report.RuleFileName, report.Place{}, "%w", err).Fix("rename it where the artifact is built, and publish that again")
 	}
 	return flat, nil
 }

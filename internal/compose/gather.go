@@ -8,10 +8,10 @@ import (
 	"strings"
 
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/ignore"
-	"github.com/fluxpack/fluxpack/internal/pattern"
-	"github.com/fluxpack/fluxpack/internal/tree"
+	"github.com/fluxpack/fluxpack/internal/files/ignore"
+	"github.com/fluxpack/fluxpack/internal/files/pattern"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // gatherer takes the files of a fromPath include from its source.
@@ -30,14 +30,14 @@ func gather(src *Source, inc config.Include, allowEmpty bool) (*part, error) {
 	fromPath := cmp.Or(inc.FromPath, ".")
 	from, err := pattern.Parse(fromPath)
 	if err != nil {
-		return nil, diag.Errorf(ruleConfig, diag.Place{}, "fromPath: %w", err)
+		return nil, report.Errorf(report.RuleConfig, report.Place{}, "fromPath: %w", err)
 	}
 	g := gatherer{walker: walker{src: src, wantArchives: inc.Extract}, inc: inc, asked: fmt.Sprintf("fromPath %q", fromPath)}
 	if _, literal := from.Literal(); !literal {
 		g.glob = from
 	}
 	// The zero place would pass the rules off as Flux's own.
-	g.extra, g.warnings = ignore.Parse(inc.Ignore, cmp.Or(inc.Of("ignore"), diag.Place{File: "the command line"}))
+	g.extra, g.warnings = ignore.Parse(inc.Ignore, cmp.Or(inc.Of("ignore"), report.Place{File: "the command line"}))
 	g.used = make([]bool, len(g.extra))
 
 	g.root, err = src.lookup(from.Prefix())
@@ -49,7 +49,7 @@ func gather(src *Source, inc config.Include, allowEmpty bool) (*part, error) {
 	}
 	if g.base = g.root.path; !g.root.isDir() {
 		if from.DirOnly() && g.glob == nil {
-			return nil, diag.Errorf(ruleMissingPath, diag.Place{}, "%s asks for a directory, but is a file in %s", g.asked, src).
+			return nil, report.Errorf(report.RuleMissingPath, report.Place{}, "%s asks for a directory, but is a file in %s", g.asked, src).
 				Fix("remove the trailing /")
 		}
 		g.base = path.Dir(g.base)
@@ -88,14 +88,14 @@ func (g *gatherer) rename(p *part) error {
 	case g.inc.As == "":
 		return nil
 	case g.glob == nil && g.root.isDir():
-		return diag.Errorf(ruleConfig, at, "as renames a single file, but %s is a directory", g.asked).
+		return report.Errorf(report.RuleConfig, at, "as renames a single file, but %s is a directory", g.asked).
 			Fix("name one file in fromPath, or use toPath to rename the directory")
 	case len(p.files) > 1:
-		return diag.Errorf(ruleConfig, at, "as renames a single file, but %s gives %d, such as %s and %s",
+		return report.Errorf(report.RuleConfig, at, "as renames a single file, but %s gives %d, such as %s and %s",
 			g.asked, len(p.files), p.files[0].Origin, p.files[1].Origin).Fix("name one file in fromPath, or remove as")
 	}
 	if err := checkDestination(g.inc.As); err != nil {
-		return diag.Errorf(ruleFileName, at, "as cannot be %q: %w", g.inc.As, err).Fix("choose another name")
+		return report.Errorf(report.RuleFileName, at, "as cannot be %q: %w", g.inc.As, err).Fix("choose another name")
 	}
 	p.files[0].Path, p.hidden = g.inc.As, nil
 	return nil
@@ -104,13 +104,13 @@ func (g *gatherer) rename(p *part) error {
 // noFiles explains an include that gave nothing, unless that was allowed.
 func (g *gatherer) noFiles(allowEmpty bool) error {
 	const orOptional = "or set optional: true if it may give nothing"
-	var nowhere diag.Place
+	var nowhere report.Place
 	switch {
 	case len(g.hidden) > 0:
 		first := g.hidden[0]
-		err := diag.Errorf(ruleMissingPath, nowhere, "every file of %s in %s is ignored: %s is hidden by %s", g.asked, g.src, first.path, first.rule)
+		err := report.Errorf(report.RuleMissingPath, nowhere, "every file of %s in %s is ignored: %s is hidden by %s", g.asked, g.src, first.path, first.rule)
 		if first.path == g.root.path {
-			err = diag.Errorf(ruleMissingPath, nowhere, "%s in %s is hidden by %s", g.asked, g.src, first.rule)
+			err = report.Errorf(report.RuleMissingPath, nowhere, "%s in %s is hidden by %s", g.asked, g.src, first.rule)
 		}
 		if rules, _ := g.rules(g.root.parent); g.root.isDir() {
 			if _, whole := rules.Hides(g.root.path, true); whole {
@@ -121,20 +121,20 @@ func (g *gatherer) noFiles(allowEmpty bool) error {
 		if !g.inc.Optional {
 			return err
 		}
-		g.warnings = append(g.warnings, diag.Warningf(ruleSkippedFile, g.inc.Of("fromPath"), "%s", err.Message).Fix("%s", err.Remedy))
+		g.warnings = append(g.warnings, report.Warningf(report.RuleSkippedFile, g.inc.Of("fromPath"), "%s", err.Message).Fix("%s", err.Remedy))
 		return nil
 	case g.inc.Optional:
 		return nil
 	case g.inc.Extract:
-		return diag.Errorf(ruleMissingPath, nowhere, "%s matches no archive with files in %s", g.asked, g.src).
+		return report.Errorf(report.RuleMissingPath, nowhere, "%s matches no archive with files in %s", g.asked, g.src).
 			Fix("name a .tar.gz, .tgz or .zip file, remove extract, %s", orOptional)
 	case g.glob != nil:
-		return diag.Errorf(ruleMissingPath, nowhere, "%s matches no file in %s", g.asked, g.src).
+		return report.Errorf(report.RuleMissingPath, nowhere, "%s matches no file in %s", g.asked, g.src).
 			Fix("correct the pattern, which starts at the source's root, %s", orOptional)
 	case allowEmpty:
 		return nil
 	}
-	return diag.Errorf(ruleEmpty, nowhere, "%s in %s holds no file that can ship", g.asked, g.src).
+	return report.Errorf(report.RuleEmpty, nowhere, "%s in %s holds no file that can ship", g.asked, g.src).
 		Fix("add the files, %s", orOptional)
 }
 
@@ -147,7 +147,7 @@ func (g *gatherer) warnUnusedRules() {
 		if g.used[i] {
 			continue
 		}
-		warning := diag.Warningf(ignore.RulePattern, g.inc.Of("ignore"), "the ignore pattern %q matches nothing in fromPath", m.Pattern).
+		warning := report.Warningf(report.RuleIgnorePattern, g.inc.Of("ignore"), "the ignore pattern %q matches nothing in fromPath", m.Pattern).
 			Fix("remove it, or correct it: patterns start at the source's root, not at fromPath")
 		if rebased := g.rebase(m.Pattern); rebased != "" {
 			warning = warning.Fix("write %q: patterns start at the source's root, not at fromPath", rebased)
@@ -190,7 +190,7 @@ func (g *gatherer) warnGitIgnored() {
 		// A link that is the whole fromPath does not vouch for the file behind it.
 		vouched := whole && tree.Within(g.root.real, n.real) && (g.root.isDir() || !g.root.isLink())
 		if !vouched && ignored(n.real, false) {
-			g.warnings = append(g.warnings, diag.Warningf(ruleGitIgnored, g.src.place(n.real), "Git ignores this file, but it ships").
+			g.warnings = append(g.warnings, report.Warningf(report.RuleGitIgnored, g.src.place(n.real), "Git ignores this file, but it ships").
 				Fix("add it to %s or to the include's ignore list, unless it belongs in the artifact", ignore.FileName))
 		}
 	}

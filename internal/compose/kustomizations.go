@@ -5,10 +5,10 @@ import (
 	"path"
 	"slices"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/limit"
-	"github.com/fluxpack/fluxpack/internal/manifest"
-	"github.com/fluxpack/fluxpack/internal/tree"
+	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // kustomizations is what the kustomizations among some files say about the rest.
@@ -30,7 +30,7 @@ func readKustomizations(files iter.Seq[tree.File], limits limit.Limits) kustomiz
 		k, err := manifest.ParseKustomization(f.Data, limits)
 		if err != nil {
 			known.unreadable = append(known.unreadable,
-				diag.Errorf(ruleSplit, diag.Place{}, "cannot tell which files %s refers to: %w", f.Origin, err).
+				report.Errorf(report.RuleSplit, report.Place{}, "cannot tell which files %s refers to: %w", f.Origin, err).
 					Fix("%s", manifest.RemedyFor(err, "mend the kustomization")))
 		}
 		known.dirs[dir] = k
@@ -68,7 +68,7 @@ func (k kustomizations) refer(dir string, refs []manifest.Reference) {
 
 // refused returns the error of the first one that is past a limit, or nil.
 func (k kustomizations) refused() error {
-	if i := slices.IndexFunc(k.unreadable, diag.IsLimit); i >= 0 {
+	if i := slices.IndexFunc(k.unreadable, report.IsLimit); i >= 0 {
 		return k.unreadable[i]
 	}
 	return nil

@@ -7,10 +7,10 @@ import (
 	"slices"
 
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/limit"
-	"github.com/fluxpack/fluxpack/internal/manifest"
-	"github.com/fluxpack/fluxpack/internal/tree"
+	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // layout is an artifact's tree while includes are laid over one another.
@@ -57,7 +57,7 @@ func (l *layout) add(files []tree.File, policy config.Conflict) error {
 				l.put(merged)
 			}
 		default:
-			errs = append(errs, diag.Errorf(ruleConflict, diag.Place{}, "two different files land on %s: %s and %s", f.Path, earlier[0].Origin, f.Origin).
+			errs = append(errs, report.Errorf(report.RuleConflict, report.Place{}, "two different files land on %s: %s and %s", f.Path, earlier[0].Origin, f.Origin).
 				Fix("change toPath, ignore one of them, or set onConflict to overwrite, keep or merge"))
 		}
 	}
@@ -108,14 +108,14 @@ func kindConflict(at string, file, inDir tree.File) error {
 	if file.Path != at {
 		file, inDir = inDir, file
 	}
-	return diag.Errorf(ruleConflict, diag.Place{}, "%s is both a file, from %s, and a directory, from %s", at, file.Origin, inDir.Origin).
+	return report.Errorf(report.RuleConflict, report.Place{}, "%s is both a file, from %s, and a directory, from %s", at, file.Origin, inDir.Origin).
 		Fix("change toPath, ignore one of them, or set onConflict to overwrite or keep")
 }
 
 // merge returns over with the values of base beneath its own.
 func merge(base, over tree.File, limits limit.Limits) (tree.File, error) {
 	fail := func(cause error) (tree.File, error) {
-		return tree.File{}, diag.Errorf(ruleConflict, diag.Place{}, "cannot merge %s into %s at %s: %w", over.Origin, base.Origin, over.Path, cause).
+		return tree.File{}, report.Errorf(report.RuleConflict, report.Place{}, "cannot merge %s into %s at %s: %w", over.Origin, base.Origin, over.Path, cause).
 			Fix("%s", manifest.RemedyFor(cause, "merge takes plain, single-document YAML maps: set onConflict to overwrite or keep, or give one file another path"))
 	}
 	if !manifest.IsYAML(over.Path) {

@@ -4,8 +4,8 @@ import (
 	"testing"
 
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/limit"
-	"github.com/fluxpack/fluxpack/internal/tree"
+	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
 )
 
 func TestAnOverwrittenDirectoryNoLongerCounts(t *testing.T) {

@@ -3,8 +3,8 @@ package compose
 import (
 	"regexp"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/tree"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // maxPointerSize is the bound that the Git LFS specification sets.
@@ -14,11 +14,11 @@ var pointerRE = regexp.MustCompile(`\Aversion https://(git-lfs|hawser)\.github\.
 
 // lfsPointers warns of each file that only stands for content in Git LFS. Such
 // a file may come from any kind of source: a checkout without LFS leaves them.
-func lfsPointers(files *tree.Tree) []diag.Finding {
-	var warnings []diag.Finding
+func lfsPointers(files *tree.Tree) []report.Finding {
+	var warnings []report.Finding
 	for f := range files.Files() {
 		if len(f.Data) < maxPointerSize && pointerRE.Match(f.Data) {
-			warnings = append(warnings, diag.Warningf(ruleLFSPointer, placeOf(f.Origin), "this file is a Git LFS pointer, which ships in place of its content").
+			warnings = append(warnings, report.Warningf(report.RuleLFSPointer, placeOf(f.Origin), "this file is a Git LFS pointer, which ships in place of its content").
 				Fix("run git lfs pull in a checkout and include that as a path, store the file outside LFS, or ignore it"))
 		}
 	}

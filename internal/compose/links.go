@@ -6,8 +6,8 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/tree"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // maxHops is how many links one path may pass through, as on Linux.
@@ -95,5 +95,5 @@ func (s *Source) linkError(name string, cause error) error {
 	if err != nil {
 		return err
 	}
-	return diag.Errorf(ruleSymlink, diag.Place{}, "cannot follow the link %s to %q: %w", s.origin(name), target, cause).Fix("%s", remedy)
+	return report.Errorf(report.RuleSymlink, report.Place{}, "cannot follow the link %s to %q: %w", s.origin(name), target, cause).Fix("%s", remedy)
 }

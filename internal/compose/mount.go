@@ -6,10 +6,10 @@ import (
 	"path"
 	"slices"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/ignore"
-	"github.com/fluxpack/fluxpack/internal/manifest"
-	"github.com/fluxpack/fluxpack/internal/tree"
+	"github.com/fluxpack/fluxpack/internal/files/ignore"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 var errNoKustomization = errors.New("holds no kustomization")
@@ -29,7 +29,7 @@ type mount struct {
 	taken map[string]tree.File
 	// kustomized has the directories, in the artifact, of the kustomizations among them.
 	kustomized map[string]bool
-	warnings   []diag.Finding
+	warnings   []report.Finding
 }
 
 func newMount(src *Source, root string) *mount {
@@ -38,22 +38,22 @@ func newMount(src *Source, root string) *mount {
 
 // lookup finds what belongs at a path of the artifact.
 func (m *mount) lookup(target string) (*node, error) {
-	var nowhere diag.Place
+	var nowhere report.Place
 	switch {
 	case m.remote && tree.Escapes(target):
-		return nil, diag.Errorf(ruleReference, nowhere, "it lies outside the repository").Fix("use a version of the base that stays inside its repository")
+		return nil, report.Errorf(report.RuleReference, nowhere, "it lies outside the repository").Fix("use a version of the base that stays inside its repository")
 	case path.IsAbs(target):
-		return nil, diag.Errorf(ruleReference, nowhere, "it is an absolute path").Fix("write it relative to the kustomization")
+		return nil, report.Errorf(report.RuleReference, nowhere, "it is an absolute path").Fix("write it relative to the kustomization")
 	case tree.Escapes(target):
-		return nil, diag.Errorf(ruleReference, nowhere, "it lies outside the artifact").
+		return nil, report.Errorf(report.RuleReference, nowhere, "it lies outside the artifact").
 			Fix("take the overlay from a source whose root holds both, or set toPath and let an earlier include supply it")
 	case !tree.Within(m.root, target):
-		return nil, diag.Errorf(ruleReference, nowhere, "it lies outside %s, and no earlier include supplies %s", m.src, target).
+		return nil, report.Errorf(report.RuleReference, nowhere, "it lies outside %s, and no earlier include supplies %s", m.src, target).
 			Fix("add an include for it before the overlay")
 	}
 	n, err := m.src.lookup(tree.Rel(m.root, target))
 	if absent, ok := err.(*absentError); ok && !m.remote && m.src.nearest(absent) == "" { //nolint:errorlint // as in explainLookup
-		return nil, diag.Errorf(ruleMissingPath, nowhere, "it is not in %s: %w", m.src, err).
+		return nil, report.Errorf(report.RuleMissingPath, nowhere, "it is not in %s: %w", m.src, err).
 			Fix("correct the path, or add an include that supplies %s before the overlay", target)
 	}
 	if err != nil {
@@ -78,7 +78,7 @@ func (m *mount) takeKustomizations(dir *node) ([]tree.File, error) {
 		files = append(files, f)
 	}
 	if len(files) == 0 {
-		return nil, diag.Errorf(ruleMissingPath, diag.Place{}, "%s in %s %w", dir.path, m.src, errNoKustomization).
+		return nil, report.Errorf(report.RuleMissingPath, report.Place{}, "%s in %s %w", dir.path, m.src, errNoKustomization).
 			Fix("add a kustomization.yaml there, or name its files one by one")
 	}
 	m.kustomized[path.Join(m.root, dir.path)] = true
@@ -97,7 +97,7 @@ func (m *mount) take(n *node) (tree.File, error) {
 		}
 		m.warnings = append(m.warnings, scope.warnings...)
 		if rule, hidden := hides(scope.rules, n, false); hidden && !rule.IsDefault() {
-			return tree.File{}, diag.Errorf(ruleMissingPath, diag.Place{}, "%s is hidden by %s", n.path, rule).
+			return tree.File{}, report.Errorf(report.RuleMissingPath, report.Place{}, "%s is hidden by %s", n.path, rule).
 				Fix("remove that rule, or bring the file back with a !pattern in that %s", ignore.FileName)
 		}
 	}
@@ -109,7 +109,7 @@ func (m *mount) take(n *node) (tree.File, error) {
 		return tree.File{}, err
 	}
 	if ignored := m.src.opts.GitIgnored; ignored != nil && ignored(n.real, false) && (m.generated == "" || !tree.Within(m.generated, n.real)) {
-		m.warnings = append(m.warnings, diag.Warningf(ruleGitIgnored, m.src.place(n.real), "Git ignores this file, but it ships").
+		m.warnings = append(m.warnings, report.Warningf(report.RuleGitIgnored, m.src.place(n.real), "Git ignores this file, but it ships").
 			Fix("remove the kustomization's reference to it, unless it belongs in the artifact"))
 	}
 	m.taken[n.path] = tree.File{Path: n.path, Data: data, Executable: n.executable, Origin: m.src.origin(n.real)}

@@ -5,7 +5,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/fluxpack/fluxpack/internal/tree"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
 )
 
 // parents yields the directories above name, nearest first, without the root.

@@ -7,8 +7,8 @@ import (
 	"path"
 	"strings"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/tree"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // node is an entry of a source as it was reached, with links followed.
@@ -79,10 +79,10 @@ func (s *Source) children(dir *node, wanted func(name string) bool) ([]*node, er
 func (s *Source) unshippable(n *node) error {
 	switch n.kind {
 	case tree.KindSubmodule:
-		return diag.Errorf(ruleUnsupported, diag.Place{}, "%s is a Git submodule, whose files were not fetched", s.origin(n.real)).
+		return report.Errorf(report.RuleUnsupportedFile, report.Place{}, "%s is a Git submodule, whose files were not fetched", s.origin(n.real)).
 			Fix("set `submodules: true` on its git source and check that .gitmodules lists it, or ignore it")
 	case tree.KindSpecial:
-		return diag.Errorf(ruleUnsupported, diag.Place{}, "%s is a device, socket or pipe, which an artifact cannot hold", s.origin(n.real)).
+		return report.Errorf(report.RuleUnsupportedFile, report.Place{}, "%s is a device, socket or pipe, which an artifact cannot hold", s.origin(n.real)).
 			Fix("remove it, or ignore it")
 	default:
 		return n.broken
@@ -159,7 +159,7 @@ func (s *Source) nearest(absent *absentError) string {
 		}
 	}
 	if near == "" {
-		near = diag.Nearest(absent.rest[0], names)
+		near = report.Nearest(absent.rest[0], names)
 	}
 	if near == "" {
 		return ""
@@ -171,13 +171,13 @@ func (s *Source) nearest(absent *absentError) string {
 func (s *Source) explainLookup(asked string, err error) error {
 	switch e := err.(type) { //nolint:errorlint // a link's error that wraps one of these explains itself
 	case *absentError:
-		missing := diag.Errorf(ruleMissingPath, diag.Place{}, "%s is not in %s: %w", asked, s, e)
+		missing := report.Errorf(report.RuleMissingPath, report.Place{}, "%s is not in %s: %w", asked, s, e)
 		if near := s.nearest(e); near != "" {
 			return missing.Fix("did you mean %q?", near)
 		}
 		return missing.Fix("correct the path, which starts at the source's root")
 	case *barredError:
-		return diag.Errorf(ruleMissingPath, diag.Place{}, "%s cannot be read from %s: %w", asked, s, e).
+		return report.Errorf(report.RuleMissingPath, report.Place{}, "%s cannot be read from %s: %w", asked, s, e).
 			Fix("name the original files, and keep the output of builds apart from them")
 	}
 	return err

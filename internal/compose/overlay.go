@@ -6,10 +6,10 @@ import (
 	"path"
 
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/manifest"
-	"github.com/fluxpack/fluxpack/internal/pattern"
-	"github.com/fluxpack/fluxpack/internal/tree"
+	"github.com/fluxpack/fluxpack/internal/files/pattern"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // overlay is where an overlay include landed in the artifact.
@@ -29,14 +29,14 @@ func (c *composer) includeOverlay(inc config.Include, src *Source) (*part, error
 	at, asked := inc.Of("overlay"), fmt.Sprintf("overlay %q", inc.Overlay)
 	name, err := pattern.Parse(inc.Overlay)
 	if err != nil {
-		return nil, diag.Errorf(ruleConfig, at, "overlay: %w", err)
+		return nil, report.Errorf(report.RuleConfig, at, "overlay: %w", err)
 	}
 	dir, err := src.lookup(name.Prefix())
 	if err != nil {
-		return nil, diag.Locate(src.explainLookup(asked, err), at)
+		return nil, report.Locate(src.explainLookup(asked, err), at)
 	}
 	if !dir.isDir() {
-		return nil, diag.Errorf(ruleMissingPath, at, "%s is a file in %s", asked, src).
+		return nil, report.Errorf(report.RuleMissingPath, at, "%s is a file in %s", asked, src).
 			Fix("name the directory of a kustomization, or take one file with fromPath")
 	}
 
@@ -46,10 +46,10 @@ func (c *composer) includeOverlay(inc config.Include, src *Source) (*part, error
 	}
 	t, o := newTracer(c.laid, c.sources, m), &overlay{dir: path.Join(m.root, dir.path)}
 	if err := t.enter(visit{dir: o.dir}, dir); errors.Is(err, errNoKustomization) {
-		return nil, diag.Errorf(ruleMissingPath, at, "%s in %s %w", asked, src, errNoKustomization).
+		return nil, report.Errorf(report.RuleMissingPath, at, "%s in %s %w", asked, src, errNoKustomization).
 			Fix("use fromPath for a directory of plain manifests, or add a kustomization.yaml")
 	} else if err != nil {
-		return nil, diag.Locate(fmt.Errorf("%s: %w", asked, err), at)
+		return nil, report.Locate(fmt.Errorf("%s: %w", asked, err), at)
 	}
 	o.followComponents(t, specFor(c.artifact, o.dir))
 	if err := t.err(); err != nil {
@@ -57,7 +57,7 @@ func (c *composer) includeOverlay(inc config.Include, src *Source) (*part, error
 	}
 	p, err := m.partAt(m.root)
 	if err != nil {
-		return nil, diag.Locate(err, at)
+		return nil, report.Locate(err, at)
 	}
 	p.overlay = o
 	return p, nil

@@ -9,9 +9,9 @@ import (
 	"sync"
 
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/pattern"
-	"github.com/fluxpack/fluxpack/internal/tree"
+	"github.com/fluxpack/fluxpack/internal/files/pattern"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // findPaths sets r.Paths from the finished r.Files, to which it may add empty directories.
@@ -26,7 +26,7 @@ func (r *Result) findPaths(a config.Artifact, found apps, overlays []overlay) er
 			if err := known().refused(); err != nil {
 				return err
 			}
-			var warnings []diag.Finding
+			var warnings []report.Finding
 			dirs, warnings = found.dirs(r.Files, known())
 			r.Warnings = append(r.Warnings, warnings...)
 		}
@@ -52,7 +52,7 @@ func (r *Result) declaredPaths(a config.Artifact) error {
 		declared := &a.Paths[i]
 		p, err := pattern.Parse(declared.Path)
 		if err != nil {
-			errs = append(errs, diag.Errorf(ruleConfig, declared.Of("path"), "paths: %w", err))
+			errs = append(errs, report.Errorf(report.RuleConfig, declared.Of("path"), "paths: %w", err))
 			continue
 		}
 		var matches []Path
@@ -70,7 +70,7 @@ func (r *Result) declaredPaths(a config.Artifact) error {
 			} else if isLiteral && !literal[match.Dir] {
 				r.Paths[at] = match
 			} else if isLiteral && (declared.Has("name") || declared.Has("spec")) {
-				errs = append(errs, diag.Errorf(ruleConfig, declared.Of("path"), "path %q is listed on line %d too", dir, r.Paths[at].Declared.At.Line).
+				errs = append(errs, report.Errorf(report.RuleConfig, declared.Of("path"), "path %q is listed on line %d too", dir, r.Paths[at].Declared.At.Line).
 					Fix("join the two entries; to apply a directory twice, include it under two toPaths"))
 			}
 			literal[match.Dir] = literal[match.Dir] || isLiteral
@@ -94,26 +94,26 @@ func (r *Result) matchDirs(p *pattern.Pattern, declared *config.Path, allowEmpty
 	at := declared.Of("path")
 	for f := range r.Files.Files() {
 		if _, ok := p.Match(f.Path, false); ok && !allowEmpty {
-			return nil, diag.Errorf(ruleMissingPath, at, "path %q matches only files, such as %s, and a Flux Kustomization needs a directory", declared.Path, f.Path).
+			return nil, report.Errorf(report.RuleMissingPath, at, "path %q matches only files, such as %s, and a Flux Kustomization needs a directory", declared.Path, f.Path).
 				Fix(pathIsFileRemedy)
 		}
 	}
-	err := diag.Errorf(ruleMissingPath, at, "path %q matches no directory in the artifact", declared.Path).
+	err := report.Errorf(report.RuleMissingPath, at, "path %q matches no directory in the artifact", declared.Path).
 		Fix("correct the pattern, which starts at the artifact's root and not at the source's")
 	if allowEmpty {
-		r.Warnings = append(r.Warnings, diag.Warningf(ruleEmpty, at, "%s", err.Message))
+		r.Warnings = append(r.Warnings, report.Warningf(report.RuleEmpty, at, "%s", err.Message))
 		return nil, nil
 	}
 	return nil, err
 }
 
 // requireDir fails unless dir is a directory of the artifact, or may be made an empty one.
-func (r *Result) requireDir(a config.Artifact, dir string, at diag.Place) error {
+func (r *Result) requireDir(a config.Artifact, dir string, at report.Place) error {
 	if r.Files.IsDir(dir) {
 		return nil
 	}
 	if f, ok := r.Files.File(dir); ok {
-		return diag.Errorf(ruleMissingPath, at, "path %q is a file, from %s, and a Flux Kustomization needs a directory", dir, f.Origin).
+		return report.Errorf(report.RuleMissingPath, at, "path %q is a file, from %s, and a Flux Kustomization needs a directory", dir, f.Origin).
 			Fix(pathIsFileRemedy)
 	}
 	missing := r.explainMissing(a, dir, at)
@@ -121,27 +121,27 @@ func (r *Result) requireDir(a config.Artifact, dir string, at diag.Place) error 
 		return missing
 	}
 	if err := checkDestination(dir); err != nil {
-		return diag.Errorf(ruleMissingPath, at, "path %q cannot be made: %w", dir, err).Fix("choose another directory")
+		return report.Errorf(report.RuleMissingPath, at, "path %q cannot be made: %w", dir, err).Fix("choose another directory")
 	}
 	with, err := tree.New(slices.Collect(r.Files.Files()), append(slices.Collect(r.Files.Dirs()), dir)...)
 	if err != nil {
-		return diag.Errorf(ruleMissingPath, at, "path %q cannot be made: %w", dir, err).Fix("choose another directory")
+		return report.Errorf(report.RuleMissingPath, at, "path %q cannot be made: %w", dir, err).Fix("choose another directory")
 	}
 	r.Files = with
-	r.Warnings = append(r.Warnings, diag.Warningf(ruleEmpty, at,
+	r.Warnings = append(r.Warnings, report.Warningf(report.RuleEmpty, at,
 		"%s; it ships as an empty directory, so Flux prunes all that it applied from there", missing.Message).
 		Fix("if that is not meant: %s", missing.Remedy))
 	return nil
 }
 
-func (r *Result) explainMissing(a config.Artifact, dir string, at diag.Place) *diag.Error {
+func (r *Result) explainMissing(a config.Artifact, dir string, at report.Place) *report.Error {
 	for _, name := range slices.Sorted(maps.Keys(r.Hidden)) {
 		if tree.Within(dir, name) || tree.Within(name, dir) {
-			return diag.Errorf(ruleMissingPath, at, "path %q is not in the artifact: %s is hidden by %s", dir, name, r.Hidden[name]).
+			return report.Errorf(report.RuleMissingPath, at, "path %q is not in the artifact: %s is hidden by %s", dir, name, r.Hidden[name]).
 				Fix("remove that rule, or bring the files back with a !pattern in the include's ignore list")
 		}
 	}
-	missing := diag.Errorf(ruleMissingPath, at, "path %q is not in the artifact", dir)
+	missing := report.Errorf(report.RuleMissingPath, at, "path %q is not in the artifact", dir)
 	for _, ext := range []string{".yaml", ".yml"} {
 		if _, ok := r.Files.File(dir + ext); ok {
 			return missing.Fix("set split: true on the include, which moves %s there", dir+ext)
@@ -173,11 +173,11 @@ func nearestDir(t *tree.Tree, includes []config.Include, dir string) string {
 	if i := slices.IndexFunc(dirs, func(d string) bool { return strings.HasSuffix(d, "/"+dir) }); i >= 0 {
 		return dirs[i]
 	}
-	return diag.Nearest(dir, dirs)
+	return report.Nearest(dir, dirs)
 }
 
 // warnNested reports each path whose objects a path above it applies as well.
-func (r *Result) warnNested(known func() kustomizations, at diag.Place) {
+func (r *Result) warnNested(known func() kustomizations, at report.Place) {
 	isPath := map[string]bool{}
 	for _, p := range r.Paths {
 		isPath[p.Dir] = true
@@ -185,7 +185,7 @@ func (r *Result) warnNested(known func() kustomizations, at diag.Place) {
 	for _, p := range r.Paths {
 		for outer := p.Dir; outer != "."; {
 			if outer = path.Dir(outer); isPath[outer] && known().applies(outer, p.Dir) {
-				r.Warnings = append(r.Warnings, diag.Warningf(ruleNestedPath, at,
+				r.Warnings = append(r.Warnings, report.Warningf(report.RuleNestedPath, at,
 					"path %q also applies the objects of path %q, so two Flux Kustomizations would own them", outer, p.Dir).
 					Fix("list only one of them under paths, or move one out of the other"))
 				break

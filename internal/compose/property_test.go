@@ -11,13 +11,13 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
-	"github.com/fluxpack/fluxpack/internal/archive"
+	"github.com/fluxpack/fluxpack/internal/artifact/pack"
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/limit"
-	"github.com/fluxpack/fluxpack/internal/pack"
-	"github.com/fluxpack/fluxpack/internal/proptest"
-	"github.com/fluxpack/fluxpack/internal/tree"
+	"github.com/fluxpack/fluxpack/internal/files/archive"
+	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/report"
+	"github.com/fluxpack/fluxpack/internal/testutil/proptest"
 )
 
 // drawFiles takes names from a small pool, so that they often meet, and content
@@ -86,8 +86,8 @@ func TestSplitLosesNoByte(t *testing.T) {
 	proptest.Check(t, func(t *rapid.T) {
 		files := drawFiles(t)
 		r, err := composeFrom(need(tree.New(files)), inc{Split: splits.Draw(t, "split"), Optional: true})
-		for _, found := range diag.Findings(err) {
-			if found.Rule != ruleSplit && found.Rule != ruleEmpty {
+		for _, found := range report.Findings(err) {
+			if found.Rule != report.RuleSplit && found.Rule != report.RuleEmpty {
 				t.Fatalf("refused for another reason than a clash: %+v", found)
 			}
 		}

@@ -10,10 +10,10 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/limit"
-	"github.com/fluxpack/fluxpack/internal/manifest"
-	"github.com/fluxpack/fluxpack/internal/tree"
+	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // Remotes fetches what kustomizations refer to. It is called concurrently, and
@@ -52,19 +52,19 @@ func fetch(remotes Remotes, l link, limits limit.Limits) (*fetched, error) {
 	var fileErr error
 	if l.IsDownload() {
 		f, err := fetchFile(remotes, l, limits)
-		if err == nil || diag.IsLimit(err) || !l.Kind.MayBeKustomization() {
+		if err == nil || report.IsLimit(err) || !l.Kind.MayBeKustomization() {
 			return f, err
 		}
 		fileErr = err
 	}
 	base, err := manifest.ParseRemoteBase(l.Path)
 	if err != nil {
-		return nil, cmp.Or(fileErr, error(diag.Errorf(ruleVendor, diag.Place{}, "the address is not that of a remote base: %w", err).
+		return nil, cmp.Or(fileErr, error(report.Errorf(report.RuleVendor, report.Place{}, "the address is not that of a remote base: %w", err).
 			Fix("write it as https://HOST/OWNER/REPO//DIR?ref=VERSION")))
 	}
 	name := baseName(base)
 	src, pin, err := remotes.Repository(base, name, l.holder.Origin)
-	if address, _, _ := strings.Cut(l.Path, "?"); err != nil && !diag.IsLimit(err) && fileErr != nil && manifest.IsManifest(address) {
+	if address, _, _ := strings.Cut(l.Path, "?"); err != nil && !report.IsLimit(err) && fileErr != nil && manifest.IsManifest(address) {
 		return nil, fileErr // a file was meant
 	} else if err != nil {
 		return nil, err
@@ -83,7 +83,7 @@ func takeBase(src *Source, name, to string) (*part, error) {
 		return nil, src.explainLookup(fmt.Sprintf("the directory %q", name), err)
 	}
 	if !dir.isDir() {
-		return nil, diag.Errorf(ruleVendor, diag.Place{}, "%s is a file in %s, and kustomize takes only directories from Git", name, src).
+		return nil, report.Errorf(report.RuleVendor, report.Place{}, "%s is a file in %s, and kustomize takes only directories from Git", name, src).
 			Fix("name the directory of a kustomization, or the URL of the raw file")
 	}
 	t := newTracer(newLayout(src.opts.Limits), nil, m)
@@ -100,7 +100,7 @@ func takeBase(src *Source, name, to string) (*part, error) {
 func fetchFile(remotes Remotes, l link, limits limit.Limits) (*fetched, error) {
 	u, err := url.Parse(l.Path)
 	if err != nil || u.Hostname() == "" { // the parser's error repeats the address
-		return nil, diag.Errorf(ruleVendor, diag.Place{}, "the address is not a valid URL").Fix("correct it")
+		return nil, report.Errorf(report.RuleVendor, report.Place{}, "the address is not a valid URL").Fix("correct it")
 	}
 	data, pin, err := remotes.File(l.Path)
 	if err != nil {
@@ -110,7 +110,7 @@ func fetchFile(remotes Remotes, l link, limits limit.Limits) (*fetched, error) {
 		if holds, err := manifest.HoldsObjects(data, limits); err != nil {
 			return nil, fmt.Errorf("%s: %w", pin.URL, err)
 		} else if !holds {
-			return nil, diag.Errorf(ruleVendor, diag.Place{}, "%s is not a file of Kubernetes objects", pin.URL).
+			return nil, report.Errorf(report.RuleVendor, report.Place{}, "%s is not a file of Kubernetes objects", pin.URL).
 				Fix("use the URL of the raw file, not that of a web page")
 		}
 	}

@@ -4,9 +4,9 @@ import (
 	"testing"
 
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/manifest"
-	"github.com/fluxpack/fluxpack/internal/manifest/manifesttest"
+	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/kube/manifest/manifesttest"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
@@ -60,6 +60,6 @@ func TestDecomposedNames(t *testing.T) {
 	}
 	for _, match := range []string{typed + "/{app}.yaml", typed + "*/{app}.yaml"} {
 		_, err := Matches(src, config.Each{Pos: line(1), Match: match})
-		checkFindings(t, "errors", diag.Findings(err), list{"missing-path…NFD"})
+		checkFindings(t, "errors", report.Findings(err), list{"missing-path…NFD"})
 	}
 }

@@ -9,12 +9,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/ignore"
-	"github.com/fluxpack/fluxpack/internal/limit"
-	"github.com/fluxpack/fluxpack/internal/manifest"
+	"github.com/fluxpack/fluxpack/internal/files/ignore"
+	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube/manifest"
 	"github.com/fluxpack/fluxpack/internal/memo"
-	"github.com/fluxpack/fluxpack/internal/tree"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // SourceOptions describe a source beyond its files.
@@ -77,9 +77,9 @@ func (s *Source) origin(name string) tree.Origin {
 	return tree.Origin{Source: s.opts.Name, Path: path.Join(s.archive, name)}
 }
 
-func (s *Source) place(name string) diag.Place { return placeOf(s.origin(name)) }
+func (s *Source) place(name string) report.Place { return placeOf(s.origin(name)) }
 
-func placeOf(o tree.Origin) diag.Place { return diag.Place{Source: o.Source, File: o.Path} }
+func placeOf(o tree.Origin) report.Place { return report.Place{Source: o.Source, File: o.Path} }
 
 // listing is one directory of the Reader.
 type listing struct {
@@ -138,7 +138,7 @@ func (s *Source) unreadable(verb, name string, err error) error {
 	if !ofFiles || errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%s %s: %w", verb, s.origin(name), err)
 	}
-	return diag.Errorf(ruleUnreadable, s.place(name), "cannot %s %s: %w", verb, s.origin(name), refusal.Err).
+	return report.Errorf(report.RuleUnreadable, s.place(name), "cannot %s %s: %w", verb, s.origin(name), refusal.Err).
 		Fix("let this user read it, or leave it out with ignore or a .sourceignore file")
 }
 
@@ -157,7 +157,7 @@ func (s *Source) readLines(name string) ([]string, error) {
 // scope is the ignore rules in force in a directory, and the warnings about them.
 type scope struct {
 	rules    ignore.List
-	warnings []diag.Finding
+	warnings []report.Finding
 }
 
 // scope returns Flux's defaults and the .sourceignore files from the root down

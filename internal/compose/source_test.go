@@ -13,9 +13,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/limit"
-	"github.com/fluxpack/fluxpack/internal/tree"
+	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 func TestMatches(t *testing.T) {
@@ -44,7 +44,7 @@ func TestMatches(t *testing.T) {
 			src := NewSource(index(t, slices.Concat(repo, tt.extra)...), SourceOptions{})
 			got, err := Matches(src, config.Each{Pos: line(1), Match: tt.match, Exclude: tt.exclude})
 			if tt.err != "" {
-				checkFindings(t, "errors", diag.Findings(err), list{tt.err})
+				checkFindings(t, "errors", report.Findings(err), list{tt.err})
 			} else if err != nil || fmt.Sprint(got) != tt.want {
 				t.Errorf("got %v, %v; want %s", got, err, tt.want)
 			}
@@ -110,14 +110,14 @@ func (s *spy) Read(name string) ([]byte, error) {
 }
 
 func TestAnIgnoredDirectoryExcusesOnlyItsOwnFaults(t *testing.T) {
-	for cause, excused := range map[error]bool{fs.ErrPermission: true, context.Canceled: false, diag.Remotef("gone"): false} {
+	for cause, excused := range map[error]bool{fs.ErrPermission: true, context.Canceled: false, report.Remotef("gone"): false} {
 		files := &spy{Reader: index(t, "a", "d/x"), fail: map[string]error{"d": cause}, calls: map[string]int{}}
 		sources := map[string]*Source{"": NewSource(files, SourceOptions{})}
 		if _, err := Compose(config.Artifact{Include: from(".", "d/")}, sources, nil, nil, limit.Limits{}); (err == nil) != excused {
 			t.Errorf("%v in an ignored directory: error = %v", cause, err)
 		}
 		_, err := Compose(config.Artifact{Include: from(".")}, sources, nil, nil, limit.Limits{})
-		if !errors.Is(err, cause) || diag.IsRemote(err) != diag.IsRemote(cause) {
+		if !errors.Is(err, cause) || report.IsRemote(err) != report.IsRemote(cause) {
 			t.Errorf("%v in an included directory: error = %v", cause, err)
 		}
 	}

@@ -13,9 +13,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/limit"
-	"github.com/fluxpack/fluxpack/internal/tree"
+	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // spec is one sentence of the specification.
@@ -97,7 +97,7 @@ func zipOf(t *testing.T, entries ...string) string {
 	return buf.String()
 }
 
-func line(n int) config.Pos { return config.Pos{At: diag.Place{File: "fluxpack.yaml", Line: n}} }
+func line(n int) config.Pos { return config.Pos{At: report.Place{File: "fluxpack.yaml", Line: n}} }
 
 func run(t *testing.T, specs []spec) {
 	t.Helper()
@@ -122,7 +122,7 @@ func (s spec) run(t *testing.T) {
 		"":      NewSource(index(t, s.local...), s.opts),
 		"other": NewSource(index(t, s.other...), SourceOptions{Name: "other", Revision: "main@sha1:abc"}),
 	}, nil, nil, limit.Limits{})
-	checkFindings(t, "errors", diag.Findings(err), s.errs)
+	checkFindings(t, "errors", report.Findings(err), s.errs)
 	if err != nil {
 		return
 	}
@@ -165,14 +165,14 @@ func (s spec) run(t *testing.T) {
 	}
 }
 
-func checkFindings(t *testing.T, what string, found []diag.Finding, want []string) {
+func checkFindings(t *testing.T, what string, found []report.Finding, want []string) {
 	t.Helper()
 	var got []string
 	ok := len(found) == len(want)
 	for i, f := range found {
 		rest := fmt.Sprintf("%s %s: %s; %s", f.Place, f.Rule, f.Message, f.Remedy)
 		got = append(got, rest)
-		if ok = ok && f.Place != (diag.Place{}); !ok {
+		if ok = ok && f.Place != (report.Place{}); !ok {
 			continue
 		}
 		for part := range strings.SplitSeq(want[i], "…") {

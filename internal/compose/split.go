@@ -8,11 +8,11 @@ import (
 	"strings"
 
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/limit"
-	"github.com/fluxpack/fluxpack/internal/manifest"
-	"github.com/fluxpack/fluxpack/internal/pattern"
-	"github.com/fluxpack/fluxpack/internal/tree"
+	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/files/pattern"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // split moves each one-file app of p to a directory of its own, whole: a SOPS
@@ -42,7 +42,7 @@ func (p *part) split(inc config.Include, stay map[string]bool, limits limit.Limi
 			continue
 		}
 		if err := checkSplitTarget(target); err != nil {
-			errs = append(errs, diag.Errorf(ruleSplit, diag.Place{}, "split cannot move %s to %q: %w", f.Origin, target, err).
+			errs = append(errs, report.Errorf(report.RuleSplit, report.Place{}, "split cannot move %s to %q: %w", f.Origin, target, err).
 				Fix("rename the file, or choose other names with split.from and split.to"))
 			continue
 		}
@@ -59,10 +59,10 @@ func (p *part) split(inc config.Include, stay map[string]bool, limits limit.Limi
 	_, rootHeld := known.dirs[inc.ToPath]
 	switch {
 	case inc.Split.From != "" && !matched && !inc.Optional:
-		return diag.Errorf(ruleSplit, inc.Split.Of("from"), "split.from %q matches no file, such as %q", inc.Split.From, tree.Rel(inc.ToPath, p.files[0].Path)).
+		return report.Errorf(report.RuleSplit, inc.Split.Of("from"), "split.from %q matches no file, such as %q", inc.Split.From, tree.Rel(inc.ToPath, p.files[0].Path)).
 			Fix("correct the pattern, which sees paths below fromPath, or set optional: true")
 	case rootHeld:
-		p.warnings = append(p.warnings, diag.Warningf(ruleSplit, inc.Of("split"), "split moves nothing, because fromPath holds a kustomization").
+		p.warnings = append(p.warnings, report.Warningf(report.RuleSplit, inc.Of("split"), "split moves nothing, because fromPath holds a kustomization").
 			Fix("remove split, or ignore the kustomization if each file is an app"))
 	}
 	return nil
@@ -80,12 +80,12 @@ func newRenamer(split config.Split) (renamer, error) {
 	}
 	from, err := pattern.Parse(split.From)
 	if err != nil {
-		return nil, diag.Errorf(ruleConfig, split.Of("from"), "split.from: %w", err)
+		return nil, report.Errorf(report.RuleConfig, split.Of("from"), "split.from: %w", err)
 	}
 	if to, err := pattern.Parse(split.To); err == nil {
 		for _, name := range to.Names() {
 			if !slices.Contains(from.Names(), name) {
-				return nil, diag.Errorf(ruleConfig, split.Of("to"), "split.to uses {%s}, which split.from does not capture", name).
+				return nil, report.Errorf(report.RuleConfig, split.Of("to"), "split.to uses {%s}, which split.from does not capture", name).
 					Fix("capture it in split.from, or correct the name")
 			}
 		}
@@ -129,7 +129,7 @@ func checkSplitTarget(target string) error {
 func splitClashes(files []tree.File, targets []string) []error {
 	var errs []error
 	clash := func(format string, args ...any) {
-		errs = append(errs, diag.Errorf(ruleSplit, diag.Place{}, format, args...).Fix("rename or ignore one of them"))
+		errs = append(errs, report.Errorf(report.RuleSplit, report.Place{}, format, args...).Fix("rename or ignore one of them"))
 	}
 	// occupied has the directories that keep a file which they had before.
 	occupied, byStem := map[string]int{}, map[string]int{}

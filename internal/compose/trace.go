@@ -5,10 +5,10 @@ import (
 	"path"
 	"slices"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/limit"
-	"github.com/fluxpack/fluxpack/internal/manifest"
-	"github.com/fluxpack/fluxpack/internal/tree"
+	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // tracer follows the references of kustomizations. All its paths are the artifact's.
@@ -49,7 +49,7 @@ type link struct {
 	// settled says that an earlier include brought that kustomization, and so
 	// answers for its local references.
 	settled bool
-	at      diag.Place
+	at      report.Place
 }
 
 func newTracer(laid *layout, sources map[string]*Source, m *mount) *tracer {
@@ -76,7 +76,7 @@ func (t *tracer) enterLaid(v visit) bool {
 // enter takes the kustomization in dir, a directory of the mount, and follows it.
 func (t *tracer) enter(v visit, dir *node) error {
 	if slices.Contains(t.open, dir.real) {
-		return diag.Errorf(ruleReference, diag.Place{}, "it leads back to %s, which makes a cycle", dir.path).Fix("remove one reference of the cycle")
+		return report.Errorf(report.RuleReference, report.Place{}, "it leads back to %s, which makes a cycle", dir.path).Fix("remove one reference of the cycle")
 	}
 	if t.visited[v] {
 		return nil
@@ -104,8 +104,8 @@ func (t *tracer) followAll(l link) {
 	}
 	refs, err := src.references(l.holder.Data, l.inPlugin, t.laid.limits)
 	// What an earlier include brought is judged once the artifact is complete.
-	if err != nil && (!l.settled || t.mount == nil || diag.IsLimit(err)) {
-		t.errs = append(t.errs, diag.Errorf(ruleReference, placeOf(l.holder.Origin), "cannot tell which files this one refers to: %w", err).
+	if err != nil && (!l.settled || t.mount == nil || report.IsLimit(err)) {
+		t.errs = append(t.errs, report.Errorf(report.RuleReference, placeOf(l.holder.Origin), "cannot tell which files this one refers to: %w", err).
 			Fix("%s", manifest.RemedyFor(err, "mend the file")))
 	}
 	for i, ref := range refs {
@@ -125,7 +125,7 @@ func (t *tracer) follow(l link) {
 		err = t.followLocal(l)
 	}
 	if err != nil {
-		t.errs = append(t.errs, diag.Locate(fmt.Errorf("%s refers to %q: %w", l.Field, l.Path, err), l.at))
+		t.errs = append(t.errs, report.Locate(fmt.Errorf("%s refers to %q: %w", l.Field, l.Path, err), l.at))
 	}
 }
 
@@ -169,14 +169,14 @@ func (t *tracer) followLocal(l link) error {
 		case n.isDir() && l.Kind.MayBeKustomization():
 			return t.enter(next, n)
 		case n.isDir():
-			return diag.Errorf(ruleReference, diag.Place{}, "it is a directory, where kustomize needs a file").Fix("name each file")
+			return report.Errorf(report.RuleReference, report.Place{}, "it is a directory, where kustomize needs a file").Fix("name each file")
 		}
 		if f, err = t.mount.take(n); err != nil {
 			return err
 		}
 	}
 	if l.Kind == manifest.RefComponent && !l.settled {
-		return diag.Errorf(ruleReference, diag.Place{}, "it is a file, where kustomize needs a directory").Fix("name the directory of the component")
+		return report.Errorf(report.RuleReference, report.Place{}, "it is a file, where kustomize needs a directory").Fix("name the directory of the component")
 	}
 	if next.configures != "" && !t.visited[next] {
 		t.visited[next] = true

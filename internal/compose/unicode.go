@@ -5,8 +5,8 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/tree"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // Unicode spells é as one character (NFC), as keyboards do, or as e and an accent
@@ -14,11 +14,11 @@ import (
 // converted; but the two look alike, so messages have to point them out.
 
 // decomposedNames warns of each file whose name differs from the one a person would type.
-func decomposedNames(files *tree.Tree) []diag.Finding {
-	var warnings []diag.Finding
+func decomposedNames(files *tree.Tree) []report.Finding {
+	var warnings []report.Finding
 	for f := range files.Files() {
 		if !norm.NFC.IsNormalString(f.Origin.Path) {
-			warnings = append(warnings, diag.Warningf(ruleEncoding, placeOf(f.Origin),
+			warnings = append(warnings, report.Warningf(report.RuleEncoding, placeOf(f.Origin),
 				"this path is in decomposed Unicode (NFD), so a reference or an ignore rule that looks the same may not match it").
 				Fix("rename it to %q, in NFC", norm.NFC.String(f.Origin.Path)))
 		}
@@ -30,12 +30,12 @@ func decomposedNames(files *tree.Tree) []diag.Finding {
 func hintAtForms(err error) error {
 	var all []error
 	hinted := false
-	for _, f := range diag.Findings(err) {
-		if f.Rule == ruleMissingPath && norm.NFC.String(f.Message) != norm.NFD.String(f.Message) {
+	for _, f := range report.Findings(err) {
+		if f.Rule == report.RuleMissingPath && norm.NFC.String(f.Message) != norm.NFD.String(f.Message) {
 			f.Remedy += " (names that look alike differ if one is in decomposed Unicode, NFD, as macOS may save it)"
 			hinted = true
 		}
-		all = append(all, &diag.Error{Finding: f})
+		all = append(all, &report.Error{Finding: f})
 	}
 	if !hinted {
 		return err

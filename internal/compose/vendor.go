@@ -11,9 +11,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/limit"
-	"github.com/fluxpack/fluxpack/internal/manifest"
+	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // vendorDir holds the copies, beside the kustomization that refers to them.
@@ -33,7 +33,7 @@ type vendorer struct {
 	// via maps each copied file to the entries of the remotes that led to it.
 	via      map[string][]string
 	pins     map[string]Pin
-	warnings []diag.Finding
+	warnings []report.Finding
 }
 
 // vendor copies the remotes that the overlays reach, or with a.Vendor those of
@@ -65,7 +65,7 @@ func (c *composer) vendor(r *Result, overlays []overlay) error {
 	r.Warnings = append(r.Warnings, v.warnings...)
 	var err error
 	if r.Files, err = r.Files.With(slices.Collect(maps.Values(laid.files))...); err != nil {
-		return diag.Errorf(ruleFileName, a.Of("include"), "%w", err)
+		return report.Errorf(report.RuleFileName, a.Of("include"), "%w", err)
 	}
 	return nil
 }
@@ -102,9 +102,9 @@ func (v *vendorer) replaceAll(links []link) error {
 			errs[i] = v.replace(l, copies[i])
 		}
 		if errs[i] != nil {
-			errs[i] = diag.Locate(fmt.Errorf("cannot vendor a remote of %s: %w", l.Field, errs[i]), l.at)
+			errs[i] = report.Locate(fmt.Errorf("cannot vendor a remote of %s: %w", l.Field, errs[i]), l.at)
 		}
-		if diag.IsLimit(errs[i]) {
+		if report.IsLimit(errs[i]) {
 			return errs[i]
 		}
 	}
@@ -113,15 +113,15 @@ func (v *vendorer) replaceAll(links []link) error {
 
 // replace adds the files of f, and points l at them.
 func (v *vendorer) replace(l link, f *fetched) error {
-	var nowhere diag.Place
+	var nowhere report.Place
 	chain := append(slices.Clone(v.via[l.holder.Path]), f.entry)
 	switch other, known := v.pins[f.pin.Name]; {
 	case slices.Contains(chain[:len(chain)-1], f.entry):
-		return diag.Errorf(ruleVendor, nowhere, "these remotes make a cycle: %s", strings.Join(chain, " -> ")).Fix("remove one reference of the cycle")
+		return report.Errorf(report.RuleVendor, nowhere, "these remotes make a cycle: %s", strings.Join(chain, " -> ")).Fix("remove one reference of the cycle")
 	case len(chain) > maxVendorDepth:
-		return diag.Errorf(ruleVendor, nowhere, "remotes are nested more than %d deep below %s", maxVendorDepth, chain[0]).Fix("refer to the innermost ones directly")
+		return report.Errorf(report.RuleVendor, nowhere, "remotes are nested more than %d deep below %s", maxVendorDepth, chain[0]).Fix("refer to the innermost ones directly")
 	case known && other.Revision != f.pin.Revision:
-		return diag.Errorf(ruleVendor, nowhere, "two addresses for %s give different versions, %s and %s", f.pin.Name, other.Revision, f.pin.Revision).
+		return report.Errorf(report.RuleVendor, nowhere, "two addresses for %s give different versions, %s and %s", f.pin.Name, other.Revision, f.pin.Revision).
 			Fix("spell the address the same way everywhere, or give the two different refs")
 	case !known:
 		v.pins[f.pin.Name], v.sources[f.pin.Name] = f.pin, f.src
@@ -132,7 +132,7 @@ func (v *vendorer) replace(l link, f *fetched) error {
 			continue // and may have been repointed since
 		}
 		if err := v.laid.add(f.part.files[i:i+1], config.ConflictError); err != nil {
-			return diag.Errorf(ruleConflict, nowhere, "%w", err).Fix("rename or ignore the %s directory that the include brings", vendorDir)
+			return report.Errorf(report.RuleConflict, nowhere, "%w", err).Fix("rename or ignore the %s directory that the include brings", vendorDir)
 		}
 		v.via[file.Path] = chain
 	}
@@ -141,7 +141,7 @@ func (v *vendorer) replace(l link, f *fetched) error {
 	holder := v.laid.files[l.holder.Path]
 	data, err := v.sources[holder.Origin.Source].repoint(holder.Data, l, path.Join(vendorDir, f.entry), v.laid.limits)
 	if err != nil {
-		return diag.Errorf(ruleVendor, nowhere, "cannot point the reference at its copy: %w", err).Fix("write the address on one line, without escapes")
+		return report.Errorf(report.RuleVendor, nowhere, "cannot point the reference at its copy: %w", err).Fix("write the address on one line, without escapes")
 	}
 	holder.Data = data
 	v.laid.files[holder.Path] = holder

@@ -3,12 +3,12 @@ package compose
 import (
 	"slices"
 
-	"github.com/fluxpack/fluxpack/internal/archive"
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/ignore"
-	"github.com/fluxpack/fluxpack/internal/limit"
-	"github.com/fluxpack/fluxpack/internal/pattern"
-	"github.com/fluxpack/fluxpack/internal/tree"
+	"github.com/fluxpack/fluxpack/internal/files/archive"
+	"github.com/fluxpack/fluxpack/internal/files/ignore"
+	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/files/pattern"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // walker gathers the files that a pattern selects in a source.
@@ -25,7 +25,7 @@ type walker struct {
 	files    []*node
 	dirs     []string
 	hidden   []hiddenFile
-	warnings []diag.Finding
+	warnings []report.Finding
 	errs     []error
 	linked   linkBudget
 }
@@ -43,7 +43,7 @@ func (w *walker) walk(root *node) error {
 		return err
 	}
 	w.visit(root, rules, w.glob == nil)
-	w.warnings = diag.Tidy(w.warnings)
+	w.warnings = report.Tidy(w.warnings)
 	return joinErrors(append(w.errs, w.linked.err(w.src)))
 }
 
@@ -84,7 +84,7 @@ func (w *walker) visit(n *node, rules ignore.List, taken bool) {
 	case n.kind == tree.KindFile:
 		w.files = append(w.files, n)
 	case !taken && n.broken != nil && !isFatal(n.broken):
-		w.warnings = append(w.warnings, diag.Warningf(ruleSymlink, w.src.place(n.real),
+		w.warnings = append(w.warnings, report.Warningf(report.RuleSymlink, w.src.place(n.real),
 			"nothing below this link was searched: %v", n.broken).Fix("mend the link, or ignore it"))
 	default:
 		w.errs = append(w.errs, w.src.unshippable(n))

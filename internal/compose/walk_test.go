@@ -5,8 +5,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/tree"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 func TestADeadRemoteIsNotAskedForEveryFile(t *testing.T) {
@@ -15,11 +15,11 @@ func TestADeadRemoteIsNotAskedForEveryFile(t *testing.T) {
 	for i := range items {
 		items[i] = tree.Item{Path: fmt.Sprintf("%03d.yaml", i), Load: func() ([]byte, error) {
 			reads.Add(1)
-			return nil, diag.Remotef("no answer")
+			return nil, report.Remotef("no answer")
 		}}
 	}
 	_, err := composeFrom(need(tree.NewIndex(items)), inc{})
-	if !diag.IsRemote(err) || reads.Load() > readers+1 {
+	if !report.IsRemote(err) || reads.Load() > readers+1 {
 		t.Errorf("got %v after %d reads, want the remote's error after at most %d", err, reads.Load(), readers+1)
 	}
 }

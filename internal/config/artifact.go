@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/ociref"
-	"github.com/fluxpack/fluxpack/internal/pattern"
+	"github.com/fluxpack/fluxpack/internal/files/pattern"
+	"github.com/fluxpack/fluxpack/internal/oci/ociref"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // The values of mediaTypes.
@@ -48,7 +48,7 @@ func (d *decoder) artifact(a *Artifact) {
 	d.flux(a)
 }
 
-func (d *decoder) repository(url string, at diag.Place) ociref.Repository {
+func (d *decoder) repository(url string, at report.Place) ociref.Repository {
 	ref, err := ociref.Parse(url)
 	switch {
 	case err != nil:
@@ -68,7 +68,7 @@ func (d *decoder) tags(a *Artifact) {
 	}
 	for _, tag := range a.Tags {
 		if err := CheckTag(tag); err != nil && !d.unfilled("tags", tag, a.Of("tags")) {
-			d.errs = append(d.errs, diag.Locate(err, a.Of("tags")))
+			d.errs = append(d.errs, report.Locate(err, a.Of("tags")))
 		}
 	}
 }
@@ -76,16 +76,16 @@ func (d *decoder) tags(a *Artifact) {
 // CheckTag returns an error unless users may push to tag.
 func CheckTag(tag string) error {
 	if err := ociref.CheckTag(tag); err != nil {
-		return diag.Errorf(Rule, diag.Place{}, "%w", err)
+		return report.Errorf(report.RuleConfig, report.Place{}, "%w", err)
 	}
 	if ociref.IsContentTag(tag) {
-		return diag.Errorf(Rule, diag.Place{}, "tag %q has the form of a content tag, which must never move", tag).Fix("choose another")
+		return report.Errorf(report.RuleConfig, report.Place{}, "tag %q has the form of a content tag, which must never move", tag).Fix("choose another")
 	}
 	return nil
 }
 
 // unfilled reports, as an error, a {name} in text that nothing captures.
-func (d *decoder) unfilled(key, text string, at diag.Place, known ...string) bool {
+func (d *decoder) unfilled(key, text string, at report.Place, known ...string) bool {
 	for _, name := range pattern.NamesIn(text) {
 		if slices.Contains(known, name) || d.captured(name) {
 			continue
@@ -116,7 +116,7 @@ func (d *decoder) captured(name string) bool {
 }
 
 // pattern returns nil, and reports why, when text is not a pattern.
-func (d *decoder) pattern(key, text string, at diag.Place) *pattern.Pattern {
+func (d *decoder) pattern(key, text string, at report.Place) *pattern.Pattern {
 	p, err := pattern.Parse(text)
 	if err != nil {
 		e := d.failf(at, "%s %w", key, err)
@@ -127,7 +127,7 @@ func (d *decoder) pattern(key, text string, at diag.Place) *pattern.Pattern {
 	return p
 }
 
-func (d *decoder) oneOf(key, value string, at diag.Place, allowed ...string) {
+func (d *decoder) oneOf(key, value string, at report.Place, allowed ...string) {
 	if !slices.Contains(allowed, value) {
 		d.failf(at, "%s cannot be %q", key, value).Fix("use one of %s", strings.Join(allowed, ", "))
 	}

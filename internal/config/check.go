@@ -8,8 +8,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/pattern"
+	"github.com/fluxpack/fluxpack/internal/files/pattern"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // Check tunes what an artifact must satisfy before it is packed.
@@ -49,26 +49,27 @@ var SkippableRules = []string{
 
 // Skip switches a rule off, for the files that match Glob if there is one.
 type Skip struct {
-	Rule, Glob string
+	Rule report.Rule
+	Glob string
 }
 
 // ParseSkip reads RULE or RULE:GLOB.
 func ParseSkip(text string) (Skip, error) {
 	rule, glob, hasGlob := strings.Cut(text, ":")
 	if !slices.Contains(SkippableRules, rule) {
-		err := diag.Errorf(Rule, diag.Place{}, "there is no rule %q to skip", rule)
-		if near := diag.Nearest(rule, SkippableRules); near != "" {
+		err := report.Errorf(report.RuleConfig, report.Place{}, "there is no rule %q to skip", rule)
+		if near := report.Nearest(rule, SkippableRules); near != "" {
 			return Skip{}, err.Fix("did you mean %q?", near)
 		}
 		return Skip{}, err.Fix("the rules are %s", strings.Join(SkippableRules, ", "))
 	}
 	if glob = strings.TrimSpace(glob); hasGlob && glob == "" {
-		return Skip{}, diag.Errorf(Rule, diag.Place{}, "no glob follows %q", text).Fix("add one, or remove the colon to skip the rule everywhere")
+		return Skip{}, report.Errorf(report.RuleConfig, report.Place{}, "no glob follows %q", text).Fix("add one, or remove the colon to skip the rule everywhere")
 	}
 	if _, err := pattern.Parse(glob); err != nil {
-		return Skip{}, diag.Errorf(Rule, diag.Place{}, "skip: %w", err)
+		return Skip{}, report.Errorf(report.RuleConfig, report.Place{}, "skip: %w", err)
 	}
-	return Skip{rule, glob}, nil
+	return Skip{report.Rule(rule), glob}, nil
 }
 
 func (s *Skip) decode(d *decoder, n *yaml.Node, f field) {
@@ -80,13 +81,13 @@ func (s *Skip) decode(d *decoder, n *yaml.Node, f field) {
 	}
 	var err error
 	if *s, err = ParseSkip(text); err != nil {
-		d.errs = append(d.errs, diag.Locate(err, d.place(n)))
+		d.errs = append(d.errs, report.Locate(err, d.place(n)))
 	}
 }
 
 // Covers reports whether s switches f off. The glob is tried on the finding's
 // file and the directories above it; one with no slash also on their names alone.
-func (s Skip) Covers(f diag.Finding) bool {
+func (s Skip) Covers(f report.Finding) bool {
 	if f.Rule != s.Rule || s.Glob == "" {
 		return f.Rule == s.Rule
 	}

@@ -10,9 +10,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/limit"
-	"github.com/fluxpack/fluxpack/internal/pattern"
+	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/files/pattern"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 func load(t *testing.T, text string) (*Config, error) {
@@ -96,7 +96,7 @@ func TestErrorsNamePlaceAndRemedy(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := load(t, tc.text)
-			found := diag.Findings(err)
+			found := report.Findings(err)
 			if len(found) != 1 {
 				t.Fatalf("want one finding, got %+v", found)
 			}
@@ -113,7 +113,7 @@ func TestErrorsNamePlaceAndRemedy(t *testing.T) {
 
 func TestEveryProblemIsReportedAtOnce(t *testing.T) {
 	_, err := load(t, artifact+"    colour: red\n    tags: v1\n    url: oci://${NOPE}/a\n")
-	if got := diag.Findings(err); len(got) != 3 {
+	if got := report.Findings(err); len(got) != 3 {
 		t.Errorf("want three findings, got %+v", got)
 	}
 }
@@ -197,7 +197,7 @@ func TestSpecsMergeMapsAndReplaceLists(t *testing.T) {
 }
 
 func TestSkipCovers(t *testing.T) {
-	f := diag.Finding{Rule: "plain-secret", Place: diag.Place{File: "apps/dev/secret.yaml"}}
+	f := report.Finding{Rule: "plain-secret", Place: report.Place{File: "apps/dev/secret.yaml"}}
 	for text, want := range map[string]bool{
 		"plain-secret": true, "plain-secret:apps/dev": true, "plain-secret:apps/*/secret.yaml": true, "plain-secret:secret.*": true,
 		"build": false, "plain-secret:apps/prod/**": false, "plain-secret:dev/secret.yaml": false,
@@ -210,7 +210,7 @@ func TestSkipCovers(t *testing.T) {
 
 func TestAdviceToQuoteAURLHidesItsCredentials(t *testing.T) {
 	_, err := load(t, source("http: https://me:hunter2@example.com/a?token=hunter2&v=${HOST}"))
-	if got := fmt.Sprint(diag.Findings(err)); !strings.Contains(got, "quote it") || strings.Contains(got, "hunter2") {
+	if got := fmt.Sprint(report.Findings(err)); !strings.Contains(got, "quote it") || strings.Contains(got, "hunter2") {
 		t.Errorf("got %s", got)
 	}
 }

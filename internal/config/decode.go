@@ -11,13 +11,10 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/manifest"
-	"github.com/fluxpack/fluxpack/internal/pattern"
+	"github.com/fluxpack/fluxpack/internal/files/pattern"
+	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
-
-// Rule is the rule of every finding about the config itself.
-const Rule = "config"
 
 // LookupEnv has the contract of os.LookupEnv.
 type LookupEnv func(name string) (string, bool)
@@ -68,17 +65,17 @@ func fieldOf(s reflect.StructField) field {
 	}
 }
 
-func (d *decoder) place(n *yaml.Node) diag.Place {
-	return diag.Place{File: d.file, Line: n.Line, Column: n.Column}
+func (d *decoder) place(n *yaml.Node) report.Place {
+	return report.Place{File: d.file, Line: n.Line, Column: n.Column}
 }
 
 // problem is an error that has been recorded, and whose remedy can still be set.
-type problem struct{ *diag.Finding }
+type problem struct{ *report.Finding }
 
 func (p problem) Fix(format string, args ...any) { p.Remedy = fmt.Sprintf(format, args...) }
 
-func (d *decoder) failf(at diag.Place, format string, args ...any) problem {
-	err := diag.Errorf(Rule, at, format, args...)
+func (d *decoder) failf(at report.Place, format string, args ...any) problem {
+	err := report.Errorf(report.RuleConfig, at, format, args...)
 	d.errs = append(d.errs, err)
 	return problem{&err.Finding}
 }
@@ -139,7 +136,7 @@ func (d *decoder) text(n *yaml.Node, f field) string {
 	text, err := d.expand(n.Value, f)
 	switch {
 	case err != nil:
-		d.errs = append(d.errs, diag.Locate(err, d.place(n)))
+		d.errs = append(d.errs, report.Locate(err, d.place(n)))
 	case text == "" && n.Value != "" && !f.mayBeEmpty:
 		d.failf(d.place(n), "%s is empty once %s is expanded", f.key, n.Value).Fix("set the variable, or give a default: ${NAME:-default}")
 	case text == "" && !f.mayBeEmpty:
@@ -195,7 +192,7 @@ func (d *decoder) object(n *yaml.Node, v reflect.Value, f field) {
 		d.mismatch(n, f, "a mapping")
 		return
 	}
-	pos, before := Pos{At: d.place(n), values: map[string]diag.Place{}}, len(d.errs)
+	pos, before := Pos{At: d.place(n), values: map[string]report.Place{}}, len(d.errs)
 	for _, e := range d.entries(n) {
 		target, ok := fieldByKey(v.Type(), e.key.Value)
 		if !ok {

@@ -4,8 +4,8 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/pattern"
+	"github.com/fluxpack/fluxpack/internal/files/pattern"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 var variableRE = regexp.MustCompile(`^\$\{([A-Za-z_][A-Za-z0-9_]*)(:-((?:[^{}]|\{\w+\})*))?\}`)
@@ -41,7 +41,7 @@ func (d *decoder) expand(text string, f field) (string, error) {
 		}
 		m := variableRE.FindStringSubmatch(text[i:])
 		if m == nil {
-			return "", diag.Errorf(Rule, diag.Place{}, "%s has a ${ that starts neither ${NAME} nor ${NAME:-default}", f.key).
+			return "", report.Errorf(report.RuleConfig, report.Place{}, "%s has a ${ that starts neither ${NAME} nor ${NAME:-default}", f.key).
 				Fix("pass the value in an environment variable, or write $${ for a literal ${")
 		}
 		name, hasDefault, fallback := m[1], m[2] != "", m[3]
@@ -50,7 +50,7 @@ func (d *decoder) expand(text string, f field) (string, error) {
 		case value == "" && hasDefault:
 			value = pattern.Fill(fallback, captures)
 		case !isSet:
-			return "", diag.Errorf(Rule, diag.Place{}, "the environment variable %s is not set", name).
+			return "", report.Errorf(report.RuleConfig, report.Place{}, "the environment variable %s is not set", name).
 				Fix("set it, or give a default: ${%s:-default}", name)
 		case f.repository:
 			variables = append(variables, span{out.Len(), out.Len() + len(value)})

@@ -9,8 +9,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/ociref"
+	"github.com/fluxpack/fluxpack/internal/oci/ociref"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // DefaultNamespace is where Flux lives unless told otherwise.
@@ -122,13 +122,13 @@ func (d *decoder) flux(a *Artifact) {
 	}
 }
 
-func (d *decoder) namespace(name string, at diag.Place) {
+func (d *decoder) namespace(name string, at report.Place) {
 	if name != "" && !IsNamespace(name) {
 		d.failf(at, "%q cannot name a namespace", name).Fix(NamespaceRemedy)
 	}
 }
 
-func (d *decoder) fluxVersion(version string, at diag.Place) {
+func (d *decoder) fluxVersion(version string, at report.Place) {
 	if version != "" && !IsFluxVersion(version) {
 		d.failf(at, "%q is not a Flux 2 version", version).Fix("write it as in v2.8.8")
 	}

@@ -6,10 +6,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/limit"
-	"github.com/fluxpack/fluxpack/internal/manifest/manifesttest"
-	"github.com/fluxpack/fluxpack/internal/tree"
+	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube/manifest/manifesttest"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 const everyKind = `version: 1
@@ -46,8 +46,8 @@ func FuzzLoad(f *testing.F) {
 			t.Fatal(err)
 		}
 		c, err := Load(file, func(name string) (string, bool) { return map[string]string{"TOKEN": "hunter2"}[name], name == "TOKEN" }, limit.Limits{})
-		for _, found := range diag.Findings(err) {
-			if found.Rule == diag.RuleOther || found.File != DefaultFile || found.Message == "" || strings.Contains(found.Message+found.Remedy, "%!") && !strings.Contains(text, "%") {
+		for _, found := range report.Findings(err) {
+			if found.Rule == report.RuleOther || found.File != DefaultFile || found.Message == "" || strings.Contains(found.Message+found.Remedy, "%!") && !strings.Contains(text, "%") {
 				t.Errorf("an error lacks its rule, its place or its words: %+v", found)
 			}
 		}

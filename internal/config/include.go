@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/tree"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // include validates in and sets its defaults.
@@ -76,7 +76,7 @@ func (d *decoder) split(s Split) {
 }
 
 // destination cleans a path in the artifact. A leading slash is its root.
-func (d *decoder) destination(key, text string, at diag.Place) string {
+func (d *decoder) destination(key, text string, at report.Place) string {
 	clean := path.Clean(strings.TrimLeft(text, "/"))
 	if clean == "." {
 		return clean

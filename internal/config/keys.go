@@ -7,8 +7,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/manifest"
+	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 type entry struct{ key, value *yaml.Node }
@@ -93,7 +93,7 @@ func (d *decoder) unknownKey(key *yaml.Node, in reflect.Type) {
 		return
 	}
 	keys := keysOf(in)
-	meant := diag.Nearest(key.Value, keys)
+	meant := report.Nearest(key.Value, keys)
 	for _, synonym := range append(synonyms[key.Value], key.Value+"Env") {
 		if slices.Contains(keys, synonym) {
 			meant = synonym

@@ -3,7 +3,7 @@ package config
 import (
 	"cmp"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // layerTypes has the media type of an artifact's one layer, for each value of mediaTypes.
@@ -35,7 +35,7 @@ func (a Artifact) CheckLayer(override string) error {
 	if selected == "" || selected == actual {
 		return nil
 	}
-	return diag.Errorf(Rule, a.Flux.Source.Of("layerSelector"), "Flux finds no layer of the type %q that layerSelector names: the artifact's is %s", selected, actual).
+	return report.Errorf(report.RuleConfig, a.Flux.Source.Of("layerSelector"), "Flux finds no layer of the type %q that layerSelector names: the artifact's is %s", selected, actual).
 		Fix("remove layerSelector.mediaType, or make it agree with the artifact's mediaTypes")
 }
 

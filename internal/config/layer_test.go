@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 func TestLayerSelector(t *testing.T) {
@@ -29,7 +29,7 @@ func TestLayerSelector(t *testing.T) {
 			text += "    mediaTypes: " + tc.mediaTypes + "\n"
 		}
 		_, err := load(t, text)
-		if found := diag.Findings(err); tc.want == "" && err != nil ||
+		if found := report.Findings(err); tc.want == "" && err != nil ||
 			tc.want != "" && (len(found) != 1 || found[0].Line != 4 || !strings.Contains(found[0].Message+found[0].Remedy, tc.want)) {
 			t.Errorf("%+v: got %+v", tc, found)
 		}

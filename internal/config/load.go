@@ -11,9 +11,9 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/limit"
-	"github.com/fluxpack/fluxpack/internal/ociref"
+	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/oci/ociref"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // DefaultFile is the config that commands read unless told otherwise.
@@ -60,10 +60,10 @@ func open(file string, env LookupEnv, limits limit.Limits) (*Config, *decoder, *
 	}
 	data, err := limits.ReadFile(abs)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil, nil, diag.Errorf(Rule, diag.Place{}, "there is no config at %s", file).
+		return nil, nil, nil, report.Errorf(report.RuleConfig, report.Place{}, "there is no config at %s", file).
 			Fix("write one, name another with --config, or do without: fluxpack push oci://HOST/REPO:TAG --path DIR")
 	} else if err != nil {
-		return nil, nil, nil, diag.Errorf(Rule, diag.Place{}, "cannot read the config: %w", err)
+		return nil, nil, nil, report.Errorf(report.RuleConfig, report.Place{}, "cannot read the config: %w", err)
 	}
 	d := &decoder{file: filepath.Base(abs), dir: filepath.Dir(abs), env: env}
 	root, err := parse(d.file, data, limits)

@@ -8,28 +8,28 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/limit"
-	"github.com/fluxpack/fluxpack/internal/manifest"
+	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // parse returns the root of the file's one document.
 func parse(file string, data []byte, limits limit.Limits) (*yaml.Node, error) {
 	data, err := manifest.ToUTF8(data)
 	if err != nil {
-		return nil, diag.Errorf(Rule, diag.Place{File: file}, "%w", err).Fix("save the file as UTF-8")
+		return nil, report.Errorf(report.RuleConfig, report.Place{File: file}, "%w", err).Fix("save the file as UTF-8")
 	}
 	docs, line, err := limits.Documents(data)
 	switch docs = slices.DeleteFunc(docs, manifest.IsEmpty); {
 	case len(docs) > 1:
-		return nil, diag.Errorf(Rule, diag.Place{File: file, Line: docs[1].Line}, "a config is one YAML document, and a second starts here").
+		return nil, report.Errorf(report.RuleConfig, report.Place{File: file, Line: docs[1].Line}, "a config is one YAML document, and a second starts here").
 			Fix("move its sources and artifacts into the first")
 	case limit.IsSyntax(err):
 		return nil, syntaxError(file, string(data), err)
 	case err != nil:
-		return nil, diag.Errorf(Rule, diag.Place{File: file, Line: line}, "%w", err).Fix("write the value out")
+		return nil, report.Errorf(report.RuleConfig, report.Place{File: file, Line: line}, "%w", err).Fix("write the value out")
 	case len(docs) == 0:
-		return nil, diag.Errorf(Rule, diag.Place{File: file}, "the config is empty").Fix("start it with `version: 1` and a list of `artifacts`")
+		return nil, report.Errorf(report.RuleConfig, report.Place{File: file}, "the config is empty").Fix("start it with `version: 1` and a list of `artifacts`")
 	}
 	return docs[0].Content[0], nil
 }
@@ -45,10 +45,10 @@ var (
 // start of the enclosing block, in words that do not suggest them.
 func syntaxError(file, text string, err error) error {
 	if slip := manifest.FindSlip([]byte(text)); slip != nil {
-		return diag.Errorf(Rule, diag.Place{File: file, Line: slip.Line, Column: slip.Column}, "this is not valid YAML: %s", slip.Problem).Fix("%s", slip.Remedy)
+		return report.Errorf(report.RuleConfig, report.Place{File: file, Line: slip.Line, Column: slip.Column}, "this is not valid YAML: %s", slip.Problem).Fix("%s", slip.Remedy)
 	}
 	m := yamlErrorRE.FindStringSubmatch(err.Error())
-	at := diag.Place{File: file}
+	at := report.Place{File: file}
 	if m != nil {
 		at.Line, _ = strconv.Atoi(m[1]) // absent on the first line and for unknown anchors
 	}
@@ -65,10 +65,10 @@ func syntaxError(file, text string, err error) error {
 		if name, isAlias := strings.CutPrefix(value, "*"); isAlias && name != "" && strings.Contains(text, "&"+name) {
 			continue
 		}
-		return diag.Errorf(Rule, diag.Place{File: file, Line: i + 1, Column: loc[2] + 1}, "this value has a character that YAML reads as syntax").
+		return report.Errorf(report.RuleConfig, report.Place{File: file, Line: i + 1, Column: loc[2] + 1}, "this value has a character that YAML reads as syntax").
 			Fix("quote it: %q", withoutCredentials(value))
 	}
-	return diag.Errorf(Rule, at, "this is not valid YAML: %s", yamlErrorRE.ReplaceAllString(err.Error(), "")).
+	return report.Errorf(report.RuleConfig, at, "this is not valid YAML: %s", yamlErrorRE.ReplaceAllString(err.Error(), "")).
 		Fix("check the indentation and the quotes from here on")
 }
 

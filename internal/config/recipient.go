@@ -8,12 +8,10 @@ import (
 	"filippo.io/age/plugin"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/fluxpack/fluxpack/internal/manifest"
-	"github.com/fluxpack/fluxpack/internal/pattern"
+	"github.com/fluxpack/fluxpack/internal/files/pattern"
+	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
-
-// ruleRecipient is the rule of a private key among the recipients, whichever stage finds it.
-const ruleRecipient = "sops-recipient"
 
 // recipient refuses what no SOPS file can be encrypted to. It parses age and SSH
 // keys as SOPS does, and passes the other kinds, whose IDs have no one form.
@@ -26,7 +24,7 @@ func (d *decoder) recipient(n *yaml.Node, text string, f field) {
 		d.failf(at, "%s is empty", f.key).Fix("give it a value, or remove it")
 	case manifest.IsPrivateKey(text):
 		err := d.failf(at, "%s is a private key", f.key)
-		err.Rule = ruleRecipient
+		err.Rule = report.RuleSOPSRecipient
 		err.Fix("list the public key, and replace the pair if the config was shared")
 	case strings.HasPrefix(strings.TrimSpace(n.Value), "${"):
 		d.failf(at, "%s is a variable, which is not expanded here", f.key).Fix("write the public key itself")

@@ -10,7 +10,7 @@ import (
 	"filippo.io/age/plugin"
 	"golang.org/x/crypto/ssh"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 func TestRecipients(t *testing.T) {
@@ -45,7 +45,7 @@ func TestRecipients(t *testing.T) {
 	} {
 		recipient, want := tc[0], tc[1]
 		_, err := load(t, artifact+fmt.Sprintf("    sops: {recipients: [%q]}\n    each: '{key}/'\n", recipient)+included)
-		found := diag.Findings(err)
+		found := report.Findings(err)
 		switch {
 		case want == "" && err == nil:
 		case want == "" || len(found) != 1 || !strings.Contains(found[0].Message, want):

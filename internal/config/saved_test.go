@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/manifest/manifesttest"
+	"github.com/fluxpack/fluxpack/internal/kube/manifest/manifesttest"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 func TestConfigAsPeopleSaveIt(t *testing.T) {
@@ -57,7 +57,7 @@ func TestMistypedConfigNamesTheCause(t *testing.T) {
 		"version: 1.0\nartifacts: [{name: a}]\n": "write digits alone",
 	} {
 		_, err := load(t, text)
-		if found := diag.Findings(err); len(found) == 0 || !strings.Contains(fmt.Sprintf("%s: %s; %s", found[0].Place, found[0].Message, found[0].Remedy), want) {
+		if found := report.Findings(err); len(found) == 0 || !strings.Contains(fmt.Sprintf("%s: %s; %s", found[0].Place, found[0].Message, found[0].Remedy), want) {
 			t.Errorf("%q: got %v, want %q", text, found, want)
 		}
 	}

@@ -9,8 +9,8 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/ociref"
+	"github.com/fluxpack/fluxpack/internal/oci/ociref"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // sourceKind lists the keys that go with one kind of source.
@@ -224,7 +224,7 @@ func (d *decoder) semver(s *Source) {
 }
 
 // regexp reports whether text is a regular expression, and records why if not.
-func (d *decoder) regexp(key, text string, at diag.Place) bool {
+func (d *decoder) regexp(key, text string, at report.Place) bool {
 	_, err := regexp.Compile(text)
 	if err != nil {
 		d.failf(at, "%s: %w", key, err)

@@ -8,8 +8,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/pattern"
+	"github.com/fluxpack/fluxpack/internal/files/pattern"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // Template is one entry of `artifacts`. With Each it stands for one Artifact
@@ -90,9 +90,9 @@ func (d *decoder) template(t *Template, c *Config) {
 	t.Artifact = a
 }
 
-func (d *decoder) sourceName(name string, at diag.Place, c *Config) {
+func (d *decoder) sourceName(name string, at report.Place, c *Config) {
 	if _, err := c.Source(name); err != nil {
-		d.errs = append(d.errs, diag.Locate(err, at))
+		d.errs = append(d.errs, report.Locate(err, at))
 	}
 }
 
@@ -104,8 +104,8 @@ func (c *Config) Source(name string) (Source, error) {
 	if name == "" {
 		return Source{Path: c.Dir}, nil
 	}
-	err := diag.Errorf(Rule, diag.Place{}, "there is no source %q", name)
-	if near := diag.Nearest(name, slices.Sorted(maps.Keys(c.Sources))); near != "" {
+	err := report.Errorf(report.RuleConfig, report.Place{}, "there is no source %q", name)
+	if near := report.Nearest(name, slices.Sorted(maps.Keys(c.Sources))); near != "" {
 		return Source{}, err.Fix("did you mean %q?", near)
 	}
 	return Source{}, err.Fix("add it under `sources`, or leave out `source` to read the config's directory")

@@ -10,18 +10,18 @@
 package config
 
 import (
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/ociref"
+	"github.com/fluxpack/fluxpack/internal/oci/ociref"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // Pos is where a mapping and each of its values were written.
 type Pos struct {
-	At     diag.Place
-	values map[string]diag.Place
+	At     report.Place
+	values map[string]report.Place
 }
 
 // Of returns the place of key's value, or of the mapping when key is absent.
-func (p Pos) Of(key string) diag.Place {
+func (p Pos) Of(key string) report.Place {
 	if at, ok := p.values[key]; ok {
 		return at
 	}

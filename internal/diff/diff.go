@@ -11,9 +11,9 @@ import (
 	"sync"
 
 	"github.com/fluxpack/fluxpack/internal/check"
-	"github.com/fluxpack/fluxpack/internal/limit"
+	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
 	"github.com/fluxpack/fluxpack/internal/report"
-	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
 // Version is an artifact's files and what they build. The zero Version is nothing.

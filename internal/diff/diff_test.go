@@ -12,11 +12,10 @@ import (
 	"github.com/fluxpack/fluxpack/internal/check"
 	"github.com/fluxpack/fluxpack/internal/compose"
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/diff"
-	"github.com/fluxpack/fluxpack/internal/limit"
+	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
 	"github.com/fluxpack/fluxpack/internal/report"
-	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
 type files map[string]string
@@ -159,7 +158,7 @@ func TestMarkdownFitsAndQuotes(t *testing.T) {
 	rep := &report.Report{Diff: &report.Diff{Changed: true}}
 	for i := range 2000 {
 		name := fmt.Sprint(awkward, i)
-		rep.Findings = append(rep.Findings, diag.Warningf("rule", diag.Place{File: name}, "%s", name))
+		rep.Findings = append(rep.Findings, report.Warningf("rule", report.Place{File: name}, "%s", name))
 		rep.Diff.Artifacts = append(rep.Diff.Artifacts, report.ArtifactDiff{Name: name, Changed: true})
 		rep.Diff.Changes = append(rep.Diff.Changes, report.Change{Action: report.ActionChanged, Kind: name, Diff: " ```\n+@team\n", Subjects: []report.Subject{{Path: name}}})
 	}

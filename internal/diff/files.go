@@ -7,10 +7,10 @@ import (
 	"slices"
 	"unicode/utf8"
 
-	"github.com/fluxpack/fluxpack/internal/diagnose"
-	"github.com/fluxpack/fluxpack/internal/ignore"
+	"github.com/fluxpack/fluxpack/internal/files/ignore"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube/diagnose"
 	"github.com/fluxpack/fluxpack/internal/report"
-	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
 // filePair is a file that differs. A side that lacks it is the zero File.

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -166,11 +165,11 @@ func rows(artifacts []report.ArtifactDiff) []string {
 }
 
 // findingItems lists the errors or the warnings, each once however many artifacts have it.
-func findingItems(findings []diag.Finding, errs bool) []string {
-	var distinct []diag.Finding
-	artifacts := map[diag.Finding][]string{}
+func findingItems(findings []report.Finding, errs bool) []string {
+	var distinct []report.Finding
+	artifacts := map[report.Finding][]string{}
 	for _, f := range findings {
-		if (f.Severity == diag.SeverityError) != errs {
+		if (f.Severity == report.SeverityError) != errs {
 			continue
 		}
 		name := f.Artifact
@@ -185,7 +184,7 @@ func findingItems(findings []diag.Finding, errs bool) []string {
 		if f.File != "" {
 			item += code(f.Place.String()) + ": "
 		}
-		item += code(f.Message) + " (" + code(f.Rule)
+		item += code(f.Message) + " (" + code(string(f.Rule))
 		if names := artifacts[f]; names[0] != "" {
 			item += ", in " + code(strings.Join(names, ", "))
 		}

@@ -6,8 +6,8 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/fluxpack/fluxpack/internal/sops"
-	"github.com/fluxpack/fluxpack/internal/tree"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube/sops"
 )
 
 var (

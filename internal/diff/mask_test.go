@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"github.com/fluxpack/fluxpack/internal/diff"
-	"github.com/fluxpack/fluxpack/internal/limit"
-	"github.com/fluxpack/fluxpack/internal/tree"
+	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
 )
 
 // changeOf returns the lines for a change to a spec, beside a Secret with known values.

@@ -7,9 +7,9 @@ import (
 	"math"
 	"testing"
 
-	"github.com/fluxpack/fluxpack/internal/ctxtest"
 	"github.com/fluxpack/fluxpack/internal/diff"
-	"github.com/fluxpack/fluxpack/internal/limit"
+	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/testutil/ctxtest"
 )
 
 // Allocations measure the work that is done, as time would but without its noise.

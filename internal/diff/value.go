@@ -8,8 +8,8 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/fluxpack/fluxpack/internal/kustomize"
-	"github.com/fluxpack/fluxpack/internal/limit"
+	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
 )
 
 const maskedText = "(masked)"

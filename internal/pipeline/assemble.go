@@ -5,14 +5,13 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/fluxpack/fluxpack/internal/artifact/pack"
 	"github.com/fluxpack/fluxpack/internal/compose"
+	"github.com/fluxpack/fluxpack/internal/compose/render"
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/pack"
-	"github.com/fluxpack/fluxpack/internal/provenance"
-	"github.com/fluxpack/fluxpack/internal/render"
+	"github.com/fluxpack/fluxpack/internal/kube/sops"
 	"github.com/fluxpack/fluxpack/internal/report"
-	"github.com/fluxpack/fluxpack/internal/sops"
+	"github.com/fluxpack/fluxpack/internal/source/provenance"
 )
 
 // assembleSelected is assemble for a command that asks no registry. Failures go to the report.
@@ -61,15 +60,15 @@ func (r *run) build(ctx context.Context, j *job, origin provenance.Info, keys *s
 		j.fail(err)
 		return
 	}
-	if r.compose(ctx, j); diag.HasErrors(j.findings) {
+	if r.compose(ctx, j); report.HasErrors(j.findings) {
 		return
 	}
-	if r.check(ctx, j, keys); diag.HasErrors(j.findings) {
+	if r.check(ctx, j, keys); report.HasErrors(j.findings) {
 		return
 	}
 	packed, err := pack.Pack(j.composed.Files, r.metadata(j, origin))
 	if err != nil {
-		j.fail(diag.Locate(err, j.spec.At))
+		j.fail(report.Locate(err, j.spec.At))
 		return
 	}
 	j.packed = packed

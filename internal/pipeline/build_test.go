@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fluxpack/fluxpack/internal/output"
+	"github.com/fluxpack/fluxpack/internal/files/output"
 )
 
 func TestBuildDoesNotWriteAmongItsInputs(t *testing.T) {

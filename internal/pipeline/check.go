@@ -4,12 +4,11 @@ import (
 	"context"
 	"slices"
 
-	"github.com/fluxpack/fluxpack/internal/cache"
 	"github.com/fluxpack/fluxpack/internal/check"
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/kube/sops"
 	"github.com/fluxpack/fluxpack/internal/report"
-	"github.com/fluxpack/fluxpack/internal/sops"
+	"github.com/fluxpack/fluxpack/internal/source/cache"
 )
 
 // Checks holds the command's settings, which add to those of each artifact.
@@ -42,11 +41,11 @@ func (r *run) check(ctx context.Context, j *job, keys *sops.Keys) {
 			return
 		}
 		// The composer guessed at what the check now knows.
-		j.findings = slices.DeleteFunc(j.findings, func(f diag.Finding) bool { return f.Rule == "unreached" })
+		j.findings = slices.DeleteFunc(j.findings, func(f report.Finding) bool { return f.Rule == report.RuleUnreached })
 		j.entry.Paths, j.findings = v.Paths, append(j.findings, v.Findings...)
 	}
 	skips := slices.Concat(r.Checks.Skip, j.spec.Check.Skip)
-	j.findings = slices.DeleteFunc(j.findings, func(f diag.Finding) bool {
+	j.findings = slices.DeleteFunc(j.findings, func(f report.Finding) bool {
 		return slices.ContainsFunc(skips, func(s config.Skip) bool { return s.Covers(f) })
 	})
 }
@@ -71,7 +70,7 @@ func (r *run) judge(ctx context.Context, j *job, keys *sops.Keys) (verdict, erro
 		j.checked = &result
 	}
 	v := verdictOf(result)
-	if key != "" && !diag.HasErrors(v.Findings) {
+	if key != "" && !report.HasErrors(v.Findings) {
 		cache.Offer(r.Remotes.Cache, key, v)
 	}
 	return v, nil

@@ -7,12 +7,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fluxpack/fluxpack/internal/artifact/published"
 	"github.com/fluxpack/fluxpack/internal/check"
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/diff"
-	"github.com/fluxpack/fluxpack/internal/ociref"
-	"github.com/fluxpack/fluxpack/internal/published"
+	"github.com/fluxpack/fluxpack/internal/oci/ociref"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 const kindOCIRepository = "OCIRepository"
@@ -21,7 +21,7 @@ const kindOCIRepository = "OCIRepository"
 // which source its Flux Kustomizations know it by. What either version shows
 // about that holds for both, so that no object seems to come or go by a guess.
 // The findings name the guesses that rest on paths alone.
-func buildUnconfigured(ctx context.Context, sides [2]*published.Artifact) (versions [2]diff.Version, guesses []diag.Finding, _ error) {
+func buildUnconfigured(ctx context.Context, sides [2]*published.Artifact) (versions [2]diff.Version, guesses []report.Finding, _ error) {
 	var own []config.SourceRef
 	for i, a := range sides {
 		result, err := a.Build(ctx, nil)
@@ -38,7 +38,7 @@ func buildUnconfigured(ctx context.Context, sides [2]*published.Artifact) (versi
 			case slices.Contains(own, c.ref), !c.proven && !c.fits():
 				continue
 			case !c.proven:
-				guesses = append(guesses, diag.Warningf("unchecked", diag.Place{}, "%s is taken for this artifact, which has the paths that its Kustomizations ask for", c.ref).
+				guesses = append(guesses, report.Warningf(report.RuleUnchecked, report.Place{}, "%s is taken for this artifact, which has the paths that its Kustomizations ask for", c.ref).
 					Fix("to rule out a guess, compare with a config that sets flux.name"))
 			}
 			own, incomplete = append(own, c.ref), incomplete || c.unfollowed

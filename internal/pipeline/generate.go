@@ -7,17 +7,17 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/check"
 	"github.com/fluxpack/fluxpack/internal/compose"
+	"github.com/fluxpack/fluxpack/internal/compose/render"
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/pattern"
-	"github.com/fluxpack/fluxpack/internal/render"
+	"github.com/fluxpack/fluxpack/internal/files/pattern"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/transport"
-	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
 // generator renders the sync and bootstrap includes of j.
 func (r *run) generator(j *job) compose.Generator {
-	return func(in config.Include, laid *tree.Tree) ([]tree.File, []diag.Finding, error) {
+	return func(in config.Include, laid *tree.Tree) ([]tree.File, []report.Finding, error) {
 		if in.Bootstrap != nil {
 			return r.bootstrapFiles(j, in, laid)
 		}
@@ -53,12 +53,12 @@ func (r *run) syncFiles(j *job, in config.Include) ([]tree.File, error) {
 func (r *run) syncObjects(j *job, digest, version string, taken render.Names) ([]byte, error) {
 	survey := check.NewSurvey(j.spec, j.composed.Files, r.Remotes.Limits)
 	if dirs := survey.Guesses(); j.composed.Guessed && len(dirs) > 0 {
-		return nil, diag.Errorf(config.Rule, j.spec.At, "artifact %s has kustomizations below its root, and does not say which ones clusters apply", j.spec.Name).
+		return nil, report.Errorf(report.RuleConfig, j.spec.At, "artifact %s has kustomizations below its root, and does not say which ones clusters apply", j.spec.Name).
 			Fix("list them, as in paths: [%s]", dirs[0])
 	}
 	sync, err := r.consumed(j.spec, j.composed.Paths, survey, digest).Sync(version)
 	if err == nil {
-		err = diag.Locate(taken.Claim(sync, j.spec.Name), j.spec.Of("name"))
+		err = report.Locate(taken.Claim(sync, j.spec.Name), j.spec.Of("name"))
 	}
 	if err != nil {
 		return nil, err
@@ -73,7 +73,7 @@ func (r *run) consumed(spec config.Artifact, paths []compose.Path, survey check.
 	}
 }
 
-func (r *run) bootstrapFiles(j *job, in config.Include, laid *tree.Tree) ([]tree.File, []diag.Finding, error) {
+func (r *run) bootstrapFiles(j *job, in config.Include, laid *tree.Tree) ([]tree.File, []report.Finding, error) {
 	own := compose.Path{Dir: in.ToPath}
 	for i, declared := range j.spec.Paths {
 		if p, err := pattern.Parse(declared.Path); err == nil && own.Declared == nil {
@@ -100,7 +100,7 @@ func (r *run) bootstrapFiles(j *job, in config.Include, laid *tree.Tree) ([]tree
 	}
 	for _, pinned := range j.pins {
 		if !pinned.spec.Flux.Has("namespace") && pinned.spec.Flux.Namespace != in.Bootstrap.Namespace {
-			warnings = append(warnings, diag.Warningf(rulePinned, pinned.spec.Of("flux"), "the sync objects go to namespace %s, which the bootstrap in %s does not create",
+			warnings = append(warnings, report.Warningf(report.RulePinned, pinned.spec.Of("flux"), "the sync objects go to namespace %s, which the bootstrap in %s does not create",
 				pinned.spec.Flux.Namespace, in.Bootstrap.Namespace).Fix("set flux.namespace on the pinned artifact"))
 		}
 	}

@@ -6,14 +6,13 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/fluxpack/fluxpack/internal/artifact/pack"
+	"github.com/fluxpack/fluxpack/internal/artifact/published"
 	"github.com/fluxpack/fluxpack/internal/check"
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/guard"
-	"github.com/fluxpack/fluxpack/internal/ociref"
-	"github.com/fluxpack/fluxpack/internal/pack"
-	"github.com/fluxpack/fluxpack/internal/published"
+	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/push"
+	"github.com/fluxpack/fluxpack/internal/push/guard"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -29,7 +28,7 @@ func (r *run) guard(ctx context.Context, j *job, opts Publishing) error {
 			j.guardOlder(tag, held)
 		}
 		a, err := published.Fetch(ctx, r.Remotes.Registry, j.spec.Repository.WithDigest(held.Digest), "")
-		broken := err != nil && !diag.IsRemote(err) && ctx.Err() == nil
+		broken := err != nil && !report.IsRemote(err) && ctx.Err() == nil
 		var losses []guard.Loss
 		if err == nil {
 			j.findings = append(j.findings, pack.PathsWarning(tag.URL(), a.Annotations)...)
@@ -38,11 +37,11 @@ func (r *run) guard(ctx context.Context, j *job, opts Publishing) error {
 		}
 		// It must be possible to replace a broken artifact. One that is past a
 		// limit may be sound, and so takes the flag that lifts this guard.
-		switch limited := diag.IsLimit(err); {
+		switch limited := report.IsLimit(err); {
 		case limited && !opts.AllowDelete:
 			return fmt.Errorf("cannot tell what %s loses, so replacing it takes --allow-delete: %w", tag.URL(), err)
 		case limited || broken:
-			j.findings = append(j.findings, diag.Warningf(guard.RuleDelete, diag.Place{}, "cannot tell what %s loses: %v", tag.URL(), err))
+			j.findings = append(j.findings, report.Warningf(report.RuleDelete, report.Place{}, "cannot tell what %s loses: %v", tag.URL(), err))
 		case err != nil:
 			return err
 		}
@@ -89,8 +88,8 @@ func (r *run) applicable(ctx context.Context, ref ociref.Ref) (*published.Artifa
 	if err == nil && !a.Gzipped {
 		err = fmt.Errorf("the layer of %s is not a tar+gzip archive", ref.URL())
 	}
-	if err != nil && !diag.IsRemote(err) && !diag.IsLimit(err) && ctx.Err() == nil {
-		return nil, diag.Errorf("archive", diag.Place{}, "a broken artifact is not promoted: %s", err.Error()).
+	if err != nil && !report.IsRemote(err) && !report.IsLimit(err) && ctx.Err() == nil {
+		return nil, report.Errorf(report.RuleArchive, report.Place{}, "a broken artifact is not promoted: %s", err.Error()).
 			Fix("promote another version, or push this one again")
 	}
 	return a, err

@@ -6,12 +6,12 @@ import (
 	"encoding/json"
 	"strings"
 
+	"github.com/fluxpack/fluxpack/internal/compose/render"
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/lock"
-	"github.com/fluxpack/fluxpack/internal/release"
-	"github.com/fluxpack/fluxpack/internal/render"
+	"github.com/fluxpack/fluxpack/internal/config/lock"
+	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
+	"github.com/fluxpack/fluxpack/internal/source/release"
 	"github.com/fluxpack/fluxpack/internal/transport"
 )
 
@@ -36,7 +36,7 @@ func (r *run) install(ctx context.Context, jobs []*job) (ready []*job) {
 				flux = r.renderFlux(ctx, options)
 				rendered[string(key)] = flux
 			}
-			if r.report.Fail(diag.Locate(flux.err, in.Of("bootstrap"))) {
+			if r.report.Fail(report.Locate(flux.err, in.Of("bootstrap"))) {
 				continue
 			}
 			j.components, j.spec.Flux.Version = flux.components, cmp.Or(j.spec.Flux.Version, flux.version)

@@ -8,12 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/lock"
+	"github.com/fluxpack/fluxpack/internal/config/lock"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
-
-const ruleLock = "lock"
 
 // LockOptions says which pins move. Without Update, only missing ones are added.
 type LockOptions struct {
@@ -48,7 +45,7 @@ func (o LockOptions) checkOthersStay(before, after []lock.Entry) error {
 		}
 		if !o.moves(e.Key) && !has(before, e.Key) && slices.ContainsFunc(before, replaces) {
 			name := cmp.Or(e.Source, fluxPin)
-			errs = append(errs, diag.Errorf(ruleLock, diag.Place{}, "the URL or selector of %s was edited, so its pin would move too", name).
+			errs = append(errs, report.Errorf(report.RuleLock, report.Place{}, "the URL or selector of %s was edited, so its pin would move too", name).
 				Fix("add %s to the names after --update, or undo the edit", name))
 		}
 	}
@@ -69,9 +66,9 @@ func Lock(ctx context.Context, req Request, opts LockOptions) *report.Report {
 	entries := r.Remotes.Lock.Used()
 	for _, name := range opts.Only {
 		if !slices.ContainsFunc(entries, func(e lock.Entry) bool { return names(name, e.Key) }) {
-			err := diag.Errorf(ruleUsage, diag.Place{}, "nothing that can be pinned is named %q", name).
+			err := report.Errorf(report.RuleUsage, report.Place{}, "nothing that can be pinned is named %q", name).
 				Fix("give the name of a remote source that an artifact uses, a vendored remote's URL, or flux")
-			if near := diag.Nearest(name, slices.Sorted(maps.Keys(r.Config.Sources))); near != "" && near != name {
+			if near := report.Nearest(name, slices.Sorted(maps.Keys(r.Config.Sources))); near != "" && near != name {
 				err = err.Fix("did you mean %q?", near)
 			}
 			r.report.Fail(err)

@@ -11,11 +11,11 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/fluxpack/fluxpack/internal/cache"
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/limit"
-	"github.com/fluxpack/fluxpack/internal/proptest"
+	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/source"
+	"github.com/fluxpack/fluxpack/internal/source/cache"
+	"github.com/fluxpack/fluxpack/internal/testutil/proptest"
 )
 
 // turns lets one source answer at a time: the next only when the last is fetched.

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // syncGlobs returns the globs of an artifact's sync includes.
@@ -66,7 +66,7 @@ func link(jobs []*job) error {
 					}
 				}
 				if len(j.pins) == before {
-					errs = append(errs, diag.Errorf(config.Rule, in.Of("sync"), "sync %q matches no other artifact", glob).
+					errs = append(errs, report.Errorf(report.RuleConfig, in.Of("sync"), "sync %q matches no other artifact", glob).
 						Fix("correct the glob, or remove it; an artifact without these objects would prune their workloads"))
 				}
 			}
@@ -83,7 +83,7 @@ func link(jobs []*job) error {
 
 func setLevel(j *job, above []string, done map[*job]bool) error {
 	if i := slices.Index(above, j.spec.Name); i >= 0 {
-		return diag.Errorf(config.Rule, j.spec.Of("include"), "artifacts pin each other in a cycle: %s → %s", strings.Join(above[i:], " → "), j.spec.Name).
+		return report.Errorf(report.RuleConfig, j.spec.Of("include"), "artifacts pin each other in a cycle: %s → %s", strings.Join(above[i:], " → "), j.spec.Name).
 			Fix("narrow one of their sync globs")
 	}
 	if done[j] {

@@ -15,17 +15,16 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/fluxpack/fluxpack/internal/artifact/pack"
 	"github.com/fluxpack/fluxpack/internal/check"
 	"github.com/fluxpack/fluxpack/internal/compose"
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/lock"
-	"github.com/fluxpack/fluxpack/internal/pack"
-	"github.com/fluxpack/fluxpack/internal/pattern"
+	"github.com/fluxpack/fluxpack/internal/config/lock"
+	"github.com/fluxpack/fluxpack/internal/files/pattern"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
 	"github.com/fluxpack/fluxpack/internal/push"
 	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source"
-	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
 // Request is what every command that reads a config asks for.
@@ -80,10 +79,10 @@ type job struct {
 	checked  *check.Result
 	packed   *pack.Artifact
 	plan     *push.Plan
-	findings []diag.Finding
+	findings []report.Finding
 }
 
-func (j *job) fail(err error) { j.findings = append(j.findings, diag.Findings(err)...) }
+func (j *job) fail(err error) { j.findings = append(j.findings, report.Findings(err)...) }
 
 // start begins a run whose outputs, which must never ship, are at these paths.
 func start(req Request, outputs ...string) *run {
@@ -97,7 +96,7 @@ func start(req Request, outputs ...string) *run {
 // finish releases the sources.
 func (r *run) finish() {
 	if err := r.sources.close(); err != nil {
-		r.report.Add("", diag.Warningf("cleanup", diag.Place{}, "temporary files were left behind: %v", err))
+		r.report.Add("", report.Warningf(report.RuleCleanup, report.Place{}, "temporary files were left behind: %v", err))
 	}
 }
 

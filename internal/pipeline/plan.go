@@ -4,7 +4,7 @@ import (
 	"context"
 	"sync"
 
-	"github.com/fluxpack/fluxpack/internal/ociref"
+	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/push"
 )
 

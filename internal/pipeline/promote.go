@@ -5,13 +5,12 @@ import (
 	"path"
 	"slices"
 
+	"github.com/fluxpack/fluxpack/internal/artifact/pack"
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/guard"
-	"github.com/fluxpack/fluxpack/internal/ociref"
-	"github.com/fluxpack/fluxpack/internal/pack"
-	"github.com/fluxpack/fluxpack/internal/pattern"
+	"github.com/fluxpack/fluxpack/internal/files/pattern"
+	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/push"
+	"github.com/fluxpack/fluxpack/internal/push/guard"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -78,7 +77,7 @@ func fillOrigins(jobs []*job, tag string) error {
 	for _, j := range jobs {
 		j.from = pattern.Fill(tag, j.captures)
 		if err := ociref.CheckTag(j.from); err != nil && ociref.CheckDigest(j.from) != nil {
-			return diag.Errorf(ruleUsage, diag.Place{}, "%w", err).Fix("give a tag; the name of a report ends in .json")
+			return report.Errorf(report.RuleUsage, report.Place{}, "%w", err).Fix("give a tag; the name of a report ends in .json")
 		}
 	}
 	return nil
@@ -95,7 +94,7 @@ func (r *run) jobFor(c candidate, ref ociref.Ref, tags []string) (*job, error) {
 
 func (r *run) jobsOfReport(ctx context.Context, saved *report.Report, tags []string) ([]*job, error) {
 	if saved.DryRun {
-		return nil, diag.Errorf(ruleUsage, diag.Place{}, "the report is of a dry run, which published nothing").Fix("use the report of a real push")
+		return nil, report.Errorf(report.RuleUsage, report.Place{}, "the report is of a dry run, which published nothing").Fix("use the report of a real push")
 	}
 	configured, err := r.candidates(ctx, r.Names)
 	if err != nil {
@@ -111,7 +110,7 @@ func (r *run) jobsOfReport(ctx context.Context, saved *report.Report, tags []str
 		}
 		ref, err := ociref.Parse(ociref.Scheme + a.Repository + "@" + a.Digest)
 		if err != nil || !slices.Contains([]report.Status{report.Pushed, report.Tagged, report.Unchanged}, a.Status) {
-			return nil, diag.Errorf(ruleUsage, diag.Place{}, "the report does not show %s as published: its status is %q", a.Name, a.Status).
+			return nil, report.Errorf(report.RuleUsage, report.Place{}, "the report does not show %s as published: its status is %q", a.Name, a.Status).
 				Fix("use the report of a push that succeeded, or name only the artifacts that it finished")
 		}
 		if i := slices.IndexFunc(configured, func(c candidate) bool { return c.spec.Name == a.Name }); i >= 0 {
@@ -125,7 +124,7 @@ func (r *run) jobsOfReport(ctx context.Context, saved *report.Report, tags []str
 		jobs = append(jobs, j)
 	}
 	if len(saved.Artifacts) == 0 {
-		return nil, diag.Errorf(ruleUsage, diag.Place{}, "the report lists no artifact").Fix("save one with `fluxpack push -o json`")
+		return nil, report.Errorf(report.RuleUsage, report.Place{}, "the report lists no artifact").Fix("save one with `fluxpack push -o json`")
 	}
 	return jobs, r.unmatched(listed)
 }
@@ -154,12 +153,10 @@ func (r *run) leaveOutAbsent(j *job) bool {
 		return false
 	}
 	r.report.Artifacts = slices.DeleteFunc(r.report.Artifacts, func(a *report.Artifact) bool { return a == j.entry })
-	r.report.Add(j.spec.Name, diag.Warningf(rulePinned, diag.Place{}, "%s:%s holds nothing that the promoted artifacts pin, so no tag of %s moves", j.spec.Repository.URL(), j.from, j.spec.Name).
+	r.report.Add(j.spec.Name, report.Warningf(report.RulePinned, report.Place{}, "%s:%s holds nothing that the promoted artifacts pin, so no tag of %s moves", j.spec.Repository.URL(), j.from, j.spec.Name).
 		Fix("clusters get what is pinned all the same; to promote that tag too, name %s", j.spec.Name))
 	return true
 }
-
-const rulePinned = "pinned"
 
 // warnIfPinned says that promoting j changes no cluster, unless its pinner moves too.
 func (r *run) warnIfPinned(j *job, promoted []*job) {
@@ -173,7 +170,7 @@ func (r *run) warnIfPinned(j *job, promoted []*job) {
 	}
 	for _, t := range r.Config.Artifacts {
 		if pins(t.AnyMatch()) {
-			r.report.Add(j.spec.Name, diag.Warningf(rulePinned, t.Of("include"), "%s is pinned by digest in %s, so no cluster that follows that one watches its tag", j.spec.Name, t.NamePattern).
+			r.report.Add(j.spec.Name, report.Warningf(report.RulePinned, t.Of("include"), "%s is pinned by digest in %s, so no cluster that follows that one watches its tag", j.spec.Name, t.NamePattern).
 				Fix("promote %s to change those clusters", t.NamePattern))
 		}
 	}

@@ -9,11 +9,10 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/ociref"
-	"github.com/fluxpack/fluxpack/internal/pack"
-	"github.com/fluxpack/fluxpack/internal/registry"
-	"github.com/fluxpack/fluxpack/internal/registry/registrytest"
+	"github.com/fluxpack/fluxpack/internal/artifact/pack"
+	"github.com/fluxpack/fluxpack/internal/oci/ociref"
+	"github.com/fluxpack/fluxpack/internal/oci/registry"
+	"github.com/fluxpack/fluxpack/internal/oci/registry/registrytest"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -24,7 +23,7 @@ type notary struct {
 	refuses string
 }
 
-func (n *notary) Ensure(_ context.Context, _ *registry.Client, repo ociref.Repository, manifest pack.Blob) ([]diag.Finding, error) {
+func (n *notary) Ensure(_ context.Context, _ *registry.Client, repo ociref.Repository, manifest pack.Blob) ([]report.Finding, error) {
 	if repo.Path == n.refuses {
 		return nil, errors.New("no signature")
 	}

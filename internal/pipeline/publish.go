@@ -6,9 +6,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/guard"
 	"github.com/fluxpack/fluxpack/internal/push"
+	"github.com/fluxpack/fluxpack/internal/push/guard"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -51,7 +50,7 @@ func (r *run) publish(ctx context.Context, jobs []*job, opts Publishing, pinned 
 	}
 	plans := make([]*push.Plan, len(jobs))
 	for i, j := range jobs {
-		if plans[i] = j.plan; diag.HasErrors(j.findings) {
+		if plans[i] = j.plan; report.HasErrors(j.findings) {
 			j.entry.Status = report.Failed
 		}
 		r.report.Add(j.spec.Name, j.findings...)

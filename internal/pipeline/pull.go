@@ -4,10 +4,10 @@ import (
 	"context"
 	"path"
 
-	"github.com/fluxpack/fluxpack/internal/ociref"
-	"github.com/fluxpack/fluxpack/internal/output"
-	"github.com/fluxpack/fluxpack/internal/published"
-	"github.com/fluxpack/fluxpack/internal/registry"
+	"github.com/fluxpack/fluxpack/internal/artifact/published"
+	"github.com/fluxpack/fluxpack/internal/files/output"
+	"github.com/fluxpack/fluxpack/internal/oci/ociref"
+	"github.com/fluxpack/fluxpack/internal/oci/registry"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 

@@ -3,8 +3,6 @@ package pipeline
 import (
 	"context"
 
-	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/diag"
 	"github.com/fluxpack/fluxpack/internal/push"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
@@ -40,7 +38,7 @@ func (j *job) target() push.Target {
 func (r *run) haveURLs(jobs []*job) bool {
 	for _, j := range jobs {
 		if j.spec.URL == "" {
-			r.report.Add(j.spec.Name, diag.Errorf(config.Rule, j.spec.At, "this artifact has no url").
+			r.report.Add(j.spec.Name, report.Errorf(report.RuleConfig, j.spec.At, "this artifact has no url").
 				Fix("add url: oci://HOST/REPOSITORY, or use `fluxpack build`, which needs none").Finding)
 		}
 	}

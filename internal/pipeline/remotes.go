@@ -12,13 +12,13 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/compose"
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/manifest"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube/manifest"
 	"github.com/fluxpack/fluxpack/internal/memo"
+	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source"
 	"github.com/fluxpack/fluxpack/internal/source/git"
 	"github.com/fluxpack/fluxpack/internal/source/http"
-	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
 // remotes holds what kustomizations refer to, fetched once per run however many
@@ -59,7 +59,7 @@ type fetcher struct {
 func (f fetcher) Repository(base manifest.RemoteBase, name string, from tree.Origin) (*compose.Source, compose.Pin, error) {
 	isLocal := from.Source == "" || f.req.Config.Sources[from.Source].Path != ""
 	if base.Host == "" && !isLocal {
-		return nil, compose.Pin{}, diag.Errorf("vendor", diag.Place{}, "a fetched kustomization cannot refer to a repository on this host").
+		return nil, compose.Pin{}, report.Errorf(report.RuleVendor, report.Place{}, "a fetched kustomization cannot refer to a repository on this host").
 			Fix("refer to the repository by its https:// address")
 	}
 	r, err := f.once(remoteKey{git: base.Clone, ref: base.Ref}, name)

@@ -6,10 +6,9 @@ import (
 	"path"
 	"strings"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/render"
+	"github.com/fluxpack/fluxpack/internal/compose/render"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
 	"github.com/fluxpack/fluxpack/internal/report"
-	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
 // RenderSync returns the objects that make a cluster follow the tags of the
@@ -31,15 +30,15 @@ func RenderSync(ctx context.Context, req Request, version string) ([]byte, *repo
 			continue
 		}
 		data, err := r.syncObjects(j, "", cmp.Or(version, j.spec.Flux.Version), taken)
-		r.report.Add(j.spec.Name, diag.Findings(err)...)
+		r.report.Add(j.spec.Name, report.Findings(err)...)
 		out = append(out, data...)
 		if in := j.spec.Bootstrap(); in != nil && len(in.Bootstrap.Patches) > 0 {
-			r.report.Add(j.spec.Name, diag.Warningf("render", in.Bootstrap.Of("patches"), "the bootstrap's patches are not applied to this output").
+			r.report.Add(j.spec.Name, report.Warningf(report.RuleRender, in.Bootstrap.Of("patches"), "the bootstrap's patches are not applied to this output").
 				Fix("print what Flux will reconcile with `fluxpack render bootstrap %s --stage sync`", j.spec.Name))
 		}
 		for _, pinned := range j.pins {
 			if selects(r.Names, pinned.spec.Name) {
-				r.report.Add("", diag.Warningf(rulePinned, j.spec.Of("include"), "artifact %s holds sync objects of the same names as others in this output", j.spec.Name).
+				r.report.Add("", report.Warningf(report.RulePinned, j.spec.Of("include"), "artifact %s holds sync objects of the same names as others in this output", j.spec.Name).
 					Fix("a cluster needs only that one: fluxpack render sync %s", j.spec.Name))
 			}
 		}
@@ -67,9 +66,9 @@ func RenderBootstrap(ctx context.Context, req Request) (*tree.Tree, string, *rep
 	}
 	switch {
 	case len(found) == 0:
-		r.report.Fail(diag.Errorf(ruleUsage, diag.Place{}, "no selected artifact has a bootstrap include").Fix("add one, or give --url"))
+		r.report.Fail(report.Errorf(report.RuleUsage, report.Place{}, "no selected artifact has a bootstrap include").Fix("add one, or give --url"))
 	case len(found) > 1:
-		r.report.Fail(diag.Errorf(ruleUsage, diag.Place{}, "%s each have a bootstrap include", strings.Join(names, ", ")).Fix("name one"))
+		r.report.Fail(report.Errorf(report.RuleUsage, report.Place{}, "%s each have a bootstrap include", strings.Join(names, ", ")).Fix("name one"))
 	default:
 		r.assemble(ctx, jobs, nil)
 	}

@@ -10,12 +10,9 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/compose"
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/pattern"
+	"github.com/fluxpack/fluxpack/internal/files/pattern"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
-
-const ruleUsage = "usage"
 
 // candidate is an artifact of the config, selected or not.
 type candidate struct {
@@ -28,7 +25,7 @@ type candidate struct {
 func (r *run) selectJobs(ctx context.Context, tags []string) ([]*job, error) {
 	for _, glob := range r.Names {
 		if _, err := path.Match(glob, ""); err != nil {
-			return nil, diag.Errorf(ruleUsage, diag.Place{}, "%q is neither a name nor a glob", glob)
+			return nil, report.Errorf(report.RuleUsage, report.Place{}, "%q is neither a name nor a glob", glob)
 		}
 	}
 	all, selected, err := r.withPinned(ctx)
@@ -121,10 +118,10 @@ func (r *run) expand(t config.Template) ([]candidate, error) {
 
 func nameClash(first, second config.Artifact) error {
 	if first.At == second.At {
-		return diag.Errorf(config.Rule, second.Of("name"), "two matches of each give different artifacts the name %q", second.Name).
+		return report.Errorf(report.RuleConfig, second.Of("name"), "two matches of each give different artifacts the name %q", second.Name).
 			Fix("use every capture in the name")
 	}
-	return diag.Errorf(config.Rule, second.Of("name"), "the artifact on line %d is named %q too", first.At.Line, first.Name).Fix("rename one")
+	return report.Errorf(report.RuleConfig, second.Of("name"), "the artifact on line %d is named %q too", first.At.Line, first.Name).Fix("rename one")
 }
 
 // unmatched returns an error for each of the request's names that selects nothing.
@@ -138,8 +135,8 @@ func (r *run) unmatched(all []candidate) error {
 		if slices.ContainsFunc(names, func(name string) bool { return selects([]string{glob}, name) }) {
 			continue
 		}
-		err := diag.Errorf(ruleUsage, diag.Place{}, "no artifact is named %q", glob)
-		if near := diag.Nearest(glob, names); near != "" {
+		err := report.Errorf(report.RuleUsage, report.Place{}, "no artifact is named %q", glob)
+		if near := report.Nearest(glob, names); near != "" {
 			errs = append(errs, err.Fix("did you mean %q?", near))
 			continue
 		}

@@ -9,10 +9,9 @@ import (
 	"sync"
 
 	"github.com/fluxpack/fluxpack/internal/compose"
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/provenance"
 	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source"
+	"github.com/fluxpack/fluxpack/internal/source/provenance"
 )
 
 // sources fetches each source at most once, when it is first needed.
@@ -71,7 +70,7 @@ func (s *sources) fetch(ctx context.Context, names []string) error {
 func (s *sources) open(ctx context.Context, name string) (*source.Snapshot, error) {
 	spec, err := s.req.Config.Source(name)
 	if err != nil {
-		return nil, diag.Locate(err, s.req.Config.Of("artifacts"))
+		return nil, report.Locate(err, s.req.Config.Of("artifacts"))
 	}
 	return source.Open(ctx, spec, s.req.Remotes)
 }

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/fluxpack/fluxpack/internal/artifact/pack"
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/pack"
-	"github.com/fluxpack/fluxpack/internal/provenance"
+	"github.com/fluxpack/fluxpack/internal/source/provenance"
 )
 
 // Stamp overrides what goes into every manifest. Its zero value overrides nothing.

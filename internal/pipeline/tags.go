@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/ociref"
-	"github.com/fluxpack/fluxpack/internal/pattern"
+	"github.com/fluxpack/fluxpack/internal/files/pattern"
+	"github.com/fluxpack/fluxpack/internal/oci/ociref"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // fillTags returns the command's tags for one artifact.
@@ -42,7 +42,7 @@ func (owners tagOwners) claim(spec config.Artifact, tags []string) error {
 	for _, tag := range tags {
 		ref := spec.Repository.WithTag(tag)
 		if owner, taken := owners[ref]; taken && owner != spec.Name {
-			return diag.Errorf(config.Rule, spec.Of("url"), "artifacts %s and %s would both be %s", owner, spec.Name, ref.URL()).
+			return report.Errorf(report.RuleConfig, spec.Of("url"), "artifacts %s and %s would both be %s", owner, spec.Name, ref.URL()).
 				Fix("give each its own repository or its own tags; --tag takes the captures of each, as in --tag '{env}-v1'")
 		}
 		owners[ref] = spec.Name

@@ -10,15 +10,14 @@ import (
 	"github.com/fluxpack/fluxpack/internal/check"
 	"github.com/fluxpack/fluxpack/internal/compose"
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/kube/sops"
 	"github.com/fluxpack/fluxpack/internal/report"
-	"github.com/fluxpack/fluxpack/internal/sops"
 )
 
 // verdict is what a report needs of a check. It holds no object, and so no secret.
 type verdict struct {
 	Paths    []report.Path
-	Findings []diag.Finding
+	Findings []report.Finding
 }
 
 func verdictOf(result check.Result) verdict {

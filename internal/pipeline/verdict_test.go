@@ -8,14 +8,14 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/fluxpack/fluxpack/internal/cache"
 	"github.com/fluxpack/fluxpack/internal/compose"
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/ignore"
-	"github.com/fluxpack/fluxpack/internal/limit"
-	"github.com/fluxpack/fluxpack/internal/sops"
-	"github.com/fluxpack/fluxpack/internal/tree"
+	"github.com/fluxpack/fluxpack/internal/files/ignore"
+	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube/sops"
+	"github.com/fluxpack/fluxpack/internal/report"
+	"github.com/fluxpack/fluxpack/internal/source/cache"
 )
 
 // trial is all that a verdict depends on.
@@ -99,7 +99,7 @@ func TestVerdictIsReusedOnlyForTheSameInput(t *testing.T) {
 
 	t.Run("a cache that cannot be written", func(t *testing.T) {
 		store := cache.New(filepath.Join(os.DevNull, "cache"))
-		if v, _ := first.judge(t, store); diag.HasErrors(v.Findings) || len(store.Warnings()) > 0 {
+		if v, _ := first.judge(t, store); report.HasErrors(v.Findings) || len(store.Warnings()) > 0 {
 			t.Errorf("got %v and %v", v.Findings, store.Warnings())
 		}
 	})

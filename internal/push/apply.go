@@ -7,10 +7,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/ociref"
-	"github.com/fluxpack/fluxpack/internal/pack"
-	"github.com/fluxpack/fluxpack/internal/registry"
+	"github.com/fluxpack/fluxpack/internal/artifact/pack"
+	"github.com/fluxpack/fluxpack/internal/oci/ociref"
+	"github.com/fluxpack/fluxpack/internal/oci/registry"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // smallBlob is the size up to which sending a blob again costs about as much
@@ -21,7 +21,7 @@ const smallBlob = 256 << 10
 type Signer interface {
 	// Ensure adds what a published manifest lacks of the signer's signatures, and
 	// writes nothing when they are there and valid.
-	Ensure(ctx context.Context, client *registry.Client, repo ociref.Repository, manifest pack.Blob) (warnings []diag.Finding, err error)
+	Ensure(ctx context.Context, client *registry.Client, repo ociref.Repository, manifest pack.Blob) (warnings []report.Finding, err error)
 }
 
 // Apply carries out plans in four steps: it uploads, signs unless signer is nil, moves the tags that no

@@ -7,8 +7,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/registry"
+	"github.com/fluxpack/fluxpack/internal/oci/registry"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // workers is sized for the network's latency, not for the number of cores.
@@ -56,14 +56,14 @@ func forEach(ctx context.Context, jobs [][]*Plan, do func([]*Plan) error) error 
 
 func interrupted(ctx context.Context, host string) error {
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		return diag.Remotef("time ran out while waiting for registry %s: %w", host, ctx.Err()).Fix("run the command again, or raise --timeout")
+		return report.Remotef("time ran out while waiting for registry %s: %w", host, ctx.Err()).Fix("run the command again, or raise --timeout")
 	}
 	return ctx.Err()
 }
 
 // blame names the artifact in an error that concerns it alone.
 func blame(p *Plan, err error) error {
-	problem, ok := errors.AsType[*diag.Error](err)
+	problem, ok := errors.AsType[*report.Error](err)
 	if !ok || registry.IsHostWide(err) {
 		return err
 	}

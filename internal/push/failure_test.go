@@ -11,10 +11,10 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/pack"
+	"github.com/fluxpack/fluxpack/internal/artifact/pack"
+	"github.com/fluxpack/fluxpack/internal/oci/registry/registrytest"
 	"github.com/fluxpack/fluxpack/internal/push"
-	"github.com/fluxpack/fluxpack/internal/registry/registrytest"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 func (r *rig) three(artifacts []*pack.Artifact) []push.Target {
@@ -68,7 +68,7 @@ func TestEachRequestFailsInTurn(t *testing.T) {
 					}
 					if err != nil {
 						failures++
-						wantOne(t, err, diag.RuleRemote)
+						wantOne(t, err, report.RuleRemote)
 						checkHalfDone(r, plans)
 						if plans, err = r.run(r.three(artifacts)...); err != nil {
 							t.Fatalf("after failing request %d: %v", n, err)
@@ -132,7 +132,7 @@ func TestFailingHostIsReportedOnce(t *testing.T) {
 			targets = append(targets, r.target(fmt.Sprint("app", i), a, "latest"))
 		}
 		_, err := r.run(targets...)
-		wantOne(t, err, diag.RuleRemote, want)
+		wantOne(t, err, report.RuleRemote, want)
 		if sent := len(r.Requests()); sent > n/3 {
 			t.Errorf("%s: sent %d requests", want, sent)
 		}
@@ -152,7 +152,7 @@ func TestCancellationMovesNoTag(t *testing.T) {
 		cancel()
 		next.ServeHTTP(w, req)
 	})
-	if err := push.Apply(ctx, client, plans, nil, nil); !errors.Is(err, context.Canceled) || len(diag.Findings(err)) != 1 {
+	if err := push.Apply(ctx, client, plans, nil, nil); !errors.Is(err, context.Canceled) || len(report.Findings(err)) != 1 {
 		t.Errorf("got %v", err)
 	}
 	for _, p := range plans {

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/pack"
+	"github.com/fluxpack/fluxpack/internal/artifact/pack"
+	"github.com/fluxpack/fluxpack/internal/oci/registry/registrytest"
 	"github.com/fluxpack/fluxpack/internal/push"
-	"github.com/fluxpack/fluxpack/internal/registry/registrytest"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 func layer(data []byte) registrytest.Layer {
@@ -45,7 +45,7 @@ func TestOtherCompressionIsKept(t *testing.T) {
 
 	r.SetHook(registrytest.When(func(req *http.Request) bool { return strings.Contains(req.URL.Path, "/blobs/") }, registrytest.Truncate))
 	_, err := r.run(r.target("annotated", a, "latest"))
-	wantOne(t, err, diag.RuleRemote, "cannot read blob")
+	wantOne(t, err, report.RuleRemote, "cannot read blob")
 }
 
 func TestUnclaimedLayerIsNotDownloaded(t *testing.T) {

@@ -6,13 +6,11 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/ociref"
-	"github.com/fluxpack/fluxpack/internal/pack"
-	"github.com/fluxpack/fluxpack/internal/registry"
+	"github.com/fluxpack/fluxpack/internal/artifact/pack"
+	"github.com/fluxpack/fluxpack/internal/oci/ociref"
+	"github.com/fluxpack/fluxpack/internal/oci/registry"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
-
-const rulePinned = "pinned"
 
 // Pins is what promoted manifests pin by digest, directly or not.
 type Pins struct {
@@ -121,7 +119,7 @@ func readPin(ctx context.Context, client *registry.Client, p *Plan, beside strin
 	}
 	switch {
 	case errors.Is(err, registry.ErrNotFound):
-		return diag.Errorf(rulePinned, diag.Place{}, "the pinned %s is missing, so clusters could not apply it", p.published().URL()).
+		return report.Errorf(report.RulePinned, report.Place{}, "the pinned %s is missing, so clusters could not apply it", p.published().URL()).
 			Fix("restore it with `fluxpack copy`, or push again and promote that; keep the registry from removing content tags")
 	case err != nil:
 		return err
@@ -144,7 +142,7 @@ func raiseLevel(p *Plan, below map[*Plan][]*Plan, done map[*Plan]bool) {
 }
 
 // SignPinned signs the Untagged of Pins, unless signer is nil. It must end before Apply begins.
-func SignPinned(ctx context.Context, client *registry.Client, pinned []*Plan, signer Signer) ([]diag.Finding, error) {
+func SignPinned(ctx context.Context, client *registry.Client, pinned []*Plan, signer Signer) ([]report.Finding, error) {
 	if signer == nil {
 		return nil, nil
 	}
@@ -154,7 +152,7 @@ func SignPinned(ctx context.Context, client *registry.Client, pinned []*Plan, si
 		p.SignerWarnings, err = signer.Ensure(ctx, client, p.Repository, p.manifest)
 		return blame(p, err)
 	})
-	var warnings []diag.Finding
+	var warnings []report.Finding
 	for _, p := range pinned {
 		warnings = append(warnings, p.SignerWarnings...)
 	}

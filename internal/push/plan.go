@@ -8,15 +8,10 @@ package push
 import (
 	"errors"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/ociref"
-	"github.com/fluxpack/fluxpack/internal/pack"
-	"github.com/fluxpack/fluxpack/internal/registry"
-)
-
-const (
-	ruleTag        = "tag"
-	ruleContentTag = "content-tag"
+	"github.com/fluxpack/fluxpack/internal/artifact/pack"
+	"github.com/fluxpack/fluxpack/internal/oci/ociref"
+	"github.com/fluxpack/fluxpack/internal/oci/registry"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // Target is an artifact and where it is to be published.
@@ -64,9 +59,9 @@ type Plan struct {
 	Replaced []Held
 	// Signed says that the signer's signature is on the manifest.
 	Signed   bool
-	Warnings []diag.Finding
+	Warnings []report.Finding
 	// SignerWarnings are set by Apply.
-	SignerWarnings []diag.Finding
+	SignerWarnings []report.Finding
 
 	manifest pack.Blob
 	// upload is the artifact to send, or nil when the registry has the manifest.
@@ -121,19 +116,19 @@ func checkTags(plans []*Plan) error {
 	var errs []error
 	owners := map[ociref.Ref]*Plan{}
 	for _, p := range plans {
-		refuse := func(err *diag.Error) { errs = append(errs, blame(p, err)) }
+		refuse := func(err *report.Error) { errs = append(errs, blame(p, err)) }
 		if len(p.Tags) == 0 {
-			refuse(diag.Errorf(ruleTag, diag.Place{}, "there is no tag to push to %s", p.Repository.URL()).Fix("give it a tag"))
+			refuse(report.Errorf(report.RuleTag, report.Place{}, "there is no tag to push to %s", p.Repository.URL()).Fix("give it a tag"))
 		}
 		for _, tag := range p.Tags {
 			ref := p.Repository.WithTag(tag)
 			switch err := ociref.CheckTag(tag); {
 			case err != nil:
-				refuse(diag.Errorf(ruleTag, diag.Place{}, "%w", err))
+				refuse(report.Errorf(report.RuleTag, report.Place{}, "%w", err))
 			case ociref.IsContentTag(tag):
-				refuse(diag.Errorf(ruleTag, diag.Place{}, "tag %q has the form of a content tag, which must never move", tag).Fix("choose another tag"))
+				refuse(report.Errorf(report.RuleTag, report.Place{}, "tag %q has the form of a content tag, which must never move", tag).Fix("choose another tag"))
 			case owners[ref] != nil && owners[ref] != p:
-				refuse(diag.Errorf(ruleTag, diag.Place{}, "%s and %s would both be pushed to %s", owners[ref].Name, p.Name, ref.URL()).
+				refuse(report.Errorf(report.RuleTag, report.Place{}, "%s and %s would both be pushed to %s", owners[ref].Name, p.Name, ref.URL()).
 					Fix("give each its own repository or tag"))
 			}
 			owners[ref] = p

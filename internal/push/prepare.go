@@ -5,9 +5,9 @@ import (
 	"context"
 	"slices"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/pack"
-	"github.com/fluxpack/fluxpack/internal/registry"
+	"github.com/fluxpack/fluxpack/internal/artifact/pack"
+	"github.com/fluxpack/fluxpack/internal/oci/registry"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // Prepare returns one plan per target, in order, or none if any cannot be
@@ -71,7 +71,7 @@ func prepareGroup(ctx context.Context, s *survey, group []*Plan) error {
 		case s.tags[tag] == nil:
 			p.contentTag = tag
 		default:
-			warning := diag.Warningf(ruleContentTag, diag.Place{}, "%s holds other content than its name says, so it is neither used nor moved", p.Repository.WithTag(tag).URL()).
+			warning := report.Warningf(report.RuleContentTag, report.Place{}, "%s holds other content than its name says, so it is neither used nor moved", p.Repository.WithTag(tag).URL()).
 				Fix("find out who wrote the tag and delete it; without it the registry may collect this version once the other tags move on")
 			warning.Artifact = p.Name
 			p.Warnings = append(p.Warnings, warning)

@@ -5,9 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/ociref"
-	"github.com/fluxpack/fluxpack/internal/registry"
+	"github.com/fluxpack/fluxpack/internal/oci/ociref"
+	"github.com/fluxpack/fluxpack/internal/oci/registry"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // Promotion is a Target whose manifest is published already. It has no Artifact.
@@ -56,7 +56,7 @@ func preparePromotion(ctx context.Context, client *registry.Client, p *Plan, ask
 		p.Status = Absent
 		return nil
 	case errors.Is(err, registry.ErrNotFound):
-		return diag.Errorf(ruleTag, diag.Place{}, "there is no %s to promote", from.URL()).Fix("see what there is with `fluxpack list %s`", p.Repository.URL())
+		return report.Errorf(report.RuleTag, report.Place{}, "there is no %s to promote", from.URL()).Fix("see what there is with `fluxpack list %s`", p.Repository.URL())
 	case err != nil:
 		return err
 	}

@@ -6,13 +6,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/pack"
+	"github.com/fluxpack/fluxpack/internal/artifact/pack"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/oci/registry"
+	"github.com/fluxpack/fluxpack/internal/oci/registry/registrytest"
 	"github.com/fluxpack/fluxpack/internal/push"
-	"github.com/fluxpack/fluxpack/internal/registry"
-	"github.com/fluxpack/fluxpack/internal/registry/registrytest"
+	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/transport"
-	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
 // rig is a registry that wants a token per repository. Each run gets a new client.
@@ -103,9 +103,9 @@ func buildWith(t *testing.T, content string, meta pack.Metadata) *pack.Artifact 
 }
 
 // wantOne checks that err is a single finding with each text, and returns it.
-func wantOne(t *testing.T, err error, rule string, texts ...string) diag.Finding {
+func wantOne(t *testing.T, err error, rule report.Rule, texts ...string) report.Finding {
 	t.Helper()
-	found := diag.Findings(err)
+	found := report.Findings(err)
 	if len(found) != 1 || found[0].Rule != rule {
 		t.Fatalf("got %#v, want one finding under %q", found, rule)
 	}
@@ -176,7 +176,7 @@ func TestDryRunNeedsOnlyReadAccess(t *testing.T) {
 	if got := fmt.Sprintln(plans[0].Status, plans[1].Status, plans[2].Status); got != "unchanged tagged pushed\n" || r.Writes() > 0 {
 		t.Errorf("planned %s with %v", got, r.Requests())
 	}
-	denied := wantOne(t, push.Apply(t.Context(), client, plans, nil, nil), diag.RuleRemote, "403")
+	denied := wantOne(t, push.Apply(t.Context(), client, plans, nil, nil), report.RuleRemote, "403")
 	if got := fmt.Sprintln(plans[0].Status, plans[1].Status, plans[2].Status); got != "unchanged failed failed\n" || denied.Artifact != plans[2].Name {
 		t.Errorf("ended %s with %#v", got, denied)
 	}
@@ -206,13 +206,13 @@ func TestImmutableTags(t *testing.T) {
 	r.push(r.target("app", build(t, "one", "r2"), "v1"), push.Unchanged, one.Manifest.Digest)
 	r.push(r.target("app", build(t, "one", "r3"), "v2", "v1"), push.Tagged, one.Manifest.Digest)
 	_, err := r.run(r.target("app", build(t, "two", "r4"), "v1"))
-	wantOne(t, err, diag.RuleRemote, "app:v1", "push to a new tag")
+	wantOne(t, err, report.RuleRemote, "app:v1", "push to a new tag")
 }
 
 func TestRefusedMediaTypesNameTheSwitch(t *testing.T) {
 	standard := buildWith(t, "one", pack.Metadata{StandardTypes: true})
 	r := start(t, registrytest.ConfigTypes(standard.Config.MediaType))
 	_, err := r.run(r.target("a", build(t, "one", "r1"), "latest"), r.target("b", build(t, "one", "r1"), "latest"))
-	wantOne(t, err, diag.RuleRemote, "MANIFEST_INVALID", "mediaTypes: oci", "--media-types oci")
+	wantOne(t, err, report.RuleRemote, "MANIFEST_INVALID", "mediaTypes: oci", "--media-types oci")
 	r.push(r.target("a", standard, "latest"), push.Pushed, standard.Manifest.Digest)
 }

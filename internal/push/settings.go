@@ -6,11 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/registry"
+	"github.com/fluxpack/fluxpack/internal/oci/registry"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
-
-const ruleKeptManifest = "kept-manifest"
 
 // warnOfUnappliedSettings names what the user asked of the manifest and the kept
 // one lacks. An annotation's value does not count: it often names the pipeline's run.
@@ -27,7 +25,7 @@ func (p *Plan) warnOfUnappliedSettings(kept *registry.Manifest) {
 	if len(lacks) == 0 {
 		return
 	}
-	warning := diag.Warningf(ruleKeptManifest, diag.Place{}, "%s has this content already, so its manifest is kept without %s", p.Repository.URL(), strings.Join(lacks, " and ")).
+	warning := report.Warningf(report.RuleKeptManifest, report.Place{}, "%s has this content already, so its manifest is kept without %s", p.Repository.URL(), strings.Join(lacks, " and ")).
 		Fix("the next change of content applies the setting; a comment in any file is enough")
 	warning.Artifact = p.Name
 	p.Warnings = append(p.Warnings, warning)

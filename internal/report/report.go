@@ -1,10 +1,11 @@
-// Package report defines the document that `-o json` prints. Its field names
-// are a promise to users: add to them, and never rename or remove one.
+// Package report holds what users are told: findings, each with a place, a problem and a remedy; the catalogue of
+// their rules; and the document that `-o json` prints. Stages return findings and errors, and only the command line
+// prints them or turns them into exit codes.
+//
+// The names of rules and of JSON fields are a promise to users: add to them, and never rename or remove one.
 package report
 
-import (
-	"github.com/fluxpack/fluxpack/internal/diag"
-)
+import ()
 
 // Status is how far an artifact got.
 type Status string
@@ -40,8 +41,8 @@ type Report struct {
 	// Diff is set by `diff` alone, unless it failed.
 	Diff *Diff `json:"diff,omitempty"`
 	// Pins is set by `lock` alone.
-	Pins     []Pin          `json:"pins,omitempty"`
-	Findings []diag.Finding `json:"findings"`
+	Pins     []Pin     `json:"pins,omitempty"`
+	Findings []Finding `json:"findings"`
 }
 
 // Artifact is the outcome for one artifact.
@@ -121,7 +122,7 @@ type Ignored struct {
 
 // New returns a report whose lists print as [] and not as null.
 func New() *Report {
-	return &Report{Artifacts: []*Artifact{}, Findings: []diag.Finding{}}
+	return &Report{Artifacts: []*Artifact{}, Findings: []Finding{}}
 }
 
 // NewArtifact returns an entry that counts as failed until a stage says otherwise.
@@ -138,7 +139,7 @@ func (r *Report) SetFluxFields() {
 }
 
 // Add records findings about an artifact, or about the whole run when it is "".
-func (r *Report) Add(artifact string, findings ...diag.Finding) {
+func (r *Report) Add(artifact string, findings ...Finding) {
 	for _, f := range findings {
 		if f.Artifact == "" {
 			f.Artifact = artifact
@@ -149,9 +150,9 @@ func (r *Report) Add(artifact string, findings ...diag.Finding) {
 
 // Fail records err, which may be nil or joined, and reports whether there was one.
 func (r *Report) Fail(err error) bool {
-	r.Add("", diag.Findings(err)...)
+	r.Add("", Findings(err)...)
 	return err != nil
 }
 
 // Failed reports whether any finding is an error.
-func (r *Report) Failed() bool { return diag.HasErrors(r.Findings) }
+func (r *Report) Failed() bool { return HasErrors(r.Findings) }

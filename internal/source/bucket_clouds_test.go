@@ -9,12 +9,12 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/fluxpack/fluxpack/internal/cache"
-	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source"
+	"github.com/fluxpack/fluxpack/internal/source/cache"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
 	"github.com/fluxpack/fluxpack/internal/source/sourcetest"
-	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
 // cloudBucket is a public bucket in any cloud, as a source with the prefix p.
@@ -142,7 +142,7 @@ func TestBucketPinWithAColdCache(t *testing.T) {
 			}
 			_, err := b.fetch(t, options(t), pin)
 			failure{t, err}.blamesInput(`"p/changed", "p/grown", "p/removed" [`)
-			if found := diag.Findings(err); len(found) != 1 || found[0].Rule != driver.RuleSource {
+			if found := report.Findings(err); len(found) != 1 || found[0].Rule != report.RuleSource {
 				t.Errorf("findings: %+v", found)
 			}
 		}

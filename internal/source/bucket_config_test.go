@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/limit"
+	"github.com/fluxpack/fluxpack/internal/files/limit"
 )
 
 func TestBucketKeysOfAnotherCloud(t *testing.T) {

@@ -10,16 +10,16 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fluxpack/fluxpack/internal/cache"
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/registry"
-	"github.com/fluxpack/fluxpack/internal/registry/registrytest"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/oci/registry"
+	"github.com/fluxpack/fluxpack/internal/oci/registry/registrytest"
 	"github.com/fluxpack/fluxpack/internal/source"
+	"github.com/fluxpack/fluxpack/internal/source/cache"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
 	"github.com/fluxpack/fluxpack/internal/source/sourcetest"
 	"github.com/fluxpack/fluxpack/internal/transport"
 	"github.com/fluxpack/fluxpack/internal/transport/transporttest"
-	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
 // remoteSource is a source on a running server. Its lines hold the server's host.

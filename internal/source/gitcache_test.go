@@ -8,9 +8,9 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/fluxpack/fluxpack/internal/cache"
-	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source"
+	"github.com/fluxpack/fluxpack/internal/source/cache"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
 	"github.com/fluxpack/fluxpack/internal/source/git"
 	"github.com/fluxpack/fluxpack/internal/source/sourcetest"
@@ -91,12 +91,12 @@ func TestGitPinnedCommit(t *testing.T) {
 	repo.Git("update-ref", "-d", "refs/pull/7/head")
 	for _, byHash := range []string{"false", "true"} {
 		repo.Git("config", "uploadpack.allowReachableSHA1InWant", byHash)
-		if found := diag.Findings(fetch("branch: main")); len(found) != 1 || found[0].Rule != driver.RuleSource {
+		if found := report.Findings(fetch("branch: main")); len(found) != 1 || found[0].Rule != report.RuleSource {
 			t.Errorf("a commit that is gone: %v", found)
 		}
 	}
 	server.Close()
-	if err := fetch("branch: main"); !diag.IsRemote(err) {
+	if err := fetch("branch: main"); !report.IsRemote(err) {
 		t.Errorf("a dead server: %v", err)
 	}
 }

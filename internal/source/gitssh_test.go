@@ -16,8 +16,8 @@ import (
 	"golang.org/x/crypto/ssh/agent"
 	"golang.org/x/crypto/ssh/knownhosts"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/manifest/manifesttest"
+	"github.com/fluxpack/fluxpack/internal/kube/manifest/manifesttest"
+	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source"
 	"github.com/fluxpack/fluxpack/internal/source/git"
 	"github.com/fluxpack/fluxpack/internal/source/sourcetest"
@@ -184,7 +184,7 @@ func TestSSHSilenceNeverHangs(t *testing.T) {
 				t.Errorf("cancelled: %v", err)
 			}
 			opts.Retry.Stall = 300 * time.Millisecond
-			if _, err := source.Open(t.Context(), parse(t, s.git), opts); !diag.IsRemote(err) || !strings.Contains(err.Error(), "stalled") {
+			if _, err := source.Open(t.Context(), parse(t, s.git), opts); !report.IsRemote(err) || !strings.Contains(err.Error(), "stalled") {
 				t.Errorf("stalled: %v", err)
 			}
 		})

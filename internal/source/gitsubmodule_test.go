@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/fluxpack/fluxpack/internal/files/tree"
 	"github.com/fluxpack/fluxpack/internal/source/sourcetest"
-	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
 const withSubmodules = "submodules: true"

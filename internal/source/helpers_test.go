@@ -9,12 +9,12 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/fluxpack/fluxpack/internal/cache"
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/limit"
-	"github.com/fluxpack/fluxpack/internal/registry"
+	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/oci/registry"
+	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source"
+	"github.com/fluxpack/fluxpack/internal/source/cache"
 	"github.com/fluxpack/fluxpack/internal/source/sourcetest"
 	"github.com/fluxpack/fluxpack/internal/transport"
 )
@@ -99,7 +99,7 @@ func fail(t *testing.T, lines ...string) failure {
 	if strings.Contains(f.text()+err.Error(), secret) {
 		t.Error("the error holds a secret")
 	}
-	for _, finding := range diag.Findings(err) {
+	for _, finding := range report.Findings(err) {
 		if !strings.HasPrefix(finding.Message, `source "s": `) || finding.Line < firstLine {
 			t.Errorf("the error lacks the source's name or place: %+v", finding)
 		}
@@ -109,7 +109,7 @@ func fail(t *testing.T, lines ...string) failure {
 
 func (f failure) text() string {
 	var text strings.Builder
-	for _, finding := range diag.Findings(f.err) {
+	for _, finding := range report.Findings(f.err) {
 		fmt.Fprintf(&text, "%s: %s [%s]\n", finding.Place, finding.Message, finding.Remedy)
 	}
 	return text.String()
@@ -117,7 +117,7 @@ func (f failure) text() string {
 
 func (f failure) says(remote bool, parts []string) failure {
 	f.t.Helper()
-	if diag.IsRemote(f.err) != remote {
+	if report.IsRemote(f.err) != remote {
 		f.t.Errorf("IsRemote = %t, want %t", !remote, remote)
 	}
 	for _, part := range parts {
@@ -135,7 +135,7 @@ func (f failure) blamesRemote(parts ...string) failure { f.t.Helper(); return f.
 // at checks that the error points at the source's line with that index.
 func (f failure) at(index int) {
 	f.t.Helper()
-	if got := diag.Findings(f.err)[0].Line - firstLine; got != index {
+	if got := report.Findings(f.err)[0].Line - firstLine; got != index {
 		f.t.Errorf("the error points at line %d of the source, want %d", got, index)
 	}
 }

@@ -15,7 +15,7 @@ import (
 	"testing"
 
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
 )
@@ -106,7 +106,7 @@ func TestHTTPFailures(t *testing.T) {
 	fail(t, at("/absent.yaml")).blamesInput("404")
 	fail(t, at("/absent.yaml"), "sha256: "+checksum(text)).blamesInput("404")
 	fail(t, at("/a.tgz")).blamesInput("cannot unpack", "not a tar", "serves the archive itself")
-	if got := diag.Findings(fail(t, at("/a.zip")).err)[0].Rule; got != "archive" {
+	if got := report.Findings(fail(t, at("/a.zip")).err)[0].Rule; got != "archive" {
 		t.Errorf("a bad archive has the rule %q", got)
 	}
 	fail(t, at("/dir/")).blamesInput("name of a file")

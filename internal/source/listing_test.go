@@ -8,8 +8,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/limit"
+	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source"
 	"github.com/fluxpack/fluxpack/internal/source/sourcetest"
 )
@@ -23,7 +23,7 @@ func wantLimit(t *testing.T, name limit.Name, value int64, lines []string, parts
 	if err == nil {
 		t.Fatalf("it opened (closing: %v)", snapshot.Close())
 	}
-	if !diag.IsLimit(err) {
+	if !report.IsLimit(err) {
 		t.Fatalf("got %v", err)
 	}
 	failure{t, err}.blamesInput(append(parts, "--limit "+name.String())...)

@@ -5,8 +5,8 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/fluxpack/fluxpack/internal/files/tree"
 	"github.com/fluxpack/fluxpack/internal/source/sourcetest"
-	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
 func pathFixture(t *testing.T, content files, _ sourcetest.Middleware) fixture {

@@ -10,10 +10,10 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/limit"
+	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source/local"
-	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
 // Opening the pipe would block for ever.
@@ -41,7 +41,7 @@ func TestFollowingReadsFilesOnly(t *testing.T) {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
-	if _, err := local.Following(dir, limit.Limits{}.With(limit.Files, 1)).List("."); !diag.IsLimit(err) {
+	if _, err := local.Following(dir, limit.Limits{}.With(limit.Files, 1)).List("."); !report.IsLimit(err) {
 		t.Errorf("a directory past the limit: %v", err)
 	}
 }

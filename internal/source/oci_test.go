@@ -10,10 +10,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fluxpack/fluxpack/internal/registry/registrytest"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/oci/registry/registrytest"
 	"github.com/fluxpack/fluxpack/internal/source"
 	"github.com/fluxpack/fluxpack/internal/source/sourcetest"
-	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
 func layer(t *testing.T, mediaType string, content files) registrytest.Layer {

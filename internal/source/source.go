@@ -11,20 +11,20 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/fluxpack/fluxpack/internal/cache"
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/limit"
-	"github.com/fluxpack/fluxpack/internal/lock"
-	"github.com/fluxpack/fluxpack/internal/registry"
+	"github.com/fluxpack/fluxpack/internal/config/lock"
+	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/oci/registry"
+	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source/bucket"
+	"github.com/fluxpack/fluxpack/internal/source/cache"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
 	"github.com/fluxpack/fluxpack/internal/source/git"
 	"github.com/fluxpack/fluxpack/internal/source/http"
 	"github.com/fluxpack/fluxpack/internal/source/local"
 	"github.com/fluxpack/fluxpack/internal/source/oci"
 	"github.com/fluxpack/fluxpack/internal/transport"
-	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
 // Options is what all sources of a run share.
@@ -109,7 +109,7 @@ func interrupted(ctx context.Context, d driver.Driver, err error) error {
 	case ended == nil:
 		return err
 	case errors.Is(ended, context.DeadlineExceeded) && d.URL() != "":
-		return diag.Remotef("%s was not fetched in time: %w", d.URL(), ended).Fix("try again, or raise --timeout")
+		return report.Remotef("%s was not fetched in time: %w", d.URL(), ended).Fix("try again, or raise --timeout")
 	default:
 		return ended
 	}
@@ -119,5 +119,5 @@ func describe(err error, spec config.Source, key string) error {
 	if spec.Name != "" {
 		err = fmt.Errorf("source %q: %w", spec.Name, err)
 	}
-	return diag.Locate(err, spec.Of(key))
+	return report.Locate(err, spec.Of(key))
 }

@@ -12,11 +12,11 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
 	"github.com/fluxpack/fluxpack/internal/source/sourcetest"
-	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
 // fixture is a source of some kind, and variants of it, as lines of config.
@@ -204,7 +204,7 @@ func interruptEachRequest(t *testing.T, content files, start func(*testing.T, fi
 			must(t, snapshot.Close())
 			return
 		}
-		if !errors.Is(err, context.Canceled) || diag.IsRemote(err) {
+		if !errors.Is(err, context.Canceled) || report.IsRemote(err) {
 			t.Fatalf("cancelled at request %d: got %v", n, err)
 		}
 		tidy()

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 func TestRedact(t *testing.T) {
@@ -42,15 +42,15 @@ func TestScrub(t *testing.T) {
 		&url.Error{Op: "Get", URL: `https://example.com/a?x=" secret`, Err: context.Canceled},
 		errors.New("from https://u:secret@example.com/a, to (http://example.com/b?sig=secret)"),
 		errors.New("cloning u:secret@example.com:a.git failed"),
-		fmt.Errorf("source a: %w", diag.Remotef("https://example.com/a?sig=secret is down")),
-		errors.Join(diag.Remotef("https://example.com/?secret"), diag.Remotef("https://secret@example.com/")),
+		fmt.Errorf("source a: %w", report.Remotef("https://example.com/a?sig=secret is down")),
+		errors.Join(report.Remotef("https://example.com/?secret"), report.Remotef("https://secret@example.com/")),
 	} {
 		got := Scrub(err)
-		printed := fmt.Sprintf("%v %#v", got, diag.Findings(got))
+		printed := fmt.Sprintf("%v %#v", got, report.Findings(got))
 		if strings.Contains(printed, "secret") || !strings.Contains(printed, "example.com") {
 			t.Errorf("Scrub(%q) prints %q", err, printed)
 		}
-		if diag.IsRemote(got) != diag.IsRemote(err) || errors.Is(got, context.Canceled) != errors.Is(err, context.Canceled) {
+		if report.IsRemote(got) != report.IsRemote(err) || errors.Is(got, context.Canceled) != errors.Is(err, context.Canceled) {
 			t.Errorf("Scrub(%q) lost the cause", err)
 		}
 	}

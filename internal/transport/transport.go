@@ -16,13 +16,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/manifest"
+	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 const (
-	ruleTLS = "tls"
-
 	dialTimeout = 10 * time.Second
 	// idlePerHost exceeds the number of workers of any stage, so that none of
 	// them pays for a second handshake.
@@ -78,23 +76,23 @@ func loadTLS(opts Options) (*tls.Config, error) {
 	if opts.CAFile != "" {
 		pem, err := manifest.ReadText(os.ReadFile(opts.CAFile))
 		if err != nil {
-			return nil, diag.Errorf(ruleTLS, diag.Place{}, "cannot read the CA file: %w", err).Fix("correct the path in caFile")
+			return nil, report.Errorf(report.RuleTLS, report.Place{}, "cannot read the CA file: %w", err).Fix("correct the path in caFile")
 		}
 		if config.RootCAs, err = x509.SystemCertPool(); err != nil {
 			config.RootCAs = x509.NewCertPool() // a system without roots still has this file
 		}
 		if !config.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, diag.Errorf(ruleTLS, diag.Place{}, "the CA file %s holds no certificate", opts.CAFile).
+			return nil, report.Errorf(report.RuleTLS, report.Place{}, "the CA file %s holds no certificate", opts.CAFile).
 				Fix("point caFile at a PEM file with a BEGIN CERTIFICATE line")
 		}
 	}
 	if (opts.CertFile == "") != (opts.KeyFile == "") {
-		return nil, diag.Errorf(ruleTLS, diag.Place{}, "a client certificate and its key go together").Fix("set both certFile and keyFile")
+		return nil, report.Errorf(report.RuleTLS, report.Place{}, "a client certificate and its key go together").Fix("set both certFile and keyFile")
 	}
 	if opts.CertFile != "" {
 		pair, err := loadKeyPair(opts.CertFile, opts.KeyFile)
 		if err != nil {
-			return nil, diag.Errorf(ruleTLS, diag.Place{}, "cannot load the client certificate %s: %w", opts.CertFile, err).
+			return nil, report.Errorf(report.RuleTLS, report.Place{}, "cannot load the client certificate %s: %w", opts.CertFile, err).
 				Fix("point certFile and keyFile at a matching pair of PEM files")
 		}
 		config.Certificates = []tls.Certificate{pair}

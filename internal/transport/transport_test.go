@@ -15,8 +15,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/manifest/manifesttest"
+	"github.com/fluxpack/fluxpack/internal/kube/manifest/manifesttest"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 func writePEM(t *testing.T, kind string, der []byte) string {
@@ -76,7 +76,7 @@ func TestBadTLSFiles(t *testing.T) {
 		"go together":             {CertFile: junk},
 		"cannot load the client":  {CertFile: junk, KeyFile: junk},
 	} {
-		if _, err := New(opts); err == nil || !strings.Contains(err.Error(), want) || diag.IsRemote(err) {
+		if _, err := New(opts); err == nil || !strings.Contains(err.Error(), want) || report.IsRemote(err) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
 )
 
@@ -49,7 +49,7 @@ func findAzureAccount(spec config.Source, env driver.Env) (azureAccount, error) 
 			return a, err
 		}
 	} else if connection, ok := parseConnectionString(getenv(azureConnectionEnv)); !ok {
-		return a, diag.Errorf(driver.RuleCredentials, spec.Of("bucket"), "%s is not a connection string for Blob Storage", azureConnectionEnv).
+		return a, report.Errorf(report.RuleCredentials, spec.Of("bucket"), "%s is not a connection string for Blob Storage", azureConnectionEnv).
 			Fix("give it an AccountName or a BlobEndpoint without a query, or unset it")
 	} else if connection.server != "" && connection.isFor(a) {
 		return connection, nil
@@ -60,10 +60,10 @@ func findAzureAccount(spec config.Source, env driver.Env) (azureAccount, error) 
 	switch {
 	case a.server != "" && a.key == "":
 	case a.name == "":
-		return a, diag.Errorf(driver.RuleCredentials, spec.Of("bucket"), "the storage account is not known").
+		return a, report.Errorf(report.RuleCredentials, spec.Of("bucket"), "the storage account is not known").
 			Fix("set endpoint to https://ACCOUNT.blob.%s, or export %s", azureSuffix, azureAccountEnv)
 	case !azureAccountRE.MatchString(a.name): // it may be the key, so it is not shown
-		return a, diag.Errorf(driver.RuleCredentials, spec.Of("bucket"), "the name of the storage account is not 3 to 24 lower-case letters and digits").
+		return a, report.Errorf(report.RuleCredentials, spec.Of("bucket"), "the name of the storage account is not 3 to 24 lower-case letters and digits").
 			Fix("check endpoint, %s, or the variable that auth.accessKeyEnv names", azureAccountEnv)
 	case a.server == "":
 		a.server = "https://" + a.name + ".blob." + azureSuffix

@@ -11,7 +11,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
 
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
 	"github.com/fluxpack/fluxpack/internal/transport"
 )
@@ -38,7 +38,7 @@ func openAzure(ctx context.Context, spec config.Source, env driver.Env, where lo
 	case account.key != "":
 		key, keyErr := container.NewSharedKeyCredential(account.name, account.key)
 		if keyErr != nil {
-			return nil, diag.Errorf(driver.RuleCredentials, spec.Of("bucket"), "the key of the storage account is not base64").
+			return nil, report.Errorf(report.RuleCredentials, spec.Of("bucket"), "the key of the storage account is not base64").
 				Fix("give the key as Azure shows it; a SAS token goes in %s", azureSASEnv)
 		}
 		s.client, err = container.NewClientWithSharedKeyCredential(address, key, options)
@@ -46,7 +46,7 @@ func openAzure(ctx context.Context, spec config.Source, env driver.Env, where lo
 		// Encoding it again keeps it within the query, which errors lose.
 		sas, sasErr := url.ParseQuery(strings.TrimPrefix(account.sas, "?"))
 		if sasErr != nil || !sas.Has("sig") || strings.Contains(account.sas, "://") {
-			return nil, diag.Errorf(driver.RuleCredentials, spec.Of("bucket"), "the SAS token is not a query with a signature").
+			return nil, report.Errorf(report.RuleCredentials, spec.Of("bucket"), "the SAS token is not a query with a signature").
 				Fix("give the part of the SAS URL after the question mark")
 		}
 		s.client, err = container.NewClientWithNoCredential(address+"?"+sas.Encode(), options)
@@ -59,7 +59,7 @@ func openAzure(ctx context.Context, spec config.Source, env driver.Env, where lo
 		}
 	}
 	if err != nil {
-		return nil, diag.Errorf(driver.RuleSource, spec.Of("bucket"), "making an Azure Blob Storage client: %w", transport.Scrub(err))
+		return nil, report.Errorf(report.RuleSource, spec.Of("bucket"), "making an Azure Blob Storage client: %w", transport.Scrub(err))
 	}
 	return s, nil
 }

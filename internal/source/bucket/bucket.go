@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/limit"
+	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
 )
 
@@ -48,10 +48,10 @@ func New(spec config.Source, env driver.Env) (*Driver, error) {
 	name, prefix, _ := strings.Cut(rest, "/")
 	switch at := spec.Of("bucket"); {
 	case clouds[scheme] == nil || name == "" || strings.ContainsAny(name, "@:") || strings.Contains(rest, "?"):
-		return nil, diag.Errorf(driver.RuleSource, at, "a bucket's address is s3://, gs:// or azblob://, then BUCKET/PREFIX, and nothing else").
+		return nil, report.Errorf(report.RuleSource, at, "a bucket's address is s3://, gs:// or azblob://, then BUCKET/PREFIX, and nothing else").
 			Fix("name the server under endpoint, and keep credentials in variables")
 	case strings.ContainsAny(spec.Endpoint, "@?"):
-		return nil, diag.Errorf(driver.RuleSource, spec.Of("endpoint"), "an endpoint cannot hold credentials or a query").
+		return nil, report.Errorf(report.RuleSource, spec.Of("endpoint"), "an endpoint cannot hold credentials or a query").
 			Fix("write it as https://HOST, and keep credentials in variables")
 	}
 	if prefix = strings.Trim(prefix, "/"); prefix != "" {

@@ -8,7 +8,7 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
 )
 
@@ -80,12 +80,12 @@ func (r refusal) isExpiry() bool {
 
 // refused gives a refusal's status and code but not its message, in which
 // servers quote keys, tokens and signatures.
-func (a access) refused(what string, status int, code string) *diag.Error {
+func (a access) refused(what string, status int, code string) *report.Error {
 	if code == "" {
 		code = http.StatusText(status)
 	}
 	verdict := refusal{status, code}
-	err := diag.Remotef("%s: %w", what, verdict)
+	err := report.Remotef("%s: %w", what, verdict)
 	denied := status == http.StatusForbidden || status == http.StatusUnauthorized
 	switch {
 	// Azure refuses an anonymous client with 409, or hides the container from it.

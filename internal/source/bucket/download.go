@@ -10,8 +10,8 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/limit"
+	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
 )
 
@@ -66,7 +66,7 @@ func (d *Driver) download(ctx context.Context, s *service, want, known driver.Ob
 		case err == nil:
 			want.Digest, want.Version = digest, cmp.Or(want.Version, c.version)
 			return want, nil
-		case diag.IsLimit(body.err):
+		case report.IsLimit(body.err):
 			return want, body.err
 		case body.err == nil:
 			return want, fmt.Errorf("storing the download: %w", err)

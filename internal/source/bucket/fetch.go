@@ -8,11 +8,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/limit"
-	"github.com/fluxpack/fluxpack/internal/ociref"
+	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/oci/ociref"
+	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
-	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
 // Fetch implements driver.Driver. It looks for credentials only when the cache
@@ -54,11 +54,11 @@ func (d *Driver) checkPin(pin driver.Pin) ([]string, error) {
 			return nil, err
 		}
 		if ociref.CheckDigest(o.Digest) != nil || o.Size < 0 {
-			return nil, diag.Errorf(driver.RuleSource, d.spec.Of("bucket"), "the pin of %q lacks a SHA-256 digest or a size", o.Key).Fix(remedy)
+			return nil, report.Errorf(report.RuleSource, d.spec.Of("bucket"), "the pin of %q lacks a SHA-256 digest or a size", o.Key).Fix(remedy)
 		}
 	}
 	if d.revision(pin.Objects) != pin.Digest {
-		return nil, diag.Errorf(driver.RuleSource, d.spec.Of("bucket"), "the objects pinned for %s do not add up to the pin's digest", d.URL()).Fix(remedy)
+		return nil, report.Errorf(report.RuleSource, d.spec.Of("bucket"), "the objects pinned for %s do not add up to the pin's digest", d.URL()).Fix(remedy)
 	}
 	return paths, nil
 }
@@ -88,7 +88,7 @@ func (d *Driver) restore(ctx context.Context, objects []driver.Object) error {
 	if len(lost) > most {
 		lost = append(lost[:most], fmt.Sprintf("and %d more", len(lost)-most))
 	}
-	return diag.Errorf(driver.RuleSource, d.spec.Of("bucket"), "pinned objects of %s were changed or removed: %s", d.URL(), strings.Join(lost, ", ")).
+	return report.Errorf(report.RuleSource, d.spec.Of("bucket"), "pinned objects of %s were changed or removed: %s", d.URL(), strings.Join(lost, ", ")).
 		Fix("put the pinned bytes back, or pin the source again; a bucket that keeps versions can serve old pins")
 }
 

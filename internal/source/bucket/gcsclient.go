@@ -17,7 +17,7 @@ import (
 	"google.golang.org/api/storage/v1"
 
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
 	"github.com/fluxpack/fluxpack/internal/transport"
 )
@@ -51,7 +51,7 @@ func openGCS(ctx context.Context, spec config.Source, env driver.Env, where loca
 		option.WithLogger(slog.New(slog.DiscardHandler)),
 	)
 	if err != nil {
-		return nil, diag.Errorf(driver.RuleSource, spec.Of("endpoint"), "making a Google Cloud Storage client: %w", err)
+		return nil, report.Errorf(report.RuleSource, spec.Of("endpoint"), "making a Google Cloud Storage client: %w", err)
 	}
 	return s, nil
 }
@@ -63,12 +63,12 @@ func isHTTPS(address string) bool {
 
 // googleTokens returns the Application Default Credentials, or nil where there
 // are none: a public bucket needs none.
-func googleTokens(ctx context.Context, rt http.RoundTripper, at diag.Place) (oauth2.TokenSource, error) {
+func googleTokens(ctx context.Context, rt http.RoundTripper, at report.Place) (oauth2.TokenSource, error) {
 	ctx = context.WithValue(ctx, oauth2.HTTPClient, newClient(transport.Bound(ctx, rt)))
 	found, err := google.FindDefaultCredentials(ctx, storage.DevstorageReadOnlyScope)
 	if err != nil && os.Getenv(googleKeyFile) != "" {
 		// The library's error quotes the variable, which may hold the key itself.
-		return nil, diag.Errorf(driver.RuleCredentials, at, "%s does not name a readable file of Google credentials", googleKeyFile).
+		return nil, report.Errorf(report.RuleCredentials, at, "%s does not name a readable file of Google credentials", googleKeyFile).
 			Fix("set it to the path of a JSON key or configuration, or unset it")
 	}
 	if err == nil {
@@ -76,7 +76,7 @@ func googleTokens(ctx context.Context, rt http.RoundTripper, at diag.Place) (oau
 		if _, err := tokens.Token(); err == nil {
 			return tokens, nil
 		} else if found.JSON != nil { // else this is a machine without a service account
-			return nil, diag.Remotef("logging in to Google Cloud: %w", err).Fix("check the network, and that the credentials are still valid")
+			return nil, report.Remotef("logging in to Google Cloud: %w", err).Fix("check the network, and that the credentials are still valid")
 		}
 	}
 	return nil, nil

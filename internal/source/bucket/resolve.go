@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fluxpack/fluxpack/internal/cache"
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/limit"
+	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/report"
+	"github.com/fluxpack/fluxpack/internal/source/cache"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
 )
 
@@ -65,7 +65,7 @@ func byKey(a, b driver.Object) int { return strings.Compare(a.Key, b.Key) }
 // complete gives a listed object its digest and version, and leaves its bytes in the cache.
 func (d *Driver) complete(ctx context.Context, s *service, listed driver.Object) (driver.Object, error) {
 	if listed.ETag == "" && listed.Size > 0 {
-		return listed, diag.Remotef("listing %s: the server gives no ETag for %q, so a change would go unnoticed", d.URL(), listed.Key)
+		return listed, report.Remotef("listing %s: the server gives no ETag for %q, so a change would go unnoticed", d.URL(), listed.Key)
 	}
 	record := fmt.Sprintf("object %q %q %q %q %d", s.endpoint(), d.url(listed.Key), listed.ETag, listed.Version, listed.Size)
 	if seen, ok := cache.Recall[driver.Object](d.env.Cache, record); ok && d.isCached(seen) {
@@ -74,7 +74,7 @@ func (d *Driver) complete(ctx context.Context, s *service, listed driver.Object)
 	}
 	object, err := d.download(ctx, s, listed, listed)
 	if errors.Is(err, errChanged) {
-		return listed, diag.Remotef("%s was changed or removed after it was listed", d.url(listed.Key)).
+		return listed, report.Remotef("%s was changed or removed after it was listed", d.url(listed.Key)).
 			Fix("run again once nothing is writing to the bucket")
 	} else if err != nil {
 		return listed, err
@@ -104,7 +104,7 @@ func withoutMarkers(objects []driver.Object) []driver.Object {
 func (d *Driver) paths(objects []driver.Object, remedy string) ([]string, error) {
 	var errs []error
 	refuse := func(format string, args ...any) {
-		errs = append(errs, diag.Errorf(driver.RuleSource, d.spec.Of("bucket"), format, args...).Fix("%s", remedy))
+		errs = append(errs, report.Errorf(report.RuleSource, d.spec.Of("bucket"), format, args...).Fix("%s", remedy))
 	}
 	paths, owner := make([]string, len(objects)), map[string]string{}
 	for i, o := range objects {

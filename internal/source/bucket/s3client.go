@@ -14,7 +14,7 @@ import (
 	"gocloud.dev/blob/s3blob"
 
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
 )
 
@@ -39,7 +39,7 @@ func openS3(ctx context.Context, spec config.Source, env driver.Env, where locat
 		awsconfig.WithCredentialsProvider(keys),
 	)
 	if err != nil {
-		return nil, diag.Errorf(driver.RuleCredentials, spec.Of("bucket"), "reading the AWS settings: %w", err)
+		return nil, report.Errorf(report.RuleCredentials, spec.Of("bucket"), "reading the AWS settings: %w", err)
 	}
 	// A public bucket needs no credentials. Why the chain found none is not
 	// kept: the SDK's error can quote the output of a credential helper.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
 	"github.com/fluxpack/fluxpack/internal/transport"
 )
@@ -115,7 +115,7 @@ func (s *service) page(ctx context.Context, token string) (p page, err error) {
 			})
 			return err
 		})
-		if _, refused := errors.AsType[refusal](err); !diag.IsRemote(err) || refused || transport.IsUnanswered(err) || errors.Is(err, errNoRenewal) {
+		if _, refused := errors.AsType[refusal](err); !report.IsRemote(err) || refused || transport.IsUnanswered(err) || errors.Is(err, errNoRenewal) {
 			return p, err
 		}
 		if s.d.env.Retry.Again(ctx, failed) {
@@ -131,7 +131,7 @@ func (s *service) page(ctx context.Context, token string) (p page, err error) {
 // atServer adds the server's host to a remote's error, as a bucket's address has none.
 func atServer(s *service, err error) error {
 	u, parseErr := url.Parse(s.endpoint())
-	if !diag.IsRemote(err) || parseErr != nil || strings.Contains(err.Error(), u.Host) {
+	if !report.IsRemote(err) || parseErr != nil || strings.Contains(err.Error(), u.Host) {
 		return err
 	}
 	return fmt.Errorf("%w (server %s)", err, u.Host)

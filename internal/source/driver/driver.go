@@ -5,17 +5,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/fluxpack/fluxpack/internal/tree"
-)
-
-// The rules under which drivers report what a person must mend.
-const (
-	// RuleSource marks a source whose address, version or content is wrong.
-	RuleSource = "source"
-	// RuleArchive marks a download or a layer that does not unpack.
-	RuleArchive = "archive"
-	// RuleCredentials marks credentials that the config names but the run lacks.
-	RuleCredentials = "credentials"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
 )
 
 // ErrNotCached is what Fetch returns, offline, for a version that the cache lacks.
@@ -25,7 +15,7 @@ var ErrNotCached = errors.New("not in the cache")
 // reads no credentials and reaches no remote. A Driver serves one goroutine.
 //
 // Errors hold no credentials. Those of a dead or denying remote come from
-// diag.Remotef; a version that does not exist is not one of them.
+// report.Remotef; a version that does not exist is not one of them.
 type Driver interface {
 	// URL is the remote's address without credentials, or "" for a source on
 	// this host.

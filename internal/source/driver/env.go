@@ -7,10 +7,10 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/fluxpack/fluxpack/internal/cache"
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/limit"
+	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/report"
+	"github.com/fluxpack/fluxpack/internal/source/cache"
 	"github.com/fluxpack/fluxpack/internal/transport"
 )
 
@@ -34,16 +34,16 @@ var (
 
 // Secret returns the value of the variable name, which the config names at the
 // given place. A missing one is an error, not a reason to go on anonymously.
-func (e Env) Secret(name string, at diag.Place) (string, error) {
+func (e Env) Secret(name string, at report.Place) (string, error) {
 	// A secret stored from a file often keeps the file's last line break.
 	if value := strings.TrimRight(e.Getenv(name), "\r\n"); value != "" {
 		return value, nil
 	}
 	if !variableRE.MatchString(name) || keyIDRE.MatchString(name) {
-		return "", diag.Errorf(RuleCredentials, at, "the variable that auth names is not set, or is empty").
+		return "", report.Errorf(report.RuleCredentials, at, "the variable that auth names is not set, or is empty").
 			Fix("write the name of a variable here, not its value, and export that variable")
 	}
-	return "", diag.Errorf(RuleCredentials, at, "the variable %s is not set, or is empty", name).
+	return "", report.Errorf(report.RuleCredentials, at, "the variable %s is not set, or is empty", name).
 		Fix("export %s; in CI, pass the secret to this step", name)
 }
 
@@ -59,10 +59,10 @@ func (e Env) Login(auth config.Auth, inAddress *url.Userinfo) (username, passwor
 
 // Transport returns a transport for one source. It also trusts caFile, if there
 // is one, which the config names at the given place.
-func (e Env) Transport(caFile string, at diag.Place) (http.RoundTripper, error) {
+func (e Env) Transport(caFile string, at report.Place) (http.RoundTripper, error) {
 	rt, err := transport.New(transport.Options{CAFile: caFile, Retry: e.Retry})
 	if err != nil {
-		return nil, diag.Locate(err, at)
+		return nil, report.Locate(err, at)
 	}
 	return bounded{rt}, nil
 }

@@ -4,17 +4,17 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/transport"
 )
 
 // Failed describes an exchange with a remote that did not end in a usable
 // answer. It removes credentials from the addresses in cause.
 func Failed(doing string, cause error) error {
-	if diag.IsLimit(cause) {
+	if report.IsLimit(cause) {
 		return fmt.Errorf("%s: %w", doing, cause)
 	}
-	err := diag.Remotef("%s: %w", doing, transport.Scrub(transport.Plain(cause)))
+	err := report.Remotef("%s: %w", doing, transport.Scrub(transport.Plain(cause)))
 	switch {
 	case transport.IsUntrusted(cause):
 		return err.Fix("if a private CA signed the server's certificate, set caFile on the source")
@@ -33,6 +33,6 @@ func NotCached(url, version string) error {
 	if version != "" {
 		url += " at " + version
 	}
-	return diag.Errorf("offline", diag.Place{}, "%s is not in the cache, and --offline forbids fetching it", url).
+	return report.Errorf(report.RuleOffline, report.Place{}, "%s is not in the cache, and --offline forbids fetching it", url).
 		Fix("run once without --offline, with the same cache directory")
 }

@@ -6,8 +6,8 @@ import (
 	"io"
 	"net/http"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/limit"
+	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // maxRefusal is how much is kept of an answer that is no success. Clients read those whole.
@@ -31,7 +31,7 @@ func List[T any](ctx context.Context, env Env, subject string, request func(cont
 	// A listing is no part of the source's size.
 	limits := env.Limits.With(limit.SourceSize, env.Limits.Max(limit.UnpackedSize))
 	result, err := request(context.WithValue(ctx, listingKey{}, listing{limits, subject, refuse}))
-	if cause := context.Cause(ctx); diag.IsLimit(cause) {
+	if cause := context.Cause(ctx); report.IsLimit(cause) {
 		err = cause
 	}
 	return result, err
@@ -67,7 +67,7 @@ type listingBody struct {
 func (b *listingBody) Read(p []byte) (int, error) {
 	if b.whole == nil {
 		var data []byte
-		if data, b.err = b.limits.ReadAll(b.ReadCloser, b.subject); diag.IsLimit(b.err) {
+		if data, b.err = b.limits.ReadAll(b.ReadCloser, b.subject); report.IsLimit(b.err) {
 			b.refuse(b.err)
 		}
 		b.whole = bytes.NewReader(data)

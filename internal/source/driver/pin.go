@@ -3,7 +3,7 @@ package driver
 import (
 	"fmt"
 
-	"github.com/fluxpack/fluxpack/internal/ociref"
+	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 )
 
 // Pin names one version of a source for good. It is plain data without

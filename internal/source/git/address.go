@@ -9,8 +9,7 @@ import (
 	"strings"
 
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/source/driver"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // scpForm captures the user, the host and the path of [USER@]HOST:PATH.
@@ -64,7 +63,7 @@ func checkAccess(spec config.Source, scheme string) error {
 		{spec.Pos, "caFile", !isSSH && !isLocal || spec.Submodules},
 	} {
 		if !key.fits && key.pos.Has(key.name) {
-			errs = append(errs, diag.Errorf(driver.RuleSource, key.pos.Of(key.name), "%s does not apply to a repository that is read through %s://", key.name, scheme).
+			errs = append(errs, report.Errorf(report.RuleSource, key.pos.Of(key.name), "%s does not apply to a repository that is read through %s://", key.name, scheme).
 				Fix("remove it, or use another address of the repository"))
 		}
 	}
@@ -72,15 +71,15 @@ func checkAccess(spec config.Source, scheme string) error {
 }
 
 // checkSSH refuses an SSH address that cannot mean what it says.
-func checkSSH(u *url.URL, at diag.Place) error {
+func checkSSH(u *url.URL, at report.Place) error {
 	switch _, hasPassword := u.User.Password(); {
 	case u.Scheme != "ssh":
 		return nil
 	case hasPassword:
-		return diag.Errorf(driver.RuleSource, at, "an SSH address cannot hold a password").
+		return report.Errorf(report.RuleSource, at, "an SSH address cannot hold a password").
 			Fix("remove it, and set auth.sshKeyFile or auth.sshKeyEnv")
 	case strings.Trim(u.Path, "/") == "", strings.HasPrefix(u.Path, "-"): // the server would take it for an option
-		return diag.Errorf(driver.RuleSource, at, "the SSH address names no repository").
+		return report.Errorf(report.RuleSource, at, "the SSH address names no repository").
 			Fix("write ssh://USER@HOST/PATH or USER@HOST:PATH")
 	}
 	return nil

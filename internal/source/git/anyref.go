@@ -9,7 +9,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/storer"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
 )
 
@@ -39,8 +39,8 @@ func (d *Driver) resolveAny(ctx context.Context, name string) (driver.Pin, error
 		commit, err := d.repo.peel(ref)
 		return driver.Pin{Ref: name, Commit: commit.String()}, err
 	}
-	missing := diag.Errorf(driver.RuleSource, diag.Place{}, "%s has no branch or tag %q", d.name, name)
-	if nearest := diag.Nearest(name, slices.Concat(namesBelow(refs, tagPrefix), namesBelow(refs, branchPrefix))); nearest != "" {
+	missing := report.Errorf(report.RuleSource, report.Place{}, "%s has no branch or tag %q", d.name, name)
+	if nearest := report.Nearest(name, slices.Concat(namesBelow(refs, tagPrefix), namesBelow(refs, branchPrefix))); nearest != "" {
 		return driver.Pin{}, missing.Fix("did you mean %q?", nearest)
 	}
 	return driver.Pin{}, missing.Fix("name a branch, a tag, or a commit by all its 40 digits")

@@ -7,8 +7,8 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/object"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/limit"
+	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
 )
 
@@ -22,12 +22,12 @@ func (d *Driver) commit(ctx context.Context, pin driver.Pin) (*object.Commit, *s
 	encoded, err := objects.get(hash)
 	switch {
 	case errors.Is(err, plumbing.ErrObjectNotFound):
-		return nil, nil, diag.Errorf(driver.RuleSource, at, "%s has no commit %s", d.name, hash).
+		return nil, nil, report.Errorf(report.RuleSource, at, "%s has no commit %s", d.name, hash).
 			Fix("check the hash, and that a branch or tag of that repository leads to it; a force-push or a deleted branch loses commits")
 	case err != nil:
 		return nil, nil, unreadable(d.name, err)
 	case encoded.Type() != plumbing.CommitObject:
-		return nil, nil, diag.Errorf(driver.RuleSource, at, "%s in %s is a %s, not a commit", pin.Revision(), d.name, encoded.Type())
+		return nil, nil, report.Errorf(report.RuleSource, at, "%s in %s is a %s, not a commit", pin.Revision(), d.name, encoded.Type())
 	}
 	var commit object.Commit
 	if err := commit.Decode(encoded); err != nil {

@@ -18,9 +18,8 @@ import (
 	"github.com/go-git/go-git/v5/storage/filesystem"
 	"github.com/go-git/go-git/v5/storage/filesystem/dotgit"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/limit"
-	"github.com/fluxpack/fluxpack/internal/source/driver"
+	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // disk is a repository on this host, read in place. It uses go-git's storage
@@ -79,7 +78,7 @@ func (d *disk) open() error {
 		if _, err := os.Stat(required); errors.Is(err, fs.ErrPermission) {
 			return unreadable(d.dir, err)
 		} else if err != nil {
-			return diag.Errorf(driver.RuleSource, diag.Place{}, "%s is not a Git repository", d.dir).
+			return report.Errorf(report.RuleSource, report.Place{}, "%s is not a Git repository", d.dir).
 				Fix("name the top directory of a repository, or use path for a plain directory")
 		}
 	}
@@ -108,11 +107,11 @@ func readConfig(gitDir string) *gitconfig.Config {
 func (d *disk) checkFormat(cfg *gitconfig.Config) error {
 	extensions := cfg.Section("extensions")
 	if format := extensions.Option("objectFormat"); format != "" && format != "sha1" {
-		return diag.Errorf(driver.RuleSource, diag.Place{}, "%s names its objects by %s, which is not supported", d.dir, format).
+		return report.Errorf(report.RuleSource, report.Place{}, "%s names its objects by %s, which is not supported", d.dir, format).
 			Fix("use path to read its checkout")
 	}
 	if format := extensions.Option("refStorage"); format != "" && format != "files" {
-		return diag.Errorf(driver.RuleSource, diag.Place{}, "%s keeps its references in the %s format, which is not supported", d.dir, format).
+		return report.Errorf(report.RuleSource, report.Place{}, "%s keeps its references in the %s format, which is not supported", d.dir, format).
 			Fix("use path to read its checkout, or run: git refs migrate --ref-format=files")
 	}
 	return nil

@@ -16,7 +16,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/sideband"
 	gittransport "github.com/go-git/go-git/v5/plumbing/transport"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // download returns a pack of wants, with depth commits each, or all for 0. It
@@ -41,10 +41,10 @@ func (r *remote) download(ctx context.Context, depth int, wants ...plumbing.Hash
 		switch _, onDisk := errors.AsType[*os.PathError](err); {
 		case err == nil:
 			return p, nil
-		case diag.IsLimit(err):
+		case report.IsLimit(err):
 			return nil, fmt.Errorf("%s: %w", r.name, err)
 		case onDisk:
-			return nil, diag.NoTempSpace("the download of "+r.name, err)
+			return nil, report.NoTempSpace("the download of "+r.name, err)
 		case !r.env.Retry.Again(ctx, attempt):
 			return nil, r.failure(err)
 		}

@@ -13,10 +13,10 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/storer"
 
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
 	"github.com/fluxpack/fluxpack/internal/transport"
-	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
 // repository is what differs between a server and a repository on this host.
@@ -56,13 +56,13 @@ func New(spec config.Source, env driver.Env) (*Driver, error) {
 	at := spec.Of("git")
 	scheme, _, isURL := strings.Cut(strings.ToLower(spec.Git), "://")
 	if isURL && defaultPorts[scheme] == "" && scheme != "file" {
-		return nil, diag.Errorf(driver.RuleSource, at, "only HTTP(S), SSH and local Git repositories are supported").
+		return nil, report.Errorf(report.RuleSource, at, "only HTTP(S), SSH and local Git repositories are supported").
 			Fix("use the repository's https:// address, with auth.passwordEnv if it is private")
 	}
 	u, err := ParseAddress(spec.Git)
 	switch {
 	case err != nil, scheme != "file" && u.Hostname() == "", u.RawQuery != "", u.Fragment != "":
-		return nil, diag.Errorf(driver.RuleSource, at, "the Git address is not a URL of a host and a path alone").
+		return nil, report.Errorf(report.RuleSource, at, "the Git address is not a URL of a host and a path alone").
 			Fix("leave out any query or fragment, and pass a password through auth.passwordEnv")
 	case scheme != "file":
 		if err := errors.Join(checkSSH(u, at), checkAccess(spec, u.Scheme)); err != nil {
@@ -71,7 +71,7 @@ func New(spec config.Source, env driver.Env) (*Driver, error) {
 		name := transport.Redact(spec.Git)
 		return &Driver{spec: spec, env: env, repo: &remote{spec: spec, env: env, address: u, name: name}, url: name, name: name}, nil
 	case u.Host != "" && u.Host != "localhost":
-		return nil, diag.Errorf(driver.RuleSource, at, "a file:// address cannot name a host").
+		return nil, report.Errorf(report.RuleSource, at, "a file:// address cannot name a host").
 			Fix("write file:///absolute/path, or a plain path")
 	case runtime.GOOS == "windows":
 		return onDisk(filepath.FromSlash(strings.TrimPrefix(u.Path, "/")))
@@ -94,7 +94,7 @@ func (d *Driver) Fetch(ctx context.Context, pin driver.Pin) (tree.Reader, error)
 	clone, _ := d.repo.(*disk)
 	all, err := d.submodules.mount(ctx, module{declared: d, clone: clone}, files)
 	if err != nil {
-		return nil, diag.Locate(err, d.spec.Of("submodules"))
+		return nil, report.Locate(err, d.spec.Of("submodules"))
 	}
 	return all, nil
 }
@@ -104,9 +104,9 @@ func (d *Driver) Close() error { return errors.Join(d.submodules.close(), d.repo
 
 // unreadable drops the cause from the chain: a missing pack file must not pass
 // for a path that the commit does not have.
-func unreadable(repository string, cause error) *diag.Error {
-	if diag.IsLimit(cause) {
-		return diag.Errorf(diag.RuleLimit, diag.Place{}, "cannot read the repository %s: %w", repository, cause)
+func unreadable(repository string, cause error) *report.Error {
+	if report.IsLimit(cause) {
+		return report.Errorf(report.RuleLimit, report.Place{}, "cannot read the repository %s: %w", repository, cause)
 	}
-	return diag.Errorf(driver.RuleSource, diag.Place{}, "cannot read the repository %s: %s", repository, cause.Error())
+	return report.Errorf(report.RuleSource, report.Place{}, "cannot read the repository %s: %s", repository, cause.Error())
 }

@@ -11,9 +11,8 @@ import (
 	gitconfig "github.com/go-git/go-git/v5/config"
 	"github.com/go-git/go-git/v5/plumbing"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/source/driver"
-	"github.com/fluxpack/fluxpack/internal/tree"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // gitlink is a submodule as one commit records it.
@@ -36,7 +35,7 @@ func (r *reader) gitlinks() ([]gitlink, error) {
 	modules := gitconfig.NewModules()
 	if modules.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff"))) != nil {
 		// The parser's message may quote an address with its password.
-		return nil, diag.Errorf(driver.RuleSource, diag.Place{}, "the .gitmodules of %s is not in Git's config format", r.name).
+		return nil, report.Errorf(report.RuleSource, report.Place{}, "the .gitmodules of %s is not in Git's config format", r.name).
 			Fix("find the line with: git config --file .gitmodules --list")
 	}
 	r.mu.Lock()

@@ -15,7 +15,7 @@ import (
 	gittransport "github.com/go-git/go-git/v5/plumbing/transport"
 	githttp "github.com/go-git/go-git/v5/plumbing/transport/http"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
 	"github.com/fluxpack/fluxpack/internal/transport"
 )
@@ -90,7 +90,7 @@ func isGarbled(err error) bool {
 	if wrapper, ok := errors.AsType[*plumbing.UnexpectedError](err); ok {
 		err = wrapper.Err
 	}
-	_, described := errors.AsType[*diag.Error](err)
+	_, described := errors.AsType[*report.Error](err)
 	_, status := errors.AsType[*githttp.Err](err)
 	_, refused := errors.AsType[*pktline.ErrorLine](err)
 	return err != nil && !described && !status && !refused && !isRefusal(err) && !transport.IsUnanswered(err) &&
@@ -109,7 +109,7 @@ func (r *remote) startHTTP(rt http.RoundTripper, l login) error {
 	bare.User = nil
 	endpoint, err := gittransport.NewEndpoint(strings.TrimRight(bare.String(), "/"))
 	if err != nil {
-		return diag.Errorf(driver.RuleSource, r.spec.Of("git"), "%s is not a Git address: %w", r.name, err)
+		return report.Errorf(report.RuleSource, r.spec.Of("git"), "%s is not a Git address: %w", r.name, err)
 	}
 	r.session, err = githttp.NewClient(&http.Client{Transport: rt}).NewUploadPackSession(endpoint, auth)
 	return err
@@ -118,7 +118,7 @@ func (r *remote) startHTTP(rt http.RoundTripper, l login) error {
 // failure describes an error of the session. go-git appends the response's body
 // to a refusal, where it may be a page of HTML or echo the request.
 func (r *remote) failure(err error) error {
-	if described, ok := errors.AsType[*diag.Error](err); ok {
+	if described, ok := errors.AsType[*report.Error](err); ok {
 		return described
 	}
 	if wrapper, ok := errors.AsType[*plumbing.UnexpectedError](err); ok {
@@ -133,18 +133,18 @@ func (r *remote) failure(err error) error {
 		notes = ": " + strings.Join(r.notes, "; ")
 	}
 	if response, ok := errors.AsType[*githttp.Err](err); ok {
-		return diag.Remotef("%s answered with HTTP %d", r.name, response.StatusCode())
+		return report.Remotef("%s answered with HTTP %d", r.name, response.StatusCode())
 	}
 	switch {
 	case errors.Is(err, gittransport.ErrAuthenticationRequired):
-		return diag.Remotef("%s denied access (HTTP 401)%s", r.name, notes).Fix("%s", access)
+		return report.Remotef("%s denied access (HTTP 401)%s", r.name, notes).Fix("%s", access)
 	case errors.Is(err, gittransport.ErrAuthorizationFailed):
-		return diag.Remotef("%s denied access (HTTP 403)%s", r.name, notes).Fix("%s", access)
+		return report.Remotef("%s denied access (HTTP 403)%s", r.name, notes).Fix("%s", access)
 	case errors.Is(err, gittransport.ErrRepositoryNotFound):
 		// Forges answer so for a private repository as well.
-		return diag.Remotef("%s was not found (HTTP 404)%s", r.name, notes).Fix("check the address; %s", access)
+		return report.Remotef("%s was not found (HTTP 404)%s", r.name, notes).Fix("check the address; %s", access)
 	case strings.Contains(err.Error(), pktline.ErrInvalidPktLen.Error()): // go-git does not always wrap it
-		return diag.Remotef("%s did not answer in Git's protocol: the answer is a web page, or is cut short", r.name).
+		return report.Remotef("%s did not answer in Git's protocol: the answer is a web page, or is cut short", r.name).
 			Fix("use the address that git clone takes, not that of a web page; if it is right, check the server and any proxy before it")
 	case errors.Is(err, packp.ErrEmptyInput), endOfLinesRE.MatchString(err.Error()):
 		err = io.ErrUnexpectedEOF

@@ -14,8 +14,8 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing/format/idxfile"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/limit"
+	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source/sourcetest"
 )
 
@@ -50,7 +50,7 @@ func TestIndexIsGitsOwn(t *testing.T) {
 			t.Errorf("%s: the largest object has %d bytes, not %d", deltas, size, largest)
 		}
 		for _, low := range []limit.Limits{limit.Limits{}.With(limit.UnpackedSize, 1000), limit.Limits{}.With(limit.Files, 1)} {
-			if _, _, err := indexPack(t.Context(), bytes.NewReader(pack), low); !diag.IsLimit(err) {
+			if _, _, err := indexPack(t.Context(), bytes.NewReader(pack), low); !report.IsLimit(err) {
 				t.Errorf("%s under %v: %v", deltas, low, err)
 			}
 		}

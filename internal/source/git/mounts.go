@@ -6,7 +6,7 @@ import (
 	"path"
 	"slices"
 
-	"github.com/fluxpack/fluxpack/internal/tree"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
 )
 
 // mounted is a commit with the trees of its submodules in place.

@@ -10,9 +10,9 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/capability"
 
-	"github.com/fluxpack/fluxpack/internal/cache"
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/limit"
+	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/report"
+	"github.com/fluxpack/fluxpack/internal/source/cache"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
 )
 
@@ -52,7 +52,7 @@ func (r *remote) obtain(ctx context.Context, commit plumbing.Hash) (*pack, error
 	if can(capability.AllowReachableSHA1InWant) || can(capability.AllowTipSHA1InWant) {
 		// Servers refuse an unknown commit in ways that cannot be told from a
 		// failure. The history settles which it was.
-		if p, err := r.download(ctx, 1, commit); !diag.IsRemote(err) {
+		if p, err := r.download(ctx, 1, commit); !report.IsRemote(err) {
 			return p, err
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/storer"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
 )
 
@@ -52,7 +52,7 @@ func (d *Driver) Resolve(ctx context.Context) (driver.Pin, error) {
 	case errors.Is(err, plumbing.ErrReferenceNotFound):
 		return driver.Pin{}, d.missing(refs)
 	case err != nil:
-		return driver.Pin{}, diag.Locate(unreadable(d.name, err), d.selectorPlace())
+		return driver.Pin{}, report.Locate(unreadable(d.name, err), d.selectorPlace())
 	case name == plumbing.HEAD && ref.Name().IsBranch():
 		label = strings.TrimPrefix(ref.Name().String(), branchPrefix)
 	}
@@ -70,12 +70,12 @@ func (d *Driver) missing(refs storer.ReferenceStorer) error {
 		key, prefix, otherKey, otherPrefix, wanted = otherKey, otherPrefix, key, prefix, d.spec.Tag
 	}
 	names := namesBelow(refs, prefix)
-	err := diag.Errorf(driver.RuleSource, d.selectorPlace(), "%s has no %s %q", d.name, key, wanted)
+	err := report.Errorf(report.RuleSource, d.selectorPlace(), "%s has no %s %q", d.name, key, wanted)
 	if wanted == "" {
-		err = diag.Errorf(driver.RuleSource, d.selectorPlace(), "%s has no default branch with a commit", d.name)
+		err = report.Errorf(report.RuleSource, d.selectorPlace(), "%s has no default branch with a commit", d.name)
 	}
 	const shown = 10
-	switch nearest := diag.Nearest(strings.TrimPrefix(wanted, prefix), names); {
+	switch nearest := report.Nearest(strings.TrimPrefix(wanted, prefix), names); {
 	case slices.Contains(namesBelow(refs, otherPrefix), wanted):
 		return err.Fix("it is a %s: write %q", otherKey, otherKey+": "+wanted)
 	case nearest != "":
@@ -89,8 +89,8 @@ func (d *Driver) missing(refs storer.ReferenceStorer) error {
 }
 
 func (d *Driver) missingRef(refs storer.ReferenceStorer) error {
-	err := diag.Errorf(driver.RuleSource, d.selectorPlace(), "%s has no ref %q", d.name, d.spec.Ref)
-	if nearest := diag.Nearest(d.spec.Ref, namesBelow(refs, "")); nearest != "" {
+	err := report.Errorf(report.RuleSource, d.selectorPlace(), "%s has no ref %q", d.name, d.spec.Ref)
+	if nearest := report.Nearest(d.spec.Ref, namesBelow(refs, "")); nearest != "" {
 		return err.Fix("did you mean %q?", nearest)
 	}
 	return err.Fix("name one that git ls-remote lists")
@@ -120,7 +120,7 @@ func listBelow(refs storer.ReferenceStorer, prefix string) ([]string, error) {
 	return names, err
 }
 
-func (d *Driver) selectorPlace() diag.Place {
+func (d *Driver) selectorPlace() report.Place {
 	for _, key := range []string{"commit", "tag", "branch", "semver", "ref"} {
 		if d.spec.Has(key) {
 			return d.spec.Of(key)

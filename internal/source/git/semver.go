@@ -9,7 +9,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/storer"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
 	"github.com/fluxpack/fluxpack/internal/source/versions"
 )
@@ -22,7 +22,7 @@ func (d *Driver) resolveSemVer(ctx context.Context, refs storer.ReferenceStorer)
 		return driver.Pin{}, unreadable(d.name, err)
 	}
 	if tags, err = versions.Tied(tags, d.spec.SemVer, ""); err != nil {
-		return driver.Pin{}, diag.Locate(fmt.Errorf("%s: %w", d.name, err), d.selectorPlace())
+		return driver.Pin{}, report.Locate(fmt.Errorf("%s: %w", d.name, err), d.selectorPlace())
 	}
 	pins := make([]driver.Pin, len(tags))
 	for i, tag := range tags {

@@ -15,8 +15,8 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/limit"
+	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
 )
 
@@ -50,7 +50,7 @@ func (s *sshSession) AdvertisedReferencesContext(ctx context.Context) (*packp.Ad
 			return offered, nil
 		}
 		_ = l.Close()
-		if _, final := errors.AsType[*diag.Error](err); final || !s.env.Retry.Again(ctx, attempt) {
+		if _, final := errors.AsType[*report.Error](err); final || !s.env.Retry.Again(ctx, attempt) {
 			return nil, err
 		}
 	}
@@ -68,11 +68,11 @@ func (s *sshSession) greet(l *link) (*packp.AdvRefs, error) {
 	}
 	const remedy = "check the repository's path, and that the key may read it"
 	if refusal, ok := errors.AsType[*pktline.ErrorLine](err); ok {
-		return nil, diag.Remotef("%s was refused: %q", s.name, refusal.Text).Fix(remedy)
+		return nil, report.Remotef("%s was refused: %q", s.name, refusal.Text).Fix(remedy)
 	}
 	if errors.Is(err, packp.ErrEmptyInput) {
 		if words := l.lastWords(); words != "" {
-			return nil, diag.Remotef("%s was refused: %s", s.name, words).Fix(remedy)
+			return nil, report.Remotef("%s was refused: %s", s.name, words).Fix(remedy)
 		}
 	}
 	if err != nil && !errors.Is(err, packp.ErrEmptyAdvRefs) {
@@ -114,10 +114,10 @@ func (s *sshSession) dial(l *link) error {
 	}
 	skipped := strings.Join(keys.skipped, "")
 	if len(keys.signers) == 0 {
-		return diag.Errorf(driver.RuleCredentials, s.spec.Of("git"), "there is no SSH key for %s%s", s.name, skipped).
+		return report.Errorf(report.RuleCredentials, s.spec.Of("git"), "there is no SSH key for %s%s", s.name, skipped).
 			Fix("set auth.sshKeyFile or auth.sshKeyEnv, or add a key to ssh-agent")
 	}
-	return diag.Remotef("%s denied access to %s%s", s.name, strings.Join(keys.offered, " and "), skipped).
+	return report.Remotef("%s denied access to %s%s", s.name, strings.Join(keys.offered, " and "), skipped).
 		Fix("check the user name, and that the server has the public key; auth.sshKeyFile or auth.sshKeyEnv chooses one key")
 }
 
@@ -125,7 +125,7 @@ func (s *sshSession) dial(l *link) error {
 func (s *sshSession) UploadPack(ctx context.Context, req *packp.UploadPackRequest) (*packp.UploadPackResponse, error) {
 	if s.waiting == nil {
 		if _, err := s.AdvertisedReferencesContext(ctx); err != nil {
-			if _, described := errors.AsType[*diag.Error](err); !described { // so that it is not repeated again
+			if _, described := errors.AsType[*report.Error](err); !described { // so that it is not repeated again
 				err = driver.Failed("fetching "+s.name, err)
 			}
 			return nil, err

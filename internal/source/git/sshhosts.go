@@ -16,8 +16,8 @@ import (
 	xknownhosts "golang.org/x/crypto/ssh/knownhosts"
 
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/manifest"
+	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
 )
 
@@ -25,7 +25,7 @@ import (
 type knownHosts struct {
 	db    *knownhosts.HostKeyDB
 	files []string
-	at    diag.Place
+	at    report.Place
 }
 
 // loadKnownHosts reads knownHostsFile, or else the files in SSH_KNOWN_HOSTS, or
@@ -45,7 +45,7 @@ func loadKnownHosts(spec config.Source, env driver.Env) (*knownHosts, error) {
 		if err := k.misencoded(); err != nil {
 			return nil, err
 		}
-		return nil, diag.Errorf(driver.RuleCredentials, k.at, "cannot read the known hosts: %w", err).
+		return nil, report.Errorf(report.RuleCredentials, k.at, "cannot read the known hosts: %w", err).
 			Fix("auth.knownHostsFile and SSH_KNOWN_HOSTS take the path of a file in the form of ~/.ssh/known_hosts")
 	}
 	return k, nil
@@ -56,7 +56,7 @@ func loadKnownHosts(spec config.Source, env driver.Env) (*knownHosts, error) {
 func (k *knownHosts) misencoded() error {
 	for _, file := range k.files {
 		if data, _ := os.ReadFile(file); manifest.IsUTF16(data) || bytes.HasPrefix(data, []byte("\ufeff")) {
-			return diag.Errorf(driver.RuleCredentials, k.at, "cannot read the known hosts: %s is UTF-16, or starts with a byte order mark", file).
+			return report.Errorf(report.RuleCredentials, k.at, "cannot read the known hosts: %s is UTF-16, or starts with a byte order mark", file).
 				Fix("save it as UTF-8 without one")
 		}
 	}
@@ -98,18 +98,18 @@ func (k *knownHosts) verify(host string, remote net.Addr, key ssh.PublicKey) err
 	}
 	name, shown := knownhosts.Normalize(host), key.Type()+" "+ssh.FingerprintSHA256(key)
 	if revoked, ok := errors.AsType[*xknownhosts.RevokedError](err); ok {
-		return diag.Errorf(driver.RuleCredentials, k.at, "the host key of %s, %s, is revoked in %s", name, shown, revoked.Revoked.Filename).
+		return report.Errorf(report.RuleCredentials, k.at, "the host key of %s, %s, is revoked in %s", name, shown, revoked.Revoked.Filename).
 			Fix("ask the server's operator for its new key")
 	}
 	searched := cmp.Or(strings.Join(k.files, " or "), "any known_hosts file")
 	if len(k.db.HostKeys(host)) > 0 {
-		return diag.Errorf(driver.RuleCredentials, k.at, "the host key of %s has changed: it shows %s, which does not match its entry in %s", name, shown, searched).
+		return report.Errorf(report.RuleCredentials, k.at, "the host key of %s has changed: it shows %s, which does not match its entry in %s", name, shown, searched).
 			Fix("someone may be intercepting the connection; replace the entry only if the server's operator confirms this fingerprint")
 	}
 	if err := k.misencoded(); err != nil {
 		return err
 	}
 	hostname, port, _ := net.SplitHostPort(host)
-	return diag.Errorf(driver.RuleCredentials, k.at, "the host key of %s is unknown: it shows %s, and has no entry in %s", name, shown, searched).
+	return report.Errorf(report.RuleCredentials, k.at, "the host key of %s is unknown: it shows %s, and has no entry in %s", name, shown, searched).
 		Fix("compare the output of `ssh-keyscan -p %s %s` with the keys that the server's operator publishes, save it, and set auth.knownHostsFile", port, hostname)
 }

@@ -15,8 +15,8 @@ import (
 	"golang.org/x/crypto/ssh/agent"
 
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/manifest"
+	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
 )
 
@@ -47,7 +47,7 @@ func loadKeys(ctx context.Context, auth config.Auth, env driver.Env) (keys keyri
 		}
 	}
 	var text, origin string
-	var at diag.Place
+	var at report.Place
 	switch {
 	case auth.SSHKeyEnv != "":
 		origin, at = "the key in "+auth.SSHKeyEnv, auth.Of("sshKeyEnv")
@@ -57,12 +57,12 @@ func loadKeys(ctx context.Context, auth config.Auth, env driver.Env) (keys keyri
 	case auth.SSHKeyFile != "":
 		origin, at = "the key "+auth.SSHKeyFile, auth.Of("sshKeyFile")
 		if strings.Contains(auth.SSHKeyFile, "PRIVATE KEY") {
-			return keys, diag.Errorf(driver.RuleCredentials, at, "sshKeyFile takes a path, not the key").
+			return keys, report.Errorf(report.RuleCredentials, at, "sshKeyFile takes a path, not the key").
 				Fix("put the key in a file, or in a variable that sshKeyEnv names")
 		}
 		data, err := manifest.ReadText(os.ReadFile(auth.SSHKeyFile))
 		if err != nil {
-			return keys, diag.Errorf(driver.RuleCredentials, at, "cannot read the SSH key: %w", err).Fix("correct the path in sshKeyFile")
+			return keys, report.Errorf(report.RuleCredentials, at, "cannot read the SSH key: %w", err).Fix("correct the path in sshKeyFile")
 		}
 		text = string(data)
 	default:
@@ -72,7 +72,7 @@ func loadKeys(ctx context.Context, auth config.Auth, env driver.Env) (keys keyri
 	}
 	signer, err := parseKey(text, passphrase)
 	if err != nil {
-		return keys, diag.Errorf(driver.RuleCredentials, at, "cannot use %s: %w", origin, err).
+		return keys, report.Errorf(report.RuleCredentials, at, "cannot use %s: %w", origin, err).
 			Fix("give the whole private key, not the .pub file, and any passphrase through auth.passwordEnv")
 	}
 	keys.add(origin, signer)

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
-	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
 // maxDepth is how deep submodules may nest, as in Flux.
@@ -57,7 +57,7 @@ func (s *submodules) fetch(ctx context.Context, parent module, link gitlink) (tr
 		return nil, err
 	}
 	if parent.depth == maxDepth {
-		return nil, diag.Errorf(driver.RuleSource, diag.Place{}, "submodules nest more than %d deep", maxDepth).
+		return nil, report.Errorf(report.RuleSource, report.Place{}, "submodules nest more than %d deep", maxDepth).
 			Fix("declare the inner repositories as sources of their own")
 	}
 	declared, err := parent.driverFor(link.url)

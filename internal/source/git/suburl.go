@@ -7,9 +7,8 @@ import (
 	"strings"
 
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/source/driver"
-	"github.com/fluxpack/fluxpack/internal/tree"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // driverFor returns the driver for an address in m's .gitmodules. That file may
@@ -19,12 +18,12 @@ func (m module) driverFor(address string) (*Driver, error) {
 	if strings.HasPrefix(address, "./") || strings.HasPrefix(address, "../") {
 		var ok bool
 		if address, ok = joinAddress(m.base(), address); !ok {
-			return nil, diag.Errorf(driver.RuleSource, diag.Place{}, "its relative address climbs above the host of %s", parent.name).
+			return nil, report.Errorf(report.RuleSource, report.Place{}, "its relative address climbs above the host of %s", parent.name).
 				Fix("correct the url in .gitmodules")
 		}
 	}
 	if address == "" {
-		return nil, diag.Errorf(driver.RuleSource, diag.Place{}, "the .gitmodules of %s gives it no address", parent.name).Fix("add its url there")
+		return nil, report.Errorf(report.RuleSource, report.Place{}, "the .gitmodules of %s gives it no address", parent.name).Fix("add its url there")
 	}
 	// Which servers to trust is no credential, and holds for every host.
 	spec := config.Source{
@@ -38,7 +37,7 @@ func (m module) driverFor(address string) (*Driver, error) {
 	from, isFetched := parent.repo.(*remote)
 	switch to, isRemote := child.repo.(*remote); {
 	case isFetched && !isRemote:
-		return nil, diag.Errorf(driver.RuleSource, diag.Place{}, "%s gives it an address on this host, which a remote repository may not read", parent.name).
+		return nil, report.Errorf(report.RuleSource, report.Place{}, "%s gives it an address on this host, which a remote repository may not read", parent.name).
 			Fix("write a relative, https:// or SSH url in .gitmodules")
 	case isFetched && SameServer(from.address, to.address):
 		to.spec.Auth = from.spec.Auth

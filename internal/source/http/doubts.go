@@ -7,7 +7,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/fluxpack/fluxpack/internal/ociref"
+	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/transport"
 )
 

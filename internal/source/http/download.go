@@ -11,7 +11,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
 	"github.com/fluxpack/fluxpack/internal/transport"
 )
@@ -47,7 +47,7 @@ func (d *Driver) download(ctx context.Context, mustExist bool, want string) ([]b
 		if err == nil {
 			err = doubts.about(resp, data)
 		}
-		if _, final := errors.AsType[*diag.Error](err); final || err == nil {
+		if _, final := errors.AsType[*report.Error](err); final || err == nil {
 			return data, err
 		}
 		if !d.env.Retry.Again(ctx, attempt) {
@@ -59,9 +59,9 @@ func (d *Driver) download(ctx context.Context, mustExist bool, want string) ([]b
 func (d *Driver) refusal(status int, mustExist bool) error {
 	const remedy = "check the address, and any credentials that it needs"
 	if mustExist && (status == http.StatusNotFound || status == http.StatusGone) {
-		return diag.Errorf(driver.RuleSource, diag.Place{}, "%s was not found: HTTP %d", d.name, status).Fix(remedy)
+		return report.Errorf(report.RuleSource, report.Place{}, "%s was not found: HTTP %d", d.name, status).Fix(remedy)
 	}
-	err := diag.Remotef("%s answered with HTTP %d", d.name, status)
+	err := report.Remotef("%s answered with HTTP %d", d.name, status)
 	if status == http.StatusTooManyRequests || status >= http.StatusInternalServerError {
 		return err.Fix("run the command again when the server has recovered")
 	}
@@ -80,7 +80,7 @@ func (d *Driver) read(resp *http.Response) ([]byte, error) {
 	switch encoding := strings.ToLower(resp.Header.Get("Content-Encoding")); encoding {
 	case "gzip", "x-gzip":
 	case "br", "compress", "deflate", "zstd":
-		return nil, diag.Remotef("%s came in the encoding %s, which was not asked for", d.name, encoding).
+		return nil, report.Remotef("%s came in the encoding %s, which was not asked for", d.name, encoding).
 			Fix("have the server send the file as it is, or with gzip")
 	default: // object stores also put character sets and upload details here
 		return body, nil

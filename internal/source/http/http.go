@@ -8,14 +8,14 @@ import (
 	"net/url"
 	"path"
 
-	"github.com/fluxpack/fluxpack/internal/archive"
-	"github.com/fluxpack/fluxpack/internal/cache"
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/ociref"
+	"github.com/fluxpack/fluxpack/internal/files/archive"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/oci/ociref"
+	"github.com/fluxpack/fluxpack/internal/report"
+	"github.com/fluxpack/fluxpack/internal/source/cache"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
 	"github.com/fluxpack/fluxpack/internal/transport"
-	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
 // FileName is the path of a kustomization's remote file in the driver's Reader.
@@ -35,12 +35,12 @@ func New(spec config.Source, env driver.Env) (*Driver, error) {
 	address := cmp.Or(spec.HTTP, spec.Download)
 	u, err := url.Parse(address)
 	if err != nil || u.Hostname() == "" || u.Scheme != "https" && u.Scheme != "http" {
-		return nil, diag.Errorf(driver.RuleSource, diag.Place{}, "the address is not an HTTP(S) URL").Fix("write it as https://HOST/PATH")
+		return nil, report.Errorf(report.RuleSource, report.Place{}, "the address is not an HTTP(S) URL").Fix("write it as https://HOST/PATH")
 	}
 	d := &Driver{spec: spec, env: env, address: u, name: transport.Redact(address), file: FileName}
 	if spec.HTTP != "" {
 		if _, d.file = path.Split(u.Path); tree.CheckPath(d.file) != nil {
-			return nil, diag.Errorf(driver.RuleSource, diag.Place{}, "%s does not end in the name of a file", d.name).
+			return nil, report.Errorf(report.RuleSource, report.Place{}, "%s does not end in the name of a file", d.name).
 				Fix("point at one file or archive, as in https://HOST/install.yaml")
 		}
 	}
@@ -68,7 +68,7 @@ func (d *Driver) Resolve(ctx context.Context) (driver.Pin, error) {
 // Fetch implements driver.Driver.
 func (d *Driver) Fetch(ctx context.Context, pin driver.Pin) (tree.Reader, error) {
 	if d.spec.SHA256 != "" && pin.Digest != "sha256:"+d.spec.SHA256 {
-		return nil, diag.Errorf(driver.RuleSource, d.spec.Of("sha256"), "%s is pinned to %s, not to sha256:%s", d.name, pin.Digest, d.spec.SHA256).
+		return nil, report.Errorf(report.RuleSource, d.spec.Of("sha256"), "%s is pinned to %s, not to sha256:%s", d.name, pin.Digest, d.spec.SHA256).
 			Fix("run `fluxpack lock --update %s`", d.spec.Name)
 	}
 	data, err := d.content(ctx, pin.Digest)
@@ -80,7 +80,7 @@ func (d *Driver) Fetch(ctx context.Context, pin driver.Pin) (tree.Reader, error)
 	}
 	files, err := archive.Unpack(data, d.env.Limits)
 	if err != nil {
-		return nil, diag.Errorf(driver.RuleArchive, diag.Place{}, "cannot unpack %s: %w", d.name, err).
+		return nil, report.Errorf(report.RuleArchive, report.Place{}, "cannot unpack %s: %w", d.name, err).
 			Fix("check that the address serves the archive itself: a whole tar, tar+gzip or zip, with every entry inside its root")
 	}
 	return files, nil
@@ -123,10 +123,10 @@ func (d *Driver) content(ctx context.Context, want string) ([]byte, error) {
 		_, err = d.store(data)
 		return data, err
 	case d.spec.SHA256 != "":
-		return nil, diag.Errorf(driver.RuleSource, d.spec.Of("sha256"), "%s has the checksum %s, not %s", d.name, got, want).
+		return nil, report.Errorf(report.RuleSource, d.spec.Of("sha256"), "%s has the checksum %s, not %s", d.name, got, want).
 			Fix("find out why the file differs; if you trust it, set sha256 to its checksum")
 	default:
-		return nil, diag.Errorf(driver.RuleSource, diag.Place{}, "%s now holds %s, not %s", d.name, got, want).
+		return nil, report.Errorf(report.RuleSource, report.Place{}, "%s now holds %s, not %s", d.name, got, want).
 			Fix("use a URL whose content does not change")
 	}
 }

@@ -8,10 +8,10 @@ import (
 	"os"
 
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/limit"
+	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
-	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
 // Driver reads a path source.
@@ -37,16 +37,16 @@ func (d *Driver) Fetch(context.Context, driver.Pin) (tree.Reader, error) {
 	info, err := os.Stat(dir)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, diag.Errorf(driver.RuleSource, at, "directory %s does not exist", dir).
+		return nil, report.Errorf(report.RuleSource, at, "directory %s does not exist", dir).
 			Fix("correct the path; a relative one starts at the config file's directory")
 	case err == nil && !info.IsDir():
-		return nil, diag.Errorf(driver.RuleSource, at, "%s is not a directory", dir).
+		return nil, report.Errorf(report.RuleSource, at, "%s is not a directory", dir).
 			Fix("name its directory here, and the file in fromPath")
 	case err == nil:
 		root, err = os.OpenRoot(dir)
 	}
 	if err != nil {
-		return nil, diag.Errorf(driver.RuleSource, at, "%w", err)
+		return nil, report.Errorf(report.RuleSource, at, "%w", err)
 	}
 	d.dirs = &dirs{root: root}
 	return &reader{dirs: d.dirs, info: info, budget: newBudget(d.limits)}, nil

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/fluxpack/fluxpack/internal/limit"
-	"github.com/fluxpack/fluxpack/internal/tree"
+	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
 )
 
 // reader cannot leave its root, even if a directory is swapped for a link while

@@ -11,9 +11,9 @@ import (
 	"testing"
 
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/limit"
+	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
-	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
 // numbered returns a reader of n directories, each with a file f that holds its number.

@@ -7,15 +7,15 @@ import (
 	"context"
 	"errors"
 
-	"github.com/fluxpack/fluxpack/internal/archive"
-	"github.com/fluxpack/fluxpack/internal/cache"
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/ociref"
-	"github.com/fluxpack/fluxpack/internal/registry"
-	"github.com/fluxpack/fluxpack/internal/sign"
+	"github.com/fluxpack/fluxpack/internal/files/archive"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/oci/ociref"
+	"github.com/fluxpack/fluxpack/internal/oci/registry"
+	"github.com/fluxpack/fluxpack/internal/oci/sign"
+	"github.com/fluxpack/fluxpack/internal/report"
+	"github.com/fluxpack/fluxpack/internal/source/cache"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
-	"github.com/fluxpack/fluxpack/internal/tree"
 )
 
 // Driver reads an oci source.
@@ -32,7 +32,7 @@ type Driver struct {
 func New(spec config.Source, env driver.Env, client *registry.Client) (*Driver, error) {
 	ref, err := ociref.Parse(spec.OCI)
 	if err != nil {
-		return nil, diag.Errorf(driver.RuleSource, spec.Of("oci"), "%w", err)
+		return nil, report.Errorf(report.RuleSource, spec.Of("oci"), "%w", err)
 	}
 	ref.Tag, ref.Digest = cmp.Or(spec.Tag, ref.Tag), cmp.Or(spec.Digest, ref.Digest)
 	d := &Driver{spec: spec, env: env, client: client, ref: ref}
@@ -60,7 +60,7 @@ func (d *Driver) Resolve(ctx context.Context) (pin driver.Pin, err error) {
 	}
 	pin.Digest, err = d.client.Head(ctx, d.ref.WithTag(pin.Ref))
 	if errors.Is(err, registry.ErrNotFound) {
-		err = diag.Locate(err, d.selector())
+		err = report.Locate(err, d.selector())
 	}
 	return pin, err
 }
@@ -77,7 +77,7 @@ func (d *Driver) Fetch(ctx context.Context, pin driver.Pin) (tree.Reader, error)
 	}
 	files, err := archive.Unpack(data, d.env.Limits)
 	if err != nil {
-		return nil, diag.Errorf(driver.RuleArchive, diag.Place{}, "unpacking the %s layer of %s: %w", mediaType, ref.URL(), err).
+		return nil, report.Errorf(report.RuleArchive, report.Place{}, "unpacking the %s layer of %s: %w", mediaType, ref.URL(), err).
 			Fix("point at an artifact that holds files, or choose their layer with layerMediaType")
 	}
 	return files, nil
@@ -99,7 +99,7 @@ func (d *Driver) layer(ctx context.Context, ref ociref.Ref) (mediaType string, d
 	}
 	content, err := d.client.Content(ctx, ref, d.spec.LayerMediaType)
 	if errors.Is(err, registry.ErrNotFound) {
-		return "", nil, diag.Errorf(driver.RuleSource, d.selector(), "%s", err.Error()).
+		return "", nil, report.Errorf(report.RuleSource, d.selector(), "%s", err.Error()).
 			Fix("choose a version that the registry holds, or publish this one again")
 	}
 	if err != nil {
@@ -116,7 +116,7 @@ func (d *Driver) layer(ctx context.Context, ref ociref.Ref) (mediaType string, d
 func (*Driver) Close() error { return nil }
 
 // selector is the place of the key that selects the version.
-func (d *Driver) selector() diag.Place {
+func (d *Driver) selector() report.Place {
 	for _, key := range []string{"tag", "digest", "semver"} {
 		if d.spec.Has(key) {
 			return d.spec.Of(key)

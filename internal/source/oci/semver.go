@@ -6,8 +6,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/source/driver"
+	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source/versions"
 )
 
@@ -18,7 +17,7 @@ const helmChartLayer = "application/vnd.cncf.helm.chart.content.v1.tar+gzip"
 func (d *Driver) highestTag(ctx context.Context) (string, error) {
 	filter, err := regexp.Compile(d.spec.SemverFilter)
 	if err != nil {
-		return "", diag.Errorf(driver.RuleSource, d.spec.Of("semverFilter"), "semverFilter is not a regular expression: %w", err)
+		return "", report.Errorf(report.RuleSource, d.spec.Of("semverFilter"), "semverFilter is not a regular expression: %w", err)
 	}
 	tags, err := d.client.Tags(ctx, d.ref.Repository)
 	if err != nil {
@@ -45,7 +44,7 @@ func (d *Driver) highestTag(ctx context.Context) (string, error) {
 func (d *Driver) highest(tags []string, filter string) (string, error) {
 	tag, err := versions.Highest(tags, d.spec.SemVer, filter)
 	if err != nil {
-		return "", diag.Locate(fmt.Errorf("%s: %w", d.URL(), err), d.selector())
+		return "", report.Locate(fmt.Errorf("%s: %w", d.URL(), err), d.selector())
 	}
 	return tag, nil
 }

@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 
-	"github.com/fluxpack/fluxpack/internal/cache"
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/ociref"
-	"github.com/fluxpack/fluxpack/internal/sign"
+	"github.com/fluxpack/fluxpack/internal/oci/ociref"
+	"github.com/fluxpack/fluxpack/internal/oci/sign"
+	"github.com/fluxpack/fluxpack/internal/report"
+	"github.com/fluxpack/fluxpack/internal/source/cache"
 )
 
 // verify holds the manifest at ref, a digest, against the source's policy. It
@@ -22,7 +22,7 @@ func (d *Driver) verify(ctx context.Context, ref ociref.Ref) error {
 		if passed, _ := cache.Recall[bool](d.env.Cache, record); passed {
 			return nil
 		}
-		return diag.Errorf("offline", d.spec.Of("verify"), "%s has not passed this verification, and --offline forbids fetching its signatures", ref.URL()).
+		return report.Errorf(report.RuleOffline, d.spec.Of("verify"), "%s has not passed this verification, and --offline forbids fetching its signatures", ref.URL()).
 			Fix("run once without --offline, with the same cache directory")
 	}
 	// The warnings are about clusters that read this artifact, and none does through fluxpack.
@@ -31,7 +31,7 @@ func (d *Driver) verify(ctx context.Context, ref ociref.Ref) error {
 	case err == nil:
 		return cache.Remember(d.env.Cache, record, true)
 	case errors.Is(err, sign.ErrNotSigned):
-		return errors.Join(diag.Locate(err, d.spec.Of("verify")), cache.Remember(d.env.Cache, record, false))
+		return errors.Join(report.Locate(err, d.spec.Of("verify")), cache.Remember(d.env.Cache, record, false))
 	}
 	return err
 }

@@ -10,8 +10,7 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/source/driver"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // shown bounds the tags that an error lists.
@@ -35,12 +34,12 @@ func Highest(tags []string, constraint, filter string) (tag string, err error) {
 func Tied(tags []string, constraint, filter string) ([]string, error) {
 	allowed, err := semver.NewConstraint(constraint)
 	if err != nil {
-		return nil, diag.Errorf(driver.RuleSource, diag.Place{}, "%q is not a version range", constraint).
+		return nil, report.Errorf(report.RuleSource, report.Place{}, "%q is not a version range", constraint).
 			Fix(`write a range such as 1.x or ">=1.2.0 <2.0.0"`)
 	}
 	wanted, err := regexp.Compile(filter)
 	if err != nil {
-		return nil, diag.Errorf(driver.RuleSource, diag.Place{}, "semverFilter is not a regular expression: %w", err)
+		return nil, report.Errorf(report.RuleSource, report.Place{}, "semverFilter is not a regular expression: %w", err)
 	}
 	all := parse(tags)
 	var best []version
@@ -91,7 +90,7 @@ func noMatch(tags []string, all []version, constraint, filter string) error {
 	if filter != "" {
 		problem += fmt.Sprintf(" and the filter %q", filter)
 	}
-	err := diag.Errorf(driver.RuleSource, diag.Place{}, "%s", problem)
+	err := report.Errorf(report.RuleSource, report.Place{}, "%s", problem)
 	switch {
 	case len(tags) == 0:
 		return err.Fix("there are no tags yet; publish one such as v1.0.0")

@@ -5,8 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
-	"github.com/fluxpack/fluxpack/internal/source/driver"
+	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source/versions"
 )
 
@@ -33,8 +32,8 @@ func TestHighest(t *testing.T) {
 			if got != c.want || (err == nil) != (c.says == "") {
 				t.Fatalf("%+v: got %q, %v", c, got, err)
 			}
-			for _, f := range diag.Findings(err) {
-				if f.Rule != driver.RuleSource || !strings.Contains(f.String(), c.says) {
+			for _, f := range report.Findings(err) {
+				if f.Rule != report.RuleSource || !strings.Contains(f.String(), c.says) {
 					t.Errorf("%+v: got %s", c, f)
 				}
 			}

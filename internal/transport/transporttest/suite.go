@@ -17,7 +17,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/fluxpack/fluxpack/internal/diag"
+	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/transport"
 )
 
@@ -92,7 +92,7 @@ func try(t *testing.T, remote Remote, request string, p plan) {
 		t.Errorf("%s: did not recover: %v", request, err)
 	case err == nil && p.persists && !p.inBody:
 		t.Errorf("%s: the fault went unnoticed", request)
-	case err != nil && !diag.IsRemote(err):
+	case err != nil && !report.IsRemote(err):
 		t.Errorf("%s: the remote is not blamed: %v", request, err)
 	case err != nil && (!strings.Contains(err.Error(), proxy.host) || !regexp.MustCompile(p.cause).MatchString(err.Error())):
 		t.Errorf("%s: the error lacks the host or the cause: %v", request, err)

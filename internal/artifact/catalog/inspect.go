@@ -1,0 +1,181 @@
+// Package catalog describes what is published: the tags of a repository, and
+// the origin, content and container images of an artifact.
+package catalog
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/fluxcd/pkg/oci"
+
+	"github.com/fluxpack/fluxpack/internal/artifact/pack"
+	"github.com/fluxpack/fluxpack/internal/artifact/published"
+	"github.com/fluxpack/fluxpack/internal/check"
+	"github.com/fluxpack/fluxpack/internal/oci/sign"
+	"github.com/fluxpack/fluxpack/internal/push/mirror"
+	"github.com/fluxpack/fluxpack/internal/report"
+)
+
+const (
+	// workers is sized for requests to a registry.
+	workers = 16
+)
+
+// Origin is what a manifest's annotations say of where it came from.
+type Origin struct {
+	Source   string `json:"source,omitempty"`
+	Revision string `json:"revision,omitempty"`
+	Created  string `json:"created,omitempty"`
+}
+
+var originKeys = []string{oci.SourceAnnotation, oci.RevisionAnnotation, oci.CreatedAnnotation}
+
+func originOf(annotations map[string]string) Origin {
+	return Origin{Source: annotations[oci.SourceAnnotation], Revision: annotations[oci.RevisionAnnotation], Created: annotations[oci.CreatedAnnotation]}
+}
+
+// Description is the document of `inspect`.
+type Description struct {
+	Repository string `json:"repository,omitempty"`
+	Tag        string `json:"tag,omitempty"`
+	Digest     string `json:"digest"`
+	Origin
+	// ContentDigest is computed from the layer, and not taken from its annotation.
+	ContentDigest string      `json:"contentDigest,omitempty"`
+	Sources       []SourcePin `json:"sources"`
+	// Annotations are those that no other field stands for.
+	Annotations map[string]string `json:"annotations"`
+	Paths       []report.Path     `json:"paths"`
+	Pinned      []string          `json:"pinned"`
+	Files       []File            `json:"files"`
+	Signatures  []sign.Attachment `json:"signatures"`
+	// Attachments are attestations, SBOMs and other referrers.
+	Attachments []sign.Attachment `json:"attachments"`
+	// Images is nil unless they were asked for.
+	Images   []string         `json:"images,omitzero"`
+	Findings []report.Finding `json:"findings"`
+}
+
+// SourcePin is a source with the URL and revision that were packed.
+type SourcePin struct {
+	Name string `json:"name"`
+	Pin  string `json:"pin"`
+}
+
+// File is one file of an artifact.
+type File struct {
+	Path string `json:"path"`
+	Size int    `json:"size"`
+}
+
+// Inspect describes the root of src. With images, it reads the pinned artifacts too.
+func Inspect(ctx context.Context, src mirror.Source, images bool) (*Description, error) {
+	root, err := src.Root(ctx)
+	if err != nil {
+		return nil, err
+	}
+	top, err := open(ctx, src, root)
+	if err != nil {
+		return nil, err
+	}
+	d := describe(top)
+	attached, err := src.Attached(ctx, root.Ref.Repository, root.Digest)
+	if err != nil {
+		return nil, err
+	}
+	for _, a := range attached {
+		if a.Signatures > 0 {
+			d.Signatures = append(d.Signatures, a.Attachment)
+		} else {
+			d.Attachments = append(d.Attachments, a.Attachment)
+		}
+	}
+	if images {
+		err = d.addImages(ctx, src, top)
+	} else {
+		d.warnUnbuilt(root.Name, top.built.Paths)
+	}
+	d.Findings = report.Tidy(d.Findings)
+	return d, err
+}
+
+// opened is an artifact, unpacked and built.
+type opened struct {
+	mirror.Artifact
+	content       *published.Artifact
+	contentDigest string
+	built         check.Result
+}
+
+func open(ctx context.Context, src mirror.Source, a mirror.Artifact) (*opened, error) {
+	layer, err := src.Content(ctx, a)
+	if err != nil {
+		return nil, err
+	}
+	repo := a.Ref.Repository
+	repo.Path = cmp.Or(repo.Path, a.Name) // the best hint of what its OCIRepository is called
+	o := &opened{Artifact: a}
+	if o.content, err = published.Unpack(layer, repo, a.Name, src.Limits()); err != nil {
+		return nil, err
+	}
+	// A layer that is not gzip has no content digest.
+	o.contentDigest, _ = pack.ContentDigest(bytes.NewReader(layer.Data), src.Limits().TarSize())
+	o.built, err = o.content.Build(ctx, nil)
+	return o, err
+}
+
+func describe(o *opened) *Description {
+	annotations := o.content.Annotations
+	d := &Description{
+		Tag: o.Ref.Tag, Digest: o.Digest, Origin: originOf(annotations), ContentDigest: o.contentDigest,
+		Sources: []SourcePin{}, Annotations: map[string]string{}, Paths: []report.Path{}, Pinned: []string{}, Files: []File{},
+		Signatures: []sign.Attachment{}, Attachments: []sign.Attachment{}, Findings: []report.Finding{},
+	}
+	if o.Ref.Path != "" {
+		d.Repository = o.Ref.Repository.String()
+	}
+	for _, key := range slices.Sorted(maps.Keys(annotations)) {
+		if name, found := strings.CutPrefix(key, pack.PinAnnotationPrefix); found {
+			d.Sources = append(d.Sources, SourcePin{Name: name, Pin: annotations[key]})
+		} else if !strings.HasPrefix(key, pack.ReservedPrefix) && !slices.Contains(originKeys, key) {
+			d.Annotations[key] = annotations[key]
+		}
+	}
+	for _, p := range o.built.Paths {
+		entry := report.Path{Path: p.Dir, Kustomization: p.Kustomization}
+		if p.Built {
+			entry.Objects = new(len(p.Objects))
+		}
+		d.Paths = append(d.Paths, entry)
+	}
+	pins, err := pack.PinnedOf(o.Name, annotations)
+	for _, f := range append(report.Findings(err), pack.PathsWarning(o.Name, annotations)...) {
+		f.Severity = report.SeverityWarning
+		d.warn(o.Name, f)
+	}
+	for _, pin := range pins {
+		d.Pinned = append(d.Pinned, pin.URL())
+	}
+	for f := range o.content.Files.Files() {
+		d.Files = append(d.Files, File{Path: f.Path, Size: len(f.Data)})
+	}
+	return d
+}
+
+func (d *Description) warn(artifact string, f report.Finding) {
+	f.Artifact = artifact
+	d.Findings = append(d.Findings, f)
+}
+
+func (d *Description) warnUnbuilt(artifact string, paths []check.Path) {
+	for _, p := range paths {
+		if !p.Built {
+			d.warn(artifact, report.Warningf(report.RuleUnbuilt, report.Place{}, "path %s does not build here, so its objects and images are not listed", p.Dir).
+				Fix("run fluxpack check on its source to see why; it may need a key or a remote base"))
+		}
+	}
+}

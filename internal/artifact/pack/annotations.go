@@ -1,0 +1,68 @@
+package pack
+
+import (
+	"errors"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/fluxcd/pkg/oci"
+
+	"github.com/fluxpack/fluxpack/internal/report"
+)
+
+const (
+	// ReservedPrefix starts the keys of the annotations that only fluxpack writes.
+	ReservedPrefix = "io.fluxpack."
+)
+
+// urlParts captures a URL's scheme, then what lies between its user info and its query.
+var urlParts = regexp.MustCompile(`^([a-zA-Z][a-zA-Z0-9+.-]*://)(?:[^/]*@)?([^?]*)`)
+
+func checkAnnotations(user map[string]string) error {
+	var errs []error
+	for _, key := range slices.Sorted(maps.Keys(user)) {
+		switch {
+		case key == "":
+			errs = append(errs, report.Errorf(report.RuleAnnotation, report.Place{}, "an annotation has no key").
+				Fix("give it a key such as com.example.team"))
+		case strings.HasPrefix(key, ReservedPrefix):
+			errs = append(errs, report.Errorf(report.RuleAnnotation, report.Place{}, "annotation %q is reserved for fluxpack", key).
+				Fix("choose a key that does not start with %q", ReservedPrefix))
+		case !utf8.ValidString(key) || !utf8.ValidString(user[key]):
+			errs = append(errs, report.Errorf(report.RuleAnnotation, report.Place{}, "annotation %q is not valid UTF-8", key).
+				Fix("encode binary values, for example in base64"))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func annotations(m Metadata, content, contentTag string) map[string]string {
+	created := m.Created
+	if created.IsZero() {
+		created = time.Unix(0, 0)
+	}
+	all := map[string]string{
+		oci.CreatedAnnotation:  created.UTC().Format(time.RFC3339),
+		oci.SourceAnnotation:   m.Source,
+		oci.RevisionAnnotation: m.Revision,
+		ContentAnnotation:      content,
+		PathsAnnotation:        encodeList(m.Paths),
+		PinnedAnnotation:       encodeList(m.Pinned),
+		ContentTagAnnotation:   contentTag,
+	}
+	for name, pin := range m.Pins {
+		all[PinAnnotationPrefix+name] = pin
+	}
+	maps.DeleteFunc(all, func(_, value string) bool { return value == "" })
+	maps.Copy(all, m.Annotations)
+
+	// Pipelines pass their clone URL as the source, and it often holds the job's token.
+	if parts := urlParts.FindStringSubmatch(all[oci.SourceAnnotation]); parts != nil {
+		all[oci.SourceAnnotation] = parts[1] + parts[2]
+	}
+	return all
+}

@@ -1,0 +1,77 @@
+package pack
+
+import (
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/fluxcd/pkg/oci"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/types"
+
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/oci/ociref"
+	"github.com/fluxpack/fluxpack/internal/report"
+)
+
+const algorithm = "sha256"
+
+// Pack returns the artifact that holds t. It is safe for concurrent use, and
+// fails only on annotations and paths that cannot be written.
+func Pack(t *tree.Tree, m Metadata) (*Artifact, error) {
+	if err := checkAnnotations(m.Annotations); err != nil {
+		return nil, err
+	}
+	layer, content, err := packLayer(t)
+	if err != nil {
+		return nil, report.Errorf(report.RuleFileName, report.Place{}, "cannot pack %w", err).Fix("shorten the path, or ignore the file")
+	}
+
+	a := &Artifact{ContentDigest: content, OwnAnnotations: m.Annotations}
+	if m.ContentTag {
+		a.ContentTag = ociref.ContentTag(content)
+	}
+	a.Annotations = annotations(m, a.ContentDigest, a.ContentTag)
+	if m.StandardTypes {
+		a.Config = newBlob(types.OCIConfigJSON, imageConfig(content))
+		a.Layer = newBlob(types.OCILayer, layer)
+	} else {
+		// Flux never reads the config. One that says nothing is shared by every artifact.
+		a.Config = newBlob(oci.CanonicalConfigMediaType, []byte("{}"))
+		a.Layer = newBlob(oci.CanonicalContentMediaType, layer)
+	}
+
+	manifest, err := json.Marshal(v1.Manifest{
+		SchemaVersion: 2,
+		MediaType:     types.OCIManifestSchema1,
+		Config:        descriptor(a.Config),
+		Layers:        []v1.Descriptor{descriptor(a.Layer)},
+		Annotations:   a.Annotations,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("encoding the manifest: %w", err)
+	}
+	a.Manifest = newBlob(types.OCIManifestSchema1, manifest)
+	return a, nil
+}
+
+// imageConfig holds the fields that the OCI image specification requires, for
+// registries that validate a config of the standard type.
+func imageConfig(content string) []byte {
+	return fmt.Appendf(nil, `{"architecture":"unknown","os":"unknown","config":{},"rootfs":{"type":"layers","diff_ids":[%q]}}`, content)
+}
+
+func newBlob(mediaType types.MediaType, data []byte) Blob {
+	return Blob{MediaType: string(mediaType), Digest: ociref.DigestOf(data), Data: data}
+}
+
+func descriptor(b Blob) v1.Descriptor {
+	return v1.Descriptor{
+		MediaType: types.MediaType(b.MediaType),
+		Size:      int64(len(b.Data)),
+		Digest:    v1.Hash{Algorithm: algorithm, Hex: strings.TrimPrefix(b.Digest, algorithm+":")},
+	}
+}
+
+func digest(sum []byte) string { return algorithm + ":" + hex.EncodeToString(sum) }

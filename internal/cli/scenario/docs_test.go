@@ -1,0 +1,39 @@
+package scenario
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"testing"
+
+	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/report"
+)
+
+func TestConfigsInTheManualLoad(t *testing.T) {
+	pages, err := filepath.Glob("../../../docs/*.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	configRE := regexp.MustCompile("(?s)```yaml\n(version: 1\n.*?)```")
+	file, found := filepath.Join(t.TempDir(), config.DefaultFile), 0
+	for _, page := range append(pages, "../../../README.md") {
+		text, err := os.ReadFile(page)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, m := range configRE.FindAllSubmatch(text, -1) {
+			found++
+			if err := os.WriteFile(file, m[1], 0o600); err != nil {
+				t.Fatal(err)
+			}
+			if _, err := config.Load(file, func(string) (string, bool) { return "", false }, limit.Limits{}); err != nil {
+				t.Errorf("%s: %+v", page, report.Findings(err))
+			}
+		}
+	}
+	if found == 0 {
+		t.Error("the manual shows no config")
+	}
+}

@@ -1,0 +1,174 @@
+package render
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
+	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/report"
+)
+
+const (
+	patchRemedy = "give objects with apiVersion, kind and metadata.name, or a list of {patch, target} entries"
+)
+
+// Patch is one entry of a kustomization's patches, and where it was written.
+type Patch struct {
+	At report.Place
+	// Node is the entry, for a kustomization.
+	Node  *yaml.Node
+	entry kustomize.Patch
+}
+
+// ParsePatches reads a file whose documents are strategic merge patches, or
+// lists of a kustomization's {patch, target} entries.
+func ParsePatches(file string, data []byte, limits limit.Limits) ([]Patch, error) {
+	if _, line, err := limits.Parse(data); err != nil {
+		return nil, report.Errorf(report.RulePatch, report.Place{File: file, Line: line}, "cannot read the patch: %w", err).Fix("write the value out")
+	}
+	docs, err := parseDocuments(data)
+	if err != nil {
+		return nil, report.Errorf(report.RulePatch, report.Place{File: file}, "cannot read the patch: %w", err).Fix("%s", manifest.RemedyFor(err, "correct its YAML"))
+	}
+	var patches []Patch
+	var errs []error
+	for _, doc := range docs {
+		root := doc.Content[0]
+		items, parse := []*yaml.Node{root}, mergePatch
+		if root.Kind == yaml.SequenceNode {
+			items, parse = root.Content, listedPatch
+		}
+		for _, item := range items {
+			at := report.Place{File: file, Line: item.Line}
+			entry, err := parse(item, at)
+			patches, errs = append(patches, Patch{At: at, Node: entryNode(entry), entry: entry}), append(errs, err)
+		}
+	}
+	if len(patches) == 0 {
+		errs = append(errs, report.Errorf(report.RulePatch, report.Place{File: file}, "the file holds no patch").Fix(patchRemedy))
+	}
+	if err := errors.Join(errs...); err != nil {
+		return nil, err
+	}
+	return patches, nil
+}
+
+func mergePatch(n *yaml.Node, at report.Place) (kustomize.Patch, error) {
+	if value(n, "apiVersion") == "" || value(n, "kind") == "" || value(n, "metadata", "name") == "" {
+		return kustomize.Patch{}, report.Errorf(report.RulePatch, at, "this does not say which object it patches").Fix(patchRemedy)
+	}
+	data, err := document(n)
+	return kustomize.Patch{Patch: string(data)}, err
+}
+
+func listedPatch(n *yaml.Node, at report.Place) (kustomize.Patch, error) {
+	var p kustomize.Patch
+	if n.Decode(&p) != nil || strings.TrimSpace(p.Patch) == "" {
+		return p, report.Errorf(report.RulePatch, at, "this entry is not a patch as text with a target as a map").
+			Fix("write it as in {target: {kind: Deployment}, patch: TEXT}; JSON patch operations go in TEXT")
+	}
+	return p, errors.Join(
+		onlyKeys(n, "the entry", at, "patch", "target"),
+		onlyKeys(manifest.Field(n, "target"), "the target", at, "group", "version", "kind", "name", "namespace", "labelSelector", "annotationSelector"),
+	)
+}
+
+func onlyKeys(n *yaml.Node, what string, at report.Place, known ...string) error {
+	var errs []error
+	for i := 0; n != nil && n.Kind == yaml.MappingNode && i < len(n.Content); i += 2 {
+		if key := n.Content[i].Value; !slices.Contains(known, key) {
+			err := report.Errorf(report.RulePatch, at, "%s has no field %q", what, key).Fix("use one of %s", strings.Join(known, ", "))
+			if near := report.Nearest(key, known); near != "" {
+				err = err.Fix("write %s", near)
+			}
+			errs = append(errs, err)
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func entryNode(p kustomize.Patch) *yaml.Node {
+	var target *yaml.Node
+	if t := p.Target; t != nil {
+		target = mapping(
+			field{"group", text(t.Group)}, field{"version", text(t.Version)}, field{"kind", text(t.Kind)},
+			field{"name", text(t.Name)}, field{"namespace", text(t.Namespace)},
+			field{"labelSelector", text(t.LabelSelector)}, field{"annotationSelector", text(t.AnnotationSelector)},
+		)
+		if target == nil {
+			// An empty target selects everything, unlike none.
+			target = &yaml.Node{Kind: yaml.MappingNode, Tag: "!!map"}
+		}
+	}
+	return mapping(field{"patch", text(p.Patch)}, field{"target", target})
+}
+
+// PatchFile returns the entry that lists a file of patches.
+func PatchFile(name string) *yaml.Node { return mapping(field{"path", text(name)}) }
+
+// Patched returns the objects of content with patches applied in order. A patch
+// that matches nothing is an error, as is a field directly under spec that a
+// source or Kustomization lacks in that version of Flux.
+func Patched(content []byte, patches []Patch, version string, limits limit.Limits) (Objects, error) {
+	files, err := tree.New([]tree.File{{Path: "rendered.yaml", Data: content}})
+	if err != nil {
+		return nil, err
+	}
+	var entries []kustomize.Patch
+	for _, p := range patches {
+		entries = append(entries, p.entry)
+	}
+	build := func(entries []kustomize.Patch) (Objects, error) {
+		return kustomize.Build(files, ".", kustomize.Spec{Patches: entries}, limits)
+	}
+	objects, err := build(entries)
+	if err != nil {
+		for i, p := range patches {
+			if _, err := build(entries[:i+1]); err != nil {
+				return nil, buildError(err, func(*kustomize.Error) report.Place { return p.At })
+			}
+		}
+		return nil, buildError(err, func(*kustomize.Error) report.Place { return report.Place{} })
+	}
+
+	var errs []error
+	for i, p := range patches {
+		if p.entry.Target == nil {
+			continue
+		}
+		// kustomize passes over a target that selects nothing. An operation that
+		// fails on every object shows whether this one does.
+		probe := kustomize.Patch{Target: p.entry.Target, Patch: `[{"op": "test", "path": "/kind", "value": ""}]`}
+		if _, err := build(append(entries[:i:i], probe)); err == nil {
+			errs = append(errs, report.Errorf(report.RulePatch, p.At, "the target of this patch matches no object").
+				Fix("compare it with what the command prints without --patch"))
+		}
+	}
+	if err := errors.Join(append(errs, objects.checkSpecs(version))...); err != nil {
+		return nil, err
+	}
+	return objects, nil
+}
+
+// buildError turns the errors of a build into findings.
+func buildError(err error, at func(*kustomize.Error) report.Place) error {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		var errs []error
+		for _, one := range joined.Unwrap() {
+			errs = append(errs, buildError(one, at))
+		}
+		return errors.Join(errs...)
+	}
+	if e, ok := errors.AsType[*kustomize.Error](err); ok && e.Limit != nil {
+		return report.Errorf(report.RuleLimit, at(e), "%w", e.Limit)
+	} else if ok {
+		return report.Errorf(report.RuleRender, at(e), "%s", e.Message).Fix("%s", e.Remedy)
+	}
+	return invalidf("%w", err)
+}

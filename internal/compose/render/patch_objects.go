@@ -1,0 +1,128 @@
+package render
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
+	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/report"
+)
+
+// Objects are the result of a build.
+type Objects []kustomize.Object
+
+// Built returns the objects of a directory, less those that only Flux can decrypt.
+func Built(files *tree.Tree, dir string, limits limit.Limits) (Objects, []report.Finding, error) {
+	at := func(name string, line int) report.Place {
+		f, _ := files.File(name)
+		f.Path = name
+		place := placeOf(f)
+		place.Line = line
+		return place
+	}
+	objects, err := kustomize.Build(files, dir, kustomize.Spec{}, limits)
+	if err != nil {
+		return nil, nil, buildError(err, func(e *kustomize.Error) report.Place { return at(e.File, e.Line) })
+	}
+	var warnings []report.Finding
+	objects = slices.DeleteFunc(objects, func(o kustomize.Object) bool {
+		encrypted := value(o.Node.YNode(), "sops", "mac") != ""
+		if encrypted {
+			warnings = append(warnings, report.Warningf(report.RuleRender, at(o.File, o.Line), "%s %s is left out, because it is encrypted", o.Kind, o.Name).
+				Fix("if Flux needs it for its first sync, decrypt and apply it yourself"))
+		}
+		return encrypted
+	})
+	return objects, warnings, nil
+}
+
+// YAML prints the objects in their order.
+func (objects Objects) YAML() ([]byte, error) {
+	var docs []*yaml.Node
+	for _, o := range objects {
+		docs = append(docs, o.Node.YNode())
+	}
+	return stream(docs...)
+}
+
+// Stages splits the objects in the order in which a new cluster takes them:
+// Flux itself, and then the objects that need its CRDs to be established.
+func (objects Objects) Stages() (install, sync Objects, err error) {
+	defined := map[string]bool{}
+	for _, o := range objects {
+		if n := o.Node.YNode(); o.Kind == "CustomResourceDefinition" {
+			defined[value(n, "spec", "group")+"/"+value(n, "spec", "names", "kind")] = true
+		}
+	}
+	for _, o := range objects {
+		group, _, _ := strings.Cut(o.APIVersion, "/")
+		api, isFlux := strings.CutSuffix(group, ".toolkit.fluxcd.io")
+		if !isFlux && !defined[group+"/"+o.Kind] {
+			install = append(install, o)
+			continue
+		}
+		controller := api + "-controller"
+		if (api == "source" || api == "kustomize") &&
+			!slices.ContainsFunc(objects, func(d kustomize.Object) bool { return d.Kind == "Deployment" && d.Name == controller }) {
+			return nil, nil, invalidf("none of the components serves %s %s", o.Kind, o.Name).Fix("add %s to them", controller)
+		}
+		sync = append(sync, o)
+	}
+	rank := map[string]int{"Namespace": -2, "CustomResourceDefinition": -1, "Deployment": 1, "Kustomization": 1}
+	for _, stage := range []Objects{install, sync} {
+		slices.SortStableFunc(stage, func(a, b kustomize.Object) int { return cmp.Compare(rank[a.Kind], rank[b.Kind]) })
+	}
+	return install, sync, nil
+}
+
+// CheckBootstrap returns an error unless the directory dir of files can start a
+// cluster that runs version. One that does not build is for the checks to explain.
+func CheckBootstrap(files *tree.Tree, dir, version string, limits limit.Limits) error {
+	objects, _, buildErr := Built(files, dir, limits)
+	if report.IsLimit(buildErr) {
+		return buildErr
+	} else if buildErr != nil {
+		objects = nil
+	}
+	_, _, err := objects.Stages()
+	return errors.Join(err, objects.checkSpecs(version))
+}
+
+// specFields lists what the newest CRDs have directly under spec.
+var specFields = map[string][]string{
+	KindGit: strings.Fields("ignore include interval provider proxySecretRef recurseSubmodules ref secretRef serviceAccountName sparseCheckout suspend timeout url verify"),
+	KindOCI: append(config.SourceKeys(), "url"),
+	KindBucket: strings.Fields("bucketName certSecretRef endpoint ignore insecure interval prefix provider proxySecretRef region secretRef " +
+		"serviceAccountName sts suspend timeout"),
+	"Kustomization": append(config.KustomizationKeys(), "path", "sourceRef"),
+}
+
+// checkSpecs passes over the kinds of other projects, several of which have a Bucket too.
+func (objects Objects) checkSpecs(version string) error {
+	var errs []error
+	for _, o := range objects {
+		if fields, ok := specFields[o.Kind]; ok && strings.Contains(o.APIVersion, ".toolkit.fluxcd.io/") {
+			spec := manifest.Field(o.Node.YNode(), "spec")
+			errs = append(errs,
+				onlyKeys(spec, "the spec of the patched "+o.Kind+" "+o.Name, report.Place{}, slices.Sorted(slices.Values(fields))...),
+				requireFields(version, o.Kind, spec, config.Spec{}))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// NamespaceOf returns the namespace of the first object of rendered content.
+func NamespaceOf(content []byte) string {
+	if docs, _ := parseDocuments(content); len(docs) > 0 {
+		return value(docs[0].Content[0], "metadata", "namespace")
+	}
+	return config.DefaultNamespace
+}

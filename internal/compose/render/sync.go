@@ -1,0 +1,113 @@
+// Package render writes Flux's own objects: its installation, and the sources
+// and Kustomizations that sync a cluster. It never talks to a cluster.
+package render
+
+import (
+	"cmp"
+	"errors"
+	"path"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+)
+
+// The kinds of source.
+const (
+	KindGit    = "GitRepository"
+	KindOCI    = "OCIRepository"
+	KindBucket = "Bucket"
+)
+
+// Sync is a source and the Kustomizations that apply it.
+type Sync struct {
+	// Version is the Flux release that will read the objects, or "" for the newest.
+	Version        string
+	Source         Source
+	Kustomizations []Kustomization
+}
+
+// Source is a GitRepository, an OCIRepository or a Bucket. Empty fields are left out.
+type Source struct {
+	Kind, Namespace, Name string
+	// Interval defaults to 1m.
+	Interval  string
+	SecretRef string
+	Insecure  bool
+
+	URL string
+	Ref Ref
+
+	Provider, BucketName, Endpoint, Region, Prefix string
+
+	// Spec is laid over the rest.
+	Spec config.Spec
+}
+
+// Ref selects a revision.
+type Ref struct {
+	Branch, Tag, SemVer, Commit, Digest string
+}
+
+// Kustomization applies one path of the source, in the source's namespace.
+type Kustomization struct {
+	Name string
+	// Path is clean, and "." for the root.
+	Path string
+	// Decrypt adds SOPS decryption with the Secret sops-age.
+	Decrypt bool
+	// Spec is laid over the rest.
+	Spec config.Spec
+}
+
+// YAML returns the source and then its Kustomizations.
+func (s Sync) YAML() ([]byte, error) {
+	source := s.Source.spec()
+	errs := []error{requireFields(s.Version, s.Source.Kind, source, s.Source.Spec)}
+	docs := []*yaml.Node{object(sourceAPIVersion(s.Version, s.Source.Kind), s.Source.Kind, s.Source.Namespace, s.Source.Name, field{"spec", source})}
+	for _, k := range s.Kustomizations {
+		spec := k.spec(s.Source)
+		errs = append(errs, requireFields(s.Version, "Kustomization", spec, k.Spec))
+		docs = append(docs, object("kustomize.toolkit.fluxcd.io/v1", "Kustomization", s.Source.Namespace, k.Name, field{"spec", spec}))
+	}
+	if err := errors.Join(errs...); err != nil {
+		return nil, err
+	}
+	return stream(docs...)
+}
+
+func (s Source) spec() *yaml.Node {
+	return s.Spec.Over(mapping(
+		field{"interval", text(cmp.Or(s.Interval, "1m"))},
+		field{"url", text(s.URL)},
+		field{"ref", mapping(
+			field{"branch", text(s.Ref.Branch)}, field{"tag", text(s.Ref.Tag)}, field{"semver", text(s.Ref.SemVer)},
+			field{"commit", text(s.Ref.Commit)}, field{"digest", text(s.Ref.Digest)},
+		)},
+		field{"provider", text(s.Provider)},
+		field{"bucketName", text(s.BucketName)},
+		field{"endpoint", text(s.Endpoint)},
+		field{"region", text(s.Region)},
+		field{"prefix", text(s.Prefix)},
+		field{"insecure", flag(s.Insecure)},
+		field{"secretRef", named(s.SecretRef)},
+	))
+}
+
+func (k Kustomization) spec(source Source) *yaml.Node {
+	var decryption *yaml.Node
+	switch written := manifest.Field(k.Spec.Node(), "decryption"); {
+	case k.Decrypt && manifest.Field(written, "serviceAccountName") == nil:
+		decryption = mapping(field{"provider", text("sops")}, field{"secretRef", named("sops-age")})
+	case written != nil: // a service account means a cloud's key service, which needs no Secret
+		decryption = mapping(field{"provider", text("sops")})
+	}
+	return k.Spec.Over(mapping(
+		field{"interval", text("10m")},
+		field{"path", text("." + path.Join("/", k.Path))},
+		field{"prune", flag(true)},
+		field{"sourceRef", mapping(field{"kind", text(source.Kind)}, field{"name", text(source.Name)})},
+		field{"decryption", decryption},
+	))
+}

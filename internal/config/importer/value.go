@@ -1,0 +1,160 @@
+package importer
+
+import (
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/fluxpack/fluxpack/internal/report"
+)
+
+// value is a field of an object, which may be absent. It records what was asked
+// of it, so that whatever the importer does not know is reported and not lost.
+type value struct {
+	im   *importer
+	node *yaml.Node
+	at   report.Place
+	// path is the keys that lead here, such as spec.ref.tag.
+	path  string
+	asked map[*yaml.Node]bool
+}
+
+func (v value) exists() bool { return v.node != nil && v.node.Tag != "!!null" }
+
+func (v value) is(kind yaml.Kind, what string) bool {
+	if v.exists() && v.node.Kind != kind {
+		v.im.fail(v.at, "correct it", "%s must be %s", v.path, what)
+		return false
+	}
+	return v.exists()
+}
+
+func (v value) keys() []string {
+	var keys []string
+	if v.is(yaml.MappingNode, "a mapping") {
+		for pair := range slices.Chunk(v.node.Content, 2) {
+			keys = append(keys, pair[0].Value)
+		}
+	}
+	return keys
+}
+
+func (v value) peek(key string) value {
+	i, parent := slices.Index(v.keys(), key), v.node
+	v.node, v.path = nil, strings.TrimPrefix(v.path+"."+key, ".")
+	if i >= 0 {
+		v.node, v.at.Line = parent.Content[2*i+1], parent.Content[2*i].Line
+	}
+	return v
+}
+
+func (v value) get(key string) value {
+	v = v.peek(key)
+	v.asked[v.node] = true
+	return v
+}
+
+func (v value) items() []value {
+	var items []value
+	if v.is(yaml.SequenceNode, "a list") {
+		for _, n := range v.node.Content {
+			item := v
+			item.node, item.at.Line = n, n.Line
+			items = append(items, item)
+		}
+	}
+	return items
+}
+
+func (v value) text() string {
+	if !v.is(yaml.ScalarNode, "text") {
+		return ""
+	}
+	return v.node.Value
+}
+
+func (v value) required() string {
+	if !v.exists() || v.node.Kind == yaml.ScalarNode && v.node.Value == "" {
+		v.im.fail(v.at, "add it", "%s is missing", v.path)
+	}
+	return v.text()
+}
+
+func (v value) flag() (on bool) {
+	if v.exists() && v.node.Decode(&on) != nil {
+		v.im.fail(v.at, "correct it", "%s must be true or false", v.path)
+	}
+	return on
+}
+
+var remedies = map[string]string{
+	"verify":             "verify the source in CI before you build, and pin it with fluxpack lock",
+	"suspend":            "pin the source with fluxpack lock if it must not move",
+	"proxySecretRef":     "set HTTPS_PROXY where fluxpack runs",
+	"certSecretRef":      "save the certificates in files, and name them with caFile, certFile and keyFile",
+	"serviceAccountName": "give the job that runs fluxpack the same access",
+	"revision":           "expect the artifact's digest as its revision",
+	"originRevision":     "read the sources' revisions from the artifact's annotations",
+	"patchesJson6902":    "rewrite it under patches",
+	"validation":         "do without: Flux no longer reads it",
+
+	"patchesStrategicMerge": "rewrite it under patches",
+}
+
+// reportRest warns of each field of v that nothing asked for. It never repeats a value.
+func (v value) reportRest(n *notes) {
+	for _, key := range v.keys() {
+		field := v.peek(key)
+		if v.asked[field.node] || !field.exists() || key == "suspend" && !field.flag() {
+			continue
+		}
+		remedy, known := remedies[key]
+		if !known {
+			remedy = "check that you can do without it"
+		}
+		n.add(field.at, remedy, "%s is not carried over", field.path)
+	}
+}
+
+// flatten returns a copy of n with no alias, merge key, comment or flow style.
+func flatten(n *yaml.Node) *yaml.Node {
+	if n.Kind == yaml.AliasNode {
+		return flatten(n.Alias)
+	}
+	out := &yaml.Node{Kind: n.Kind, Tag: n.ShortTag(), Value: n.Value, Line: n.Line}
+	for _, child := range n.Content {
+		out.Content = append(out.Content, flatten(child))
+	}
+	if n.Kind != yaml.MappingNode {
+		return out
+	}
+	var own, merged []*yaml.Node
+	for pair := range slices.Chunk(out.Content, 2) {
+		switch {
+		case pair[0].Tag != "!!merge":
+			own = append(own, pair...)
+		case pair[1].Kind == yaml.MappingNode:
+			merged = append(merged, pair[1].Content...)
+		default:
+			for _, m := range pair[1].Content {
+				merged = append(merged, m.Content...)
+			}
+		}
+	}
+	out.Content = nil
+	seen := map[string]bool{}
+	for pair := range slices.Chunk(append(own, merged...), 2) {
+		if !seen[pair[0].Value] {
+			seen[pair[0].Value], out.Content = true, append(out.Content, pair...)
+		}
+	}
+	return out
+}
+
+func equal(a, b *yaml.Node) bool {
+	if a == nil || b == nil {
+		return a == b
+	}
+	return a.Kind == b.Kind && a.Value == b.Value && slices.EqualFunc(a.Content, b.Content, equal)
+}

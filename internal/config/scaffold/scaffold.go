@@ -1,0 +1,111 @@
+// Package scaffold proposes a first config for a directory of manifests.
+//
+// Clusters claim their files first, then overlays, then directories of loose
+// manifests. The package does no I/O except through a tree.Reader.
+package scaffold
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/report"
+)
+
+// Options are what the files cannot tell.
+type Options struct {
+	// Project names an artifact that is made from the root itself.
+	Project string
+	// URL is the prefix of each artifact's address.
+	URL string
+	// Config is the path of the config from the root. It never ships.
+	Config string
+	Limits limit.Limits
+}
+
+// Layout is a way to arrange manifests.
+type Layout string
+
+// The layouts that are recognised.
+const (
+	Cluster Layout = "Flux cluster"
+	Overlay Layout = "kustomization"
+	Apps    Layout = "one-file apps"
+	Plain   Layout = "plain manifests"
+)
+
+// Found is a directory that became an artifact.
+type Found struct {
+	Name   string `json:"name"`
+	Layout Layout `json:"layout"`
+	Dir    string `json:"dir"`
+}
+
+// Omission is a path that the config does not publish or follow.
+type Omission struct {
+	Path   string `json:"path"`
+	Reason string `json:"reason"`
+}
+
+// Proposal is a config, and the account of how it came about.
+type Proposal struct {
+	Config    string     `json:"config"`
+	Artifacts []Found    `json:"artifacts"`
+	LeftOut   []Omission `json:"leftOut"`
+}
+
+// Propose returns a config that belongs at the root of files. It is an error if
+// nothing there is recognised.
+func Propose(files tree.Reader, opts Options) (*Proposal, error) {
+	s, err := newSurvey(files, opts.Config, opts.Limits)
+	if err != nil {
+		return nil, err
+	}
+	p := &planner{survey: s, project: opts.Project, names: map[string]bool{}, claimed: map[string]bool{}}
+	p.planClusters()
+	p.planOverlays()
+	p.planLoose()
+	leftOut := p.omissions()
+	if len(p.found) == 0 {
+		var detail string
+		if len(leftOut) > 0 {
+			detail = fmt.Sprintf("; left out %s (%s)", leftOut[0].Path, leftOut[0].Reason)
+		}
+		return nil, report.Errorf(report.RuleInit, report.Place{}, "found no Flux cluster directory, kustomization or YAML file of Kubernetes objects%s", detail).
+			Fix("name the directory that holds the manifests, and see that no .sourceignore hides them")
+	}
+	text, err := render(p.entries, strings.TrimRight(cmp.Or(opts.URL, config.DefaultURLPrefix), "/"))
+	if err != nil {
+		return nil, err
+	}
+	return &Proposal{Config: text, Artifacts: p.found, LeftOut: leftOut}, nil
+}
+
+// planner divides the surveyed files among artifacts.
+type planner struct {
+	*survey
+	project string
+	names   map[string]bool
+	// claimed has the files that an artifact ships, or a note accounts for.
+	claimed map[string]bool
+	entries []entry
+	found   []Found
+	// notes are the omissions that claimed does not show.
+	notes []Omission
+}
+
+// add names e after dir, and appends it to the config.
+func (p *planner) add(layout Layout, dir string, e entry) {
+	e.layout, e.name = layout, p.uniqueName(dir)
+	p.entries = append(p.entries, e)
+	p.found = append(p.found, Found{e.name, layout, dir})
+}
+
+func (p *planner) claim(names []string) {
+	for _, name := range names {
+		p.claimed[name] = true
+	}
+}

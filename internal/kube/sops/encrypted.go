@@ -1,0 +1,104 @@
+package sops
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	getsops "github.com/getsops/sops/v3"
+	"github.com/getsops/sops/v3/aes"
+
+	"github.com/fluxpack/fluxpack/internal/report"
+)
+
+// encrypted checks the documents of f that have SOPS metadata, whatever they hold.
+func (s scope) encrypted(f file) {
+	var first *document
+	var key []byte
+	for _, doc := range f.docs {
+		if !doc.sealed {
+			continue
+		}
+		if opened := s.sealed(doc); first == nil {
+			first, key = &doc, opened
+		}
+	}
+	// After an error, that the MAC is wrong too is no news.
+	if key != nil && !report.HasErrors(*s.found) && !macMatches(f, key) {
+		*s.found = append(*s.found, report.Warningf(report.RuleSOPSMAC, s.place(first.line),
+			"the file was edited, cut or joined after it was encrypted: Flux accepts it, but sops does not").
+			Fix("if the change is yours, decrypt it with --ignore-mac and encrypt it again"))
+	}
+}
+
+// sealed checks one document, and returns its data key if a key at hand opens it.
+func (s scope) sealed(doc document) []byte {
+	m := doc.metadata
+	if m == nil {
+		s.errorf(report.RuleSOPSDecrypt, doc.line, remedyEdit, "the SOPS metadata or the lines around it are damaged")
+		return nil
+	}
+	s.recipients(doc)
+	// A rule meant for other files can leave every value as it was.
+	missedAll := get(doc.node, "kind") == nil && !slices.ContainsFunc(doc.values, func(v value) bool { return isCiphertext(v.text) })
+	byComment := m.EncryptedCommentRegex != "" || m.UnencryptedCommentRegex != ""
+	key, cipher := s.Keys.open(m), aes.NewCipher()
+	for _, v := range doc.values {
+		covered := !byComment && covers(m, v.path)
+		switch encrypted := isCiphertext(v.text); {
+		case covered && isVariable(v.text):
+			s.errorf(report.RuleSOPSDecrypt, v.line, remedyEdit, "%s is a variable where the SOPS metadata promises ciphertext, so Flux fails to decrypt the file", v.name())
+		case covered && !encrypted:
+			s.plain(v, remedyEdit)
+		case missedAll && isReadable(v.text):
+			s.plain(v, remedyInput)
+		case encrypted && !covered && !byComment:
+			s.errorf(report.RuleSOPSDecrypt, v.line, remedyEdit, "%s is ciphertext where the SOPS metadata promises plain text, so Flux does not decrypt it", v.name())
+		case encrypted && key != nil && !decrypts(cipher, v, key):
+			s.errorf(report.RuleSOPSDecrypt, v.line, remedyEdit, "%s does not decrypt: it was renamed, changed, or copied from another file", v.name())
+		}
+	}
+	return key
+}
+
+// covers reports whether SOPS encrypts the value at path. A file has one rule.
+func covers(m *getsops.Metadata, path []string) bool {
+	matches := func(pattern string) bool {
+		re, err := regexp.Compile(pattern)
+		return err == nil && slices.ContainsFunc(path, re.MatchString)
+	}
+	switch {
+	case m.EncryptedRegex != "":
+		return matches(m.EncryptedRegex)
+	case m.UnencryptedRegex != "":
+		return !matches(m.UnencryptedRegex)
+	case m.EncryptedSuffix != "":
+		return matches(regexp.QuoteMeta(m.EncryptedSuffix) + "$")
+	default:
+		return m.UnencryptedSuffix == "" || !matches(regexp.QuoteMeta(m.UnencryptedSuffix)+"$")
+	}
+}
+
+// decrypts also accepts the comments of a list, which SOPS stores as its items.
+func decrypts(cipher aes.Cipher, v value, key []byte) (ok bool) {
+	// The cipher panics on type:bytes, which it then uses as the key of a map.
+	defer func() { ok = recover() == nil && ok }()
+	_, err := cipher.Decrypt(v.text, key, strings.Join(v.path, ":")+":")
+	return err == nil
+}
+
+func macMatches(f file, key []byte) (ok bool) {
+	defer func() { ok = recover() == nil && ok }()
+	t, loaded := load(f.data, f.format)
+	if !loaded {
+		return false
+	}
+	cipher := aes.NewCipher()
+	got, err := t.Decrypt(key, cipher)
+	if err != nil {
+		return false
+	}
+	want, err := cipher.Decrypt(t.Metadata.MessageAuthenticationCode, key, t.Metadata.LastModified.Format(time.RFC3339))
+	return err == nil && want == got
+}

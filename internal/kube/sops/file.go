@@ -1,0 +1,176 @@
+package sops
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+
+	getsops "github.com/getsops/sops/v3"
+	"github.com/getsops/sops/v3/config"
+	"github.com/getsops/sops/v3/stores/dotenv"
+	"github.com/getsops/sops/v3/stores/ini"
+	"github.com/getsops/sops/v3/stores/json"
+	yamlstore "github.com/getsops/sops/v3/stores/yaml"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/report"
+)
+
+type format int
+
+const (
+	formatYAML format = iota
+	formatJSON        // also the envelope of a binary file
+	formatDotenv
+	formatINI
+)
+
+var (
+	dotenvMAC = regexp.MustCompile(`(?m)^sops_mac=ENC\[`)
+	yamlMAC   = regexp.MustCompile(`\bmac["']?\s*:\s*["']?ENC\[`)
+	iniMAC    = regexp.MustCompile(`(?ms)^\[sops\]\s*$.*^mac\s*=\s*ENC\[`)
+)
+
+// A file is parsed by its content: a generator's input may have any name.
+type file struct {
+	data   []byte
+	format format
+	docs   []document
+	// cut is set when a syntax error hides what follows docs.
+	cut bool
+	// refused is set when the document at that line is past a limit, and so hides the rest.
+	refused   error
+	refusedAt int
+}
+
+// A document is what Flux decrypts in one go. Each has its own metadata.
+type document struct {
+	node *yaml.Node // nil in dotenv and INI
+	// values leaves out the metadata. In YAML it is filled only if sealed is set.
+	values []value
+	// sealed is set when there is SOPS metadata, which starts at line.
+	sealed bool
+	line   int
+	// metadata is nil when there is none, or it is damaged.
+	metadata *getsops.Metadata
+}
+
+func (f file) encrypted() bool {
+	return slices.ContainsFunc(f.docs, func(d document) bool { return d.sealed })
+}
+
+var documentEnd = regexp.MustCompile(`(?m)^\.\.\.(\s)`)
+
+func parse(data []byte, limits limit.Limits) file {
+	if at := dotenvMAC.FindIndex(data); at != nil {
+		all := slices.DeleteFunc(envValues(data), func(v value) bool { return strings.HasPrefix(v.name(), "sops_") })
+		return flatFile(data, formatDotenv, all, at[0])
+	}
+	if at := iniMAC.FindIndex(data); at != nil {
+		return flatFile(data, formatINI, iniValues(data), at[0])
+	}
+	f := file{data: data}
+	if bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) {
+		f.format = formatJSON
+	}
+	measure := limits.YAML()
+	// YAML needs no --- after the end of a document, but this parser does.
+	for decoder := yaml.NewDecoder(bytes.NewReader(documentEnd.ReplaceAll(data, []byte("---$1")))); ; {
+		var root yaml.Node
+		if err := decoder.Decode(&root); err != nil {
+			f.cut, f.refused = !errors.Is(err, io.EOF), measure.Explain(err)
+			return f
+		}
+		if line, err := measure.Admit(&root); report.IsLimit(err) {
+			f.refused, f.refusedAt = err, line
+			return f
+		}
+		for _, n := range root.Content {
+			f.docs = append(f.docs, yamlDocument(n))
+		}
+	}
+}
+
+func flatFile(data []byte, in format, all []value, metadataOffset int) file {
+	doc := document{values: all, sealed: true, line: 1 + bytes.Count(data[:metadataOffset], []byte("\n"))}
+	if t, ok := load(data, in); ok {
+		doc.metadata = &t.Metadata
+	}
+	return file{data: data, format: in, docs: []document{doc}}
+}
+
+func yamlDocument(n *yaml.Node) document {
+	doc := document{node: n}
+	block := get(n, "sops")
+	if !strings.HasPrefix(text(get(block, "mac")), "ENC[") {
+		return doc
+	}
+	doc.sealed, doc.line = true, get(block, "mac").Line
+	doc.values = slices.DeleteFunc(values(n), func(v value) bool { return v.path[0] == "sops" })
+	// Decoding refuses aliases that loop or explode, before the library follows them.
+	if block.Decode(new(map[string]any)) != nil {
+		return doc
+	}
+	if data, err := yaml.Marshal(map[string]*yaml.Node{"sops": block}); err == nil {
+		if t, ok := load(data, formatYAML); ok {
+			doc.metadata = &t.Metadata
+		}
+	}
+	return doc
+}
+
+// load parses an encrypted file with the library, which panics on some bad input.
+func load(data []byte, in format) (t getsops.Tree, ok bool) {
+	defer func() { ok = recover() == nil && ok }()
+	c := config.NewStoresConfig()
+	var store getsops.EncryptedFileLoader
+	switch in {
+	case formatYAML:
+		store = yamlstore.NewStore(&c.YAML)
+	case formatJSON:
+		store = json.NewStore(&c.JSON)
+	case formatDotenv:
+		store = dotenv.NewStore(&c.Dotenv)
+	case formatINI:
+		store = ini.NewStore(&c.INI)
+	}
+	t, err := store.LoadEncryptedFile(data)
+	return t, err == nil
+}
+
+func envValues(data []byte) []value {
+	var all []value
+	for i, line := range strings.Split(strings.TrimPrefix(string(data), "\ufeff"), "\n") {
+		key, s, _ := strings.Cut(strings.TrimSpace(line), "=")
+		switch {
+		case s == "" || strings.HasPrefix(key, "#"):
+		case s == "=":
+			// This is the padded end of a value of several lines, not a key.
+			all = append(all, value{[]string{"a value"}, key, i + 1})
+		default:
+			all = append(all, value{[]string{key}, s, i + 1})
+		}
+	}
+	return all
+}
+
+func iniValues(data []byte) []value {
+	var all []value
+	section := "DEFAULT"
+	for i, line := range strings.Split(string(data), "\n") {
+		line = strings.TrimSpace(line)
+		at := strings.IndexAny(line, "=:")
+		switch {
+		case strings.HasPrefix(line, "["):
+			section = strings.Trim(line, "[]")
+		case at < 0 || at == len(line)-1 || section == "sops" || line[0] == ';' || line[0] == '#':
+		default:
+			all = append(all, value{[]string{section, strings.TrimSpace(line[:at])}, strings.TrimSpace(line[at+1:]), i + 1})
+		}
+	}
+	return all
+}

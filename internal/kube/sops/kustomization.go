@@ -1,0 +1,149 @@
+package sops
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/report"
+)
+
+const remedyInput = "encrypt the whole file with `sops encrypt --in-place`, under a rule with no encrypted_regex"
+
+// references notes the files that a kustomization names. The build reports one
+// that does not parse.
+func (s scope) references(data []byte) {
+	k, err := manifest.ParseKustomization(data, s.Limits)
+	if err != nil {
+		return
+	}
+	for _, ref := range k.References {
+		switch {
+		case ref.Remote:
+		case ref.Kind == manifest.RefResource || ref.Kind == manifest.RefPlugin:
+			s.refer(ref.Path, useResource)
+		case ref.Kind == manifest.RefPatch:
+			s.refer(ref.Path, usePatch)
+		default:
+			s.refer(ref.Path, useOther)
+		}
+	}
+}
+
+func (s scope) kustomization(n *yaml.Node) {
+	s.patches(n)
+	for _, generator := range items(get(n, "secretGenerator")) {
+		s.generator(generator)
+	}
+	for _, plugin := range slices.Concat(items(get(n, "generators")), items(get(n, "transformers"))) {
+		s.inline(plugin, false)
+	}
+}
+
+// patches checks those of a kustomization, or of the spec of a Flux object.
+func (s scope) patches(n *yaml.Node) {
+	for _, p := range slices.Concat(items(get(n, "patches")), items(get(n, "patchesJson6902"))) {
+		s.patch(p)
+	}
+	for _, p := range items(get(n, "patchesStrategicMerge")) {
+		s.inline(p, false)
+	}
+}
+
+func (s scope) patch(n *yaml.Node) {
+	onSecret := strings.Trim(text(get(n, "target", "kind")), "^$") == "Secret" && text(get(n, "target", "group")) == ""
+	u := usePatch
+	if onSecret {
+		u |= useSecretPatch
+	}
+	s.refer(text(get(n, "path")), u)
+	for _, name := range items(get(n, "paths")) {
+		s.refer(text(name), u)
+	}
+	for _, key := range []string{"patch", "patches", "jsonOp"} {
+		s.inline(get(n, key), onSecret)
+	}
+}
+
+// inline checks the documents that the string n holds.
+func (s scope) inline(n *yaml.Node, onSecret bool) {
+	if text(n) == "" {
+		return
+	}
+	inner := s.inside(n)
+	f := inner.parse([]byte(n.Value))
+	inner.objects(f, onSecret)
+	inner.encrypted(f)
+}
+
+func (s scope) generator(n *yaml.Node) {
+	for _, literal := range items(get(n, "literals")) {
+		key, content, ok := strings.Cut(text(literal), "=")
+		if !ok || content == "=" {
+			key, content = "a literal", text(literal)
+		}
+		s.unsealed("move it to a dotenv file that is encrypted with sops, and list that under `envs`",
+			value{[]string{key}, strings.Trim(content, `"'`), literal.Line})
+	}
+	for _, name := range append(items(get(n, "envs")), get(n, "env")) {
+		s.refer(text(name), useSecretEnv)
+	}
+	for _, source := range items(get(n, "files")) {
+		name := text(source)
+		if _, after, ok := strings.Cut(name, "="); ok {
+			name = after
+		}
+		s.refer(name, useSecretFile)
+	}
+}
+
+// generatorInput checks a file whose content becomes the values of a Secret.
+func (s scope) generatorInput(f file) {
+	switch {
+	case s.use&(useSecretEnv|useSecretFile) == 0:
+	case f.encrypted():
+		s.wholly(f)
+		if s.use&useSecretEnv != 0 && f.format != formatDotenv {
+			s.errorf(report.RuleSOPSDecrypt, 1, "encrypt it with --input-type dotenv --output-type dotenv",
+				"the file is listed under `envs`, but is not encrypted in the dotenv format")
+		}
+	case s.use&useSecretEnv != 0:
+		s.unsealed(remedyInput, envValues(f.data)...)
+	default:
+		s.unsealed(remedyInput, value{[]string{path.Base(s.file.Path)}, strings.TrimSpace(string(f.data)), 1})
+	}
+}
+
+// unsealed checks values of a Secret that have no SOPS metadata.
+func (s scope) unsealed(remedy string, all ...value) {
+	s.orphans(all)
+	for _, v := range all {
+		if isReadable(v.text) {
+			s.plain(v, remedy)
+		}
+	}
+}
+
+// wholly checks an encrypted file of which every value is secret.
+func (s scope) wholly(f file) {
+	if f.cut {
+		s.errorf(report.RuleSOPSDecrypt, 1, remedyEdit, "the encrypted content is followed by text that is not valid YAML")
+	}
+	for _, doc := range f.docs {
+		all := doc.values
+		if !doc.sealed {
+			all = values(doc.node)
+		}
+		for _, v := range all {
+			if len(v.path) == 0 {
+				v.path = []string{"a document"}
+			}
+			if isReadable(v.text) {
+				s.plain(v, remedyInput)
+			}
+		}
+	}
+}

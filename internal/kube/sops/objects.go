@@ -1,0 +1,134 @@
+package sops
+
+import (
+	"encoding/base64"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/fluxpack/fluxpack/internal/report"
+)
+
+const (
+	remedySecret = "encrypt the file with `sops encrypt --in-place --encrypted-regex '^(data|stringData)$'`, or use a ${variable}"
+	remedyEdit   = "decrypt the last good version, make the change, and encrypt it again"
+)
+
+// objects checks the documents of a file of resources or patches. With
+// onSecret they patch a Secret, whatever kind they claim.
+func (s scope) objects(f file, onSecret bool) {
+	for _, doc := range f.docs {
+		if onSecret {
+			s.operations(doc.node)
+		}
+		s.object(doc, onSecret, map[*yaml.Node]bool{})
+	}
+}
+
+func (s scope) object(doc document, isSecret bool, seen map[*yaml.Node]bool) {
+	n := doc.node
+	if n == nil || seen[n] {
+		return
+	}
+	seen[n] = true
+	kind, version := text(get(n, "kind")), text(get(n, "apiVersion"))
+	core := version == "v1" || version == ""
+
+	if list := items(get(n, "items")); list != nil && strings.HasSuffix(kind, "List") {
+		// kustomize takes the items out, and leaves the list's own metadata behind.
+		for _, item := range list {
+			inner := yamlDocument(item)
+			inner.sealed = inner.sealed || doc.sealed && !s.isResource()
+			if inner.line != 0 {
+				s.sealed(inner)
+			}
+			s.object(inner, core && kind == "SecretList", seen)
+		}
+		return
+	}
+	switch {
+	case kind != "" && !doc.sealed:
+		s.orphans(values(n))
+	case kind != "" && s.isResource():
+		s.identity(n)
+	}
+	switch {
+	case isSecret || core && kind == "Secret":
+		for _, e := range entries(n) {
+			s.secretField(e.value, e.key)
+		}
+	case kind == "Kustomization" && strings.HasPrefix(version, "kustomize.toolkit.fluxcd.io/"):
+		s.patches(get(n, "spec"))
+	case kind == "HelmRelease":
+		for _, renderer := range items(get(n, "spec", "postRenderers")) {
+			s.patches(get(renderer, "kustomize"))
+		}
+	case version == "builtin" && kind == "SecretGenerator":
+		s.generator(n)
+	case version == "builtin" && strings.HasPrefix(kind, "Patch"):
+		s.patch(n)
+	}
+}
+
+// secretField checks n if path leads to or into a Secret's values.
+func (s scope) secretField(n *yaml.Node, path ...string) {
+	if path[0] != "data" && path[0] != "stringData" {
+		return
+	}
+	for _, v := range values(n, path...) {
+		if v.path[len(v.path)-1] == "$patch" || !isReadable(v.text) {
+			continue
+		}
+		content := []byte(v.text)
+		if path[0] == "data" {
+			content, _ = base64.StdEncoding.DecodeString(v.text)
+		}
+		// Flux looks for whole SOPS documents in data alone.
+		if path[0] != "data" || !IsEncrypted(content) {
+			s.plain(v, remedySecret)
+			continue
+		}
+		inner := s.at(v.line)
+		f := inner.parse(content)
+		inner.under = v.path
+		inner.wholly(f)
+		inner.encrypted(f)
+	}
+}
+
+// operations checks a JSON patch of a Secret.
+func (s scope) operations(n *yaml.Node) {
+	for _, op := range items(n) {
+		operand := get(op, "value")
+		if pointer := strings.TrimPrefix(text(get(op, "path")), "/"); pointer != "" {
+			s.secretField(operand, strings.Split(pointer, "/")...)
+			continue
+		}
+		for _, e := range entries(operand) {
+			s.secretField(e.value, e.key)
+		}
+	}
+}
+
+// orphans reports the first ciphertext among values that have no SOPS metadata.
+func (s scope) orphans(all []value) {
+	for _, v := range all {
+		if isCiphertext(v.text) {
+			s.errorf(report.RuleSOPSDecrypt, v.line, "restore the whole encrypted file; encrypt the objects of a List as separate documents",
+				"%s is SOPS ciphertext, but its object has no SOPS metadata to decrypt it with", v.name())
+			return
+		}
+	}
+}
+
+// identity only warns: Flux applies such an object as long as the build leaves it alone.
+func (s scope) identity(n *yaml.Node) {
+	for _, path := range [][]string{{"apiVersion"}, {"kind"}, {"metadata", "name"}} {
+		if field := get(n, path...); isCiphertext(text(field)) {
+			*s.found = append(*s.found, report.Warningf(report.RuleSOPSDecrypt, s.place(field.Line),
+				"%s is encrypted, and Flux builds before it decrypts: a patch misses the object, and a namespace or label added to encrypted metadata fails", strings.Join(path, ".")).
+				Fix("decrypt the file, and encrypt it with --encrypted-regex '^(data|stringData)$'"))
+			return
+		}
+	}
+}

@@ -1,0 +1,100 @@
+package registry
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"sync"
+
+	ggcr "github.com/google/go-containerregistry/pkg/v1/remote/transport"
+
+	"github.com/fluxpack/fluxpack/internal/report"
+	"github.com/fluxpack/fluxpack/internal/transport"
+)
+
+// pong is the answer to a ping, read and closed.
+type pong struct {
+	reply
+	// refusal is nil for a 200.
+	refusal *ggcr.Error
+}
+
+// connect settles the scheme and learns how the registry wants its clients to log in.
+func (s *session) connect(ctx context.Context) error {
+	pingPlain, abandon := s.preparePlainPing(ctx)
+	defer abandon()
+	answer, err := s.ping(ctx, "https")
+	if err != nil && ctx.Err() == nil && s.mayFallBack(err) {
+		reached := !transport.IsUnreachable(err)
+		s.scheme = "http"
+		// The early ping may have given up on a registry that has started since.
+		if answer, err = pingPlain(); reached && transport.IsUnreachable(err) {
+			answer, err = s.ping(ctx, "http")
+		}
+	}
+	if err != nil {
+		return s.explain(ctx, err)
+	}
+	if s.isOwn(answer.url) {
+		s.scheme = answer.url.Scheme // port 80 may have redirected to HTTPS
+	}
+	if answer.refusal == nil {
+		return nil
+	}
+	switch answer.refusal.StatusCode {
+	case http.StatusUnauthorized:
+		s.noteChallenge(ctx, answer.header)
+		return nil
+	case http.StatusNotFound:
+		return report.Remotef("%s is not an OCI registry: it has no /v2/ endpoint", s.host).Fix("check the host and port")
+	}
+	return s.refusal("connect", answer.refusal)
+}
+
+func (s *session) ping(ctx context.Context, scheme string) (pong, error) {
+	s.scheme = scheme
+	resp, err := s.send(ctx, request{method: http.MethodGet, url: s.url("")}, "") //nolint:bodyclose // Drain closes it
+	if err != nil {
+		return pong{}, err
+	}
+	defer transport.Drain(resp)
+	answer := pong{reply: reply{header: resp.Header, url: resp.Request.URL}}
+	if resp.StatusCode != http.StatusOK {
+		answer.refusal = readAnswer(resp)
+	}
+	return answer, nil
+}
+
+// preparePlainPing returns the ping over HTTP, whose answer counts only once HTTPS
+// has failed. Where that failure is to be expected the ping starts now, which saves
+// two round trips. It carries no credentials.
+func (s *session) preparePlainPing(ctx context.Context) (ping func() (pong, error), abandon func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	twin := &session{client: s.client, host: s.host, registry: s.registry, settings: s.settings}
+	ping = sync.OnceValues(func() (pong, error) { return twin.ping(ctx, "http") })
+	var early sync.WaitGroup
+	if s.allowsPlain() && s.settings.CAFile == "" && s.settings.CertFile == "" {
+		early.Go(func() { _, _ = ping() })
+	}
+	return ping, func() {
+		cancel()
+		early.Wait()
+	}
+}
+
+func (s *session) allowsPlain() bool { return s.settings.PlainHTTP || transport.IsLoopback(s.host) }
+
+// mayFallBack reports whether a failure of HTTPS is a reason to try HTTP. A
+// certificate that fails verification never is.
+func (s *session) mayFallBack(err error) bool {
+	if _, ours := errors.AsType[*report.Error](err); ours || transport.IsUntrusted(err) {
+		return false
+	}
+	switch {
+	case !s.allowsPlain():
+		return false
+	case transport.IsUnreachable(err):
+		return s.url("").Port() == "" // HTTP has another default port
+	}
+	return transport.IsNotTLS(err) || s.settings.PlainHTTP
+}

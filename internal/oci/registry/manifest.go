@@ -1,0 +1,202 @@
+package registry
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"mime"
+	"net/http"
+	"slices"
+	"strings"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	ggcr "github.com/google/go-containerregistry/pkg/v1/remote/transport"
+	"github.com/google/go-containerregistry/pkg/v1/types"
+
+	"github.com/fluxpack/fluxpack/internal/oci/ociref"
+	"github.com/fluxpack/fluxpack/internal/report"
+)
+
+const (
+	// maxManifestSize is the size that the distribution specification asks registries to accept.
+	maxManifestSize = 4 << 20
+
+	acceptManifests = string(types.OCIManifestSchema1 + "," + types.DockerManifestSchema2 + "," +
+		types.OCIImageIndex + "," + types.DockerManifestList)
+	fluxTypePrefix = "application/vnd.cncf.flux."
+	digestHeader   = "Docker-Content-Digest"
+)
+
+// Manifest is what a tag or digest holds. The parsed fields are empty when it
+// is neither a well-formed image manifest nor a well-formed index.
+type Manifest struct {
+	Raw []byte
+	// Digest is computed from Raw.
+	Digest    string
+	MediaType string
+
+	Annotations map[string]string
+	// Config and Layers are those of an image manifest.
+	Config v1.Descriptor
+	Layers []v1.Descriptor
+	// Children are the manifests of an index.
+	Children []v1.Descriptor
+}
+
+// Manifest downloads and verifies the manifest at ref.
+func (c *Client) Manifest(ctx context.Context, ref ociref.Ref) (*Manifest, error) {
+	return c.manifest(ctx, ref, read)
+}
+
+// Lookup returns what a tag holds ahead of a push, or an error that matches
+// ErrNotFound. It asks for the right to push, but needs only the right to read.
+func (c *Client) Lookup(ctx context.Context, repo ociref.Repository, tag string) (*Manifest, error) {
+	m, err := c.manifest(ctx, repo.WithTag(tag), readForPush)
+	if hasStatus(err, http.StatusForbidden) {
+		// Artifactory denies a manifest that does not exist. The denial alone
+		// proves nothing, but the list of tags does.
+		tags, listErr := c.Tags(ctx, repo)
+		if hasCode(listErr, ggcr.NameUnknownErrorCode) || (listErr == nil && !slices.Contains(tags, tag)) {
+			return nil, notFound(repo.WithTag(tag).URL())
+		}
+	}
+	return m, err
+}
+
+func (c *Client) manifest(ctx context.Context, ref ociref.Ref, need access) (*Manifest, error) {
+	s, err := c.session(ctx, ref.Host)
+	if err != nil {
+		return nil, err
+	}
+	var m *Manifest
+	_, err = s.fetch(ctx, s.manifestRequest(http.MethodGet, ref, need), maxManifestSize, func(got *reply) (err error) {
+		m, err = parseManifest(got, ref.Digest)
+		return err
+	})
+	if isAbsent(err) {
+		return nil, notFound(ref.URL()).Fix("check the repository and the tag or digest")
+	}
+	if err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+func (s *session) manifestRequest(method string, ref ociref.Ref, need access) request {
+	verb := "read "
+	if method == http.MethodPut {
+		verb = "write "
+	}
+	return request{
+		method: method, url: s.url(s.repository(ref.Path) + "/manifests/" + ref.Identifier()),
+		repo: ref.Path, need: need, action: verb + strings.TrimPrefix(ref.String(), ref.Host+"/"), accept: acceptManifests,
+	}
+}
+
+func parseManifest(got *reply, want string) (*Manifest, error) {
+	var head struct {
+		SchemaVersion int    `json:"schemaVersion"`
+		MediaType     string `json:"mediaType"`
+	}
+	if json.Unmarshal(got.body, &head) != nil {
+		return nil, errors.New("the answer is not a manifest")
+	}
+	served, _, _ := mime.ParseMediaType(got.header.Get("Content-Type"))
+	m := &Manifest{Raw: got.body, Digest: ociref.DigestOf(got.body), MediaType: served}
+	if kind := types.MediaType(served); !kind.IsImage() && !kind.IsIndex() {
+		m.MediaType = cmp.Or(head.MediaType, served)
+	}
+	// The digest of a schema 1 manifest leaves out its signatures.
+	if claimed := got.header.Get(digestHeader); head.SchemaVersion != 1 && ociref.CheckDigest(claimed) == nil {
+		want = cmp.Or(want, claimed)
+	}
+	if want != "" && m.Digest != want {
+		return nil, fmt.Errorf("the manifest has digest %s, not %s", m.Digest, want)
+	}
+
+	// A malformed manifest is no error here: a push must be able to replace it.
+	switch kind := types.MediaType(m.MediaType); {
+	case kind.IsImage():
+		if image, err := v1.ParseManifest(bytes.NewReader(m.Raw)); err == nil {
+			m.Config, m.Layers, m.Annotations = image.Config, image.Layers, image.Annotations
+		}
+	case kind.IsIndex():
+		if index, err := v1.ParseIndexManifest(bytes.NewReader(m.Raw)); err == nil {
+			m.Children, m.Annotations = index.Manifests, index.Annotations
+		}
+	}
+	return m, nil
+}
+
+// Head returns the digest that ref resolves to. Registries that ration
+// downloads of manifests do not count it.
+func (c *Client) Head(ctx context.Context, ref ociref.Ref) (string, error) {
+	s, err := c.session(ctx, ref.Host)
+	if err != nil {
+		return "", err
+	}
+	got, err := s.call(ctx, s.manifestRequest(http.MethodHead, ref, read))
+	if isAbsent(err) {
+		return "", notFound(ref.URL()).Fix("check the repository and the tag or digest")
+	}
+	if err != nil {
+		return "", err
+	}
+	if digest := cmp.Or(ref.Digest, got.header.Get(digestHeader)); ociref.CheckDigest(digest) == nil {
+		return digest, nil
+	}
+	m, err := c.Manifest(ctx, ref) // the header is optional
+	if err != nil {
+		return "", err
+	}
+	return m.Digest, nil
+}
+
+// PutManifest writes a manifest, whose blobs the repository must have, under
+// ref's digest or else its tag.
+func (c *Client) PutManifest(ctx context.Context, ref ociref.Ref, mediaType string, raw []byte) error {
+	s, err := c.session(ctx, ref.Host)
+	if err != nil {
+		return err
+	}
+	r := s.manifestRequest(http.MethodPut, ref, write)
+	r.contentType, r.body = mediaType, raw
+	digest := ociref.DigestOf(raw)
+	got, err := s.call(ctx, r)
+	if err == nil {
+		if stored := got.header.Get(digestHeader); ociref.CheckDigest(stored) == nil && stored != digest {
+			return report.Remotef("registry %s stored %s as %s, not as %s", s.host, ref, stored, digest).
+				Fix("use a registry that keeps manifests byte for byte")
+		}
+		return nil
+	}
+	answer, refused := errors.AsType[*answerError](err)
+	if !refused || IsHostWide(err) {
+		return err
+	}
+
+	// Where tags are immutable, the repeat of a write whose answer got lost is refused.
+	held, headErr := c.Head(ctx, ref)
+	switch {
+	case headErr == nil && held == digest:
+		return nil
+	case headErr == nil && isImmutable(answer):
+		return report.Remotef("%w", err).Fix("the tag holds %s and the registry does not let it move: push to a new tag, or exempt this one from immutability", held)
+	case hasCode(err, ggcr.ManifestInvalidErrorCode, ggcr.UnsupportedErrorCode) || hasStatus(err, http.StatusUnsupportedMediaType):
+		if bytes.Contains(raw, []byte(fluxTypePrefix)) {
+			return hostWide(report.Remotef("%w", err).
+				Fix("if the registry does not allow Flux's media types, set `mediaTypes: oci` or pass --media-types oci"))
+		}
+	}
+	return err
+}
+
+// isImmutable recognises the refusals to move a tag, for which there is no standard code.
+func isImmutable(e *answerError) bool {
+	text := strings.ToLower(e.text)
+	return hasStatus(e, http.StatusConflict, http.StatusPreconditionFailed) || hasCode(e, ggcr.TagInvalidErrorCode) ||
+		strings.Contains(text, "immutab") || strings.Contains(text, "overwrit")
+}

@@ -1,0 +1,109 @@
+package sign
+
+import (
+	"cmp"
+	"context"
+	"crypto/x509"
+	"encoding/pem"
+	"slices"
+
+	"github.com/sigstore/sigstore-go/pkg/fulcio/certificate"
+
+	"github.com/fluxpack/fluxpack/internal/oci/ociref"
+	"github.com/fluxpack/fluxpack/internal/oci/registry"
+	"github.com/fluxpack/fluxpack/internal/report"
+)
+
+// The formats of a signature.
+const (
+	FormatLegacy = "legacy"
+	FormatBundle = "bundle"
+)
+
+// Attachment is a manifest that belongs to an artifact. Nothing in it is verified.
+type Attachment struct {
+	// Format is FormatLegacy, FormatBundle, or the artifact type of another referrer.
+	Format string `json:"format"`
+	// Tag ends in .sig, .att or .sbom for FormatLegacy. A referrer has none.
+	Tag    string `json:"tag,omitempty"`
+	Digest string `json:"digest"`
+	// Signatures counts those of the artifact itself, and so no attestation.
+	Signatures int `json:"signatures"`
+	// Identities are those that the certificates of keyless signers claim.
+	Identities []Identity `json:"identities,omitempty"`
+	// Manifest is what Digest addresses.
+	Manifest *registry.Manifest `json:"-"`
+}
+
+// Attached lists the signatures, attestations and other referrers of a digest.
+func Attached(ctx context.Context, client *registry.Client, repo ociref.Repository, digest string) ([]Attachment, error) {
+	a := artifact{client, repo.WithDigest(digest)}
+	var all []Attachment
+	for _, suffix := range []string{legacySuffix, ".att", ".sbom"} {
+		m, err := client.Sidecar(ctx, repo, a.tag(suffix))
+		if err != nil {
+			return nil, err
+		}
+		if m == nil {
+			continue
+		}
+		found := Attachment{Format: FormatLegacy, Tag: a.tag(suffix), Digest: m.Digest, Manifest: m}
+		for _, layer := range m.Layers {
+			if suffix == legacySuffix && layer.Annotations[signatureAnnotation] != "" {
+				found.Signatures++
+			}
+			if block, _ := pem.Decode([]byte(layer.Annotations[certificateAnnotation])); block != nil {
+				found.claim(block.Bytes)
+			}
+		}
+		all = append(all, found)
+	}
+	referrers, err := a.referrers(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, m := range referrers {
+		found, err := a.describeReferrer(ctx, m)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, found)
+	}
+	return all, nil
+}
+
+func (a artifact) describeReferrer(ctx context.Context, m *registry.Manifest) (Attachment, error) {
+	if !isBundle(m) {
+		return Attachment{Format: cmp.Or(m.Descriptor().ArtifactType, m.MediaType), Digest: m.Digest, Manifest: m}, nil
+	}
+	found := Attachment{Format: FormatBundle, Digest: m.Digest, Manifest: m}
+	b, claim, err := a.readBundle(ctx, m.Layers[0])
+	if report.IsRemote(err) || ctx.Err() != nil {
+		return found, err
+	}
+	if err == nil { // a malformed bundle is still attached, and signs nothing
+		found.claim(b.GetVerificationMaterial().GetCertificate().GetRawBytes())
+		if claim.PredicateType == signPredicate {
+			found.Signatures = 1
+		}
+	}
+	return found, nil
+}
+
+// claim adds the identity in a DER certificate, if it has one.
+func (t *Attachment) claim(der []byte) {
+	cert, err := x509.ParseCertificate(der)
+	if err != nil {
+		return
+	}
+	summary, err := certificate.SummarizeCertificate(cert)
+	if id := (Identity{Issuer: summary.Issuer, Subject: summary.SubjectAlternativeName}); err == nil && !slices.Contains(t.Identities, id) {
+		t.Identities = append(t.Identities, id)
+	}
+}
+
+// Refer makes an uploaded referrer findable from its subject. Without the
+// referrers API that rewrites a tag, so calls for one subject must not overlap.
+func Refer(ctx context.Context, client *registry.Client, repo ociref.Repository, subjectDigest string, referrer *registry.Manifest) error {
+	return client.AddReferrer(ctx, repo, subjectDigest, referrer.Descriptor())
+}

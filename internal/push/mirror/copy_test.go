@@ -1,0 +1,160 @@
+package mirror
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/fluxpack/fluxpack/internal/artifact/pack"
+	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/oci/ociref"
+	"github.com/fluxpack/fluxpack/internal/oci/registry"
+	"github.com/fluxpack/fluxpack/internal/oci/registry/registrytest"
+	"github.com/fluxpack/fluxpack/internal/report"
+)
+
+func TestParseAddress(t *testing.T) {
+	for text, want := range map[string]Address{
+		"layout:out":          {Dir: "out"},
+		"layout:out:v1":       {Dir: "out", Name: "v1"},
+		"layout:out:app:v1":   {Dir: "out", Name: "app:v1"},
+		"layout:c:v1":         {Dir: "c", Name: "v1"},
+		`layout:C:\out`:       {Dir: `C:\out`},
+		"layout:C:/out:v1":    {Dir: "C:/out", Name: "v1"},
+		"layout:":             {},
+		"layout:out:":         {},
+		"example.com/app:tag": {},
+	} {
+		if got, err := ParseAddress(text); got != want || (err != nil) != (want == Address{}) {
+			t.Errorf("ParseAddress(%q) = %+v, %v; want %+v", text, got, err, want)
+		}
+	}
+}
+
+func copyOf(t *testing.T, from, to Address) *report.Report {
+	t.Helper()
+	src, err := Open(from, registry.New(registry.Options{}), limit.Limits{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return Copy(t.Context(), Request{From: src, To: to, Client: registry.New(registry.Options{})})
+}
+
+func tagAt(r *registrytest.Registry, repo, tag string) Address {
+	return Address{Ref: r.Repository(repo).WithTag(tag)}
+}
+
+func layer(text string) registrytest.Layer {
+	return registrytest.Layer{MediaType: registrytest.FluxContent, Data: []byte(text)}
+}
+
+func sigTag(digest string) string { return strings.Replace(digest, ":", "-", 1) + ".sig" }
+
+func pinning(ref ociref.Ref) map[string]string {
+	return map[string]string{pack.PinnedAnnotation: fmt.Sprintf("[%q]", ref)}
+}
+
+func TestRootTagMovesLast(t *testing.T) {
+	src, elsewhere := registrytest.Start(t), registrytest.Start(t)
+	app := elsewhere.Publish("app", "latest", nil, layer("app"))
+	elsewhere.Publish("app", sigTag(app), nil, layer("signature of app"))
+	root := src.Publish("root", "v1", pinning(elsewhere.Repository("app").WithDigest(app)), layer("root"))
+	src.Publish("root", sigTag(root), nil, layer("signature of root"))
+
+	for nth := int32(1); ; nth++ {
+		var writes atomic.Int32
+		dst := registrytest.Start(t, registrytest.ImmutableTags(), registrytest.WithHook(registrytest.When(
+			func(r *http.Request) bool { return r.Method == http.MethodPut && writes.Add(1) == nth },
+			func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
+				registrytest.Refuse(w, http.StatusForbidden, "DENIED", "no")
+			})))
+		rep := copyOf(t, tagAt(src, "root", "v1"), tagAt(dst, "root", ""))
+		if writes.Load() < nth {
+			if rep.Failed() || nth == 1 {
+				t.Fatalf("with no refusal, after %d writes: %v", nth-1, rep.Findings)
+			}
+			return
+		}
+		if !rep.Failed() || dst.Digest("root", "v1") != "" {
+			t.Fatalf("write %d was refused, yet the tag holds %q, with findings %v", nth, dst.Digest("root", "v1"), rep.Findings)
+		}
+		rep = copyOf(t, tagAt(src, "root", "v1"), tagAt(dst, "root", ""))
+		if rep.Failed() || dst.Digest("root", "v1") != root || dst.Digest("app", app) != app ||
+			dst.Digest("app", sigTag(app)) == "" || dst.Digest("root", sigTag(root)) == "" {
+			t.Fatalf("a second run did not make up for write %d: %v", nth, rep.Findings)
+		}
+	}
+}
+
+func TestTagsThatFollowEachOther(t *testing.T) {
+	src, dst := registrytest.Start(t), registrytest.Start(t)
+	src.Publish("a", "v1", pinning(src.Repository("b").WithTag("v1")), layer("a"))
+	b := src.Publish("b", "v1", pinning(src.Repository("a").WithTag("v1")), layer("b"))
+	if rep := copyOf(t, tagAt(src, "a", "v1"), tagAt(dst, "root", "")); rep.Failed() || dst.Digest("b", "v1") != b {
+		t.Errorf("b was not copied: %v", rep.Findings)
+	}
+}
+
+func TestIndexThroughLayout(t *testing.T) {
+	src, dst, layout := registrytest.Start(t), registrytest.Start(t), Address{Dir: t.TempDir()}
+	child := src.Publish("app", "child", nil, layer("files"))
+	src.Publish("app", sigTag(child), nil, layer("signature"))
+	m, err := registry.New(registry.Options{}).Manifest(t.Context(), src.Repository("app").WithDigest(child))
+	if err != nil {
+		t.Fatal(err)
+	}
+	const indexType = "application/vnd.oci.image.index.v1+json"
+	index := src.Put("app", "v1", indexType, fmt.Appendf(nil, `{"schemaVersion":2, "mediaType":%q, "manifests":[{"mediaType":%q,"digest":%q,"size":%d}]}`,
+		indexType, m.MediaType, child, len(m.Raw)))
+	if rep := copyOf(t, tagAt(src, "app", "v1"), layout); rep.Failed() {
+		t.Fatal(rep.Findings)
+	}
+	rep := copyOf(t, layout, tagAt(dst, "app", ""))
+	if rep.Failed() || dst.Digest("app", "v1") != index || dst.Digest("app", sigTag(child)) != src.Digest("app", sigTag(child)) {
+		t.Fatalf("the index or its child's signature is missing: %v", rep.Findings)
+	}
+
+	if err := os.WriteFile(filepath.Join(layout.Dir, "blobs", "sha256", m.Layers[0].Digest.Hex), []byte("FILES"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	rep = copyOf(t, layout, tagAt(dst, "damaged", ""))
+	if !rep.Failed() || rep.Findings[0].Rule != "layout" || dst.Digest("damaged", "v1") != "" {
+		t.Errorf("a damaged blob gave %v", rep.Findings)
+	}
+}
+
+func TestContentTagNeverMoves(t *testing.T) {
+	const tag = "content-0123456789abcdef"
+	src, dst, layout := registrytest.Start(t), registrytest.Start(t), Address{Dir: t.TempDir()}
+	first := src.Publish("app", tag, nil, layer("one"))
+	for _, to := range []Address{tagAt(dst, "app", ""), layout, tagAt(dst, "app", tag)} {
+		if rep := copyOf(t, tagAt(src, "app", tag), to); rep.Failed() {
+			t.Fatalf("to %s: %v", to, rep.Findings)
+		}
+	}
+	src.Publish("app", tag, nil, layer("two"))
+	dst.Publish("app", sigTag(first), nil, layer("signature"))
+	dst.Reset()
+	for _, to := range []Address{tagAt(dst, "app", ""), layout, tagAt(dst, "app", "content-ffffffffffffffff"), tagAt(dst, "app", sigTag(first))} {
+		if rep := copyOf(t, tagAt(src, "app", tag), to); !rep.Failed() || rep.Findings[0].Rule != report.RuleCopy || dst.Writes() > 0 {
+			t.Errorf("to %s: %d writes, and %v", to, dst.Writes(), rep.Findings)
+		}
+	}
+}
+
+func TestUnreadablePinStopsACopy(t *testing.T) {
+	src, dst := registrytest.Start(t), registrytest.Start(t)
+	for _, list := range []string{`["cut`, `{}`, `[1]`, `["HOST/app@sha256:short"]`, `["HOST/app"]`, `["me:hunter2@HOST/app:v1"]`} {
+		mid := src.Publish("mid", "v1", map[string]string{pack.PinnedAnnotation: strings.ReplaceAll(list, "HOST", src.Host)}, layer("mid"))
+		src.Publish("root", "v1", pinning(src.Repository("mid").WithDigest(mid)), layer("root"))
+		rep := copyOf(t, tagAt(src, "root", "v1"), tagAt(dst, "root", ""))
+		if got := fmt.Sprint(rep.Findings); !rep.Failed() || dst.Writes() > 0 ||
+			!strings.Contains(got, pack.PinnedAnnotation) || !strings.Contains(got, "mid") || strings.Contains(got, "hunter2") {
+			t.Errorf("%s: %d writes, and %s", list, dst.Writes(), got)
+		}
+	}
+}

@@ -15,7 +15,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/ci"
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/files/output"
+	"github.com/fluxpack/fluxpack/internal/files/atomicfile"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -173,7 +173,7 @@ func (a *app) writeReportFiles(rep *report.Report) error {
 		var content bytes.Buffer
 		err := writers[file.path](&content)
 		if err == nil {
-			err = output.ReplaceFile(*file.path, content.Bytes())
+			err = atomicfile.Overwrite(*file.path, content.Bytes())
 		}
 		errs = append(errs, file.failure(err))
 	}

@@ -13,6 +13,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/fluxpack/fluxpack/internal/files/atomicfile"
 	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/kube/manifest"
 	"github.com/fluxpack/fluxpack/internal/oci/ociref"
@@ -104,7 +105,7 @@ func Write(file string, entries []Entry) error {
 	if old, err := manifest.ReadText(os.ReadFile(file)); err == nil && bytes.Equal(old, out.Bytes()) {
 		return nil
 	}
-	if err := replace(file, out.Bytes()); err != nil {
+	if err := atomicfile.Write(file, out.Bytes(), 0o644); err != nil {
 		return report.CannotWrite(file, err, "run `fluxpack lock` in a checkout that can be written, and commit the result")
 	}
 	return nil
@@ -112,17 +113,4 @@ func Write(file string, entries []Entry) error {
 
 func compare(a, b Entry) int {
 	return cmp.Or(strings.Compare(a.URL, b.URL), strings.Compare(a.Source, b.Source), strings.Compare(a.Selector, b.Selector))
-}
-
-func replace(file string, data []byte) error {
-	temp, err := os.CreateTemp(filepath.Dir(file), ".fluxpack-lock-")
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.Remove(temp.Name()) }()
-	_, err = temp.Write(data)
-	if err = errors.Join(err, temp.Chmod(0o644), temp.Sync(), temp.Close()); err != nil {
-		return err
-	}
-	return os.Rename(temp.Name(), file)
 }

@@ -16,6 +16,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/fluxpack/fluxpack/internal/files/atomicfile"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
@@ -32,12 +33,9 @@ const (
 	areaRecords = "records"
 )
 
-const (
-	stagingPattern = ".fluxpack-staging-*"
-	// abandonedAfter is how long a staging file goes unwritten before it counts
-	// as the leftover of a killed run.
-	abandonedAfter = 24 * time.Hour
-)
+// abandonedAfter is how long a staging file goes unwritten before it counts
+// as the leftover of a killed run.
+const abandonedAfter = 24 * time.Hour
 
 // Cache is safe for concurrent use.
 type Cache struct {
@@ -90,7 +88,7 @@ func (c *Cache) paths(area, name string) []string {
 
 // stageLasting creates a private file beside the entries of an area, in the
 // cache's own directory or nowhere.
-func (c *Cache) stageLasting(area string) (*os.File, error) {
+func (c *Cache) stageLasting(area string) (*atomicfile.File, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.stageIn(c.dir, area)
@@ -98,7 +96,7 @@ func (c *Cache) stageLasting(area string) (*os.File, error) {
 
 // stage turns to a temporary directory once the cache's own has refused a write.
 // It returns nil when that refuses too.
-func (c *Cache) stage(area string) *os.File {
+func (c *Cache) stage(area string) *atomicfile.File {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if len(c.warnings) == 0 {
@@ -128,7 +126,7 @@ func (c *Cache) giveUp(cause error) {
 		report.Warningf(report.RuleCache, report.Place{}, "cannot write to the cache, so downloads last for this run only: %v", cause).Fix("%s", remedy))
 }
 
-func (c *Cache) stageIn(root, area string) (*os.File, error) {
+func (c *Cache) stageIn(root, area string) (*atomicfile.File, error) {
 	if root == "" {
 		return nil, errors.New("this user has no cache directory")
 	}
@@ -143,7 +141,7 @@ func (c *Cache) stageIn(root, area string) (*os.File, error) {
 		c.swept[dir] = true
 		sweep(dir)
 	}
-	return os.CreateTemp(dir, stagingPattern)
+	return atomicfile.Create(dir)
 }
 
 // mark keeps an area out of artifacts. CI systems cache only inside the checkout.
@@ -159,7 +157,7 @@ func mark(dir string) error {
 func sweep(dir string) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
-		if staged, _ := filepath.Match(stagingPattern, entry.Name()); !staged {
+		if !strings.HasPrefix(entry.Name(), atomicfile.TempPrefix) {
 			continue
 		}
 		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > abandonedAfter {

@@ -2,11 +2,10 @@ package cache
 
 import (
 	"bytes"
-	"cmp"
 	"io"
 	"os"
-	"path/filepath"
 
+	"github.com/fluxpack/fluxpack/internal/files/atomicfile"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -18,7 +17,7 @@ type entry struct {
 	c    *Cache
 	area string
 	// file is nil once the entry is in memory.
-	file   *os.File
+	file   *atomicfile.File
 	size   int64
 	memory bytes.Buffer
 	// diskOnly makes it fail in place of moving.
@@ -65,8 +64,7 @@ func (e *entry) toMemory(cause error) error {
 // abandon removes the staging file, if there still is one.
 func (e *entry) abandon() {
 	if e.file != nil {
-		_ = e.file.Close()
-		_ = os.Remove(e.file.Name())
+		e.file.Discard()
 		e.file = nil
 	}
 }
@@ -74,11 +72,7 @@ func (e *entry) abandon() {
 // commit gives the entry its name.
 func (e *entry) commit(name string) error {
 	if e.file != nil {
-		target := filepath.Join(filepath.Dir(e.file.Name()), name)
-		cause := e.file.Close()
-		if cause == nil {
-			cause = os.Rename(e.file.Name(), target)
-		}
+		cause := e.file.Commit(name)
 		switch {
 		case cause == nil:
 			e.file = nil
@@ -117,8 +111,8 @@ func (c *Cache) offer(area, name string, data []byte) {
 	if err != nil {
 		return
 	}
-	_, err = f.Write(data)
-	if cmp.Or(err, f.Close()) != nil || os.Rename(f.Name(), filepath.Join(filepath.Dir(f.Name()), name)) != nil {
-		_ = os.Remove(f.Name())
+	defer f.Discard()
+	if _, err := f.Write(data); err == nil {
+		_ = f.Commit(name)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/kube/manifest"
 	"github.com/fluxpack/fluxpack/internal/report"
+	"github.com/fluxpack/fluxpack/internal/transport"
 )
 
 // parse returns the root of the file's one document.
@@ -66,18 +67,17 @@ func syntaxError(file, text string, err error) error {
 			continue
 		}
 		return report.Errorf(report.RuleConfig, report.Place{File: file, Line: i + 1, Column: loc[2] + 1}, "this value has a character that YAML reads as syntax").
-			Fix("quote it: %q", withoutCredentials(value))
+			Fix("quote it: %q", elideCredentials(value))
 	}
 	return report.Errorf(report.RuleConfig, at, "this is not valid YAML: %s", yamlErrorRE.ReplaceAllString(err.Error(), "")).
 		Fix("check the indentation and the quotes from here on")
 }
 
-var (
-	userInfoRE = regexp.MustCompile(`://[^/]*@`)
-	queryRE    = regexp.MustCompile(`(://[^?]*\?).*`)
-)
-
-// withoutCredentials hides the user info and the query of a URL in text.
-func withoutCredentials(text string) string {
-	return queryRE.ReplaceAllString(userInfoRE.ReplaceAllString(text, "://…@"), "${1}…")
+// elideCredentials puts an ellipsis in place of the user info and the query, if text is a URL.
+func elideCredentials(text string) string {
+	address := transport.SplitAddress(text)
+	if address.Scheme == "" && !strings.Contains(address.UserInfo, ":") && !strings.Contains(text, "://") {
+		return text
+	}
+	return address.Elided()
 }

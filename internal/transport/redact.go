@@ -9,50 +9,8 @@ import (
 	"unicode"
 )
 
-var (
-	schemeRE = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9+.:-]*://`)
-	// addressRE finds URLs, and Git addresses of the form user@host:path.
-	addressRE = regexp.MustCompile(`[a-zA-Z][a-zA-Z0-9+.-]*://[^\s"<>]+|[\w.+%-]+(:[^\s"@/]*)?@[\w.-]+:[^\s"<>]+`)
-	// pinRE finds the '@' of a digest or revision, which ends no user info.
-	pinRE = regexp.MustCompile(`^@sha(1|256|512):`)
-)
-
-// Redact returns an address without user info, query and fragment. It also
-// takes Git's user@host:path form and text that is no valid URL, of which it
-// drops too much rather than too little.
-func Redact(rawURL string) string {
-	scheme := schemeRE.FindString(rawURL)
-	rest := rawURL[len(scheme):]
-	authority := rest
-	if end := strings.IndexAny(rest, "/?#"); end >= 0 {
-		authority = rest[:end]
-	}
-	at := lastUserMark(rest[:len(authority)])
-
-	// An unescaped '/', '?' or '#' in a password ends the authority early and
-	// leaves the rest of the password in what looks like a path or query.
-	_, err := url.Parse("//" + authority)
-	if last := lastUserMark(rest); last > at && err != nil && (scheme != "" || at < 0) {
-		if strings.ContainsAny(rest[:last], "?#") {
-			return scheme + "[redacted]"
-		}
-		at = last
-	}
-	rest = rest[at+1:]
-	if end := strings.IndexAny(rest, "?#"); end >= 0 {
-		rest = rest[:end]
-	}
-	return scheme + rest
-}
-
-// lastUserMark returns the index of the last '@' that may end user info, or -1.
-func lastUserMark(s string) int {
-	at := strings.LastIndex(s, "@")
-	if at >= 0 && pinRE.MatchString(s[at:]) {
-		return lastUserMark(s[:at])
-	}
-	return at
-}
+// addressRE finds URLs, and Git addresses of the form user@host:path.
+var addressRE = regexp.MustCompile(`[a-zA-Z][a-zA-Z0-9+.-]*://[^\s"<>]+|[\w.+%-]+(:[^\s"@/]*)?@[\w.-]+:[^\s"<>]+`)
 
 // Scrub returns err with every address in its text redacted. errors.Is and
 // errors.As still see the original.

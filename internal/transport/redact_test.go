@@ -18,7 +18,17 @@ func TestRedact(t *testing.T) {
 		"https://user:se@cret@example.com/a":                        "https://example.com/a",
 		"https://user:se cr%et@example.com/a":                       "https://example.com/a",
 		"https://user:se/cret@example.com/a":                        "https://example.com/a",
-		"https://user:se?cret@example.com/a":                        "https://[redacted]",
+		"https://user:se?cret@example.com/a":                        "https://example.com/a",
+		"https://me:x/?secret@example.com/a":                        "https://example.com/a",
+		"https://user:se#cret@example.com/a":                        "https://example.com/a",
+		"https://user:/secret@example.com":                          "https://example.com",
+		"https://user:12/secret@example.com/a":                      "https://example.com/a",
+		"https://user:s@e/cret@example.com/a":                       "https://example.com/a",
+		"https://example.com:port/a?token=se@cret":                  "https://[redacted]",
+		"https://example.com:8443/a@b.org/c":                        "https://example.com:8443/a@b.org/c",
+		"http://minio:9000/logo@2x.png":                             "http://minio:9000/logo@2x.png",
+		"https://secret@example.com/c@v1":                           "https://example.com/c@v1",
+		"git::git@example.com:team/a.git?ref=secret":                "git::example.com:team/a.git",
 		"https://example.com/pkg@v1/a?mail=a@b":                     "https://example.com/pkg@v1/a",
 		"git::https://user:secret@example.com/a":                    "git::https://example.com/a",
 		"oci://example.com:5000/a:v1@sha256:abc":                    "oci://example.com:5000/a:v1@sha256:abc",
@@ -31,6 +41,9 @@ func TestRedact(t *testing.T) {
 	} {
 		if got := Redact(in); got != want {
 			t.Errorf("Redact(%q) = %q, want %q", in, got, want)
+		}
+		if a := SplitAddress(in); a.Scheme+a.UserInfo+a.Location+a.Query+a.Fragment != in {
+			t.Errorf("SplitAddress(%q) = %q, which is not the whole", in, a)
 		}
 	}
 }

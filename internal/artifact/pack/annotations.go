@@ -3,7 +3,6 @@ package pack
 import (
 	"errors"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -12,15 +11,13 @@ import (
 	"github.com/fluxcd/pkg/oci"
 
 	"github.com/fluxpack/fluxpack/internal/report"
+	"github.com/fluxpack/fluxpack/internal/transport"
 )
 
 const (
 	// ReservedPrefix starts the keys of the annotations that only fluxpack writes.
 	ReservedPrefix = "io.fluxpack."
 )
-
-// urlParts captures a URL's scheme, then what lies between its user info and its query.
-var urlParts = regexp.MustCompile(`^([a-zA-Z][a-zA-Z0-9+.-]*://)(?:[^/]*@)?([^?]*)`)
 
 func checkAnnotations(user map[string]string) error {
 	var errs []error
@@ -61,8 +58,13 @@ func annotations(m Metadata, content, contentTag string) map[string]string {
 	maps.Copy(all, m.Annotations)
 
 	// Pipelines pass their clone URL as the source, and it often holds the job's token.
-	if parts := urlParts.FindStringSubmatch(all[oci.SourceAnnotation]); parts != nil {
-		all[oci.SourceAnnotation] = parts[1] + parts[2]
+	// The fragment, and the user of git@host:path, are no secrets and are part of the digest.
+	source := transport.SplitAddress(all[oci.SourceAnnotation])
+	if strings.HasSuffix(source.Scheme, "://") {
+		if source.Query != "" {
+			source.Fragment = ""
+		}
+		all[oci.SourceAnnotation] = source.Scheme + source.Location + source.Fragment
 	}
 	return all
 }

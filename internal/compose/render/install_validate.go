@@ -12,6 +12,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
 	"github.com/fluxpack/fluxpack/internal/report"
+	"github.com/fluxpack/fluxpack/internal/transport"
 )
 
 // The files of a release that are no component.
@@ -52,20 +53,13 @@ func validateInstall(files *tree.Tree, o install.Options, b config.Bootstrap) er
 	require(installNameRE.MatchString(o.ClusterDomain), "clusterDomain", "cluster domain", o.ClusterDomain,
 		"write it as in cluster.local, with no dot at the end")
 	// What stands before an @ may be a password.
-	require(installRegistryRE.MatchString(o.Registry), "registry", "registry", withoutUser(o.Registry),
+	require(installRegistryRE.MatchString(o.Registry), "registry", "registry", transport.SplitAddress(o.Registry).Elided(),
 		"write it as in registry.example.com/flux, with no scheme, user, tag or final slash")
 	for _, key := range o.TolerationKeys {
 		require(tolerationKeyRE.MatchString(key), "tolerationKeys", "toleration key", key,
 			"give the taint's key alone, as in example.com/dedicated")
 	}
 	return errors.Join(append(errs, validateComponents(files, o, b))...)
-}
-
-func withoutUser(address string) string {
-	if i := strings.LastIndex(address, "@"); i >= 0 {
-		return "…" + address[i:]
-	}
-	return address
 }
 
 // staysText reports whether every YAML parser reads s, unquoted, as a string.

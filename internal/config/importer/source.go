@@ -10,6 +10,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/files/pattern"
 	"github.com/fluxpack/fluxpack/internal/oci/ociref"
+	"github.com/fluxpack/fluxpack/internal/transport"
 )
 
 // source is an entry of the config's sources.
@@ -62,22 +63,17 @@ func (s *source) expanded(key, text string) {
 	}
 }
 
-var (
-	// After a colon, what is no port is a password, even if it has a slash.
-	userInfoRE      = regexp.MustCompile(`^([a-zA-Z+]+://)?([^/:@]*:[^/@]*[^/@0-9][^/@]*/.*|[^/]*)@`)
-	notInVariableRE = regexp.MustCompile(`[^A-Z0-9]|^\d`)
-)
+var notInVariableRE = regexp.MustCompile(`[^A-Z0-9]|^\d`)
 
 // address returns a URL without what may be a credential. SSH keeps its user's name.
 func (s *source) address(v value) string {
 	written := v.required()
-	address, _, _ := strings.Cut(written, "?")
-	if m := userInfoRE.FindStringSubmatch(written); m != nil {
-		address, _, _ = strings.Cut(written[len(m[0]):], "?")
-		if user, _, _ := strings.Cut(m[2], ":"); m[1] == "ssh://" || m[1] == "" && user == m[2] {
-			address = user + "@" + address
-		}
-		address = m[1] + address
+	parts := transport.SplitAddress(written)
+	user, _, hasPassword := strings.Cut(strings.TrimSuffix(parts.UserInfo, "@"), ":")
+	isSSH := parts.Scheme == "ssh://" || parts.Scheme == "" && !hasPassword
+	address := parts.Scheme + parts.Location
+	if isSSH && user != "" {
+		address = parts.Scheme + user + "@" + parts.Location
 	}
 	if address != written {
 		s.notes.add(v.at, "name variables that hold the credentials under auth", "the credentials or query in %s are left out", v.path)

@@ -1,0 +1,3 @@
+resources: [deployment.yaml]
+configMapGenerator:
+  - {name: shop-logo, files: [logo.png]}

@@ -1,0 +1,8 @@
+apiVersion: kustomize.toolkit.fluxcd.io/v1
+kind: Kustomization
+metadata: {name: infrastructure, namespace: flux-system}
+spec:
+  interval: 10m
+  prune: true
+  path: ./infrastructure
+  sourceRef: {kind: GitRepository, name: flux-system} # replaced

@@ -1,0 +1,3 @@
+namespace: default
+configMapGenerator:
+  - {name: values, files: [values.yaml]}

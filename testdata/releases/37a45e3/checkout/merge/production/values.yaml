@@ -1,0 +1,3 @@
+replicas: 3
+image: {tag: "1.20"}
+hosts: [c]

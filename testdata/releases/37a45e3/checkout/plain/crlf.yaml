@@ -1,0 +1,7 @@
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: crlf
+  namespace: default
+data:
+  value: one

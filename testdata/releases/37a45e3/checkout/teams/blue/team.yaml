@@ -1,0 +1,7 @@
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: team-blue
+  namespace: default
+data:
+  value: ${team}

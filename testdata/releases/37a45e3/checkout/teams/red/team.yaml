@@ -1,0 +1,7 @@
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: team-red
+  namespace: default
+data:
+  value: ${team}

@@ -12,7 +12,8 @@ import (
 	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
 	"github.com/fluxpack/fluxpack/internal/kube/diagnose"
-	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
+	"github.com/fluxpack/fluxpack/internal/kube/flux"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize/builder"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -55,7 +56,7 @@ func compare(t failer, in input) ([]object, error) {
 	}
 	artifact, err := tree.New(files)
 	must(t, err)
-	var spec kustomize.Spec
+	var spec flux.BuildSpec
 	must(t, yaml.Unmarshal([]byte(in.spec), &spec))
 
 	want, fluxErr := fluxBuild(t, in)
@@ -76,8 +77,8 @@ func compare(t failer, in input) ([]object, error) {
 	return want, fluxErr
 }
 
-func fluxpackBuild(t failer, artifact *tree.Tree, in input, spec kustomize.Spec) ([]object, error) {
-	built, err := kustomize.Build(artifact, in.dir, spec, limit.Limits{})
+func fluxpackBuild(t failer, artifact *tree.Tree, in input, spec flux.BuildSpec) ([]object, error) {
+	built, err := builder.Build(artifact, in.dir, spec, limit.Limits{})
 	if err != nil {
 		return nil, err
 	}

@@ -10,8 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"pgregory.net/rapid"
 	"sigs.k8s.io/kustomize/api/provider"
-
-	"github.com/fluxpack/fluxpack/internal/kube/substitute"
 )
 
 func TestGeneratedSubstitutions(t *testing.T) {
@@ -23,7 +21,7 @@ func TestGeneratedSubstitutions(t *testing.T) {
 			cases++
 			res, err := factory.FromBytes([]byte(in.Manifest))
 			must(t, err)
-			result, err := substitute.Apply(res.Copy(), in.Vars)
+			result, err := flux.Substitute(res.Copy(), in.Vars)
 
 			kustomization := unstructured.Unstructured{Object: object{}}
 			must(t, unstructured.SetNestedStringMap(kustomization.Object, in.Vars, "spec", "postBuild", "substitute"))

@@ -8,8 +8,9 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/files/tree"
 	"github.com/fluxpack/fluxpack/internal/kube/diagnose"
+	"github.com/fluxpack/fluxpack/internal/kube/flux"
 	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
-	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize/builder"
 	"github.com/fluxpack/fluxpack/internal/kube/sops"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
@@ -18,7 +19,7 @@ import (
 type buildKey struct{ dir, spec string }
 
 // text is equal for equal specs.
-func text[S spec | kustomize.Spec](s S) string {
+func text[S spec | flux.BuildSpec](s S) string {
 	data, _ := yaml.Marshal(s) // it was decoded from YAML
 	return string(data)
 }
@@ -34,13 +35,13 @@ func (c *checker) build(u *unit) {
 	if report.HasErrors(u.findings) {
 		return
 	}
-	objects, err := c.builds.Get(buildKey{u.dir, text(u.spec.Spec)}, func() ([]kustomize.Object, error) {
-		return kustomize.Build(c.files, u.dir, u.spec.Spec, c.limits)
+	objects, err := c.builds.Get(buildKey{u.dir, text(u.spec.BuildSpec)}, func() ([]builder.Object, error) {
+		return builder.Build(c.files, u.dir, u.spec.BuildSpec, c.limits)
 	})
 	switch {
-	case errors.Is(err, kustomize.ErrRemote):
+	case errors.Is(err, builder.ErrRemote):
 		u.warn(report.Warningf(report.RuleUnchecked, u.at, "%s was not built, because it has a remote reference", u).Fix("set vendor: true on the artifact"))
-	case errors.Is(err, kustomize.ErrEncrypted):
+	case errors.Is(err, builder.ErrEncrypted):
 		u.warn(report.Warningf(report.RuleUnchecked, u.at, "%s was not built, because a patch says what it does only in ciphertext", u).
 			Fix("encrypt only the secret values of the patch"))
 	case err != nil:
@@ -71,7 +72,7 @@ func (c *checker) explain(u *unit, err error) {
 		}
 		return
 	}
-	e, ok := errors.AsType[*kustomize.Error](err)
+	e, ok := errors.AsType[*builder.Error](err)
 	switch {
 	case !ok:
 		u.fail(report.Errorf(report.RuleBuild, u.at, "%s does not build: %w", u, err))
@@ -102,5 +103,5 @@ func (c *checker) warnUndecrypted(u *unit) {
 }
 
 func hasKustomization(files *tree.Tree, dir string) bool {
-	return len(manifest.KustomizationsIn(files, dir)) > 0
+	return len(kustomize.KustomizationsIn(files, dir)) > 0
 }

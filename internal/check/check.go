@@ -19,7 +19,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
 	"github.com/fluxpack/fluxpack/internal/kube/diagnose"
-	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize/builder"
 	"github.com/fluxpack/fluxpack/internal/kube/sops"
 	"github.com/fluxpack/fluxpack/internal/memo"
 	"github.com/fluxpack/fluxpack/internal/report"
@@ -40,7 +40,7 @@ type Path struct {
 	// Built is false when the build failed, or needs a key or the network.
 	Built bool
 	// Objects are substituted, and share their nodes: never write to one.
-	Objects []kustomize.Object
+	Objects []builder.Object
 }
 
 // checker is the state of one artifact's check.
@@ -49,7 +49,7 @@ type checker struct {
 	// files is what source-controller's filter leaves.
 	files  *tree.Tree
 	static *diagnose.Artifact
-	builds memo.Map[buildKey, []kustomize.Object]
+	builds memo.Map[buildKey, []builder.Object]
 	limits limit.Limits
 }
 

@@ -10,7 +10,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
-	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize/builder"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -42,7 +42,7 @@ func TestRunDoesNotWaitForABuild(t *testing.T) {
 	defer cancel()
 	var err error
 	// No build can finish within Alone.
-	kustomize.Alone(func() { _, err = Run(endsWhenAsked{ctx, cancel}, artifact, composed, nil) })
+	builder.Alone(func() { _, err = Run(endsWhenAsked{ctx, cancel}, artifact, composed, nil) })
 	if !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}

@@ -7,16 +7,16 @@ import (
 	"strings"
 
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize/builder"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // IsFluxKustomization tells Flux's Kustomization from kustomize's.
-func IsFluxKustomization(o kustomize.Object) bool {
+func IsFluxKustomization(o builder.Object) bool {
 	return o.Kind == "Kustomization" && group(o) == "kustomize.toolkit.fluxcd.io"
 }
 
-func group(o kustomize.Object) string { return o.APIVersion[:max(0, strings.Index(o.APIVersion, "/"))] }
+func group(o builder.Object) string { return o.APIVersion[:max(0, strings.Index(o.APIVersion, "/"))] }
 
 // follow returns a unit for each Flux Kustomization among u's objects that reads this artifact.
 func (c *checker) follow(u *unit) []*unit {

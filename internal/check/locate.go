@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
-	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/files/textfile"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize/builder"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -27,7 +27,7 @@ func matching(matches func(line string) bool) finder {
 // locate finds the line that gave a built object some of its text: in its own
 // document, else in one of the other files, which may be patches or generator
 // inputs. Failing that, it is the object's first line.
-func (c *checker) locate(o kustomize.Object, others []string, find finder) report.Place {
+func (c *checker) locate(o builder.Object, others []string, find finder) report.Place {
 	if lines := c.lines(o.File); o.Line > 0 && o.Line <= len(lines) {
 		document := lines[o.Line-1:]
 		if end := slices.IndexFunc(document[1:], func(line string) bool { return strings.HasPrefix(line, "---") }); end >= 0 {
@@ -51,9 +51,9 @@ func (c *checker) locate(o kustomize.Object, others []string, find finder) repor
 
 func (c *checker) lines(name string) []string {
 	f, _ := c.files.File(name)
-	lines, _ := manifest.Lines(f.Data) // a file that is no text has no line to point at
+	lines, _ := textfile.Lines(f.Data) // a file that is no text has no line to point at
 	return lines
 }
 
 // describe names an object within a sentence.
-func describe(o kustomize.Object) string { return o.Kind + " " + o.Name }
+func describe(o builder.Object) string { return o.Kind + " " + o.Name }

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize/builder"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -14,9 +14,9 @@ func (c *checker) namespaces(units []*unit) []report.Finding {
 	custom := customScopes(units)
 	var findings []report.Finding
 	for _, u := range units {
-		var lacking []kustomize.Object
+		var lacking []builder.Object
 		for _, o := range u.objects {
-			builtIn, _ := kustomize.Namespaced(o.APIVersion, o.Kind)
+			builtIn, _ := builder.Namespaced(o.APIVersion, o.Kind)
 			if o.Namespace == "" && (builtIn || custom[[2]string{group(o), o.Kind}] || strings.HasSuffix(group(o), ".toolkit.fluxcd.io")) {
 				lacking = append(lacking, o)
 			}

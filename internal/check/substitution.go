@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
-	"github.com/fluxpack/fluxpack/internal/kube/substitute"
+	"github.com/fluxpack/fluxpack/internal/kube/flux"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize/builder"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -23,7 +23,7 @@ func (c *checker) substitute(u *unit, known configMaps) {
 		return
 	}
 	for _, name := range slices.Sorted(maps.Keys(vars)) {
-		if !substitute.IsName(name) {
+		if !flux.IsVariableName(name) {
 			u.fail(report.Errorf(report.RuleSubstitution, u.at, "%s has the variable %q, a name that Flux refuses", u, name).
 				Fix("use letters, digits and '_', and start with no digit"))
 		}
@@ -32,7 +32,7 @@ func (c *checker) substitute(u *unit, known configMaps) {
 	var firstUse report.Place
 	u.objects = slices.Clone(u.objects) // the build's are shared
 	for i, o := range u.objects {
-		result, err := substitute.Apply(o.Node, vars)
+		result, err := flux.Substitute(o.Node, vars)
 		if err != nil {
 			c.failSubstitution(u, o, err)
 			continue
@@ -67,18 +67,18 @@ func using(variable string) finder {
 	return matching(regexp.MustCompile(`(^|[^$])\$\{#?` + regexp.QuoteMeta(variable) + `\b`).MatchString)
 }
 
-const escapeRemedy = "if it is meant for the application, write $${ in place of ${, or annotate the object with " + substitute.OptOut + ": disabled"
+const escapeRemedy = "if it is meant for the application, write $${ in place of ${, or annotate the object with " + flux.SubstituteOptOut + ": disabled"
 
-func (c *checker) failSubstitution(u *unit, o kustomize.Object, err error) {
-	if errors.Is(err, substitute.ErrSyntax) {
-		u.fail(report.Errorf(report.RuleSubstitution, c.locate(o, u.static.Read, substitute.BadLine), "%s %w", describe(o), err).Fix(escapeRemedy))
+func (c *checker) failSubstitution(u *unit, o builder.Object, err error) {
+	if errors.Is(err, flux.ErrSyntax) {
+		u.fail(report.Errorf(report.RuleSubstitution, c.locate(o, u.static.Read, flux.BadLine), "%s %w", describe(o), err).Fix(escapeRemedy))
 		return
 	}
 	u.fail(report.Errorf(report.RuleSubstitution, c.locate(o, u.static.Read, containing("${")), "%s %w", describe(o), err).
 		Fix("look for a value with ': ' or a leading symbol, and put quotes inside that value"))
 }
 
-func (c *checker) failUndefined(u *unit, o kustomize.Object, name string, vars map[string]string) {
+func (c *checker) failUndefined(u *unit, o builder.Object, name string, vars map[string]string) {
 	f := report.Errorf(report.RuleSubstitution, c.locate(o, u.static.Read, using(name)), "%s uses ${%s}, which %s does not define", describe(o), name, u).
 		Fix("define it under postBuild.substitute, or give a default: ${%s:=value}; %s", name, escapeRemedy).Finding
 	if near := report.Nearest(name, slices.Sorted(maps.Keys(vars))); near != "" {
@@ -90,7 +90,7 @@ func (c *checker) failUndefined(u *unit, o kustomize.Object, name string, vars m
 	u.findings = append(u.findings, f)
 }
 
-func (c *checker) failRetyped(u *unit, o kustomize.Object, r substitute.Retyped) {
+func (c *checker) failRetyped(u *unit, o builder.Object, r flux.Retyped) {
 	name := r.Variables[0]
 	u.fail(report.Errorf(report.RuleSubstitution, c.locate(o, u.static.Read, using(name)), "${%s} turns %s of %s into %s, where the API server needs a string",
 		name, r.Field, describe(o), r.Into).

@@ -8,7 +8,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/files/tree"
 	"github.com/fluxpack/fluxpack/internal/kube/diagnose"
-	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -38,7 +38,7 @@ func (c *checker) unapplied(units []*unit) []report.Finding {
 				findings = append(findings, report.Errorf(report.RuleBuild, c.artifact.Bootstrap().Of("bootstrap"), "no path applies %s, so Flux would prune itself", f.Path).
 					Fix("list %s in the kustomization above it", path.Base(path.Dir(f.Path))).Finding)
 			}
-		case skipped[f.Path], !manifest.IsScanned(f.Path) && c.static.IsManifest(f.Path) && !hasKustomization(c.files, path.Dir(f.Path)):
+		case skipped[f.Path], !kustomize.IsScanned(f.Path) && c.static.IsManifest(f.Path) && !hasKustomization(c.files, path.Dir(f.Path)):
 			findings = append(findings, report.Warningf(report.RuleSkippedFile, c.static.Place(f.Path, 1),
 				"Flux will not apply this file: with no kustomization, it reads only names that end in .yaml or .yml").
 				Fix("rename it, or list it in a kustomization.yaml"))

@@ -8,7 +8,8 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/compose"
 	"github.com/fluxpack/fluxpack/internal/kube/diagnose"
-	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
+	"github.com/fluxpack/fluxpack/internal/kube/flux"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize/builder"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -43,7 +44,7 @@ func (r request) String() string {
 
 // spec is the part of a Flux Kustomization's spec that decides what it applies.
 type spec struct {
-	kustomize.Spec `yaml:",inline"`
+	flux.BuildSpec `yaml:",inline"`
 
 	Path      string `yaml:"path"`
 	SourceRef struct {
@@ -66,7 +67,7 @@ type unit struct {
 
 	static   diagnose.Result
 	built    bool
-	objects  []kustomize.Object
+	objects  []builder.Object
 	findings []report.Finding
 }
 

@@ -15,7 +15,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/config/importer"
 	"github.com/fluxpack/fluxpack/internal/files/limit"
-	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
 )
 
 func (a *app) importCommand() *cobra.Command {
@@ -77,7 +77,7 @@ func (a *app) readObjectFiles(arg string) ([]importer.File, error) {
 			return err
 		case entry.IsDir() && entry.Name() == ".git":
 			return fs.SkipDir
-		case entry.IsDir() || !manifest.IsYAML(name):
+		case entry.IsDir() || !kustomize.IsYAML(name):
 			return nil
 		}
 		name = filepath.Join(arg, name)

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/files/textfile"
 	"github.com/fluxpack/fluxpack/internal/pipeline"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
@@ -104,7 +104,7 @@ func readReport(file string) (*report.Report, error) {
 		return nil, usagef("cannot read the report: %w", err)
 	}
 	// PowerShell's redirection saves it as UTF-16.
-	lines, err := manifest.Lines(data)
+	lines, err := textfile.Lines(data)
 	saved := report.New()
 	if err != nil || json.Unmarshal([]byte(strings.Join(lines, "\n")), saved) != nil || slices.Contains(saved.Artifacts, nil) {
 		return nil, usagef("%s is not a JSON report", file).Fix("save only stdout: fluxpack push -o json > %s", file)

@@ -15,7 +15,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/compose/render"
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
-	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
 	"github.com/fluxpack/fluxpack/internal/pipeline"
 )
 
@@ -129,7 +129,7 @@ func (a *app) bootstrapArtifact(ctx context.Context, names []string, stage, outD
 		if path.Dir(f.Path) != dir {
 			continue
 		}
-		if own = append(own, f); manifest.IsKustomization(f.Path) {
+		if own = append(own, f); kustomize.IsKustomization(f.Path) {
 			r.KustomizePath, r.KustomizeContent = f.Path, string(f.Data)
 		}
 	}

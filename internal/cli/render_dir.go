@@ -10,14 +10,14 @@ import (
 	"github.com/fluxpack/fluxpack/internal/compose/render"
 	"github.com/fluxpack/fluxpack/internal/files/output"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
-	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // writeBootstrap writes b's files below root, and leaves every other file alone.
 func writeBootstrap(root string, b render.Bootstrap) ([]report.Finding, error) {
 	var old []tree.File
-	for _, name := range append(manifest.KustomizationNames(), render.SyncFile) {
+	for _, name := range append(kustomize.KustomizationNames(), render.SyncFile) {
 		name = path.Join(b.Dir, name)
 		onDisk := filepath.Join(root, filepath.FromSlash(name))
 		if data, err := os.ReadFile(onDisk); err == nil {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/compose/render"
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/files/textfile"
 	"github.com/fluxpack/fluxpack/internal/kube/sops"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
@@ -114,7 +114,7 @@ func (f *secretFlags) read(name string) (render.Secret, error) {
 		if name == "" {
 			return nil
 		}
-		data, err := manifest.ReadText(os.ReadFile(name))
+		data, err := textfile.Read(os.ReadFile(name))
 		if err != nil {
 			errs = append(errs, usagef("cannot read %s: %w", flag, cmp.Or(errors.Unwrap(err), err)).Fix("give the path of a file"))
 		}

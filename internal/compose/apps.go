@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/fluxpack/fluxpack/internal/files/tree"
-	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -63,11 +63,11 @@ func (a *apps) dirs(t *tree.Tree, known kustomizations) ([]string, []report.Find
 		dir := path.Dir(name)
 		switch {
 		case !ok:
-		case manifest.IsKustomization(name):
+		case kustomize.IsKustomization(name):
 			if !known.dirs[dir].Component && len(known.referred[dir]) == 0 {
 				kustomized = append(kustomized, dir)
 			}
-		case manifest.IsScanned(name) && !known.holds(name):
+		case kustomize.IsScanned(name) && !known.holds(name):
 			loose = append(loose, f)
 		}
 	}

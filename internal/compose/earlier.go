@@ -7,7 +7,8 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
-	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 )
 
 // EarlierApps finds the apps in files, a version of a that names no paths and
@@ -33,7 +34,7 @@ func EarlierApps(a config.Artifact, files *tree.Tree, next *Result) (split *tree
 	known := readKustomizations(files.Files(), next.Limits)
 	all := slices.Collect(files.Files())
 	for _, f := range all {
-		if manifest.IsScanned(f.Path) {
+		if kustomize.IsScanned(f.Path) {
 			for dir := range parents(f.Path) {
 				e.manifests[dir]++
 			}
@@ -44,9 +45,9 @@ func EarlierApps(a config.Artifact, files *tree.Tree, next *Result) (split *tree
 	for i, f := range all {
 		switch {
 		case isHidden(f.Path):
-		case manifest.IsKustomization(f.Path):
+		case kustomize.IsKustomization(f.Path):
 			found.left = append(found.left, f.Path)
-		case manifest.IsScanned(f.Path) && !known.holds(f.Path) && !manifest.IsBlank(f.Data):
+		case kustomize.IsScanned(f.Path) && !known.holds(f.Path) && !yamldoc.IsBlank(f.Data):
 			if at, isApp := e.place(f.Path); isApp {
 				all[i].Path, found.made = at, append(found.made, path.Dir(at))
 				if at != f.Path {
@@ -76,7 +77,7 @@ func EarlierApps(a config.Artifact, files *tree.Tree, next *Result) (split *tree
 // listed takes nothing from a cluster, and one with only a README takes all.
 func HasManifests(files *tree.Tree, dir string) bool {
 	for f := range files.Below(dir) {
-		if manifest.IsScanned(f.Path) || manifest.IsKustomization(f.Path) {
+		if kustomize.IsScanned(f.Path) || kustomize.IsKustomization(f.Path) {
 			return true
 		}
 	}

@@ -9,8 +9,9 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/files/textfile"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
-	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -20,7 +21,7 @@ import (
 func (l *layout) convertUTF16() ([]report.Finding, error) {
 	wide := &part{}
 	for _, f := range l.files {
-		if manifest.IsUTF16(f.Data) {
+		if textfile.IsUTF16(f.Data) {
 			wide.files = append(wide.files, f)
 		}
 	}
@@ -36,7 +37,7 @@ func (l *layout) convertUTF16() ([]report.Finding, error) {
 
 // convertUTF16 is for a remote base, which holds all that it refers to.
 func (p *part) convertUTF16(limits limit.Limits) error {
-	if !slices.ContainsFunc(p.files, func(f tree.File) bool { return manifest.IsUTF16(f.Data) }) {
+	if !slices.ContainsFunc(p.files, func(f tree.File) bool { return textfile.IsUTF16(f.Data) }) {
 		return nil
 	}
 	return p.convertManifests(slices.Values(p.files), limits)
@@ -60,27 +61,27 @@ func (p *part) convertManifests(all iter.Seq[tree.File], limits limit.Limits) er
 
 // isManifest reports whether a file with these uses is read as YAML. One that
 // generators only take whole is an application's data, whatever its name.
-func isManifest(name string, uses ...manifest.RefKind) bool {
+func isManifest(name string, uses ...kustomize.RefKind) bool {
 	data := 0
 	for _, kind := range uses {
 		switch kind {
-		case manifest.RefResource, manifest.RefPlugin, manifest.RefPatch, manifest.RefConfig:
+		case kustomize.RefResource, kustomize.RefPlugin, kustomize.RefPatch, kustomize.RefConfig:
 			return true
-		case manifest.RefData:
+		case kustomize.RefData:
 			data++
 		default:
 		}
 	}
-	return manifest.IsManifest(name) && (data == 0 || data < len(uses))
+	return kustomize.IsManifest(name) && (data == 0 || data < len(uses))
 }
 
 // convert turns the file at i into UTF-8, if it is UTF-16.
 func (p *part) convert(i int) error {
 	f := &p.files[i]
-	if !manifest.IsUTF16(f.Data) {
+	if !textfile.IsUTF16(f.Data) {
 		return nil
 	}
-	data, err := manifest.ToUTF8(f.Data)
+	data, err := textfile.ToUTF8(f.Data)
 	if err != nil {
 		return report.Locate(encodingError(f.Origin, err), placeOf(f.Origin))
 	}
@@ -92,11 +93,11 @@ func (p *part) convert(i int) error {
 
 // sameContent reports whether two files at one path are equal, or are manifests that will be once converted.
 func sameContent(a, b tree.File) bool {
-	if equal := bytes.Equal(a.Data, b.Data); equal || !manifest.IsManifest(a.Path) {
+	if equal := bytes.Equal(a.Data, b.Data); equal || !kustomize.IsManifest(a.Path) {
 		return equal
 	}
-	textA, errA := manifest.ToUTF8(a.Data)
-	textB, errB := manifest.ToUTF8(b.Data)
+	textA, errA := textfile.ToUTF8(a.Data)
+	textB, errB := textfile.ToUTF8(b.Data)
 	return errA == nil && errB == nil && bytes.Equal(textA, textB)
 }
 

@@ -7,7 +7,9 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
 	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -16,14 +18,14 @@ type kustomizations struct {
 	// dirs has every directory that holds one, even one that cannot be read.
 	dirs map[string]manifest.Kustomization
 	// referred has the local targets of all references, and how each is used.
-	referred   map[string][]manifest.RefKind
+	referred   map[string][]kustomize.RefKind
 	unreadable []error
 }
 
 func readKustomizations(files iter.Seq[tree.File], limits limit.Limits) kustomizations {
-	known := kustomizations{dirs: map[string]manifest.Kustomization{}, referred: map[string][]manifest.RefKind{}}
+	known := kustomizations{dirs: map[string]manifest.Kustomization{}, referred: map[string][]kustomize.RefKind{}}
 	for f := range files {
-		if !manifest.IsKustomization(f.Path) {
+		if !kustomize.IsKustomization(f.Path) {
 			continue
 		}
 		dir := path.Dir(f.Path)
@@ -31,7 +33,7 @@ func readKustomizations(files iter.Seq[tree.File], limits limit.Limits) kustomiz
 		if err != nil {
 			known.unreadable = append(known.unreadable,
 				report.Errorf(report.RuleSplit, report.Place{}, "cannot tell which files %s refers to: %w", f.Origin, err).
-					Fix("%s", manifest.RemedyFor(err, "mend the kustomization")))
+					Fix("%s", yamldoc.RemedyFor(err, "mend the kustomization")))
 		}
 		known.dirs[dir] = k
 		known.refer(dir, k.References)
@@ -45,7 +47,7 @@ func (k kustomizations) followPlugins(files iter.Seq[tree.File], limits limit.Li
 	runBy := map[string][]string{} // the directories where a config's paths start
 	for dir, kustomization := range k.dirs {
 		for _, ref := range kustomization.References {
-			if target, ok := ref.Target(dir); ok && ref.Kind == manifest.RefPlugin {
+			if target, ok := manifest.Target(ref, dir); ok && ref.Kind == kustomize.RefPlugin {
 				runBy[target] = append(runBy[target], dir)
 			}
 		}
@@ -58,9 +60,9 @@ func (k kustomizations) followPlugins(files iter.Seq[tree.File], limits limit.Li
 	}
 }
 
-func (k kustomizations) refer(dir string, refs []manifest.Reference) {
+func (k kustomizations) refer(dir string, refs []kustomize.Reference) {
 	for _, ref := range refs {
-		if target, ok := ref.Target(dir); ok {
+		if target, ok := manifest.Target(ref, dir); ok {
 			k.referred[target] = append(k.referred[target], ref.Kind)
 		}
 	}
@@ -98,7 +100,7 @@ func (k kustomizations) applies(outer, inner string) bool {
 			return true
 		}
 		for _, ref := range k.dirs[queue[0]].References {
-			if target, ok := ref.Target(queue[0]); ok && ref.Kind == manifest.RefResource && !seen[target] {
+			if target, ok := manifest.Target(ref, queue[0]); ok && ref.Kind == kustomize.RefResource && !seen[target] {
 				seen[target] = true
 				queue = append(queue, target)
 			}

@@ -9,7 +9,8 @@ import (
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
-	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -116,19 +117,19 @@ func kindConflict(at string, file, inDir tree.File) error {
 func merge(base, over tree.File, limits limit.Limits) (tree.File, error) {
 	fail := func(cause error) (tree.File, error) {
 		return tree.File{}, report.Errorf(report.RuleConflict, report.Place{}, "cannot merge %s into %s at %s: %w", over.Origin, base.Origin, over.Path, cause).
-			Fix("%s", manifest.RemedyFor(cause, "merge takes plain, single-document YAML maps: set onConflict to overwrite or keep, or give one file another path"))
+			Fix("%s", yamldoc.RemedyFor(cause, "merge takes plain, single-document YAML maps: set onConflict to overwrite or keep, or give one file another path"))
 	}
-	if !manifest.IsYAML(over.Path) {
+	if !kustomize.IsYAML(over.Path) {
 		return fail(errors.New("it is not a .yaml or .yml file"))
 	}
-	var values [2]*manifest.Values
+	var values [2]*yamldoc.Values
 	var err error
 	for i, f := range []tree.File{base, over} {
-		if values[i], err = manifest.ParseValues(f.Data, limits); err != nil {
+		if values[i], err = yamldoc.NewParser(limits).ParseValues(f.Data); err != nil {
 			return fail(fmt.Errorf("%s: %w", f.Origin, err))
 		}
 	}
-	if over.Data, err = manifest.Merge(values[0], values[1]); err != nil {
+	if over.Data, err = yamldoc.Merge(values[0], values[1]); err != nil {
 		return fail(err)
 	}
 	return over, nil

@@ -8,7 +8,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/files/ignore"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
-	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -65,7 +65,7 @@ func (m *mount) lookup(target string) (*node, error) {
 // takeKustomizations takes the kustomization file of dir. If there are several
 // it takes them all, so that the build fails as it does in the source.
 func (m *mount) takeKustomizations(dir *node) ([]tree.File, error) {
-	nodes, err := m.src.children(dir, manifest.IsKustomization)
+	nodes, err := m.src.children(dir, kustomize.IsKustomization)
 	if err != nil {
 		return nil, err
 	}

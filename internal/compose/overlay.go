@@ -8,7 +8,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/files/pattern"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
-	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -81,7 +81,7 @@ func (o *overlay) followComponents(t *tracer, spec config.Spec) {
 			}
 		}
 		t.follow(link{
-			Reference: manifest.Reference{Kind: manifest.RefComponent, Field: "components", Path: name},
+			Reference: kustomize.Reference{Kind: kustomize.RefComponent, Field: "components", Path: name},
 			from:      visit{dir: o.dir}, at: spec.Of("components"),
 		})
 	}

@@ -12,7 +12,8 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
-	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -21,7 +22,7 @@ import (
 type Remotes interface {
 	// Repository returns the repository of base at its ref, as a Source with the
 	// given name. The kustomization that asks for it is in from.
-	Repository(base manifest.RemoteBase, name string, from tree.Origin) (*Source, Pin, error)
+	Repository(base kustomize.RemoteBase, name string, from tree.Origin) (*Source, Pin, error)
 	// File returns the bytes at an HTTP(S) URL.
 	File(address string) ([]byte, Pin, error)
 }
@@ -57,14 +58,14 @@ func fetch(remotes Remotes, l link, limits limit.Limits) (*fetched, error) {
 		}
 		fileErr = err
 	}
-	base, err := manifest.ParseRemoteBase(l.Path)
+	base, err := kustomize.ParseRemoteBase(l.Path)
 	if err != nil {
 		return nil, cmp.Or(fileErr, error(report.Errorf(report.RuleVendor, report.Place{}, "the address is not that of a remote base: %w", err).
 			Fix("write it as https://HOST/OWNER/REPO//DIR?ref=VERSION")))
 	}
 	name := baseName(base)
 	src, pin, err := remotes.Repository(base, name, l.holder.Origin)
-	if address, _, _ := strings.Cut(l.Path, "?"); err != nil && !report.IsLimit(err) && fileErr != nil && manifest.IsManifest(address) {
+	if address, _, _ := strings.Cut(l.Path, "?"); err != nil && !report.IsLimit(err) && fileErr != nil && kustomize.IsManifest(address) {
 		return nil, fileErr // a file was meant
 	} else if err != nil {
 		return nil, err
@@ -107,7 +108,7 @@ func fetchFile(remotes Remotes, l link, limits limit.Limits) (*fetched, error) {
 		return nil, err
 	}
 	if l.Kind.MayBeKustomization() {
-		if holds, err := manifest.HoldsObjects(data, limits); err != nil {
+		if holds, err := kustomize.IsResourceFile(yamldoc.NewParser(limits), data); err != nil {
 			return nil, fmt.Errorf("%s: %w", pin.URL, err)
 		} else if !holds {
 			return nil, report.Errorf(report.RuleVendor, report.Place{}, "%s is not a file of Kubernetes objects", pin.URL).
@@ -132,7 +133,7 @@ func fetchFile(remotes Remotes, l link, limits limit.Limits) (*fetched, error) {
 }
 
 // baseName gives a repository and ref a path such as example.com/team/app@v1.2.
-func baseName(base manifest.RemoteBase) string {
+func baseName(base kustomize.RemoteBase) string {
 	host, repo := hostName(base.Host), strings.TrimSuffix(path.Clean("/"+base.Repo), ".git")
 	if host == "" { // the directories of this host must not reach an artifact
 		host, repo = "local", path.Base(repo)

@@ -4,22 +4,22 @@ import (
 	"testing"
 
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/kube/manifest"
-	"github.com/fluxpack/fluxpack/internal/kube/manifest/manifesttest"
+	"github.com/fluxpack/fluxpack/internal/files/textfile"
+	"github.com/fluxpack/fluxpack/internal/files/textfile/texttest"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	const object, kustomization = "# café\na: 1\n---\nb: 2\n", "resources:\n- ../a.yaml\n"
-	for form := range manifesttest.Saved("") {
-		saved := func(text string) string { return manifesttest.Saved(text)[form] }
+	for form := range texttest.Saved("") {
+		saved := func(text string) string { return texttest.Saved(text)[form] }
 		// Manifests keep their bytes, but for UTF-16.
 		shipped := func(text string) string {
-			data, _ := manifest.ToUTF8([]byte(saved(text)))
+			data, _ := textfile.ToUTF8([]byte(saved(text)))
 			return string(data)
 		}
 		var one, two list
-		if manifest.IsUTF16([]byte(saved(object))) {
+		if textfile.IsUTF16([]byte(saved(object))) {
 			one, two = list{"UTF-16"}, list{"UTF-16", "UTF-16"}
 		}
 		run(t, []spec{

@@ -11,8 +11,9 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/files/ignore"
 	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/files/textfile"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
-	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
 	"github.com/fluxpack/fluxpack/internal/memo"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
@@ -48,7 +49,7 @@ type Source struct {
 	contents  memo.Map[string, []byte]
 	scopes    memo.Map[string, scope]
 	unpacked  memo.Map[string, *Source]
-	parsed    memo.Map[string, []manifest.Reference]
+	parsed    memo.Map[string, []kustomize.Reference]
 	repointed memo.Map[string, []byte]
 }
 
@@ -147,7 +148,7 @@ func (s *Source) readLines(name string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	lines, err := manifest.Lines(data)
+	lines, err := textfile.Lines(data)
 	if err != nil {
 		return nil, encodingError(s.origin(name), err)
 	}

@@ -11,7 +11,8 @@ import (
 	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/files/pattern"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
-	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -35,7 +36,7 @@ func (p *part) split(inc config.Include, stay map[string]bool, limits limit.Limi
 		name := tree.Rel(inc.ToPath, f.Path)
 		target, ok := rename(name)
 		matched = matched || ok
-		if blank := ok && manifest.IsBlank(f.Data); !ok || blank || stay[f.Path] || known.holds(f.Path) {
+		if blank := ok && yamldoc.IsBlank(f.Data); !ok || blank || stay[f.Path] || known.holds(f.Path) {
 			if !isHidden(name) && !blank {
 				p.apps.left = append(p.apps.left, f.Path)
 			}
@@ -75,7 +76,7 @@ type renamer func(name string) (string, bool)
 func newRenamer(split config.Split) (renamer, error) {
 	if split.From == "" {
 		return func(name string) (string, bool) {
-			return stem(name) + "/" + path.Base(name), manifest.IsScanned(name) && !isHidden(name)
+			return stem(name) + "/" + path.Base(name), kustomize.IsScanned(name) && !isHidden(name)
 		}, nil
 	}
 	from, err := pattern.Parse(split.From)
@@ -115,7 +116,7 @@ func checkSplitTarget(target string) error {
 	}
 	for segment := range strings.SplitSeq(target, "/") {
 		switch {
-		case manifest.IsKustomization(segment):
+		case kustomize.IsKustomization(segment):
 			return fmt.Errorf("kustomize takes %q for a kustomization", segment)
 		case strings.HasSuffix(segment, ".") || strings.TrimSpace(segment) != segment:
 			return fmt.Errorf("the name %q ends in a dot, or starts or ends with a space", segment)
@@ -159,7 +160,7 @@ func splitClashes(files []tree.File, targets []string) []error {
 		if at, ok := nearestIn(byTarget, dir); ok {
 			clash("split needs the directory %s for %s, but that is the file %s", at, f.Origin, files[byTarget[at]].Origin)
 		}
-		if !manifest.IsScanned(f.Path) {
+		if !kustomize.IsScanned(f.Path) {
 			continue
 		}
 		if j, ok := byStem[stem(f.Path)]; ok && files[j].Path != f.Path && targets[j] != targets[i] && path.Dir(targets[j]) == dir {

@@ -7,7 +7,9 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
 	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -37,7 +39,7 @@ type visit struct {
 
 // link is one reference, and the file that makes it.
 type link struct {
-	manifest.Reference
+	kustomize.Reference
 	// holder is zero for a reference in the config.
 	holder tree.File
 	// index counts among the references of holder.
@@ -62,7 +64,7 @@ func (t *tracer) err() error { return joinErrors(t.errs) }
 // reports whether it has one.
 func (t *tracer) enterLaid(v visit) bool {
 	found, again := false, t.visited[v]
-	for _, name := range manifest.KustomizationNames() {
+	for _, name := range kustomize.KustomizationNames() {
 		if f, ok := t.laid.files[path.Join(v.dir, name)]; ok {
 			found, t.visited[v] = true, true
 			if !again {
@@ -106,7 +108,7 @@ func (t *tracer) followAll(l link) {
 	// What an earlier include brought is judged once the artifact is complete.
 	if err != nil && (!l.settled || t.mount == nil || report.IsLimit(err)) {
 		t.errs = append(t.errs, report.Errorf(report.RuleReference, placeOf(l.holder.Origin), "cannot tell which files this one refers to: %w", err).
-			Fix("%s", manifest.RemedyFor(err, "mend the file")))
+			Fix("%s", yamldoc.RemedyFor(err, "mend the file")))
 	}
 	for i, ref := range refs {
 		l.Reference, l.index, l.at = ref, i, placeOf(l.holder.Origin)
@@ -118,7 +120,7 @@ func (t *tracer) followAll(l link) {
 func (t *tracer) follow(l link) {
 	var err error
 	switch {
-	case l.Kind == manifest.RefHelmDir: // Flux runs no Helm, and so reads none
+	case l.Kind == kustomize.RefHelmDir: // Flux runs no Helm, and so reads none
 	case l.Remote && !t.isLocalFile(l):
 		t.remotes = append(t.remotes, l)
 	default:
@@ -133,7 +135,7 @@ func (t *tracer) follow(l link) {
 // app@v2/web.yaml, names a file. kustomize tries that first.
 func (t *tracer) isLocalFile(l link) bool {
 	target := path.Join(l.from.dir, l.Path)
-	if l.IsDownload() || l.Kind == manifest.RefComponent {
+	if l.IsDownload() || l.Kind == kustomize.RefComponent {
 		return false
 	}
 	if _, ok := t.laid.files[target]; ok || l.settled {
@@ -150,9 +152,9 @@ func (t *tracer) followLocal(l link) error {
 	}
 	next := visit{dir: target}
 	switch l.Kind {
-	case manifest.RefPlugin:
+	case kustomize.RefPlugin:
 		next.configures = l.from.dir
-	case manifest.RefResource, manifest.RefComponent:
+	case kustomize.RefResource, kustomize.RefComponent:
 		next.configures = l.from.configures
 	default:
 	}
@@ -175,7 +177,7 @@ func (t *tracer) followLocal(l link) error {
 			return err
 		}
 	}
-	if l.Kind == manifest.RefComponent && !l.settled {
+	if l.Kind == kustomize.RefComponent && !l.settled {
 		return report.Errorf(report.RuleReference, report.Place{}, "it is a file, where kustomize needs a directory").Fix("name the directory of the component")
 	}
 	if next.configures != "" && !t.visited[next] {
@@ -188,8 +190,8 @@ func (t *tracer) followLocal(l link) error {
 }
 
 // referenceParser reads a plugin config, or else a kustomization.
-func referenceParser(isPlugin bool, limits limit.Limits) func([]byte) ([]manifest.Reference, error) {
-	return func(data []byte) ([]manifest.Reference, error) {
+func referenceParser(isPlugin bool, limits limit.Limits) func([]byte) ([]kustomize.Reference, error) {
+	return func(data []byte) ([]kustomize.Reference, error) {
 		if isPlugin {
 			return manifest.PluginReferences(data, limits)
 		}
@@ -200,8 +202,8 @@ func referenceParser(isPlugin bool, limits limit.Limits) func([]byte) ([]manifes
 
 // references parses each text once. It goes by content, since a file may have
 // been converted, merged or repointed since it was read. A nil s keeps nothing.
-func (s *Source) references(data []byte, isPlugin bool, limits limit.Limits) ([]manifest.Reference, error) {
-	parse := func() ([]manifest.Reference, error) { return referenceParser(isPlugin, limits)(data) }
+func (s *Source) references(data []byte, isPlugin bool, limits limit.Limits) ([]kustomize.Reference, error) {
+	parse := func() ([]kustomize.Reference, error) { return referenceParser(isPlugin, limits)(data) }
 	if s == nil {
 		return parse()
 	}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/files/limit"
-	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -77,7 +77,7 @@ func vendorRoots(a config.Artifact, overlays []overlay, laid *layout) []string {
 	}
 	if a.Vendor {
 		for name := range laid.files {
-			if manifest.IsKustomization(name) {
+			if kustomize.IsKustomization(name) {
 				roots = append(roots, path.Dir(name))
 			}
 		}
@@ -151,7 +151,7 @@ func (v *vendorer) replace(l link, f *fetched) error {
 // repoint makes each edit once, for all the artifacts that share a file. A nil s keeps nothing.
 func (s *Source) repoint(data []byte, l link, to string, limits limit.Limits) ([]byte, error) {
 	edit := func() ([]byte, error) {
-		return manifest.Repoint(data, referenceParser(l.inPlugin, limits), l.index, to)
+		return kustomize.Repoint(data, referenceParser(l.inPlugin, limits), l.index, to)
 	}
 	if s == nil {
 		return edit()

@@ -12,7 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/fluxpack/fluxpack/internal/files/pattern"
-	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -83,7 +83,7 @@ func (d *decoder) failf(at report.Place, format string, args ...any) problem {
 func (d *decoder) err() error { return errors.Join(d.errs...) }
 
 func (d *decoder) value(n *yaml.Node, v reflect.Value, f field) {
-	n = manifest.Unalias(n)
+	n = yamldoc.Unalias(n)
 	if !strings.HasPrefix(n.Tag, "!!") {
 		d.failf(d.place(n), "YAML reads %s as a tag, not as text", n.Tag).Fix("quote it: %q", n.Tag)
 		return

@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/files/textfile/texttest"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
-	"github.com/fluxpack/fluxpack/internal/kube/manifest/manifesttest"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -35,7 +35,7 @@ artifacts:
 // whose destinations stay inside the artifact.
 func FuzzLoad(f *testing.F) {
 	for _, seed := range []string{
-		everyKind, manifesttest.Saved(artifact + included)["PowerShell UTF-16"], "", "&a [*a]", "a: {<<: *b}", artifact + "\tx: {y}",
+		everyKind, texttest.Saved(artifact + included)["PowerShell UTF-16"], "", "&a [*a]", "a: {<<: *b}", artifact + "\tx: {y}",
 		artifact + "    include: [{toPath: ../a, as: ../b}]\n",
 	} {
 		f.Add(seed)

@@ -7,7 +7,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -20,12 +20,12 @@ func (d *decoder) entries(n *yaml.Node) []entry {
 		return slices.IndexFunc(own, func(e entry) bool { return e.key.Value == key })
 	}
 	for pair := range slices.Chunk(n.Content, 2) {
-		key, value := manifest.Unalias(pair[0]), pair[1]
+		key, value := yamldoc.Unalias(pair[0]), pair[1]
 		switch {
 		case key.Kind != yaml.ScalarNode:
 			d.mismatch(key, field{key: "a key"}, "text")
 		case key.Tag == "!!merge":
-			merged = append(merged, d.merged(manifest.Unalias(value))...)
+			merged = append(merged, d.merged(yamldoc.Unalias(value))...)
 		case find(key.Value) >= 0:
 			d.failf(d.place(key), "%s is given twice", key.Value).Fix("remove this one or the one on line %d", own[find(key.Value)].key.Line)
 		default:
@@ -47,7 +47,7 @@ func (d *decoder) merged(n *yaml.Node) []entry {
 		all = d.entries(n)
 	case yaml.SequenceNode:
 		for _, item := range n.Content {
-			all = append(all, d.merged(manifest.Unalias(item))...)
+			all = append(all, d.merged(yamldoc.Unalias(item))...)
 		}
 	default:
 		d.mismatch(n, field{key: "<<"}, "a mapping")

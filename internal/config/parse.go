@@ -9,6 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/files/textfile"
 	"github.com/fluxpack/fluxpack/internal/kube/manifest"
 	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/transport"
@@ -16,7 +17,7 @@ import (
 
 // parse returns the root of the file's one document.
 func parse(file string, data []byte, limits limit.Limits) (*yaml.Node, error) {
-	data, err := manifest.ToUTF8(data)
+	data, err := textfile.ToUTF8(data)
 	if err != nil {
 		return nil, report.Errorf(report.RuleConfig, report.Place{File: file}, "%w", err).Fix("save the file as UTF-8")
 	}

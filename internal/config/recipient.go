@@ -9,7 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/fluxpack/fluxpack/internal/files/pattern"
-	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/kube/sops"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -22,7 +22,7 @@ func (d *decoder) recipient(n *yaml.Node, text string, f field) {
 	switch text = strings.TrimSpace(text); {
 	case text == "":
 		d.failf(at, "%s is empty", f.key).Fix("give it a value, or remove it")
-	case manifest.IsPrivateKey(text):
+	case sops.IsPrivateKey(text):
 		err := d.failf(at, "%s is a private key", f.key)
 		err.Rule = report.RuleSOPSRecipient
 		err.Fix("list the public key, and replace the pair if the config was shared")

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fluxpack/fluxpack/internal/kube/manifest/manifesttest"
+	"github.com/fluxpack/fluxpack/internal/files/textfile/texttest"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -27,7 +27,7 @@ artifacts:
     include:
       - fromPath: données/日本
 `, digits, exponent)
-	forms := manifesttest.Saved(text)
+	forms := texttest.Saved(text)
 	forms["trailing blanks"] = strings.ReplaceAll(text, "\n", " \t\n")
 	forms["JSON with tabs"] = strings.ReplaceAll(fmt.Sprintf(`{"version": 1,
  "sources": {"a": {"git": "./r", "tag": 1.10}, "b": {"git": "./r", "branch": 1.0},

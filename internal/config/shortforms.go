@@ -7,7 +7,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 )
 
 // decode reads `each: PATTERN` or the mapping.
@@ -55,6 +55,6 @@ func (s *Source) decode(d *decoder, n *yaml.Node, f field) {
 	}
 	for _, e := range d.entries(n) {
 		isAddress := slices.ContainsFunc(sourceKinds, func(kind sourceKind) bool { return kind.key == e.key.Value })
-		s.HasVariableURL = s.HasVariableURL || isAddress && strings.Contains(manifest.Unalias(e.value).Value, "${")
+		s.HasVariableURL = s.HasVariableURL || isAddress && strings.Contains(yamldoc.Unalias(e.value).Value, "${")
 	}
 }

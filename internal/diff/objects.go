@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/fluxpack/fluxpack/internal/check"
-	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize/builder"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -18,7 +18,7 @@ func idOf(p check.Path) pathID { return pathID{p.Dir, p.Kustomization} }
 
 // placed is an object and the path that builds it.
 type placed struct {
-	kustomize.Object
+	builder.Object
 	in pathID
 }
 

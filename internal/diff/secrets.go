@@ -11,7 +11,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
-	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
 )
 
 // minTraced is the length from which a Secret's value is also masked wherever
@@ -51,7 +51,7 @@ func (s *secrets) learn(artifact string, v Version) {
 		if s.stopped() {
 			return
 		}
-		isKustomization := manifest.IsKustomization(f.Path)
+		isKustomization := kustomize.IsKustomization(f.Path)
 		if !isKustomization && !bytes.Contains(f.Data, []byte("Secret")) {
 			continue
 		}

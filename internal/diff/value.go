@@ -9,7 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/fluxpack/fluxpack/internal/files/limit"
-	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize/builder"
 )
 
 const maskedText = "(masked)"
@@ -27,7 +27,7 @@ func isMasked(v any) bool {
 
 // decode returns an object as maps, lists and scalars. What cannot be decoded
 // cannot be searched for secrets, so it is masked whole.
-func decode(o kustomize.Object) any {
+func decode(o builder.Object) any {
 	var v any
 	if err := o.Node.YNode().Decode(&v); err != nil {
 		text, _ := o.Node.String() // kustomize has written it once already

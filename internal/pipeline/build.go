@@ -8,7 +8,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/files/output"
 	"github.com/fluxpack/fluxpack/internal/files/pattern"
-	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -61,7 +61,7 @@ func (r *run) refuseInputDir(jobs []*job, dir string) error {
 			}
 			for f := range j.composed.Files.Files() {
 				from := f.Origin.Path
-				if f.Origin.Source == in.Source && manifest.IsYAML(from) && isWithin(out, from) && (isWithin(readsFrom(in), out) || path.Dir(from) == out) {
+				if f.Origin.Source == in.Source && kustomize.IsYAML(from) && isWithin(out, from) && (isWithin(readsFrom(in), out) || path.Dir(from) == out) {
 					return report.Errorf(report.RuleOutput, in.At, "--dir %s is an input: artifact %s packs %s", dir, j.spec.Name, from).
 						Fix("name a new directory, or one that no include reads")
 				}

@@ -13,7 +13,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/compose"
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
-	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
 	"github.com/fluxpack/fluxpack/internal/memo"
 	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source"
@@ -56,7 +56,7 @@ type fetcher struct {
 	*sources
 }
 
-func (f fetcher) Repository(base manifest.RemoteBase, name string, from tree.Origin) (*compose.Source, compose.Pin, error) {
+func (f fetcher) Repository(base kustomize.RemoteBase, name string, from tree.Origin) (*compose.Source, compose.Pin, error) {
 	isLocal := from.Source == "" || f.req.Config.Sources[from.Source].Path != ""
 	if base.Host == "" && !isLocal {
 		return nil, compose.Pin{}, report.Errorf(report.RuleVendor, report.Place{}, "a fetched kustomization cannot refer to a repository on this host").

@@ -16,7 +16,7 @@ import (
 	"golang.org/x/crypto/ssh/agent"
 	"golang.org/x/crypto/ssh/knownhosts"
 
-	"github.com/fluxpack/fluxpack/internal/kube/manifest/manifesttest"
+	"github.com/fluxpack/fluxpack/internal/files/textfile/texttest"
 	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source"
 	"github.com/fluxpack/fluxpack/internal/source/git"
@@ -128,9 +128,9 @@ func TestSSHKnownHosts(t *testing.T) {
 
 func TestSSHFilesAsTheyWereSaved(t *testing.T) {
 	s := newSSHSite(t, nil)
-	manifesttest.EachFile(t, s.key.PEM(t, ""), func(t *testing.T, file string) { open(t, s.git, "auth: {sshKeyFile: "+file+"}") })
+	texttest.EachFile(t, s.key.PEM(t, ""), func(t *testing.T, file string) { open(t, s.git, "auth: {sshKeyFile: "+file+"}") })
 
-	hosts := manifesttest.Saved(knownhosts.Line([]string{s.address}, s.hostKey) + "\n")
+	hosts := texttest.Saved(knownhosts.Line([]string{s.address}, s.hostKey) + "\n")
 	with := func(form string) string {
 		return "auth: {sshKeyEnv: KEY, knownHostsFile: " + s.write("hosts", hosts[form]) + "}"
 	}

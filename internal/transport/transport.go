@@ -16,7 +16,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/files/textfile"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -74,7 +74,7 @@ func New(opts Options) (http.RoundTripper, error) {
 func loadTLS(opts Options) (*tls.Config, error) {
 	config := &tls.Config{MinVersion: tls.VersionTLS12}
 	if opts.CAFile != "" {
-		pem, err := manifest.ReadText(os.ReadFile(opts.CAFile))
+		pem, err := textfile.Read(os.ReadFile(opts.CAFile))
 		if err != nil {
 			return nil, report.Errorf(report.RuleTLS, report.Place{}, "cannot read the CA file: %w", err).Fix("correct the path in caFile")
 		}
@@ -101,8 +101,8 @@ func loadTLS(opts Options) (*tls.Config, error) {
 }
 
 func loadKeyPair(certFile, keyFile string) (tls.Certificate, error) {
-	cert, certErr := manifest.ReadText(os.ReadFile(certFile))
-	key, keyErr := manifest.ReadText(os.ReadFile(keyFile))
+	cert, certErr := textfile.Read(os.ReadFile(certFile))
+	key, keyErr := textfile.Read(os.ReadFile(keyFile))
 	if err := cmp.Or(certErr, keyErr); err != nil {
 		return tls.Certificate{}, err
 	}

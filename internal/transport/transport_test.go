@@ -15,7 +15,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/fluxpack/fluxpack/internal/kube/manifest/manifesttest"
+	"github.com/fluxpack/fluxpack/internal/files/textfile/texttest"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -61,7 +61,7 @@ func TestTLS(t *testing.T) {
 		t.Errorf("with a client certificate: got %q, %v", text, err)
 	}
 	both := append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...)
-	manifesttest.EachFile(t, string(both), func(t *testing.T, file string) {
+	texttest.EachFile(t, string(both), func(t *testing.T, file string) {
 		if _, text, err := exchange(t.Context(), mustNew(t, Options{CAFile: file, CertFile: file, KeyFile: file}), server.URL, nil); err != nil || text != "client certificate" {
 			t.Errorf("got %q, %v", text, err)
 		}

@@ -14,7 +14,8 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/check"
 	"github.com/fluxpack/fluxpack/internal/files/ignore"
-	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
+	"github.com/fluxpack/fluxpack/internal/kube/flux"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize/builder"
 	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/push/mirror"
 	"github.com/fluxpack/fluxpack/internal/report"
@@ -42,7 +43,7 @@ func (d *Description) addImages(ctx context.Context, src mirror.Source, top *ope
 	}
 
 	images := map[string]bool{}
-	var flux []kustomize.Object
+	var flux []builder.Object
 	for i, o := range all {
 		builds, err := o.builds(consumers(flux, reached[i].Pin))
 		if err != nil {
@@ -74,7 +75,7 @@ func (d *Description) addImages(ctx context.Context, src mirror.Source, top *ope
 
 // fluxSpec is the spec of a Flux Kustomization.
 type fluxSpec struct {
-	kustomize.Spec `yaml:",inline"`
+	flux.BuildSpec `yaml:",inline"`
 	Path           string
 	SourceRef      struct{ Kind, Namespace, Name string } `yaml:"sourceRef"`
 	PostBuild      struct{ Substitute map[string]string } `yaml:"postBuild"`
@@ -97,7 +98,7 @@ func (o *opened) builds(specs []fluxSpec) ([]build, error) {
 	}
 	for _, spec := range specs {
 		dir := path.Join(".", path.Clean("/"+spec.Path))
-		objects, err := kustomize.Build(ignore.Cluster(o.content.Files), dir, spec.Spec, o.content.Limits)
+		objects, err := builder.Build(ignore.Cluster(o.content.Files), dir, spec.BuildSpec, o.content.Limits)
 		if report.IsLimit(err) {
 			return nil, err
 		}
@@ -107,7 +108,7 @@ func (o *opened) builds(specs []fluxSpec) ([]build, error) {
 }
 
 // consumers returns the specs of the Flux Kustomizations among objects that read pin.
-func consumers(objects []kustomize.Object, pin ociref.Ref) []fluxSpec {
+func consumers(objects []builder.Object, pin ociref.Ref) []fluxSpec {
 	type id struct{ namespace, name string }
 	sources := map[id]bool{}
 	for _, o := range objects {

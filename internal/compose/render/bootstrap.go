@@ -9,7 +9,8 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/fluxpack/fluxpack/internal/files/tree"
-	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -44,7 +45,7 @@ func (b Bootstrap) Files(existing *tree.Tree) ([]tree.File, []report.Finding, er
 	if old, ok := existing.File(path.Join(b.Dir, SyncFile)); ok {
 		warnings = b.replaced(old)
 	}
-	if names := manifest.KustomizationsIn(existing, b.Dir); len(names) > 0 {
+	if names := kustomize.KustomizationsIn(existing, b.Dir); len(names) > 0 {
 		old, _ := existing.File(names[0])
 		changed, err := b.extend(old)
 		if err != nil {
@@ -96,7 +97,7 @@ func (b Bootstrap) extend(f tree.File) ([]tree.File, error) {
 	}
 
 	root := docs[0].Content[0]
-	list := manifest.Field(root, "patches")
+	list := yamldoc.Field(root, "patches")
 	if list == nil {
 		list = new(yaml.Node)
 		root.Content = append(root.Content, text("patches"), list)
@@ -136,7 +137,7 @@ func (b Bootstrap) replaced(old tree.File) []report.Finding {
 		})
 		if i < 0 {
 			losses = append(losses, name)
-		} else if lost := missingKeys(manifest.Field(was, "spec"), manifest.Field(after[i].Content[0], "spec")); len(lost) > 0 {
+		} else if lost := missingKeys(yamldoc.Field(was, "spec"), yamldoc.Field(after[i].Content[0], "spec")); len(lost) > 0 {
 			losses = append(losses, strings.Join(lost, " and ")+" of "+name)
 		}
 	}
@@ -153,7 +154,7 @@ func isSource(kind string) bool { return kind == KindGit || kind == KindOCI || k
 func missingKeys(before, after *yaml.Node) []string {
 	var keys []string
 	for i := 0; before != nil && before.Kind == yaml.MappingNode && i < len(before.Content); i += 2 {
-		if key := before.Content[i].Value; manifest.Field(after, key) == nil {
+		if key := before.Content[i].Value; yamldoc.Field(after, key) == nil {
 			keys = append(keys, "spec."+key)
 		}
 	}

@@ -13,7 +13,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 )
 
 // edit replaces the first old at or after a place in a YAML file.
@@ -36,7 +36,7 @@ func spell(name string) string {
 func repoint(ref *yaml.Node, from, to config.SourceRef) []edit {
 	var edits []edit
 	set := func(key, was, want string) {
-		n := cmp.Or(manifest.Field(ref, key), lookup(ref, key))
+		n := cmp.Or(yamldoc.Field(ref, key), lookup(ref, key))
 		switch {
 		case was == want:
 		case n.Kind == yaml.AliasNode:

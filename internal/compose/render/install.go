@@ -11,7 +11,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
-	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize/builder"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -47,7 +47,7 @@ func Install(files *tree.Tree, version string, b config.Bootstrap) ([]byte, erro
 	}
 
 	var content string
-	kustomize.Alone(func() { content, err = generateInstall(opts, dir) })
+	builder.Alone(func() { content, err = generateInstall(opts, dir) })
 	if report.IsDiskFull(err) {
 		return nil, report.NoTempSpace("Flux's manifests", err)
 	} else if err != nil {

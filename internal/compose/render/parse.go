@@ -10,12 +10,14 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/fluxpack/fluxpack/internal/files/textfile"
 	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 )
 
 // parseDocuments returns the documents of a text that are not empty, however it was saved.
 func parseDocuments(data []byte) ([]*yaml.Node, error) {
-	data, err := manifest.Text(data)
+	data, err := textfile.Decode(data)
 	if err != nil {
 		return nil, err
 	}
@@ -64,20 +66,20 @@ func decode(data []byte) ([]*yaml.Node, error) {
 	}
 }
 
-// lookup is manifest.Field through aliases and merge keys. It returns the node as it was
+// lookup is yamldoc.Field through aliases and merge keys. It returns the node as it was
 // written, and not a copy, since edits need its place.
 func lookup(n *yaml.Node, key string) *yaml.Node {
 	seen := map[*yaml.Node]bool{nil: true}
 	for pending := []*yaml.Node{n}; len(pending) > 0; {
-		n, pending = manifest.Unalias(pending[0]), pending[1:]
+		n, pending = yamldoc.Unalias(pending[0]), pending[1:]
 		if seen[n] {
 			continue
 		}
 		seen[n] = true
-		if v := manifest.Field(n, key); v != nil {
-			return manifest.Unalias(v)
+		if v := yamldoc.Field(n, key); v != nil {
+			return yamldoc.Unalias(v)
 		}
-		if merged := manifest.Unalias(manifest.Field(n, "<<")); merged != nil && merged.Kind == yaml.SequenceNode {
+		if merged := yamldoc.Unalias(yamldoc.Field(n, "<<")); merged != nil && merged.Kind == yaml.SequenceNode {
 			pending = slices.Concat(merged.Content, pending)
 		} else {
 			pending = slices.Insert(pending, 0, merged)

@@ -9,8 +9,9 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
-	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
-	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/kube/flux"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize/builder"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -23,7 +24,7 @@ type Patch struct {
 	At report.Place
 	// Node is the entry, for a kustomization.
 	Node  *yaml.Node
-	entry kustomize.Patch
+	entry flux.Patch
 }
 
 // ParsePatches reads a file whose documents are strategic merge patches, or
@@ -34,7 +35,7 @@ func ParsePatches(file string, data []byte, limits limit.Limits) ([]Patch, error
 	}
 	docs, err := parseDocuments(data)
 	if err != nil {
-		return nil, report.Errorf(report.RulePatch, report.Place{File: file}, "cannot read the patch: %w", err).Fix("%s", manifest.RemedyFor(err, "correct its YAML"))
+		return nil, report.Errorf(report.RulePatch, report.Place{File: file}, "cannot read the patch: %w", err).Fix("%s", yamldoc.RemedyFor(err, "correct its YAML"))
 	}
 	var patches []Patch
 	var errs []error
@@ -59,23 +60,23 @@ func ParsePatches(file string, data []byte, limits limit.Limits) ([]Patch, error
 	return patches, nil
 }
 
-func mergePatch(n *yaml.Node, at report.Place) (kustomize.Patch, error) {
+func mergePatch(n *yaml.Node, at report.Place) (flux.Patch, error) {
 	if value(n, "apiVersion") == "" || value(n, "kind") == "" || value(n, "metadata", "name") == "" {
-		return kustomize.Patch{}, report.Errorf(report.RulePatch, at, "this does not say which object it patches").Fix(patchRemedy)
+		return flux.Patch{}, report.Errorf(report.RulePatch, at, "this does not say which object it patches").Fix(patchRemedy)
 	}
 	data, err := document(n)
-	return kustomize.Patch{Patch: string(data)}, err
+	return flux.Patch{Patch: string(data)}, err
 }
 
-func listedPatch(n *yaml.Node, at report.Place) (kustomize.Patch, error) {
-	var p kustomize.Patch
+func listedPatch(n *yaml.Node, at report.Place) (flux.Patch, error) {
+	var p flux.Patch
 	if n.Decode(&p) != nil || strings.TrimSpace(p.Patch) == "" {
 		return p, report.Errorf(report.RulePatch, at, "this entry is not a patch as text with a target as a map").
 			Fix("write it as in {target: {kind: Deployment}, patch: TEXT}; JSON patch operations go in TEXT")
 	}
 	return p, errors.Join(
 		onlyKeys(n, "the entry", at, "patch", "target"),
-		onlyKeys(manifest.Field(n, "target"), "the target", at, "group", "version", "kind", "name", "namespace", "labelSelector", "annotationSelector"),
+		onlyKeys(yamldoc.Field(n, "target"), "the target", at, "group", "version", "kind", "name", "namespace", "labelSelector", "annotationSelector"),
 	)
 }
 
@@ -93,7 +94,7 @@ func onlyKeys(n *yaml.Node, what string, at report.Place, known ...string) error
 	return errors.Join(errs...)
 }
 
-func entryNode(p kustomize.Patch) *yaml.Node {
+func entryNode(p flux.Patch) *yaml.Node {
 	var target *yaml.Node
 	if t := p.Target; t != nil {
 		target = mapping(
@@ -120,21 +121,21 @@ func Patched(content []byte, patches []Patch, version string, limits limit.Limit
 	if err != nil {
 		return nil, err
 	}
-	var entries []kustomize.Patch
+	var entries []flux.Patch
 	for _, p := range patches {
 		entries = append(entries, p.entry)
 	}
-	build := func(entries []kustomize.Patch) (Objects, error) {
-		return kustomize.Build(files, ".", kustomize.Spec{Patches: entries}, limits)
+	build := func(entries []flux.Patch) (Objects, error) {
+		return builder.Build(files, ".", flux.BuildSpec{Patches: entries}, limits)
 	}
 	objects, err := build(entries)
 	if err != nil {
 		for i, p := range patches {
 			if _, err := build(entries[:i+1]); err != nil {
-				return nil, buildError(err, func(*kustomize.Error) report.Place { return p.At })
+				return nil, buildError(err, func(*builder.Error) report.Place { return p.At })
 			}
 		}
-		return nil, buildError(err, func(*kustomize.Error) report.Place { return report.Place{} })
+		return nil, buildError(err, func(*builder.Error) report.Place { return report.Place{} })
 	}
 
 	var errs []error
@@ -144,7 +145,7 @@ func Patched(content []byte, patches []Patch, version string, limits limit.Limit
 		}
 		// kustomize passes over a target that selects nothing. An operation that
 		// fails on every object shows whether this one does.
-		probe := kustomize.Patch{Target: p.entry.Target, Patch: `[{"op": "test", "path": "/kind", "value": ""}]`}
+		probe := flux.Patch{Target: p.entry.Target, Patch: `[{"op": "test", "path": "/kind", "value": ""}]`}
 		if _, err := build(append(entries[:i:i], probe)); err == nil {
 			errs = append(errs, report.Errorf(report.RulePatch, p.At, "the target of this patch matches no object").
 				Fix("compare it with what the command prints without --patch"))
@@ -157,7 +158,7 @@ func Patched(content []byte, patches []Patch, version string, limits limit.Limit
 }
 
 // buildError turns the errors of a build into findings.
-func buildError(err error, at func(*kustomize.Error) report.Place) error {
+func buildError(err error, at func(*builder.Error) report.Place) error {
 	if joined, ok := err.(interface{ Unwrap() []error }); ok {
 		var errs []error
 		for _, one := range joined.Unwrap() {
@@ -165,7 +166,7 @@ func buildError(err error, at func(*kustomize.Error) report.Place) error {
 		}
 		return errors.Join(errs...)
 	}
-	if e, ok := errors.AsType[*kustomize.Error](err); ok && e.Limit != nil {
+	if e, ok := errors.AsType[*builder.Error](err); ok && e.Limit != nil {
 		return report.Errorf(report.RuleLimit, at(e), "%w", e.Limit)
 	} else if ok {
 		return report.Errorf(report.RuleRender, at(e), "%s", e.Message).Fix("%s", e.Remedy)

@@ -11,13 +11,14 @@ import (
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
-	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
-	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/kube/flux"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize/builder"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // Objects are the result of a build.
-type Objects []kustomize.Object
+type Objects []builder.Object
 
 // Built returns the objects of a directory, less those that only Flux can decrypt.
 func Built(files *tree.Tree, dir string, limits limit.Limits) (Objects, []report.Finding, error) {
@@ -28,12 +29,12 @@ func Built(files *tree.Tree, dir string, limits limit.Limits) (Objects, []report
 		place.Line = line
 		return place
 	}
-	objects, err := kustomize.Build(files, dir, kustomize.Spec{}, limits)
+	objects, err := builder.Build(files, dir, flux.BuildSpec{}, limits)
 	if err != nil {
-		return nil, nil, buildError(err, func(e *kustomize.Error) report.Place { return at(e.File, e.Line) })
+		return nil, nil, buildError(err, func(e *builder.Error) report.Place { return at(e.File, e.Line) })
 	}
 	var warnings []report.Finding
-	objects = slices.DeleteFunc(objects, func(o kustomize.Object) bool {
+	objects = slices.DeleteFunc(objects, func(o builder.Object) bool {
 		encrypted := value(o.Node.YNode(), "sops", "mac") != ""
 		if encrypted {
 			warnings = append(warnings, report.Warningf(report.RuleRender, at(o.File, o.Line), "%s %s is left out, because it is encrypted", o.Kind, o.Name).
@@ -71,14 +72,14 @@ func (objects Objects) Stages() (install, sync Objects, err error) {
 		}
 		controller := api + "-controller"
 		if (api == "source" || api == "kustomize") &&
-			!slices.ContainsFunc(objects, func(d kustomize.Object) bool { return d.Kind == "Deployment" && d.Name == controller }) {
+			!slices.ContainsFunc(objects, func(d builder.Object) bool { return d.Kind == "Deployment" && d.Name == controller }) {
 			return nil, nil, invalidf("none of the components serves %s %s", o.Kind, o.Name).Fix("add %s to them", controller)
 		}
 		sync = append(sync, o)
 	}
 	rank := map[string]int{"Namespace": -2, "CustomResourceDefinition": -1, "Deployment": 1, "Kustomization": 1}
 	for _, stage := range []Objects{install, sync} {
-		slices.SortStableFunc(stage, func(a, b kustomize.Object) int { return cmp.Compare(rank[a.Kind], rank[b.Kind]) })
+		slices.SortStableFunc(stage, func(a, b builder.Object) int { return cmp.Compare(rank[a.Kind], rank[b.Kind]) })
 	}
 	return install, sync, nil
 }
@@ -110,7 +111,7 @@ func (objects Objects) checkSpecs(version string) error {
 	var errs []error
 	for _, o := range objects {
 		if fields, ok := specFields[o.Kind]; ok && strings.Contains(o.APIVersion, ".toolkit.fluxcd.io/") {
-			spec := manifest.Field(o.Node.YNode(), "spec")
+			spec := yamldoc.Field(o.Node.YNode(), "spec")
 			errs = append(errs,
 				onlyKeys(spec, "the spec of the patched "+o.Kind+" "+o.Name, report.Place{}, slices.Sorted(slices.Values(fields))...),
 				requireFields(version, o.Kind, spec, config.Spec{}))

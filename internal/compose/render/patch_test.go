@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/fluxpack/fluxpack/internal/files/limit"
-	"github.com/fluxpack/fluxpack/internal/kube/manifest/manifesttest"
+	"github.com/fluxpack/fluxpack/internal/files/textfile/texttest"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -51,7 +51,7 @@ func TestBadPatchFiles(t *testing.T) {
 
 func TestPatchFileAsItWasSaved(t *testing.T) {
 	const text = "# café\napiVersion: v1\nkind: Namespace\nmetadata:\n  name: a\n"
-	for form, saved := range manifesttest.Saved(text) {
+	for form, saved := range texttest.Saved(text) {
 		if patches, err := ParsePatches("p.yaml", []byte(saved), limit.Limits{}); err != nil || len(patches) != 1 || patches[0].entry.Patch != text {
 			t.Errorf("%s: got %+v, %v", form, patches, err)
 		}

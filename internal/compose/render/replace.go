@@ -12,7 +12,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
-	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
 	"github.com/fluxpack/fluxpack/internal/kube/sops"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
@@ -28,7 +28,7 @@ func Replace(files *tree.Tree, flux config.Flux) (*tree.Tree, []report.Finding, 
 	var changed []tree.File
 	var errs []error
 	for f := range files.Files() {
-		if len(flux.Replaces) == 0 || !manifest.IsManifest(f.Path) || !bytes.Contains(f.Data, []byte(kustomizeGroup)) {
+		if len(flux.Replaces) == 0 || !kustomize.IsManifest(f.Path) || !bytes.Contains(f.Data, []byte(kustomizeGroup)) {
 			continue
 		}
 		// A file that does not parse is for the check to report.
@@ -102,7 +102,7 @@ func sourceRefOf(o *yaml.Node) *yaml.Node {
 func namespaceAround(files *tree.Tree, name string) string {
 	for name != "." {
 		name = path.Dir(name)
-		for _, base := range manifest.KustomizationNames() {
+		for _, base := range kustomize.KustomizationNames() {
 			f, _ := files.File(path.Join(name, base))
 			if docs, _ := parseObjects(f.Data); len(docs) == 1 && value(docs[0], "namespace") != "" {
 				return value(docs[0], "namespace")

@@ -10,7 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 )
 
 // The kinds of source.
@@ -97,8 +97,8 @@ func (s Source) spec() *yaml.Node {
 
 func (k Kustomization) spec(source Source) *yaml.Node {
 	var decryption *yaml.Node
-	switch written := manifest.Field(k.Spec.Node(), "decryption"); {
-	case k.Decrypt && manifest.Field(written, "serviceAccountName") == nil:
+	switch written := yamldoc.Field(k.Spec.Node(), "decryption"); {
+	case k.Decrypt && yamldoc.Field(written, "serviceAccountName") == nil:
 		decryption = mapping(field{"provider", text("sops")}, field{"secretRef", named("sops-age")})
 	case written != nil: // a service account means a cloud's key service, which needs no Secret
 		decryption = mapping(field{"provider", text("sops")})

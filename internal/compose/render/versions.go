@@ -7,7 +7,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -55,7 +55,7 @@ func requireFields(version, kind string, spec *yaml.Node, written config.Spec) e
 	var errs []error
 	for _, f := range newerFields {
 		keys := strings.Split(f.field, ".")
-		if f.kind == kind && manifest.Field(spec, keys...) != nil && config.FluxBefore(version, f.since) {
+		if f.kind == kind && yamldoc.Field(spec, keys...) != nil && config.FluxBefore(version, f.since) {
 			errs = append(errs, report.Errorf(report.RuleRender, written.Of(keys[0]), "the %s of Flux %s has no field %s", kind, version, f.field).
 				Fix("remove it, or use Flux 2.%d or later", f.since))
 		}

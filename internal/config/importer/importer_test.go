@@ -11,7 +11,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/config/importer"
 	"github.com/fluxpack/fluxpack/internal/files/limit"
-	"github.com/fluxpack/fluxpack/internal/kube/manifest/manifesttest"
+	"github.com/fluxpack/fluxpack/internal/files/textfile/texttest"
 )
 
 const secret = "hunter2"
@@ -122,7 +122,7 @@ func TestObjectsAsTheyWereSaved(t *testing.T) {
 	if err != nil || !strings.Contains(fmt.Sprintf("%s", want), "1.10") {
 		t.Fatalf("got %s, %v", want, err)
 	}
-	for form, saved := range manifesttest.Saved(text) {
+	for form, saved := range texttest.Saved(text) {
 		if got, err := importText(saved); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: got %s, %v", form, got, err)
 		}

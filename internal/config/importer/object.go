@@ -10,6 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/files/textfile"
 	"github.com/fluxpack/fluxpack/internal/kube/manifest"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
@@ -40,7 +41,7 @@ type object struct {
 var lineRE = regexp.MustCompile(`line (\d+):`)
 
 func (im *importer) read(f File, general *notes) {
-	data, err := manifest.ToUTF8(f.Data)
+	data, err := textfile.ToUTF8(f.Data)
 	if err != nil {
 		im.fail(report.Place{File: f.Name}, "save it as UTF-8", "cannot read the file: %w", err)
 		return

@@ -15,7 +15,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/files/pattern"
-	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -117,7 +117,7 @@ func (l layer) node(quote func(string) string) *yaml.Node {
 	switch {
 	case l.file && !l.extract:
 		to, as = join(l.to[:max(len(l.to)-1, 0)]), path.Base(to)
-		if as == path.Base(join(l.from)) && manifest.IsManifest(as) {
+		if as == path.Base(join(l.from)) && kustomize.IsManifest(as) {
 			as = ""
 		}
 	case !l.file && len(l.glob) == 0 && from != "":

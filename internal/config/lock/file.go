@@ -15,7 +15,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/files/atomicfile"
 	"github.com/fluxpack/fluxpack/internal/files/limit"
-	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/files/textfile"
 	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
@@ -54,7 +54,7 @@ func Read(file string, limits limit.Limits) (*Lock, error) {
 		return nil, nil
 	}
 	if err == nil {
-		data, err = manifest.ToUTF8(data)
+		data, err = textfile.ToUTF8(data)
 	}
 	// A lock is written with no alias and three levels, and is read without a
 	// second parse unless an edit may have changed that.
@@ -102,7 +102,7 @@ func Write(file string, entries []Entry) error {
 	if err := errors.Join(enc.Encode(document{formatVersion, entries}), enc.Close()); err != nil {
 		return err
 	}
-	if old, err := manifest.ReadText(os.ReadFile(file)); err == nil && bytes.Equal(old, out.Bytes()) {
+	if old, err := textfile.Read(os.ReadFile(file)); err == nil && bytes.Equal(old, out.Bytes()) {
 		return nil
 	}
 	if err := atomicfile.Write(file, out.Bytes(), 0o644); err != nil {

@@ -8,7 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/fluxpack/fluxpack/internal/files/limit"
-	"github.com/fluxpack/fluxpack/internal/kube/manifest/manifesttest"
+	"github.com/fluxpack/fluxpack/internal/files/textfile/texttest"
 )
 
 // The fixture is a lock as version 1 wrote it. Every later release must read it whole.
@@ -35,7 +35,7 @@ func TestLockAsItWasSaved(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	manifesttest.EachFile(t, string(clean), func(t *testing.T, file string) {
+	texttest.EachFile(t, string(clean), func(t *testing.T, file string) {
 		before, _ := os.ReadFile(file)
 		l, err := Read(file, limit.Limits{})
 		if err != nil {

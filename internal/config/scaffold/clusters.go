@@ -12,7 +12,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/files/pattern"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
 	"github.com/fluxpack/fluxpack/internal/kube/diagnose"
-	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
 )
 
 // The files that `flux bootstrap` writes.
@@ -168,7 +168,7 @@ func (p *planner) addCluster(c *cluster) {
 func (s *survey) cover(c *cluster) []string {
 	taken := maps.Clone(c.dirs)
 	for name := range c.read {
-		if manifest.IsKustomization(name) {
+		if kustomize.IsKustomization(name) {
 			name = path.Dir(name)
 		}
 		taken[name] = true

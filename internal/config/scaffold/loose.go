@@ -8,7 +8,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/files/pattern"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
-	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
 )
 
 // workloads are the kinds that make a file an app.
@@ -21,7 +21,7 @@ func (p *planner) planLoose() {
 		_, isForeign := p.foreign(f.Path)
 		// A kustomization at the root does not speak for the whole repository.
 		_, held := outermost(f.Path, func(dir string) bool { return p.isKustomization(dir) && (dir != "." || path.Dir(f.Path) == ".") })
-		if !p.claimed[f.Path] && !isForeign && !held && manifest.IsScanned(f.Path) && p.build.IsManifest(f.Path) {
+		if !p.claimed[f.Path] && !isForeign && !held && kustomize.IsScanned(f.Path) && p.build.IsManifest(f.Path) {
 			byDir[path.Dir(f.Path)] = append(byDir[path.Dir(f.Path)], f.Path)
 		}
 	}
@@ -109,7 +109,7 @@ func (s *survey) looseIncludes(dir string, files []string, split bool) []include
 	}
 	rules := s.barredBelow(dir)
 	for f := range s.files.Below(dir) {
-		if name, ok := outermost(f.Path, func(name string) bool { return !wanted[name] }); ok && (manifest.IsYAML(f.Path) || s.build.IsManifest(f.Path)) {
+		if name, ok := outermost(f.Path, func(name string) bool { return !wanted[name] }); ok && (kustomize.IsYAML(f.Path) || s.build.IsManifest(f.Path)) {
 			rules = append(rules, ignoreRule(name))
 		}
 	}

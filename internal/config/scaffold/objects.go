@@ -4,7 +4,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
 )
 
 // identity tells one object of a build from the others.
@@ -38,7 +38,7 @@ func (o object) dir() string { return path.Join(".", path.Clean("/"+o.Spec.Path)
 // objects returns those of a file, as far as it can be parsed.
 func (s *survey) objects(name string) []object {
 	objects, ok := s.parsed[name]
-	if ok || !manifest.IsManifest(name) {
+	if ok || !kustomize.IsManifest(name) {
 		return objects
 	}
 	f, _ := s.files.File(name)

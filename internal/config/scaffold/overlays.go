@@ -11,7 +11,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/files/pattern"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
 	"github.com/fluxpack/fluxpack/internal/kube/diagnose"
-	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -28,7 +28,7 @@ func (p *planner) planOverlays() {
 	members := map[family][]string{}
 	for _, dir := range p.build.Standalone() {
 		_, isForeign := p.foreign(dir)
-		if isForeign || slices.ContainsFunc(manifest.KustomizationNames(), func(name string) bool { return p.claimed[path.Join(dir, name)] }) {
+		if isForeign || slices.ContainsFunc(kustomize.KustomizationNames(), func(name string) bool { return p.claimed[path.Join(dir, name)] }) {
 			continue
 		}
 		result := build.Path(dir, diagnose.Options{})

@@ -14,7 +14,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/files/pattern"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
 	"github.com/fluxpack/fluxpack/internal/kube/diagnose"
-	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -119,7 +119,7 @@ func (v view) Read(name string) ([]byte, error) {
 }
 
 func isStructured(name string) bool {
-	return manifest.IsManifest(name) || manifest.IsKustomization(name)
+	return kustomize.IsManifest(name) || kustomize.IsKustomization(name)
 }
 
 func (s *survey) has(name string) bool {
@@ -128,7 +128,7 @@ func (s *survey) has(name string) bool {
 }
 
 func (s *survey) isKustomization(dir string) bool {
-	return len(manifest.KustomizationsIn(s.files, dir)) > 0
+	return len(kustomize.KustomizationsIn(s.files, dir)) > 0
 }
 
 func (s *survey) isChart(dir string) bool { return s.has(path.Join(dir, "Chart.yaml")) }
@@ -178,15 +178,15 @@ func (p *planner) omissions() []Omission {
 	}
 	for f := range p.files.Files() {
 		isManifest := p.build.IsManifest(f.Path)
-		if p.claimed[f.Path] || !isManifest && !manifest.IsYAML(f.Path) {
+		if p.claimed[f.Path] || !isManifest && !kustomize.IsYAML(f.Path) {
 			continue
 		}
 		o, isForeign := p.foreign(f.Path)
 		switch {
 		case isForeign:
-		case !isManifest && !manifest.IsKustomization(f.Path):
+		case !isManifest && !kustomize.IsKustomization(f.Path):
 			o = Omission{f.Path, "no Kubernetes manifest"}
-		case isManifest && !manifest.IsScanned(f.Path):
+		case isManifest && !kustomize.IsScanned(f.Path):
 			o = Omission{f.Path, "Flux reads only .yaml and .yml"}
 		default:
 			o = Omission{f.Path, "no cluster or overlay refers to it"}

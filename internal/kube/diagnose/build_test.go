@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 	k8syaml "sigs.k8s.io/yaml"
 
-	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
 )
 
 // TestBuild holds each case against kustomize as well: it must fail exactly
@@ -98,7 +98,7 @@ func build(t *testing.T, a *Artifact) error {
 		write(f.Path, f.Data)
 		if dir, _, _ := strings.Cut(f.Path, "/"); f.Path == dir+"/"+kz {
 			k.Resources = append(k.Resources, dir)
-		} else if manifest.IsScanned(f.Path) && !a.isFile(dir+"/"+kz) {
+		} else if kustomize.IsScanned(f.Path) && !a.isFile(dir+"/"+kz) {
 			k.Resources = append(k.Resources, f.Path)
 		}
 	}

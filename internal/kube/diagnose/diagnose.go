@@ -17,6 +17,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/files/ignore"
 	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
 	"github.com/fluxpack/fluxpack/internal/kube/manifest"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
@@ -91,7 +92,7 @@ func (a *Artifact) Standalone() []string {
 	var dirs []string
 	used, uses := map[string]bool{}, map[string][]string{}
 	for f := range a.files.Files() {
-		if !manifest.IsKustomization(f.Path) {
+		if !kustomize.IsKustomization(f.Path) {
 			continue
 		}
 		dir, k := path.Dir(f.Path), a.parsed[f.Path].kustomization()
@@ -99,7 +100,7 @@ func (a *Artifact) Standalone() []string {
 			dirs = append(dirs, dir)
 		}
 		for _, ref := range k.nested().references {
-			if target, ok := ref.Target(dir); ok && ref.Kind.MayBeKustomization() && target != dir {
+			if target, ok := manifest.Target(ref, dir); ok && ref.Kind.MayBeKustomization() && target != dir {
 				used[target], uses[dir] = true, append(uses[dir], target)
 			}
 		}
@@ -135,7 +136,7 @@ func (a *Artifact) Standalone() []string {
 // IsManifest reports whether name is a YAML or JSON file, other than a
 // kustomization, that holds an object with apiVersion, kind and metadata.name.
 func (a *Artifact) IsManifest(name string) bool {
-	if !a.isFile(name) || !manifest.IsManifest(name) || manifest.IsKustomization(name) {
+	if !a.isFile(name) || !kustomize.IsManifest(name) || kustomize.IsKustomization(name) {
 		return false
 	}
 	return slices.ContainsFunc(a.parsed[name].objects().objects, func(o object) bool {

@@ -14,7 +14,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/files/ignore"
 	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
-	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -210,7 +210,7 @@ func TestPublicRepositories(t *testing.T) {
 	for dir := range a.files.Dirs() {
 		entries, _ := a.files.List(dir)
 		for _, e := range entries {
-			if manifest.IsKustomization(e.Name) || a.IsManifest(path.Join(dir, e.Name)) {
+			if kustomize.IsKustomization(e.Name) || a.IsManifest(path.Join(dir, e.Name)) {
 				paths++
 				if got := a.Path(dir, Options{}); report.HasErrors(got.Findings) || len(got.Read) == 0 {
 					t.Errorf("%s: %+v", dir, got)

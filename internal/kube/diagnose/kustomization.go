@@ -16,7 +16,9 @@ import (
 	k8syaml "sigs.k8s.io/yaml"
 
 	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
 	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -34,7 +36,7 @@ type reading struct {
 	decoded    bool
 	problems   []problem
 	hazards    []hazard
-	references []manifest.Reference
+	references []kustomize.Reference
 }
 
 func parseKustomization(data []byte, limits limit.Limits) *kustomization {
@@ -86,7 +88,7 @@ func writtenReferences(data []byte, limits limit.Limits) manifest.Kustomization 
 }
 
 // read judges a kustomization that was decoded into k with the result err.
-func read(k *types.Kustomization, err error, root *yaml.Node, written []manifest.Reference, limits limit.Limits) reading {
+func read(k *types.Kustomization, err error, root *yaml.Node, written []kustomize.Reference, limits limit.Limits) reading {
 	if err != nil {
 		return reading{problems: decodeProblems(err, root), references: written}
 	}
@@ -121,7 +123,7 @@ func read(k *types.Kustomization, err error, root *yaml.Node, written []manifest
 }
 
 // inForce drops the references that decoding lost: of a repeated key, the last wins.
-func inForce(k *types.Kustomization, written []manifest.Reference, limits limit.Limits) []manifest.Reference {
+func inForce(k *types.Kustomization, written []kustomize.Reference, limits limit.Limits) []kustomize.Reference {
 	text, err := json.Marshal(k)
 	if err != nil {
 		return nil
@@ -131,7 +133,7 @@ func inForce(k *types.Kustomization, written []manifest.Reference, limits limit.
 	for _, ref := range kept.References {
 		count[[2]string{ref.Field, ref.Path}]++
 	}
-	var refs []manifest.Reference
+	var refs []kustomize.Reference
 	for _, ref := range slices.Backward(written) {
 		if key := [2]string{ref.Field, ref.Path}; count[key] > 0 {
 			count[key]--
@@ -177,7 +179,7 @@ func decodeProblems(err error, root *yaml.Node) []problem {
 }
 
 // lineOf returns the line of the shallowest key with that name, or 1.
-func lineOf(root *yaml.Node, name string) int { return max(1, manifest.KeyLine(root, name)) }
+func lineOf(root *yaml.Node, name string) int { return max(1, yamldoc.KeyLine(root, name)) }
 
 // unknownFields reports the field that kustomize stopped at, and every other
 // unknown one at the top level.
@@ -198,7 +200,7 @@ func unknownFields(first string, root *yaml.Node) []problem {
 	var problems []problem
 	for _, name := range names {
 		p := problem{lineOf(root, name), fmt.Sprintf("the kustomization has an unknown field %q", name), "remove it, or check its indentation"}
-		if near := report.Nearest(name, known); near != "" && manifest.Field(root, name) != nil {
+		if near := report.Nearest(name, known); near != "" && yamldoc.Field(root, name) != nil {
 			p.remedy = fmt.Sprintf("did you mean %q?", near)
 		}
 		problems = append(problems, p)

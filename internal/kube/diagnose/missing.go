@@ -8,7 +8,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/files/ignore"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
-	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -17,7 +17,7 @@ func (a *Artifact) missingPath(dir string, at report.Place) report.Finding {
 	f := report.Errorf(report.RuleMissingPath, at, "path %s is not in the artifact", dotted(dir)).Finding
 	if a.isFile(dir) {
 		f.Message = "path " + dotted(dir) + " is a file, and Flux builds only directories"
-		if manifest.IsKustomization(dir) || !manifest.IsScanned(dir) {
+		if kustomize.IsKustomization(dir) || !kustomize.IsScanned(dir) {
 			return f.Fix("point at its directory, %s", dotted(path.Dir(dir)))
 		}
 		return f.Fix("set split: true on the include, which gives each file a directory, and point at %s", dotted(stem(dir)))
@@ -59,7 +59,7 @@ func (a *Artifact) nearestDir(dir string) string {
 }
 
 // missingReference explains why ref names nothing from dir.
-func (a *Artifact) missingReference(dir string, ref manifest.Reference, at report.Place) report.Finding {
+func (a *Artifact) missingReference(dir string, ref kustomize.Reference, at report.Place) report.Finding {
 	target := path.Join(dir, ref.Path)
 	f := failure(at, "%s is not in the artifact", describe(ref))
 	if rule, ok := a.hiddenBy(target); ok {
@@ -90,9 +90,9 @@ func (a *Artifact) missingReference(dir string, ref manifest.Reference, at repor
 	return f.Fix("correct the path, remove the entry, or add an include that brings it")
 }
 
-func (a *Artifact) missingKustomization(ref manifest.Reference, dir string, at report.Place) report.Finding {
+func (a *Artifact) missingKustomization(ref kustomize.Reference, dir string, at report.Place) report.Finding {
 	f := failure(at, "%s is a directory with no kustomization", describe(ref))
-	for _, base := range manifest.KustomizationNames() {
+	for _, base := range kustomize.KustomizationNames() {
 		if rule, ok := a.hidden[path.Join(dir, base)]; ok {
 			f.Message += ": its " + base + " is hidden by " + rule.String()
 			return a.unhide(f, path.Join(dir, base))
@@ -131,7 +131,7 @@ func strayHint(name string) string {
 		return " (it looks like a Helm chart's metadata)"
 	case strings.Contains(base, "values"):
 		return " (it looks like Helm values)"
-	case base == "kustomization" && !manifest.IsKustomization(name):
+	case base == "kustomization" && !kustomize.IsKustomization(name):
 		return " (a kustomization must be named kustomization.yaml, in lower case)"
 	}
 	return ""

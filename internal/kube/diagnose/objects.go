@@ -13,7 +13,9 @@ import (
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
 	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -21,7 +23,7 @@ import (
 type objectFile struct {
 	objects []object
 	// inputs are the files that its configs of built-in plugins name.
-	inputs []manifest.Reference
+	inputs []kustomize.Reference
 	// hazards count whatever the file is used for.
 	hazards []hazard
 	limits  limit.Limits
@@ -101,7 +103,7 @@ func succeeds(run func() error) (ok bool) {
 
 func (f *objectFile) addDocument(root *yaml.Node) {
 	expanded := kyaml.NewRNode(root)
-	if !manifest.IsPlain(root) && !succeeds(expanded.DeAnchor) {
+	if !yamldoc.IsPlain(root) && !succeeds(expanded.DeAnchor) {
 		f.syntax = append(f.syntax, problem{root.Line, "invalid YAML: a merge key (<<) is repeated in one map, or is given something other than maps",
 			"write one << with a list of maps, as in <<: [*first, *second]"})
 		return
@@ -113,13 +115,13 @@ func (f *objectFile) addDocument(root *yaml.Node) {
 func (f *objectFile) add(n *yaml.Node) {
 	stray := func(message string) { f.strays = append(f.strays, problem{line: n.Line, message: message}) }
 	o := object{
-		apiVersion: manifest.Scalar(manifest.Field(n, "apiVersion")),
-		kind:       manifest.Scalar(manifest.Field(n, "kind")),
-		namespace:  manifest.Scalar(manifest.Field(n, "metadata", "namespace")),
-		name:       manifest.Scalar(manifest.Field(n, "metadata", "name")),
+		apiVersion: yamldoc.Scalar(yamldoc.Field(n, "apiVersion")),
+		kind:       yamldoc.Scalar(yamldoc.Field(n, "kind")),
+		namespace:  yamldoc.Scalar(yamldoc.Field(n, "metadata", "namespace")),
+		name:       yamldoc.Scalar(yamldoc.Field(n, "metadata", "name")),
 		line:       n.Line,
 	}
-	list, isList := manifest.Field(n, "items"), strings.HasSuffix(o.kind, "List")
+	list, isList := yamldoc.Field(n, "items"), strings.HasSuffix(o.kind, "List")
 	switch {
 	case n.ShortTag() == "!!null", n.Kind != yaml.ScalarNode && len(n.Content) == 0:
 	case n.Kind == yaml.SequenceNode:
@@ -132,7 +134,7 @@ func (f *objectFile) add(n *yaml.Node) {
 		if list.Kind != yaml.SequenceNode && list.ShortTag() != "!!null" {
 			stray(fmt.Sprintf("the items of this %s are not a list", o.kind))
 		}
-		for _, item := range manifest.Items(list) {
+		for _, item := range yamldoc.Items(list) {
 			f.add(item)
 		}
 	case o.name == "" && !isList:
@@ -141,9 +143,9 @@ func (f *objectFile) add(n *yaml.Node) {
 		if o.apiVersion == konfig.BuiltinPluginApiVersion {
 			f.checkInlinePatches(n)
 		}
-		if local := manifest.Field(n, "metadata", "annotations", konfig.IgnoredByKustomizeAnnotation); local == nil || local.Value == "false" {
+		if local := yamldoc.Field(n, "metadata", "annotations", konfig.IgnoredByKustomizeAnnotation); local == nil || local.Value == "false" {
 			// kustomize rewrites the annotations, which mends their keys.
-			o.flaws = badKeys(n, manifest.Field(n, "metadata", "annotations"))
+			o.flaws = badKeys(n, yamldoc.Field(n, "metadata", "annotations"))
 			if o.apiVersion == "" {
 				o.flaws = append(o.flaws, problem{n.Line, fmt.Sprintf("%s has no apiVersion", o), "add its apiVersion"})
 			}
@@ -154,9 +156,9 @@ func (f *objectFile) add(n *yaml.Node) {
 
 // checkInlinePatches bounds the aliases of the YAML text in a plugin's config.
 func (f *objectFile) checkInlinePatches(config *yaml.Node) {
-	texts := []*yaml.Node{manifest.Field(config, "patch"), manifest.Field(config, "patches"), manifest.Field(config, "jsonOp")}
-	for _, n := range append(texts, manifest.Items(manifest.Field(config, "paths"))...) {
-		for _, h := range parseObjects([]byte(manifest.Scalar(n)), f.limits).hazards {
+	texts := []*yaml.Node{yamldoc.Field(config, "patch"), yamldoc.Field(config, "patches"), yamldoc.Field(config, "jsonOp")}
+	for _, n := range append(texts, yamldoc.Items(yamldoc.Field(config, "paths"))...) {
+		for _, h := range parseObjects([]byte(yamldoc.Scalar(n)), f.limits).hazards {
 			f.hazards = append(f.hazards, hazard{n.Line, h.err})
 		}
 	}

@@ -9,15 +9,16 @@ import (
 	"sigs.k8s.io/kustomize/api/konfig"
 
 	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
 	"github.com/fluxpack/fluxpack/internal/kube/manifest"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // follow reads what ref, written at a place, names from the directory of v.
-func (w *walk) follow(v visit, ref manifest.Reference, at report.Place, seen objectSet) {
+func (w *walk) follow(v visit, ref kustomize.Reference, at report.Place, seen objectSet) {
 	target := path.Join(v.dir, ref.Path)
 	switch {
-	case ref.Kind == manifest.RefHelmDir || ref.Kind == manifest.RefHelmValues:
+	case ref.Kind == kustomize.RefHelmDir || ref.Kind == kustomize.RefHelmValues:
 		// Flux never runs Helm, so it reads neither.
 	case ref.Remote && (ref.IsHTTP() || !w.isFile(target)): // a local file wins over a Git URL
 		w.report(report.Warningf(report.RuleRemoteReference, at, "%s is remote: the cluster fetches it for every build, so it is neither pinned nor checked", describe(ref)).
@@ -37,7 +38,7 @@ func (w *walk) follow(v visit, ref manifest.Reference, at report.Place, seen obj
 	}
 }
 
-func (w *walk) followDir(v visit, ref manifest.Reference, dir string, at report.Place) {
+func (w *walk) followDir(v visit, ref kustomize.Reference, dir string, at report.Place) {
 	if !ref.Kind.MayBeKustomization() {
 		w.report(failure(at, "%s is a directory, where kustomize reads a file", describe(ref)).Fix("name each file"))
 		return
@@ -47,36 +48,36 @@ func (w *walk) followDir(v visit, ref manifest.Reference, dir string, at report.
 			Fix("move what is shared to a directory beside them, and refer to that"))
 		return
 	}
-	names := manifest.KustomizationsIn(w.files, dir)
+	names := kustomize.KustomizationsIn(w.files, dir)
 	if len(names) == 0 {
 		w.report(w.missingKustomization(ref, dir, at))
 		return
 	}
 	switch k := w.parsed[names[0]].kustomization(); {
-	case k.component && ref.Kind != manifest.RefComponent:
+	case k.component && ref.Kind != kustomize.RefComponent:
 		w.report(failure(at, "%s is a Component", describe(ref)).Fix("list it under components"))
-	case !k.component && ref.Kind == manifest.RefComponent && k.nested().decoded:
+	case !k.component && ref.Kind == kustomize.RefComponent && k.nested().decoded:
 		w.report(failure(at, "%s is not a Component", describe(ref)).Fix("list it under resources, or give it kind: Component"))
 	}
 	next := visit{dir, v.pluginsOf}
-	if ref.Kind == manifest.RefPlugin {
+	if ref.Kind == kustomize.RefPlugin {
 		next.pluginsOf = v.dir
 	}
 	w.enter(next, names)
 }
 
-func (w *walk) followFile(v visit, ref manifest.Reference, name string, at report.Place, seen objectSet) {
+func (w *walk) followFile(v visit, ref kustomize.Reference, name string, at report.Place, seen objectSet) {
 	const strayRemedy = "take the file off the kustomization's list, or make it a complete object"
 	w.read[name] = true
 	switch ref.Kind {
-	case manifest.RefComponent:
+	case kustomize.RefComponent:
 		w.report(failure(at, "%s is a file, and a component is a directory", describe(ref)).Fix("name the directory that holds the Component"))
-	case manifest.RefResource:
+	case kustomize.RefResource:
 		w.objects(name, seen, strayRemedy)
 		if v.pluginsOf != "" {
 			w.readInputs(v.pluginsOf, w.parsed[name].objects().inputs)
 		}
-	case manifest.RefPlugin:
+	case kustomize.RefPlugin:
 		w.readPatch(name)
 		for _, o := range w.objects(name, seen, strayRemedy) {
 			if o.apiVersion != konfig.BuiltinPluginApiVersion && o.apiVersion != "" {
@@ -87,23 +88,23 @@ func (w *walk) followFile(v visit, ref manifest.Reference, name string, at repor
 		for _, input := range w.parsed[name].objects().inputs {
 			w.follow(v, input, w.Place(name, input.Line), nil)
 		}
-	case manifest.RefPatch:
+	case kustomize.RefPatch:
 		w.readPatch(name)
 		f := w.parsed[name].objects()
 		w.reportHazards(name, f.hazards)
 		if !f.jsonPatch {
 			w.reportAll(name, f.syntax)
 		}
-	case manifest.RefConfig:
+	case kustomize.RefConfig:
 		w.reportHazards(name, w.parsed[name].objects().hazards)
 	}
 }
 
 // readInputs follows the plugin configs that a directory yields. A patch there
 // may change their paths, so a file that is missing is left to the build.
-func (w *walk) readInputs(dir string, inputs []manifest.Reference) {
+func (w *walk) readInputs(dir string, inputs []kustomize.Reference) {
 	for _, input := range inputs {
-		if name, ok := input.Target(dir); ok && w.isFile(name) {
+		if name, ok := manifest.Target(input, dir); ok && w.isFile(name) {
 			w.followFile(visit{dir: dir}, input, name, report.Place{}, nil)
 		}
 	}
@@ -119,10 +120,10 @@ var (
 )
 
 // describe names a reference within a sentence.
-func describe(ref manifest.Reference) string {
+func describe(ref kustomize.Reference) string {
 	text := ref.Path
 	switch {
-	case manifest.IsInline(text):
+	case kustomize.IsInline(text):
 		return "an entry of " + ref.Field
 	case ref.Remote || strings.Contains(text, "://") || notLocal.MatchString(text):
 		prefix := scheme.FindString(text)
@@ -142,6 +143,6 @@ func describe(ref manifest.Reference) string {
 }
 
 // mayBeLiteral reports whether ref could be a secret's KEY=value, put under the wrong field.
-func mayBeLiteral(ref manifest.Reference) bool {
+func mayBeLiteral(ref kustomize.Reference) bool {
 	return strings.HasPrefix(strings.ToLower(ref.Field), "secretgenerator.") && (ref.Key != "" || strings.Contains(ref.Path, "="))
 }

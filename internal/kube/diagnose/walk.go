@@ -8,7 +8,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
-	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -61,13 +61,13 @@ func (w *walk) reportHazards(name string, hazards []hazard) {
 func (w *walk) root(dir string, o Options) {
 	v := visit{dir: dir}
 	w.open = []string{dir}
-	if names := manifest.KustomizationsIn(w.files, dir); len(names) > 0 {
+	if names := kustomize.KustomizationsIn(w.files, dir); len(names) > 0 {
 		w.kustomization(v, names, w.parsed[names[0]].kustomization().top())
 	} else {
 		w.scan(dir)
 	}
 	for _, component := range o.Components {
-		ref := manifest.Reference{Kind: manifest.RefComponent, Field: "spec.components", Path: component}
+		ref := kustomize.Reference{Kind: kustomize.RefComponent, Field: "spec.components", Path: component}
 		target := path.Join(dir, component)
 		switch {
 		case path.IsAbs(component) || notLocal.MatchString(component):
@@ -90,20 +90,20 @@ func (w *walk) scan(dir string) {
 	for f := range w.files.Below(dir) {
 		nested := ""
 		for d := path.Dir(f.Path); d != dir; d = path.Dir(d) {
-			if len(manifest.KustomizationsIn(w.files, d)) > 0 {
+			if len(kustomize.KustomizationsIn(w.files, d)) > 0 {
 				nested = d
 			}
 		}
 		switch {
 		case nested != "":
-			if names := manifest.KustomizationsIn(w.files, nested); names[0] == f.Path {
+			if names := kustomize.KustomizationsIn(w.files, nested); names[0] == f.Path {
 				if w.parsed[f.Path].kustomization().component {
 					w.report(failure(w.Place(f.Path, 1), "%s has no kustomization, so Flux takes this Component for a resource, which kustomize refuses", dotted(dir)).
 						Fix("add a kustomization.yaml to %s, or move the component out of it", dotted(dir)))
 				}
 				w.enter(visit{dir: nested}, names)
 			}
-		case manifest.IsScanned(f.Path):
+		case kustomize.IsScanned(f.Path):
 			w.objects(f.Path, seen, "ignore the file, or add a kustomization.yaml to "+dotted(dir)+": without one, Flux applies every YAML file below it")
 		case w.IsManifest(f.Path):
 			w.skipped = append(w.skipped, f.Path)
@@ -140,7 +140,7 @@ func (w *walk) kustomization(v visit, names []string, r reading) {
 	sets := map[string]objectSet{"": {}, "generators": {}, "transformers": {}, "validators": {}}
 	for _, ref := range r.references {
 		seen := sets[""]
-		if ref.Kind == manifest.RefPlugin {
+		if ref.Kind == kustomize.RefPlugin {
 			seen = sets[ref.Field]
 		}
 		w.follow(v, ref, w.Place(name, ref.Line), seen)

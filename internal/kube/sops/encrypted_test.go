@@ -16,7 +16,7 @@ import (
 	"github.com/getsops/sops/v3/stores/json"
 	yamlstore "github.com/getsops/sops/v3/stores/yaml"
 
-	"github.com/fluxpack/fluxpack/internal/kube/manifest/manifesttest"
+	"github.com/fluxpack/fluxpack/internal/files/textfile/texttest"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -165,7 +165,7 @@ func TestLoadKeys(t *testing.T) {
 }
 
 func TestKeyFileAsItWasSaved(t *testing.T) {
-	manifesttest.EachFile(t, "# created\n"+newKey().String()+" \n", func(t *testing.T, file string) {
+	texttest.EachFile(t, "# created\n"+newKey().String()+" \n", func(t *testing.T, file string) {
 		keys, err := LoadKeys(func(name string) string { return map[string]string{"SOPS_AGE_KEY_FILE": file}[name] })
 		if err != nil || keys == nil || len(keys.identities) != 1 {
 			t.Errorf("got keys %t, error %v", keys != nil, err)

@@ -12,8 +12,9 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/files/textfile"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
-	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -77,16 +78,16 @@ var (
 )
 
 func (g *guard) read(f tree.File) []report.Finding {
-	data, err := manifest.ToUTF8(f.Data)
+	data, err := textfile.ToUTF8(f.Data)
 	if err != nil {
 		data = f.Data
 	}
 	s := scope{guard: g, file: f, use: g.uses[f.Path], found: new([]report.Finding)}
-	isKustomization := manifest.IsKustomization(f.Path)
+	isKustomization := kustomize.IsKustomization(f.Path)
 	if at := ageKeyRE.FindIndex(data); at != nil {
 		s.errorf(report.RulePlainSecret, 1+bytes.Count(data[:at[0]], []byte("\n")), "leave the file out with `ignore`, and replace the key if it was ever published", "the file holds a private age key")
 	}
-	holdsObjects := manifest.IsManifest(leftoverRE.ReplaceAllString(f.Path, "")) || s.use&(useResource|usePatch) != 0
+	holdsObjects := kustomize.IsManifest(leftoverRE.ReplaceAllString(f.Path, "")) || s.use&(useResource|usePatch) != 0
 	if !isKustomization && s.use&(useSecretPatch|useSecretEnv|useSecretFile) == 0 &&
 		!hasCiphertext(data) && (!holdsObjects || !bytes.Contains(data, []byte("Secret"))) {
 		return *s.found
@@ -192,11 +193,11 @@ func (s scope) isResource() bool {
 		return s.use&useResource != 0
 	}
 	for dir := path.Dir(s.file.Path); ; dir = path.Dir(dir) {
-		if len(manifest.KustomizationsIn(s.files, dir)) > 0 {
+		if len(kustomize.KustomizationsIn(s.files, dir)) > 0 {
 			return false
 		}
 		if dir == "." {
-			return manifest.IsScanned(s.file.Path)
+			return kustomize.IsScanned(s.file.Path)
 		}
 	}
 }

@@ -15,7 +15,7 @@ import (
 	sopsage "github.com/getsops/sops/v3/age"
 	"github.com/getsops/sops/v3/shamir"
 
-	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/files/textfile"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -60,7 +60,7 @@ func configDir(getenv func(string) string) string {
 }
 
 func (k *Keys) addFile(label, name string) error {
-	data, err := manifest.ReadText(os.ReadFile(name))
+	data, err := textfile.Read(os.ReadFile(name))
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}

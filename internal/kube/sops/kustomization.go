@@ -7,6 +7,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
 	"github.com/fluxpack/fluxpack/internal/kube/manifest"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
@@ -23,9 +24,9 @@ func (s scope) references(data []byte) {
 	for _, ref := range k.References {
 		switch {
 		case ref.Remote:
-		case ref.Kind == manifest.RefResource || ref.Kind == manifest.RefPlugin:
+		case ref.Kind == kustomize.RefResource || ref.Kind == kustomize.RefPlugin:
 			s.refer(ref.Path, useResource)
-		case ref.Kind == manifest.RefPatch:
+		case ref.Kind == kustomize.RefPatch:
 			s.refer(ref.Path, usePatch)
 		default:
 			s.refer(ref.Path, useOther)

@@ -6,7 +6,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 )
 
 // The functions here read YAML as kustomize does, through aliases and merge
@@ -24,7 +24,7 @@ func entries(n *yaml.Node) []entry {
 	seen := map[*yaml.Node]bool{}
 	var add func(*yaml.Node)
 	add = func(m *yaml.Node) {
-		if m = manifest.Unalias(m); m == nil || m.Kind != yaml.MappingNode || seen[m] {
+		if m = yamldoc.Unalias(m); m == nil || m.Kind != yaml.MappingNode || seen[m] {
 			return
 		}
 		seen[m] = true
@@ -33,7 +33,7 @@ func entries(n *yaml.Node) []entry {
 			if pair[0].ShortTag() == "!!merge" {
 				merged = append(append(merged, pair[1]), items(pair[1])...)
 			} else {
-				all = append(all, entry{text(pair[0]), manifest.Unalias(pair[1])})
+				all = append(all, entry{text(pair[0]), yamldoc.Unalias(pair[1])})
 			}
 		}
 		for _, from := range merged {
@@ -58,18 +58,18 @@ func get(n *yaml.Node, keys ...string) *yaml.Node {
 }
 
 func items(n *yaml.Node) []*yaml.Node {
-	if n = manifest.Unalias(n); n == nil || n.Kind != yaml.SequenceNode {
+	if n = yamldoc.Unalias(n); n == nil || n.Kind != yaml.SequenceNode {
 		return nil
 	}
 	all := make([]*yaml.Node, len(n.Content))
 	for i, item := range n.Content {
-		all[i] = manifest.Unalias(item)
+		all[i] = yamldoc.Unalias(item)
 	}
 	return all
 }
 
 // text returns a scalar as written, and "" for null and for anything else.
-func text(n *yaml.Node) string { return manifest.Scalar(manifest.Unalias(n)) }
+func text(n *yaml.Node) string { return yamldoc.Scalar(yamldoc.Unalias(n)) }
 
 // A value is a scalar that is not empty.
 type value struct {
@@ -102,6 +102,6 @@ func values(n *yaml.Node, path ...string) []value {
 			walk(e.value, append(slices.Clip(path), e.key))
 		}
 	}
-	walk(manifest.Unalias(n), path)
+	walk(yamldoc.Unalias(n), path)
 	return all
 }

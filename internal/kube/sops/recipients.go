@@ -6,7 +6,6 @@ import (
 
 	"github.com/getsops/sops/v3/keys"
 
-	"github.com/fluxpack/fluxpack/internal/kube/manifest"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -14,12 +13,12 @@ import (
 // them so that no other finding shows one.
 func (g *guard) dropPrivateRecipients() {
 	for i, recipient := range g.Recipients {
-		if manifest.IsPrivateKey(recipient) {
+		if IsPrivateKey(recipient) {
 			g.findings = append(g.findings, report.Errorf(report.RuleSOPSRecipient, report.Place{}, "entry %d of sops.recipients is a private key", i+1).
 				Fix("list the public key, and replace the pair if the config was shared").Finding)
 		}
 	}
-	g.Recipients = slices.DeleteFunc(slices.Clone(g.Recipients), manifest.IsPrivateKey)
+	g.Recipients = slices.DeleteFunc(slices.Clone(g.Recipients), IsPrivateKey)
 }
 
 func (s scope) recipients(doc document) {

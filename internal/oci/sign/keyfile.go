@@ -13,7 +13,7 @@ import (
 
 	"github.com/secure-systems-lab/go-securesystemslib/encrypted"
 
-	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/files/textfile"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -110,7 +110,7 @@ func readKey(ref string, getenv func(string) string) ([]byte, error) {
 	if scheme, _, ok := strings.Cut(ref, "://"); ok {
 		return nil, keyErrorf("keys at %s:// are not supported", scheme).Fix(remedy)
 	}
-	data, err := manifest.ReadText(os.ReadFile(ref))
+	data, err := textfile.Read(os.ReadFile(ref))
 	if err != nil {
 		return nil, keyErrorf("cannot read the key: %w", err).Fix(remedy)
 	}

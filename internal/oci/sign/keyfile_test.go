@@ -10,7 +10,7 @@ import (
 
 	"github.com/secure-systems-lab/go-securesystemslib/encrypted"
 
-	"github.com/fluxpack/fluxpack/internal/kube/manifest/manifesttest"
+	"github.com/fluxpack/fluxpack/internal/files/textfile/texttest"
 )
 
 func TestKeysAsPeopleSaveThem(t *testing.T) {
@@ -23,7 +23,7 @@ func TestKeysAsPeopleSaveThem(t *testing.T) {
 		noError(t, err)
 		return string(pem.EncodeToMemory(&pem.Block{Type: "ENCRYPTED SIGSTORE PRIVATE KEY", Bytes: sealed}))
 	}
-	manifesttest.EachFile(t, locked("pw"), func(t *testing.T, file string) {
+	texttest.EachFile(t, locked("pw"), func(t *testing.T, file string) {
 		_, err := LoadKey(file, func(string) string { return "pw" })
 		noError(t, err)
 	})

@@ -16,7 +16,7 @@ import (
 	xknownhosts "golang.org/x/crypto/ssh/knownhosts"
 
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/files/textfile"
 	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
 )
@@ -55,7 +55,7 @@ func loadKnownHosts(spec config.Source, env driver.Env) (*knownHosts, error) {
 // OpenSSH misreads those too, so the file is to be mended, not converted.
 func (k *knownHosts) misencoded() error {
 	for _, file := range k.files {
-		if data, _ := os.ReadFile(file); manifest.IsUTF16(data) || bytes.HasPrefix(data, []byte("\ufeff")) {
+		if data, _ := os.ReadFile(file); textfile.IsUTF16(data) || bytes.HasPrefix(data, []byte("\ufeff")) {
 			return report.Errorf(report.RuleCredentials, k.at, "cannot read the known hosts: %s is UTF-16, or starts with a byte order mark", file).
 				Fix("save it as UTF-8 without one")
 		}

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/crypto/ssh/agent"
 
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/files/textfile"
 	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
 )
@@ -60,7 +60,7 @@ func loadKeys(ctx context.Context, auth config.Auth, env driver.Env) (keys keyri
 			return keys, report.Errorf(report.RuleCredentials, at, "sshKeyFile takes a path, not the key").
 				Fix("put the key in a file, or in a variable that sshKeyEnv names")
 		}
-		data, err := manifest.ReadText(os.ReadFile(auth.SSHKeyFile))
+		data, err := textfile.Read(os.ReadFile(auth.SSHKeyFile))
 		if err != nil {
 			return keys, report.Errorf(report.RuleCredentials, at, "cannot read the SSH key: %w", err).Fix("correct the path in sshKeyFile")
 		}
@@ -102,7 +102,7 @@ func (k *keyring) addDefaults(dir, passphrase string) {
 	}
 	for _, name := range []string{"id_ed25519", "id_ecdsa", "id_rsa"} {
 		file := filepath.Join(dir, name)
-		data, err := manifest.ReadText(os.ReadFile(file))
+		data, err := textfile.Read(os.ReadFile(file))
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		}

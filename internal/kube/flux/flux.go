@@ -1,0 +1,71 @@
+// Package flux has the types of Flux's own objects, and the steps that kustomize-controller takes after a build.
+// It does no I/O.
+package flux
+
+import (
+	"cmp"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/fluxpack/fluxpack/internal/kube"
+)
+
+// The API groups of Flux.
+const (
+	KustomizeGroup = "kustomize.toolkit.fluxcd.io"
+	SourceGroup    = "source.toolkit.fluxcd.io"
+	HelmGroup      = "helm.toolkit.fluxcd.io"
+)
+
+// The kinds that fluxpack follows.
+const (
+	KindKustomization = "Kustomization"
+	KindOCIRepository = "OCIRepository"
+	KindHelmRelease   = "HelmRelease"
+)
+
+// IsFlux reports whether an object is of one of Flux's own kinds.
+func IsFlux(h kube.Header) bool { return strings.HasSuffix(h.Group(), ".toolkit.fluxcd.io") }
+
+// IsKustomization tells Flux's Kustomization from kustomize's.
+func IsKustomization(h kube.Header) bool { return h.Is(KustomizeGroup, KindKustomization) }
+
+// Ref is how one Flux object names another.
+type Ref struct {
+	Kind      string `yaml:"kind"`
+	Namespace string `yaml:"namespace"`
+	Name      string `yaml:"name"`
+}
+
+// RefTo returns the reference to an object.
+func RefTo(h kube.Header) Ref { return Ref{Kind: h.Kind, Namespace: h.Namespace, Name: h.Name} }
+
+// In returns r as it is meant in an object of that namespace.
+func (r Ref) In(namespace string) Ref {
+	r.Namespace = cmp.Or(r.Namespace, namespace)
+	return r
+}
+
+func (r Ref) String() string { return r.Kind + "/" + r.Namespace + "/" + r.Name }
+
+// OCIRepository is the part of that source's spec that says what it holds.
+type OCIRepository struct {
+	URL string `yaml:"url"`
+	Ref struct {
+		Tag    string `yaml:"tag"`
+		SemVer string `yaml:"semver"`
+		Digest string `yaml:"digest"`
+	} `yaml:"ref"`
+	// Ignore has rules in the form of .sourceignore.
+	Ignore string `yaml:"ignore"`
+}
+
+// ReadOCIRepository decodes a spec. Fields of the wrong type stay empty: the API server refuses such an object.
+func ReadOCIRepository(spec *yaml.Node) OCIRepository {
+	var source OCIRepository
+	if spec != nil {
+		_ = spec.Decode(&source)
+	}
+	return source
+}

@@ -1,0 +1,131 @@
+package yamldoc
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/files/textfile"
+	"github.com/fluxpack/fluxpack/internal/report"
+)
+
+// part is a stretch of a text that is parsed by itself, so that a fault in one part leaves the others readable.
+// kustomize cuts a file in the same way, so an alias cannot reach the anchor of an earlier document.
+type part struct {
+	text []byte
+	// offset is the number of lines before it.
+	offset int
+	// undelimited says that it follows a "..." line, and does not start with "---".
+	undelimited bool
+}
+
+func parse(data []byte, limits limit.Limits) *File {
+	content, err := textfile.Decode(data)
+	if err != nil {
+		return &File{Documents: []Document{{Fault: &Fault{Line: 1, Problem: err.Error(), Remedy: "save the file as UTF-8"}}}}
+	}
+	parts, badSeparators := split(content)
+	file := &File{BadSeparators: badSeparators}
+	measure := limits.YAML()
+	for _, p := range parts {
+		docs := p.parse(measure)
+		file.Documents = append(file.Documents, docs...)
+		if slices.ContainsFunc(docs, isPastLimit) {
+			break
+		}
+	}
+	return file
+}
+
+func isPastLimit(doc Document) bool { return doc.Fault != nil && report.IsLimit(doc.Fault.Hazard) }
+
+// split cuts content before each "---" line and after each "..." line.
+func split(content []byte) (parts []part, badSeparators []int) {
+	var current part
+	start, end, number := 0, 0, 0
+	cut := func(offset int, undelimited bool) {
+		current.text = content[start:end]
+		parts = append(parts, current)
+		current, start = part{offset: offset, undelimited: undelimited}, end
+	}
+	// A directive such as %YAML belongs to the document that the next "---" starts.
+	afterDirective := false
+	for line := range bytes.Lines(content) {
+		if rest, dashes := bytes.CutPrefix(line, []byte("---")); dashes && number > 0 {
+			if rest = bytes.TrimSpace(rest); len(rest) > 0 && rest[0] != '#' {
+				badSeparators = append(badSeparators, number+1)
+			}
+			if isMarker(line) && !afterDirective {
+				cut(number, false)
+			}
+		}
+		number++
+		end += len(line)
+		if bytes.HasPrefix(line, []byte("...")) && isMarker(line) {
+			cut(number, true)
+		}
+		if line[0] != '#' && line[0] != '\n' {
+			afterDirective = line[0] == '%'
+		}
+	}
+	cut(number, false)
+	return parts, badSeparators
+}
+
+// isMarker reports whether the first three characters of a line stand alone.
+func isMarker(line []byte) bool {
+	return len(line) == 3 || bytes.ContainsAny(line[3:4], " \t\r\n")
+}
+
+// parse returns the part's documents, up to the first with a fault. There are several only where lines end in CR alone.
+func (p part) parse(measure *limit.YAML) []Document {
+	var docs []Document
+	decoder := yaml.NewDecoder(bytes.NewReader(p.text))
+	for undelimited := p.undelimited; ; undelimited = true {
+		node := new(yaml.Node)
+		doc := Document{Undelimited: undelimited, part: p}
+		err := decoder.Decode(node)
+		switch {
+		case errors.Is(err, io.EOF):
+			return docs
+		case err != nil:
+			doc.Fault = p.explain(err, measure)
+			return append(docs, doc)
+		case len(node.Content) == 0 || node.Content[0].ShortTag() == "!!null":
+			continue
+		}
+		if p.offset > 0 {
+			shift(node, p.offset)
+		}
+		if line, err := measure.Admit(node); err != nil {
+			doc.Fault = hazard(line, err)
+			return append(docs, doc)
+		}
+		doc.Node, doc.Root = node, node.Content[0]
+		docs = append(docs, doc)
+	}
+}
+
+func shift(n *yaml.Node, lines int) {
+	n.Line += lines
+	for _, child := range n.Content {
+		shift(child, lines)
+	}
+}
+
+// lineAt returns the line of the whole text that holds a byte of the part.
+func (p part) lineAt(index int) int { return p.offset + 1 + bytes.Count(p.text[:index], []byte("\n")) }
+
+// IsBlank reports whether data is YAML with nothing but comments and separators.
+func IsBlank(data []byte) bool {
+	lines, err := textfile.Lines(data)
+	return err == nil && !slices.ContainsFunc(lines, func(line string) bool {
+		line, _, _ = strings.Cut(line, "#")
+		return strings.TrimSpace(strings.TrimPrefix(line, "---")) != ""
+	})
+}

@@ -49,9 +49,9 @@ cross:
 	GOOS=windows GOARCH=amd64 go build -gcflags 'all=-N -l' -o /dev/null ./cmd/fluxpack
 	GOOS=darwin GOARCH=arm64 go build -gcflags 'all=-N -l' -o /dev/null ./cmd/fluxpack
 
-# Rewrites schema/fluxpack.schema.json and docs/commands.md.
+# Rewrites schema/fluxpack.schema.json, docs/commands.md and docs/rules.md.
 generate:
-	go test ./internal/config ./internal/cli -run '^TestGenerated' -update
+	go test ./internal/config ./internal/cli ./internal/report -run '^TestGenerated' -update
 
 clean:
 	rm -rf bin dist

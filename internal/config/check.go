@@ -41,11 +41,7 @@ func (c *Check) decode(d *decoder, n *yaml.Node, f field) {
 }
 
 // SkippableRules are the rules whose findings can be switched off.
-var SkippableRules = []string{
-	"build", "empty", "encoding", "git-ignored", "ignore-pattern", "lfs-pointer", "missing-path", "nested-path", "no-namespace",
-	"plain-secret", "remote-reference", "replaced-source", "skipped-file", "sops-decrypt", "sops-decryption", "sops-mac", "sops-recipient",
-	"substitution", "unchecked", "unreached",
-}
+var SkippableRules = report.SkippableRules()
 
 // Skip switches a rule off, for the files that match Glob if there is one.
 type Skip struct {
@@ -63,8 +59,10 @@ func ParseSkip(text string) (Skip, error) {
 		}
 		return Skip{}, err.Fix("the rules are %s", strings.Join(SkippableRules, ", "))
 	}
-	if glob = strings.TrimSpace(glob); hasGlob && glob == "" {
-		return Skip{}, report.Errorf(report.RuleConfig, report.Place{}, "no glob follows %q", text).Fix("add one, or remove the colon to skip the rule everywhere")
+	glob = strings.TrimSpace(glob)
+	if hasGlob && glob == "" {
+		return Skip{}, report.Errorf(report.RuleConfig, report.Place{}, "no glob follows %q", text).
+			Fix("add one, or remove the colon to skip the rule everywhere")
 	}
 	if _, err := pattern.Parse(glob); err != nil {
 		return Skip{}, report.Errorf(report.RuleConfig, report.Place{}, "skip: %w", err)

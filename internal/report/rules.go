@@ -3,7 +3,7 @@ package report
 // Rule is the stable kebab-case name of a kind of problem.
 type Rule string
 
-// The rules.
+// The rules. The catalogue gives the severity and the meaning of each.
 const (
 	RuleAnnotation      Rule = "annotation"
 	RuleArchive         Rule = "archive"

@@ -1,0 +1,173 @@
+package report
+
+// Level says which severities the findings of a rule can have.
+type Level string
+
+// The levels, in the manual's words.
+const (
+	LevelError   Level = "error"
+	LevelWarning Level = "warning"
+	LevelEither  Level = "error or warning"
+)
+
+// RuleInfo is the catalogue's entry for a rule.
+type RuleInfo struct {
+	Rule  Rule
+	Level Level
+	// Skippable says whether check.skip and --skip take the rule.
+	Skippable bool
+	// Meaning is the rule's text in the manual, in Markdown.
+	Meaning string
+}
+
+// SkippableRules returns the sorted names that check.skip and --skip take.
+func SkippableRules() []string {
+	var names []string
+	for _, info := range catalogue {
+		if info.Skippable {
+			names = append(names, string(info.Rule))
+		}
+	}
+	return names
+}
+
+const skippable, notSkippable = true, false
+
+// catalogue has every rule, sorted by name. To add one, declare its constant in
+// rules.go, add a row here, and run make generate.
+var catalogue = []RuleInfo{
+	{RuleAnnotation, LevelEither, notSkippable,
+		"An annotation is reserved or malformed, or one that fluxpack wrote cannot be read back."},
+	{RuleArchive, LevelError, notSkippable,
+		"An archive or an artifact's layer cannot be unpacked."},
+	{RuleBuild, LevelError, skippable,
+		"Flux would fail to build a path, as on stray YAML or a missing reference."},
+	{RuleCache, LevelEither, notSkippable,
+		"The cache cannot be written. It is a warning where the run can do without."},
+	{RuleCleanup, LevelWarning, notSkippable,
+		"Temporary files were left behind."},
+	{RuleComment, LevelEither, notSkippable,
+		"The comment on a pull or merge request cannot be written."},
+	{RuleConfig, LevelError, notSkippable,
+		"The config has an unknown key, a wrong value or a contradiction."},
+	{RuleConflict, LevelError, notSkippable,
+		"Two different files land on one path, or cannot be merged."},
+	{RuleContentTag, LevelWarning, notSkippable,
+		"A content tag holds other content than its name says, so it is not used."},
+	{RuleCopy, LevelEither, notSkippable,
+		"`copy` cannot read a manifest, or cannot give it the tag that it needs."},
+	{RuleCredentials, LevelError, notSkippable,
+		"The credentials for a source or a cloud's registry are missing or unusable."},
+	{RuleDelete, LevelEither, notSkippable,
+		"A tag loses paths or Kustomizations. It is an error beyond `check.maxDelete`."},
+	{RuleEmpty, LevelEither, skippable,
+		"An artifact has no file or a path builds no object, so Flux would prune everything."},
+	{RuleEncoding, LevelEither, skippable,
+		"A file is UTF-16 or its name is decomposed Unicode. Unreadable text is an error."},
+	{RuleOther, LevelError, notSkippable,
+		"A failure that no other rule describes."},
+	{RuleFileName, LevelError, notSkippable,
+		"A path cannot be packed, or Flux could not unpack it."},
+	{RuleFluxRelease, LevelError, notSkippable,
+		"A release of Flux does not exist, is damaged, or is not the version asked for."},
+	{RuleFork, LevelWarning, notSkippable,
+		"A fork's pull request was denied access, so nothing was compared."},
+	{RuleGitIgnored, LevelWarning, skippable,
+		"A file that Git ignores ships."},
+	{RuleIgnorePattern, LevelWarning, skippable,
+		"An ignore pattern has no effect."},
+	{RuleImport, LevelEither, notSkippable,
+		"`import` cannot carry a Flux object, or one of its settings, into a config."},
+	{RuleInit, LevelError, notSkippable,
+		"`init` found nothing to write a config for."},
+	{RuleInterrupted, LevelError, notSkippable,
+		"A signal stopped the run."},
+	{RuleJobToken, LevelWarning, notSkippable,
+		"A rendered Secret holds a CI job's token, which expires with the job."},
+	{RuleKeptManifest, LevelWarning, notSkippable,
+		"A published manifest is kept, though it lacks annotations or media types asked for."},
+	{RuleKey, LevelError, notSkippable,
+		"A key or trust root for signing or verifying is missing or unusable."},
+	{RuleKeyless, LevelError, notSkippable,
+		"Keyless signing lacks a setting, or Sigstore's answer does not verify."},
+	{RuleLayer, LevelError, notSkippable,
+		"It is not clear which layer holds an artifact's files, or a blob cannot be verified."},
+	{RuleLayout, LevelError, notSkippable,
+		"An OCI layout is damaged, or lacks what was asked for."},
+	{RuleLFSPointer, LevelWarning, skippable,
+		"A file is a Git LFS pointer, which ships in place of its content."},
+	{RuleLimit, LevelError, notSkippable,
+		"An input is past one of the [limits](limits.md)."},
+	{RuleLock, LevelError, notSkippable,
+		"The lock cannot be read or lacks a pin, or a pin can no longer be had."},
+	{RuleMissingPath, LevelError, skippable,
+		"A path is absent, is ignored, or is a file where a directory is needed."},
+	{RuleNestedPath, LevelWarning, skippable,
+		"One of an artifact's paths lies inside another."},
+	{RuleNoNamespace, LevelWarning, skippable,
+		"Flux refuses an object unless its Kustomization has a `targetNamespace`."},
+	{RuleNotFound, LevelError, notSkippable,
+		"A registry does not have the repository, tag or digest."},
+	{RuleOffline, LevelError, notSkippable,
+		"The run needs the network, and `--offline` forbids it."},
+	{RuleOlder, LevelEither, notSkippable,
+		"A tag would go back to an earlier commit. `--allow-older` permits it."},
+	{RuleOutput, LevelEither, notSkippable,
+		"A result cannot be written, or would overwrite something else."},
+	{RulePatch, LevelError, notSkippable,
+		"A patch for Flux's own manifests is malformed."},
+	{RulePinned, LevelEither, notSkippable,
+		"A pinned artifact is missing, or a pin keeps a change from having its effect."},
+	{RulePlainSecret, LevelError, skippable,
+		"A Secret's value or a private key is readable; see [Secrets](secrets.md)."},
+	{RuleProvenance, LevelEither, notSkippable,
+		"The checkout gives no source, revision or time, or `SOURCE_DATE_EPOCH` is invalid."},
+	{RuleReference, LevelError, notSkippable,
+		"An overlay's reference cannot be followed, or a registry address is unusable."},
+	{RuleRemote, LevelError, notSkippable,
+		"A remote could not be reached, or denied or failed a request. Alone, it exits 3."},
+	{RuleRemoteReference, LevelWarning, skippable,
+		"The cluster would have to fetch a base or resource; see [`vendor`](overlays.md)."},
+	{RuleRender, LevelEither, notSkippable,
+		"Flux objects cannot be rendered or edited as asked."},
+	{RuleReplacedSource, LevelWarning, skippable,
+		"Something still names a source in `flux.replaces`, or a bootstrap replaces a file."},
+	{RuleSignature, LevelEither, notSkippable,
+		"An artifact has no valid signature, or only one of the two formats works."},
+	{RuleSkippedFile, LevelWarning, skippable,
+		"Flux or an include passes over a file or a document."},
+	{RuleSOPSDecrypt, LevelEither, skippable,
+		"Flux would fail to decrypt a file, or needs a field that is encrypted."},
+	{RuleSOPSDecryption, LevelWarning, skippable,
+		"A Kustomization applies ciphertext and has no `spec.decryption`."},
+	{RuleSOPSMAC, LevelWarning, skippable,
+		"An encrypted file was edited by hand. Flux still decrypts it."},
+	{RuleSOPSRecipient, LevelError, skippable,
+		"An encrypted file lacks one of `sops.recipients`, or a recipient is no public key."},
+	{RuleSource, LevelError, notSkippable,
+		"A source's address or selector is wrong, or its content cannot be read."},
+	{RuleSplit, LevelEither, notSkippable,
+		"`split` cannot move a file, or moves none."},
+	{RuleSubstitution, LevelEither, skippable,
+		"Flux would fail to substitute a variable."},
+	{RuleSymlink, LevelEither, notSkippable,
+		"A symlink cannot be followed. It is a warning where a pattern only searches there."},
+	{RuleTag, LevelError, notSkippable,
+		"A tag is missing or invalid, or two artifacts would share it."},
+	{RuleTLS, LevelError, notSkippable,
+		"A CA file or a client certificate cannot be used."},
+	{RuleUnbuilt, LevelWarning, notSkippable,
+		"`inspect` cannot list a path's objects or an image."},
+	{RuleUnchecked, LevelWarning, skippable,
+		"Something can be known only in the cluster."},
+	{RuleUnreached, LevelWarning, skippable,
+		"A manifest ships, but no path applies it."},
+	{RuleUnreadable, LevelError, notSkippable,
+		"The file system refuses to read a file or a directory."},
+	{RuleUnsupportedFile, LevelError, notSkippable,
+		"An include meets a device, socket, pipe or Git submodule that was not fetched."},
+	{RuleUsage, LevelEither, notSkippable,
+		"The command line is wrong, or a flag has no effect."},
+	{RuleVendor, LevelError, notSkippable,
+		"A remote reference is not a base or a file that can be vendored."},
+}

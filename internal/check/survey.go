@@ -34,7 +34,7 @@ func (s Survey) Guesses() []string {
 
 // Encrypted reports whether building p reads ciphertext.
 func (s Survey) Encrypted(p compose.Path) bool {
-	components := s.artifact.SpecOf(p.Declared, p.Captures).Components()
+	components := s.artifact.SpecOf(p.Declared, p.Captures).Kustomization().Components
 	return slices.ContainsFunc(s.static.Path(p.Dir, diagnose.Options{Components: components}).Read, func(name string) bool {
 		f, _ := s.files.File(name)
 		return sops.IsEncrypted(f.Data)

@@ -71,7 +71,7 @@ func (o *overlay) followComponents(t *tracer, spec config.Spec) {
 		IgnoreMissing bool `yaml:"ignoreMissingComponents"`
 	}
 	_ = spec.Node().Decode(&options) // the types were validated
-	for _, name := range spec.Components() {
+	for _, name := range spec.Kustomization().Components {
 		target := path.Join(o.dir, name)
 		o.components = append(o.components, target)
 		if options.IgnoreMissing && !t.laid.has(target) && !tree.Escapes(target) {

@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/fluxpack/fluxpack/internal/files/pattern"
+	"github.com/fluxpack/fluxpack/internal/kube/flux"
 	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
@@ -98,8 +99,12 @@ func (d *decoder) value(n *yaml.Node, v reflect.Value, f field) {
 		v.Set(reflect.New(v.Type().Elem()))
 		v = v.Elem()
 	}
-	if self, ok := v.Addr().Interface().(selfDecoder); ok {
-		self.decode(d, n, f)
+	switch target := v.Addr().Interface().(type) {
+	case selfDecoder:
+		target.decode(d, n, f)
+		return
+	case *flux.Ref:
+		d.sourceRef(n, target, f)
 		return
 	}
 	switch v.Kind() {

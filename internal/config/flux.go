@@ -9,6 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/fluxpack/fluxpack/internal/kube/flux"
 	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
@@ -28,22 +29,18 @@ type Flux struct {
 	// Version is the Flux release that reads the artifact, or "" for the newest.
 	Version       string            `key:"version"`
 	Kustomization KustomizationSpec `key:"kustomization"`
-	Replaces      []SourceRef       `key:"replaces" text:"name"`
+	Replaces      []flux.Ref        `key:"replaces" text:"name"`
 
 	repository ociref.Repository
 }
 
 // SourceRef names a Flux source object. Once loaded, it has a namespace.
-type SourceRef struct {
-	Kind, Namespace, Name string
-}
-
-func (r SourceRef) String() string { return r.Kind + "/" + r.Namespace + "/" + r.Name }
+type SourceRef = flux.Ref
 
 var fluxSourceKinds = []string{"GitRepository", "OCIRepository", "Bucket", "ExternalArtifact"}
 
-// decode reads KIND/NAME or KIND/NAMESPACE/NAME.
-func (r *SourceRef) decode(d *decoder, n *yaml.Node, f field) {
+// sourceRef reads KIND/NAME or KIND/NAMESPACE/NAME.
+func (d *decoder) sourceRef(n *yaml.Node, r *flux.Ref, f field) {
 	before := len(d.errs)
 	parts := strings.Split(d.text(n, f), "/")
 	switch {
@@ -60,7 +57,9 @@ func (r *SourceRef) decode(d *decoder, n *yaml.Node, f field) {
 }
 
 // Self returns the OCIRepository that stands for the artifact in a cluster.
-func (f Flux) Self() SourceRef { return SourceRef{"OCIRepository", f.Namespace, f.Name} }
+func (f Flux) Self() flux.Ref {
+	return flux.Ref{Kind: flux.KindOCIRepository, Namespace: f.Namespace, Name: f.Name}
+}
 
 var (
 	fluxVersionRE = regexp.MustCompile(`^v?2\.(\d{1,4})(\.\d+(-[0-9A-Za-z.-]+)?)?$`)
@@ -118,7 +117,7 @@ func (d *decoder) flux(a *Artifact) {
 	}
 	f.Name, f.Namespace = cmp.Or(f.Name, a.Name), cmp.Or(f.Namespace, DefaultNamespace)
 	for i := range f.Replaces {
-		f.Replaces[i].Namespace = cmp.Or(f.Replaces[i].Namespace, f.Namespace)
+		f.Replaces[i] = f.Replaces[i].In(f.Namespace)
 	}
 }
 

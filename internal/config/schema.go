@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"reflect"
 	"strings"
+
+	"github.com/fluxpack/fluxpack/internal/kube/flux"
 )
 
 // SchemaFile is where, from a config's directory, editors find the JSON Schema.
@@ -87,7 +89,7 @@ func (defs definitions) value(t reflect.Type, f field) *jsonSchema {
 			&jsonSchema{Type: jsonTypes{"integer"}, Minimum: new(0)},
 			&jsonSchema{Type: jsonTypes{"number"}, Minimum: new(0), Maximum: 1},
 			matching(`^[0-9]*\.?[0-9]+( *%)?$`))
-	case SourceRef:
+	case flux.Ref:
 		return matching("^(" + strings.Join(fluxSourceKinds, "|") + ")(/[^/]+){1,2}$")
 	case Skip:
 		// The list is what editors offer.

@@ -8,6 +8,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/fluxpack/fluxpack/internal/files/pattern"
+	"github.com/fluxpack/fluxpack/internal/kube/flux"
 )
 
 // Spec is a validated part of a Flux object's spec. It stays YAML because a
@@ -161,9 +162,11 @@ func (s Spec) index(key string) int {
 	return -1
 }
 
-// Components returns the spec's components, which start at the Kustomization's path.
-func (s Spec) Components() []string {
-	var spec struct{ Components []string }
-	_ = s.Node().Decode(&spec) // the types were validated
-	return spec.Components
+// Kustomization returns the typed form of a Flux Kustomization's spec.
+func (s Spec) Kustomization() flux.Kustomization {
+	k, _ := flux.ReadKustomization(s.node) // the types were validated
+	return k
 }
+
+// OCIRepository returns the typed form of an OCIRepository's spec.
+func (s Spec) OCIRepository() flux.OCIRepository { return flux.ReadOCIRepository(s.node) }

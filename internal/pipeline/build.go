@@ -23,34 +23,42 @@ type Outputs struct {
 // Build assembles the selected artifacts and writes them to disk.
 func Build(ctx context.Context, req Request, out Outputs) *report.Report {
 	r := start(req, out.Layout)
-	defer r.finish()
-
-	jobs := r.assembleSelected(ctx)
-	if r.report.Failed() {
-		return r.report
-	}
-	if out.Dir != "" && r.report.Fail(r.refuseInputDir(jobs, out.Dir)) {
-		return r.report
-	}
-	named := make([]output.Named, len(jobs))
-	for i, j := range jobs {
-		named[i] = output.Named{Name: j.spec.Name, Files: j.composed.Files, Artifact: j.packed}
-	}
-	if out.Dir != "" && r.report.Fail(output.WriteDirs(ctx, out.Dir, named)) {
-		return r.report
-	}
-	if out.Layout != "" {
-		r.report.Fail(output.WriteLayout(ctx, out.Layout, named))
-	}
-	return r.report
+	return r.finish(r.build(ctx, out))
 }
 
-// refuseInputDir keeps a build from writing among the manifests that it packs,
-// where its marker would hide from later builds whatever took an artifact's name.
-// A directory that merely lies above what the includes read is no such place.
-func (r *run) refuseInputDir(jobs []*job, dir string) error {
-	for _, j := range jobs {
-		for _, in := range j.spec.Include {
+func (r *run) build(ctx context.Context, out Outputs) error {
+	selected, err := r.selectArtifacts(ctx, nil)
+	if err != nil {
+		return err
+	}
+	packed := r.assemble(ctx, selected)
+	if r.failed() {
+		return nil
+	}
+	named := make([]output.Named, len(packed))
+	for i, a := range packed {
+		named[i] = output.Named{Name: a.spec.Name, Files: a.content.Files, Artifact: a.artifact}
+	}
+	if out.Dir != "" {
+		if err := r.refuseInputDir(packed, out.Dir); err != nil {
+			return err
+		}
+		if err := output.WriteDirs(ctx, out.Dir, named); err != nil {
+			return err
+		}
+	}
+	if out.Layout == "" {
+		return nil
+	}
+	return output.WriteLayout(ctx, out.Layout, named)
+}
+
+// refuseInputDir keeps a build from writing among the manifests that it packs. A build marks the directories that it
+// writes, and later builds skip them, so an input directory with an artifact's name would stop shipping. A directory
+// that only lies above what the includes read is allowed.
+func (r *run) refuseInputDir(packed []*packedArtifact, dir string) error {
+	for _, a := range packed {
+		for _, in := range a.spec.Include {
 			root := r.sources.dirs[in.Source]
 			if in.IsGenerated() || root == "" {
 				continue
@@ -59,10 +67,11 @@ func (r *run) refuseInputDir(jobs []*job, dir string) error {
 			if !inside {
 				continue
 			}
-			for f := range j.composed.Files.Files() {
+			for f := range a.content.Files.Files() {
 				from := f.Origin.Path
-				if f.Origin.Source == in.Source && kustomize.IsYAML(from) && isWithin(out, from) && (isWithin(readsFrom(in), out) || path.Dir(from) == out) {
-					return report.Errorf(report.RuleOutput, in.At, "--dir %s is an input: artifact %s packs %s", dir, j.spec.Name, from).
+				packedFromOut := f.Origin.Source == in.Source && kustomize.IsYAML(from) && isWithin(out, from)
+				if packedFromOut && (isWithin(readsFrom(in), out) || path.Dir(from) == out) {
+					return report.Errorf(report.RuleOutput, in.At, "--dir %s is an input: artifact %s packs %s", dir, a.spec.Name, from).
 						Fix("name a new directory, or one that no include reads")
 				}
 			}

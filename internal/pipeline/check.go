@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/fluxpack/fluxpack/internal/artifact/published"
 	"github.com/fluxpack/fluxpack/internal/check"
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/kube/sops"
@@ -32,46 +33,73 @@ func (r *run) keys() (*sops.Keys, error) {
 	return sops.LoadKeys(r.Remotes.Getenv)
 }
 
-// check adds the findings about a composed job, and then drops the skipped ones.
-func (r *run) check(ctx context.Context, j *job, keys *sops.Keys) {
-	if !r.Checks.Off && !j.spec.Check.Off {
-		v, err := r.judge(ctx, j, keys)
-		if err != nil {
-			j.fail(err)
-			return
-		}
-		// The composer guessed at what the check now knows.
-		j.findings = slices.DeleteFunc(j.findings, func(f report.Finding) bool { return f.Rule == report.RuleUnreached })
-		j.entry.Paths, j.findings = v.Paths, append(j.findings, v.Findings...)
-	}
-	skips := slices.Concat(r.Checks.Skip, j.spec.Check.Skip)
-	j.findings = slices.DeleteFunc(j.findings, func(f report.Finding) bool {
-		return slices.ContainsFunc(skips, func(s config.Skip) bool { return s.Covers(f) })
-	})
+// checkedArtifact is a composed artifact with the verdict on it.
+type checkedArtifact struct {
+	*composedArtifact
+	paths []report.Path
+	// findings replace those of composing: they include the ones that still hold and are not skipped.
+	findings []report.Finding
+	// evaluation returns the artifact's objects. It builds them again unless the check ran and the run keeps objects.
+	evaluation func(context.Context) (check.Result, error)
 }
 
-// judge returns the cached verdict on a job, or else runs the check. A verdict with
-// an error is never cached: its key would be a hash of, perhaps, a plain secret.
-func (r *run) judge(ctx context.Context, j *job, keys *sops.Keys) (verdict, error) {
-	spec := j.spec
-	// These often name the commit. The check does without them, so the key can too.
-	spec.Tags, spec.Annotations = nil, nil
-	key := verdictKey(r.Checks.Program, spec, j.composed, keys)
+// check judges an artifact unless checks are off, and drops the findings that are skipped.
+func (r *run) check(ctx context.Context, a *composedArtifact, keys *sops.Keys) *checkedArtifact {
+	next := &checkedArtifact{composedArtifact: a, paths: unbuiltPaths(a.content), findings: slices.Clone(a.findings)}
+	next.evaluation = func(ctx context.Context) (check.Result, error) { return r.evaluate(ctx, a, nil) }
+	if !r.Checks.Off && !a.spec.Check.Off {
+		v, result, err := r.judge(ctx, a, keys)
+		if err != nil {
+			next.findings = append(next.findings, report.Findings(err)...)
+			return next
+		}
+		if result != nil && r.keepsObjects {
+			next.evaluation = func(context.Context) (check.Result, error) { return *result, nil }
+		}
+		// Composing only estimates which files no path reaches. The check has built the paths, and reports the exact set.
+		next.findings = slices.DeleteFunc(next.findings, func(f report.Finding) bool { return f.Rule == report.RuleUnreached })
+		next.paths, next.findings = v.Paths, append(next.findings, v.Findings...)
+	}
+	skips := slices.Concat(r.Checks.Skip, a.spec.Check.Skip)
+	next.findings = slices.DeleteFunc(next.findings, func(f report.Finding) bool {
+		return slices.ContainsFunc(skips, func(s config.Skip) bool { return s.Covers(f) })
+	})
+	return next
+}
+
+// judge returns the verdict on an artifact, and the result that it was made from, which is nil if the verdict was cached.
+// A verdict with an error is never cached, since its key could be the hash of a plain secret.
+func (r *run) judge(ctx context.Context, a *composedArtifact, keys *sops.Keys) (verdict, *check.Result, error) {
+	key := verdictKey(r.Checks.Program, checkedSpec(a.spec), a.content, keys)
 	if key != "" {
 		if v, ok := cache.Recall[verdict](r.Remotes.Cache, key); ok {
-			return v, nil
+			return v, nil, nil
 		}
 	}
-	result, err := check.Run(ctx, spec, j.composed, keys)
+	result, err := r.evaluate(ctx, a, keys)
 	if err != nil {
-		return verdict{}, err
-	}
-	if r.keepsObjects {
-		j.checked = &result
+		return verdict{}, nil, err
 	}
 	v := verdictOf(result)
 	if key != "" && !report.HasErrors(v.Findings) {
 		cache.Offer(r.Remotes.Cache, key, v)
 	}
-	return v, nil
+	return v, &result, nil
+}
+
+// checkedSpec is what the check sees of spec. Tags and annotations often name the commit, so a verdict that could
+// depend on them would never be found in the cache.
+func checkedSpec(spec config.Artifact) config.Artifact {
+	spec.Tags, spec.Annotations = nil, nil
+	return spec
+}
+
+// evaluate builds the objects of a composed artifact, for the check, the guards and the diff. keys may be nil.
+func (r *run) evaluate(ctx context.Context, a *composedArtifact, keys *sops.Keys) (check.Result, error) {
+	return check.Run(ctx, checkedSpec(a.spec), a.content, keys)
+}
+
+// evaluatePublished builds the objects of an artifact from a registry. spec is nil if no config describes it.
+func evaluatePublished(ctx context.Context, a *published.Artifact, spec *config.Artifact) (check.Result, error) {
+	return a.Build(ctx, spec)
 }

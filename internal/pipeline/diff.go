@@ -3,15 +3,8 @@ package pipeline
 import (
 	"context"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/fluxpack/fluxpack/internal/artifact/published"
-	"github.com/fluxpack/fluxpack/internal/check"
-	"github.com/fluxpack/fluxpack/internal/compose"
-	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/diff"
-	"github.com/fluxpack/fluxpack/internal/oci/ociref"
-	"github.com/fluxpack/fluxpack/internal/oci/registry"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -19,78 +12,69 @@ import (
 // with tag unless that is "". It only reads. The report has a Diff unless it failed.
 func Diff(ctx context.Context, req Request, tag string) *report.Report {
 	r := start(req)
-	defer r.finish()
-	r.report.DryRun, r.keepsObjects = true, true
+	r.dryRun, r.keepsObjects = true, true
+	return r.finish(r.diffWithTag(ctx, tag))
+}
 
+func (r *run) diffWithTag(ctx context.Context, tag string) error {
 	var tags []string
 	if tag != "" {
 		tags = []string{tag}
 	}
-	jobs, err := r.selectJobs(ctx, tags)
-	if r.report.Fail(err) || !r.haveURLs(jobs) {
-		return r.report
+	selected, err := r.selectPublishable(ctx, tags, "")
+	if err != nil {
+		return err
 	}
-	r.assembleAndPlan(ctx, jobs)
-	if r.report.Failed() {
-		return r.report
+	planned := r.assembleAndPlan(ctx, selected)
+	if r.failed() {
+		return nil
 	}
-
-	pairs, errs := make([]diff.Pair, len(jobs)), make([]error, len(jobs))
-	advance := r.Progress.Stage("Reading", len(jobs), "artifact")
-	var g errgroup.Group
-	g.SetLimit(downloadWorkers)
-	for i, j := range jobs {
-		g.Go(func() error {
-			defer advance()
-			pairs[i], errs[i] = r.pair(ctx, j)
-			return nil
-		})
+	advance := r.Progress.Stage("Reading", len(planned), "artifact")
+	r.compared = runStage(ctx, r, downloadWorkers, planned, func(a *plannedPush) (*comparedArtifact, error) {
+		defer advance()
+		return r.compare(ctx, a)
+	})
+	if r.failed() {
+		return nil
 	}
-	_ = g.Wait() // the errors are in errs
-	for i, j := range jobs {
-		j.entry.Status = report.Status(j.plan.Status)
-		if errs[i] != nil {
-			j.entry.Status = report.Failed
-			j.fail(errs[i])
-			r.report.Add(j.spec.Name, j.findings...)
-		}
+	pairs := make([]diff.Pair, len(r.compared))
+	for i, a := range r.compared {
+		pairs[i] = a.versions
 	}
-	if !r.report.Failed() {
-		r.report.Diff, err = diff.Compare(ctx, pairs, r.Remotes.Limits)
-		r.report.Fail(err)
-	}
-	return r.report
+	r.diff, err = diff.Compare(ctx, pairs, r.Remotes.Limits)
+	return err
 }
 
-// pair returns what a planned job's first tag holds, and what it would hold.
-func (r *run) pair(ctx context.Context, j *job) (diff.Pair, error) {
-	p := diff.Pair{Name: j.spec.Name, After: diff.Version{Files: j.composed.Files}}
-	if j.checked == nil {
-		result, err := check.Run(ctx, j.spec, j.composed, nil)
-		if err != nil {
-			return p, err
-		}
-		j.checked = &result
+// comparedArtifact has what the first tag of a planned artifact holds, and what it would hold.
+type comparedArtifact struct {
+	*plannedArtifact
+	versions diff.Pair
+}
+
+// compare builds both versions of a planned artifact. It downloads the published one only if that differs.
+func (r *run) compare(ctx context.Context, a *plannedPush) (*comparedArtifact, error) {
+	result, err := a.packed.evaluation(ctx)
+	if err != nil {
+		return nil, err
 	}
-	p.After.Paths = j.checked.Paths
-	var err error
-	switch previous := j.plan.PreviousDigest; previous {
+	versions := diff.Pair{Name: a.spec.Name, After: diff.Version{Files: a.packed.content.Files, Paths: result.Paths}}
+	switch a.plan.PreviousDigest {
 	case "":
-	case j.plan.Digest:
-		p.Before = p.After
+	case a.plan.Digest:
+		versions.Before = versions.After
 	default:
-		p.Before, err = fetchVersion(ctx, r.Remotes.Registry, j.spec.Repository.WithDigest(previous), &j.spec, j.composed)
+		versions.Before, err = r.previousVersion(ctx, a)
 	}
-	return p, err
+	return &comparedArtifact{a.plannedArtifact, versions}, err
 }
 
-// fetchVersion downloads the artifact that next replaces, and builds it.
-func fetchVersion(ctx context.Context, client *registry.Client, ref ociref.Ref, spec *config.Artifact, next *compose.Result) (diff.Version, error) {
-	a, err := published.Fetch(ctx, client, ref, "")
+// previousVersion downloads and builds what the first tag of a planned artifact holds.
+func (r *run) previousVersion(ctx context.Context, a *plannedPush) (diff.Version, error) {
+	previous, err := published.Fetch(ctx, r.Remotes.Registry, a.spec.Repository.WithDigest(a.plan.PreviousDigest), "")
 	if err != nil {
 		return diff.Version{}, err
 	}
-	a, _ = a.Before(spec, next)
-	result, err := a.Build(ctx, spec)
-	return diff.Version{Files: a.Files, Paths: result.Paths}, err
+	previous, _ = previous.Before(&a.spec, a.packed.content)
+	result, err := evaluatePublished(ctx, previous, &a.spec)
+	return diff.Version{Files: previous.Files, Paths: result.Paths}, err
 }

@@ -58,10 +58,17 @@ func Lock(ctx context.Context, req Request, opts LockOptions) *report.Report {
 	old := req.Remotes.Lock
 	req.Checks.Off, req.Remotes.Lock = true, old.Rewrite(opts.moves)
 	r := start(req)
-	defer r.finish()
+	return r.finish(r.writeLock(ctx, old, opts))
+}
 
-	if r.assembleSelected(ctx); r.report.Failed() {
-		return r.report
+func (r *run) writeLock(ctx context.Context, old *lock.Lock, opts LockOptions) error {
+	selected, err := r.selectArtifacts(ctx, nil)
+	if err != nil {
+		return err
+	}
+	r.assemble(ctx, selected)
+	if r.failed() {
+		return nil
 	}
 	entries := r.Remotes.Lock.Used()
 	for _, name := range opts.Only {
@@ -71,20 +78,25 @@ func Lock(ctx context.Context, req Request, opts LockOptions) *report.Report {
 			if near := report.Nearest(name, slices.Sorted(maps.Keys(r.Config.Sources))); near != "" && near != name {
 				err = err.Fix("did you mean %q?", near)
 			}
-			r.report.Fail(err)
+			r.fail(err)
 		}
 	}
-	// A pin for another value of a URL's variables belongs to another pipeline.
+	// Where a URL has variables, other CI jobs give them other values. Their entries stay, though this run did not use them.
 	for _, e := range old.Entries() {
 		if r.Config.Sources[e.Source].HasVariableURL && !slices.ContainsFunc(entries, func(used lock.Entry) bool { return sameInput(used, e) }) {
 			entries = append(entries, e)
 		}
 	}
-	r.report.Fail(opts.checkOthersStay(old.Entries(), entries))
-	if !r.report.Failed() && !r.report.Fail(lock.Write(lock.PathFor(r.Config.File), entries)) {
-		r.report.Artifacts, r.report.Pins = []*report.Artifact{}, comparePins(old.Entries(), entries)
+	r.fail(opts.checkOthersStay(old.Entries(), entries))
+	if r.failed() {
+		return nil
 	}
-	return r.report
+	if err := lock.Write(lock.PathFor(r.Config.File), entries); err != nil {
+		return err
+	}
+	// The report of a written lock lists its entries, and no artifacts.
+	r.results = results{lockChanges: comparePins(old.Entries(), entries)}
+	return nil
 }
 
 func sameInput(a, b lock.Entry) bool {

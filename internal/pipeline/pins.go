@@ -50,63 +50,51 @@ func (r *run) withPinned(ctx context.Context) ([]candidate, map[string]bool, err
 	}
 }
 
-// link gives each job those that it pins, and a level above all of theirs.
-func link(jobs []*job) error {
+// linkPins gives each selected artifact the names of those that it pins, and a level above all of theirs.
+func linkPins(selected []*selectedArtifact) error {
 	var errs []error
-	for _, j := range jobs {
-		for _, in := range j.spec.Include {
+	byName := map[string]*selectedArtifact{}
+	for _, a := range selected {
+		byName[a.spec.Name] = a
+		for _, in := range a.spec.Include {
 			for _, glob := range in.Sync {
-				before := len(j.pins)
-				for _, other := range jobs {
-					if pinsOf(j.spec.Name, []string{glob}, other.spec.Name) {
-						j.pins = append(j.pins, other)
-						if !slices.Contains(j.entry.Pins, other.spec.Name) {
-							j.entry.Pins = append(j.entry.Pins, other.spec.Name)
-						}
+				before := len(a.pins)
+				for _, other := range selected {
+					if pinsOf(a.spec.Name, []string{glob}, other.spec.Name) {
+						a.pins = append(a.pins, other.spec.Name)
 					}
 				}
-				if len(j.pins) == before {
+				if len(a.pins) == before {
 					errs = append(errs, report.Errorf(report.RuleConfig, in.Of("sync"), "sync %q matches no other artifact", glob).
 						Fix("correct the glob, or remove it; an artifact without these objects would prune their workloads"))
 				}
 			}
 		}
+		a.pins = unique(a.pins)
 	}
-	done := map[*job]bool{}
-	for _, j := range jobs {
-		if err := setLevel(j, nil, done); err != nil {
+	for _, a := range selected {
+		if err := setLevel(a, byName, nil); err != nil {
 			return err
 		}
 	}
 	return errors.Join(errs...)
 }
 
-func setLevel(j *job, above []string, done map[*job]bool) error {
-	if i := slices.Index(above, j.spec.Name); i >= 0 {
-		return report.Errorf(report.RuleConfig, j.spec.Of("include"), "artifacts pin each other in a cycle: %s → %s", strings.Join(above[i:], " → "), j.spec.Name).
+// setLevel sets the level of a, and of all that it pins. pinnedBy is the chain of artifacts that led to a.
+func setLevel(a *selectedArtifact, byName map[string]*selectedArtifact, pinnedBy []string) error {
+	chain := append(slices.Clone(pinnedBy), a.spec.Name)
+	if i := slices.Index(pinnedBy, a.spec.Name); i >= 0 {
+		return report.Errorf(report.RuleConfig, a.spec.Of("include"), "artifacts pin each other in a cycle: %s", strings.Join(chain[i:], " → ")).
 			Fix("narrow one of their sync globs")
 	}
-	if done[j] {
-		return nil
+	if a.level > 0 {
+		return nil // It was reached before, through another artifact.
 	}
-	for _, pinned := range j.pins {
-		if err := setLevel(pinned, append(above, j.spec.Name), done); err != nil {
+	for _, name := range a.pins {
+		if err := setLevel(byName[name], byName, chain); err != nil {
 			return err
 		}
-		j.level = max(j.level, pinned.level+1)
+		a.level = max(a.level, byName[name].level+1)
 	}
-	done[j] = true
 	return nil
-}
-
-// byLevel groups jobs so that each comes after all that it pins.
-func byLevel(jobs []*job) [][]*job {
-	var levels [][]*job
-	for _, j := range jobs {
-		for len(levels) <= j.level {
-			levels = append(levels, nil)
-		}
-		levels[j.level] = append(levels[j.level], j)
-	}
-	return levels
 }

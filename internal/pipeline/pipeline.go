@@ -1,28 +1,21 @@
-// Package pipeline runs the stages in order, and runs each one concurrently:
+// Package pipeline has one function per command. Each takes the selected artifacts through some of these stages:
 //
-//	select → fetch → compose → check → pack → write or publish
+//	select → fetch → prepare → compose → check → pack → plan → guard → publish
 //
-// An artifact that pins others goes through the stages after them, with their
-// digests as input.
+// A stage is a function from the value of the stage before it to a new value, such as from a composedArtifact to a
+// checkedArtifact, and runs on many artifacts at once. An artifact that pins others is on a higher level than they
+// are, and goes from prepare to plan after them, with their digests as input.
 //
-// A stage sees only what the one before it returned. Nothing is written or
-// published unless every selected artifact came through the stages before.
+// Nothing is written or published unless every selected artifact came through the stages before. The report is made
+// last, from the values that the stages returned.
 package pipeline
 
 import (
-	"context"
-	"runtime"
+	"cmp"
 
-	"golang.org/x/sync/errgroup"
-
-	"github.com/fluxpack/fluxpack/internal/artifact/pack"
-	"github.com/fluxpack/fluxpack/internal/check"
-	"github.com/fluxpack/fluxpack/internal/compose"
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/config/lock"
-	"github.com/fluxpack/fluxpack/internal/files/pattern"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
-	"github.com/fluxpack/fluxpack/internal/push"
 	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source"
 )
@@ -49,40 +42,15 @@ type Progress interface {
 	Stage(verb string, total int, noun string) (advance func())
 }
 
-// run is the state of one command.
+// run is the state of one command. Only the command's own goroutine changes it, between stages.
 type run struct {
 	Request
+	results
 	sources *sources
-	report  *report.Report
 	// keepsObjects holds on to what the checks built, which is most of a run's memory.
 	keepsObjects bool
+	findings     []report.Finding
 }
-
-// job is one artifact on its way through the stages.
-type job struct {
-	spec     config.Artifact
-	captures pattern.Captures
-	// from is the tag or digest that a promotion starts at, or that a preview is compared with.
-	from string
-	// tags are those of this run: the spec's, unless the command replaces them.
-	tags []string
-	// pins are the jobs that its sync includes name, and level is above all of theirs.
-	pins  []*job
-	level int
-	// pinned has the addresses at which they were rendered.
-	pinned []string
-	// components is Flux's own manifests, for a bootstrap.
-	components []byte
-	entry      *report.Artifact
-	composed   *compose.Result
-	// checked is nil unless the check ran, and the run keeps objects.
-	checked  *check.Result
-	packed   *pack.Artifact
-	plan     *push.Plan
-	findings []report.Finding
-}
-
-func (j *job) fail(err error) { j.findings = append(j.findings, report.Findings(err)...) }
 
 // start begins a run whose outputs, which must never ship, are at these paths.
 func start(req Request, outputs ...string) *run {
@@ -90,34 +58,28 @@ func start(req Request, outputs ...string) *run {
 	if req.Config.File != "" {
 		outputs = append(outputs, lock.PathFor(req.Config.File))
 	}
-	return &run{Request: req, sources: newSources(req, outputs), report: report.New()}
+	return &run{Request: req, sources: newSources(req, outputs)}
 }
 
-// finish releases the sources.
-func (r *run) finish() {
+// finish records the command's own error, if any, releases the sources and returns the report.
+func (r *run) finish(err error) *report.Report {
+	r.fail(err)
 	if err := r.sources.close(); err != nil {
-		r.report.Add("", report.Warningf(report.RuleCleanup, report.Place{}, "temporary files were left behind: %v", err))
+		r.add("", report.Warningf(report.RuleCleanup, report.Place{}, "temporary files were left behind: %v", err))
+	}
+	return r.report(r.findings)
+}
+
+// add records findings about the named artifact, or about the whole run if the name is "".
+func (r *run) add(artifact string, findings ...report.Finding) {
+	for _, f := range findings {
+		f.Artifact = cmp.Or(f.Artifact, artifact)
+		r.findings = append(r.findings, f)
 	}
 }
 
-// each runs a CPU-bound stage on every job and moves its findings to the report.
-func (r *run) each(ctx context.Context, verb string, jobs []*job, stage func(*job)) {
-	advance := r.Progress.Stage(verb, len(jobs), "artifact")
-	var g errgroup.Group
-	g.SetLimit(runtime.GOMAXPROCS(0))
-	for _, j := range jobs {
-		g.Go(func() error {
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			stage(j)
-			advance()
-			return nil
-		})
-	}
-	r.report.Fail(g.Wait())
-	for _, j := range jobs {
-		r.report.Add(j.spec.Name, j.findings...)
-		j.findings = nil
-	}
-}
+// fail records err, which may be nil or joined, as findings about the whole run.
+func (r *run) fail(err error) { r.add("", report.Findings(err)...) }
+
+// failed reports whether any finding so far is an error.
+func (r *run) failed() bool { return report.HasErrors(r.findings) }

@@ -8,39 +8,85 @@ import (
 	"github.com/fluxpack/fluxpack/internal/push"
 )
 
-// assembleAndPlan assembles jobs and compares each level with its registry,
-// which gives the next level the digests to pin. It only reads.
-func (r *run) assembleAndPlan(ctx context.Context, jobs []*job) {
+// plannedArtifact has a plan, which says what each of its tags holds now and will hold. Planning only reads.
+type plannedArtifact struct {
+	*selectedArtifact
+	plan *push.Plan
+}
+
+// plannedPush is a plan to publish what this run packed.
+type plannedPush struct {
+	*plannedArtifact
+	packed *packedArtifact
+}
+
+// assembleAndPlan assembles the selected artifacts and compares each level with its registry, which gives the next
+// level the digests to pin. The result is complete unless the run has failed.
+func (r *run) assembleAndPlan(ctx context.Context, selected []*selectedArtifact) []*plannedPush {
 	early, cancel := context.WithCancel(ctx)
-	glimpses := r.readAhead(early, jobs)
-	defer glimpses()
+	awaitTags := r.readAhead(early, selected)
+	defer awaitTags()
 	defer cancel()
-	r.assemble(ctx, jobs, func(level []*job) {
-		targets := make([]push.Target, len(level))
-		for i, j := range level {
-			targets[i] = j.target()
-			targets[i].Baseline = j.from
+
+	var planned []*plannedPush
+	asm := r.startAssembly(ctx, selected)
+	for _, level := range asm.levels {
+		packed := r.assembleLevel(ctx, asm, level)
+		if !r.failed() {
+			r.Progress.Stage("Comparing", len(packed), "artifact")
+			planned = append(planned, r.plan(ctx, packed, awaitTags())...)
 		}
-		r.Progress.Stage("Comparing", len(level), "artifact")
-		plans, err := push.Prepare(ctx, r.Remotes.Registry, targets, glimpses())
-		r.adopt(level, plans, err)
-	})
+	}
+	return inSelectionOrder(planned)
+}
+
+// plan returns a plan for every artifact of a level, or for none.
+func (r *run) plan(ctx context.Context, packed []*packedArtifact, earlier *push.Glimpses) []*plannedPush {
+	targets := make([]push.Target, len(packed))
+	for i, a := range packed {
+		targets[i] = a.target()
+		targets[i].Artifact, targets[i].Baseline = a.artifact, a.from
+	}
+	plans, err := push.Prepare(ctx, r.Remotes.Registry, targets, earlier)
+	if err != nil {
+		r.fail(err)
+		markFailed(r, packed...)
+		return nil
+	}
+	planned := make([]*plannedPush, len(packed))
+	for i, a := range packed {
+		planned[i] = &plannedPush{r.recordPlan(a.selection(), plans[i]), a}
+	}
+	return planned
+}
+
+// recordPlan adds a plan and its warnings to the run.
+func (r *run) recordPlan(a *selectedArtifact, plan *push.Plan) *plannedArtifact {
+	planned := &plannedArtifact{a, plan}
+	r.planned = append(r.planned, planned)
+	r.add(a.spec.Name, plan.Warnings...)
+	return planned
+}
+
+// target says where the artifact is published.
+func (a *selectedArtifact) target() push.Target {
+	return push.Target{Name: a.spec.Name, Repository: a.spec.Repository, Tags: a.tags, UsualTags: a.spec.Tags, Level: a.level}
 }
 
 // readAhead lets handshakes, logins and a first look at the tags run alongside
 // the builds. The function that it returns waits for them.
-func (r *run) readAhead(ctx context.Context, jobs []*job) func() *push.Glimpses {
+func (r *run) readAhead(ctx context.Context, selected []*selectedArtifact) func() *push.Glimpses {
 	var wg sync.WaitGroup
 	var tags []ociref.Ref
 	hosts := map[string]bool{}
-	for _, j := range jobs {
-		if host := j.spec.Repository.Host; !hosts[host] {
+	for _, a := range selected {
+		if host := a.spec.Repository.Host; !hosts[host] {
 			hosts[host] = true
 			wg.Go(func() { r.Remotes.Registry.Connect(ctx, host) })
 		}
-		for _, tag := range j.tags {
-			if j.from == "" {
-				tags = append(tags, j.spec.Repository.WithTag(tag))
+		for _, tag := range a.tags {
+			if a.from == "" {
+				tags = append(tags, a.spec.Repository.WithTag(tag))
 			}
 		}
 	}

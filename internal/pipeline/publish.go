@@ -2,12 +2,8 @@ package pipeline
 
 import (
 	"context"
-	"errors"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/fluxpack/fluxpack/internal/push"
-	"github.com/fluxpack/fluxpack/internal/push/guard"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -22,67 +18,42 @@ type Publishing struct {
 	Signer push.Signer
 }
 
-// downloadWorkers is how many published artifacts are read at once.
-const downloadWorkers = 16
+// publishedArtifact is an artifact whose plan was carried out, or would have been in a dry run.
+type publishedArtifact struct {
+	*guardedArtifact
+	// status is push.Failed if the plan was not finished.
+	status push.Status
+	signed bool
+}
 
-// publish takes planned jobs through the guards to their tags. pinned are
-// published manifests that get no tag, and that are signed before any tag moves.
-func (r *run) publish(ctx context.Context, jobs []*job, opts Publishing, pinned ...*push.Plan) {
-	var g errgroup.Group
-	g.SetLimit(downloadWorkers)
-	for _, j := range jobs {
-		g.Go(func() error {
-			j.entry.Commit = guard.CommitOf(j.plan.Annotations)
-			j.fail(r.guard(ctx, j, opts))
-			return nil
-		})
-	}
-	broken := make([]error, len(pinned))
-	for i, p := range pinned {
-		g.Go(func() error {
-			_, broken[i] = r.applicable(ctx, p.Repository.WithDigest(p.Digest))
-			return nil
-		})
-	}
-	_ = g.Wait() // the errors are in the jobs and in broken
-	if err := errors.Join(broken...); err != nil {
-		r.adopt(jobs, nil, err)
-	}
-	plans := make([]*push.Plan, len(jobs))
-	for i, j := range jobs {
-		if plans[i] = j.plan; report.HasErrors(j.findings) {
-			j.entry.Status = report.Failed
+// publish records what the guards found and, unless the run has any error, uploads the artifacts and moves their tags.
+// untagged are published manifests that the artifacts pin. They get no tag, and are signed before any tag moves.
+func (r *run) publish(ctx context.Context, guarded []*guardedArtifact, untagged []*push.Plan, opts Publishing) {
+	r.guarded = guarded
+	plans := make([]*push.Plan, len(guarded))
+	for i, a := range guarded {
+		plans[i] = a.plan
+		r.add(a.spec.Name, a.findings...)
+		if report.HasErrors(a.findings) {
+			markFailed(r, a)
 		}
-		r.report.Add(j.spec.Name, j.findings...)
 	}
-	if r.report.Failed() {
+	if r.failed() {
 		return
 	}
 	if !opts.DryRun {
-		warnings, err := push.SignPinned(ctx, r.Remotes.Registry, pinned, opts.Signer)
-		if r.report.Add("", warnings...); err != nil {
-			r.adopt(jobs, nil, err)
+		warnings, err := push.SignPinned(ctx, r.Remotes.Registry, untagged, opts.Signer)
+		r.add("", warnings...)
+		if err != nil {
+			r.fail(err)
+			markFailed(r, guarded...)
 			return
 		}
 		advance := r.Progress.Stage("Publishing", len(plans), "artifact")
-		r.report.Fail(push.Apply(ctx, r.Remotes.Registry, plans, opts.Signer, func(*push.Plan) { advance() }))
+		r.fail(push.Apply(ctx, r.Remotes.Registry, plans, opts.Signer, func(*push.Plan) { advance() }))
 	}
-	for _, j := range jobs {
-		j.entry.Status, j.entry.Signed = report.Status(j.plan.Status), j.plan.Signed
-		r.report.Add(j.spec.Name, j.plan.SignerWarnings...)
-	}
-}
-
-// adopt gives jobs their plans, or marks them all failed.
-func (r *run) adopt(jobs []*job, plans []*push.Plan, err error) {
-	failed := r.report.Fail(err)
-	for i, j := range jobs {
-		if failed {
-			j.entry.Status = report.Failed
-			continue
-		}
-		j.plan, j.entry.PreviousDigest, j.entry.Tags = plans[i], plans[i].PreviousDigest, plans[i].Tags
-		j.setDigest(j.plan.Digest)
-		r.report.Add(j.spec.Name, j.plan.Warnings...)
+	for _, a := range guarded {
+		r.published = append(r.published, &publishedArtifact{a, a.plan.Status, a.plan.Signed})
+		r.add(a.spec.Name, a.plan.SignerWarnings...)
 	}
 }

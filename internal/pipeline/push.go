@@ -3,7 +3,7 @@ package pipeline
 import (
 	"context"
 
-	"github.com/fluxpack/fluxpack/internal/push"
+	"github.com/fluxpack/fluxpack/internal/push/guard"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -11,36 +11,23 @@ import (
 // "", it leaves out those whose content is that of this tag, which captures fill.
 func Push(ctx context.Context, req Request, opts Publishing, changedFrom string) *report.Report {
 	r := start(req)
-	defer r.finish()
-	r.report.DryRun = opts.DryRun
-
-	jobs, err := r.selectJobs(ctx, opts.Tags)
-	if r.report.Fail(err) || !r.haveURLs(jobs) {
-		return r.report
-	}
-	if changedFrom != "" && r.report.Fail(fillOrigins(jobs, changedFrom)) {
-		return r.report
-	}
-	r.assembleAndPlan(ctx, jobs)
-	if !r.report.Failed() {
-		r.publish(ctx, jobs, opts)
-	}
-	return r.report
+	r.dryRun = opts.DryRun
+	return r.finish(r.push(ctx, opts, changedFrom))
 }
 
-func (j *job) target() push.Target {
-	return push.Target{
-		Name: j.spec.Name, Repository: j.spec.Repository, Tags: j.tags, UsualTags: j.spec.Tags, Level: j.level, Artifact: j.packed,
+func (r *run) push(ctx context.Context, opts Publishing, changedFrom string) error {
+	selected, err := r.selectPublishable(ctx, opts.Tags, changedFrom)
+	if err != nil {
+		return err
 	}
-}
-
-// haveURLs reports each job that has no repository.
-func (r *run) haveURLs(jobs []*job) bool {
-	for _, j := range jobs {
-		if j.spec.URL == "" {
-			r.report.Add(j.spec.Name, report.Errorf(report.RuleConfig, j.spec.At, "this artifact has no url").
-				Fix("add url: oci://HOST/REPOSITORY, or use `fluxpack build`, which needs none").Finding)
-		}
+	planned := r.assembleAndPlan(ctx, selected)
+	if r.failed() {
+		return nil
 	}
-	return !r.report.Failed()
+	guarded := runStage(ctx, r, downloadWorkers, planned, func(a *plannedPush) (*guardedArtifact, error) {
+		next := guard.Version{Composed: a.packed.content, Build: a.packed.evaluation}
+		return r.guard(ctx, a.plannedArtifact, next, guard.FromRun, opts), nil
+	})
+	r.publish(ctx, guarded, nil, opts)
+	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/fluxpack/fluxpack/internal/compose/render"
@@ -17,33 +18,40 @@ func RenderSync(ctx context.Context, req Request, version string) ([]byte, *repo
 	// The artifacts are composed only to learn their paths.
 	req.Checks.Off = true
 	r := start(req)
-	defer r.finish()
+	out, err := r.renderSync(ctx, version)
+	return out, r.finish(err)
+}
 
-	jobs := r.assembleSelected(ctx)
-	if r.report.Failed() {
-		return nil, r.report
+func (r *run) renderSync(ctx context.Context, version string) ([]byte, error) {
+	selected, err := r.selectArtifacts(ctx, nil)
+	if err != nil {
+		return nil, err
+	}
+	packed := r.assemble(ctx, selected)
+	if r.failed() {
+		return nil, nil
 	}
 	var out []byte
 	taken := render.Names{}
-	for _, j := range jobs {
-		if !selects(r.Names, j.spec.Name) {
+	for _, a := range packed {
+		name := a.spec.Name
+		if !selects(r.Names, name) {
 			continue
 		}
-		data, err := r.syncObjects(j, "", cmp.Or(version, j.spec.Flux.Version), taken)
-		r.report.Add(j.spec.Name, report.Findings(err)...)
+		data, err := r.syncObjects(a.composedArtifact, "", cmp.Or(version, a.spec.Flux.Version), taken)
+		r.add(name, report.Findings(err)...)
 		out = append(out, data...)
-		if in := j.spec.Bootstrap(); in != nil && len(in.Bootstrap.Patches) > 0 {
-			r.report.Add(j.spec.Name, report.Warningf(report.RuleRender, in.Bootstrap.Of("patches"), "the bootstrap's patches are not applied to this output").
-				Fix("print what Flux will reconcile with `fluxpack render bootstrap %s --stage sync`", j.spec.Name))
+		if in := a.spec.Bootstrap(); in != nil && len(in.Bootstrap.Patches) > 0 {
+			r.add(name, report.Warningf(report.RuleRender, in.Bootstrap.Of("patches"), "the bootstrap's patches are not applied to this output").
+				Fix("print what Flux will reconcile with `fluxpack render bootstrap %s --stage sync`", name))
 		}
-		for _, pinned := range j.pins {
-			if selects(r.Names, pinned.spec.Name) {
-				r.report.Add("", report.Warningf(report.RulePinned, j.spec.Of("include"), "artifact %s holds sync objects of the same names as others in this output", j.spec.Name).
-					Fix("a cluster needs only that one: fluxpack render sync %s", j.spec.Name))
-			}
+		if slices.ContainsFunc(a.pins, func(pinned string) bool { return selects(r.Names, pinned) }) {
+			r.add("", report.Warningf(report.RulePinned, a.spec.Of("include"),
+				"artifact %s holds sync objects of the same names as others in this output", name).
+				Fix("a cluster needs only that one: fluxpack render sync %s", name))
 		}
 	}
-	return out, r.report
+	return out, nil
 }
 
 // RenderBootstrap composes the one selected artifact that has a bootstrap, and
@@ -51,30 +59,33 @@ func RenderSync(ctx context.Context, req Request, version string) ([]byte, *repo
 func RenderBootstrap(ctx context.Context, req Request) (*tree.Tree, string, *report.Report) {
 	req.Checks.Off = true
 	r := start(req)
-	defer r.finish()
+	files, dir, err := r.renderBootstrap(ctx)
+	return files, dir, r.finish(err)
+}
 
-	jobs, err := r.selectJobs(ctx, nil)
-	if r.report.Fail(err) {
-		return nil, "", r.report
+func (r *run) renderBootstrap(ctx context.Context) (*tree.Tree, string, error) {
+	selected, err := r.selectArtifacts(ctx, nil)
+	if err != nil {
+		return nil, "", err
 	}
-	var found []*job
+	var found *selectedArtifact
 	var names []string
-	for _, j := range jobs {
-		if j.spec.Bootstrap() != nil && selects(r.Names, j.spec.Name) {
-			found, names = append(found, j), append(names, j.spec.Name)
+	for _, a := range selected {
+		if a.spec.Bootstrap() != nil && selects(r.Names, a.spec.Name) {
+			found, names = a, append(names, a.spec.Name)
 		}
 	}
+	var nowhere report.Place
 	switch {
-	case len(found) == 0:
-		r.report.Fail(report.Errorf(report.RuleUsage, report.Place{}, "no selected artifact has a bootstrap include").Fix("add one, or give --url"))
-	case len(found) > 1:
-		r.report.Fail(report.Errorf(report.RuleUsage, report.Place{}, "%s each have a bootstrap include", strings.Join(names, ", ")).Fix("name one"))
-	default:
-		r.assemble(ctx, jobs, nil)
+	case found == nil:
+		return nil, "", report.Errorf(report.RuleUsage, nowhere, "no selected artifact has a bootstrap include").Fix("add one, or give --url")
+	case len(names) > 1:
+		return nil, "", report.Errorf(report.RuleUsage, nowhere, "%s each have a bootstrap include", strings.Join(names, ", ")).Fix("name one")
 	}
-	if r.report.Failed() {
-		return nil, "", r.report
+	packed := r.assemble(ctx, selected)
+	if r.failed() {
+		return nil, "", nil
 	}
-	in := found[0].spec.Bootstrap()
-	return found[0].composed.Files, path.Join(in.ToPath, in.Bootstrap.Namespace), r.report
+	in := found.spec.Bootstrap()
+	return packed[found.index].content.Files, path.Join(in.ToPath, in.Bootstrap.Namespace), nil
 }

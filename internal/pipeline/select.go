@@ -4,25 +4,42 @@ import (
 	"context"
 	"errors"
 	"path"
-	"reflect"
 	"slices"
 	"strings"
 
-	"github.com/fluxpack/fluxpack/internal/compose"
-	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/files/pattern"
+	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
-// candidate is an artifact of the config, selected or not.
-type candidate struct {
-	spec     config.Artifact
-	captures pattern.Captures
+// selectedArtifact is an artifact that the command works on.
+type selectedArtifact struct {
+	candidate
+	// index is its position among the selected artifacts, and in the report.
+	index int
+	// tags are those of this run: the spec's, unless the command replaces them.
+	tags []string
+	// from is the tag or digest that a promotion starts at, or that a preview is compared with.
+	from string
+	// pins names the artifacts that its sync includes point at, and level is above all of theirs.
+	pins  []string
+	level int
+	// commit is what an earlier run's report says of it, in a promotion from that report.
+	commit *report.Commit
 }
 
-// selectJobs returns a job for each selected artifact, in the config's order.
-// tags, if any, replace those of the selected artifacts.
-func (r *run) selectJobs(ctx context.Context, tags []string) ([]*job, error) {
+func (a *selectedArtifact) selection() *selectedArtifact { return a }
+
+// addSelected adds an artifact to the selection. It is in the report from then on, even if selecting others fails.
+func (r *run) addSelected(c candidate, tags []string) *selectedArtifact {
+	a := &selectedArtifact{candidate: c, index: len(r.selected), tags: tags}
+	r.selected = append(r.selected, a)
+	return a
+}
+
+// selectArtifacts returns the artifacts that the request names and those that they pin, in the config's order.
+// tags, if any, replace their own.
+func (r *run) selectArtifacts(ctx context.Context, tags []string) ([]*selectedArtifact, error) {
 	for _, glob := range r.Names {
 		if _, err := path.Match(glob, ""); err != nil {
 			return nil, report.Errorf(report.RuleUsage, report.Place{}, "%q is neither a name nor a glob", glob)
@@ -33,7 +50,6 @@ func (r *run) selectJobs(ctx context.Context, tags []string) ([]*job, error) {
 		return nil, err
 	}
 	errs := []error{r.unmatched(all)}
-	var jobs []*job
 	taken := tagOwners{}
 	for _, c := range all {
 		own := c.spec.Tags
@@ -43,85 +59,41 @@ func (r *run) selectJobs(ctx context.Context, tags []string) ([]*job, error) {
 				errs = append(errs, err)
 			}
 			own = unique(own)
-			jobs = append(jobs, r.newJob(c, own))
+			r.addSelected(c, own)
 		}
 		errs = append(errs, taken.claim(c.spec, own))
 	}
-	return jobs, errors.Join(append(errs, link(jobs))...)
+	errs = append(errs, linkPins(r.selected))
+	return r.selected, errors.Join(errs...)
 }
 
-func (r *run) newJob(c candidate, tags []string) *job {
-	spec := c.spec
-	j := &job{spec: spec, captures: c.captures, tags: tags, entry: report.NewArtifact(spec.Name)}
-	j.entry.Tags = tags
-	if spec.URL != "" {
-		j.entry.Repository = spec.Repository.String()
-	}
-	r.report.Artifacts = append(r.report.Artifacts, j.entry)
-	return j
-}
-
-// candidates expands the config. It leaves out each `each` that cannot yield a
-// name that globs select, so that its source is not fetched.
-func (r *run) candidates(ctx context.Context, globs []string) ([]candidate, error) {
-	var templates []config.Template
-	var needed []string
-	for _, t := range r.Config.Artifacts {
-		if t.Each != nil {
-			if len(globs) > 0 && !slices.ContainsFunc(globs, func(glob string) bool { return mayName(t.NamePattern, glob) }) {
-				continue
-			}
-			needed = append(needed, t.Each.Source)
-		}
-		templates = append(templates, t)
-	}
-	if err := r.sources.fetch(ctx, needed); err != nil {
+// selectPublishable is selectArtifacts for a command that needs the repository of each artifact.
+// from, unless "", is filled with each one's captures to give its from field.
+func (r *run) selectPublishable(ctx context.Context, tags []string, from string) ([]*selectedArtifact, error) {
+	selected, err := r.selectArtifacts(ctx, tags)
+	if err != nil {
 		return nil, err
 	}
-
-	var all []candidate
 	var errs []error
-	byName := map[string]candidate{}
-	for _, t := range templates {
-		expanded, err := r.expand(t)
-		errs = append(errs, err)
-		for _, c := range expanded {
-			// Names become directories, and some file systems fold case.
-			key := strings.ToLower(c.spec.Name)
-			if first, taken := byName[key]; !taken {
-				byName[key] = c
-				all = append(all, c)
-			} else if !reflect.DeepEqual(first.spec, c.spec) {
-				errs = append(errs, nameClash(first.spec, c.spec))
-			}
+	for _, a := range selected {
+		if a.spec.URL == "" {
+			missing := report.Errorf(report.RuleConfig, a.spec.At, "this artifact has no url").
+				Fix("add url: oci://HOST/REPOSITORY, or use `fluxpack build`, which needs none")
+			missing.Artifact = a.spec.Name
+			errs = append(errs, missing)
 		}
 	}
-	return all, errors.Join(errs...)
-}
-
-func (r *run) expand(t config.Template) ([]candidate, error) {
-	if t.Each == nil {
-		return []candidate{{spec: t.Artifact}}, nil
+	if len(errs) > 0 || from == "" {
+		return selected, errors.Join(errs...)
 	}
-	matches, err := compose.Matches(r.sources.ready[t.Each.Source], *t.Each)
-	errs := []error{err}
-	var all []candidate
-	for _, captures := range matches {
-		if spec, err := t.Expand(captures); err != nil {
-			errs = append(errs, err)
-		} else {
-			all = append(all, candidate{spec, captures})
+	for _, a := range selected {
+		a.from = pattern.Fill(from, a.captures)
+		err := ociref.CheckTag(a.from)
+		if err != nil && ociref.CheckDigest(a.from) != nil {
+			return nil, report.Errorf(report.RuleUsage, report.Place{}, "%w", err).Fix("give a tag; the name of a report ends in .json")
 		}
 	}
-	return all, errors.Join(errs...)
-}
-
-func nameClash(first, second config.Artifact) error {
-	if first.At == second.At {
-		return report.Errorf(report.RuleConfig, second.Of("name"), "two matches of each give different artifacts the name %q", second.Name).
-			Fix("use every capture in the name")
-	}
-	return report.Errorf(report.RuleConfig, second.Of("name"), "the artifact on line %d is named %q too", first.At.Line, first.Name).Fix("rename one")
+	return selected, nil
 }
 
 // unmatched returns an error for each of the request's names that selects nothing.
@@ -154,24 +126,4 @@ func selects(globs []string, name string) bool {
 		ok, _ := path.Match(glob, name) // globs were validated
 		return ok
 	})
-}
-
-// mayName reports whether some filling of a name's captures could match glob.
-// It compares the literal text at both ends, and errs towards yes.
-func mayName(name, glob string) bool {
-	head, tail := literalEnds(name, "{", "}")
-	globHead, globTail := literalEnds(glob, `*?[\`, `*?]\`)
-	if globHead == glob {
-		return strings.HasPrefix(glob, head) && strings.HasSuffix(glob, tail)
-	}
-	return (strings.HasPrefix(head, globHead) || strings.HasPrefix(globHead, head)) &&
-		(strings.HasSuffix(tail, globTail) || strings.HasSuffix(globTail, tail))
-}
-
-func literalEnds(text, opening, closing string) (head, tail string) {
-	i := strings.IndexAny(text, opening)
-	if i < 0 {
-		return text, text
-	}
-	return text[:i], text[strings.LastIndexAny(text, closing)+1:]
 }

@@ -21,7 +21,7 @@ type sources struct {
 
 	// ready holds the sources that were fetched, and tried those that failed too.
 	ready     map[string]*compose.Source
-	pins      map[string]report.Source
+	versions  map[string]compose.Pin
 	tried     map[string]bool
 	snapshots []*source.Snapshot
 	remotes   remotes
@@ -32,7 +32,8 @@ type sources struct {
 func newSources(req Request, outputs []string) *sources {
 	return &sources{
 		req: req, outputs: outputs,
-		ready: map[string]*compose.Source{}, pins: map[string]report.Source{}, tried: map[string]bool{}, dirs: map[string]string{},
+		ready: map[string]*compose.Source{}, versions: map[string]compose.Pin{},
+		tried: map[string]bool{}, dirs: map[string]string{},
 	}
 }
 
@@ -43,7 +44,7 @@ func (s *sources) fetch(ctx context.Context, names []string) error {
 	names = slices.DeleteFunc(names, func(name string) bool { return s.tried[name] })
 	named := len(names)
 	if slices.Contains(names, "") {
-		named-- // opening the config's directory is no news
+		named-- // The config's directory is not counted as a source to fetch.
 	}
 	advance := s.req.Progress.Stage("Fetching", named, "source")
 
@@ -81,7 +82,7 @@ func (s *sources) add(name string, snapshot *source.Snapshot) {
 	if name == "" && s.req.Files != nil {
 		files = s.req.Files
 	}
-	pin := report.Source{Name: name, URL: snapshot.URL, Revision: snapshot.Revision}
+	pin := compose.Pin{Name: name, URL: snapshot.URL, Revision: snapshot.Revision}
 	opts := compose.SourceOptions{Name: name, Revision: snapshot.Revision, Limits: s.req.Remotes.Limits}
 	if dir := snapshot.Dir; dir != "" {
 		s.dirs[name] = dir
@@ -90,8 +91,8 @@ func (s *sources) add(name string, snapshot *source.Snapshot) {
 				opts.Never = append(opts.Never, path)
 			}
 		}
-		// CI's variables describe the pipeline's own checkout, which a path may lie
-		// outside, so none is offered. What stays unknown here is simply left out.
+		// CI's variables describe the job's own checkout, and a path source may lie outside it, so Detect sees none
+		// of them. A directory that is in no checkout has no URL or revision, which is not an error.
 		checkout, _, _ := provenance.Detect(dir, func(string) string { return "" })
 		// The ref is left out, since one commit is checked out under many.
 		pin.URL, pin.Revision = checkout.Source, checkout.Revision[strings.LastIndex(checkout.Revision, "@")+1:]
@@ -102,7 +103,7 @@ func (s *sources) add(name string, snapshot *source.Snapshot) {
 			}
 		}
 	}
-	s.ready[name], s.pins[name] = compose.NewSource(files, opts), pin
+	s.ready[name], s.versions[name] = compose.NewSource(files, opts), pin
 }
 
 // pathFrom returns the slash path from dir to name, if that exists in or below it.

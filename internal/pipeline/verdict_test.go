@@ -120,11 +120,16 @@ func (x trial) judge(t *testing.T, store *cache.Cache) (v verdict, reused bool) 
 		t.Fatal(err)
 	}
 	spec := cfg.Artifacts[0].Artifact
-	j := &job{spec: spec, composed: &compose.Result{Files: files, Hidden: x.hidden, Paths: []compose.Path{{Dir: ".", Declared: &spec.Paths[0]}}}}
-	r := &run{keepsObjects: true, Request: Request{Checks: Checks{Program: x.program}}}
+	fetched := &fetchedArtifact{selectedArtifact: selectedArtifact{candidate: candidate{spec: spec}}}
+	a := &composedArtifact{
+		preparedArtifact: &preparedArtifact{fetchedArtifact: fetched},
+		content:          &compose.Result{Files: files, Hidden: x.hidden, Paths: []compose.Path{{Dir: ".", Declared: &spec.Paths[0]}}},
+	}
+	r := &run{Request: Request{Checks: Checks{Program: x.program}}}
 	r.Remotes.Cache = store
-	if v, err = r.judge(t.Context(), j, x.keys); err != nil {
+	v, result, err := r.judge(t.Context(), a, x.keys)
+	if err != nil {
 		t.Fatal(err)
 	}
-	return v, j.checked == nil
+	return v, result == nil
 }

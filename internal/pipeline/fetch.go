@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/fluxpack/fluxpack/internal/compose/render"
@@ -15,6 +16,36 @@ import (
 	"github.com/fluxpack/fluxpack/internal/transport"
 )
 
+// fetchedArtifact is a selected artifact whose sources are open, and whose release of Flux is at hand if it has a
+// bootstrap. Unless the config sets flux.version, its spec has the version of that release.
+type fetchedArtifact struct {
+	selectedArtifact
+	// fluxComponents is Flux's own manifests, for a bootstrap.
+	fluxComponents []byte
+}
+
+// fetchSources opens the sources of the selected artifacts, and returns the artifacts that have all of theirs.
+func (r *run) fetchSources(ctx context.Context, selected []*selectedArtifact) []*selectedArtifact {
+	var needed []string
+	for _, a := range selected {
+		needed = append(needed, sourcesOf(a.spec)...)
+	}
+	r.fail(r.sources.fetch(ctx, needed))
+	return slices.DeleteFunc(slices.Clone(selected), func(a *selectedArtifact) bool { return !r.sources.have(sourcesOf(a.spec)) })
+}
+
+// sourcesOf returns the sorted names of the sources that an artifact reads.
+func sourcesOf(spec config.Artifact) []string {
+	var names []string
+	for _, in := range spec.Include {
+		if !in.IsGenerated() {
+			names = append(names, in.Source)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
 // installation is Flux's own manifests at an exact version.
 type installation struct {
 	version    string
@@ -22,12 +53,14 @@ type installation struct {
 	err        error
 }
 
-// install renders Flux for each job that has a bootstrap, once for all that ask
-// for the same, and returns the jobs that can go on.
-func (r *run) install(ctx context.Context, jobs []*job) (ready []*job) {
+// fetchFluxReleases renders Flux for each artifact that has a bootstrap, once for all that ask for the same options.
+// It leaves out the artifacts for which that fails.
+func (r *run) fetchFluxReleases(ctx context.Context, selected []*selectedArtifact) []*fetchedArtifact {
+	var fetched []*fetchedArtifact
 	rendered := map[string]installation{}
-	for _, j := range jobs {
-		if in := j.spec.Bootstrap(); in != nil {
+	for _, a := range selected {
+		next := &fetchedArtifact{selectedArtifact: *a}
+		if in := a.spec.Bootstrap(); in != nil {
 			options := *in.Bootstrap
 			options.Patches = nil
 			key, _ := json.Marshal(options) // plain data
@@ -36,14 +69,16 @@ func (r *run) install(ctx context.Context, jobs []*job) (ready []*job) {
 				flux = r.renderFlux(ctx, options)
 				rendered[string(key)] = flux
 			}
-			if r.report.Fail(report.Locate(flux.err, in.Of("bootstrap"))) {
+			if flux.err != nil {
+				r.fail(report.Locate(flux.err, in.Of("bootstrap")))
 				continue
 			}
-			j.components, j.spec.Flux.Version = flux.components, cmp.Or(j.spec.Flux.Version, flux.version)
+			next.fluxComponents = flux.components
+			next.spec.Flux.Version = cmp.Or(a.spec.Flux.Version, flux.version)
 		}
-		ready = append(ready, j)
+		fetched = append(fetched, next)
 	}
-	return ready
+	return fetched
 }
 
 // fluxPin names Flux's releases in a lock.
@@ -67,7 +102,8 @@ func (r *run) fetchFlux(ctx context.Context, b config.Bootstrap) (*release.Relea
 		return release.Fetch(ctx, opts)
 	}
 	key := lock.Key{
-		URL: transport.Redact(cmp.Or(b.BaseURL, release.DefaultBaseURL)), Selector: fluxPin + "=" + strings.TrimPrefix(cmp.Or(b.Version, release.Latest), "v"),
+		URL:      transport.Redact(cmp.Or(b.BaseURL, release.DefaultBaseURL)),
+		Selector: fluxPin + "=" + strings.TrimPrefix(cmp.Or(b.Version, release.Latest), "v"),
 	}
 	pin, locked, err := r.Remotes.Lock.Pin(key)
 	if err != nil {

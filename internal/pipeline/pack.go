@@ -3,11 +3,13 @@ package pipeline
 import (
 	"cmp"
 	"maps"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/fluxpack/fluxpack/internal/artifact/pack"
 	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source/provenance"
 )
 
@@ -23,7 +25,7 @@ type Stamp struct {
 // origin says where and when the config's directory was committed.
 func (r *run) origin() (provenance.Info, error) {
 	origin, warnings, err := provenance.Detect(r.Config.Dir, r.Remotes.Getenv)
-	r.report.Add("", warnings...)
+	r.add("", warnings...)
 	origin.Source = cmp.Or(r.Stamp.Source, origin.Source)
 	origin.Revision = cmp.Or(r.Stamp.Revision, origin.Revision)
 	if r.Stamp.Epoch {
@@ -32,23 +34,38 @@ func (r *run) origin() (provenance.Info, error) {
 	return origin, err
 }
 
-func (r *run) metadata(j *job, origin provenance.Info) pack.Metadata {
+// packedArtifact is an artifact that passed its check, as a layer and a manifest.
+type packedArtifact struct {
+	*checkedArtifact
+	artifact *pack.Artifact
+}
+
+func (r *run) pack(a *checkedArtifact, origin provenance.Info) (*packedArtifact, error) {
+	artifact, err := pack.Pack(a.content.Files, r.metadata(a.composedArtifact, origin))
+	if err != nil {
+		return nil, report.Locate(err, a.spec.At)
+	}
+	return &packedArtifact{a, artifact}, nil
+}
+
+// metadata returns what the artifact's manifest says about it.
+func (r *run) metadata(a *composedArtifact, origin provenance.Info) pack.Metadata {
 	m := pack.Metadata{
 		Source: origin.Source, Revision: origin.Revision, Created: origin.Created,
-		Pinned:        j.pinned,
+		Pinned:        a.pinnedRefs,
 		Pins:          map[string]string{},
 		Annotations:   map[string]string{},
-		ContentTag:    j.spec.ContentTag == nil || *j.spec.ContentTag,
-		StandardTypes: cmp.Or(r.Stamp.MediaTypes, j.spec.MediaTypes) == config.MediaTypesOCI,
+		ContentTag:    a.spec.ContentTag == nil || *a.spec.ContentTag,
+		StandardTypes: cmp.Or(r.Stamp.MediaTypes, a.spec.MediaTypes) == config.MediaTypesOCI,
 	}
-	maps.Copy(m.Annotations, j.spec.Annotations)
+	maps.Copy(m.Annotations, a.spec.Annotations)
 	maps.Copy(m.Annotations, r.Stamp.Annotations)
-	for _, p := range j.composed.Paths {
-		if !j.composed.Guessed {
+	for _, p := range a.content.Paths {
+		if !a.content.Guessed {
 			m.Paths = append(m.Paths, p.Dir)
 		}
 	}
-	for _, s := range j.entry.Sources {
+	for _, s := range slices.Concat(a.sources, a.content.Vendored) {
 		if s.Revision != "" {
 			m.Pins[s.Name] = strings.TrimSpace(s.URL + " " + s.Revision)
 		}

@@ -1,0 +1,114 @@
+package pipeline
+
+import (
+	"context"
+	"runtime"
+	"slices"
+
+	"github.com/fluxpack/fluxpack/internal/kube/sops"
+	"github.com/fluxpack/fluxpack/internal/report"
+	"github.com/fluxpack/fluxpack/internal/source/provenance"
+)
+
+// assembly is what all levels of a run are built with.
+type assembly struct {
+	// levels groups the artifacts so that each comes after all that it pins.
+	levels [][]*fetchedArtifact
+	origin provenance.Info
+	keys   *sops.Keys
+}
+
+// assemble takes artifacts from selected to packed, and asks no registry. It goes on past a failure wherever it can,
+// so that one run reports every problem. The result is complete unless the run has failed.
+func (r *run) assemble(ctx context.Context, selected []*selectedArtifact) []*packedArtifact {
+	asm := r.startAssembly(ctx, selected)
+	for _, level := range asm.levels {
+		r.assembleLevel(ctx, asm, level)
+	}
+	return inSelectionOrder(r.packed)
+}
+
+// startAssembly fetches the inputs of the selected artifacts. Those whose inputs are missing are in no level.
+func (r *run) startAssembly(ctx context.Context, selected []*selectedArtifact) assembly {
+	selected = r.fetchSources(ctx, selected)
+	origin, err := r.origin()
+	if err != nil {
+		r.fail(err)
+		return assembly{}
+	}
+	keys, err := r.keys()
+	if err != nil {
+		r.fail(err)
+		return assembly{}
+	}
+	asm := assembly{origin: origin, keys: keys}
+	for _, a := range r.fetchFluxReleases(ctx, selected) {
+		for len(asm.levels) <= a.level {
+			asm.levels = append(asm.levels, nil)
+		}
+		asm.levels[a.level] = append(asm.levels[a.level], a)
+	}
+	return asm
+}
+
+// assembleLevel takes one level from fetched to packed. Each stage ends for the whole level before the next begins,
+// so the check of one artifact finds all of this level and the lower ones in r.composed.
+func (r *run) assembleLevel(ctx context.Context, asm assembly, level []*fetchedArtifact) []*packedArtifact {
+	targets := r.pinTargets()
+	// An artifact that pins a failed one is left out. The failure has been reported.
+	level = slices.DeleteFunc(slices.Clone(level), func(a *fetchedArtifact) bool {
+		return slices.ContainsFunc(a.pins, func(name string) bool { return targets[name] == nil })
+	})
+	advance := r.Progress.Stage("Building", len(level), "artifact")
+	cpus := runtime.GOMAXPROCS(0)
+
+	prepared := runStage(ctx, r, cpus, level, func(a *fetchedArtifact) (*preparedArtifact, error) { return r.prepare(a, targets) })
+	r.prepared = append(r.prepared, prepared...)
+
+	composed := runStage(ctx, r, cpus, prepared, func(a *preparedArtifact) (*composedArtifact, error) { return r.compose(ctx, a) })
+	r.composed = append(r.composed, composed...)
+	var checkable []*composedArtifact
+	for _, a := range composed {
+		if report.HasErrors(a.findings) {
+			r.add(a.spec.Name, a.findings...)
+		} else {
+			checkable = append(checkable, a) // The check passes on the warnings that it does not skip.
+		}
+	}
+
+	checked := runStage(ctx, r, cpus, checkable, func(a *composedArtifact) (*checkedArtifact, error) {
+		defer advance()
+		return r.check(ctx, a, asm.keys), nil
+	})
+	r.checked = append(r.checked, checked...)
+	var passed []*checkedArtifact
+	for _, a := range checked {
+		r.add(a.spec.Name, a.findings...)
+		if !report.HasErrors(a.findings) {
+			passed = append(passed, a)
+		}
+	}
+
+	packed := runStage(ctx, r, cpus, passed, func(a *checkedArtifact) (*packedArtifact, error) { return r.pack(a, asm.origin) })
+	r.packed = append(r.packed, packed...)
+	return packed
+}
+
+// pinTarget is an artifact of a lower level, and the digest at which others pin it.
+type pinTarget struct {
+	*composedArtifact
+	digest string
+}
+
+// pinTargets returns the artifacts that have been packed, by name. A plan's digest replaces the packed one, since
+// the plan may keep a published manifest with the same content.
+func (r *run) pinTargets() map[string]*pinTarget {
+	targets := map[string]*pinTarget{}
+	for _, a := range r.packed {
+		targets[a.spec.Name] = &pinTarget{a.composedArtifact, a.artifact.Manifest.Digest}
+	}
+	for _, a := range r.planned {
+		targets[a.spec.Name].digest = a.plan.Digest
+	}
+	return targets
+}

@@ -1,0 +1,118 @@
+package pipeline
+
+import (
+	"cmp"
+	"errors"
+	"path"
+
+	"github.com/fluxpack/fluxpack/internal/check"
+	"github.com/fluxpack/fluxpack/internal/compose"
+	"github.com/fluxpack/fluxpack/internal/compose/render"
+	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/report"
+	"github.com/fluxpack/fluxpack/internal/transport"
+)
+
+// preparedArtifact has all that composing needs: its sources, and the rendered files of its sync includes.
+type preparedArtifact struct {
+	*fetchedArtifact
+	// sources has the version of each named source that it reads.
+	sources []compose.Pin
+	// targets has the artifacts that it pins, in the order of pins.
+	targets []*pinTarget
+	// syncs has the files of each sync include, by the include's index.
+	syncs map[int]syncInclude
+	// pinnedRefs has the address of each target, as the artifact's annotations record it.
+	pinnedRefs []string
+}
+
+type syncInclude struct {
+	Files []tree.File
+	Err   error
+}
+
+// prepare renders the sync includes of an artifact. targets has every artifact that it pins.
+func (r *run) prepare(a *fetchedArtifact, targets map[string]*pinTarget) (*preparedArtifact, error) {
+	if err := a.spec.CheckLayer(r.Stamp.MediaTypes); err != nil {
+		return nil, err
+	}
+	next := &preparedArtifact{fetchedArtifact: a, syncs: map[int]syncInclude{}}
+	for _, name := range sourcesOf(a.spec) {
+		if name != "" {
+			next.sources = append(next.sources, r.sources.versions[name])
+		}
+	}
+	for _, name := range a.pins {
+		next.targets = append(next.targets, targets[name])
+	}
+	for i, in := range a.spec.Include {
+		if in.Sync != nil {
+			files, refs := r.renderSyncInclude(a.spec, in, next.targets)
+			next.syncs[i] = files
+			next.pinnedRefs = append(next.pinnedRefs, refs...)
+		}
+	}
+	return next, nil
+}
+
+// renderSyncInclude returns a file for each of the targets that the include selects, and the addresses in those files.
+func (r *run) renderSyncInclude(spec config.Artifact, in config.Include, targets []*pinTarget) (syncInclude, []string) {
+	var files []tree.File
+	var refs []string
+	var errs []error
+	taken := render.Names{}
+	for _, target := range targets {
+		if !pinsOf(spec.Name, in.Sync, target.spec.Name) {
+			continue
+		}
+		ref := target.spec.Repository.WithDigest(target.digest)
+		if in.Pin == config.PinTag {
+			ref = target.spec.Repository.WithTag(target.spec.Tags[0])
+		}
+		version := cmp.Or(target.spec.Flux.Version, spec.Flux.Version)
+		data, err := r.syncObjects(target.composedArtifact, ref.Digest, version, taken)
+		// With the suffix, an artifact named "kustomization" does not yield a kustomization.yaml.
+		files = append(files, tree.File{Path: path.Join(in.ToPath, target.spec.Name+"-sync.yaml"), Data: data})
+		refs = append(refs, ref.String())
+		errs = append(errs, err)
+	}
+	return syncInclude{Files: files, Err: errors.Join(errs...)}, refs
+}
+
+// syncObjects renders the objects that make a cluster apply an artifact, at digest unless that is "".
+func (r *run) syncObjects(a *composedArtifact, digest, version string, taken render.Names) ([]byte, error) {
+	consumed, unlisted := r.consumed(a.spec, a.content)
+	if len(unlisted) > 0 {
+		return nil, report.Errorf(report.RuleConfig, a.spec.At,
+			"artifact %s has kustomizations below its root, and does not say which ones clusters apply", a.spec.Name).
+			Fix("list them, as in paths: [%s]", unlisted[0])
+	}
+	consumed.Digest = digest
+	sync, err := consumed.Sync(version)
+	if err != nil {
+		return nil, err
+	}
+	if err := taken.Claim(sync, a.spec.Name); err != nil {
+		return nil, report.Locate(err, a.spec.Of("name"))
+	}
+	return sync.YAML()
+}
+
+// consumed describes content as a cluster is to consume it. Where nothing names the paths of content, unlisted has
+// the kustomizations below its root that could be meant.
+func (r *run) consumed(spec config.Artifact, content *compose.Result) (_ render.Consumed, unlisted []string) {
+	survey := check.NewSurvey(spec, content.Files, r.Remotes.Limits)
+	if content.Guessed {
+		unlisted = survey.Guesses()
+	}
+	plainHTTP := r.plainHTTP(spec.ClusterRepository().Host)
+	return render.Consumed{Artifact: spec, Paths: content.Paths, Encrypted: survey.Encrypted, PlainHTTP: plainHTTP}, unlisted
+}
+
+// plainHTTP follows the config alone, and never a probe, so that rendering needs
+// no registry. Loopback is plain unless the config gives it a certificate.
+func (r *run) plainHTTP(host string) bool {
+	settings := r.Config.Registries[host]
+	return settings.PlainHTTP || transport.IsLoopback(host) && settings.CAFile == "" && settings.CertFile == ""
+}

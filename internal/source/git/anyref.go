@@ -25,7 +25,7 @@ func (d *Driver) resolveAny(ctx context.Context, name string) (driver.Pin, error
 	}
 	for _, prefix := range []string{"", "refs/", tagPrefix, branchPrefix} {
 		full := plumbing.ReferenceName(prefix + name)
-		// A repository on disk would take any other name for the path of a file.
+		// A repository on disk would read any other name, such as config, as a file's path.
 		if full != plumbing.HEAD && (!strings.HasPrefix(full.String(), "refs/") || full.Validate() != nil) {
 			continue
 		}

@@ -20,7 +20,7 @@ import (
 )
 
 // download returns a pack of wants, with depth commits each, or all for 0. It
-// starts over when a pack breaks off, which the transport cannot repeat.
+// starts over when a pack breaks off, since the transport does not retry a body.
 func (r *remote) download(ctx context.Context, depth int, wants ...plumbing.Hash) (*pack, error) {
 	req, err := request(r.offered, depth, wants)
 	if err != nil {

@@ -102,8 +102,8 @@ func (d *Driver) Fetch(ctx context.Context, pin driver.Pin) (tree.Reader, error)
 // Close implements driver.Driver.
 func (d *Driver) Close() error { return errors.Join(d.submodules.close(), d.repo.close()) }
 
-// unreadable drops the cause from the chain: a missing pack file must not pass
-// for a path that the commit does not have.
+// unreadable quotes the cause without wrapping it. Otherwise a missing pack file
+// would match fs.ErrNotExist, which callers take for a path that the commit lacks.
 func unreadable(repository string, cause error) *report.Error {
 	if report.IsLimit(cause) {
 		return report.Errorf(report.RuleLimit, report.Place{}, "cannot read the repository %s: %w", repository, cause)

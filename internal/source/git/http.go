@@ -24,7 +24,8 @@ import (
 // ignore it. It is also their account for SSH.
 const defaultUsername = "git"
 
-// endOfLinesRE matches what go-git says of an answer that ends between two lines.
+// endOfLinesRE matches go-git's error for an answer that ends between two lines.
+// That error has no type, and does not wrap io.EOF.
 var endOfLinesRE = regexp.MustCompile(`^pkt-line \d+: EOF`)
 
 // logIn starts the session, and returns what the server offers.
@@ -84,8 +85,9 @@ func isRefusal(err error) bool {
 		errors.Is(err, gittransport.ErrRepositoryNotFound)
 }
 
-// isGarbled reports whether err comes from reading an answer, which the transport
-// cannot repeat, and not from a verdict of the server or of the transport.
+// isGarbled reports whether an answer arrived but could not be read. The transport
+// has returned by then and cannot retry, so the caller does. A refusal by the
+// server, or a request that the transport gave up on, is final.
 func isGarbled(err error) bool {
 	if wrapper, ok := errors.AsType[*plumbing.UnexpectedError](err); ok {
 		err = wrapper.Err

@@ -78,7 +78,8 @@ func indexPack(ctx context.Context, file io.ReadSeeker, limits limit.Limits) (*i
 	return index, x.largest, err
 }
 
-// admit accounts for an object by its stated size, to which go-git holds it.
+// admit counts an object against the limits by the size in its header. go-git
+// refuses to inflate more than that.
 func (x *indexer) admit(size int64) error {
 	x.largest = max(x.largest, size)
 	x.inflated += min(size, math.MaxInt64-x.inflated)

@@ -50,9 +50,10 @@ func (r *remote) obtain(ctx context.Context, commit plumbing.Hash) (*pack, error
 	}
 	can := r.offered.Capabilities.Supports
 	if can(capability.AllowReachableSHA1InWant) || can(capability.AllowTipSHA1InWant) {
-		// Servers refuse an unknown commit in ways that cannot be told from a
-		// failure. The history settles which it was.
-		if p, err := r.download(ctx, 1, commit); !report.IsRemote(err) {
+		// A server's refusal of an unknown commit looks like any other failure. So
+		// after either, the history is fetched, which shows whether the commit exists.
+		p, err := r.download(ctx, 1, commit)
+		if !report.IsRemote(err) {
 			return p, err
 		}
 	}

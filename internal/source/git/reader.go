@@ -61,7 +61,8 @@ func (r *reader) Read(name string) ([]byte, error) {
 	return data, nil
 }
 
-// errAbsent tells a path that the commit lacks from a file that the store lacks.
+// errAbsent is for a path that the commit does not have. A path that it has, but
+// whose object is missing, gives plumbing.ErrObjectNotFound.
 var errAbsent = errors.New("not in the commit")
 
 func (r *reader) failure(op, name string, err error) error {

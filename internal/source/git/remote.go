@@ -27,13 +27,13 @@ type remote struct {
 
 	session gittransport.UploadPackSession
 	secret  string   // what the session logs in with, if anything
-	notes   []string // what became of logins that the config does not name
+	notes   []string // how a CI job's token or a credential helper failed, for the error
 	offered *packp.AdvRefs
 
 	store store // every pack that is open
 }
 
-// referencesOf names, in the refusal of a limit, what a server offers.
+// referencesOf names a server's list of references in the error of a limit.
 func referencesOf(repository string) string { return "the list of references of " + repository }
 
 // connect asks the server, once, for its references and capabilities.

@@ -36,7 +36,7 @@ func (d *Driver) Resolve(ctx context.Context) (driver.Pin, error) {
 		return d.resolveSemVer(ctx, refs)
 	case d.spec.Ref != "":
 		name, label = plumbing.ReferenceName(d.spec.Ref), d.spec.Ref
-		// A repository on disk would take any other name for the path of a file.
+		// A repository on disk would read an invalid name, such as ../config, as a file's path.
 		if name.Validate() != nil {
 			return driver.Pin{}, d.missingRef(refs)
 		}
@@ -96,7 +96,7 @@ func (d *Driver) missingRef(refs storer.ReferenceStorer) error {
 	return err.Fix("name one that git ls-remote lists")
 }
 
-// namesBelow serves suggestions only, so it makes do with what it can read.
+// namesBelow is listBelow for suggestions, where an incomplete list does no harm.
 func namesBelow(refs storer.ReferenceStorer, prefix string) []string {
 	names, _ := listBelow(refs, prefix)
 	return names

@@ -16,7 +16,7 @@ import (
 
 // resolveSemVer pins the highest tag in the source's range.
 func (d *Driver) resolveSemVer(ctx context.Context, refs storer.ReferenceStorer) (driver.Pin, error) {
-	// A list that broke off must not pass for one without the newest version.
+	// An incomplete list could lack the newest version, so it is an error.
 	tags, err := listBelow(refs, tagPrefix)
 	if err != nil {
 		return driver.Pin{}, unreadable(d.name, err)

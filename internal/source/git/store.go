@@ -4,13 +4,12 @@ import (
 	"errors"
 	"io"
 
-	"github.com/go-git/go-billy/v5/osfs"
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/cache"
 	"github.com/go-git/go-git/v5/storage/filesystem"
-	"github.com/go-git/go-git/v5/storage/filesystem/dotgit"
 
 	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/source/gitdir"
 )
 
 const (
@@ -32,24 +31,24 @@ type objectFiles interface {
 	io.Closer
 }
 
-// newStore reads from the "objects" directory of each of gitDirs, in order.
-func newStore(limits limit.Limits, gitDirs ...string) *store {
-	s, recent := &store{limits: limits}, cache.NewObjectLRU(cacheSize)
-	for _, dir := range gitDirs {
-		// Above the threshold an object is not read until it is asked to be.
-		options := filesystem.Options{MaxOpenDescriptors: openPacks, LargeObjectThreshold: limits.Max(limit.UnpackedSize)}
-		s.parts = append(s.parts, filesystem.NewObjectStorageWithOptions(dotgit.New(osfs.New(dir)), recent, options))
+func newStore(repo gitdir.Repository, limits limit.Limits) *store {
+	// go-git does not load an object above the threshold, so get can refuse it by its size alone.
+	options := filesystem.Options{MaxOpenDescriptors: openPacks, LargeObjectThreshold: limits.Max(limit.UnpackedSize)}
+	s := &store{limits: limits}
+	for _, part := range repo.Objects(cache.NewObjectLRU(cacheSize), options) {
+		s.parts = append(s.parts, part)
 	}
 	return s
 }
 
 func (s *store) get(hash plumbing.Hash) (plumbing.EncodedObject, error) {
 	for _, part := range s.parts {
-		if found, err := part.EncodedObject(plumbing.AnyObject, hash); !errors.Is(err, plumbing.ErrObjectNotFound) {
-			if err == nil {
-				err = checkObject(s.limits, found.Size())
-			}
-			return found, err
+		found, err := part.EncodedObject(plumbing.AnyObject, hash)
+		if err == nil {
+			return found, checkObject(s.limits, found.Size())
+		}
+		if !errors.Is(err, plumbing.ErrObjectNotFound) {
+			return nil, err
 		}
 	}
 	return nil, plumbing.ErrObjectNotFound
@@ -59,7 +58,7 @@ func checkObject(limits limit.Limits, size int64) error {
 	return limits.Check(limit.UnpackedSize, size, "the object")
 }
 
-// blob takes the size of what it returns from read.
+// blob returns a file's content, and counts its size against the meter read.
 func (s *store) blob(hash plumbing.Hash, read *limit.Meter) ([]byte, error) {
 	if err := read.Take(0); err != nil {
 		return nil, err

@@ -25,8 +25,8 @@ type module struct {
 
 // submodules fetches those of one source, and owns what is open for them.
 type submodules struct {
-	// seen keeps repositories that each name the next one many times from
-	// multiplying.
+	// seen lets all uses of one commit share a reader. Without it, the work would grow
+	// exponentially where each repository names the next one several times.
 	seen   map[moduleKey]tree.Reader
 	opened []*Driver
 }
@@ -78,7 +78,7 @@ func (s *submodules) fetch(ctx context.Context, parent module, link gitlink) (tr
 		files, err = from.files(ctx, pin)
 	}
 	if errors.Is(err, driver.ErrNotCached) {
-		// Passed on, it would be reported as the source's own commit.
+		// The caller would take the bare ErrNotCached to be about the source's own commit.
 		return nil, driver.NotCached(from.name, pin.Revision())
 	} else if err != nil {
 		return nil, err
@@ -101,8 +101,8 @@ func (s *submodules) cloned(ctx context.Context, parent module, link gitlink) (*
 		return nil, nil
 	}
 	for _, dir := range [][2]string{
-		{filepath.Join(gitDir(parent.clone.dir), "modules"), link.name},
-		{filepath.Join(parent.clone.shared, "modules"), link.name},
+		{filepath.Join(parent.clone.repo.Private, "modules"), link.name},
+		{filepath.Join(parent.clone.repo.Common, "modules"), link.name},
 		{parent.clone.dir, link.path + "/.git"},
 	} {
 		if !filepath.IsLocal(dir[1]) {

@@ -11,8 +11,8 @@ import (
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
-// driverFor returns the driver for an address in m's .gitmodules. That file may
-// be fetched content, so it chooses neither local files nor where a credential goes.
+// driverFor returns the driver for an address in m's .gitmodules. That file may come
+// from a server, so it must not name local files or send a credential to another host.
 func (m module) driverFor(address string) (*Driver, error) {
 	parent := m.declared
 	if strings.HasPrefix(address, "./") || strings.HasPrefix(address, "../") {
@@ -25,7 +25,7 @@ func (m module) driverFor(address string) (*Driver, error) {
 	if address == "" {
 		return nil, report.Errorf(report.RuleSource, report.Place{}, "the .gitmodules of %s gives it no address", parent.name).Fix("add its url there")
 	}
-	// Which servers to trust is no credential, and holds for every host.
+	// The CA and the known hosts are not secrets, so a submodule on any host inherits them.
 	spec := config.Source{
 		Pos: parent.spec.Pos, Name: parent.spec.Name, Git: address, Submodules: true,
 		CAFile: parent.spec.CAFile, Auth: config.Auth{KnownHostsFile: parent.spec.Auth.KnownHostsFile},

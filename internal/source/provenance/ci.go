@@ -7,12 +7,18 @@ import (
 	"time"
 )
 
+const sha1Digits, sha256Digits = 40, 64
+
 // ciCommits returns the commit that started the job, for each CI system whose
 // variables name one.
 func ciCommits(getenv func(string) string) []commit {
 	return slices.DeleteFunc([]commit{gitHubCommit(getenv), gitLabCommit(getenv)}, func(c commit) bool {
 		return !isObjectID(c.id)
 	})
+}
+
+func isObjectID(s string) bool {
+	return (len(s) == sha1Digits || len(s) == sha256Digits) && strings.Trim(s, "0123456789abcdef") == ""
 }
 
 func gitHubCommit(getenv func(string) string) commit {

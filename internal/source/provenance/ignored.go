@@ -1,14 +1,13 @@
 package provenance
 
 import (
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 
-	"github.com/go-git/go-git/v5/plumbing/format/index"
+	"github.com/fluxpack/fluxpack/internal/source/gitdir"
 )
 
 // Ignored tells which paths of a work tree Git ignores. It reads files as they
@@ -17,7 +16,7 @@ import (
 // Its answers only ever cause a warning, so a file that cannot be read counts as
 // empty. The user's global excludes are left out: they differ between hosts.
 type Ignored struct {
-	repo repository
+	repo gitdir.Repository
 	// tracked returns the sorted paths of the index.
 	tracked func() []string
 
@@ -41,15 +40,15 @@ func GitIgnored(root string) *Ignored {
 	if root == "" {
 		return &Ignored{}
 	}
-	repo, err := findRepository(root)
+	repo, err := findCheckout(root)
 	if err != nil {
 		return &Ignored{}
 	}
 	return newIgnored(repo)
 }
 
-func newIgnored(repo repository) *Ignored {
-	return &Ignored{repo: repo, tracked: sync.OnceValue(repo.trackedPaths), dirs: map[string]*ignoreDir{}}
+func newIgnored(repo gitdir.Repository) *Ignored {
+	return &Ignored{repo: repo, tracked: sync.OnceValue(repo.TrackedPaths), dirs: map[string]*ignoreDir{}}
 }
 
 // Match reports whether Git ignores the file or directory at absPath. A tracked
@@ -70,17 +69,17 @@ func (g *Ignored) Match(absPath string, isDir bool) bool {
 
 // relative returns the slash path of absPath below the root.
 func (g *Ignored) relative(absPath string) (string, bool) {
-	if g.repo.root == "" {
+	if g.repo.Root == "" {
 		return "", false
 	}
-	rel, err := filepath.Rel(g.repo.root, absPath)
+	rel, err := filepath.Rel(g.repo.Root, absPath)
 	if err != nil || !filepath.IsLocal(rel) {
 		// The root has its links resolved, and the caller's path may not.
 		dir, err := filepath.EvalSymlinks(filepath.Dir(absPath))
 		if err != nil {
 			return "", false
 		}
-		if rel, err = filepath.Rel(g.repo.root, filepath.Join(dir, filepath.Base(absPath))); err != nil {
+		if rel, err = filepath.Rel(g.repo.Root, filepath.Join(dir, filepath.Base(absPath))); err != nil {
 			return "", false
 		}
 	}
@@ -98,10 +97,10 @@ func (g *Ignored) dir(name string) *ignoreDir {
 }
 
 func (g *Ignored) load(name string) *ignoreDir {
-	onDisk := filepath.Join(g.repo.root, filepath.FromSlash(name))
+	onDisk := filepath.Join(g.repo.Root, filepath.FromSlash(name))
 	gitignore := filepath.Join(onDisk, ".gitignore")
 	if name == "." {
-		exclude := filepath.Join(g.repo.common, "info", "exclude")
+		exclude := filepath.Join(g.repo.Common, "info", "exclude")
 		return &ignoreDir{rules: slices.Concat(readRules(exclude, name), readRules(gitignore, name))}
 	}
 	parent := g.dir(path.Dir(name))
@@ -109,7 +108,8 @@ func (g *Ignored) load(name string) *ignoreDir {
 		return parent
 	}
 	excluded := parent.excludes(name, true)
-	if repo, err := openRepository(onDisk); err == nil && repo.root != "" && (!excluded || g.isTracked(name)) {
+	repo, err := gitdir.Open(onDisk)
+	if err == nil && repo.Root != "" && (!excluded || g.isTracked(name)) {
 		return &ignoreDir{nested: newIgnored(repo)}
 	}
 	if excluded {
@@ -135,34 +135,4 @@ func (g *Ignored) isTracked(name string) bool {
 	}
 	i, _ := slices.BinarySearch(tracked, name+"/")
 	return i < len(tracked) && strings.HasPrefix(tracked[i], name+"/")
-}
-
-func (r repository) trackedPaths() []string {
-	var paths []string
-	// A split index keeps most of its entries in a shared file beside it.
-	entries, _ := os.ReadDir(r.private)
-	for _, e := range entries {
-		if e.Name() == "index" || strings.HasPrefix(e.Name(), "sharedindex.") {
-			paths = append(paths, indexPaths(filepath.Join(r.private, e.Name()))...)
-		}
-	}
-	slices.Sort(paths)
-	return paths
-}
-
-func indexPaths(name string) []string {
-	f, err := os.Open(name)
-	if err != nil {
-		return nil
-	}
-	defer closeReader(f)
-	// go-git fails on the extensions of a sparse or split index, and on a skipped
-	// checksum. All of those come after the entries, which it has read by then.
-	var idx index.Index
-	_ = index.NewDecoder(f).Decode(&idx)
-	paths := make([]string, len(idx.Entries))
-	for i, e := range idx.Entries {
-		paths[i] = e.Name
-	}
-	return paths
 }

@@ -13,8 +13,9 @@ import (
 // and alternatives to doublestar.
 var braceRE = regexp.MustCompile(`\\.|[{}]`)
 
-// ignoreRule is one line of a .gitignore. It matches a path itself, never by way
-// of a parent. go-git's patterns do, so with them "!*/" brings back every file.
+// ignoreRule is one line of a .gitignore. go-git's patterns are not used, because
+// they also match a file through its parent directory, so that "!*/" would bring
+// back every file. In Git it brings back only directories.
 type ignoreRule struct {
 	// prefix is the directory of the rule's file with a slash, or "" at the root.
 	prefix   string
@@ -31,7 +32,7 @@ func readRules(file, dir string) []ignoreRule {
 	}
 	data, _ := os.ReadFile(file)
 	var rules []ignoreRule
-	for line := range strings.Lines(string(trimBOM(data))) {
+	for line := range strings.Lines(strings.TrimPrefix(string(data), "\ufeff")) {
 		line = strings.TrimRight(line, "\r\n")
 		if trimmed := strings.TrimRight(line, " "); trimmed != line && strings.HasSuffix(trimmed, `\`) {
 			line = trimmed + " "

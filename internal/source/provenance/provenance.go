@@ -10,12 +10,11 @@ import (
 	"time"
 
 	"github.com/fluxpack/fluxpack/internal/report"
+	"github.com/fluxpack/fluxpack/internal/source/gitdir"
 )
 
-const (
-	// maxEpoch is the last second that RFC 3339 can write.
-	maxEpoch = 253402300799
-)
+// maxEpoch is the last second that RFC 3339 can write.
+const maxEpoch = 253402300799
 
 // Info describes the commit that is being built. What is unknown is zero.
 type Info struct {
@@ -48,12 +47,12 @@ func Detect(dir string, getenv func(string) string) (Info, []report.Finding, err
 	if err != nil {
 		return Info{}, nil, err
 	}
-	repo, problem := findRepository(dir)
+	repo, problem := findCheckout(dir)
 	var c commit
-	if problem == nil && repo.root != "" {
-		c, problem = repo.head()
+	if problem == nil && repo.Root != "" {
+		c, problem = head(repo)
 	}
-	isUnborn := repo.root != "" && problem == nil && c.id == ""
+	isUnborn := repo.Root != "" && problem == nil && c.id == ""
 	for _, job := range ciCommits(getenv) {
 		if !isUnborn && c.mayBe(job) {
 			c = c.filledFrom(job)
@@ -61,10 +60,10 @@ func Detect(dir string, getenv func(string) string) (Info, []report.Finding, err
 		}
 	}
 
-	info := Info{Source: c.source, Revision: c.revision(), Created: epoch, Root: repo.root}
-	if info.Created.IsZero() && c.id != "" && repo.common != "" {
+	info := Info{Source: c.source, Revision: c.revision(), Created: epoch, Root: repo.Root}
+	if info.Created.IsZero() && c.id != "" && repo.Common != "" {
 		var timeErr error
-		info.Created, timeErr = repo.commitTime(c.id)
+		info.Created, timeErr = commitTime(repo, c.id)
 		problem = cmp.Or(problem, timeErr)
 	}
 	if info.Created.IsZero() {
@@ -111,7 +110,7 @@ func shortRef(ref string) string {
 // warnings reports a problem with the checkout if it left something unknown.
 func warnings(info Info, problem error) []report.Finding {
 	var unknown, remedies []string
-	if info.Source == "" && errors.Is(problem, errConfig) {
+	if info.Source == "" && errors.Is(problem, gitdir.ErrConfig) {
 		unknown = append(unknown, "source")
 		remedies = append(remedies, "the annotation org.opencontainers.image.source")
 	}
@@ -126,10 +125,9 @@ func warnings(info Info, problem error) []report.Finding {
 	if problem == nil || len(unknown) == 0 {
 		return nil
 	}
-	return []report.Finding{
-		report.Warningf(report.RuleProvenance, report.Place{}, "the checkout in %s gives no %s: %v", info.Root, strings.Join(unknown, " or "), problem).
-			Fix("set %s", strings.Join(remedies, " and ")),
-	}
+	missing := strings.Join(unknown, " or ")
+	warning := report.Warningf(report.RuleProvenance, report.Place{}, "the checkout in %s gives no %s: %v", info.Root, missing, problem)
+	return []report.Finding{warning.Fix("set %s", strings.Join(remedies, " and "))}
 }
 
 func sourceDateEpoch(getenv func(string) string) (time.Time, error) {
@@ -139,7 +137,8 @@ func sourceDateEpoch(getenv func(string) string) (time.Time, error) {
 	}
 	seconds, err := strconv.ParseUint(value, 10, 64)
 	if err != nil || seconds > maxEpoch {
-		return time.Time{}, report.Errorf(report.RuleProvenance, report.Place{}, "SOURCE_DATE_EPOCH is %q, which is not a time in whole seconds since 1970", value).
+		return time.Time{}, report.Errorf(report.RuleProvenance, report.Place{},
+			"SOURCE_DATE_EPOCH is %q, which is not a time in whole seconds since 1970", value).
 			Fix("set it to the output of `git log -1 --format=%%ct`, or unset it")
 	}
 	return time.Unix(int64(seconds), 0).UTC(), nil

@@ -60,6 +60,25 @@ func TestKindsOfCheckout(t *testing.T) {
 	}
 }
 
+func TestObjectsAndRefsOutsideTheCheckout(t *testing.T) {
+	t.Run("linked", func(t *testing.T) {
+		dir, id := newCheckout(t)
+		for _, name := range []string{"objects", "refs"} {
+			elsewhere := filepath.Join(tempDir(t), name)
+			must(t, os.Rename(filepath.Join(dir, ".git", name), elsewhere))
+			must(t, os.Symlink(elsewhere, filepath.Join(dir, ".git", name)))
+		}
+		wantInfo(t, dir, nil, Info{Source: webURL, Revision: "main@sha1:" + id, Created: committed, Root: dir}, "")
+	})
+	t.Run("an alternate of any name", func(t *testing.T) {
+		dir, id := newCheckout(t)
+		elsewhere := filepath.Join(tempDir(t), "pool")
+		must(t, os.Rename(filepath.Join(dir, ".git", "objects"), elsewhere))
+		write(t, dir, ".git/objects/info/alternates", elsewhere+"\n")
+		wantInfo(t, dir, nil, Info{Source: webURL, Revision: "main@sha1:" + id, Created: committed, Root: dir}, "")
+	})
+}
+
 func TestVariablesInACheckout(t *testing.T) {
 	dir, id := newCheckout(t)
 	job := env{"GITHUB_SHA": id, "GITHUB_REF": "refs/tags/v1", "GITHUB_REPOSITORY": "fork/config"}
@@ -123,6 +142,13 @@ func TestCheckoutsThatCannotBeRead(t *testing.T) {
 		dir, id := newCheckout(t)
 		must(t, os.RemoveAll(filepath.Join(dir, ".git", "objects", id[:2])))
 		wantInfo(t, dir, nil, Info{Source: webURL, Revision: "main@sha1:" + id, Root: dir}, "no commit time")
+	})
+	t.Run("broken HEAD", func(t *testing.T) {
+		dir, _ := newCheckout(t)
+		for _, content := range []string{"", "nonsense\n", "ref: ../config\n"} {
+			write(t, dir, ".git/HEAD", content)
+			wantInfo(t, dir, nil, Info{Source: webURL, Root: dir}, "no revision")
+		}
 	})
 	t.Run("broken config", func(t *testing.T) {
 		dir, id := newCheckout(t)

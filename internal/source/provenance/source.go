@@ -5,10 +5,12 @@ import (
 	"path"
 	"regexp"
 	"strings"
+
+	"github.com/fluxpack/fluxpack/internal/transport"
 )
 
-// scpRE matches [user@]host:path. A host of one letter is a Windows drive.
-var scpRE = regexp.MustCompile(`^(?:[^/]*@)?(\[[0-9a-fA-F:.]+\]|[\w.-]{2,}):([^:].*)$`)
+// scpRE matches host:path. A host of one letter is a Windows drive.
+var scpRE = regexp.MustCompile(`^(\[[0-9a-fA-F:.]+\]|[\w.-]{2,}):([^:].*)$`)
 
 // webHosts maps the SSH-only hosts of the large forges to their web hosts.
 var webHosts = map[string]string{
@@ -22,16 +24,20 @@ var webHosts = map[string]string{
 // https://host/path, with no user info, query or ".git". It returns "" for a
 // local path, and for anything that it cannot take apart with certainty.
 func normalizeSource(remote string) string {
-	if m := scpRE.FindStringSubmatch(remote); m != nil && !strings.Contains(remote, "://") {
-		remote = "ssh://" + m[1] + "/" + m[2]
+	parts := transport.SplitAddress(remote)
+	address := parts.Scheme + parts.Location
+	if m := scpRE.FindStringSubmatch(parts.Location); m != nil && parts.Scheme == "" {
+		address = "ssh://" + m[1] + "/" + m[2]
 	}
-	u, err := url.Parse(remote)
-	// An @ in the path is the end of a password that held a slash.
-	if err != nil || u.Hostname() == "" || strings.Contains(u.Path, "@") {
+	u, err := url.Parse(address)
+	// An unescaped character in a password could make a part of it pass for the host or the path.
+	isAmbiguous := strings.ContainsAny(parts.UserInfo, "/?#")
+	if err != nil || u.Hostname() == "" || isAmbiguous || strings.Contains(u.Path, "@") {
 		return ""
 	}
 
-	keepPort := false // the port of another protocol says nothing about the web's
+	// The port of SSH or of Git's own protocol is not that of the web server.
+	keepPort := false
 	switch u.Scheme {
 	case "https":
 		keepPort = u.Port() != "443"

@@ -1,13 +1,10 @@
-package provenance
+package gitdir
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -28,75 +25,71 @@ const (
 	maxDeltaDepth = 4095
 )
 
-// readPacked finds one object with a few small reads. go-git's object storage
-// would first load every pack index, which is hundreds of megabytes in a large
-// repository.
-func readPacked(store string, id plumbing.Hash) ([]byte, error) {
-	dir := filepath.Join(store, "pack")
-	entries, damage := os.ReadDir(dir)
-	if errors.Is(damage, fs.ErrNotExist) {
-		damage = nil
-	}
+// findPacked looks for one object in the packs of an object directory, with a few
+// small reads. go-git would first load every pack's index, which takes hundreds of
+// megabytes in a large repository. It skips a pack that it cannot read.
+func findPacked(objects string, id plumbing.Hash) (plumbing.EncodedObject, bool) {
+	dir := filepath.Join(objects, "pack")
+	entries, _ := os.ReadDir(dir)
 	for _, e := range entries {
 		base, isIndex := strings.CutSuffix(e.Name(), ".idx")
 		if !isIndex {
 			continue
 		}
-		data, err := readFromPack(filepath.Join(dir, base), id)
-		if err == nil {
-			return data, nil
-		}
-		if !errors.Is(err, plumbing.ErrObjectNotFound) {
-			damage = cmp.Or(damage, fmt.Errorf("%s: %w", base, err))
+		found := &plumbing.MemoryObject{}
+		if readFromPack(found, filepath.Join(dir, base), id) == nil {
+			return found, true
 		}
 	}
-	return nil, cmp.Or(damage, plumbing.ErrObjectNotFound)
+	return nil, false
 }
 
-func readFromPack(base string, id plumbing.Hash) ([]byte, error) {
+func readFromPack(into *plumbing.MemoryObject, base string, id plumbing.Hash) error {
 	index, err := os.Open(base + ".idx")
 	if err != nil {
-		return nil, err
+		return err
 	}
-	defer closeReader(index)
+	defer index.Close()
 	offset, err := findOffset(index, id)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	pack, err := os.Open(base + ".pack")
 	if err != nil {
-		return nil, err
+		return err
 	}
-	defer closeReader(pack)
-	return readAtOffset(packfile.NewScanner(pack), index, offset, 0)
+	defer pack.Close()
+	kind, data, err := readAtOffset(packfile.NewScanner(pack), index, offset, 0)
+	into.SetType(kind)
+	_, _ = into.Write(data) // It writes to memory.
+	return err
 }
 
-func readAtOffset(pack *packfile.Scanner, index io.ReaderAt, offset int64, depth int) ([]byte, error) {
+func readAtOffset(pack *packfile.Scanner, index io.ReaderAt, offset int64, depth int) (plumbing.ObjectType, []byte, error) {
 	if depth > maxDeltaDepth {
-		return nil, errors.New("a chain of deltas does not end")
+		return 0, nil, errors.New("a chain of deltas does not end")
 	}
 	header, err := pack.SeekObjectHeader(offset)
 	if err != nil {
-		return nil, err
+		return 0, nil, err
 	}
 	var data bytes.Buffer
-	if _, _, err := pack.NextObject(&data); err != nil {
-		return nil, err
-	}
-	if !header.Type.IsDelta() {
-		return data.Bytes(), nil
+	_, _, err = pack.NextObject(&data)
+	if err != nil || !header.Type.IsDelta() {
+		return header.Type, data.Bytes(), err
 	}
 	baseOffset := header.OffsetReference
 	if header.Type == plumbing.REFDeltaObject {
 		if baseOffset, err = findOffset(index, header.Reference); err != nil {
-			return nil, err
+			return 0, nil, err
 		}
 	}
-	base, err := readAtOffset(pack, index, baseOffset, depth+1)
+	kind, base, err := readAtOffset(pack, index, baseOffset, depth+1)
 	if err != nil {
-		return nil, err
+		return 0, nil, err
 	}
-	return packfile.PatchDelta(base, data.Bytes())
+	patched, err := packfile.PatchDelta(base, data.Bytes())
+	return kind, patched, err
 }
 
 // findOffset searches a pack index for the place of id in its pack.

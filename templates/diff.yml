@@ -75,9 +75,20 @@ spec:
         exit 2
       }
 
-      set -- --dotenv=.fluxpack/diff.env --code-quality=.fluxpack/diff-code-quality.json --report=.fluxpack/diff.json
-      if given config "$FLUXPACK_INPUT_CONFIG"; then set -- "$@" "--config=$FLUXPACK_INPUT_CONFIG"; fi
-      [ -z "$FLUXPACK_INPUT_PATH" ] || set -- "$@" "--path=$FLUXPACK_INPUT_PATH"
+      # fluxpack refuses a second value, so a flag in args (long or short) takes the place of the component's own.
+      in_args() {
+        case " $FLUXPACK_INPUT_ARGS " in
+          *[[:space:]]"$1"[=[:space:]]* | *[[:space:]]"${2:-$1=}"*) return 0 ;;
+        esac
+        return 1
+      }
+
+      set --
+      in_args --dotenv || set -- "$@" --dotenv=.fluxpack/diff.env
+      in_args --code-quality || set -- "$@" --code-quality=.fluxpack/diff-code-quality.json
+      in_args --report || set -- "$@" --report=.fluxpack/diff.json
+      if given config "$FLUXPACK_INPUT_CONFIG"; then in_args --config -c || set -- "$@" "--config=$FLUXPACK_INPUT_CONFIG"; fi
+      [ -z "$FLUXPACK_INPUT_PATH" ] || in_args --path -f || set -- "$@" "--path=$FLUXPACK_INPUT_PATH"
       [ "$FLUXPACK_INPUT_SPLIT" != true ] || set -- "$@" --split
       set -- "$@" $FLUXPACK_INPUT_ARGS --
       if given artifacts "$FLUXPACK_INPUT_ARTIFACTS"; then set -- "$@" $FLUXPACK_INPUT_ARTIFACTS; fi
@@ -90,7 +101,7 @@ spec:
       set +f
 
       compare() {
-        if given tag "$FLUXPACK_INPUT_TAG"; then set -- "--tag=$FLUXPACK_INPUT_TAG" "$@"; fi
+        if given tag "$FLUXPACK_INPUT_TAG"; then in_args --tag || set -- "--tag=$FLUXPACK_INPUT_TAG" "$@"; fi
         [ "$FLUXPACK_INPUT_COMMENT" != true ] || set -- --comment "$@"
         fluxpack diff "$@"
       }

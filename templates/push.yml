@@ -95,11 +95,22 @@ spec:
         exit 2
       }
 
-      set -- --dotenv=.fluxpack/push.env --code-quality=.fluxpack/push-code-quality.json --report=.fluxpack/push.json
-      if given config "$FLUXPACK_INPUT_CONFIG"; then set -- "$@" "--config=$FLUXPACK_INPUT_CONFIG"; fi
-      [ -z "$FLUXPACK_INPUT_PATH" ] || set -- "$@" "--path=$FLUXPACK_INPUT_PATH"
+      # fluxpack refuses a second value, so a flag in args (long or short) takes the place of the component's own.
+      in_args() {
+        case " $FLUXPACK_INPUT_ARGS " in
+          *[[:space:]]"$1"[=[:space:]]* | *[[:space:]]"${2:-$1=}"*) return 0 ;;
+        esac
+        return 1
+      }
+
+      set --
+      in_args --dotenv || set -- "$@" --dotenv=.fluxpack/push.env
+      in_args --code-quality || set -- "$@" --code-quality=.fluxpack/push-code-quality.json
+      in_args --report || set -- "$@" --report=.fluxpack/push.json
+      if given config "$FLUXPACK_INPUT_CONFIG"; then in_args --config -c || set -- "$@" "--config=$FLUXPACK_INPUT_CONFIG"; fi
+      [ -z "$FLUXPACK_INPUT_PATH" ] || in_args --path -f || set -- "$@" "--path=$FLUXPACK_INPUT_PATH"
       [ "$FLUXPACK_INPUT_SPLIT" != true ] || set -- "$@" --split
-      if given sign-key "$FLUXPACK_INPUT_SIGN_KEY"; then set -- "$@" "--sign-key=$FLUXPACK_INPUT_SIGN_KEY"; fi
+      if given sign-key "$FLUXPACK_INPUT_SIGN_KEY"; then in_args --sign-key || set -- "$@" "--sign-key=$FLUXPACK_INPUT_SIGN_KEY"; fi
       [ "$FLUXPACK_INPUT_KEYLESS" != true ] || set -- "$@" --keyless
       if given tags "$FLUXPACK_INPUT_TAGS"; then
         for tag in $FLUXPACK_INPUT_TAGS; do set -- "$@" "--tag=$tag"; done

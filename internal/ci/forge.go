@@ -97,18 +97,32 @@ func githubLogin(ctx context.Context, api *api, base string) (string, error) {
 	return strings.TrimSuffix(cmp.Or(answer.Data.Viewer.Login, "github-actions"), "[bot]") + "[bot]", nil
 }
 
-func pullRequestNumber(eventFile string) (int, error) {
-	var event struct {
-		PullRequest struct{ Number int } `json:"pull_request"`
-		Issue       struct {
-			Number      int
-			PullRequest *struct{} `json:"pull_request"`
+// githubEvent is the part of a webhook's payload that tells of a pull request.
+type githubEvent struct {
+	PullRequest struct {
+		Number     int
+		Head, Base struct {
+			Repo struct {
+				FullName string `json:"full_name"`
+			}
 		}
+	} `json:"pull_request"`
+	Issue struct {
+		Number      int
+		PullRequest *struct{} `json:"pull_request"`
 	}
-	data, err := os.ReadFile(eventFile)
+}
+
+func readEvent(file string) (event githubEvent, err error) {
+	data, err := os.ReadFile(file)
 	if err == nil {
 		err = json.Unmarshal(data, &event)
 	}
+	return event, err
+}
+
+func pullRequestNumber(eventFile string) (int, error) {
+	event, err := readEvent(eventFile)
 	switch {
 	case err != nil:
 		return 0, unavailable("cannot read GITHUB_EVENT_PATH: %w", err)

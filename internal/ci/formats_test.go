@@ -148,3 +148,9 @@ func TestFingerprintsAreDistinctAndSurviveMovedLines(t *testing.T) {
 		t.Errorf("%+v\n%+v", before, after)
 	}
 }
+
+func TestVisibleEscapesWhatDrivesOrReordersATerminal(t *testing.T) {
+	if got, want := Visible("é\n\x1b[2J\u202elmay.txt"), `é\n\x1b[2J\u202elmay.txt`; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}

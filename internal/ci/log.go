@@ -72,21 +72,20 @@ var (
 	propertyEscaper = strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A", ":", "%3A", ",", "%2C")
 )
 
-// Mask tells the runner to hide the secret part of user:password or a bare token.
-func Mask(w io.Writer, credentials string) error {
-	secrets := []string{credentials}
-	if _, password, ok := strings.Cut(credentials, ":"); ok {
-		secrets = []string{password, base64.StdEncoding.EncodeToString([]byte(credentials))}
-	}
-	if strings.TrimSpace(secrets[0]) == "" {
-		return nil
-	}
-	for _, secret := range secrets {
-		if _, err := fmt.Fprintf(w, "::add-mask::%s\n", dataEscaper.Replace(secret)); err != nil {
-			return err
+// Mask tells the runner to hide the secret part of each user:password or bare token.
+func Mask(log io.Writer, credentials ...string) {
+	for _, login := range credentials {
+		secrets := []string{login}
+		if _, password, ok := strings.Cut(login, ":"); ok {
+			secrets = []string{password, base64.StdEncoding.EncodeToString([]byte(login))}
+		}
+		if strings.TrimSpace(secrets[0]) == "" {
+			continue
+		}
+		for _, secret := range secrets {
+			_, _ = fmt.Fprintf(log, "::add-mask::%s\n", dataEscaper.Replace(secret)) // there is nowhere to report a broken log
 		}
 	}
-	return nil
 }
 
 const (

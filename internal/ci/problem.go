@@ -1,6 +1,5 @@
-// Package ci speaks the formats and APIs of GitHub Actions and GitLab CI:
-// annotations, step summaries, outputs, reports and comments. It writes only to
-// the writers that it is given.
+// Package ci is all that fluxpack knows of GitHub Actions and GitLab CI: the
+// Action's inputs, annotations, step summaries, outputs, report files and comments.
 package ci
 
 import (

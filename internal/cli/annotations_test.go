@@ -1,11 +1,9 @@
 package cli
 
 import (
-	"bytes"
 	"errors"
 	"os"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/fluxpack/fluxpack/internal/artifact/pack"
@@ -42,15 +40,11 @@ func TestAnnotationsThatCannotBeRead(t *testing.T) {
 		{"promote ROOT:good --tag also-bad", "are guessed", exitOK},
 		{"push ROOT:bad --path a.yaml", "are guessed", exitOK},
 	} {
-		var out bytes.Buffer
-		a := &app{stdout: &out, stderr: &out, progress: newProgress(os.Stderr)}
-		a.cache = sync.OnceValue(a.openCache)
-		root := a.rootCommand()
-		root.SetArgs(append(strings.Fields(strings.ReplaceAll(c.args, "ROOT", reg.Repository("root").URL())), "--cache-dir", t.TempDir()))
 		reg.Reset()
-		err := errors.Join(root.ExecuteContext(t.Context()), a.cache().Close())
-		if err != nil || a.exitCode != c.code || !strings.Contains(out.String(), c.says) || c.code != exitOK && reg.Writes() > 0 {
-			t.Errorf("%s: exit code %d after %d writes, %v:\n%s", c.args, a.exitCode, reg.Writes(), err, &out)
+		args := strings.Fields("fluxpack " + strings.ReplaceAll(c.args, "ROOT", reg.Repository("root").URL()))
+		code, out := run(t, nil, args...)
+		if code != c.code || !strings.Contains(out, c.says) || c.code != exitOK && reg.Writes() > 0 {
+			t.Errorf("%s: exit code %d after %d writes:\n%s", c.args, code, reg.Writes(), out)
 		}
 	}
 }

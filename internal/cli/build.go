@@ -3,12 +3,11 @@ package cli
 import (
 	"context"
 	"path/filepath"
-	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/fluxpack/fluxpack/internal/files/output"
 	"github.com/fluxpack/fluxpack/internal/pipeline"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 func (a *app) buildCommand() *cobra.Command {
@@ -34,11 +33,11 @@ beside the config.`,
 			}
 			isDefault := out == (pipeline.Outputs{})
 			if isDefault {
-				out.Layout = filepath.Join(filepath.Dir(a.configFile), ".fluxpack", "layout")
+				out.Layout = filepath.Join(filepath.Dir(a.job.ConfigFile), ".fluxpack", "layout")
 			}
 			rep := pipeline.Build(ctx, req, out)
 			for i, f := range rep.Findings {
-				if isDefault && strings.HasSuffix(f.Remedy, output.OtherDirectory) {
+				if isDefault && f.Cause == report.CauseDestination {
 					rep.Findings[i].Remedy += " with --layout or --dir; `fluxpack check` writes nothing"
 				}
 			}

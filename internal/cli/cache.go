@@ -12,7 +12,7 @@ import (
 )
 
 func (a *app) openCache() *cache.Cache {
-	dir := cmp.Or(a.cacheDir, os.Getenv("FLUXPACK_CACHE_DIR"))
+	dir := cmp.Or(a.cacheDir, a.job.Env.Get("FLUXPACK_CACHE_DIR"))
 	if user, err := os.UserCacheDir(); dir == "" && err == nil {
 		dir = filepath.Join(user, "fluxpack")
 	}

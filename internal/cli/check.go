@@ -28,7 +28,7 @@ written, and no cluster or key is needed. build and push run the same checks.`,
 			if a.checks.Off {
 				return usagef("check with --no-check would prove nothing").Fix("leave out the flag, or use --skip RULE")
 			}
-			nowhere := target.path != "" && len(args) == 0
+			nowhere := target.Path != "" && len(args) == 0
 			if nowhere {
 				args = []string{placeholderAddress}
 			}

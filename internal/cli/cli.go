@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/fluxpack/fluxpack/internal/ci"
 	"github.com/fluxpack/fluxpack/internal/config/lock"
 	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/pipeline"
@@ -29,12 +30,24 @@ const (
 	exitInterrupted = 130
 )
 
+// Streams are a run's standard input, output and error.
+type Streams struct {
+	In       io.Reader
+	Out, Err io.Writer
+}
+
 // app is one invocation.
 type app struct {
-	stdin          io.Reader
-	stdout, stderr io.Writer
+	Streams
+	// job has the environment, and all that the run tells its CI job.
+	job  ci.Job
+	line commandLine
+	// inputs are the files that the run may have been given to read, as they were at its start.
+	inputs []os.FileInfo
+	// started says that the flags were parsed, and the report files checked.
+	started     bool
+	tellsGitHub bool
 
-	configFile string
 	// configGiven says that --config was typed, so the file must exist.
 	configGiven bool
 	format      string
@@ -42,9 +55,7 @@ type app struct {
 	offline     bool
 	timeout     time.Duration
 	debug       bool
-	skip        []string
 	checks      pipeline.Checks
-	limitFlags  []string
 	limits      limit.Limits
 	// checkIfDenied lets the checks stand in for a diff that a registry denies.
 	checkIfDenied bool
@@ -54,38 +65,40 @@ type app struct {
 	cache func() *cache.Cache
 	// lock is that of the loaded config, or nil.
 	lock *lock.Lock
-	// sourceDirs maps each local source to its directory, so that printed places
-	// lead from the working directory to the file.
-	sourceDirs map[string]string
-	exitCode   int
-	ci         ciState
+	// warnings are about the command line, and join the report.
+	warnings []report.Finding
+	// report is nil for a command that has a document of its own.
+	report   *report.Report
+	exitCode int
 }
 
-// Main runs the process's command line and returns its exit code.
+// Main calls Run with the process's command line, environment and streams, until a signal stops it.
 func Main() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	// The first signal asks for a clean stop; a second one is not caught.
 	context.AfterFunc(ctx, stop)
+	return Run(ctx, os.Args, os.LookupEnv, Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr})
+}
 
-	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, progress: newProgress(os.Stderr)}
+// Run runs a command line, which starts with the program's name, and returns its exit code.
+// It never changes the process's environment, which the cloud SDKs and credential helpers read in place of env.
+func Run(ctx context.Context, args []string, env ci.Env, streams Streams) int {
+	a := &app{Streams: streams, job: ci.Job{Env: env}, progress: newProgress(streams.Err, env)}
 	a.cache = sync.OnceValue(a.openCache)
-	// All that a failure leaves is a directory among the temporary files.
+	// If this fails, it only leaves a directory among the temporary files.
 	defer func() { _ = a.cache().Close() }()
 	root := a.rootCommand()
-	a.startCI(root, os.Args[1:])
-	nameAfter(root, os.Args[0])
+	a.begin(root, args[1:])
+	nameAfter(root, args[0])
 	if cmd, err := root.ExecuteContextC(ctx); err != nil {
 		if _, ours := errors.AsType[*report.Error](err); !ours {
 			err = usageError(cmd, err)
 		}
-		a.recoverFormat(os.Args[1:])
-		if !a.ci.claimed {
-			a.ci.files.recoverFrom(os.Args[1:])
-		}
+		a.recoverOutputs()
 		a.finish(ctx, failure(err), nil)
 	}
-	a.finishCI()
+	a.end()
 	return a.exitCode
 }
 
@@ -114,12 +127,17 @@ func (a *app) finish(ctx context.Context, rep *report.Report, text func(*printer
 	if rep.Failed() && ctx.Err() != nil {
 		a.explainCancellation(ctx, rep)
 	}
-	rep.Add("", a.cache().Warnings()...)
+	rep.Add("", slices.Concat(a.warnings, a.cache().Warnings())...)
 	rep.Findings = report.Tidy(rep.Findings)
-	a.exitCode, a.ci.report = exitCode(rep.Findings), rep
+	a.exitCode, a.report = exitCode(rep.Findings), rep
 	a.printFindings(rep.Findings)
-	if err := a.result(rep, text); err != nil {
-		a.printFindings(report.Findings(err))
+	a.printFailures(report.Findings(a.result(rep, text)))
+}
+
+// printFailures prints what went wrong in handing over a result. An error among them fails the run.
+func (a *app) printFailures(findings []report.Finding) {
+	a.printFindings(findings)
+	if report.HasErrors(findings) {
 		a.exitCode = exitInvalid
 	}
 }

@@ -51,8 +51,11 @@ wrong; 3 a remote could not be reached, or denied or failed a request.`,
 			if err != nil {
 				rep = failure(err) // a comment has to tell of this too
 			}
-			if comment {
-				a.comment(ctx, rep, args, tag)
+			if comment && a.offline {
+				rep.Add("", report.Warningf(report.RuleComment, report.Place{}, "cannot write the comment with --offline").
+					Fix("leave out one of the two flags"))
+			} else if comment {
+				a.job.Comment(ctx, rep, userAgent(), tag, args)
 			}
 			a.finish(ctx, rep, func(p *printer) { p.diff(rep, a.format) })
 			if a.exitCode == exitOK && rep.Diff != nil && rep.Diff.Changed {
@@ -93,11 +96,10 @@ func (a *app) diffTarget(ctx context.Context, args []string, tag string, target 
 			tag = "latest"
 		}
 	}
-	rep := pipeline.Diff(ctx, req, tag)
 	if a.checkIfDenied {
-		rep = checkInstead(ctx, req, rep)
+		return pipeline.DiffOrCheck(ctx, req, tag), nil
 	}
-	return rep, nil
+	return pipeline.Diff(ctx, req, tag), nil
 }
 
 func (a *app) diffRefs(ctx context.Context, args []string, tag string, f targetFlags) (*report.Report, error) {

@@ -43,7 +43,7 @@ them, or those named: a source, the URL of a vendored remote, or "flux".`,
 					p.linef("%-9s  %s  %s", pin.Status, p.styled(bold, plain(cmp.Or(pin.Source, pin.URL))), plain(revision))
 				}
 				if !rep.Failed() {
-					p.linef("%s holds the pins", lock.PathFor(a.configFile))
+					p.linef("%s holds the pins", lock.PathFor(a.job.ConfigFile))
 				}
 			})
 			return nil

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -19,7 +18,7 @@ import (
 var update = flag.Bool("update", false, "rewrite the generated files")
 
 func commandTree() *cobra.Command {
-	root := (&app{stdout: io.Discard, stderr: io.Discard}).rootCommand()
+	root := new(app).rootCommand()
 	root.InitDefaultHelpCmd()
 	root.InitDefaultCompletionCmd()
 	root.InitDefaultVersionFlag()

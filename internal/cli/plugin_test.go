@@ -12,12 +12,9 @@ func TestHelpIsNamedAfterTheBinary(t *testing.T) {
 			{"push --help", "Examples:\n  " + name + " push"},
 			{"__complete --he", "--help\thelp for " + name + "\n"},
 		} {
-			var out strings.Builder
-			root := (&app{stdout: &out, stderr: &out}).rootCommand()
-			nameAfter(root, program)
-			root.SetArgs(strings.Fields(c.args))
-			if err := root.Execute(); err != nil || !strings.Contains(out.String(), c.want) {
-				t.Errorf("%s %s lacks %q: %v\n%s", program, c.args, c.want, err, &out)
+			code, out := run(t, nil, strings.Fields(program+" "+c.args)...)
+			if code != exitOK || !strings.Contains(out, c.want) {
+				t.Errorf("%s %s lacks %q: exit code %d\n%s", program, c.args, c.want, code, out)
 			}
 		}
 	}

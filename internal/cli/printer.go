@@ -24,20 +24,21 @@ const (
 type printer struct {
 	w     *bufio.Writer
 	color bool
+	env   ci.Env
 }
 
-func newPrinter(w io.Writer) *printer {
-	return &printer{w: bufio.NewWriter(w), color: isTerminal(w) && os.Getenv("NO_COLOR") == ""}
+func newPrinter(w io.Writer, env ci.Env) *printer {
+	return &printer{w: bufio.NewWriter(w), color: isTerminal(w, env) && env.Get("NO_COLOR") == "", env: env}
 }
 
-func isTerminal(w io.Writer) bool {
+func isTerminal(w io.Writer, env ci.Env) bool {
 	f, ok := w.(*os.File)
-	return ok && term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb"
+	return ok && term.IsTerminal(int(f.Fd())) && env.Get("TERM") != "dumb"
 }
 
 // linef prints one line. A write error is kept for flush.
 func (p *printer) linef(format string, args ...any) {
-	_, _ = fmt.Fprintln(p.w, logSafe(fmt.Sprintf(format, args...), ci.Defuse))
+	_, _ = fmt.Fprintln(p.w, p.env.LogSafe(fmt.Sprintf(format, args...), ci.Defuse))
 }
 
 func (p *printer) flush() error { return p.w.Flush() }

@@ -16,6 +16,7 @@ import (
 // gone when the run ends, and elsewhere as a plain line per stage.
 type progress struct {
 	w    io.Writer
+	env  ci.Env
 	live bool
 
 	mu    sync.Mutex
@@ -24,8 +25,8 @@ type progress struct {
 	bar   *mpb.Bar
 }
 
-func newProgress(w io.Writer) *progress {
-	return &progress{w: w, live: isTerminal(w), stage: "starting"}
+func newProgress(w io.Writer, env ci.Env) *progress {
+	return &progress{w: w, env: env, live: isTerminal(w, env), stage: "starting"}
 }
 
 // Stage implements pipeline.Progress.
@@ -65,7 +66,7 @@ func (p *progress) log(line string) {
 	if p.bars != nil {
 		w = p.bars
 	}
-	_, _ = fmt.Fprintln(w, logSafe(plain(line), ci.Defuse))
+	_, _ = fmt.Fprintln(w, p.env.LogSafe(plain(line), ci.Defuse))
 }
 
 // current describes the stage in words that can follow "while".

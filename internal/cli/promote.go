@@ -2,17 +2,14 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/fluxpack/fluxpack/internal/ci"
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/files/textfile"
 	"github.com/fluxpack/fluxpack/internal/pipeline"
-	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 func (a *app) promoteCommand() *cobra.Command {
@@ -33,7 +30,7 @@ From an older tag or report, with --allow-older, it is the rollback.`,
   fluxpack promote oci://registry.example.com/deploy/shop:v1.4.0 --tag production`,
 		ValidArgsFunction: a.completeNames,
 		RunE: a.action(func(ctx context.Context, args []string) error {
-			if err := a.ci.files.spare(regularFiles(from), "--from reads"); err != nil {
+			if err := a.job.Files.Spare(ci.RegularFiles(from), "--from reads"); err != nil {
 				return err
 			}
 			if len(publish.Tags) == 0 {
@@ -74,7 +71,7 @@ func (a *app) promoteRequest(args []string, from string, remote registryFlags) (
 		req, err = a.targetRequest(args, targetFlags{registry: remote})
 		return req, pipeline.Origin{Tag: from}, err
 	}
-	if origin.Report, err = readReport(from); err != nil {
+	if origin.Report, err = ci.ReadReport(from); err != nil {
 		return req, origin, err
 	}
 	// A report says where everything is, so a config only adds settings.
@@ -84,30 +81,6 @@ func (a *app) promoteRequest(args []string, from string, remote registryFlags) (
 			return req, origin, err
 		}
 	}
-	client, err := a.client(cfg.Registries, remote, reportHosts(origin.Report)...)
+	client, err := a.client(cfg.Registries, remote, ci.ReportHosts(origin.Report)...)
 	return a.request(cfg, args, client), origin, err
-}
-
-// reportHosts returns the hosts that a saved report's artifacts are on.
-func reportHosts(saved *report.Report) []string {
-	var hosts []string
-	for _, artifact := range saved.Artifacts {
-		host, _, _ := strings.Cut(artifact.Repository, "/")
-		hosts = append(hosts, host)
-	}
-	return hosts
-}
-
-func readReport(file string) (*report.Report, error) {
-	data, err := os.ReadFile(file)
-	if err != nil {
-		return nil, usagef("cannot read the report: %w", err)
-	}
-	// PowerShell's redirection saves it as UTF-16.
-	lines, err := textfile.Lines(data)
-	saved := report.New()
-	if err != nil || json.Unmarshal([]byte(strings.Join(lines, "\n")), saved) != nil || slices.Contains(saved.Artifacts, nil) {
-		return nil, usagef("%s is not a JSON report", file).Fix("save only stdout: fluxpack push -o json > %s", file)
-	}
-	return saved, nil
 }

@@ -1,14 +1,10 @@
 package cli
 
 import (
-	"cmp"
-	"slices"
-	"strings"
-
 	"github.com/spf13/pflag"
 
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/oci/cloudlogin"
+	"github.com/fluxpack/fluxpack/internal/oci"
 	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/oci/registry"
 	"github.com/fluxpack/fluxpack/internal/push/mirror"
@@ -29,41 +25,16 @@ func (f *registryFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&f.caFile, "ca-file", "", "PEM `file` of a private CA that the registry uses")
 }
 
-// client returns a registry client with the config's settings, and those of the
-// flags for hosts, of which there must then be exactly one: a credential goes
-// only where it was meant to.
-func (a *app) client(configured map[string]config.Registry, f registryFlags, hosts ...string) (*registry.Client, error) {
-	opts := registry.Options{Hosts: map[string]registry.Host{}, UserAgent: "fluxpack/" + version(), Offline: a.offline, Limits: a.limits}
+// client returns a registry client with the config's settings, and with those of the flags for the named hosts.
+func (a *app) client(configured map[string]config.Registry, f registryFlags, named ...string) (*registry.Client, error) {
+	flags := oci.Flags{Credentials: f.creds, Provider: f.provider, CAFile: f.caFile, PlainHTTP: f.insecure}
+	hosts, err := oci.Hosts(configured, flags, named, a.job.Env.Get)
+	if err != nil {
+		return nil, err
+	}
+	opts := registry.Options{Hosts: hosts, UserAgent: userAgent(), Offline: a.offline, Limits: a.limits}
 	if a.debug {
 		opts.Debug = a.progress.log
-	}
-	for host, r := range configured {
-		login, _ := cloudlogin.For(r.Provider) // the config has checked the name
-		opts.Hosts[host] = registry.Host{PlainHTTP: r.PlainHTTP, CAFile: r.CAFile, CertFile: r.CertFile, KeyFile: r.KeyFile, Login: login}
-	}
-	login, known := cloudlogin.For(f.provider)
-	if !known {
-		return nil, usagef("--provider cannot be %q", f.provider).Fix("choose aws, azure, gcp or generic")
-	}
-	hosts = slices.Compact(slices.Sorted(slices.Values(hosts)))
-	if len(hosts) > 1 && (f.creds != "" || login != nil || f.insecure || f.caFile != "") {
-		return nil, usagef("the registry flags apply to one host, but this run names %s", strings.Join(hosts, " and ")).
-			Fix("log in to each registry, and set the rest under `registries` in the config")
-	}
-	for _, host := range hosts {
-		h := opts.Hosts[host]
-		h.Credentials, h.PlainHTTP, h.CAFile = f.creds, h.PlainHTTP || f.insecure, cmp.Or(f.caFile, h.CAFile)
-		if f.provider != "" {
-			h.Login = login
-		}
-		if h.Login != nil && f.creds != "" {
-			return nil, usagef("--creds cannot be used for %s, where a cloud provider logs in", host).
-				Fix("leave out --creds, or pass --provider generic")
-		}
-		opts.Hosts[host] = h
-	}
-	if err := addEnvLogins(opts.Hosts); err != nil {
-		return nil, err
 	}
 	return registry.New(opts), nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fluxpack/fluxpack/internal/ci"
+	"github.com/fluxpack/fluxpack/internal/pipeline"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -31,17 +32,8 @@ here needs a cluster or makes a commit.`,
 	return cmd
 }
 
-// rendered is the result of a render command. Its paths say where the texts
-// belong in a repository.
-type rendered struct {
-	Path, Content                   string
-	KustomizePath, KustomizeContent string
-	// PatchPaths maps a name to a file that the kustomization lists and the user writes.
-	PatchPaths map[string]string
-	Warnings   []report.Finding
-}
-
-func (r rendered) flat() map[string]string {
+// flatFields returns r in the form of formatTerraform.
+func flatFields(r pipeline.Manifests) map[string]string {
 	fields := map[string]string{
 		"id":      fmt.Sprintf("%x", sha256.Sum256([]byte(r.Path+r.Content))),
 		"path":    r.Path,
@@ -56,11 +48,15 @@ func (r rendered) flat() map[string]string {
 	return fields
 }
 
-// emit prints r, and nothing else, on stdout. When r.Warnings holds an error,
-// the command fails and none of r is printed.
-func (a *app) emit(ctx context.Context, r rendered) error {
+// emit prints r, and nothing else, on stdout. If there is an error, in err or
+// among r's findings, the command fails and none of r is printed.
+func (a *app) emit(ctx context.Context, r pipeline.Manifests, err error) error {
+	if err != nil {
+		return err
+	}
 	rep := report.New()
-	if rep.Add("", r.Warnings...); rep.Failed() {
+	rep.Add("", r.Findings...)
+	if rep.Failed() {
 		a.finish(ctx, rep, nil)
 		return nil
 	}
@@ -68,18 +64,17 @@ func (a *app) emit(ctx context.Context, r rendered) error {
 	findings := report.Tidy(rep.Findings)
 	a.printFindings(findings)
 
-	var err error
 	switch a.format {
 	case formatText:
-		_, err = fmt.Fprint(a.stdout, logSafe(r.Content, ci.DefuseYAML))
+		_, err = fmt.Fprint(a.Out, a.job.Env.LogSafe(r.Content, ci.DefuseYAML))
 	case formatTerraform:
 		var line []byte
-		if line, err = json.Marshal(r.flat()); err == nil {
-			_, err = fmt.Fprintln(a.stdout, logSafe(string(line), ci.DefuseJSON))
+		if line, err = json.Marshal(flatFields(r)); err == nil {
+			_, err = fmt.Fprintln(a.Out, a.job.Env.LogSafe(string(line), ci.DefuseJSON))
 		}
 	default:
 		document := map[string]any{"findings": findings}
-		for key, value := range r.flat() {
+		for key, value := range flatFields(r) {
 			document[key] = value
 		}
 		err = a.printDocument(document)

@@ -3,15 +3,13 @@ package cli
 import (
 	"context"
 	"errors"
-	"path"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/fluxpack/fluxpack/internal/compose/render"
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/pipeline"
 	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source/release"
 )
@@ -73,21 +71,6 @@ func (t *requiredText) Set(value string) error {
 	return nil
 }
 
-// renderComponents returns gotk-components.yaml, and the exact version in it.
-func (a *app) renderComponents(ctx context.Context, b config.Bootstrap) (content []byte, version string, err error) {
-	done := a.progress.Stage("fetching", 1, "Flux release")
-	r, err := release.Fetch(ctx, release.Options{
-		Limits:  a.limits,
-		Version: b.Version, BaseURL: b.BaseURL, Manifests: b.Manifests, Cache: a.cache(), Offline: a.offline,
-	})
-	if err != nil {
-		return nil, "", report.Locate(err, b.At)
-	}
-	done()
-	content, err = render.Install(r.Files, r.Version, b)
-	return content, r.Version, err
-}
-
 func (a *app) renderInstallCommand() *cobra.Command {
 	var f installFlags
 	cmd := &cobra.Command{
@@ -109,20 +92,9 @@ required, and its last number is taken on trust.`,
 		Args:        cobra.NoArgs,
 		Annotations: map[string]string{extraFormats: formatTerraform},
 		RunE: a.action(func(ctx context.Context, _ []string) error {
-			b := f.bootstrap
-			dir := path.Join(".", filepath.ToSlash(f.targetPath))
-			if tree.Escapes(dir) {
-				return usagef("--target-path %s leads out of the repository or artifact", f.targetPath).Fix("give a path from its root")
-			}
-			content, _, err := a.renderComponents(ctx, b)
-			if err != nil {
-				return err
-			}
-			return a.emit(ctx, rendered{
-				Path:     path.Join(dir, b.Namespace, render.ComponentsFile),
-				Content:  string(content),
-				Warnings: append(f.warnings(), a.cache().Warnings()...),
-			})
+			r, err := pipeline.InstallManifests(ctx, a.request(&config.Config{}, nil, nil), f.bootstrap, f.targetPath)
+			r.Findings = append(r.Findings, f.warnings()...)
+			return a.emit(ctx, r, err)
 		}),
 	}
 	f.register(cmd.Flags())

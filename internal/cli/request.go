@@ -17,14 +17,14 @@ import (
 )
 
 func (a *app) loadConfig() (*config.Config, error) {
-	a.sourceDirs = map[string]string{"": filepath.Dir(a.configFile)}
-	cfg, err := config.Load(a.configFile, os.LookupEnv, a.limits)
+	a.job.SourceDirs = map[string]string{"": filepath.Dir(a.job.ConfigFile)}
+	cfg, err := config.Load(a.job.ConfigFile, config.LookupEnv(a.job.Env), a.limits)
 	if err != nil {
 		return nil, err
 	}
 	for name, s := range cfg.Sources {
 		if s.Path != "" {
-			a.sourceDirs[name] = s.Path
+			a.job.SourceDirs[name] = s.Path
 		}
 	}
 	a.lock, err = lock.Read(lock.PathFor(cfg.File), a.limits)
@@ -33,7 +33,7 @@ func (a *app) loadConfig() (*config.Config, error) {
 
 // hasConfig reports whether a command that can do without a config has one.
 func (a *app) hasConfig() bool {
-	_, err := os.Stat(a.configFile)
+	_, err := os.Stat(a.job.ConfigFile)
 	return a.configGiven || !errors.Is(err, fs.ErrNotExist)
 }
 
@@ -42,19 +42,21 @@ func (a *app) loadRegistries() (map[string]config.Registry, error) {
 	if !a.hasConfig() {
 		return nil, nil
 	}
-	a.sourceDirs = map[string]string{"": filepath.Dir(a.configFile)}
-	return config.LoadRegistries(a.configFile, os.LookupEnv, a.limits)
+	a.job.SourceDirs = map[string]string{"": filepath.Dir(a.job.ConfigFile)}
+	return config.LoadRegistries(a.job.ConfigFile, config.LookupEnv(a.job.Env), a.limits)
 }
 
 func (a *app) request(cfg *config.Config, names []string, client *registry.Client) pipeline.Request {
 	a.checks.Program = buildIdentity()
 	return pipeline.Request{
-		Config:   cfg,
-		Names:    names,
-		Remotes:  source.Options{Registry: client, Getenv: os.Getenv, Offline: a.offline, Cache: a.cache(), Lock: a.lock, Dir: cfg.Dir, Limits: a.limits},
+		Config: cfg,
+		Names:  names,
+		Remotes: source.Options{
+			Registry: client, Getenv: a.job.Env.Get, Offline: a.offline, Cache: a.cache(), Lock: a.lock, Dir: cfg.Dir, Limits: a.limits,
+		},
 		Checks:   a.checks,
 		Progress: a.progress,
-		Reports:  a.ci.files.paths(),
+		Reports:  a.job.Files.Paths(),
 	}
 }
 

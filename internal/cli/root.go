@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -25,6 +27,7 @@ const (
 const extraFormats = "formats"
 
 func (a *app) rootCommand() *cobra.Command {
+	var skips, limits []string
 	root := &cobra.Command{
 		Use:   "fluxpack",
 		Short: "Build, check and publish OCI artifacts for Flux",
@@ -32,50 +35,61 @@ func (a *app) rootCommand() *cobra.Command {
 arranges them as Flux wants them, proves that Flux can apply them, and publishes
 them for an OCIRepository.
 
+A flag that takes one value can be given only once.
+
 Exit codes: 0 done; 1 diff found a difference; 2 the command, config or content
 is wrong, or a guard refused; 3 a remote could not be reached, or denied or failed a request.`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		Version:       version(),
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
-			a.configGiven, a.ci.claimed = cmd.Flags().Changed("config"), true
-			if err := a.ci.files.claim(); err != nil {
+			a.configGiven, a.started = cmd.Flags().Changed("config"), true
+			if err := errors.Join(a.line.refuseRepeats(cmd.Flags()), a.job.Files.Claim()); err != nil {
 				return err
 			}
 			if formats := formatsOf(cmd); !slices.Contains(formats, a.format) {
 				return usagef("--output cannot be %q here", a.format).Fix("use one of %s", strings.Join(formats, ", "))
 			}
-			for _, text := range a.skip {
+			for _, text := range skips {
 				skip, err := config.ParseSkip(text)
 				if err != nil {
 					return err
 				}
 				a.checks.Skip = append(a.checks.Skip, skip)
 			}
-			return a.readLimits()
+			return a.setLimits(limits)
 		},
 	}
-	root.SetIn(a.stdin)
-	root.SetOut(a.stdout)
-	root.SetErr(a.stderr)
+	root.SetIn(a.In)
+	root.SetOut(a.Out)
+	root.SetErr(a.Err)
 
-	flags := root.PersistentFlags()
-	flags.StringVarP(&a.configFile, "config", "c", config.DefaultFile, "config `file`")
+	flags, files := root.PersistentFlags(), &a.job.Files
+	flags.StringVarP(&a.job.ConfigFile, "config", "c", config.DefaultFile, "config `file`")
 	flags.StringVarP(&a.format, "output", "o", formatText, "`format` of the result: text, json or yaml")
 	flags.BoolVar(&a.checks.Off, "no-check", false, "do not check that Flux can apply the artifacts")
-	flags.StringSliceVar(&a.skip, "skip", nil, "switch off a `rule`, or RULE:GLOB for some files; repeatable")
-	flags.StringVar(&a.cacheDir, "cache-dir", "", "`directory` of the cache (default: $FLUXPACK_CACHE_DIR, else fluxpack in the user's cache directory)")
+	flags.StringSliceVar(&skips, "skip", nil, "switch off a `rule`, or RULE:GLOB for some files; repeatable")
+	flags.StringVar(&a.cacheDir, "cache-dir", "",
+		"`directory` of the cache (default: $FLUXPACK_CACHE_DIR, else fluxpack in the user's cache directory)")
 	flags.BoolVar(&a.offline, "offline", false, "make no network request")
 	flags.DurationVar(&a.timeout, "timeout", 30*time.Minute, "give up after this long; 0 for never")
 	flags.BoolVar(&a.debug, "debug", false, "log each registry request to stderr")
-	a.ci.files.register(flags)
-	a.registerLimits(root)
+	flags.StringVar(&files.Report, "report", "", "also write the JSON report to this `file`")
+	flags.StringVar(&files.Dotenv, "dotenv", "", "write FLUXPACK_DIGEST, FLUXPACK_URL and FLUXPACK_CHANGED to this `file`, for GitLab")
+	flags.StringVar(&files.CodeQuality, "code-quality", "", "write the findings to this `file` as a GitLab Code Quality report")
+	names := limit.Names()
+	flags.StringArrayVar(&limits, "limit", nil,
+		"set a limit as `NAME=VALUE`, over $"+limit.Variable+": "+strings.Join(names, ", ")+"; repeatable")
+	for i := range names {
+		names[i] += "="
+	}
+	const noFile = cobra.ShellCompDirectiveNoFileComp
+	must(root.RegisterFlagCompletionFunc("limit", cobra.FixedCompletions(names, noFile|cobra.ShellCompDirectiveNoSpace)))
 	must(root.MarkPersistentFlagFilename("config", "yaml", "yml"))
 	must(root.RegisterFlagCompletionFunc("output", func(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
-		return formatsOf(cmd), cobra.ShellCompDirectiveNoFileComp
+		return formatsOf(cmd), noFile
 	}))
-
-	must(root.RegisterFlagCompletionFunc("skip", cobra.FixedCompletions(config.SkippableRules, cobra.ShellCompDirectiveNoFileComp)))
+	must(root.RegisterFlagCompletionFunc("skip", cobra.FixedCompletions(config.SkippableRules, noFile)))
 
 	root.AddCommand(
 		a.initCommand(), a.importCommand(), a.schemaCommand(), a.lockCommand(), a.cacheCommand(),
@@ -84,6 +98,17 @@ is wrong, or a guard refused; 3 a remote could not be reached, or denied or fail
 		a.actionCommand(), a.versionCommand(),
 	)
 	return root
+}
+
+// setLimits applies the variable, and then the flags.
+func (a *app) setLimits(flags []string) error {
+	for _, given := range [][2]string{{limit.Variable, a.job.Env.Get(limit.Variable)}, {"--limit", strings.Join(flags, ",")}} {
+		if err := a.limits.Set(given[1]); err != nil {
+			return usagef("%s: %w", given[0], err).
+				Fix("write NAME=VALUE, as in source-size=8GiB; the names are %s", strings.Join(limit.Names(), ", "))
+		}
+	}
+	return nil
 }
 
 // usageError gives a remedy to what cobra refuses. cmd is the last command that it recognised.
@@ -115,19 +140,6 @@ func usageError(cmd *cobra.Command, err error) error {
 
 func formatsOf(cmd *cobra.Command) []string {
 	return append([]string{formatText, formatJSON, formatYAML}, strings.Fields(cmd.Annotations[extraFormats])...)
-}
-
-// recoverFormat finds --output where flag parsing stopped before it, so that a
-// mistyped flag still yields the document that a script is waiting for.
-func (a *app) recoverFormat(args []string) {
-	line := " " + strings.Join(args, " ") + " "
-	for _, format := range []string{formatJSON, formatYAML} {
-		for _, flag := range []string{"-o ", "-o", "-o=", "--output ", "--output="} {
-			if strings.Contains(line, " "+flag+format+" ") {
-				a.format = format
-			}
-		}
-	}
 }
 
 // action adapts a command's body to cobra, under --timeout.

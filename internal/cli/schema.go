@@ -3,13 +3,11 @@ package cli
 import (
 	"context"
 	"encoding/json"
-	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/report"
+	"github.com/fluxpack/fluxpack/internal/pipeline"
 )
 
 func (a *app) schemaCommand() *cobra.Command {
@@ -20,7 +18,7 @@ func (a *app) schemaCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: a.action(func(context.Context, []string) error {
 			if write {
-				file, err := writeSchema(a.configFile)
+				file, err := pipeline.WriteSchema(a.job.ConfigFile)
 				if err != nil {
 					return err
 				}
@@ -37,21 +35,4 @@ func (a *app) schemaCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&write, "write", false, "write it to "+config.SchemaFile+" beside the config")
 	return cmd
-}
-
-// writeSchema puts the schema where config.SchemaComment says it is, and returns that path.
-func writeSchema(configFile string) (string, error) {
-	schema, err := config.Schema()
-	if err != nil {
-		return "", err
-	}
-	dir := filepath.Dir(configFile)
-	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-		return "", usagef("%s is not a directory", dir).Fix("check --config")
-	}
-	file := filepath.Join(dir, filepath.FromSlash(config.SchemaFile))
-	if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
-		return "", report.CannotWrite(file, err, printInstead)
-	}
-	return file, writeConfig(file, string(schema), true)
 }

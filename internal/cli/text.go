@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 
 	"sigs.k8s.io/yaml"
@@ -22,8 +20,8 @@ func (a *app) printDocument(v any) error {
 			return err
 		}
 		// JSON is YAML too, and can spell a runner's commands harmlessly.
-		if !onGitHub() || !ci.HasCommand(string(data)) {
-			_, err = a.stdout.Write(data)
+		if !a.job.Env.OnGitHub() || !ci.HasCommand(string(data)) {
+			_, err = a.Out.Write(data)
 			return err
 		}
 	}
@@ -34,7 +32,7 @@ func (a *app) printDocument(v any) error {
 	if err := enc.Encode(v); err != nil {
 		return err
 	}
-	_, err := fmt.Fprint(a.stdout, logSafe(document.String(), ci.DefuseJSON))
+	_, err := fmt.Fprint(a.Out, a.job.Env.LogSafe(document.String(), ci.DefuseJSON))
 	return err
 }
 
@@ -44,7 +42,7 @@ func (a *app) result(document any, text func(*printer)) error {
 	if a.format == formatJSON || a.format == formatYAML {
 		return stdoutFailure(a.printDocument(document))
 	}
-	p := newPrinter(a.stdout)
+	p := newPrinter(a.Out, a.job.Env)
 	if text != nil {
 		text(p)
 	}
@@ -101,8 +99,8 @@ func contents(a *report.Artifact) string {
 // printFindings writes tidied findings to stderr. One that recurs in many
 // artifacts, such as a fault in a shared base, is printed once.
 func (a *app) printFindings(findings []report.Finding) {
-	a.ci.findings = append(a.ci.findings, findings...)
-	p := newPrinter(a.stderr)
+	a.job.Findings = append(a.job.Findings, findings...)
+	p := newPrinter(a.Err, a.job.Env)
 	for len(findings) > 0 {
 		f, n := findings[0], 1
 		for n < len(findings) && sameProblem(f, findings[n]) {
@@ -115,7 +113,7 @@ func (a *app) printFindings(findings []report.Finding) {
 			style = red
 		}
 		if f.File != "" {
-			where = p.styled(bold, plain(a.localPlace(f.Place).String())) + ": "
+			where = p.styled(bold, plain(a.job.LocalPlace(f.Place).String())) + ": "
 		}
 		switch {
 		case n > 1:
@@ -134,19 +132,4 @@ func (a *app) printFindings(findings []report.Finding) {
 func sameProblem(a, b report.Finding) bool {
 	a.Artifact = b.Artifact
 	return a == b
-}
-
-// localPlace gives a file on this machine its path from the working directory.
-func (a *app) localPlace(at report.Place) report.Place {
-	dir, local := a.sourceDirs[at.Source]
-	if !local || filepath.IsAbs(at.File) {
-		return at
-	}
-	at.Source, at.File = "", filepath.Join(dir, filepath.FromSlash(at.File))
-	if wd, err := os.Getwd(); err == nil {
-		if rel, err := filepath.Rel(wd, at.File); err == nil {
-			at.File = rel
-		}
-	}
-	return at
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -32,7 +31,7 @@ did not let it find out.`,
 			if !byKey && !byIdentity {
 				return usagef("verify takes either a key, or an issuer and a subject").Fix("pass --key cosign.pub, or --issuer and --subject")
 			}
-			policy, err := sign.LoadPolicy(want, os.Getenv, a.sigstoreNetwork())
+			policy, err := sign.LoadPolicy(want, a.job.Env.Get, a.sigstoreNetwork())
 			if err != nil {
 				return err
 			}

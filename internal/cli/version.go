@@ -24,6 +24,8 @@ func version() string {
 	return "devel"
 }
 
+func userAgent() string { return "fluxpack/" + version() }
+
 // buildIdentity differs between any two builds of the program, or is "". A release
 // has one identity wherever it is unpacked, so that CI can keep its cache.
 func buildIdentity() string {

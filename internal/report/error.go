@@ -19,6 +19,9 @@ type Error struct {
 func Errorf(rule Rule, at Place, format string, args ...any) *Error {
 	cause := fmt.Errorf(format, args...)
 	f := Finding{Severity: SeverityError, Rule: rule, Place: at, Message: cause.Error()}
+	if inner, ok := errors.AsType[*Error](cause); ok && inner.Rule == rule {
+		f.Cause = inner.Cause
+	}
 	if inner, ok := limitIn(cause); ok {
 		f.Rule, f.Place, f.Remedy = RuleLimit, cmp.Or(inner.Place, at), inner.Remedy
 	}

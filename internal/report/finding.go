@@ -54,7 +54,20 @@ type Finding struct {
 	Message string `json:"message"`
 	// Remedy says how to mend it, as an instruction in the same form.
 	Remedy string `json:"remedy,omitempty"`
+	// Cause is empty for most findings.
+	Cause Cause `json:"-"`
 }
+
+// Cause marks a kind of failure that a caller acts on, so that it need not read the message.
+type Cause string
+
+// The causes of a finding.
+const (
+	// CauseDenied says that a registry answered 401 or 403.
+	CauseDenied Cause = "denied"
+	// CauseDestination says that the directory for a command's output cannot be written.
+	CauseDestination Cause = "destination"
+)
 
 // String gives the whole finding on one line.
 func (f Finding) String() string {

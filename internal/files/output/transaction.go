@@ -37,7 +37,7 @@ func transact(ctx context.Context, dir string, change func(*transaction) error) 
 		if _, explained := errors.AsType[*report.Error](err); err != nil && !explained {
 			failure := report.Errorf(report.RuleOutput, report.Place{}, "writing to %s: %w", dir, err)
 			if ctx.Err() == nil {
-				failure.Remedy = report.WriteRemedy(err, OtherDirectory)
+				failure.Remedy, failure.Cause = report.WriteRemedy(err, OtherDirectory), report.CauseDestination
 			}
 			err = failure
 		}

@@ -76,6 +76,9 @@ func (s *session) refusal(action string, answer *ggcr.Error) error {
 		text += " (" + s.quote(d.String()) + ")"
 	}
 	err := report.Remotef("cannot %s: registry %s answered %w", action, s.host, &answerError{answer, text})
+	if status == http.StatusUnauthorized || status == http.StatusForbidden {
+		err.Cause = report.CauseDenied
+	}
 	switch {
 	case status == http.StatusUnauthorized:
 		return hostWide(err.Fix("%s", s.loginRemedy()))

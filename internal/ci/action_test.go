@@ -1,9 +1,6 @@
-package cli
+package ci
 
-import (
-	"os"
-	"testing"
-)
+import "testing"
 
 // No test may reach ghcr.io, so this one stops at the login that a run would use.
 func TestActionGivesTheJobTokenOnlyToGHCR(t *testing.T) {
@@ -15,20 +12,19 @@ func TestActionGivesTheJobTokenOnlyToGHCR(t *testing.T) {
 		"Enterprise Server": {"GITHUB_SERVER_URL", "https://github.example.com", " at "},
 	} {
 		t.Run(name, func(t *testing.T) {
-			t.Setenv("FLUXPACK_CREDS", "")
-			t.Setenv("FLUXPACK_CREDS_HOST", "")
-			t.Setenv("GITHUB_SERVER_URL", githubServer)
-			t.Setenv("GITHUB_ACTOR", "octocat")
-			t.Setenv(inputVariable("token"), "job-token")
-			t.Setenv(inputVariable("url"), "oci://localhost:1/shop")
-			t.Setenv(c.variable, c.value)
-			if input("password") != "" {
-				t.Setenv(inputVariable("username"), "ci")
+			vars := map[string]string{
+				"GITHUB_SERVER_URL": githubServer, "GITHUB_ACTOR": "octocat",
+				inputVariable("token"): "job-token", inputVariable("url"): "oci://localhost:1/shop", inputVariable("path"): ".",
 			}
-			if err := new(app).actionLogin(); err != nil {
+			vars[c.variable] = c.value
+			if c.variable == inputVariable("password") {
+				vars[inputVariable("username")] = "ci"
+			}
+			action, err := ReadAction(func(name string) (string, bool) { return vars[name], vars[name] != "" }, nil)
+			if err != nil {
 				t.Fatal(err)
 			}
-			if got := os.Getenv("FLUXPACK_CREDS") + " at " + os.Getenv("FLUXPACK_CREDS_HOST"); got != c.want {
+			if got := action.Env.Get("FLUXPACK_CREDS") + " at " + action.Env.Get("FLUXPACK_CREDS_HOST"); got != c.want {
 				t.Errorf("the login is %q, want %q", got, c.want)
 			}
 		})

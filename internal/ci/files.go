@@ -1,8 +1,9 @@
-package cli
+package ci
 
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"io"
 	"os"
@@ -11,16 +12,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spf13/pflag"
-
-	"github.com/fluxpack/fluxpack/internal/ci"
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/files/atomicfile"
+	"github.com/fluxpack/fluxpack/internal/files/textfile"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
-// reportFiles are the files that a run writes for its pipeline. An empty path is not written.
-type reportFiles struct{ report, dotenv, codeQuality string }
+// ReportFiles are the files that a run writes for its pipeline. An empty path is not written.
+type ReportFiles struct{ Report, Dotenv, CodeQuality string }
 
 type reportFile struct {
 	flag string
@@ -35,32 +34,18 @@ var (
 	earlierQuality = regexp.MustCompile(`(?s)\A\[(\]\s*\z|.*"check_name": "fluxpack/)`)
 )
 
-func (f *reportFiles) register(flags *pflag.FlagSet) {
-	flags.StringVar(&f.report, "report", "", "also write the JSON report to this `file`")
-	flags.StringVar(&f.dotenv, "dotenv", "", "write FLUXPACK_DIGEST, FLUXPACK_URL and FLUXPACK_CHANGED to this `file`, for GitLab")
-	flags.StringVar(&f.codeQuality, "code-quality", "", "write the findings to this `file` as a GitLab Code Quality report")
-}
-
-func (f *reportFiles) all() []reportFile {
-	return []reportFile{{"report", &f.report, earlierReport}, {"dotenv", &f.dotenv, earlierDotenv}, {"code-quality", &f.codeQuality, earlierQuality}}
-}
-
-func (f *reportFiles) paths() []string { return []string{f.report, f.dotenv, f.codeQuality} }
-
-// recoverFrom finds the flags that parsing stopped before.
-func (f *reportFiles) recoverFrom(args []string) {
-	for _, file := range f.all() {
-		for _, value := range flagValues(args, file.flag) {
-			if !strings.HasPrefix(value, "-") {
-				*file.path = value
-			}
-		}
+func (f *ReportFiles) all() []reportFile {
+	return []reportFile{
+		{"report", &f.Report, earlierReport}, {"dotenv", &f.Dotenv, earlierDotenv}, {"code-quality", &f.CodeQuality, earlierQuality},
 	}
 }
 
-// claim makes sure that each file can be written, before the run does what
+// Paths lists the files, with "" for each that is not written.
+func (f *ReportFiles) Paths() []string { return []string{f.Report, f.Dotenv, f.CodeQuality} }
+
+// Claim makes sure that each file can be written, before the run does what
 // it would have to report. It forgets those that cannot.
-func (f *reportFiles) claim() error {
+func (f *ReportFiles) Claim() error {
 	var errs []error
 	owners := map[string]string{}
 	for _, file := range f.all() {
@@ -72,16 +57,17 @@ func (f *reportFiles) claim() error {
 		if other := owners[resolved]; err == nil && other != "" && resolved != os.DevNull {
 			err = usagef("--%s and --%s name the same file", other, file.flag).Fix("give each its own")
 		}
-		if owners[resolved] = file.flag; err != nil {
+		owners[resolved] = file.flag
+		if err != nil {
 			errs, *file.path = append(errs, err), ""
 		}
 	}
 	return errors.Join(errs...)
 }
 
-// spare refuses, and forgets, each file that is one of inputs. An earlier report
+// Spare refuses, and forgets, each file that is one of inputs. An earlier report
 // may be replaced, but not the one that a promotion needs in order to run again.
-func (f *reportFiles) spare(inputs []os.FileInfo, which string) error {
+func (f *ReportFiles) Spare(inputs []os.FileInfo, which string) error {
 	var errs []error
 	for _, file := range f.all() {
 		own, err := os.Stat(*file.path)
@@ -93,24 +79,8 @@ func (f *reportFiles) spare(inputs []os.FileInfo, which string) error {
 	return errors.Join(errs...)
 }
 
-// givenIn returns the files that unparsed arguments name, other than as a report
-// file. After a mistake nothing tells which words were meant as inputs, so all count.
-func (f *reportFiles) givenIn(args []string) []os.FileInfo {
-	var names []string
-	for i := 0; i < len(args); i++ {
-		flag, value, joined := strings.Cut(args[i], "=")
-		switch own := slices.ContainsFunc(f.all(), func(file reportFile) bool { return flag == "--"+file.flag }); {
-		case !own:
-			names = append(names, args[i], value, strings.TrimPrefix(args[i], "-c"))
-		case !joined:
-			i++
-		}
-	}
-	return regularFiles(names...)
-}
-
-// regularFiles leaves out the names that stand for anything else, or for nothing.
-func regularFiles(names ...string) []os.FileInfo {
+// RegularFiles returns the regular files that exist under any of the names.
+func RegularFiles(names ...string) []os.FileInfo {
 	var files []os.FileInfo
 	for _, name := range names {
 		if info, err := os.Stat(name); err == nil && info.Mode().IsRegular() {
@@ -149,24 +119,19 @@ func (f reportFile) failure(err error) error {
 	return report.CannotWrite("the file of --"+f.flag+", "+*f.path, err, "name a file that can be written")
 }
 
-func (a *app) writeReportFiles(rep *report.Report) error {
+// WriteFiles writes each of the job's report files that it can claim.
+func (j *Job) WriteFiles(rep *report.Report) error {
 	const root = "CI_PROJECT_DIR"
-	files := &a.ci.files
 	writers := map[*string]func(io.Writer) error{
-		&files.report: func(w io.Writer) error { return ci.WriteReport(w, rep) },
-		&files.dotenv: func(w io.Writer) error { return ci.WriteDotenv(w, rep) },
-		&files.codeQuality: func(w io.Writer) error {
-			fallback := cmp.Or(checkoutPath(os.Getenv(root), a.configFile), os.Getenv("CI_CONFIG_PATH"), config.DefaultFile)
-			return ci.WriteCodeQuality(w, ci.Problems(a.ci.findings, a.locator(root)), fallback)
+		&j.Files.Report: func(w io.Writer) error { return WriteReport(w, rep) },
+		&j.Files.Dotenv: func(w io.Writer) error { return WriteDotenv(w, rep) },
+		&j.Files.CodeQuality: func(w io.Writer) error {
+			fallback := cmp.Or(checkoutPath(j.Env.Get(root), j.ConfigFile), j.Env.Get("CI_CONFIG_PATH"), config.DefaultFile)
+			return WriteCodeQuality(w, j.problems(root), fallback)
 		},
 	}
-	var errs []error
-	// A run that got as far as an artifact or a remote has understood its arguments.
-	if a.exitCode == exitInvalid && len(rep.Artifacts) == 0 {
-		errs = append(errs, files.spare(a.ci.inputs, "the command was also given to read"))
-	}
-	errs = append(errs, files.claim())
-	for _, file := range files.all() {
+	errs := []error{j.Files.Claim()}
+	for _, file := range j.Files.all() {
 		if *file.path == "" {
 			continue
 		}
@@ -178,4 +143,29 @@ func (a *app) writeReportFiles(rep *report.Report) error {
 		errs = append(errs, file.failure(err))
 	}
 	return errors.Join(errs...)
+}
+
+// ReadReport reads the report that an earlier run saved.
+func ReadReport(file string) (*report.Report, error) {
+	data, err := os.ReadFile(file)
+	if err != nil {
+		return nil, usagef("cannot read the report: %w", err)
+	}
+	// PowerShell's redirection saves it as UTF-16.
+	lines, err := textfile.Lines(data)
+	saved := report.New()
+	if err != nil || json.Unmarshal([]byte(strings.Join(lines, "\n")), saved) != nil || slices.Contains(saved.Artifacts, nil) {
+		return nil, usagef("%s is not a JSON report", file).Fix("save only stdout: fluxpack push -o json > %s", file)
+	}
+	return saved, nil
+}
+
+// ReportHosts returns the hosts that a saved report's artifacts are on.
+func ReportHosts(saved *report.Report) []string {
+	var hosts []string
+	for _, artifact := range saved.Artifacts {
+		host, _, _ := strings.Cut(artifact.Repository, "/")
+		hosts = append(hosts, host)
+	}
+	return hosts
 }

@@ -1,4 +1,4 @@
-package cli
+package ci
 
 import (
 	"cmp"
@@ -44,17 +44,17 @@ func inputVariable(name string) string {
 }
 
 // input returns an input without the space that YAML's block scalars leave around it.
-func input(name string) string { return strings.TrimSpace(os.Getenv(inputVariable(name))) }
+func (e Env) input(name string) string { return strings.TrimSpace(e.Get(inputVariable(name))) }
 
 // secretInput keeps spaces, which a password may begin or end with.
-func secretInput(name string) string {
-	return strings.TrimRight(os.Getenv(inputVariable(name)), "\r\n")
+func (e Env) secretInput(name string) string {
+	return strings.TrimRight(e.Get(inputVariable(name)), "\r\n")
 }
 
 // inputList splits an input at any of separators, and leaves out blank items.
-func inputList(name, separators string) []string {
+func (e Env) inputList(name, separators string) []string {
 	var items []string
-	for item := range strings.FieldsFuncSeq(input(name), func(r rune) bool { return strings.ContainsRune(separators, r) }) {
+	for item := range strings.FieldsFuncSeq(e.input(name), func(r rune) bool { return strings.ContainsRune(separators, r) }) {
 		if item = strings.TrimSpace(item); item != "" {
 			items = append(items, item)
 		}
@@ -62,16 +62,16 @@ func inputList(name, separators string) []string {
 	return items
 }
 
-// actionArgs returns the command line that the inputs describe. A value is
-// joined to its flag, so that none can pass for another flag.
-func actionArgs() ([]string, error) {
-	command := cmp.Or(input("command"), "push")
+// actionArgs returns the command line that the inputs other than args describe. A value
+// is joined to its flag, so that none can pass for another flag.
+func (e Env) actionArgs() ([]string, error) {
+	command := cmp.Or(e.input("command"), "push")
 	if !slices.Contains(actionCommands, command) {
 		return nil, usagef("the input command cannot be %q", command).Fix("use one of %s", strings.Join(actionCommands, ", "))
 	}
 	args, errs := []string{command}, []error(nil)
 	for _, in := range restrictedInputs {
-		switch value := input(in.name); {
+		switch value := e.input(in.name); {
 		case value == "", in.boolean && value == "false":
 		case in.boolean && value != "true":
 			errs = append(errs, usagef("the input %s cannot be %q", in.name, value).Fix("write true or false"))
@@ -85,22 +85,22 @@ func actionArgs() ([]string, error) {
 	if len(errs) > 0 {
 		return nil, errors.Join(errs...)
 	}
-	if file := input("config"); file != "" {
+	if file := e.input("config"); file != "" {
 		args = append(args, "--config="+file)
 	}
-	tags, errTags := tagArgs(command)
-	key, errKey := signKeyArgs()
-	targets, errTargets := targetArgs(command)
-	return slices.Concat(args, tags, key, targets, inputList("args", "\n")), errors.Join(errTags, errKey, errTargets)
+	tags, errTags := e.tagArgs(command)
+	key, errKey := e.signKeyArgs()
+	targets, errTargets := e.targetArgs(command)
+	return slices.Concat(args, tags, key, targets), errors.Join(errTags, errKey, errTargets)
 }
 
-func tagArgs(command string) ([]string, error) {
+func (e Env) tagArgs(command string) ([]string, error) {
 	var args []string
-	for _, tag := range inputList("tags", "\n,") {
+	for _, tag := range e.inputList("tags", "\n,") {
 		args = append(args, "--tag="+tag)
 	}
 	switch {
-	case len(args) == 0 && input("tags") != "":
+	case len(args) == 0 && e.input("tags") != "":
 		// Separators alone, as between unset variables, must not lead to the watched tag.
 		return nil, usagef("the input tags has separators, but no tag").Fix("check the variables in it")
 	case len(args) > 1 && command == "diff":
@@ -109,9 +109,9 @@ func tagArgs(command string) ([]string, error) {
 	return args, nil
 }
 
-func signKeyArgs() ([]string, error) {
-	switch key := input("sign-key"); {
-	case key == "" && secretInput("sign-password") != "":
+func (e Env) signKeyArgs() ([]string, error) {
+	switch key := e.input("sign-key"); {
+	case key == "" && e.secretInput("sign-password") != "":
 		return nil, usagef("the input sign-password is set, but sign-key is empty").Fix("check that this job can read the key's secret")
 	case key == "":
 		return nil, nil
@@ -128,10 +128,10 @@ func signKeyArgs() ([]string, error) {
 }
 
 // targetArgs returns the names of the artifacts, or the address.
-func targetArgs(command string) ([]string, error) {
-	names, hasURL, hasPath := inputList("artifacts", "\n,"), input("url") != "", input("path") != ""
+func (e Env) targetArgs(command string) ([]string, error) {
+	names, hasURL, hasPath := e.inputList("artifacts", "\n,"), e.input("url") != "", e.input("path") != ""
 	switch {
-	case len(names) == 0 && input("artifacts") != "":
+	case len(names) == 0 && e.input("artifacts") != "":
 		return nil, usagef("the input artifacts has separators, but no name").Fix("check the variables in it")
 	case len(names) > 0 && (hasURL || hasPath):
 		return nil, usagef("the input artifacts selects from a config, but url and path stand in for one").Fix("leave out one or the other")
@@ -140,11 +140,11 @@ func targetArgs(command string) ([]string, error) {
 	case hasURL && !hasPath && command != "promote":
 		return nil, usagef("the input url needs path").Fix("add path with the directory to pack")
 	case hasURL:
-		ref, err := inputURL()
+		ref, err := e.inputURL()
 		return []string{ref.URL()}, err
 	}
 	for _, name := range names {
-		if strings.HasPrefix(name, "-") || isAddress(name) {
+		if strings.HasPrefix(name, "-") || strings.Contains(name, "/") {
 			return nil, usagef("the input artifacts takes only names and globs").Fix("put an address in url, and flags in args")
 		}
 	}
@@ -153,8 +153,8 @@ func targetArgs(command string) ([]string, error) {
 
 // inputURL parses the input url. GitHub keeps the capitals of an owner's name,
 // which registries refuse in a repository but tell apart in a tag.
-func inputURL() (ociref.Ref, error) {
-	url := input("url")
+func (e Env) inputURL() (ociref.Ref, error) {
+	url := e.input("url")
 	end := strings.LastIndex(url, "/") + 1
 	if i := strings.IndexAny(url[end:], ":@"); i >= 0 {
 		end += i

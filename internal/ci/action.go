@@ -1,0 +1,119 @@
+package ci
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/fluxpack/fluxpack/internal/oci/ociref"
+	"github.com/fluxpack/fluxpack/internal/report"
+)
+
+const (
+	githubServer   = "https://github.com"
+	githubRegistry = "ghcr.io"
+)
+
+// Action is the run that the inputs of action.yml describe.
+type Action struct {
+	// Args starts with the command, and has no flag of one value twice. Extra is the input args.
+	Args, Extra []string
+	// Env is the job's environment, with the inputs' secrets in the variables that the commands read.
+	Env Env
+	// FromFork says that GitHub withheld the password, because the code comes from a fork.
+	FromFork bool
+}
+
+// ConfigHosts returns the hosts that a config publishes to. The name "" is for the default config.
+type ConfigHosts func(configFile string) ([]string, error)
+
+// ReadAction reads the Action's inputs from env.
+func ReadAction(env Env, configHosts ConfigHosts) (Action, error) {
+	args, err := env.actionArgs()
+	if err != nil {
+		return Action{}, err
+	}
+	fromFork := env.secretInput("password") == "" && env.isForkPullRequest()
+	env, err = env.withLogin(fromFork, configHosts)
+	if err != nil {
+		return Action{}, err
+	}
+	env = env.With("COSIGN_PASSWORD", env.secretInput("sign-password"))
+	if env.input("comment") == "true" {
+		env = env.With("GITHUB_TOKEN", env.input("token"))
+	}
+	return Action{Args: args, Extra: env.inputList("args", "\n"), Env: env, FromFork: fromFork}, nil
+}
+
+// ActionFiles returns the names of the files that the Action's inputs give it to read.
+func (e Env) ActionFiles() []string { return []string{e.input("config"), e.input("from")} }
+
+// withLogin binds the password, or else the job's token, to one host.
+func (e Env) withLogin(fromFork bool, configHosts ConfigHosts) (Env, error) {
+	user, password, host := e.input("username"), e.secretInput("password"), strings.ToLower(e.input("registry"))
+	if host != "" && ociref.CheckHost(host) != nil {
+		return nil, usagef("the input registry is not a host").Fix("write HOST or HOST:PORT, with no scheme or path")
+	}
+	if host == "" && (user != "" || password != "") {
+		var err error
+		if host, err = e.actionHost(configHosts); err != nil {
+			return nil, err
+		}
+	}
+	if password == "" {
+		if host != "" && host != githubRegistry && !fromFork {
+			return nil, usagef("the input password is empty, so nothing logs in to %s", host).
+				Fix("check that this job can read the secret, or leave out username and registry")
+		}
+		// The token of an Enterprise Server means nothing to ghcr.io, and must not go there.
+		if e.input("token") == "" || e.Get("GITHUB_SERVER_URL") != githubServer || e.Get("FLUXPACK_CREDS") != "" {
+			return e, nil
+		}
+		password, host = e.input("token"), githubRegistry
+	}
+	if host == githubRegistry {
+		user = cmp.Or(user, e.Get("GITHUB_ACTOR"), "github") // it takes any name
+	}
+	if user == "" {
+		return nil, usagef("the input password is set, but username is empty").Fix("name the user that logs in to %s", host)
+	}
+	return e.With("FLUXPACK_CREDS", user+":"+password).With("FLUXPACK_CREDS_HOST", host), nil
+}
+
+// actionHost returns the one host that the artifacts go to.
+func (e Env) actionHost(configHosts ConfigHosts) (string, error) {
+	var hosts []string
+	switch {
+	case e.input("url") != "":
+		ref, err := e.inputURL()
+		return ref.Host, err
+	case e.input("path") != "":
+	case strings.HasSuffix(e.input("from"), ".json"):
+		saved, err := ReadReport(e.input("from"))
+		if err != nil {
+			return "", err
+		}
+		hosts = ReportHosts(saved)
+	default:
+		var err error
+		if hosts, err = configHosts(e.input("config")); err != nil {
+			return "", err
+		}
+	}
+	hosts = slices.Compact(slices.Sorted(slices.Values(hosts)))
+	if len(hosts) != 1 {
+		return "", usagef("username and password are for one host, but the artifacts go to %s", cmp.Or(strings.Join(hosts, " and "), "none")).
+			Fix("name the host in the input registry")
+	}
+	return hosts[0], nil
+}
+
+// isForkPullRequest reports whether the run is for a pull request whose code comes from a fork.
+func (e Env) isForkPullRequest() bool {
+	event, err := readEvent(e.Get("GITHUB_EVENT_PATH"))
+	return e.Get("GITHUB_EVENT_NAME") == "pull_request" && err == nil && event.PullRequest.Head != event.PullRequest.Base
+}
+
+func usagef(format string, args ...any) *report.Error {
+	return report.Errorf(report.RuleUsage, report.Place{}, format, args...)
+}

@@ -1,0 +1,171 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"github.com/fluxpack/fluxpack/internal/compose/render"
+	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/files/atomicfile"
+	"github.com/fluxpack/fluxpack/internal/files/output"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
+	"github.com/fluxpack/fluxpack/internal/report"
+)
+
+// The stages in which a cluster takes a bootstrap: Flux, and then what needs its CRDs.
+const (
+	StageInstall = "install"
+	StageSync    = "sync"
+)
+
+// BootstrapOptions describe Flux and the sync that it starts from. A request with a config file reads only Stage and Dir.
+type BootstrapOptions struct {
+	SyncOptions
+	Install config.Bootstrap
+	// Stage selects the content of one stage, unless it is "".
+	Stage string
+	// Dir gets the files, unless it is "".
+	Dir string
+}
+
+// BootstrapManifests renders all that a new cluster needs, with patches applied: the
+// Flux directory of the one selected artifact that has a bootstrap, or that of opts.
+func BootstrapManifests(ctx context.Context, req Request, opts BootstrapOptions) (m Manifests, err error) {
+	if req.Config.File == "" {
+		return bootstrapOfURL(ctx, req, opts)
+	}
+	files, dir, rep := RenderBootstrap(ctx, req)
+	if rep.Failed() {
+		return Manifests{Findings: rep.Findings}, nil
+	}
+	objects, warnings, err := render.Built(files, dir, req.Remotes.Limits)
+	if err != nil {
+		return m, err
+	}
+	content, err := stageYAML(objects, opts.Stage)
+	if err != nil {
+		return m, err
+	}
+	m = Manifests{Path: dir, Content: string(content), Findings: append(rep.Findings, warnings...)}
+	// The kustomization may list patch files beside it, so they go along.
+	var own []tree.File
+	for f := range files.Below(dir) {
+		if path.Dir(f.Path) != dir {
+			continue
+		}
+		own = append(own, f)
+		if kustomize.IsKustomization(f.Path) {
+			m.KustomizePath, m.KustomizeContent = f.Path, string(f.Data)
+		}
+	}
+	if opts.Dir != "" {
+		err = writeFluxDir(opts.Dir, dir, own)
+	}
+	return m, err
+}
+
+func bootstrapOfURL(ctx context.Context, req Request, opts BootstrapOptions) (m Manifests, err error) {
+	remote, limits := opts.Remote, req.Remotes.Limits
+	if remote.Path, err = render.CleanPath(opts.TargetPath); err != nil {
+		return m, err
+	}
+	// Mistakes in the flags are reported before the download.
+	patches, patchErr := readPatchFiles(opts.PatchFiles, limits)
+	_, _, err = remote.Sync()
+	if err != nil || patchErr != nil {
+		return m, errors.Join(err, patchErr)
+	}
+	b := render.Bootstrap{Dir: path.Join(remote.Path, remote.Namespace)}
+	for _, p := range patches {
+		b.Patches = append(b.Patches, p.Node)
+	}
+	if b.Components, remote.Version, err = renderComponents(ctx, req, opts.Install); err != nil {
+		return m, err
+	}
+	if b.Sync, m.Findings, err = renderRemote(remote); err != nil {
+		return m, err
+	}
+	objects, err := render.Patched(slices.Concat(b.Components, []byte("\n"), b.Sync), patches, remote.Version, limits)
+	if err != nil {
+		return m, err
+	}
+	content, err := stageYAML(objects, opts.Stage)
+	if err != nil {
+		return m, err
+	}
+	m.Path, m.Content, m.Findings = b.Dir, string(content), append(m.Findings, req.Remotes.Cache.Warnings()...)
+	m, err = m.withKustomization(b.Dir, b.Patches)
+	if err != nil || opts.Dir == "" {
+		return m, err
+	}
+	replaced, err := writeBootstrap(opts.Dir, b)
+	m.Findings = append(m.Findings, replaced...)
+	return m, err
+}
+
+func stageYAML(objects render.Objects, stage string) ([]byte, error) {
+	install, sync, err := objects.Stages()
+	switch {
+	case err != nil:
+		return nil, err
+	case stage == StageInstall:
+		return install.YAML()
+	case stage == StageSync:
+		return sync.YAML()
+	}
+	return slices.Concat(install, sync).YAML()
+}
+
+// writeBootstrap writes b's files below root, and leaves every other file alone.
+func writeBootstrap(root string, b render.Bootstrap) ([]report.Finding, error) {
+	var old []tree.File
+	for _, name := range append(kustomize.KustomizationNames(), render.SyncFile) {
+		name = path.Join(b.Dir, name)
+		onDisk := filepath.Join(root, filepath.FromSlash(name))
+		if data, err := os.ReadFile(onDisk); err == nil {
+			old = append(old, tree.File{Path: name, Data: data, Origin: tree.Origin{Path: filepath.ToSlash(onDisk)}})
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return nil, report.Errorf(report.RuleOutput, report.Place{}, "cannot use --dir: %w", err)
+		}
+	}
+	existing, err := tree.New(old)
+	if err != nil {
+		return nil, invalidUsage("cannot use --target-path: %w", err).Fix("choose a directory that Flux can unpack")
+	}
+	files, warnings, err := b.Files(existing)
+	if err != nil {
+		return nil, err
+	}
+	return warnings, writeFluxDir(root, b.Dir, files)
+}
+
+func writeFluxDir(root, dir string, files []tree.File) error {
+	err := replaceFiles(filepath.Join(root, filepath.FromSlash(dir)), files)
+	if err == nil {
+		return nil
+	}
+	return report.Errorf(report.RuleOutput, report.Place{}, "cannot write to --dir: %w", err).
+		Fix("%s", report.WriteRemedy(err, output.OtherDirectory))
+}
+
+// replaceFiles replaces nothing but regular files, and none of them if the disk is full.
+func replaceFiles(dir string, files []tree.File) error {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	contents := map[string][]byte{}
+	for _, f := range files {
+		name := path.Base(f.Path)
+		if info, err := os.Lstat(filepath.Join(dir, name)); err == nil && !info.Mode().IsRegular() {
+			return errors.New(filepath.Join(dir, name) + " is not a regular file")
+		}
+		contents[name] = f.Data
+	}
+	return atomicfile.WriteAll(dir, contents, 0o644)
+}

@@ -12,6 +12,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
 	"github.com/fluxpack/fluxpack/internal/kube/kustomize/builder"
 	"github.com/fluxpack/fluxpack/internal/kube/sops"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -94,7 +95,7 @@ func (c *checker) warnUndecrypted(u *unit) {
 		return
 	}
 	for _, name := range u.static.Read {
-		if f, ok := c.files.File(name); ok && sops.IsEncrypted(f.Data) {
+		if f, ok := c.files.File(name); ok && sops.IsEncrypted(yamldoc.NewParser(c.limits), f.Data) {
 			u.warn(report.Warningf(report.RuleSOPSDecryption, u.at, "Kustomization %s has no spec.decryption, but %s is encrypted", u.id(), f.Origin).
 				Fix("add decryption: {provider: sops, secretRef: {name: sops-age}} to its spec"))
 			return

@@ -21,6 +21,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/kube/diagnose"
 	"github.com/fluxpack/fluxpack/internal/kube/kustomize/builder"
 	"github.com/fluxpack/fluxpack/internal/kube/sops"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/memo"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
@@ -99,7 +100,7 @@ func run(ctx context.Context, artifact config.Artifact, composed *compose.Result
 		c.namespaces(units),
 		c.unapplied(units),
 		c.leftovers(units),
-		sops.Guard(composed.Files, sops.Options{Recipients: artifact.SOPS.Recipients, Keys: keys, Limits: c.limits}),
+		sops.Guard(composed.Files, yamldoc.NewParser(c.limits), sops.Options{Recipients: artifact.SOPS.Recipients, Keys: keys}),
 	))
 	var refused []error
 	for _, f := range r.Findings {

@@ -9,6 +9,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/files/tree"
 	"github.com/fluxpack/fluxpack/internal/kube/diagnose"
 	"github.com/fluxpack/fluxpack/internal/kube/sops"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 )
 
 // Survey answers questions about an artifact's paths without building them, so
@@ -37,6 +38,6 @@ func (s Survey) Encrypted(p compose.Path) bool {
 	components := s.artifact.SpecOf(p.Declared, p.Captures).Kustomization().Components
 	return slices.ContainsFunc(s.static.Path(p.Dir, diagnose.Options{Components: components}).Read, func(name string) bool {
 		f, _ := s.files.File(name)
-		return sops.IsEncrypted(f.Data)
+		return sops.IsEncrypted(yamldoc.NewParser(limit.Limits{}), f.Data)
 	})
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/files/tree"
 	"github.com/fluxpack/fluxpack/internal/kube/sops"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 )
 
 var (
@@ -128,7 +129,7 @@ func (s *secrets) inFile(artifact string, f tree.File) bool {
 		return false
 	}
 	text := string(f.Data)
-	if s.isInput(artifact, f.Path) || s.inText(text) || sops.IsEncrypted(f.Data) {
+	if s.isInput(artifact, f.Path) || s.inText(text) || sops.IsEncrypted(yamldoc.NewParser(s.limits), f.Data) {
 		return true
 	}
 	for name := range s.variables {

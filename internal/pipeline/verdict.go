@@ -10,7 +10,9 @@ import (
 	"github.com/fluxpack/fluxpack/internal/check"
 	"github.com/fluxpack/fluxpack/internal/compose"
 	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/kube/sops"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -44,7 +46,7 @@ func verdictKey(program string, spec config.Artifact, composed *compose.Result, 
 	sum := sha256.New()
 	w := bufio.NewWriter(sum)
 	for f := range composed.Files.Files() {
-		if keys != nil && sops.IsEncrypted(f.Data) {
+		if keys != nil && sops.IsEncrypted(yamldoc.NewParser(limit.Limits{}), f.Data) {
 			return ""
 		}
 		fmt.Fprintf(w, "%q %q %q %t %d\n", f.Path, f.Origin.Source, f.Origin.Path, f.Executable, len(f.Data))

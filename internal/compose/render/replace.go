@@ -11,9 +11,11 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
 	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
 	"github.com/fluxpack/fluxpack/internal/kube/sops"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -53,7 +55,7 @@ func Replace(files *tree.Tree, flux config.Flux) (*tree.Tree, []report.Finding, 
 		edited, _ := parseObjects(data)
 		_, got := sourceRefs(edited, namespace)
 		switch {
-		case sops.IsEncrypted(f.Data):
+		case sops.IsEncrypted(yamldoc.NewParser(limit.Limits{}), f.Data):
 			errs = append(errs, report.Errorf(report.RuleRender, at, "flux.replaces cannot edit an encrypted file, whose MAC covers every value").
 				Fix("move the Kustomization to a file of its own"))
 		case !ok || !slices.Equal(got, want) || !sameButForSourceRefs(f.Data, data):

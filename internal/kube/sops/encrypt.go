@@ -14,6 +14,8 @@ import (
 	"github.com/getsops/sops/v3/config"
 	yamlstore "github.com/getsops/sops/v3/stores/yaml"
 
+	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -27,7 +29,7 @@ func Encrypt(manifest []byte, ageRecipients []string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if IsEncrypted(manifest) {
+	if IsEncrypted(yamldoc.NewParser(limit.Limits{}), manifest) {
 		return nil, errors.New("cannot encrypt a manifest that is already encrypted")
 	}
 	store := yamlstore.NewStore(&config.YAMLStoreConfig{Indent: 2})

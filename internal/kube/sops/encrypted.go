@@ -9,6 +9,7 @@ import (
 	getsops "github.com/getsops/sops/v3"
 	"github.com/getsops/sops/v3/aes"
 
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -24,11 +25,10 @@ func (s scope) encrypted(f file) {
 			first, key = &doc, opened
 		}
 	}
-	// After an error, that the MAC is wrong too is no news.
+	// Whatever caused an error has broken the MAC too, so the warning would only repeat it.
 	if key != nil && !report.HasErrors(*s.found) && !macMatches(f, key) {
-		*s.found = append(*s.found, report.Warningf(report.RuleSOPSMAC, s.place(first.line),
-			"the file was edited, cut or joined after it was encrypted: Flux accepts it, but sops does not").
-			Fix("if the change is yours, decrypt it with --ignore-mac and encrypt it again"))
+		s.warnf(report.RuleSOPSMAC, first.line, "if the change is yours, decrypt it with --ignore-mac and encrypt it again",
+			"the file was edited, cut or joined after it was encrypted: Flux accepts it, but sops does not")
 	}
 }
 
@@ -41,22 +41,25 @@ func (s scope) sealed(doc document) []byte {
 	}
 	s.recipients(doc)
 	// A rule meant for other files can leave every value as it was.
-	missedAll := get(doc.node, "kind") == nil && !slices.ContainsFunc(doc.values, func(v value) bool { return isCiphertext(v.text) })
+	missedAll := yamldoc.FieldFold(doc.node, "kind") == nil && !slices.ContainsFunc(doc.values, func(v value) bool { return isCiphertext(v.text) })
 	byComment := m.EncryptedCommentRegex != "" || m.UnencryptedCommentRegex != ""
 	key, cipher := s.Keys.open(m), aes.NewCipher()
 	for _, v := range doc.values {
 		covered := !byComment && covers(m, v.path)
 		switch encrypted := isCiphertext(v.text); {
 		case covered && isVariable(v.text):
-			s.errorf(report.RuleSOPSDecrypt, v.line, remedyEdit, "%s is a variable where the SOPS metadata promises ciphertext, so Flux fails to decrypt the file", v.name())
+			s.errorf(report.RuleSOPSDecrypt, v.line, remedyEdit,
+				"%s is a variable where the SOPS metadata promises ciphertext, so Flux fails to decrypt the file", v.name())
 		case covered && !encrypted:
 			s.plain(v, remedyEdit)
 		case missedAll && isReadable(v.text):
 			s.plain(v, remedyInput)
 		case encrypted && !covered && !byComment:
-			s.errorf(report.RuleSOPSDecrypt, v.line, remedyEdit, "%s is ciphertext where the SOPS metadata promises plain text, so Flux does not decrypt it", v.name())
+			s.errorf(report.RuleSOPSDecrypt, v.line, remedyEdit,
+				"%s is ciphertext where the SOPS metadata promises plain text, so Flux does not decrypt it", v.name())
 		case encrypted && key != nil && !decrypts(cipher, v, key):
-			s.errorf(report.RuleSOPSDecrypt, v.line, remedyEdit, "%s does not decrypt: it was renamed, changed, or copied from another file", v.name())
+			s.errorf(report.RuleSOPSDecrypt, v.line, remedyEdit,
+				"%s does not decrypt: it was renamed, changed, or copied from another file", v.name())
 		}
 	}
 	return key

@@ -16,7 +16,9 @@ import (
 	"github.com/getsops/sops/v3/stores/json"
 	yamlstore "github.com/getsops/sops/v3/stores/yaml"
 
+	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/files/textfile/texttest"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -115,7 +117,7 @@ func TestIsEncrypted(t *testing.T) {
 		"data:\n  a: |\n    sops:\n      mac: ENC[x]\n":                 false,
 		"data:\n  a: |\n    sops_mac=ENC[x]\n":                          false,
 	} {
-		if IsEncrypted([]byte(content)) != want {
+		if IsEncrypted(yamldoc.NewParser(limit.Limits{}), []byte(content)) != want {
 			t.Errorf("want %t for\n%s", want, content)
 		}
 	}

@@ -3,7 +3,6 @@ package sops
 import (
 	"bytes"
 	"errors"
-	"io"
 	"regexp"
 	"slices"
 	"strings"
@@ -16,8 +15,7 @@ import (
 	yamlstore "github.com/getsops/sops/v3/stores/yaml"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/fluxpack/fluxpack/internal/files/limit"
-	"github.com/fluxpack/fluxpack/internal/report"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 )
 
 type format int
@@ -35,16 +33,13 @@ var (
 	iniMAC    = regexp.MustCompile(`(?ms)^\[sops\]\s*$.*^mac\s*=\s*ENC\[`)
 )
 
-// A file is parsed by its content: a generator's input may have any name.
+// A file is a parsed text. Its content tells its format, since a generator's input may have any name.
 type file struct {
 	data   []byte
 	format format
 	docs   []document
-	// cut is set when a syntax error hides what follows docs.
-	cut bool
-	// refused is set when the document at that line is past a limit, and so hides the rest.
-	refused   error
-	refusedAt int
+	// fault is set when docs lacks a document that cannot be read.
+	fault *yamldoc.Fault
 }
 
 // A document is what Flux decrypts in one go. Each has its own metadata.
@@ -63,9 +58,7 @@ func (f file) encrypted() bool {
 	return slices.ContainsFunc(f.docs, func(d document) bool { return d.sealed })
 }
 
-var documentEnd = regexp.MustCompile(`(?m)^\.\.\.(\s)`)
-
-func parse(data []byte, limits limit.Limits) file {
+func parse(parser *yamldoc.Parser, data []byte) file {
 	if at := dotenvMAC.FindIndex(data); at != nil {
 		all := slices.DeleteFunc(envValues(data), func(v value) bool { return strings.HasPrefix(v.name(), "sops_") })
 		return flatFile(data, formatDotenv, all, at[0])
@@ -77,26 +70,18 @@ func parse(data []byte, limits limit.Limits) file {
 	if bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) {
 		f.format = formatJSON
 	}
-	measure := limits.YAML()
-	// YAML needs no --- after the end of a document, but this parser does.
-	for decoder := yaml.NewDecoder(bytes.NewReader(documentEnd.ReplaceAll(data, []byte("---$1")))); ; {
-		var root yaml.Node
-		if err := decoder.Decode(&root); err != nil {
-			f.cut, f.refused = !errors.Is(err, io.EOF), measure.Explain(err)
-			return f
-		}
-		if line, err := measure.Admit(&root); report.IsLimit(err) {
-			f.refused, f.refusedAt = err, line
-			return f
-		}
-		for _, n := range root.Content {
-			f.docs = append(f.docs, yamlDocument(n))
-		}
+	parsed := parser.Parse(data)
+	f.fault, _ = errors.AsType[*yamldoc.Fault](parsed.Err())
+	for _, root := range parsed.Roots() {
+		f.docs = append(f.docs, yamlDocument(root))
 	}
+	return f
 }
 
+func lineAt(data []byte, offset int) int { return 1 + bytes.Count(data[:offset], []byte("\n")) }
+
 func flatFile(data []byte, in format, all []value, metadataOffset int) file {
-	doc := document{values: all, sealed: true, line: 1 + bytes.Count(data[:metadataOffset], []byte("\n"))}
+	doc := document{values: all, sealed: true, line: lineAt(data, metadataOffset)}
 	if t, ok := load(data, in); ok {
 		doc.metadata = &t.Metadata
 	}
@@ -105,20 +90,20 @@ func flatFile(data []byte, in format, all []value, metadataOffset int) file {
 
 func yamlDocument(n *yaml.Node) document {
 	doc := document{node: n}
-	block := get(n, "sops")
-	if !strings.HasPrefix(text(get(block, "mac")), "ENC[") {
+	block := yamldoc.FieldFold(n, "sops")
+	if !strings.HasPrefix(yamldoc.ScalarFold(block, "mac"), "ENC[") {
 		return doc
 	}
-	doc.sealed, doc.line = true, get(block, "mac").Line
+	doc.sealed, doc.line = true, yamldoc.FieldFold(block, "mac").Line
 	doc.values = slices.DeleteFunc(values(n), func(v value) bool { return v.path[0] == "sops" })
-	// Decoding refuses aliases that loop or explode, before the library follows them.
-	if block.Decode(new(map[string]any)) != nil {
+	// The library gets the metadata alone, so no alias may point outside it.
+	block, err := yamldoc.Expand(block)
+	if err != nil {
 		return doc
 	}
-	if data, err := yaml.Marshal(map[string]*yaml.Node{"sops": block}); err == nil {
-		if t, ok := load(data, formatYAML); ok {
-			doc.metadata = &t.Metadata
-		}
+	data, err := yaml.Marshal(map[string]*yaml.Node{"sops": block})
+	if t, ok := load(data, formatYAML); ok && err == nil {
+		doc.metadata = &t.Metadata
 	}
 	return doc
 }

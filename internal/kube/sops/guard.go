@@ -3,18 +3,16 @@ package sops
 import (
 	"bytes"
 	"cmp"
-	"fmt"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/files/textfile"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
 	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -23,93 +21,70 @@ type Options struct {
 	// Recipients are the keys that each file must be encrypted to.
 	Recipients []string
 	// Keys, which may be nil, decrypt in memory the files that they open.
-	Keys   *Keys
-	Limits limit.Limits
+	Keys *Keys
 }
-
-// A use is a set of ways in which kustomizations refer to a file.
-type use uint8
-
-const (
-	useResource    use = 1 << iota // or the settings of a plugin
-	usePatch                       // of any kind
-	useSecretPatch                 // with a Secret as its target
-	useSecretEnv
-	useSecretFile
-	useOther
-)
 
 type guard struct {
 	Options
-	files    *tree.Tree
-	uses     map[string]use
-	queue    []string
-	findings []report.Finding
+	files  *tree.Tree
+	parser *yamldoc.Parser
 }
 
 // Guard finds readable secrets, and ciphertext that the cluster cannot use, in
 // every file, applied or not. Findings name keys, never values. It is safe for
 // concurrent use.
-func Guard(files *tree.Tree, o Options) []report.Finding {
-	g := &guard{Options: o, files: files, uses: map[string]use{}}
-	g.dropPrivateRecipients()
+func Guard(files *tree.Tree, parser *yamldoc.Parser, o Options) []report.Finding {
+	g := &guard{Options: o, files: files, parser: parser}
+	findings := g.dropPrivateRecipients()
+	uses := usesIn(files, parser)
 	for f := range files.Files() {
-		g.queue = append(g.queue, f.Path)
+		s := scope{guard: g, file: f, use: uses[f.Path], found: new([]report.Finding)}
+		s.check()
+		findings = append(findings, *s.found...)
 	}
-	// A file is read again when a later one gives it a new use. Its last reading counts.
-	byFile := map[string][]report.Finding{}
-	for ; len(g.queue) > 0; g.queue = g.queue[1:] {
-		if f, ok := files.File(g.queue[0]); ok {
-			byFile[f.Path] = g.read(f)
-		}
-	}
-	for _, found := range byFile {
-		g.findings = append(g.findings, found...)
-	}
-	return report.Tidy(g.findings)
+	return report.Tidy(findings)
 }
 
-var secretKindRE = regexp.MustCompile(`(?m)^\s*"?kind"?:\s*["']?Secret\b`)
-
 var (
-	ageKeyRE = regexp.MustCompile(`AGE-SECRET-KEY-1[0-9A-Z]{58}`)
+	secretKindRE = regexp.MustCompile(`(?m)^\s*"?kind"?:\s*["']?Secret\b`)
+	ageKeyRE     = regexp.MustCompile(`AGE-SECRET-KEY-1[0-9A-Z]{58}`)
 	// leftoverRE matches what editors, merges and decrypting by hand add to a file's name.
 	leftoverRE = regexp.MustCompile(`(\.(bak|dec|decrypted|old|orig|plain|tmp)|~)$`)
 )
 
-func (g *guard) read(f tree.File) []report.Finding {
-	data, err := textfile.ToUTF8(f.Data)
+// check checks the whole file. It parses only one that can hold or feed a Secret, or that has ciphertext.
+func (s scope) check() {
+	data, err := textfile.ToUTF8(s.file.Data)
 	if err != nil {
-		data = f.Data
+		data = s.file.Data
 	}
-	s := scope{guard: g, file: f, use: g.uses[f.Path], found: new([]report.Finding)}
-	isKustomization := kustomize.IsKustomization(f.Path)
 	if at := ageKeyRE.FindIndex(data); at != nil {
-		s.errorf(report.RulePlainSecret, 1+bytes.Count(data[:at[0]], []byte("\n")), "leave the file out with `ignore`, and replace the key if it was ever published", "the file holds a private age key")
+		s.errorf(report.RulePlainSecret, lineAt(data, at[0]), "leave the file out with `ignore`, and replace the key if it was ever published",
+			"the file holds a private age key")
 	}
-	holdsObjects := kustomize.IsManifest(leftoverRE.ReplaceAllString(f.Path, "")) || s.use&(useResource|usePatch) != 0
-	if !isKustomization && s.use&(useSecretPatch|useSecretEnv|useSecretFile) == 0 &&
-		!hasCiphertext(data) && (!holdsObjects || !bytes.Contains(data, []byte("Secret"))) {
-		return *s.found
+	isKustomization := kustomize.IsKustomization(s.file.Path)
+	holdsObjects := kustomize.IsManifest(leftoverRE.ReplaceAllString(s.file.Path, "")) || s.use&(useResource|usePatch) != 0
+	feedsSecret := s.use&(useSecretPatch|useSecretEnv|useSecretFile) != 0
+	matters := isKustomization || feedsSecret || hasCiphertext(data) || holdsObjects && bytes.Contains(data, []byte("Secret"))
+	if !matters {
+		return
 	}
 
 	parsed := s.parse(data)
 	s.generatorInput(parsed)
 	if isKustomization {
-		s.references(data)
 		for _, doc := range parsed.docs {
 			s.kustomization(doc.node)
 		}
 	}
 	if holdsObjects {
 		s.objects(parsed, s.use&useSecretPatch != 0)
-		if parsed.cut && secretKindRE.Match(data) {
-			*s.found = append(*s.found, report.Warningf(report.RuleUnchecked, s.place(0), "the file mentions a Secret but is not valid YAML, so its values were not all checked").
-				Fix("mend the file, or leave it out with `ignore`"))
+		if parsed.fault != nil && secretKindRE.Match(data) {
+			s.warnf(report.RuleUnchecked, 0, "mend the file, or leave it out with `ignore`",
+				"the file mentions a Secret but is not valid YAML, so its values were not all checked")
 		}
 	}
 	s.encrypted(parsed)
-	return *s.found
 }
 
 // A scope is a file, or a document held in one of its strings.
@@ -124,12 +99,12 @@ type scope struct {
 	under []string
 }
 
-// parse reports what a limit keeps from being read.
+// parse returns the documents in data. For a text that is past a limit it reports that, and returns none.
 func (s scope) parse(data []byte) file {
-	f := parse(data, s.Limits)
-	if f.refused != nil {
-		*s.found = append(*s.found, report.Errorf(report.RuleLimit, s.place(f.refusedAt), "%w", f.refused).Finding)
-		f.docs = nil
+	f := parse(s.parser, data)
+	if f.fault != nil && report.IsLimit(f.fault.Hazard) {
+		*s.found = append(*s.found, report.Errorf(report.RuleLimit, s.place(f.fault.Line), "%w", f.fault.Hazard).Finding)
+		return file{data: data}
 	}
 	return f
 }
@@ -150,13 +125,16 @@ func (s scope) at(line int) scope {
 }
 
 func (s scope) place(line int) report.Place {
-	return report.Place{Source: s.file.Origin.Source, File: cmp.Or(s.file.Origin.Path, s.file.Path), Line: cmp.Or(s.pinned, s.offset+line)}
+	origin := s.file.Origin
+	return report.Place{Source: origin.Source, File: cmp.Or(origin.Path, s.file.Path), Line: cmp.Or(s.pinned, s.offset+line)}
 }
 
 func (s scope) errorf(rule report.Rule, line int, remedy, format string, args ...any) {
-	*s.found = append(*s.found, report.Finding{
-		Severity: report.SeverityError, Rule: rule, Place: s.place(line), Message: fmt.Sprintf(format, args...), Remedy: remedy,
-	})
+	*s.found = append(*s.found, report.Errorf(rule, s.place(line), format, args...).Fix("%s", remedy).Finding)
+}
+
+func (s scope) warnf(rule report.Rule, line int, remedy, format string, args ...any) {
+	*s.found = append(*s.found, report.Warningf(rule, s.place(line), format, args...).Fix("%s", remedy))
 }
 
 // plain reports a readable value, once however many checks come upon it.
@@ -172,32 +150,4 @@ func (s scope) plain(v value, remedy string) {
 		}
 	}
 	s.errorf(report.RulePlainSecret, v.line, remedy, "%s", message)
-}
-
-// refer notes a use of the file at a path relative to this one.
-func (s scope) refer(name string, u use) {
-	if name == "" {
-		return
-	}
-	name = path.Join(path.Dir(s.file.Path), name)
-	if s.uses[name]&u != u {
-		s.uses[name] |= u
-		s.queue = append(s.queue, name)
-	}
-}
-
-// isResource reports whether kustomize would read the file's objects while they
-// are still encrypted. Flux decrypts patches and generator inputs beforehand.
-func (s scope) isResource() bool {
-	if s.use != 0 {
-		return s.use&useResource != 0
-	}
-	for dir := path.Dir(s.file.Path); ; dir = path.Dir(dir) {
-		if len(kustomize.KustomizationsIn(s.files, dir)) > 0 {
-			return false
-		}
-		if dir == "." {
-			return kustomize.IsScanned(s.file.Path)
-		}
-	}
 }

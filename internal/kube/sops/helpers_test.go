@@ -9,7 +9,9 @@ import (
 	getsops "github.com/getsops/sops/v3"
 	sopsage "github.com/getsops/sops/v3/age"
 
+	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -52,7 +54,7 @@ func guardFiles(t *testing.T, in files, o Options) []report.Finding {
 	for name, data := range in {
 		all = append(all, tree.File{Path: "out/" + name, Data: []byte(data), Origin: tree.Origin{Path: name}})
 	}
-	found := Guard(must(tree.New(all)), o)
+	found := Guard(must(tree.New(all)), yamldoc.NewParser(limit.Limits{}), o)
 	if s := fmt.Sprintf("%#v", found); strings.Contains(s, sentinel) || strings.Contains(s, "AGE-SECRET-KEY") {
 		t.Errorf("a secret shows in %s", s)
 	}

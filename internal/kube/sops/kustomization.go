@@ -7,71 +7,42 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
-	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 const remedyInput = "encrypt the whole file with `sops encrypt --in-place`, under a rule with no encrypted_regex"
 
-// references notes the files that a kustomization names. The build reports one
-// that does not parse.
-func (s scope) references(data []byte) {
-	k, err := manifest.ParseKustomization(data, s.Limits)
-	if err != nil {
-		return
-	}
-	for _, ref := range k.References {
-		switch {
-		case ref.Remote:
-		case ref.Kind == kustomize.RefResource || ref.Kind == kustomize.RefPlugin:
-			s.refer(ref.Path, useResource)
-		case ref.Kind == kustomize.RefPatch:
-			s.refer(ref.Path, usePatch)
-		default:
-			s.refer(ref.Path, useOther)
-		}
-	}
-}
-
+// kustomization checks what is written out in one. The files that it names are checked by themselves.
 func (s scope) kustomization(n *yaml.Node) {
 	s.patches(n)
-	for _, generator := range items(get(n, "secretGenerator")) {
+	for _, generator := range yamldoc.ItemsFold(n, "secretGenerator") {
 		s.generator(generator)
 	}
-	for _, plugin := range slices.Concat(items(get(n, "generators")), items(get(n, "transformers"))) {
+	for _, plugin := range slices.Concat(yamldoc.ItemsFold(n, "generators"), yamldoc.ItemsFold(n, "transformers")) {
 		s.inline(plugin, false)
 	}
 }
 
 // patches checks those of a kustomization, or of the spec of a Flux object.
 func (s scope) patches(n *yaml.Node) {
-	for _, p := range slices.Concat(items(get(n, "patches")), items(get(n, "patchesJson6902"))) {
+	for _, p := range slices.Concat(yamldoc.ItemsFold(n, "patches"), yamldoc.ItemsFold(n, "patchesJson6902")) {
 		s.patch(p)
 	}
-	for _, p := range items(get(n, "patchesStrategicMerge")) {
+	for _, p := range yamldoc.ItemsFold(n, "patchesStrategicMerge") {
 		s.inline(p, false)
 	}
 }
 
 func (s scope) patch(n *yaml.Node) {
-	onSecret := strings.Trim(text(get(n, "target", "kind")), "^$") == "Secret" && text(get(n, "target", "group")) == ""
-	u := usePatch
-	if onSecret {
-		u |= useSecretPatch
-	}
-	s.refer(text(get(n, "path")), u)
-	for _, name := range items(get(n, "paths")) {
-		s.refer(text(name), u)
-	}
 	for _, key := range []string{"patch", "patches", "jsonOp"} {
-		s.inline(get(n, key), onSecret)
+		s.inline(yamldoc.FieldFold(n, key), patchesSecret(n))
 	}
 }
 
 // inline checks the documents that the string n holds.
 func (s scope) inline(n *yaml.Node, onSecret bool) {
-	if text(n) == "" {
+	if yamldoc.Scalar(n) == "" {
 		return
 	}
 	inner := s.inside(n)
@@ -80,24 +51,15 @@ func (s scope) inline(n *yaml.Node, onSecret bool) {
 	inner.encrypted(f)
 }
 
+// generator checks the literals of a secret generator.
 func (s scope) generator(n *yaml.Node) {
-	for _, literal := range items(get(n, "literals")) {
-		key, content, ok := strings.Cut(text(literal), "=")
+	for _, literal := range yamldoc.ItemsFold(n, "literals") {
+		key, content, ok := strings.Cut(yamldoc.Scalar(literal), "=")
 		if !ok || content == "=" {
-			key, content = "a literal", text(literal)
+			key, content = "a literal", yamldoc.Scalar(literal)
 		}
 		s.unsealed("move it to a dotenv file that is encrypted with sops, and list that under `envs`",
 			value{[]string{key}, strings.Trim(content, `"'`), literal.Line})
-	}
-	for _, name := range append(items(get(n, "envs")), get(n, "env")) {
-		s.refer(text(name), useSecretEnv)
-	}
-	for _, source := range items(get(n, "files")) {
-		name := text(source)
-		if _, after, ok := strings.Cut(name, "="); ok {
-			name = after
-		}
-		s.refer(name, useSecretFile)
 	}
 }
 
@@ -130,7 +92,7 @@ func (s scope) unsealed(remedy string, all ...value) {
 
 // wholly checks an encrypted file of which every value is secret.
 func (s scope) wholly(f file) {
-	if f.cut {
+	if f.fault != nil {
 		s.errorf(report.RuleSOPSDecrypt, 1, remedyEdit, "the encrypted content is followed by text that is not valid YAML")
 	}
 	for _, doc := range f.docs {

@@ -6,6 +6,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/fluxpack/fluxpack/internal/kube/flux"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -21,20 +23,19 @@ func (s scope) objects(f file, onSecret bool) {
 		if onSecret {
 			s.operations(doc.node)
 		}
-		s.object(doc, onSecret, map[*yaml.Node]bool{})
+		s.object(doc, onSecret)
 	}
 }
 
-func (s scope) object(doc document, isSecret bool, seen map[*yaml.Node]bool) {
+func (s scope) object(doc document, isSecret bool) {
 	n := doc.node
-	if n == nil || seen[n] {
+	if n == nil {
 		return
 	}
-	seen[n] = true
-	kind, version := text(get(n, "kind")), text(get(n, "apiVersion"))
+	kind, version := yamldoc.ScalarFold(n, "kind"), yamldoc.ScalarFold(n, "apiVersion")
 	core := version == "v1" || version == ""
 
-	if list := items(get(n, "items")); list != nil && strings.HasSuffix(kind, "List") {
+	if list := yamldoc.ItemsFold(n, "items"); list != nil && strings.HasSuffix(kind, "List") {
 		// kustomize takes the items out, and leaves the list's own metadata behind.
 		for _, item := range list {
 			inner := yamlDocument(item)
@@ -42,7 +43,7 @@ func (s scope) object(doc document, isSecret bool, seen map[*yaml.Node]bool) {
 			if inner.line != 0 {
 				s.sealed(inner)
 			}
-			s.object(inner, core && kind == "SecretList", seen)
+			s.object(inner, core && kind == "SecretList")
 		}
 		return
 	}
@@ -54,14 +55,14 @@ func (s scope) object(doc document, isSecret bool, seen map[*yaml.Node]bool) {
 	}
 	switch {
 	case isSecret || core && kind == "Secret":
-		for _, e := range entries(n) {
-			s.secretField(e.value, e.key)
+		for _, e := range yamldoc.WrittenEntries(n) {
+			s.secretField(e.Value, e.Key.Value)
 		}
-	case kind == "Kustomization" && strings.HasPrefix(version, "kustomize.toolkit.fluxcd.io/"):
-		s.patches(get(n, "spec"))
-	case kind == "HelmRelease":
-		for _, renderer := range items(get(n, "spec", "postRenderers")) {
-			s.patches(get(renderer, "kustomize"))
+	case kind == flux.KindKustomization && strings.HasPrefix(version, flux.KustomizeGroup+"/"):
+		s.patches(yamldoc.FieldFold(n, "spec"))
+	case kind == flux.KindHelmRelease:
+		for _, renderer := range yamldoc.ItemsFold(n, "spec", "postRenderers") {
+			s.patches(yamldoc.FieldFold(renderer, "kustomize"))
 		}
 	case version == "builtin" && kind == "SecretGenerator":
 		s.generator(n)
@@ -84,7 +85,7 @@ func (s scope) secretField(n *yaml.Node, path ...string) {
 			content, _ = base64.StdEncoding.DecodeString(v.text)
 		}
 		// Flux looks for whole SOPS documents in data alone.
-		if path[0] != "data" || !IsEncrypted(content) {
+		if path[0] != "data" || !IsEncrypted(s.parser, content) {
 			s.plain(v, remedySecret)
 			continue
 		}
@@ -98,14 +99,14 @@ func (s scope) secretField(n *yaml.Node, path ...string) {
 
 // operations checks a JSON patch of a Secret.
 func (s scope) operations(n *yaml.Node) {
-	for _, op := range items(n) {
-		operand := get(op, "value")
-		if pointer := strings.TrimPrefix(text(get(op, "path")), "/"); pointer != "" {
+	for _, op := range yamldoc.Items(n) {
+		operand := yamldoc.FieldFold(op, "value")
+		if pointer := strings.TrimPrefix(yamldoc.ScalarFold(op, "path"), "/"); pointer != "" {
 			s.secretField(operand, strings.Split(pointer, "/")...)
 			continue
 		}
-		for _, e := range entries(operand) {
-			s.secretField(e.value, e.key)
+		for _, e := range yamldoc.WrittenEntries(operand) {
+			s.secretField(e.Value, e.Key.Value)
 		}
 	}
 }
@@ -121,13 +122,14 @@ func (s scope) orphans(all []value) {
 	}
 }
 
-// identity only warns: Flux applies such an object as long as the build leaves it alone.
+// identity warns of an object whose kind or name is encrypted. That is no error: Flux applies
+// such an object as long as the build leaves it alone.
 func (s scope) identity(n *yaml.Node) {
 	for _, path := range [][]string{{"apiVersion"}, {"kind"}, {"metadata", "name"}} {
-		if field := get(n, path...); isCiphertext(text(field)) {
-			*s.found = append(*s.found, report.Warningf(report.RuleSOPSDecrypt, s.place(field.Line),
-				"%s is encrypted, and Flux builds before it decrypts: a patch misses the object, and a namespace or label added to encrypted metadata fails", strings.Join(path, ".")).
-				Fix("decrypt the file, and encrypt it with --encrypted-regex '^(data|stringData)$'"))
+		if field := yamldoc.FieldFold(n, path...); isCiphertext(yamldoc.Scalar(field)) {
+			s.warnf(report.RuleSOPSDecrypt, field.Line, "decrypt the file, and encrypt it with --encrypted-regex '^(data|stringData)$'",
+				"%s is encrypted, and Flux builds before it decrypts: "+
+					"a patch misses the object, and a namespace or label added to encrypted metadata fails", strings.Join(path, "."))
 			return
 		}
 	}

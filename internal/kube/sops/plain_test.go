@@ -51,6 +51,9 @@ func TestPlainSecrets(t *testing.T) {
 		"envs":           {files{k: "secretGenerator: [{envs: [a]}]", "a": "# c=d\nA=\nB=${B}\r\nC=hunter2\nhunter2=="}, "plain-secret a:4 C ; plain-secret a:5 a value"},
 		"files":          {files{k: "secretGenerator: [{files: [key=z, empty]}]", "z": "hunter2", "empty": "\n"}, "plain-secret z:1"},
 		"config map":     {files{k: "configMapGenerator: [{literals: [a=b], envs: [a]}]", "a": "A=b"}, ""},
+		"plugin below":   {files{k: "generators: [d/g]", "d/g": "apiVersion: builtin\nkind: SecretGenerator\nenvs: [a]", "a": "A=hunter2", "d/a": "B=c"}, "plain-secret a:1 A"},
+		"overridden":     {files{"a.yaml": secretHead + "data: {<<: {p: hunter2}, p: ''}"}, "plain-secret a.yaml:4 data.p"},
+		"after a fault":  {files{"a.yaml": "a: [\n---\n" + secret}, "plain-secret a.yaml:7; unchecked a.yaml"},
 		"builtin plugin": {files{k: "generators: [g]", "g": "apiVersion: builtin\nkind: SecretGenerator\nenvs: [a]", "a": "A=hunter2"}, "plain-secret a:1 A"},
 	} {
 		t.Run(name, func(t *testing.T) { expect(t, guardFiles(t, c.in, Options{}), c.want) })

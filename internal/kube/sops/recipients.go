@@ -11,14 +11,15 @@ import (
 
 // dropPrivateRecipients reports private keys among the recipients, and removes
 // them so that no other finding shows one.
-func (g *guard) dropPrivateRecipients() {
+func (g *guard) dropPrivateRecipients() (findings []report.Finding) {
 	for i, recipient := range g.Recipients {
 		if IsPrivateKey(recipient) {
-			g.findings = append(g.findings, report.Errorf(report.RuleSOPSRecipient, report.Place{}, "entry %d of sops.recipients is a private key", i+1).
-				Fix("list the public key, and replace the pair if the config was shared").Finding)
+			err := report.Errorf(report.RuleSOPSRecipient, report.Place{}, "entry %d of sops.recipients is a private key", i+1)
+			findings = append(findings, err.Fix("list the public key, and replace the pair if the config was shared").Finding)
 		}
 	}
 	g.Recipients = slices.DeleteFunc(slices.Clone(g.Recipients), IsPrivateKey)
+	return findings
 }
 
 func (s scope) recipients(doc document) {

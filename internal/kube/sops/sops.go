@@ -12,7 +12,7 @@ import (
 
 	"github.com/getsops/sops/v3/logging"
 
-	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 )
 
 // The library logs to stderr, and quotes the comments of the files it decrypts.
@@ -24,13 +24,13 @@ func init() {
 
 // IsEncrypted reports whether data is a SOPS file of any format: whether one of
 // its documents has SOPS metadata. Some of its values may still be readable.
-func IsEncrypted(data []byte) bool {
+func IsEncrypted(parser *yamldoc.Parser, data []byte) bool {
 	if !hasCiphertext(data) {
 		return false
 	}
-	// The answer must not depend on a limit, so what one hides is judged by its text.
-	f := parse(data, limit.Limits{})
-	return f.encrypted() || f.refused != nil && yamlMAC.Match(data)
+	// A document that is unsafe to read, such as one past a limit, is judged by its text.
+	f := parse(parser, data)
+	return f.encrypted() || f.fault != nil && f.fault.Hazard != nil && yamlMAC.Match(data)
 }
 
 func hasCiphertext(data []byte) bool {

@@ -2,8 +2,37 @@ package sops
 
 import (
 	"regexp"
+	"slices"
 	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 )
+
+// A value is a scalar that is not empty.
+type value struct {
+	path []string // the keys that lead to it; lists add none, as in SOPS
+	text string
+	line int
+}
+
+func (v value) name() string { return strings.Join(v.path, ".") }
+
+// values returns the scalars at and below n. Merged values that a key overrides are among them: they ship all the same.
+func values(n *yaml.Node, path ...string) []value {
+	if text := yamldoc.Scalar(n); text != "" {
+		return []value{{path, text, n.Line}}
+	}
+	var all []value
+	for _, item := range yamldoc.Items(n) {
+		all = append(all, values(item, path...)...)
+	}
+	for _, e := range yamldoc.WrittenEntries(n) {
+		all = append(all, values(e.Value, append(slices.Clip(path), e.Key.Value)...)...)
+	}
+	return all
+}
 
 var (
 	// An IV is 32 bytes and a tag is 16.

@@ -8,18 +8,15 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
-	"gocloud.dev/blob"
 
 	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
 )
 
-// s3Service reaches through package blob for ETags, which it does not expose,
-// and for keys, which it escapes in a way of its own.
+// s3Service is a bucket of S3, or of a server that speaks its API.
 type s3Service struct {
 	access
 	client         *s3.Client
-	blobs          *blob.Bucket
 	server, region string
 }
 
@@ -53,29 +50,21 @@ func (s *s3Service) page(ctx context.Context, token string) (page, error) {
 }
 
 func (s *s3Service) get(ctx context.Context, object driver.Object) (content, error) {
-	body, err := s.blobs.NewReader(ctx, object.Key, &blob.ReaderOptions{BeforeRead: func(as func(any) bool) error {
-		var in *s3.GetObjectInput
-		if !as(&in) {
-			return errors.New("the request cannot be made conditional")
-		}
-		in.Key = &object.Key
-		if object.ETag != "" {
-			in.IfMatch = aws.String(`"` + object.ETag + `"`)
-		}
-		if object.Version != "" {
-			in.VersionId = &object.Version
-		}
-		return nil
-	}})
+	request := &s3.GetObjectInput{Bucket: &s.bucket, Key: &object.Key}
+	if object.ETag != "" {
+		request.IfMatch = aws.String(`"` + object.ETag + `"`)
+	}
+	if object.Version != "" {
+		request.VersionId = &object.Version
+	}
+	out, err := s.client.GetObject(ctx, request)
 	if err != nil {
 		if r := responseOf(err); r != nil && isGone(r.StatusCode) {
 			return content{}, errChanged
 		}
 		return content{}, s.failure("downloading "+s.url(object.Key), err)
 	}
-	var out s3.GetObjectOutput
-	body.As(&out)
-	c := content{body: body, etag: unquote(aws.ToString(out.ETag))}
+	c := content{body: out.Body, etag: unquote(aws.ToString(out.ETag))}
 	// "null" stands for an object written while versioning was off.
 	if version := aws.ToString(out.VersionId); version != "null" {
 		c.version = version

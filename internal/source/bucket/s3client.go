@@ -11,7 +11,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go/logging"
-	"gocloud.dev/blob/s3blob"
 
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/report"
@@ -57,11 +56,7 @@ func openS3(ctx context.Context, spec config.Source, env driver.Env, where locat
 		o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0 // the transport retries
 		o.HTTPClient = newClient(rt)
 	})
-	b, err := s3blob.OpenBucket(ctx, client, where.bucket, nil)
-	if err != nil {
-		return nil, err
-	}
-	s := &s3Service{access: access{location: where}, client: client, blobs: b, server: aws.ToString(client.Options().BaseEndpoint), region: cfg.Region}
+	s := &s3Service{access: access{location: where}, client: client, server: aws.ToString(client.Options().BaseEndpoint), region: cfg.Region}
 	if anonymous {
 		s.login = "no usable AWS credentials were found; log in, or set auth.accessKeyEnv and auth.secretKeyEnv"
 	}

@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"net/netip"
 	"os"
+	"regexp"
 	"strings"
 	"time"
 
@@ -121,6 +122,31 @@ func IsLoopback(hostport string) bool {
 	}
 	host = strings.TrimSuffix(strings.ToLower(host), ".")
 	return host == "localhost" || strings.HasSuffix(host, ".localhost")
+}
+
+// numericHostRE matches the old spellings of an IPv4 address, such as 0x7f.1, which a proxy may still resolve.
+var numericHostRE = regexp.MustCompile(`(?i)^((0x[0-9a-f]*|\d+)\.?){1,4}$`)
+
+// IsPrivateIP reports whether a host without a port is an IP address that may lead to
+// this machine or into its network. It goes by the spelling and resolves nothing.
+func IsPrivateIP(hostname string) bool {
+	addr, err := netip.ParseAddr(hostname)
+	if err != nil {
+		return numericHostRE.MatchString(hostname)
+	}
+	addr = addr.Unmap()
+	return addr.IsPrivate() || !addr.IsGlobalUnicast()
+}
+
+// WantsCertificate reports whether err is a server's demand for a client certificate that it trusts.
+func WantsCertificate(err error) bool {
+	op, ok := errors.AsType[*net.OpError](err)
+	if !ok || op.Op != "remote error" {
+		return false
+	}
+	// crypto/tls does not export the type of an alert that it has received.
+	const badCertificate, certificateRequired = tls.AlertError(42), tls.AlertError(116)
+	return op.Err.Error() == badCertificate.Error() || op.Err.Error() == certificateRequired.Error()
 }
 
 // IsUntrusted reports whether err says that a server's certificate failed verification.

@@ -2,16 +2,23 @@ package registry
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
-	"sync"
+	"strings"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/partial"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
 	ggcr "github.com/google/go-containerregistry/pkg/v1/remote/transport"
+	"github.com/google/go-containerregistry/pkg/v1/static"
+	"github.com/google/go-containerregistry/pkg/v1/types"
 
 	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/report"
+	"github.com/fluxpack/fluxpack/internal/transport"
 )
 
 // Blob downloads a blob and verifies its size and digest.
@@ -23,16 +30,22 @@ func (c *Client) Blob(ctx context.Context, repo ociref.Repository, blob v1.Descr
 	if err := c.opts.Limits.CheckHeld(blob.Size, "blob "+want+" of "+repo.URL()); err != nil {
 		return nil, err
 	}
-	s, err := c.session(ctx, repo.Host)
-	if err != nil {
-		return nil, err
-	}
-	got, err := s.fetch(ctx, s.blobRequest(http.MethodGet, repo, want), blob.Size, func(got *reply) error {
-		if size := int64(len(got.body)); size != blob.Size {
+	op := &operation{repo: repo, action: "read blob " + want + " of " + repo.Path, limit: blob.Size}
+	err := c.run(ctx, op, func() error {
+		layer, err := remote.Layer(op.name.Digest(want), op.options...)
+		if err != nil {
+			return err
+		}
+		verifier, err := layer.Compressed()
+		if err != nil {
+			return err
+		}
+		defer verifier.Close()
+		if size := int64(len(op.body)); size != blob.Size {
 			return fmt.Errorf("got %d of %d bytes", size, blob.Size)
 		}
-		if digest := ociref.DigestOf(got.body); digest != want {
-			return fmt.Errorf("the bytes have digest %s", digest)
+		if _, err := io.Copy(io.Discard, verifier); err != nil {
+			return fmt.Errorf("the bytes have digest %s", ociref.DigestOf(op.body))
 		}
 		return nil
 	})
@@ -42,79 +55,80 @@ func (c *Client) Blob(ctx context.Context, repo ociref.Repository, blob v1.Descr
 	if err != nil {
 		return nil, err
 	}
-	return got.body, nil
+	return op.body, nil
 }
 
 // HasBlob reports whether the registry confirms that a repository holds a blob.
 // A denial or a web page counts as no: uploading the blob again is harmless.
-func (c *Client) HasBlob(ctx context.Context, repo ociref.Repository, digest string) (bool, error) {
-	s, err := c.session(ctx, repo.Host)
-	if err != nil {
-		return false, err
-	}
-	got, err := s.call(ctx, s.blobRequest(http.MethodHead, repo, digest))
+func (c *Client) HasBlob(ctx context.Context, repo ociref.Repository, digest string) (has bool, err error) {
+	op := &operation{repo: repo, action: "read blob " + digest + " of " + repo.Path}
+	err = c.run(ctx, op, func() error {
+		layer, err := remote.Layer(op.name.Digest(digest), op.options...)
+		if err != nil {
+			return err
+		}
+		has, err = partial.Exists(layer)
+		if errors.Is(err, transport.ErrWebPage) {
+			return nil
+		}
+		return err
+	})
 	if isAbsent(err) || hasStatus(err, http.StatusForbidden) {
 		return false, nil
 	}
-	return err == nil && !isForeign(got.header), err
-}
-
-func (s *session) blobRequest(method string, repo ociref.Repository, digest string) request {
-	return request{
-		method: method, url: s.url(s.repository(repo.Path) + "/blobs/" + digest),
-		repo: repo.Path, action: "read blob " + digest + " of " + repo.Path,
-	}
-}
-
-// upload keeps artifacts that share a repository from sending a blob twice.
-type upload struct {
-	mu   sync.Mutex
-	done bool
+	return has, err
 }
 
 // PutBlob uploads data, whose digest is given, without asking whether the
 // repository has it. One Client uploads a blob once per repository.
 func (c *Client) PutBlob(ctx context.Context, repo ociref.Repository, digest string, data []byte) error {
-	s, err := c.session(ctx, repo.Host)
-	if err != nil {
-		return err
-	}
-	u := c.uploads.at(repo.WithDigest(digest).String())
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	for failed := 1; !u.done; failed++ {
-		err := s.putBlob(ctx, repo, digest, data)
-		// A repeated PUT finds its upload gone, or half filled by the first attempt.
-		spoilt := hasStatus(err, http.StatusRequestedRangeNotSatisfiable) ||
-			hasCode(err, ggcr.BlobUploadUnknownErrorCode, ggcr.BlobUploadInvalidErrorCode, ggcr.DigestInvalidErrorCode)
-		if err != nil && (!spoilt || !c.opts.Retry.Again(ctx, failed)) {
-			return err
-		}
-		u.done = err == nil
-	}
-	return nil
+	op := &operation{repo: repo, need: write, action: "upload to " + repo.Path}
+	_, err := c.uploads.get(ctx, repo.WithDigest(digest).String(), func() (struct{}, error) {
+		return struct{}{}, c.run(ctx, op, func() error { return op.upload(ctx, digest, data) })
+	})
+	return err
 }
 
-// putBlob takes two requests, the fewest that every registry supports.
-func (s *session) putBlob(ctx context.Context, repo ociref.Repository, digest string, data []byte) error {
-	r := request{
-		method: http.MethodPost, url: s.url(s.repository(repo.Path) + "/blobs/uploads/"),
-		repo: repo.Path, need: write, action: "upload to " + repo.Path,
+// upload leaves a blob to the library only where the registry has refused the shorter way.
+func (op *operation) upload(ctx context.Context, digest string, data []byte) error {
+	if !op.needsPatch.Load() {
+		err := op.putWhole(ctx, digest, data)
+		if op.reply == nil || !mayNeedPatch(err) {
+			return err
+		}
 	}
-	started, err := s.call(ctx, r)
-	if err != nil {
+	err := remote.WriteLayer(op.name, static.NewLayer(data, types.OCILayer), op.options...)
+	if err == nil && op.reply.Request.Method == http.MethodPut {
+		op.needsPatch.Store(true)
+	}
+	return err
+}
+
+// putWhole uploads a blob in two requests, where the library takes four: HEAD, POST,
+// PATCH and PUT. A first push then costs 9 requests per artifact, and not 13.
+func (op *operation) putWhole(ctx context.Context, digest string, data []byte) error {
+	if err := op.send(ctx, http.MethodPost, op.below("blobs/uploads/"), nil, nil); err != nil {
 		return err
 	}
-	location := started.header.Get("Location")
-	if r.url, err = started.url.Parse(location); err != nil || location == "" {
-		return report.Remotef("cannot %s: registry %s gave no address for the upload", r.action, s.host)
+	location := op.reply.Header.Get("Location")
+	to, err := op.reply.Request.URL.Parse(location)
+	if err != nil || location == "" {
+		return report.Remotef("cannot %s: registry %s gave no address for the upload", op.action, op.host)
 	}
 	// The query may be signed, so it is added to and not encoded anew.
-	if r.url.RawQuery != "" {
-		r.url.RawQuery += "&"
-	}
-	r.url.RawQuery += "digest=" + url.QueryEscape(digest)
-	r.method, r.contentType, r.body = http.MethodPut, "application/octet-stream", data
-	_, err = s.call(ctx, r)
-	return err
+	to.RawQuery = strings.TrimPrefix(to.RawQuery+"&digest="+url.QueryEscape(digest), "&")
+	return op.send(ctx, http.MethodPut, to, http.Header{"Content-Type": {"application/octet-stream"}}, data)
+}
+
+// mayNeedPatch reports whether a registry may have refused a PUT because it takes a
+// blob's bytes only by PATCH. There is no standard way to say so.
+func mayNeedPatch(err error) bool {
+	return !hasCode(err, ggcr.BlobUploadUnknownErrorCode) && hasStatus(err, http.StatusBadRequest, http.StatusNotFound,
+		http.StatusMethodNotAllowed, http.StatusRequestedRangeNotSatisfiable, http.StatusNotImplemented)
+}
+
+// isLostUpload reports whether a repeated request found its upload gone, or half filled by the first attempt.
+func isLostUpload(err error) bool {
+	return hasStatus(err, http.StatusRequestedRangeNotSatisfiable) ||
+		hasCode(err, ggcr.BlobUploadUnknownErrorCode, ggcr.BlobUploadInvalidErrorCode, ggcr.DigestInvalidErrorCode)
 }

@@ -1,9 +1,9 @@
 // Package registry reads from and writes to OCI registries.
 //
-// Credentials, challenges, token exchange and the manifest formats come from
-// go-containerregistry. The requests are made here, because its remote package
-// pings once per repository, adds retries of its own and falls back to plain
-// HTTP on private addresses.
+// go-containerregistry makes the requests and logs in. Beneath it, an operation
+// vets each answer, and a session carries the requests over package transport. The
+// library's own pings and retries are off: it would ping once per repository,
+// ignore Retry-After, and fall back to plain HTTP on private addresses.
 package registry
 
 import (
@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/memo"
 	"github.com/fluxpack/fluxpack/internal/transport"
 )
 
@@ -50,10 +51,10 @@ type Options struct {
 // tokens, and that a host did not answer. It is safe for concurrent use.
 type Client struct {
 	opts       Options
-	hosts      table[string, once[*session]]
-	transports table[tlsFiles, once[http.RoundTripper]]
+	hosts      onceMap[string, *session]
+	transports onceMap[tlsFiles, http.RoundTripper]
 	// uploads is keyed by a blob's address.
-	uploads table[string, upload]
+	uploads onceMap[string, struct{}]
 }
 
 // New returns a Client. It reads no file and opens no connection before the first request.
@@ -69,38 +70,23 @@ func New(opts Options) *Client {
 // Limits returns those that apply to what c downloads.
 func (c *Client) Limits() limit.Limits { return c.opts.Limits }
 
-// table is a concurrent map whose entries start as zero values.
-type table[K comparable, V any] struct {
-	mu      sync.Mutex
-	entries map[K]*V
-}
+// onceMap keeps each key's first result, good or bad, that its caller's context did not cut short.
+type onceMap[K comparable, V any] struct{ cells memo.Map[K, *cell[V]] }
 
-func (t *table[K, V]) at(key K) *V {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.entries == nil {
-		t.entries = map[K]*V{}
-	}
-	if t.entries[key] == nil {
-		t.entries[key] = new(V)
-	}
-	return t.entries[key]
-}
-
-// once keeps the first result, good or bad, that its caller's context did not cut short.
-type once[V any] struct {
+type cell[V any] struct {
 	mu    sync.Mutex
 	done  bool
 	value V
 	err   error
 }
 
-func (o *once[V]) get(ctx context.Context, compute func() (V, error)) (V, error) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if !o.done {
-		o.value, o.err = compute()
-		o.done = o.err == nil || ctx.Err() == nil
+func (m *onceMap[K, V]) get(ctx context.Context, key K, compute func() (V, error)) (V, error) {
+	c, _ := m.cells.Get(key, func() (*cell[V], error) { return &cell[V]{}, nil })
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.done {
+		c.value, c.err = compute()
+		c.done = c.err == nil || ctx.Err() == nil
 	}
-	return o.value, o.err
+	return c.value, c.err
 }

@@ -12,13 +12,6 @@ import (
 	"github.com/fluxpack/fluxpack/internal/transport"
 )
 
-// pong is the answer to a ping, read and closed.
-type pong struct {
-	reply
-	// refusal is nil for a 200.
-	refusal *ggcr.Error
-}
-
 // connect settles the scheme and learns how the registry wants its clients to log in.
 func (s *session) connect(ctx context.Context) error {
 	pingPlain, abandon := s.preparePlainPing(ctx)
@@ -35,15 +28,12 @@ func (s *session) connect(ctx context.Context) error {
 	if err != nil {
 		return s.explain(ctx, err)
 	}
-	if s.isOwn(answer.url) {
-		s.scheme = answer.url.Scheme // port 80 may have redirected to HTTPS
+	if s.isOwn(answer.Request.URL) {
+		s.scheme = answer.Request.URL.Scheme // port 80 may have redirected to HTTPS
 	}
-	if answer.refusal == nil {
-		return nil
-	}
-	switch answer.refusal.StatusCode {
-	case http.StatusUnauthorized:
-		s.noteChallenge(ctx, answer.header)
+	switch answer.StatusCode {
+	case http.StatusOK, http.StatusUnauthorized:
+		s.noteChallenge(answer.Response)
 		return nil
 	case http.StatusNotFound:
 		return report.Remotef("%s is not an OCI registry: it has no /v2/ endpoint", s.host).Fix("check the host and port")
@@ -51,18 +41,25 @@ func (s *session) connect(ctx context.Context) error {
 	return s.refusal("connect", answer.refusal)
 }
 
+// pong is the answer to a ping, read and closed.
+type pong struct {
+	*http.Response
+	refusal *ggcr.Error
+}
+
 func (s *session) ping(ctx context.Context, scheme string) (pong, error) {
 	s.scheme = scheme
-	resp, err := s.send(ctx, request{method: http.MethodGet, url: s.url("")}, "") //nolint:bodyclose // Drain closes it
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, s.url("").String(), nil)
+	if err != nil {
+		return pong{}, err
+	}
+	client := http.Client{Transport: s, CheckRedirect: checkRedirect}
+	resp, err := client.Do(req)
 	if err != nil {
 		return pong{}, err
 	}
 	defer transport.Drain(resp)
-	answer := pong{reply: reply{header: resp.Header, url: resp.Request.URL}}
-	if resp.StatusCode != http.StatusOK {
-		answer.refusal = readAnswer(resp)
-	}
-	return answer, nil
+	return pong{resp, readAnswer(resp)}, nil
 }
 
 // preparePlainPing returns the ping over HTTP, whose answer counts only once HTTPS

@@ -1,7 +1,9 @@
 package registry
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -32,8 +34,23 @@ func hostWide(err error) error { return hostError{err} }
 
 // IsHostWide reports whether err would meet other repositories of the registry
 // too, so that trying them only costs time and repeats the message.
-func IsHostWide(err error) bool {
-	_, ok := errors.AsType[hostError](err)
+func IsHostWide(err error) bool { return is[hostError](err) }
+
+// sendError is the error of a request that got no answer, after all the attempts that it deserves.
+type sendError struct {
+	to *url.URL
+	error
+}
+
+func (e sendError) Unwrap() error { return e.error }
+
+// loginError comes from the library's login: from the token service, unless it holds a sendError.
+type loginError struct{ error }
+
+func (e loginError) Unwrap() error { return e.error }
+
+func is[E error](err error) bool {
+	_, ok := errors.AsType[E](err)
 	return ok
 }
 
@@ -63,6 +80,67 @@ func hasStatus(err error, statuses ...int) bool {
 func hasCode(err error, codes ...ggcr.ErrorCode) bool {
 	answer, ok := errors.AsType[*ggcr.Error](err)
 	return ok && slices.ContainsFunc(answer.Errors, func(d ggcr.Diagnostic) bool { return slices.Contains(codes, d.Code) })
+}
+
+// registrySays reports whether the registry's own words for a refusal hold one of words, which are in lower case.
+func registrySays(err error, words ...string) bool {
+	answer, ok := errors.AsType[*ggcr.Error](err)
+	return ok && slices.ContainsFunc(words, func(word string) bool {
+		return strings.Contains(strings.ToLower(fmt.Sprint(answer.Errors)), word)
+	})
+}
+
+// isDamage reports whether err is about an answer that came and was unusable, so that another may be better.
+func isDamage(err error) bool {
+	if is[*ggcr.Error](err) {
+		return isLostUpload(err)
+	}
+	return !is[sendError](err) && !is[*report.Error](err) && !IsHostWide(err)
+}
+
+// failure words the error of an operation's last attempt.
+func (op *operation) failure(ctx context.Context, err error) error {
+	answer, refused := errors.AsType[*ggcr.Error](err)
+	ours, worded := errors.AsType[*report.Error](err)
+	login, inLogin := errors.AsType[loginError](err)
+	switch {
+	case IsHostWide(err):
+		return err
+	case refused && !inLogin:
+		return op.refusal(op.action, answer)
+	case refused && answer.StatusCode == http.StatusNotFound && !hasCode(answer, ggcr.NameUnknownErrorCode):
+		// The token service is missing, which says nothing of the repository.
+		return hostWide(op.refusal("log in for "+op.repo.Path, answer))
+	case refused:
+		return op.refusal("log in for "+op.repo.Path, answer)
+	case is[sendError](err) || ctx.Err() != nil:
+		return op.explain(ctx, err)
+	case worded:
+		return ours
+	case inLogin:
+		// The lines after the first quote the response, which may hold a token.
+		reason, _, _ := strings.Cut(transport.Plain(login.error).Error(), "\n")
+		if is[*json.SyntaxError](err) {
+			reason = "the answer is a web page, or is cut short"
+		}
+		return hostWide(report.Remotef("registry %s gave no usable token: %s", op.host, op.quote(strings.TrimSuffix(reason, ":"))).
+			Fix("check the registry's token service"))
+	}
+
+	if wrapper, ok := errors.AsType[*url.Error](err); ok {
+		err = wrapper.Err
+	}
+	side := "from"
+	switch {
+	case op.need == write:
+		side = "at"
+	case op.reply != nil && transport.IsWebPage(op.reply.Header, op.body):
+		err = fmt.Errorf("%w: %w", transport.ErrWebPage, err)
+	case op.reply != nil && transport.EndsUnmarked(op.reply):
+		err = fmt.Errorf("%w: %w", transport.ErrCutShort, err)
+	}
+	return report.Remotef("cannot %s %s registry %s: %w", op.action, side, op.host, transport.Scrub(transport.Plain(err))).
+		Fix("run the command again; if it persists, check the registry and any proxy before it")
 }
 
 // isAbsent reports whether the registry itself, and not its token service, answered 404.
@@ -95,15 +173,16 @@ func (s *session) refusal(action string, answer *ggcr.Error) error {
 }
 
 func (s *session) loginRemedy() string {
-	switch l := s.currentLogin(); {
+	const andName = ", and that the repository's name is correct"
+	switch l := cmp.Or(s.login.Load(), &login{}); {
 	case s.settings.Login != nil:
-		return fmt.Sprintf("check that the cloud identity of this run has this right on %s, and that the repository's name is correct", s.host)
+		return fmt.Sprintf("check that the cloud identity of this run has this right on %s%s", s.host, andName)
 	case l.err != nil:
 		return "mend Docker's credentials, which could not be read: " + s.quote(l.err.Error())
-	case l.header() == "" && l.IdentityToken == "":
+	case l.isAnonymous():
 		return fmt.Sprintf("log in with `docker login %s`: no credentials were found for this host", s.host)
 	}
-	return fmt.Sprintf("check that the credentials for %s are current and have this right, and that the repository's name is correct", s.host)
+	return fmt.Sprintf("check that the credentials for %s are current and have this right%s", s.host, andName)
 }
 
 // explain describes a request that got no answer.
@@ -115,11 +194,11 @@ func (s *session) explain(ctx context.Context, err error) error {
 		return hostWide(ours)
 	}
 	host, subject := s.host, "registry "+s.host
-	if urlErr, ok := errors.AsType[*url.Error](err); ok {
-		if u, err := url.Parse(urlErr.URL); err == nil && !s.isOwn(u) {
-			host, subject = u.Host, fmt.Sprintf("%s, which serves registry %s,", u.Host, s.host)
+	if unsent, ok := errors.AsType[sendError](err); ok {
+		if !s.isOwn(unsent.to) {
+			host, subject = unsent.to.Host, fmt.Sprintf("%s, which serves registry %s,", unsent.to.Host, s.host)
 		}
-		err = urlErr.Err
+		err = unsent.error
 	}
 	err = transport.Scrub(err)
 	var problem *report.Error
@@ -131,7 +210,7 @@ func (s *session) explain(ctx context.Context, err error) error {
 	case transport.IsUntrusted(err):
 		problem = report.Remotef("%s is not trusted: %w", subject, err).
 			Fix("if a private CA signed its certificate, add `registries: {%q: {caFile: FILE}}` to the config", host)
-	case strings.Contains(err.Error(), "tls: certificate required"), strings.Contains(err.Error(), "tls: bad certificate"):
+	case transport.WantsCertificate(err):
 		problem = report.Remotef("%s wants a client certificate that it trusts: %w", subject, err).
 			Fix("add `registries: {%q: {certFile: FILE, keyFile: FILE}}` to the config", host)
 	case transport.IsUnreachable(err):
@@ -150,7 +229,8 @@ func (s *session) explain(ctx context.Context, err error) error {
 }
 
 func plainHTTPRemedy(host string) string {
-	return fmt.Sprintf("to send data and credentials unencrypted, add `registries: {%q: {plainHTTP: true}}` to the config, or pass --insecure-registry without one", host)
+	return fmt.Sprintf("to send data and credentials unencrypted, add `registries: {%q: {plainHTTP: true}}` to the config, "+
+		"or pass --insecure-registry without one", host)
 }
 
 var authorizationRE = regexp.MustCompile(`\b(Basic|Bearer) [\w.~+/=-]{12,}`)
@@ -159,6 +239,6 @@ var authorizationRE = regexp.MustCompile(`\b(Basic|Bearer) [\w.~+/=-]{12,}`)
 // credentials that it may have echoed.
 func (s *session) quote(text string) string {
 	const maxRunes = 300
-	text = transport.Mask(text, s.currentLogin().secrets()...)
+	text = transport.Mask(text, s.login.Load().secrets()...)
 	return transport.OneLine(authorizationRE.ReplaceAllString(text, "$1 ***"), maxRunes)
 }

@@ -55,6 +55,8 @@ func TestFaultsInAPush(t *testing.T) {
 		}
 	}
 	transporttest.Run(t, transporttest.Remote{Name: "push", Upstream: reg.Host, Prepare: prepare})
+	reg.SetHook(registrytest.When(putsBytes, refuse(405, "UNSUPPORTED", "send the bytes by PATCH")))
+	transporttest.Run(t, transporttest.Remote{Name: "push by PATCH", Upstream: reg.Host, Prepare: prepare})
 
 	t.Run("tokens expire at each request", func(t *testing.T) {
 		var left atomic.Int32

@@ -9,10 +9,13 @@ import (
 	"fmt"
 	"mime"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 
+	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
 	ggcr "github.com/google/go-containerregistry/pkg/v1/remote/transport"
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
@@ -24,8 +27,6 @@ const (
 	// maxManifestSize is the size that the distribution specification asks registries to accept.
 	maxManifestSize = 4 << 20
 
-	acceptManifests = string(types.OCIManifestSchema1 + "," + types.DockerManifestSchema2 + "," +
-		types.OCIImageIndex + "," + types.DockerManifestList)
 	fluxTypePrefix = "application/vnd.cncf.flux."
 	digestHeader   = "Docker-Content-Digest"
 )
@@ -66,51 +67,53 @@ func (c *Client) Lookup(ctx context.Context, repo ociref.Repository, tag string)
 	return m, err
 }
 
-func (c *Client) manifest(ctx context.Context, ref ociref.Ref, need access) (*Manifest, error) {
-	s, err := c.session(ctx, ref.Host)
-	if err != nil {
-		return nil, err
-	}
-	var m *Manifest
-	_, err = s.fetch(ctx, s.manifestRequest(http.MethodGet, ref, need), maxManifestSize, func(got *reply) (err error) {
-		m, err = parseManifest(got, ref.Digest)
+func (c *Client) manifest(ctx context.Context, ref ociref.Ref, need access) (m *Manifest, err error) {
+	op := manifestOperation(ref, need)
+	err = c.run(ctx, op, func() error {
+		_, err := remote.Get(op.reference(ref), op.options...)
+		// Once the answer has come whole, parseManifest says better what is wrong with it.
+		if op.reply != nil && !is[*url.Error](err) {
+			m, err = parseManifest(op.reply.Header, op.body, ref.Digest)
+		}
 		return err
 	})
 	if isAbsent(err) {
 		return nil, notFound(ref.URL()).Fix("check the repository and the tag or digest")
 	}
-	if err != nil {
-		return nil, err
-	}
-	return m, nil
+	return m, err
 }
 
-func (s *session) manifestRequest(method string, ref ociref.Ref, need access) request {
+func manifestOperation(ref ociref.Ref, need access) *operation {
 	verb := "read "
-	if method == http.MethodPut {
+	if need == write {
 		verb = "write "
 	}
-	return request{
-		method: method, url: s.url(s.repository(ref.Path) + "/manifests/" + ref.Identifier()),
-		repo: ref.Path, need: need, action: verb + strings.TrimPrefix(ref.String(), ref.Host+"/"), accept: acceptManifests,
-	}
+	action := verb + strings.TrimPrefix(ref.String(), ref.Host+"/")
+	return &operation{repo: ref.Repository, need: need, action: action, limit: maxManifestSize}
 }
 
-func parseManifest(got *reply, want string) (*Manifest, error) {
+func (op *operation) reference(ref ociref.Ref) name.Reference {
+	if ref.Digest != "" {
+		return op.name.Digest(ref.Digest)
+	}
+	return op.name.Tag(ref.Identifier())
+}
+
+func parseManifest(header http.Header, raw []byte, want string) (*Manifest, error) {
 	var head struct {
 		SchemaVersion int    `json:"schemaVersion"`
 		MediaType     string `json:"mediaType"`
 	}
-	if json.Unmarshal(got.body, &head) != nil {
+	if json.Unmarshal(raw, &head) != nil {
 		return nil, errors.New("the answer is not a manifest")
 	}
-	served, _, _ := mime.ParseMediaType(got.header.Get("Content-Type"))
-	m := &Manifest{Raw: got.body, Digest: ociref.DigestOf(got.body), MediaType: served}
+	served, _, _ := mime.ParseMediaType(header.Get("Content-Type"))
+	m := &Manifest{Raw: raw, Digest: ociref.DigestOf(raw), MediaType: served}
 	if kind := types.MediaType(served); !kind.IsImage() && !kind.IsIndex() {
 		m.MediaType = cmp.Or(head.MediaType, served)
 	}
 	// The digest of a schema 1 manifest leaves out its signatures.
-	if claimed := got.header.Get(digestHeader); head.SchemaVersion != 1 && ociref.CheckDigest(claimed) == nil {
+	if claimed := header.Get(digestHeader); head.SchemaVersion != 1 && ociref.CheckDigest(claimed) == nil {
 		want = cmp.Or(want, claimed)
 	}
 	if want != "" && m.Digest != want {
@@ -133,48 +136,64 @@ func parseManifest(got *reply, want string) (*Manifest, error) {
 
 // Head returns the digest that ref resolves to. Registries that ration
 // downloads of manifests do not count it.
-func (c *Client) Head(ctx context.Context, ref ociref.Ref) (string, error) {
-	s, err := c.session(ctx, ref.Host)
-	if err != nil {
-		return "", err
-	}
-	got, err := s.call(ctx, s.manifestRequest(http.MethodHead, ref, read))
+func (c *Client) Head(ctx context.Context, ref ociref.Ref) (digest string, err error) {
+	op := manifestOperation(ref, read)
+	err = c.run(ctx, op, func() error {
+		described, err := remote.Head(op.reference(ref), op.options...)
+		if err == nil {
+			digest = described.Digest.String()
+		}
+		if op.reply != nil {
+			return nil // the headers that the library demands are optional
+		}
+		return err
+	})
 	if isAbsent(err) {
 		return "", notFound(ref.URL()).Fix("check the repository and the tag or digest")
 	}
-	if err != nil {
-		return "", err
+	if err != nil || ociref.CheckDigest(digest) == nil {
+		return digest, err
 	}
-	if digest := cmp.Or(ref.Digest, got.header.Get(digestHeader)); ociref.CheckDigest(digest) == nil {
-		return digest, nil
-	}
-	m, err := c.Manifest(ctx, ref) // the header is optional
+	m, err := c.Manifest(ctx, ref)
 	if err != nil {
 		return "", err
 	}
 	return m.Digest, nil
 }
 
+// errListsReferrer stops the library where, having written a manifest with a subject, it
+// would list it under the fallback tag. AddReferrer does that, and allows for other jobs.
+var errListsReferrer = errors.New("a write reads nothing")
+
+// rawManifest is a manifest as the library takes it.
+type rawManifest struct {
+	mediaType string
+	raw       []byte
+}
+
+func (m rawManifest) RawManifest() ([]byte, error)        { return m.raw, nil }
+func (m rawManifest) MediaType() (types.MediaType, error) { return types.MediaType(m.mediaType), nil }
+
 // PutManifest writes a manifest, whose blobs the repository must have, under
 // ref's digest or else its tag.
 func (c *Client) PutManifest(ctx context.Context, ref ociref.Ref, mediaType string, raw []byte) error {
-	s, err := c.session(ctx, ref.Host)
-	if err != nil {
+	op := manifestOperation(ref, write)
+	err := c.run(ctx, op, func() error {
+		err := remote.Put(op.reference(ref), rawManifest{mediaType, raw}, op.options...)
+		if errors.Is(err, errListsReferrer) {
+			return nil
+		}
 		return err
-	}
-	r := s.manifestRequest(http.MethodPut, ref, write)
-	r.contentType, r.body = mediaType, raw
+	})
 	digest := ociref.DigestOf(raw)
-	got, err := s.call(ctx, r)
 	if err == nil {
-		if stored := got.header.Get(digestHeader); ociref.CheckDigest(stored) == nil && stored != digest {
-			return report.Remotef("registry %s stored %s as %s, not as %s", s.host, ref, stored, digest).
+		if stored := op.reply.Header.Get(digestHeader); ociref.CheckDigest(stored) == nil && stored != digest {
+			return report.Remotef("registry %s stored %s as %s, not as %s", op.host, ref, stored, digest).
 				Fix("use a registry that keeps manifests byte for byte")
 		}
 		return nil
 	}
-	answer, refused := errors.AsType[*answerError](err)
-	if !refused || IsHostWide(err) {
+	if !is[*answerError](err) || IsHostWide(err) {
 		return err
 	}
 
@@ -183,7 +202,7 @@ func (c *Client) PutManifest(ctx context.Context, ref ociref.Ref, mediaType stri
 	switch {
 	case headErr == nil && held == digest:
 		return nil
-	case headErr == nil && isImmutable(answer):
+	case headErr == nil && isImmutable(err):
 		return report.Remotef("%w", err).Fix("the tag holds %s and the registry does not let it move: push to a new tag, or exempt this one from immutability", held)
 	case hasCode(err, ggcr.ManifestInvalidErrorCode, ggcr.UnsupportedErrorCode) || hasStatus(err, http.StatusUnsupportedMediaType):
 		if bytes.Contains(raw, []byte(fluxTypePrefix)) {
@@ -195,8 +214,7 @@ func (c *Client) PutManifest(ctx context.Context, ref ociref.Ref, mediaType stri
 }
 
 // isImmutable recognises the refusals to move a tag, for which there is no standard code.
-func isImmutable(e *answerError) bool {
-	text := strings.ToLower(e.text)
-	return hasStatus(e, http.StatusConflict, http.StatusPreconditionFailed) || hasCode(e, ggcr.TagInvalidErrorCode) ||
-		strings.Contains(text, "immutab") || strings.Contains(text, "overwrit")
+func isImmutable(err error) bool {
+	return hasStatus(err, http.StatusConflict, http.StatusPreconditionFailed) || hasCode(err, ggcr.TagInvalidErrorCode) ||
+		registrySays(err, "immutab", "overwrit")
 }

@@ -64,30 +64,22 @@ func (c *Client) AddReferrer(ctx context.Context, repo ociref.Repository, subjec
 }
 
 func (c *Client) askReferrers(ctx context.Context, repo ociref.Repository, digest string) (listed []v1.Descriptor, supported bool, err error) {
-	s, err := c.session(ctx, repo.Host)
-	if err != nil {
-		return nil, false, err
-	}
-	r := request{
-		method: http.MethodGet, url: s.url(s.repository(repo.Path) + "/referrers/" + digest),
-		repo: repo.Path, action: "list the referrers of " + repo.Path + "@" + digest, accept: indexType,
-	}
-	err = s.pages(r, func(r request, first bool) (*reply, error) {
+	op := &operation{repo: repo, action: "list the referrers of " + repo.Path + "@" + digest, limit: maxManifestSize}
+	pages, err := c.list(ctx, op, "referrers/"+digest, http.Header{"Accept": {indexType}}, func() error {
+		if served, _, _ := mime.ParseMediaType(op.reply.Header.Get("Content-Type")); !supported && served != indexType {
+			return nil // some servers answer every path with a page of their own
+		}
+		supported = true
 		var page v1.IndexManifest
-		got, err := s.fetch(ctx, r, maxManifestSize, func(got *reply) error {
-			if served, _, _ := mime.ParseMediaType(got.header.Get("Content-Type")); first && served != indexType {
-				return nil // some servers answer every path with a page of their own
-			}
-			supported = true
-			return json.Unmarshal(got.body, &page)
-		})
-		if first && (lacksEndpoint(err) || err == nil && !supported) {
-			supported = false
-			return nil, nil
+		if err := json.Unmarshal(op.body, &page); err != nil {
+			return err
 		}
 		listed = append(listed, page.Manifests...)
-		return got, err
+		return nil
 	})
+	if pages == 0 && lacksEndpoint(err) {
+		return nil, false, nil
+	}
 	if err != nil {
 		return nil, false, err
 	}
@@ -130,7 +122,7 @@ func (c *Client) Amend(ctx context.Context, tag ociref.Ref, mediaType string, ed
 				Fix("run the command again when no other job signs this artifact")
 		}
 		err = c.PutManifest(ctx, tag, mediaType, raw)
-		if answer, refused := errors.AsType[*answerError](err); refused && !IsHostWide(err) && isImmutable(answer) {
+		if !IsHostWide(err) && isImmutable(err) {
 			return report.Remotef("%w", err).Fix("to add a second signature, exempt the tags sha256-* from immutability")
 		}
 		if err != nil {

@@ -8,9 +8,7 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
-	ggcr "github.com/google/go-containerregistry/pkg/v1/remote/transport"
 
 	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/transport"
@@ -29,10 +27,10 @@ type session struct {
 	// login is nil until the registry has been reached.
 	login   atomic.Pointer[login]
 	renewal renewal
-	// bearer is the registry's token challenge, or nil while it has made none.
-	bearer atomic.Pointer[ggcr.Challenge]
-	// tokens is keyed by repository.
-	tokens table[string, token]
+	// challenges is the registry's last demand for a token, or nil while it has made none.
+	challenges atomic.Pointer[[]string]
+	// needsPatch says that the registry has taken by PATCH a blob that it refused in one PUT.
+	needsPatch atomic.Bool
 }
 
 // Connect reaches host and finds its credentials ahead of the first request,
@@ -45,7 +43,7 @@ func (c *Client) session(ctx context.Context, host string) (*session, error) {
 		return nil, hostWide(report.Errorf(report.RuleOffline, report.Place{}, "registry %s is needed, but --offline forbids the network", host).
 			Fix("run without --offline"))
 	}
-	return c.hosts.at(host).get(ctx, func() (*session, error) {
+	return c.hosts.get(ctx, host, func() (*session, error) {
 		registry, err := name.NewRegistry(host, name.StrictValidation)
 		if err != nil {
 			return nil, report.Errorf(report.RuleReference, report.Place{}, "%q is not a registry host: %w", host, err)
@@ -58,10 +56,10 @@ func (c *Client) session(ctx context.Context, host string) (*session, error) {
 			return s, s.renew(ctx, nil)
 		}
 		found := findLogin(ctx, registry, s.settings.Credentials)
-		if s.settings.Fallback != "" && found.AuthConfig == (authn.AuthConfig{}) {
+		if s.settings.Fallback != "" && found.isAnonymous() {
 			found = findLogin(ctx, registry, s.settings.Fallback)
 		}
-		s.login.Store(&found)
+		s.login.Store(found)
 		return s, ctx.Err()
 	})
 }
@@ -69,11 +67,6 @@ func (c *Client) session(ctx context.Context, host string) (*session, error) {
 // url addresses a path below /v2/.
 func (s *session) url(path string) *url.URL {
 	return &url.URL{Scheme: s.scheme, Host: s.registry.RegistryStr(), Path: "/v2/" + path}
-}
-
-// repository is the registry's own name for path.
-func (s *session) repository(path string) string {
-	return s.registry.Repo(path).RepositoryStr() // adds Docker Hub's library/
 }
 
 // isOwn reports whether u is on the registry itself, and so may see its credentials.
@@ -90,41 +83,56 @@ type tlsFiles struct{ ca, cert, key string }
 // RoundTrip carries everything sent on the registry's behalf, also to its
 // token service and to the storage that it redirects to.
 func (s *session) RoundTrip(req *http.Request) (*http.Response, error) {
-	c, ctx := s.client, req.Context()
-	req = req.Clone(ctx)
-	settings, named := c.opts.Hosts[strings.ToLower(req.URL.Host)]
-	switch {
-	case s.isOwn(req.URL):
-		settings = s.settings
-		if s.scheme == "https" {
-			// Behind a proxy that ends TLS, a registry may call itself http://.
-			req.URL.Scheme = "https"
-		}
-	case !named:
-		settings = Host{CAFile: s.settings.CAFile, PlainHTTP: s.settings.PlainHTTP}
+	req = req.Clone(req.Context())
+	next, err := s.route(req)
+	if err == nil && req.GetBody != nil {
+		req.Body, err = req.GetBody() // after a new token, the library sends a body that it has used up
 	}
-	local := transport.IsLoopback(s.host) && transport.IsLoopback(req.URL.Host)
-	if req.URL.Scheme == "http" && !settings.PlainHTTP && !local {
-		return nil, report.Remotef("registry %s points to %s over plain HTTP", s.host, req.URL.Host).Fix("%s", plainHTTPRemedy(req.URL.Host))
-	}
-
-	files := tlsFiles{settings.CAFile, settings.CertFile, settings.KeyFile}
-	next, err := c.transports.at(files).get(ctx, func() (http.RoundTripper, error) {
-		return transport.New(transport.Options{CAFile: files.ca, CertFile: files.cert, KeyFile: files.key, Retry: c.opts.Retry, Dial: c.opts.Dial})
-	})
 	if err != nil {
-		return nil, err
+		return nil, sendError{req.URL, err}
 	}
-	if c.opts.UserAgent != "" {
-		req.Header.Set("User-Agent", c.opts.UserAgent)
+	opts := s.client.opts
+	if opts.UserAgent != "" {
+		req.Header.Set("User-Agent", opts.UserAgent)
 	}
 	resp, err := next.RoundTrip(req)
-	if c.opts.Debug != nil {
+	if opts.Debug != nil {
 		outcome := fmt.Sprint(transport.Scrub(err))
 		if err == nil {
 			outcome = fmt.Sprint(resp.StatusCode)
 		}
-		c.opts.Debug(fmt.Sprintf("%s %s %s", req.Method, transport.Redact(req.URL.String()), outcome))
+		opts.Debug(fmt.Sprintf("%s %s %s", req.Method, transport.Redact(req.URL.String()), outcome))
 	}
-	return resp, err
+	if err != nil {
+		return nil, sendError{req.URL, err}
+	}
+	return resp, nil
+}
+
+// route returns the transport with the TLS settings for req, or refuses the address that the registry has named.
+func (s *session) route(req *http.Request) (http.RoundTripper, error) {
+	c, to := s.client, req.URL
+	settings, named := c.opts.Hosts[strings.ToLower(to.Host)]
+	switch {
+	case s.isOwn(to):
+		settings = s.settings
+		if s.scheme == "https" {
+			to.Scheme = "https" // behind a proxy that ends TLS, a registry may call itself http://
+		}
+	case named:
+	case to.Hostname() != s.url("").Hostname() && transport.IsPrivateIP(to.Hostname()):
+		return nil, report.Remotef("registry %s points to the private address %s, which Flux does not follow either", s.host, to.Host).
+			Fix("have the registry use a host name or, if you trust that address, add `registries: {%q: {}}` to the config", to.Host)
+	default:
+		settings = Host{CAFile: s.settings.CAFile, PlainHTTP: s.settings.PlainHTTP}
+	}
+	local := transport.IsLoopback(s.host) && transport.IsLoopback(to.Host)
+	if to.Scheme == "http" && !settings.PlainHTTP && !local {
+		return nil, report.Remotef("registry %s points to %s over plain HTTP", s.host, to.Host).Fix("%s", plainHTTPRemedy(to.Host))
+	}
+	files := tlsFiles{settings.CAFile, settings.CertFile, settings.KeyFile}
+	return c.transports.get(req.Context(), files, func() (http.RoundTripper, error) {
+		opts := transport.Options{CAFile: files.ca, CertFile: files.cert, KeyFile: files.key, Retry: c.opts.Retry, Dial: c.opts.Dial}
+		return transport.New(opts)
+	})
 }

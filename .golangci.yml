@@ -166,7 +166,6 @@ linters:
           list-mode: lax
           files: ["**/internal/compose/render/**", "!$test"]
           allow:
-            - github.com/fluxpack/fluxpack/internal/compose
             - github.com/fluxpack/fluxpack/internal/config
             - github.com/fluxpack/fluxpack/internal/report
             - github.com/fluxpack/fluxpack/internal/files/limit
@@ -334,6 +333,7 @@ linters:
           list-mode: lax
           files: ["**/internal/source/**", "**/internal/config/lock/**", "!$test"]
           allow:
+            - github.com/fluxpack/fluxpack/internal/memo
             - github.com/fluxpack/fluxpack/internal/source/cache
             - github.com/fluxpack/fluxpack/internal/config/lock
             - github.com/fluxpack/fluxpack/internal/oci/sign

@@ -1,30 +1,27 @@
 // Package compose arranges the files of sources into the tree of an artifact.
 //
-// Each include goes through the same steps: its files are gathered from a
-// Source, filtered, split, and laid over those of the includes before it. In the
-// finished tree, manifests are then converted to UTF-8, the artifact's paths are
-// found, and remote references are replaced by copies. The package does no I/O
-// except through a tree.Reader and Remotes.
+// Arrange takes each include through the same steps: its files are gathered from a Source, filtered, split, and laid
+// over those of the includes before it. Manifests are then converted to UTF-8. Finish adds the bootstrap, finds the
+// artifact's paths, and replaces remote references by copies. The package does no I/O except through a tree.Reader
+// and a Fetcher.
 package compose
 
 import (
 	"context"
 	"errors"
-	"maps"
 	"path"
 	"slices"
 
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/files/ignore"
 	"github.com/fluxpack/fluxpack/internal/files/limit"
-	"github.com/fluxpack/fluxpack/internal/files/pattern"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // Result is a composed artifact.
 type Result struct {
-	// Files loses nothing to the cluster's own filter.
+	// Files is what ships. None of it is dropped by the ignore rules that Flux applies in the cluster.
 	Files *tree.Tree
 	Paths []Path
 	// Guessed says that no `paths`, overlay, bootstrap or split named any: Paths is just ".".
@@ -40,14 +37,7 @@ type Result struct {
 }
 
 // Path is a directory of the artifact that a Flux Kustomization points at.
-type Path struct {
-	Dir string
-	// Declared is the entry of `paths` that named Dir; it is nil for a default.
-	Declared *config.Path
-	Captures pattern.Captures
-	// Literal is set for an overlay and for a literal entry of `paths`.
-	Literal bool
-}
+type Path = config.ResolvedPath
 
 // part is what one include adds to an artifact.
 type part struct {
@@ -60,40 +50,56 @@ type part struct {
 	warnings []report.Finding
 }
 
-// Compose builds the tree of a. The source named "" is the config's directory.
-// The error joins the problems of all includes, each placed in the config
-// or at a reference. Only an artifact with remotes to vendor uses remotes,
-// and only one with sync or bootstrap includes uses generate.
-func Compose(a config.Artifact, sources map[string]*Source, remotes Remotes, generate Generator, limits limit.Limits) (*Result, error) {
-	c := composer{artifact: a, sources: sources, remotes: remotes, generate: generate, laid: newLayout(limits)}
-	r, err := c.compose()
-	return r, hintAtForms(err)
+// Inputs is what the includes of an artifact read.
+type Inputs struct {
+	// Sources has the config's sources by name. The one named "" is the config's directory.
+	Sources map[string]*Source
+	// Syncs has the files of each sync include, by its index among the artifact's includes.
+	Syncs  map[int]Rendered
+	Limits limit.Limits
 }
 
-// composer builds one artifact.
+// Compose is Arrange and then Finish, for an artifact that has no sync or bootstrap include and no remote to vendor.
+func Compose(a config.Artifact, sources map[string]*Source, limits limit.Limits) (*Result, error) {
+	draft, err := Arrange(a, Inputs{Sources: sources, Limits: limits})
+	if err != nil {
+		return nil, err
+	}
+	return draft.Finish(context.Background(), Rendered{}, nil)
+}
+
+// Arrange lays the includes of a over one another, all but its bootstrap. The error joins the problems of all
+// includes, each placed in the config or at a reference.
+func Arrange(a config.Artifact, in Inputs) (*Draft, error) {
+	c := composer{artifact: a, sources: in.Sources, syncs: in.Syncs, laid: newLayout(in.Limits)}
+	draft, err := c.arrange()
+	return draft, hintAtForms(err)
+}
+
+// composer arranges one artifact.
 type composer struct {
 	artifact config.Artifact
 	sources  map[string]*Source
-	remotes  Remotes
-	generate Generator
+	syncs    map[int]Rendered
 	laid     *layout
+	earlier  earlierIncludes
 	// stay has the files that no split may move. It is nil on the first attempt.
 	stay map[string]bool
 }
 
-// compose starts over, once, if it finds files that a split should have let stay.
-func (c *composer) compose() (*Result, error) {
+// arrange starts over, once, if it finds that a split moved files that must stay where they were.
+func (c *composer) arrange() (*Draft, error) {
 	a, laid := c.artifact, c.laid
 	r := &Result{Hidden: map[string]ignore.Rule{}, Limits: laid.limits}
 	var found apps
 	var overlays []overlay
 	var errs []error
-	for _, inc := range a.Include {
+	for i, inc := range a.Include {
 		if inc.Bootstrap != nil {
 			overlays = append(overlays, overlay{dir: inc.ToPath, after: found, isBootstrap: true})
 			continue
 		}
-		p, err := c.include(inc)
+		p, err := c.include(i, inc)
 		if err == nil {
 			err = report.Locate(laid.add(p.files, inc.OnConflict), inc.Of("toPath"))
 		}
@@ -111,6 +117,9 @@ func (c *composer) compose() (*Result, error) {
 			p.overlay.after = found
 			overlays = append(overlays, *p.overlay)
 		}
+		if !inc.IsGenerated() {
+			c.earlier = append(c.earlier, laidInclude{c.sources[inc.Source], path.Clean(inc.ToPath), p.files})
+		}
 		found.add(p.apps)
 		r.Warnings = append(r.Warnings, p.warnings...)
 	}
@@ -118,47 +127,22 @@ func (c *composer) compose() (*Result, error) {
 		return nil, err
 	}
 	if moved := found.wronglyMoved(laid); len(moved) > 0 && c.stay == nil {
-		c.laid, c.stay = newLayout(laid.limits), moved
-		return c.compose()
+		c.laid, c.earlier, c.stay = newLayout(laid.limits), nil, moved
+		return c.arrange()
 	}
 	converted, err := laid.convertUTF16()
 	if err != nil {
 		return nil, report.Locate(err, a.Of("include"))
 	}
 	r.Warnings = append(r.Warnings, converted...)
-	if inc := a.Bootstrap(); inc != nil {
-		if err := r.layBootstrap(*inc, laid, c.generate); err != nil {
-			return nil, err
-		}
-	}
-	if len(laid.files) == 0 && !a.Check.AllowEmpty {
-		return nil, report.Errorf(report.RuleEmpty, a.Of("include"), "the artifact holds no files, so Flux would prune all that it applied from it").
-			Fix("correct the includes, or set check.allowEmpty if that is meant")
-	}
-	maps.DeleteFunc(r.Hidden, func(name string, _ ignore.Rule) bool { return laid.has(name) })
-
-	if r.Files, err = tree.New(slices.Collect(maps.Values(laid.files))); err != nil {
-		return nil, report.Errorf(report.RuleFileName, a.Of("include"), "%w", err)
-	}
-	if err := r.findPaths(a, found, overlays); err != nil {
-		return nil, err
-	}
-	// After the paths, so that no pattern matches a copy.
-	overlays = slices.DeleteFunc(overlays, func(o overlay) bool { return o.isBootstrap })
-	if err := c.vendor(r, overlays); err != nil {
-		return nil, err
-	}
-	if r.Files, err = ignore.Keep(r.Files); err != nil {
-		return nil, report.Errorf(report.RuleFileName, a.Of("include"), "%w", err).Fix("rename the file, or ignore it")
-	}
-	r.Warnings = report.Tidy(slices.Concat(r.Warnings, lfsPointers(r.Files), decomposedNames(r.Files)))
-	return r, nil
+	return &Draft{artifact: a, sources: c.sources, laid: laid, result: r, apps: found, overlays: overlays}, nil
 }
 
 // include takes one include from its source to its files' paths in the artifact.
-func (c *composer) include(inc config.Include) (*part, error) {
+func (c *composer) include(index int, inc config.Include) (*part, error) {
 	if inc.Sync != nil {
-		return includeSync(inc, c.generate)
+		sync := c.syncs[index]
+		return &part{files: sync.Files, warnings: sync.Warnings}, report.Locate(sync.Err, inc.Of("sync"))
 	}
 	src, ok := c.sources[inc.Source]
 	if !ok {
@@ -191,7 +175,8 @@ func (p *part) moveTo(dir string) error {
 	for i, f := range p.files {
 		p.files[i].Path = path.Join(dir, f.Path)
 		if err := checkDestination(p.files[i].Path); err != nil {
-			errs = append(errs, report.Errorf(report.RuleFileName, report.Place{}, "%q cannot ship: %w", f.Origin.String(), err).Fix("rename it, or ignore it"))
+			errs = append(errs, report.Errorf(report.RuleFileName, report.Place{}, "%q cannot ship: %w", f.Origin.String(), err).
+				Fix("rename it, or ignore it"))
 		}
 	}
 	for i, h := range p.hidden {
@@ -200,7 +185,7 @@ func (p *part) moveTo(dir string) error {
 	return errors.Join(errs...)
 }
 
-// joinErrors returns the first fatal error alone: it fails every later file alike.
+// joinErrors joins errs, unless one is fatal. That one is returned alone, since every later file failed for the same reason.
 func joinErrors(errs []error) error {
 	if i := slices.IndexFunc(errs, isFatal); i >= 0 {
 		return errs[i]

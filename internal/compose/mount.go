@@ -24,6 +24,8 @@ type mount struct {
 	remote bool
 	// generated is a directory that Git ignores as a whole, or "".
 	generated string
+	// earlier is what the includes before an overlay have brought. It explains a path that neither has.
+	earlier earlierIncludes
 
 	// taken has the files by their paths in the source.
 	taken map[string]tree.File
@@ -41,25 +43,44 @@ func (m *mount) lookup(target string) (*node, error) {
 	var nowhere report.Place
 	switch {
 	case m.remote && tree.Escapes(target):
-		return nil, report.Errorf(report.RuleReference, nowhere, "it lies outside the repository").Fix("use a version of the base that stays inside its repository")
+		return nil, report.Errorf(report.RuleReference, nowhere, "it lies outside the repository").
+			Fix("use a version of the base that stays inside its repository")
 	case path.IsAbs(target):
 		return nil, report.Errorf(report.RuleReference, nowhere, "it is an absolute path").Fix("write it relative to the kustomization")
 	case tree.Escapes(target):
 		return nil, report.Errorf(report.RuleReference, nowhere, "it lies outside the artifact").
 			Fix("take the overlay from a source whose root holds both, or set toPath and let an earlier include supply it")
 	case !tree.Within(m.root, target):
+		if err := m.missingFromBase(target); err != nil {
+			return nil, err
+		}
 		return nil, report.Errorf(report.RuleReference, nowhere, "it lies outside %s, and no earlier include supplies %s", m.src, target).
 			Fix("add an include for it before the overlay")
 	}
 	n, err := m.src.lookup(tree.Rel(m.root, target))
-	if absent, ok := err.(*absentError); ok && !m.remote && m.src.nearest(absent) == "" { //nolint:errorlint // as in explainLookup
-		return nil, report.Errorf(report.RuleMissingPath, nowhere, "it is not in %s: %w", m.src, err).
-			Fix("correct the path, or add an include that supplies %s before the overlay", target)
+	if absent, ok := err.(*absentError); ok && !m.remote { //nolint:errorlint // as in explainLookup
+		if err := m.missingFromBase(target); err != nil {
+			return nil, err
+		}
+		if m.src.nearest(absent) == "" {
+			return nil, report.Errorf(report.RuleMissingPath, nowhere, "it is not in %s: %w", m.src, err).
+				Fix("correct the path, or add an include that supplies %s before the overlay", target)
+		}
 	}
 	if err != nil {
 		return nil, m.src.explainLookup("it", err)
 	}
 	return n, nil
+}
+
+// lacks reports whether the source has nothing at a path of the artifact.
+func (m *mount) lacks(target string) bool {
+	if !tree.Within(m.root, target) {
+		return true
+	}
+	_, err := m.src.lookup(tree.Rel(m.root, target))
+	_, absent := errors.AsType[*absentError](err)
+	return absent
 }
 
 // takeKustomizations takes the kustomization file of dir. If there are several
@@ -108,7 +129,8 @@ func (m *mount) take(n *node) (tree.File, error) {
 	if err != nil {
 		return tree.File{}, err
 	}
-	if ignored := m.src.opts.GitIgnored; ignored != nil && ignored(n.real, false) && (m.generated == "" || !tree.Within(m.generated, n.real)) {
+	isGenerated := m.generated != "" && tree.Within(m.generated, n.real)
+	if ignored := m.src.opts.GitIgnored; ignored != nil && !isGenerated && ignored(n.real, false) {
 		m.warnings = append(m.warnings, report.Warningf(report.RuleGitIgnored, m.src.place(n.real), "Git ignores this file, but it ships").
 			Fix("remove the kustomization's reference to it, unless it belongs in the artifact"))
 	}

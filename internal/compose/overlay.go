@@ -17,7 +17,7 @@ type overlay struct {
 	dir string
 	// components is the directories that the Flux spec adds to it.
 	components []string
-	// after is what the splits before it found.
+	// after has the apps that the splits listed before it found, whose paths come before its own.
 	after apps
 	// isBootstrap marks the toPath of a bootstrap, which is a default path in the same way.
 	isBootstrap bool
@@ -41,6 +41,7 @@ func (c *composer) includeOverlay(inc config.Include, src *Source) (*part, error
 	}
 
 	m := newMount(src, path.Clean(inc.ToPath))
+	m.earlier = c.earlier
 	if ignored := src.opts.GitIgnored; ignored != nil && dir.real != "." && ignored(dir.real, true) {
 		m.generated = dir.real
 	}
@@ -74,11 +75,8 @@ func (o *overlay) followComponents(t *tracer, spec config.Spec) {
 	for _, name := range spec.Kustomization().Components {
 		target := path.Join(o.dir, name)
 		o.components = append(o.components, target)
-		if options.IgnoreMissing && !t.laid.has(target) && !tree.Escapes(target) {
-			_, err := t.mount.lookup(target)
-			if _, absent := errors.AsType[*absentError](err); absent || !tree.Within(t.mount.root, target) {
-				continue
-			}
+		if options.IgnoreMissing && !t.laid.has(target) && !tree.Escapes(target) && t.mount.lacks(target) {
+			continue
 		}
 		t.follow(link{
 			Reference: kustomize.Reference{Kind: kustomize.RefComponent, Field: "components", Path: name},
@@ -87,25 +85,11 @@ func (o *overlay) followComponents(t *tracer, spec config.Spec) {
 	}
 }
 
-// specFor returns the Flux spec that dir is built with. It is empty if `paths`
-// leaves dir out. The entry is chosen as in declaredPaths.
+// specFor returns the Flux spec that dir is built with. It is empty if the artifact has `paths` that leave dir out.
 func specFor(a config.Artifact, dir string) config.Spec {
-	if len(a.Paths) == 0 {
-		return a.SpecOf(nil, nil)
+	resolved := a.PathIndex().Resolve(dir)
+	if len(a.Paths) > 0 && resolved.Declared == nil {
+		return config.Spec{}
 	}
-	var spec config.Spec
-	matched := false
-	for i := range a.Paths {
-		p, err := pattern.Parse(a.Paths[i].Path)
-		if err != nil {
-			continue // declaredPaths reports it
-		}
-		if name, literal := p.Literal(); literal && name == dir {
-			return a.SpecOf(&a.Paths[i], nil)
-		}
-		if captures, ok := p.Match(dir, true); ok && !matched {
-			spec, matched = a.SpecOf(&a.Paths[i], captures), true
-		}
-	}
-	return spec
+	return a.SpecOf(resolved.Declared, resolved.Captures)
 }

@@ -34,7 +34,9 @@ func (r *Result) findPaths(a config.Artifact, found apps, overlays []overlay) er
 	}
 	// Flux applies a bootstrap's directory whether or not it is listed.
 	if inc := a.Bootstrap(); inc != nil && !slices.ContainsFunc(r.Paths, func(p Path) bool { return p.Dir == inc.ToPath }) {
-		r.Paths = append(r.Paths, Path{Dir: inc.ToPath, Literal: true})
+		own := a.PathIndex().Resolve(inc.ToPath)
+		own.Literal = true
+		r.Paths = append(r.Paths, own)
 	}
 	r.warnNested(known, a.Of("paths"))
 	if len(a.Paths) == 0 && len(r.Paths) == 0 {
@@ -43,49 +45,51 @@ func (r *Result) findPaths(a config.Artifact, found apps, overlays []overlay) er
 	return nil
 }
 
-// declaredPaths lists each directory once, where it is first named. It belongs
-// to the first entry that names it literally, or else to the first that matches.
+// declaredPaths lists each directory that `paths` names once, in the order in which they are first named.
 func (r *Result) declaredPaths(a config.Artifact) error {
 	var errs []error
-	index, literal := map[string]int{}, map[string]bool{}
+	index, listed := a.PathIndex(), map[string]bool{}
 	for i := range a.Paths {
 		declared := &a.Paths[i]
-		p, err := pattern.Parse(declared.Path)
-		if err != nil {
-			errs = append(errs, report.Errorf(report.RuleConfig, declared.Of("path"), "paths: %w", err))
-			continue
-		}
-		var matches []Path
-		dir, isLiteral := p.Literal()
-		if isLiteral {
-			matches, err = []Path{{Dir: dir, Declared: declared, Literal: true}}, r.requireDir(a, dir, declared.Of("path"))
-		} else {
-			matches, err = r.matchDirs(p, declared, a.Check.AllowEmpty)
-		}
+		dirs, isLiteral, err := r.dirsOf(a, declared)
 		errs = append(errs, err)
-		for _, match := range matches {
-			if at, seen := index[match.Dir]; !seen {
-				index[match.Dir] = len(r.Paths)
-				r.Paths = append(r.Paths, match)
-			} else if isLiteral && !literal[match.Dir] {
-				r.Paths[at] = match
-			} else if isLiteral && (declared.Has("name") || declared.Has("spec")) {
-				errs = append(errs, report.Errorf(report.RuleConfig, declared.Of("path"), "path %q is listed on line %d too", dir, r.Paths[at].Declared.At.Line).
+		for _, dir := range dirs {
+			resolved := index.Resolve(dir)
+			if !listed[dir] {
+				listed[dir] = true
+				r.Paths = append(r.Paths, resolved)
+			}
+			hasSettings := declared.Has("name") || declared.Has("spec")
+			if isLiteral && hasSettings && resolved.Declared != declared {
+				errs = append(errs, report.Errorf(report.RuleConfig, declared.Of("path"),
+					"path %q is listed on line %d too", dir, resolved.Declared.At.Line).
 					Fix("join the two entries; to apply a directory twice, include it under two toPaths"))
 			}
-			literal[match.Dir] = literal[match.Dir] || isLiteral
 		}
 	}
 	return errors.Join(errs...)
 }
 
+// dirsOf returns the directories that one entry of `paths` names. A literal one is returned even if it is missing.
+func (r *Result) dirsOf(a config.Artifact, declared *config.Path) (dirs []string, isLiteral bool, err error) {
+	p, err := pattern.Parse(declared.Path)
+	if err != nil {
+		return nil, false, report.Errorf(report.RuleConfig, declared.Of("path"), "paths: %w", err)
+	}
+	if dir, ok := p.Literal(); ok {
+		return []string{dir}, true, r.requireDir(a, dir, declared.Of("path"))
+	}
+	dirs, err = r.matchDirs(p, declared, a.Check.AllowEmpty)
+	return dirs, false, err
+}
+
 const pathIsFileRemedy = "name a directory: split: true on the include gives each file one of its own"
 
-func (r *Result) matchDirs(p *pattern.Pattern, declared *config.Path, allowEmpty bool) ([]Path, error) {
-	var matches []Path
+func (r *Result) matchDirs(p *pattern.Pattern, declared *config.Path, allowEmpty bool) ([]string, error) {
+	var matches []string
 	for dir := range r.Files.Dirs() {
-		if captures, ok := p.Match(dir, true); ok {
-			matches = append(matches, Path{Dir: dir, Declared: declared, Captures: captures})
+		if _, ok := p.Match(dir, true); ok {
+			matches = append(matches, dir)
 		}
 	}
 	if len(matches) > 0 {
@@ -94,7 +98,8 @@ func (r *Result) matchDirs(p *pattern.Pattern, declared *config.Path, allowEmpty
 	at := declared.Of("path")
 	for f := range r.Files.Files() {
 		if _, ok := p.Match(f.Path, false); ok && !allowEmpty {
-			return nil, report.Errorf(report.RuleMissingPath, at, "path %q matches only files, such as %s, and a Flux Kustomization needs a directory", declared.Path, f.Path).
+			return nil, report.Errorf(report.RuleMissingPath, at,
+				"path %q matches only files, such as %s, and a Flux Kustomization needs a directory", declared.Path, f.Path).
 				Fix(pathIsFileRemedy)
 		}
 	}

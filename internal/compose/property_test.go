@@ -36,7 +36,7 @@ func drawFiles(t *rapid.T) []tree.File {
 }
 
 func composeFrom(files tree.Reader, include ...inc) (*Result, error) {
-	return Compose(config.Artifact{Include: include}, map[string]*Source{"": NewSource(files, SourceOptions{})}, nil, nil, limit.Limits{})
+	return Compose(config.Artifact{Include: include}, map[string]*Source{"": NewSource(files, SourceOptions{})}, limit.Limits{})
 }
 
 func need[T any](value T, err error) T {

@@ -2,6 +2,7 @@ package compose
 
 import (
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -14,23 +15,42 @@ import (
 	"github.com/fluxpack/fluxpack/internal/files/tree"
 	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
 	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
+	"github.com/fluxpack/fluxpack/internal/memo"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
-// Remotes fetches what kustomizations refer to. It is called concurrently, and
-// many times for one address. Addresses may hold credentials; errors do not.
-type Remotes interface {
-	// Repository returns the repository of base at its ref, as a Source with the
-	// given name. The kustomization that asks for it is in from.
-	Repository(base kustomize.RemoteBase, name string, from tree.Origin) (*Source, Pin, error)
+// Fetcher downloads what kustomizations refer to. Which remotes an artifact needs is known only as they are followed,
+// one leading to the next, so they cannot be fetched ahead like its sources.
+//
+// It is called concurrently, and many times for one address. An address may hold credentials; the URL that is returned
+// and the errors do not.
+type Fetcher interface {
+	// Repository returns the files of a Git repository at ref, which is "" for its default branch.
+	Repository(ctx context.Context, address, ref string) (files tree.Reader, url, revision string, err error)
 	// File returns the bytes at an HTTP(S) URL.
-	File(address string) ([]byte, Pin, error)
+	File(ctx context.Context, address string) (data []byte, url, revision string, err error)
+	// IsLocal reports whether the named source is a directory of this host.
+	IsLocal(source string) bool
 }
 
-// Pin is the version of a remote that was vendored.
+// Remotes holds the repositories that are vendored in a run, so that its artifacts share what was read from them.
+type Remotes struct {
+	fetcher      Fetcher
+	repositories memo.Map[[2]string, repository]
+}
+
+// NewRemotes fetches nothing until an artifact refers to a remote.
+func NewRemotes(fetcher Fetcher) *Remotes { return &Remotes{fetcher: fetcher} }
+
+type repository struct {
+	src *Source
+	pin Pin
+}
+
+// Pin is the version at which a source or a vendored remote was read.
 type Pin struct {
-	// Name is where its copies lie below vendorDir. Compose sets it. Unlike the
-	// name of a config's source, it holds a slash.
+	// Name is a source's name in the config. For a remote it is where the copies lie below vendorDir, which has a
+	// slash, unlike the name of a source.
 	Name string
 	// URL holds no credentials. It is "" for a repository on this host.
 	URL      string
@@ -49,10 +69,10 @@ type fetched struct {
 }
 
 // fetch tries l as a file and then as a repository, as kustomize does.
-func fetch(remotes Remotes, l link, limits limit.Limits) (*fetched, error) {
+func (r *Remotes) fetch(ctx context.Context, l link, limits limit.Limits) (*fetched, error) {
 	var fileErr error
 	if l.IsDownload() {
-		f, err := fetchFile(remotes, l, limits)
+		f, err := r.fetchFile(ctx, l, limits)
 		if err == nil || report.IsLimit(err) || !l.Kind.MayBeKustomization() {
 			return f, err
 		}
@@ -63,16 +83,34 @@ func fetch(remotes Remotes, l link, limits limit.Limits) (*fetched, error) {
 		return nil, cmp.Or(fileErr, error(report.Errorf(report.RuleVendor, report.Place{}, "the address is not that of a remote base: %w", err).
 			Fix("write it as https://HOST/OWNER/REPO//DIR?ref=VERSION")))
 	}
-	name := baseName(base)
-	src, pin, err := remotes.Repository(base, name, l.holder.Origin)
-	if address, _, _ := strings.Cut(l.Path, "?"); err != nil && !report.IsLimit(err) && fileErr != nil && kustomize.IsManifest(address) {
-		return nil, fileErr // a file was meant
-	} else if err != nil {
+	repo, err := r.repository(ctx, base, l.holder.Origin, limits)
+	if err != nil {
+		address, _, _ := strings.Cut(l.Path, "?")
+		if fileErr != nil && !report.IsLimit(err) && kustomize.IsManifest(address) {
+			return nil, fileErr // The address ends like a file's, so the failed download is the better explanation.
+		}
 		return nil, err
 	}
-	pin.Name = name
-	p, err := takeBase(src, base.Dir, path.Join(l.from.dir, vendorDir, name))
-	return &fetched{pin: pin, src: src, entry: path.Join(name, base.Dir), part: p}, err
+	p, err := takeBase(repo.src, base.Dir, path.Join(l.from.dir, vendorDir, repo.pin.Name))
+	return &fetched{pin: repo.pin, src: repo.src, entry: path.Join(repo.pin.Name, base.Dir), part: p}, err
+}
+
+// repository returns the repository of base, to which the kustomization at from refers.
+func (r *Remotes) repository(ctx context.Context, base kustomize.RemoteBase, from tree.Origin, limits limit.Limits) (repository, error) {
+	if base.Host == "" && !r.fetcher.IsLocal(from.Source) {
+		return repository{}, report.Errorf(report.RuleVendor, report.Place{},
+			"a fetched kustomization cannot refer to a repository on this host").
+			Fix("refer to the repository by its https:// address")
+	}
+	return r.repositories.Get([2]string{base.Clone, base.Ref}, func() (repository, error) {
+		files, address, revision, err := r.fetcher.Repository(ctx, base.Clone, base.Ref)
+		if err != nil {
+			return repository{}, err
+		}
+		name := baseName(base)
+		src := NewSource(files, SourceOptions{Name: name, Revision: revision, Limits: limits})
+		return repository{src, Pin{Name: name, URL: address, Revision: revision}}, nil
+	})
 }
 
 // takeBase gathers a remote base. It sees nothing but its own repository.
@@ -98,15 +136,16 @@ func takeBase(src *Source, name, to string) (*part, error) {
 	return p, p.convertUTF16(src.opts.Limits)
 }
 
-func fetchFile(remotes Remotes, l link, limits limit.Limits) (*fetched, error) {
+func (r *Remotes) fetchFile(ctx context.Context, l link, limits limit.Limits) (*fetched, error) {
 	u, err := url.Parse(l.Path)
 	if err != nil || u.Hostname() == "" { // the parser's error repeats the address
 		return nil, report.Errorf(report.RuleVendor, report.Place{}, "the address is not a valid URL").Fix("correct it")
 	}
-	data, pin, err := remotes.File(l.Path)
+	data, address, revision, err := r.fetcher.File(ctx, l.Path)
 	if err != nil {
 		return nil, err
 	}
+	pin := Pin{URL: address, Revision: revision}
 	if l.Kind.MayBeKustomization() {
 		if holds, err := kustomize.IsResourceFile(yamldoc.NewParser(limits), data); err != nil {
 			return nil, fmt.Errorf("%s: %w", pin.URL, err)
@@ -115,8 +154,8 @@ func fetchFile(remotes Remotes, l link, limits limit.Limits) (*fetched, error) {
 				Fix("use the URL of the raw file, not that of a web page")
 		}
 	}
-	// The last segment is kept, since a generator makes it a key. A query may hold
-	// a token, so the content tells such files apart.
+	// The file keeps its name, since a generator makes that a key. A query may hold a token and stays out of the
+	// path, so URLs that differ only in their queries are told apart by a hash of the content.
 	dir, file := path.Split(path.Clean("/" + u.Path))
 	if u.RawQuery != "" {
 		dir += fmt.Sprintf("%.6x", sha256.Sum256(data))

@@ -121,7 +121,7 @@ func (s spec) run(t *testing.T) {
 	r, err := Compose(a, map[string]*Source{
 		"":      NewSource(index(t, s.local...), s.opts),
 		"other": NewSource(index(t, s.other...), SourceOptions{Name: "other", Revision: "main@sha1:abc"}),
-	}, nil, nil, limit.Limits{})
+	}, limit.Limits{})
 	checkFindings(t, "errors", report.Findings(err), s.errs)
 	if err != nil {
 		return

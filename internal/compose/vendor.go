@@ -1,6 +1,7 @@
 package compose
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -27,7 +28,7 @@ const maxVendorDepth = 16
 // vendorer replaces the remote references of an artifact by copies.
 type vendorer struct {
 	laid    *layout
-	remotes Remotes
+	remotes *Remotes
 	// sources has the config's sources and the fetched repositories.
 	sources map[string]*Source
 	// via maps each copied file to the entries of the remotes that led to it.
@@ -37,21 +38,21 @@ type vendorer struct {
 }
 
 // vendor copies the remotes that the overlays reach, or with a.Vendor those of
-// every kustomization, into laid and r.Files. Each round handles the references
+// every kustomization, into the draft. Each round handles the references
 // that the one before it brought.
-func (c *composer) vendor(r *Result, overlays []overlay) error {
-	a, laid := c.artifact, c.laid
+func (d *Draft) vendor(ctx context.Context, remotes *Remotes, overlays []overlay) error {
+	a, laid, r := d.artifact, d.laid, d.result
 	roots := vendorRoots(a, overlays, laid)
 	if len(roots) == 0 {
 		return nil
 	}
-	v := vendorer{laid: laid, remotes: c.remotes, sources: maps.Clone(c.sources), via: map[string][]string{}, pins: map[string]Pin{}}
+	v := vendorer{laid: laid, remotes: remotes, sources: maps.Clone(d.sources), via: map[string][]string{}, pins: map[string]Pin{}}
 	for {
 		t := newTracer(laid, v.sources, nil)
 		for _, dir := range roots {
 			t.enterLaid(visit{dir: dir})
 		}
-		if err := errors.Join(t.err(), v.replaceAll(t.remotes)); err != nil {
+		if err := errors.Join(t.err(), v.replaceAll(ctx, t.remotes)); err != nil {
 			return err
 		}
 		if len(t.remotes) == 0 {
@@ -86,13 +87,13 @@ func vendorRoots(a config.Artifact, overlays []overlay, laid *layout) []string {
 	return roots
 }
 
-func (v *vendorer) replaceAll(links []link) error {
+func (v *vendorer) replaceAll(ctx context.Context, links []link) error {
 	copies, errs := make([]*fetched, len(links)), make([]error, len(links))
 	var group errgroup.Group
 	group.SetLimit(readers)
 	for i, l := range links {
 		group.Go(func() error {
-			copies[i], errs[i] = fetch(v.remotes, l, v.laid.limits)
+			copies[i], errs[i] = v.remotes.fetch(ctx, l, v.laid.limits)
 			return nil
 		})
 	}
@@ -117,11 +118,14 @@ func (v *vendorer) replace(l link, f *fetched) error {
 	chain := append(slices.Clone(v.via[l.holder.Path]), f.entry)
 	switch other, known := v.pins[f.pin.Name]; {
 	case slices.Contains(chain[:len(chain)-1], f.entry):
-		return report.Errorf(report.RuleVendor, nowhere, "these remotes make a cycle: %s", strings.Join(chain, " -> ")).Fix("remove one reference of the cycle")
+		return report.Errorf(report.RuleVendor, nowhere, "these remotes make a cycle: %s", strings.Join(chain, " -> ")).
+			Fix("remove one reference of the cycle")
 	case len(chain) > maxVendorDepth:
-		return report.Errorf(report.RuleVendor, nowhere, "remotes are nested more than %d deep below %s", maxVendorDepth, chain[0]).Fix("refer to the innermost ones directly")
+		return report.Errorf(report.RuleVendor, nowhere, "remotes are nested more than %d deep below %s", maxVendorDepth, chain[0]).
+			Fix("refer to the innermost ones directly")
 	case known && other.Revision != f.pin.Revision:
-		return report.Errorf(report.RuleVendor, nowhere, "two addresses for %s give different versions, %s and %s", f.pin.Name, other.Revision, f.pin.Revision).
+		return report.Errorf(report.RuleVendor, nowhere,
+			"two addresses for %s give different versions, %s and %s", f.pin.Name, other.Revision, f.pin.Revision).
 			Fix("spell the address the same way everywhere, or give the two different refs")
 	case !known:
 		v.pins[f.pin.Name], v.sources[f.pin.Name] = f.pin, f.src
@@ -129,7 +133,7 @@ func (v *vendorer) replace(l link, f *fetched) error {
 
 	for i, file := range f.part.files {
 		if _, copied := v.via[file.Path]; copied {
-			continue // and may have been repointed since
+			continue // An earlier reference brought this file, and its own references may have been repointed since.
 		}
 		if err := v.laid.add(f.part.files[i:i+1], config.ConflictError); err != nil {
 			return report.Errorf(report.RuleConflict, nowhere, "%w", err).Fix("rename or ignore the %s directory that the include brings", vendorDir)
@@ -141,7 +145,8 @@ func (v *vendorer) replace(l link, f *fetched) error {
 	holder := v.laid.files[l.holder.Path]
 	data, err := v.sources[holder.Origin.Source].repoint(holder.Data, l, path.Join(vendorDir, f.entry), v.laid.limits)
 	if err != nil {
-		return report.Errorf(report.RuleVendor, nowhere, "cannot point the reference at its copy: %w", err).Fix("write the address on one line, without escapes")
+		return report.Errorf(report.RuleVendor, nowhere, "cannot point the reference at its copy: %w", err).
+			Fix("write the address on one line, without escapes")
 	}
 	holder.Data = data
 	v.laid.files[holder.Path] = holder

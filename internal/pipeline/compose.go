@@ -4,13 +4,10 @@ import (
 	"context"
 	"errors"
 	"path"
-	"reflect"
-	"slices"
 
 	"github.com/fluxpack/fluxpack/internal/compose"
 	"github.com/fluxpack/fluxpack/internal/compose/render"
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/files/pattern"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
@@ -25,14 +22,19 @@ type composedArtifact struct {
 
 // compose arranges the files of an artifact, and points its Flux Kustomizations away from the sources that it replaces.
 func (r *run) compose(ctx context.Context, a *preparedArtifact) (*composedArtifact, error) {
-	generate := func(in config.Include, laid *tree.Tree) ([]tree.File, []report.Finding, error) {
-		if in.Bootstrap != nil {
-			return r.bootstrapFiles(a, in, laid)
-		}
-		i := slices.IndexFunc(a.spec.Include, func(other config.Include) bool { return reflect.DeepEqual(other, in) })
-		return a.syncs[i].Files, nil, a.syncs[i].Err
+	draft, err := compose.Arrange(a.spec, compose.Inputs{Sources: r.sources.ready, Syncs: a.syncs, Limits: r.Remotes.Limits})
+	if err != nil {
+		return nil, err
 	}
-	content, err := compose.Compose(a.spec, r.sources.ready, fetcher{ctx, r.sources}, generate, r.Remotes.Limits)
+	var bootstrap compose.Rendered
+	if in := a.spec.Bootstrap(); in != nil {
+		others, err := draft.Files()
+		if err != nil {
+			return nil, report.Errorf(report.RuleFileName, in.At, "%w", err)
+		}
+		bootstrap = r.renderBootstrapInclude(a, *in, others)
+	}
+	content, err := draft.Finish(ctx, bootstrap, r.sources.remotes)
 	if err != nil {
 		return nil, err
 	}
@@ -48,37 +50,37 @@ func (r *run) compose(ctx context.Context, a *preparedArtifact) (*composedArtifa
 	return &composedArtifact{preparedArtifact: a, content: content, findings: append(findings, content.Warnings...)}, nil
 }
 
-func (r *run) bootstrapFiles(a *preparedArtifact, in config.Include, laid *tree.Tree) ([]tree.File, []report.Finding, error) {
-	own := compose.Path{Dir: in.ToPath}
-	for i, declared := range a.spec.Paths {
-		if p, err := pattern.Parse(declared.Path); err == nil && own.Declared == nil {
-			if captures, ok := p.Match(in.ToPath, true); ok {
-				own.Declared, own.Captures = &a.spec.Paths[i], captures
-			}
-		}
-	}
-	consumed, _ := r.consumed(a.spec, &compose.Result{Files: laid, Paths: []compose.Path{own}})
+// renderBootstrapInclude renders Flux's own directory. It needs the files of the other includes: they may have a
+// kustomization there to extend, and ciphertext that Flux's own Kustomization must decrypt.
+func (r *run) renderBootstrapInclude(a *preparedArtifact, in config.Include, others *tree.Tree) compose.Rendered {
+	own := a.spec.PathIndex().Resolve(in.ToPath)
+	consumed, _ := r.consumed(a.spec, &compose.Result{Files: others, Paths: []compose.Path{own}})
 	sync, err := consumed.Sync(a.spec.Flux.Version)
 	if err != nil {
-		return nil, nil, err
+		return compose.Rendered{Err: err}
 	}
 	data, err := sync.YAML()
 	if err != nil {
-		return nil, nil, err
+		return compose.Rendered{Err: err}
 	}
-	b := render.Bootstrap{Dir: path.Join(in.ToPath, in.Bootstrap.Namespace), Components: a.fluxComponents, Sync: data, Patches: in.Bootstrap.PatchNodes()}
-	files, warnings, err := b.Files(laid)
-	if err == nil {
-		laid, err = laid.With(files...)
-	}
+	namespace := in.Bootstrap.Namespace
+	b := render.Bootstrap{Dir: path.Join(in.ToPath, namespace), Components: a.fluxComponents, Sync: data, Patches: in.Bootstrap.PatchNodes()}
+	files, warnings, err := b.Files(others)
 	if err != nil {
-		return nil, nil, err
+		return compose.Rendered{Err: err}
 	}
-	for _, pinned := range a.targets {
-		if !pinned.spec.Flux.Has("namespace") && pinned.spec.Flux.Namespace != in.Bootstrap.Namespace {
-			warnings = append(warnings, report.Warningf(report.RulePinned, pinned.spec.Of("flux"), "the sync objects go to namespace %s, which the bootstrap in %s does not create",
-				pinned.spec.Flux.Namespace, in.Bootstrap.Namespace).Fix("set flux.namespace on the pinned artifact"))
+	all, err := others.With(files...)
+	if err != nil {
+		return compose.Rendered{Err: err}
+	}
+	for _, target := range a.targets {
+		flux := target.spec.Flux
+		if !flux.Has("namespace") && flux.Namespace != namespace {
+			warnings = append(warnings, report.Warningf(report.RulePinned, target.spec.Of("flux"),
+				"the sync objects go to namespace %s, which the bootstrap in %s does not create", flux.Namespace, namespace).
+				Fix("set flux.namespace on the pinned artifact"))
 		}
 	}
-	return files, warnings, render.CheckBootstrap(laid, b.Dir, a.spec.Flux.Version, r.Remotes.Limits)
+	err = render.CheckBootstrap(all, b.Dir, a.spec.Flux.Version, r.Remotes.Limits)
+	return compose.Rendered{Files: files, Warnings: warnings, Err: err}
 }

@@ -22,14 +22,9 @@ type preparedArtifact struct {
 	// targets has the artifacts that it pins, in the order of pins.
 	targets []*pinTarget
 	// syncs has the files of each sync include, by the include's index.
-	syncs map[int]syncInclude
+	syncs map[int]compose.Rendered
 	// pinnedRefs has the address of each target, as the artifact's annotations record it.
 	pinnedRefs []string
-}
-
-type syncInclude struct {
-	Files []tree.File
-	Err   error
 }
 
 // prepare renders the sync includes of an artifact. targets has every artifact that it pins.
@@ -37,7 +32,7 @@ func (r *run) prepare(a *fetchedArtifact, targets map[string]*pinTarget) (*prepa
 	if err := a.spec.CheckLayer(r.Stamp.MediaTypes); err != nil {
 		return nil, err
 	}
-	next := &preparedArtifact{fetchedArtifact: a, syncs: map[int]syncInclude{}}
+	next := &preparedArtifact{fetchedArtifact: a, syncs: map[int]compose.Rendered{}}
 	for _, name := range sourcesOf(a.spec) {
 		if name != "" {
 			next.sources = append(next.sources, r.sources.versions[name])
@@ -57,7 +52,7 @@ func (r *run) prepare(a *fetchedArtifact, targets map[string]*pinTarget) (*prepa
 }
 
 // renderSyncInclude returns a file for each of the targets that the include selects, and the addresses in those files.
-func (r *run) renderSyncInclude(spec config.Artifact, in config.Include, targets []*pinTarget) (syncInclude, []string) {
+func (r *run) renderSyncInclude(spec config.Artifact, in config.Include, targets []*pinTarget) (compose.Rendered, []string) {
 	var files []tree.File
 	var refs []string
 	var errs []error
@@ -77,7 +72,7 @@ func (r *run) renderSyncInclude(spec config.Artifact, in config.Include, targets
 		refs = append(refs, ref.String())
 		errs = append(errs, err)
 	}
-	return syncInclude{Files: files, Err: errors.Join(errs...)}, refs
+	return compose.Rendered{Files: files, Err: errors.Join(errs...)}, refs
 }
 
 // syncObjects renders the objects that make a cluster apply an artifact, at digest unless that is "".

@@ -24,14 +24,17 @@ type sources struct {
 	versions  map[string]compose.Pin
 	tried     map[string]bool
 	snapshots []*source.Snapshot
-	remotes   remotes
+	// fetcher downloads what kustomizations refer to, and remotes holds it for all artifacts.
+	fetcher *source.Remotes
+	remotes *compose.Remotes
 	// dirs has the directory of each ready source that is on this machine.
 	dirs map[string]string
 }
 
 func newSources(req Request, outputs []string) *sources {
+	fetcher := source.NewRemotes(req.Config.Sources, req.Remotes)
 	return &sources{
-		req: req, outputs: outputs,
+		req: req, outputs: outputs, fetcher: fetcher, remotes: compose.NewRemotes(fetcher),
 		ready: map[string]*compose.Source{}, versions: map[string]compose.Pin{},
 		tried: map[string]bool{}, dirs: map[string]string{},
 	}
@@ -124,7 +127,7 @@ func (s *sources) have(names []string) bool {
 }
 
 func (s *sources) close() error {
-	errs := []error{s.remotes.close()}
+	errs := []error{s.fetcher.Close()}
 	for _, snapshot := range s.snapshots {
 		errs = append(errs, snapshot.Close())
 	}

@@ -18,7 +18,6 @@ import (
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/files/archive"
 	"github.com/fluxpack/fluxpack/internal/files/limit"
-	"github.com/fluxpack/fluxpack/internal/files/pattern"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
 	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/oci/registry"
@@ -93,11 +92,13 @@ func (a *Artifact) Before(spec *config.Artifact, next *compose.Result) (exact, a
 func (a *Artifact) Composed(spec *config.Artifact) *compose.Result {
 	r := &compose.Result{Files: a.Files, Limits: a.Limits}
 	dirs := pack.PathsOf(a.Annotations)
+	var index config.PathIndex
 	if spec != nil {
+		index = spec.PathIndex()
 		named := slices.Sorted(slices.Values(dirs))
 		for _, dir := range append([]string{"."}, slices.Collect(a.Files.Dirs())...) {
 			_, isNamed := slices.BinarySearch(named, dir)
-			if _, isApp := slices.BinarySearch(a.apps, dir); !isNamed && (isApp || declared(spec, dir).Declared != nil) {
+			if _, isApp := slices.BinarySearch(a.apps, dir); !isNamed && (isApp || index.Resolve(dir).Declared != nil) {
 				dirs = append(dirs, dir)
 			}
 		}
@@ -106,25 +107,9 @@ func (a *Artifact) Composed(spec *config.Artifact) *compose.Result {
 		dirs, r.Guessed = []string{"."}, true
 	}
 	for _, dir := range dirs {
-		r.Paths = append(r.Paths, declared(spec, dir))
+		r.Paths = append(r.Paths, index.Resolve(dir))
 	}
 	return r
-}
-
-// declared finds the entry of `paths` for dir: a literal one, else the first pattern.
-func declared(spec *config.Artifact, dir string) compose.Path {
-	found := compose.Path{Dir: dir}
-	for i := 0; spec != nil && i < len(spec.Paths); i++ {
-		p, err := pattern.Parse(spec.Paths[i].Path)
-		if err != nil {
-			continue
-		}
-		_, literal := p.Literal()
-		if captures, ok := p.Match(dir, true); ok && (found.Declared == nil || literal && !found.Literal) {
-			found = compose.Path{Dir: dir, Declared: &spec.Paths[i], Captures: captures, Literal: literal}
-		}
-	}
-	return found
 }
 
 // Build builds the artifact's paths with the Flux specs of spec, which may be nil.

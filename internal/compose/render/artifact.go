@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/fluxpack/fluxpack/internal/compose"
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/files/pattern"
 	"github.com/fluxpack/fluxpack/internal/report"
@@ -16,9 +15,9 @@ import (
 // Consumed is an artifact as a cluster is to consume it.
 type Consumed struct {
 	Artifact config.Artifact
-	Paths    []compose.Path
+	Paths    []config.ResolvedPath
 	// Encrypted reports whether a path reads ciphertext.
-	Encrypted func(compose.Path) bool
+	Encrypted func(config.ResolvedPath) bool
 	// Digest pins the source. Without it, the source follows the artifact's first tag.
 	Digest string
 	// PlainHTTP says that clusters reach the registry without TLS.
@@ -29,7 +28,8 @@ type Consumed struct {
 func (c Consumed) Sync(version string) (Sync, error) {
 	a := c.Artifact
 	if a.Flux.URL == "" && a.URL == "" {
-		return Sync{}, report.Errorf(report.RuleConfig, a.At, "artifact %s has no url for its OCIRepository", a.Name).Fix("add url: oci://HOST/REPOSITORY")
+		return Sync{}, report.Errorf(report.RuleConfig, a.At, "artifact %s has no url for its OCIRepository", a.Name).
+			Fix("add url: oci://HOST/REPOSITORY")
 	}
 	if !config.IsObjectName(a.Flux.Name) {
 		return Sync{}, report.Errorf(report.RuleConfig, a.Of("name"), "%q cannot name an OCIRepository", a.Flux.Name).
@@ -45,7 +45,7 @@ func (c Consumed) Sync(version string) (Sync, error) {
 		s.Source.Ref.Tag = a.Tags[0]
 	}
 
-	names, err := kustomizationNames(a, c.Paths)
+	names, err := KustomizationNames(a, c.Paths)
 	for i, p := range c.Paths {
 		s.Kustomizations = append(s.Kustomizations, Kustomization{
 			Name: names[i], Path: p.Dir, Decrypt: c.Encrypted(p), Spec: a.SpecOf(p.Declared, p.Captures),
@@ -54,12 +54,15 @@ func (c Consumed) Sync(version string) (Sync, error) {
 	return s, err
 }
 
-// kustomizationNames names each path. Flux prunes the workloads of a renamed
-// Kustomization, so no name depends on which other paths a pattern matched.
-func kustomizationNames(a config.Artifact, paths []compose.Path) ([]string, error) {
+// KustomizationNames returns the name of the Flux Kustomization of each of an artifact's paths, in their order. They
+// are all in the namespace a.Flux.Namespace. The error reports the names that are invalid or taken twice, and the
+// list is complete even then.
+//
+// Flux prunes the workloads of a renamed Kustomization, so no name depends on which other paths a pattern matched.
+func KustomizationNames(a config.Artifact, paths []config.ResolvedPath) ([]string, error) {
 	names, owners := make([]string, len(paths)), map[string]string{}
 	var errs []error
-	// The bootstrap's own Kustomization is the first.
+	// flux.name goes to the first literal path. With a bootstrap, it is taken by Flux's own Kustomization.
 	bootstrap := a.Bootstrap()
 	firstTaken := bootstrap != nil
 	for i, p := range paths {
@@ -79,7 +82,8 @@ func kustomizationNames(a config.Artifact, paths []compose.Path) ([]string, erro
 		}
 		firstTaken = firstTaken || p.Literal
 		if other, taken := owners[names[i]]; taken {
-			errs = append(errs, report.Errorf(report.RuleConfig, at, "the Kustomizations of paths %q and %q would both be named %s", other, p.Dir, names[i]).
+			errs = append(errs, report.Errorf(report.RuleConfig, at,
+				"the Kustomizations of paths %q and %q would both be named %s", other, p.Dir, names[i]).
 				Fix("name one under paths: {path: %s, name: NAME}", p.Dir))
 		} else if !config.IsObjectName(names[i]) {
 			errs = append(errs, report.Errorf(report.RuleConfig, at, "%q cannot name a Kustomization", names[i]).Fix(config.ObjectNameRemedy))
@@ -91,6 +95,7 @@ func kustomizationNames(a config.Artifact, paths []compose.Path) ([]string, erro
 
 var notInNameRE = regexp.MustCompile(`[^a-z0-9-]`)
 
+// derivedName makes an object name of prefix and dir. One that is too long, or ends in a dash, gets a hash of both.
 func derivedName(prefix, dir string) string {
 	const limit, hashDigits = 63, 8
 	if dir == "." {

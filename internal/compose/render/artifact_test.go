@@ -8,13 +8,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fluxpack/fluxpack/internal/compose"
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/files/limit"
 )
 
 // consumed loads the artifact web, with more keys, and gives it paths of which only "secret" is encrypted.
-func consumed(t *testing.T, keys string, paths ...compose.Path) Consumed {
+func consumed(t *testing.T, keys string, paths ...config.ResolvedPath) Consumed {
 	t.Helper()
 	file := filepath.Join(t.TempDir(), config.DefaultFile)
 	text := "version: 1\nartifacts: [{name: web, url: 'oci://r.example.com/web', include: [{fromPath: a}], " + keys + "}]"
@@ -29,24 +28,24 @@ func consumed(t *testing.T, keys string, paths ...compose.Path) Consumed {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return Consumed{Artifact: a, Paths: paths, Encrypted: func(p compose.Path) bool { return p.Dir == "secret" }}
+	return Consumed{Artifact: a, Paths: paths, Encrypted: func(p config.ResolvedPath) bool { return p.Dir == "secret" }}
 }
 
 func TestKustomizationNamesStayPut(t *testing.T) {
-	a, b, first := compose.Path{Dir: "apps/a"}, compose.Path{Dir: "apps/B_1"}, compose.Path{Dir: "infra", Literal: true}
+	a, b, first := config.ResolvedPath{Dir: "apps/a"}, config.ResolvedPath{Dir: "apps/B_1"}, config.ResolvedPath{Dir: "infra", Literal: true}
 	for _, tt := range []struct {
-		paths []compose.Path
+		paths []config.ResolvedPath
 		want  []string
 	}{
-		{[]compose.Path{b}, []string{"web-apps-b-1"}},
-		{[]compose.Path{a, b}, []string{"web-apps-a", "web-apps-b-1"}},
-		{[]compose.Path{a, first, {Dir: ".", Literal: true}}, []string{"web-apps-a", "web", "web-root"}},
+		{[]config.ResolvedPath{b}, []string{"web-apps-b-1"}},
+		{[]config.ResolvedPath{a, b}, []string{"web-apps-a", "web-apps-b-1"}},
+		{[]config.ResolvedPath{a, first, {Dir: ".", Literal: true}}, []string{"web-apps-a", "web", "web-root"}},
 	} {
-		if got, err := kustomizationNames(consumed(t, "").Artifact, tt.paths); err != nil || !slices.Equal(got, tt.want) {
+		if got, err := KustomizationNames(consumed(t, "").Artifact, tt.paths); err != nil || !slices.Equal(got, tt.want) {
 			t.Errorf("got %v, %v; want %v", got, err, tt.want)
 		}
 	}
-	if _, err := consumed(t, "", a, compose.Path{Dir: "apps-a"}).Sync(""); !strings.Contains(fmt.Sprint(err), "both be named web-apps-a") {
+	if _, err := consumed(t, "", a, config.ResolvedPath{Dir: "apps-a"}).Sync(""); !strings.Contains(fmt.Sprint(err), "both be named web-apps-a") {
 		t.Errorf("equal names give %v", err)
 	}
 }
@@ -84,7 +83,7 @@ func TestConsumedObjects(t *testing.T) {
 		{"flux: {kustomization: {deletionPolicy: Orphan}}", ".", "", "v2.4.0", "has no field deletionPolicy"},
 		{"flux: {source: {ref: {semver: 1.x, semverFilter: rc}}}", ".", "", "v2.2.3", "has no field ref.semverFilter"},
 	} {
-		c := consumed(t, tt.keys, compose.Path{Dir: tt.dir, Literal: true})
+		c := consumed(t, tt.keys, config.ResolvedPath{Dir: tt.dir, Literal: true})
 		c.Digest = tt.digest
 		sync, err := c.Sync(tt.version)
 		if err != nil {

@@ -1,4 +1,4 @@
-package pipeline
+package source_test
 
 import (
 	"fmt"
@@ -11,7 +11,6 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/compose"
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
 	"github.com/fluxpack/fluxpack/internal/source"
 	"github.com/fluxpack/fluxpack/internal/source/cache"
@@ -40,13 +39,19 @@ func TestRemoteFileIsFetchedOnceAndKeepsItsCredentials(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := newSources(Request{Config: &config.Config{}, Remotes: source.Options{Cache: cache.New(t.TempDir())}}, nil)
-	defer s.close()
-	s.ready[""] = compose.NewSource(files, compose.SourceOptions{})
+	fetcher := source.NewRemotes(nil, source.Options{Cache: cache.New(t.TempDir())})
+	defer fetcher.Close()
+	remotes := compose.NewRemotes(fetcher)
+	inputs := compose.Inputs{Sources: map[string]*compose.Source{"": compose.NewSource(files, compose.SourceOptions{})}}
 	var wg sync.WaitGroup
 	for range 8 {
 		wg.Go(func() {
-			r, err := compose.Compose(config.Artifact{Include: []config.Include{{Overlay: "app"}}}, s.ready, fetcher{t.Context(), s}, nil, limit.Limits{})
+			draft, err := compose.Arrange(config.Artifact{Include: []config.Include{{Overlay: "app"}}}, inputs)
+			if err != nil {
+				t.Error(err)
+				return
+			}
+			r, err := draft.Finish(t.Context(), compose.Rendered{}, remotes)
 			if err != nil || len(r.Vendored) != 1 {
 				t.Errorf("got %+v, %v", r, err)
 				return

@@ -1,0 +1,58 @@
+package config
+
+import "github.com/fluxpack/fluxpack/internal/files/pattern"
+
+// ResolvedPath is a directory of an artifact that a Flux Kustomization points at.
+type ResolvedPath struct {
+	Dir string
+	// Declared is the entry of `paths` that owns Dir, or nil if none names it.
+	Declared *Path
+	// Captures are what the entry's pattern captured in Dir.
+	Captures pattern.Captures
+	// Literal says that Dir was written out: as an entry of `paths`, an overlay or a bootstrap's toPath.
+	Literal bool
+}
+
+// PathIndex holds the parsed entries of an artifact's `paths`. Its zero value has none.
+type PathIndex struct {
+	literals map[string]*Path
+	patterns []pathPattern
+}
+
+type pathPattern struct {
+	entry   *Path
+	pattern *pattern.Pattern
+}
+
+// PathIndex parses the artifact's `paths`. It leaves out an entry that is no valid pattern, which composing reports.
+func (a Artifact) PathIndex() PathIndex {
+	index := PathIndex{literals: map[string]*Path{}}
+	for i := range a.Paths {
+		entry := &a.Paths[i]
+		p, err := pattern.Parse(entry.Path)
+		if err != nil {
+			continue
+		}
+		dir, isLiteral := p.Literal()
+		if !isLiteral {
+			index.patterns = append(index.patterns, pathPattern{entry, p})
+		} else if index.literals[dir] == nil {
+			index.literals[dir] = entry
+		}
+	}
+	return index
+}
+
+// Resolve finds the entry that owns dir, and so gives its Flux Kustomization a name and a spec. That is the first
+// entry that names dir literally, wherever it is listed, or else the first pattern that matches.
+func (x PathIndex) Resolve(dir string) ResolvedPath {
+	if entry := x.literals[dir]; entry != nil {
+		return ResolvedPath{Dir: dir, Declared: entry, Literal: true}
+	}
+	for _, p := range x.patterns {
+		if captures, ok := p.pattern.Match(dir, true); ok {
+			return ResolvedPath{Dir: dir, Declared: p.entry, Captures: captures}
+		}
+	}
+	return ResolvedPath{Dir: dir}
+}

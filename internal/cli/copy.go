@@ -8,7 +8,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/fluxpack/fluxpack/internal/push/mirror"
+	"github.com/fluxpack/fluxpack/internal/artifact"
+	"github.com/fluxpack/fluxpack/internal/push"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -27,12 +28,12 @@ keeps SRC's. That tag moves last. After a failure, run it again.`,
   fluxpack copy layout:transfer oci://registry.internal/deploy/cluster`,
 		Args: cobra.ExactArgs(2),
 		RunE: a.action(func(ctx context.Context, args []string) error {
-			from, err := mirror.ParseAddress(args[0])
+			from, err := artifact.ParseAddress(args[0])
 			if err != nil {
 				return err
 			}
-			req := mirror.Request{DryRun: dryRun}
-			if req.To, err = mirror.ParseAddress(args[1]); err != nil {
+			req := push.CopyRequest{DryRun: dryRun}
+			if req.To, err = artifact.ParseAddress(args[1]); err != nil {
 				return err
 			}
 			if shared != (registryFlags{}) && !from.IsLayout() && !req.To.IsLayout() && from.Ref.Host != req.To.Ref.Host {
@@ -46,7 +47,7 @@ keeps SRC's. That tag moves last. After a failure, run it again.`,
 				return err
 			}
 			a.progress.Stage("Copying", 1, "artifact")
-			rep := mirror.Copy(ctx, req)
+			rep := push.Copy(ctx, req)
 			a.finish(ctx, rep, func(p *printer) { p.copied(rep) })
 			return nil
 		}),

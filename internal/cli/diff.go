@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/fluxpack/fluxpack/internal/artifact"
 	"github.com/fluxpack/fluxpack/internal/pipeline"
-	"github.com/fluxpack/fluxpack/internal/push/mirror"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -106,8 +106,8 @@ func (a *app) diffRefs(ctx context.Context, args []string, tag string, f targetF
 	if tag != "" || f.describesFiles() {
 		return nil, usagef("two addresses say all that is compared").Fix("leave out --tag, --path and the flags that go with it")
 	}
-	before, errBefore := mirror.ParseAddress(args[0])
-	after, errAfter := mirror.ParseAddress(args[1])
+	before, errBefore := artifact.ParseAddress(args[0])
+	after, errAfter := artifact.ParseAddress(args[1])
 	if err := errors.Join(errBefore, errAfter); err != nil {
 		return nil, err
 	}

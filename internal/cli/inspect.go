@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/fluxpack/fluxpack/internal/artifact"
 	"github.com/fluxpack/fluxpack/internal/artifact/catalog"
 	"github.com/fluxpack/fluxpack/internal/oci/sign"
-	"github.com/fluxpack/fluxpack/internal/push/mirror"
 )
 
 func (a *app) inspectCommand() *cobra.Command {
@@ -27,7 +27,7 @@ artifacts too. HelmReleases are not rendered.`,
   fluxpack inspect layout:transfer --images`,
 		Args: cobra.ExactArgs(1),
 		RunE: a.action(func(ctx context.Context, args []string) error {
-			at, err := mirror.ParseAddress(args[0])
+			at, err := artifact.ParseAddress(args[0])
 			if err != nil {
 				return err
 			}

@@ -3,11 +3,11 @@ package cli
 import (
 	"github.com/spf13/pflag"
 
+	"github.com/fluxpack/fluxpack/internal/artifact"
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/oci"
 	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/oci/registry"
-	"github.com/fluxpack/fluxpack/internal/push/mirror"
 )
 
 // registryFlags set up the one registry that a command names.
@@ -54,7 +54,7 @@ func (a *app) connect(address string, remote registryFlags) (ociref.Ref, *regist
 }
 
 // clientOf returns nil for a layout.
-func (a *app) clientOf(at mirror.Address, remote registryFlags) (*registry.Client, error) {
+func (a *app) clientOf(at artifact.Address, remote registryFlags) (*registry.Client, error) {
 	if at.IsLayout() {
 		return nil, nil
 	}
@@ -62,12 +62,12 @@ func (a *app) clientOf(at mirror.Address, remote registryFlags) (*registry.Clien
 	return client, err
 }
 
-func (a *app) openSource(at mirror.Address, remote registryFlags) (mirror.Source, error) {
+func (a *app) openSource(at artifact.Address, remote registryFlags) (artifact.Store, error) {
 	client, err := a.clientOf(at, remote)
 	if err != nil {
 		return nil, err
 	}
-	return mirror.Open(at, client, a.limits)
+	return artifact.Open(at, client, a.limits)
 }
 
 // artifactHosts returns the hosts that a config publishes to.

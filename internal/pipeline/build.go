@@ -5,10 +5,12 @@ import (
 	"path"
 	"strings"
 
+	"github.com/fluxpack/fluxpack/internal/artifact"
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/files/output"
 	"github.com/fluxpack/fluxpack/internal/files/pattern"
 	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
+	"github.com/fluxpack/fluxpack/internal/oci/layout"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -37,7 +39,7 @@ func (r *run) build(ctx context.Context, out Outputs) error {
 	}
 	named := make([]output.Named, len(packed))
 	for i, a := range packed {
-		named[i] = output.Named{Name: a.spec.Name, Files: a.content.Files, Artifact: a.artifact}
+		named[i] = output.Named{Name: a.spec.Name, Files: a.content.Files}
 	}
 	if out.Dir != "" {
 		if err := r.refuseInputDir(packed, out.Dir); err != nil {
@@ -50,7 +52,12 @@ func (r *run) build(ctx context.Context, out Outputs) error {
 	if out.Layout == "" {
 		return nil
 	}
-	return output.WriteLayout(ctx, out.Layout, named)
+	items := make([]layout.Item, len(packed))
+	for i, a := range packed {
+		items[i] = layout.Item{Name: a.spec.Name, Node: artifact.NodeOf(a.artifact)}
+	}
+	_, err = layout.Write(ctx, out.Layout, items)
+	return err
 }
 
 // refuseInputDir keeps a build from writing among the manifests that it packs. A build marks the directories that it

@@ -4,18 +4,18 @@ import (
 	"context"
 	"reflect"
 
+	"github.com/fluxpack/fluxpack/internal/artifact"
 	"github.com/fluxpack/fluxpack/internal/artifact/published"
 	"github.com/fluxpack/fluxpack/internal/diff"
 	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
 	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/oci/registry"
-	"github.com/fluxpack/fluxpack/internal/push/mirror"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // DiffRefs compares two artifacts in registries or layouts. Both must exist.
-func DiffRefs(ctx context.Context, client *registry.Client, before, after mirror.Address, limits limit.Limits) *report.Report {
+func DiffRefs(ctx context.Context, client *registry.Client, before, after artifact.Address, limits limit.Limits) *report.Report {
 	rep, entry := report.New(), report.NewArtifact(after.String())
 	if !after.IsLayout() {
 		entry = entryFor(after.Ref)
@@ -57,13 +57,13 @@ func DiffRefs(ctx context.Context, client *registry.Client, before, after mirror
 
 // located is an artifact whose manifest has been read.
 type located struct {
-	mirror.Artifact
-	at     mirror.Address
-	source mirror.Source
+	artifact.Stored
+	at     artifact.Address
+	source artifact.Store
 }
 
-func locate(ctx context.Context, client *registry.Client, at mirror.Address, limits limit.Limits) (located, error) {
-	source, err := mirror.Open(at, client, limits)
+func locate(ctx context.Context, client *registry.Client, at artifact.Address, limits limit.Limits) (located, error) {
+	source, err := artifact.Open(at, client, limits)
 	if err != nil {
 		return located{}, err
 	}
@@ -75,7 +75,7 @@ func (l located) read(ctx context.Context, client *registry.Client) (*published.
 	if !l.at.IsLayout() {
 		return published.Fetch(ctx, client, l.Ref.WithDigest(l.Digest), "")
 	}
-	content, err := l.source.Content(ctx, l.Artifact)
+	content, err := l.source.Content(ctx, l.Stored)
 	if err != nil {
 		return nil, err
 	}

@@ -5,17 +5,11 @@ import (
 	"slices"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/fluxpack/fluxpack/internal/artifact/pack"
 	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/oci/registry"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
-
-// smallBlob is the size up to which sending a blob again costs about as much
-// as asking whether the registry has it.
-const smallBlob = 256 << 10
 
 // Signer signs manifests. It is called concurrently, for different ones.
 type Signer interface {
@@ -31,8 +25,11 @@ type Signer interface {
 // progress, unless nil, is called once for each plan that is finished, one call
 // at a time. The plans that are not finished get the status Failed.
 func Apply(ctx context.Context, client *registry.Client, plans []*Plan, signer Signer, progress func(*Plan)) error {
-	a := &applier{client: client, signer: signer, progress: progress, finished: map[*Plan]bool{}}
-	err := a.run(ctx, plans)
+	a := &applier{client: client, signer: signer, progress: progress}
+	err := checkTags(plans)
+	if err == nil {
+		err = a.run(ctx, plans)
+	}
 	for _, p := range plans {
 		if !a.finished[p] {
 			p.Status = Failed
@@ -45,8 +42,8 @@ type applier struct {
 	client   *registry.Client
 	signer   Signer
 	progress func(*Plan)
-	// alone says that no signature and no other artifact waits for the manifest,
-	// so that its first tag may as well upload it.
+	// alone says that no signature and no other artifact needs the manifest before its
+	// tags move. Writing the first tag then uploads it too, which saves a request.
 	alone bool
 
 	mu       sync.Mutex
@@ -54,15 +51,13 @@ type applier struct {
 }
 
 func (a *applier) run(ctx context.Context, plans []*Plan) error {
-	if err := checkTags(plans); err != nil {
-		return err
-	}
+	a.finished = map[*Plan]bool{}
 	for _, p := range plans {
 		p.unsigned = a.signer != nil
 		a.report(p)
 	}
 	pending := slices.DeleteFunc(slices.Clone(plans), func(p *Plan) bool { return !p.isPending() })
-	a.alone = len(pending) == 1 && a.signer == nil
+	a.alone = len(pending) == 1 && !pending[0].needsSigning() && pending[0].movesTags()
 	if err := forEach(ctx, groupByContent(pending), func(group []*Plan) error { return a.upload(ctx, group) }); err != nil {
 		return err
 	}
@@ -82,65 +77,47 @@ func (a *applier) run(ctx context.Context, plans []*Plan) error {
 	return nil
 }
 
-// upload gives the registry the manifests and the content tag of plans that
-// have one repository and one content. The first to want the content tag gets it.
+// upload gives the registry the manifests and the content tags of one group of
+// groupByContent. The first plan to want a content tag gets it.
 func (a *applier) upload(ctx context.Context, group []*Plan) error {
-	sent := map[string]bool{} // by manifest digest
-	tagged := false
+	written := map[string]bool{} // by manifest digest, and by content tag
 	for _, p := range group {
-		sends := p.upload != nil && !sent[p.Digest]
-		tags := p.contentTag != "" && !tagged
+		sends := p.upload != nil && !written[p.Digest]
+		var err error
 		if sends {
-			if err := a.uploadBlobs(ctx, p); err != nil {
-				return blame(p, err)
-			}
+			err = p.uploadParts(ctx, a.client, p.upload)
 		}
-		if tags || sends && !a.alone {
-			ref := p.Repository.WithDigest(p.Digest)
-			if tags {
-				ref = p.Repository.WithTag(p.contentTag)
-			}
-			if err := a.client.PutManifest(ctx, ref, p.manifest.MediaType, p.manifest.Data); err != nil {
-				return blame(p, err)
-			}
+		switch {
+		case err != nil:
+		case p.contentTag != "" && !written[p.contentTag]:
+			err = a.put(ctx, p, p.Repository.WithTag(p.contentTag))
+		case sends && !a.alone:
+			err = a.put(ctx, p, p.Repository.WithDigest(p.Digest))
 		}
-		sent[p.Digest], tagged = true, tagged || tags
+		if err != nil {
+			return inArtifact(p.Name, err)
+		}
+		written[p.Digest], written[p.contentTag] = true, true
 		p.upload, p.contentTag = nil, ""
 		a.report(p)
 	}
 	return nil
 }
 
-func (a *applier) uploadBlobs(ctx context.Context, p *Plan) error {
-	// The config is the same in every version, so a repository in use has it.
-	// The layer is there only if an earlier run broke off.
-	var both errgroup.Group
-	both.Go(func() error { return a.uploadBlob(ctx, p, p.upload.Config, p.inUse) })
-	both.Go(func() error { return a.uploadBlob(ctx, p, p.upload.Layer, len(p.upload.Layer.Data) > smallBlob) })
-	return both.Wait()
-}
-
-func (a *applier) uploadBlob(ctx context.Context, p *Plan, blob pack.Blob, askFirst bool) error {
-	if askFirst {
-		if has, err := a.client.HasBlob(ctx, p.Repository, blob.Digest); has || err != nil {
-			return err
-		}
-	}
-	return a.client.PutBlob(ctx, p.Repository, blob.Digest, blob.Data)
+func (a *applier) put(ctx context.Context, p *Plan, ref ociref.Ref) error {
+	return a.client.PutManifest(ctx, ref, p.manifest.MediaType, p.manifest.Raw)
 }
 
 // sign takes plans that may share a manifest one at a time, since adding a
 // signature reads and rewrites a tag.
 func (a *applier) sign(ctx context.Context, group []*Plan) error {
 	for _, p := range group {
-		if !p.unsigned {
+		if !p.needsSigning() {
 			continue
 		}
-		warnings, err := a.signer.Ensure(ctx, a.client, p.Repository, p.manifest)
-		if err != nil {
-			return blame(p, err)
+		if err := p.sign(ctx, a.client, a.signer); err != nil {
+			return err
 		}
-		p.unsigned, p.Signed, p.SignerWarnings = false, true, warnings
 		a.report(p)
 	}
 	return nil
@@ -157,8 +134,8 @@ func (a *applier) tag(ctx context.Context, plans []*Plan, list func(*Plan) *[]st
 	return forEach(ctx, jobs, func(job []*Plan) error {
 		p := job[0]
 		for tags := list(p); len(*tags) > 0; *tags = (*tags)[1:] {
-			if err := a.client.PutManifest(ctx, p.Repository.WithTag((*tags)[0]), p.manifest.MediaType, p.manifest.Data); err != nil {
-				return blame(p, err)
+			if err := a.put(ctx, p, p.Repository.WithTag((*tags)[0])); err != nil {
+				return inArtifact(p.Name, err)
 			}
 		}
 		a.report(p)

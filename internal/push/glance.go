@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/fluxpack/fluxpack/internal/oci/batch"
 	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/oci/registry"
 )
@@ -27,13 +28,13 @@ type Glimpses struct {
 // Glance reads tags ahead of Prepare. It reads none when Prepare could read them
 // all at once, and stops at the first failure, which Prepare will meet too.
 func Glance(ctx context.Context, client *registry.Client, tags []ociref.Ref) *Glimpses {
-	if len(tags) <= workers {
+	if len(tags) <= batch.Workers {
 		return nil
 	}
 	var mu sync.Mutex
 	seen := &Glimpses{time.Now(), map[ociref.Ref]*registry.Manifest{}}
 	pool, ctx := errgroup.WithContext(ctx)
-	pool.SetLimit(workers)
+	pool.SetLimit(batch.Workers)
 	for _, tag := range tags {
 		pool.Go(func() error {
 			m, err := client.Lookup(ctx, tag.Repository, tag.Tag)
@@ -53,7 +54,7 @@ func Glance(ctx context.Context, client *registry.Client, tags []ociref.Ref) *Gl
 }
 
 // recall takes the glimpses of p's tags, if all show one manifest with the built layer.
-func (s *survey) recall(ctx context.Context, seen *Glimpses, p *Plan) {
+func (s *repoState) recall(ctx context.Context, seen *Glimpses, p *Plan) {
 	if seen == nil || time.Since(seen.Since) > glimpseLife {
 		return
 	}

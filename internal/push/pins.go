@@ -3,10 +3,9 @@ package push
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 
-	"github.com/fluxpack/fluxpack/internal/artifact/pack"
+	"github.com/fluxpack/fluxpack/internal/artifact"
 	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/oci/registry"
 	"github.com/fluxpack/fluxpack/internal/report"
@@ -17,128 +16,109 @@ type Pins struct {
 	// Untagged are the pinned manifests that no promotion has. They are for
 	// SignPinned, and must not be applied.
 	Untagged []*Plan
-	direct   map[*Plan][]*Plan
+	nodes    map[*Plan]*artifact.Node
 }
 
-// Of returns the sorted URLs of all that p pins.
+// Of returns the sorted URLs of all that p pins by digest.
 func (pins Pins) Of(p *Plan) []string {
-	seen := map[string]bool{}
-	for queue := slices.Clone(pins.direct[p]); len(queue) > 0; queue = queue[1:] {
-		if url := queue[0].published().URL(); !seen[url] {
-			seen[url], queue = true, append(queue, pins.direct[queue[0]]...)
+	var urls []string
+	if n := pins.nodes[p]; n != nil {
+		for _, pinned := range n.PinnedByDigest() {
+			urls = append(urls, pinned.Ref.WithDigest(pinned.Digest).URL())
 		}
 	}
-	return slices.Sorted(maps.Keys(seen))
+	slices.Sort(urls)
+	return slices.Compact(urls)
 }
-
-func (p *Plan) published() ociref.Ref { return p.Repository.WithDigest(p.Digest) }
 
 // ResolvePins reads what the plans of promotions pin, and fails if a digest is
 // missing or a pin cannot be read. What was published says what it pins, whatever
 // the config says today: it decides the plans' levels, and which optional ones are Absent.
 func ResolvePins(ctx context.Context, client *registry.Client, promotions []Promotion, plans []*Plan) (Pins, error) {
-	pins := Pins{direct: map[*Plan][]*Plan{}}
-	promoted, known := map[ociref.Repository][]*Plan{}, map[ociref.Ref][]*Plan{}
-	below, reached := map[*Plan][]*Plan{}, map[*Plan]bool{}
-	var level []*Plan
+	resolver := promotionResolver{client: client, plans: map[ociref.Repository][]*Plan{}}
+	var required []*Plan
+	var roots []artifact.Stored
 	for i, p := range plans {
-		promoted[p.Repository] = append(promoted[p.Repository], p)
-		if p.Status != Absent {
-			known[p.published()] = append(known[p.published()], p)
-		}
+		resolver.plans[p.Repository] = append(resolver.plans[p.Repository], p)
 		if !promotions[i].Optional {
-			reached[p], level = true, append(level, p)
+			required, roots = append(required, p), append(roots, p.stored())
 		}
 	}
-	for len(level) > 0 {
-		var next []*Plan
-		var unread [][]*Plan
-		beside := map[*Plan]string{}
-		for _, parent := range level {
-			refs, err := pack.PinnedOf(parent.published().URL(), parent.Annotations)
-			if err != nil {
-				return Pins{}, blame(parent, err)
-			}
-			for _, pin := range refs {
-				children := known[pin]
-				if pin.Digest == "" {
-					children = followed(promoted[pin.Repository], pin.Tag)
-				} else if children == nil {
-					child := &Plan{Target: Target{Name: parent.Name, Repository: pin.Repository}, Digest: pin.Digest}
-					children, pins.Untagged, unread = []*Plan{child}, append(pins.Untagged, child), append(unread, []*Plan{child})
-					// A repository that this run promotes in is not a copy's origin.
-					if known[pin] = children; promoted[pin.Repository] == nil {
-						beside[child] = parent.Repository.Host
-					}
-				}
-				if below[parent] = append(below[parent], children...); pin.Digest != "" {
-					pins.direct[parent] = append(pins.direct[parent], children...)
-				}
-				for _, child := range children {
-					if !reached[child] {
-						reached[child], next = true, append(next, child)
-					}
-				}
-			}
-		}
-		if err := forEach(ctx, unread, func(job []*Plan) error { return blame(job[0], readPin(ctx, client, job[0], beside[job[0]])) }); err != nil {
-			return Pins{}, err
-		}
-		level = next
+	graph, err := artifact.Walk(ctx, resolver, roots...)
+	if err != nil {
+		return Pins{}, err
 	}
-	done := map[*Plan]bool{}
+	pins := Pins{nodes: map[*Plan]*artifact.Node{}}
+	for i, p := range required {
+		pins.nodes[p] = graph[i]
+	}
+	for _, n := range graph[len(roots):] {
+		promoted := resolver.plansOf(n.Pin)
+		for _, p := range promoted {
+			if p.Digest == n.Digest {
+				pins.nodes[p] = n
+			}
+		}
+		if promoted == nil {
+			target := Target{Name: n.Name, Repository: n.Ref.Repository}
+			pins.Untagged = append(pins.Untagged, &Plan{Target: target, Digest: n.Digest, Annotations: n.Annotations, manifest: n.Manifest})
+		}
+	}
 	for _, p := range plans {
-		if raiseLevel(p, below, done); !reached[p] {
+		if n := pins.nodes[p]; n != nil {
+			p.Level = n.Level
+		} else {
 			p.Status = Absent
 		}
 	}
 	return pins, nil
 }
 
-// followed returns the plans of the artifact whose clusters watch tag.
-func followed(plans []*Plan, tag string) []*Plan {
-	return slices.DeleteFunc(slices.Clone(plans), func(p *Plan) bool {
-		return p.Status == Absent || !slices.Contains(p.UsualTags, tag) && !slices.Contains(p.Tags, tag)
-	})
+func (p *Plan) stored() artifact.Stored {
+	return artifact.Stored{Manifest: p.manifest, Ref: p.Repository.WithDigest(p.Digest), Name: p.Name}
 }
 
-// readPin looks on the host beside first, unless that is "": what pins p may be a
-// copy, which has p's repository on its own host.
-func readPin(ctx context.Context, client *registry.Client, p *Plan, beside string) error {
-	var m *registry.Manifest
-	var err error
-	if copied := p.published(); beside != "" && beside != copied.Host {
-		copied.Host = beside
-		// Some registries deny a repository that they lack, so any failure leads on.
-		if m, err = client.Manifest(ctx, copied); err == nil {
-			p.Repository = copied.Repository
+// promotionResolver resolves pins as clusters will see them after the promotions.
+type promotionResolver struct {
+	client *registry.Client
+	plans  map[ociref.Repository][]*Plan
+}
+
+// plansOf returns the promotions of what pin names: those with its digest or, for
+// a pin by tag, those of the artifact whose clusters watch that tag.
+func (r promotionResolver) plansOf(pin ociref.Ref) []*Plan {
+	var plans []*Plan
+	for _, p := range r.plans[pin.Repository] {
+		follows := pin.Digest == "" && (slices.Contains(p.UsualTags, pin.Tag) || slices.Contains(p.Tags, pin.Tag))
+		if p.Status != Absent && (follows || p.Digest == pin.Digest) {
+			plans = append(plans, p)
 		}
 	}
-	if m == nil {
-		m, err = client.Manifest(ctx, p.published())
-	}
-	switch {
-	case errors.Is(err, registry.ErrNotFound):
-		return report.Errorf(report.RulePinned, report.Place{}, "the pinned %s is missing, so clusters could not apply it", p.published().URL()).
-			Fix("restore it with `fluxpack copy`, or push again and promote that; keep the registry from removing content tags")
-	case err != nil:
-		return err
-	}
-	p.manifest, p.Annotations = blobOf(m), m.Annotations
-	return nil
+	return plans
 }
 
-// raiseLevel puts p above all that it pins. Artifacts that follow each other's
-// tags have no right order, and get some order.
-func raiseLevel(p *Plan, below map[*Plan][]*Plan, done map[*Plan]bool) {
-	if done[p] {
-		return
+// Resolve does not follow a tag that this run leaves alone. An artifact that it has to
+// read takes the name of the one that pins it, under which its errors are reported.
+func (r promotionResolver) Resolve(ctx context.Context, pin ociref.Ref, by artifact.Stored) (artifact.Stored, error) {
+	if plans := r.plansOf(pin); plans != nil {
+		return plans[0].stored(), nil
 	}
-	done[p] = true
-	for _, child := range below[p] {
-		raiseLevel(child, below, done)
-		p.Level = max(p.Level, child.Level+1)
+	if pin.Digest == "" {
+		return artifact.Stored{}, nil
 	}
+	// by may be a copy, whose pinned artifacts are on its own host. But if this run
+	// promotes in the very repository that the pin names, that is the one in use.
+	host := by.Ref.Host
+	if r.plans[pin.Repository] != nil {
+		host = pin.Host
+	}
+	found, err := artifact.ReadPinned(ctx, r.client, pin, host)
+	if errors.Is(err, registry.ErrNotFound) {
+		err = report.Errorf(report.RulePinned, report.Place{}, "the pinned %s is missing, so clusters could not apply it", pin.URL()).
+			Fix("restore it with `fluxpack copy`, or push again and promote that; keep the registry from removing content tags")
+	}
+	found.Name = by.Name
+	return found, inArtifact(by.Name, err)
 }
 
 // SignPinned signs the Untagged of Pins, unless signer is nil. It must end before Apply begins.
@@ -146,12 +126,8 @@ func SignPinned(ctx context.Context, client *registry.Client, pinned []*Plan, si
 	if signer == nil {
 		return nil, nil
 	}
-	// Two pins may have led to one copy.
-	err := forEach(ctx, groupByContent(pinned), func(group []*Plan) (err error) {
-		p := group[0]
-		p.SignerWarnings, err = signer.Ensure(ctx, client, p.Repository, p.manifest)
-		return blame(p, err)
-	})
+	// Two pins may have led to one manifest, which is signed once.
+	err := forEach(ctx, groupByContent(pinned), func(group []*Plan) error { return group[0].sign(ctx, client, signer) })
 	var warnings []report.Finding
 	for _, p := range pinned {
 		warnings = append(warnings, p.SignerWarnings...)

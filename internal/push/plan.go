@@ -2,13 +2,17 @@
 // cluster, no tag ever points at an incomplete artifact, and running again
 // finishes the job after any failure.
 //
-// Prepare only reads, and decides what each tag will hold. Apply writes.
+// Prepare only reads, and decides what each tag will hold. Apply writes. A promotion
+// and a copy make their plans in other ways, and are written by the same steps.
 package push
 
 import (
+	"context"
 	"errors"
 
 	"github.com/fluxpack/fluxpack/internal/artifact/pack"
+	"github.com/fluxpack/fluxpack/internal/oci/batch"
+	"github.com/fluxpack/fluxpack/internal/oci/dag"
 	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/oci/registry"
 	"github.com/fluxpack/fluxpack/internal/report"
@@ -45,6 +49,16 @@ const (
 	Failed Status = "failed"
 )
 
+func statusOf(uploads, tags bool) Status {
+	switch {
+	case uploads:
+		return Pushed
+	case tags:
+		return Tagged
+	}
+	return Unchanged
+}
+
 // Plan is what Apply will do for a Target.
 type Plan struct {
 	Target
@@ -63,9 +77,12 @@ type Plan struct {
 	// SignerWarnings are set by Apply.
 	SignerWarnings []report.Finding
 
-	manifest pack.Blob
+	manifest *registry.Manifest
 	// upload is the artifact to send, or nil when the registry has the manifest.
-	upload *pack.Artifact
+	upload *dag.Node
+	// attachments are the copied signatures and other referrers that the registry lacks.
+	attachments []attachment
+	isCopy      bool
 	// unsigned says that the signer has yet to see the manifest.
 	unsigned bool
 	// inUse says that the repository was seen to hold an artifact.
@@ -82,8 +99,25 @@ type Held struct {
 	Annotations map[string]string
 }
 
-func blobOf(m *registry.Manifest) pack.Blob {
-	return pack.Blob{MediaType: m.MediaType, Digest: m.Digest, Data: m.Raw}
+func (p *Plan) warn(warning report.Finding) {
+	warning.Artifact = p.Name
+	p.Warnings = append(p.Warnings, warning)
+}
+
+// inArtifact names an artifact in an error that concerns it alone.
+func inArtifact(name string, err error) error {
+	problem, ok := errors.AsType[*report.Error](err)
+	if !ok || registry.IsHostWide(err) {
+		return err
+	}
+	named := *problem
+	named.Artifact = name
+	return &named
+}
+
+// forEach runs do concurrently for groups of plans, each on one repository.
+func forEach(ctx context.Context, groups [][]*Plan, do func([]*Plan) error) error {
+	return batch.Run(ctx, groups, func(group []*Plan) string { return group[0].Repository.Host }, do)
 }
 
 // contentKey is equal for the targets that can share a manifest.
@@ -98,8 +132,11 @@ func groupByContent(plans []*Plan) [][]*Plan {
 	index := map[contentKey]int{}
 	for _, p := range plans {
 		key := contentKey{p.Repository, p.Digest}
-		if p.Artifact != nil {
+		switch {
+		case p.Artifact != nil:
 			key.digest = p.Artifact.ContentDigest
+		case p.isCopy:
+			key.digest = "" // copies in one repository may share any tag or manifest, so they take turns
 		}
 		i, ok := index[key]
 		if !ok {
@@ -116,7 +153,7 @@ func checkTags(plans []*Plan) error {
 	var errs []error
 	owners := map[ociref.Ref]*Plan{}
 	for _, p := range plans {
-		refuse := func(err *report.Error) { errs = append(errs, blame(p, err)) }
+		refuse := func(err *report.Error) { errs = append(errs, inArtifact(p.Name, err)) }
 		if len(p.Tags) == 0 {
 			refuse(report.Errorf(report.RuleTag, report.Place{}, "there is no tag to push to %s", p.Repository.URL()).Fix("give it a tag"))
 		}
@@ -126,7 +163,8 @@ func checkTags(plans []*Plan) error {
 			case err != nil:
 				refuse(report.Errorf(report.RuleTag, report.Place{}, "%w", err))
 			case ociref.IsContentTag(tag):
-				refuse(report.Errorf(report.RuleTag, report.Place{}, "tag %q has the form of a content tag, which must never move", tag).Fix("choose another tag"))
+				refuse(report.Errorf(report.RuleTag, report.Place{}, "tag %q has the form of a content tag, which must never move", tag).
+					Fix("choose another tag"))
 			case owners[ref] != nil && owners[ref] != p:
 				refuse(report.Errorf(report.RuleTag, report.Place{}, "%s and %s would both be pushed to %s", owners[ref].Name, p.Name, ref.URL()).
 					Fix("give each its own repository or tag"))

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/fluxpack/fluxpack/internal/artifact"
 	"github.com/fluxpack/fluxpack/internal/artifact/pack"
 	"github.com/fluxpack/fluxpack/internal/oci/registry"
 	"github.com/fluxpack/fluxpack/internal/report"
@@ -26,7 +27,7 @@ func Prepare(ctx context.Context, client *registry.Client, targets []Target, see
 	}
 	groups := groupByContent(plans)
 	err := forEach(ctx, groups, func(group []*Plan) error {
-		s := newSurvey(client, group[0].Target)
+		s := newRepoState(client, group[0].Target)
 		if len(group) == 1 {
 			s.recall(ctx, seen, group[0])
 		}
@@ -39,63 +40,64 @@ func Prepare(ctx context.Context, client *registry.Client, targets []Target, see
 }
 
 // prepareGroup plans targets that have one repository and one content.
-func prepareGroup(ctx context.Context, s *survey, group []*Plan) error {
+func prepareGroup(ctx context.Context, s *repoState, group []*Plan) error {
 	// A target stays with the manifest that its own tags hold, even if the
 	// others have another: agreeing with them would wake its clusters.
 	own := make([]*registry.Manifest, len(group))
 	for i, p := range group {
 		err := s.applyBaseline(ctx, p)
 		if err != nil {
-			return blame(p, err)
+			return inArtifact(p.Name, err)
 		}
-		if own[i], err = s.firstMatch(ctx, p.Tags); own[i] == nil && err == nil {
+		own[i], err = s.firstMatch(ctx, p.Tags)
+		if own[i] == nil && err == nil {
 			own[i], err = s.firstMatch(ctx, p.UsualTags)
 		}
 		if err != nil {
-			return blame(p, err)
+			return inArtifact(p.Name, err)
 		}
 	}
 	shared := cmp.Or(own...)
 
 	for i, p := range group {
 		tag := p.Artifact.ContentTag
-		if tag == "" || p.isAtBaseline() || s.isSettled(p, own[i]) {
+		if tag == "" || p.isAtBaseline() || s.isUpToDate(p, own[i]) {
 			continue
 		}
 		match, err := s.firstMatch(ctx, []string{tag})
 		switch {
 		case err != nil:
-			return blame(p, err)
+			return inArtifact(p.Name, err)
 		case match != nil:
 			shared = cmp.Or(shared, match)
 		case s.tags[tag] == nil:
 			p.contentTag = tag
 		default:
-			warning := report.Warningf(report.RuleContentTag, report.Place{}, "%s holds other content than its name says, so it is neither used nor moved", p.Repository.WithTag(tag).URL()).
-				Fix("find out who wrote the tag and delete it; without it the registry may collect this version once the other tags move on")
-			warning.Artifact = p.Name
-			p.Warnings = append(p.Warnings, warning)
+			p.warn(report.Warningf(report.RuleContentTag, report.Place{},
+				"%s holds other content than its name says, so it is neither used nor moved", p.Repository.WithTag(tag).URL()).
+				Fix("find out who wrote the tag and delete it; without it the registry may collect this version once the other tags move on"))
 		}
 	}
 
-	// A manifest that names its content tag saves later runs a request.
+	// Of the built manifests, prefer one that names its content tag: it saves later runs a request.
 	built := group[max(0, slices.IndexFunc(group, func(p *Plan) bool { return p.Artifact.ContentTag != "" }))].Artifact
 	for i, p := range group {
 		if kept := cmp.Or(own[i], shared); kept != nil {
-			p.manifest = blobOf(kept)
+			p.manifest = kept
 			p.warnOfUnappliedSettings(kept)
 		} else {
-			p.manifest, p.upload = built.Manifest, built
+			p.upload = artifact.NodeOf(built)
+			p.manifest = p.upload.Manifest
 		}
-		p.settle(s)
+		p.decide(s)
 	}
 	return nil
 }
 
-// applyBaseline makes the baseline p's only tag if that holds p's content, which
-// leaves p nothing to write. But tags that an earlier push left on other content
-// remain p's, and so move to the baseline's manifest. None is created.
-func (s *survey) applyBaseline(ctx context.Context, p *Plan) error {
+// applyBaseline drops the tags that p need not write if the baseline holds p's content, as
+// for a preview that equals main. No tag is created then. A tag that an earlier push left on
+// other content still moves, to the baseline's manifest. If there is none, p's only tag is the baseline.
+func (s *repoState) applyBaseline(ctx context.Context, p *Plan) error {
 	if p.Baseline == "" {
 		return nil
 	}
@@ -113,7 +115,8 @@ func (s *survey) applyBaseline(ctx context.Context, p *Plan) error {
 			stale = append(stale, tag)
 		}
 	}
-	if p.Tags, p.UsualTags = stale, []string{p.Baseline}; stale == nil {
+	p.Tags, p.UsualTags = stale, []string{p.Baseline}
+	if stale == nil {
 		p.Tags = p.UsualTags
 	}
 	return nil
@@ -121,19 +124,23 @@ func (s *survey) applyBaseline(ctx context.Context, p *Plan) error {
 
 func (p *Plan) isAtBaseline() bool { return slices.Equal(p.Tags, []string{p.Baseline}) }
 
-// isSettled reports whether all of p's tags hold kept, and kept was uploaded
-// under its content tag. That is the common case, and it needs no look at the
-// content tag. A false claim costs only that tag, never the wrong content.
-func (s *survey) isSettled(p *Plan, kept *registry.Manifest) bool {
+// isUpToDate reports whether all of p's tags hold kept, and kept was uploaded
+// under its content tag. That is the common case, and it needs no request for the
+// content tag. If the annotation is wrong, that tag stays unwritten, but no tag gets the wrong content.
+func (s *repoState) isUpToDate(p *Plan, kept *registry.Manifest) bool {
 	return kept != nil && kept.Annotations[pack.ContentTagAnnotation] == p.Artifact.ContentTag &&
 		!slices.ContainsFunc(p.Tags, func(tag string) bool { return s.digest(tag) != kept.Digest })
 }
 
-// settle derives the tags to move and the status from the chosen manifest.
-func (p *Plan) settle(s *survey) {
-	p.Digest, p.PreviousDigest, p.inUse = p.manifest.Digest, s.digest(p.Tags[0]), s.sawArtifact()
+// decide derives the tags to move and the status from the chosen manifest.
+func (p *Plan) decide(s *repoState) {
+	p.Digest, p.inUse = p.manifest.Digest, s.sawArtifact()
 	for i, tag := range p.Tags {
-		if m := s.tags[tag]; m != nil && m.Digest != p.Digest && !slices.ContainsFunc(p.Replaced, func(h Held) bool { return h.Digest == m.Digest }) {
+		if i == 0 {
+			p.PreviousDigest = s.digest(tag)
+		}
+		m := s.tags[tag]
+		if m != nil && m.Digest != p.Digest && !slices.ContainsFunc(p.Replaced, func(h Held) bool { return h.Digest == m.Digest }) {
 			p.Replaced = append(p.Replaced, Held{tag, m.Digest, m.Annotations})
 		}
 		switch {
@@ -144,17 +151,14 @@ func (p *Plan) settle(s *survey) {
 			p.otherTags = append(p.otherTags, tag)
 		}
 	}
-	switch {
-	case p.upload != nil:
-		p.Status = Pushed
-	case p.isPending():
-		p.Status = Tagged
-	default:
-		p.Status = Unchanged
-	}
+	p.Status = statusOf(p.upload != nil || len(p.attachments) > 0, p.isPending())
 }
 
 // isPending reports whether the plan has anything left to write.
 func (p *Plan) isPending() bool {
-	return p.upload != nil || p.unsigned || p.contentTag != "" || len(p.otherTags) > 0 || len(p.watchedTags) > 0
+	return p.upload != nil || p.needsSigning() || p.contentTag != "" || p.movesTags()
 }
+
+func (p *Plan) needsSigning() bool { return p.unsigned || len(p.attachments) > 0 }
+
+func (p *Plan) movesTags() bool { return len(p.otherTags) > 0 || len(p.watchedTags) > 0 }

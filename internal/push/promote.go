@@ -2,7 +2,6 @@ package push
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 
 	"github.com/fluxpack/fluxpack/internal/oci/ociref"
@@ -37,7 +36,7 @@ func PreparePromotions(ctx context.Context, client *registry.Client, promotions 
 		return nil, err
 	}
 	err := forEach(ctx, jobs, func(job []*Plan) error {
-		return blame(job[0], preparePromotion(ctx, client, job[0], asked[job[0]]))
+		return inArtifact(job[0].Name, preparePromotion(ctx, client, job[0], asked[job[0]]))
 	})
 	if err != nil {
 		return nil, err
@@ -56,24 +55,21 @@ func preparePromotion(ctx context.Context, client *registry.Client, p *Plan, ask
 		p.Status = Absent
 		return nil
 	case errors.Is(err, registry.ErrNotFound):
-		return report.Errorf(report.RuleTag, report.Place{}, "there is no %s to promote", from.URL()).Fix("see what there is with `fluxpack list %s`", p.Repository.URL())
+		return report.Errorf(report.RuleTag, report.Place{}, "there is no %s to promote", from.URL()).
+			Fix("see what there is with `fluxpack list %s`", p.Repository.URL())
 	case err != nil:
 		return err
 	}
-	s := &survey{client: client, repository: p.Repository, tags: map[string]*registry.Manifest{}}
+	s := newRepoState(client, Target{Repository: p.Repository})
 	for _, tag := range p.Tags {
 		if _, err := s.lookup(ctx, tag); err != nil {
 			return err
 		}
 	}
-	p.manifest, p.Annotations = blobOf(m), m.Annotations
-	p.settle(s)
+	p.manifest, p.Annotations = m, m.Annotations
+	p.decide(s)
 	return nil
 }
 
 // ManifestAnnotations returns those of the manifest that the tags will hold.
-func (p *Plan) ManifestAnnotations() map[string]string {
-	var manifest struct{ Annotations map[string]string }
-	_ = json.Unmarshal(p.manifest.Data, &manifest) // a malformed one has none
-	return manifest.Annotations
-}
+func (p *Plan) ManifestAnnotations() map[string]string { return p.manifest.Annotations }

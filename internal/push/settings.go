@@ -25,8 +25,7 @@ func (p *Plan) warnOfUnappliedSettings(kept *registry.Manifest) {
 	if len(lacks) == 0 {
 		return
 	}
-	warning := report.Warningf(report.RuleKeptManifest, report.Place{}, "%s has this content already, so its manifest is kept without %s", p.Repository.URL(), strings.Join(lacks, " and ")).
-		Fix("the next change of content applies the setting; a comment in any file is enough")
-	warning.Artifact = p.Name
-	p.Warnings = append(p.Warnings, warning)
+	p.warn(report.Warningf(report.RuleKeptManifest, report.Place{}, "%s has this content already, so its manifest is kept without %s",
+		p.Repository.URL(), strings.Join(lacks, " and ")).
+		Fix("the next change of content applies the setting; a comment in any file is enough"))
 }

@@ -12,29 +12,29 @@ import (
 	"golang.org/x/sync/errgroup"
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
+	"github.com/fluxpack/fluxpack/internal/artifact"
 	"github.com/fluxpack/fluxpack/internal/check"
 	"github.com/fluxpack/fluxpack/internal/files/ignore"
 	"github.com/fluxpack/fluxpack/internal/kube/flux"
 	"github.com/fluxpack/fluxpack/internal/kube/kustomize/builder"
 	"github.com/fluxpack/fluxpack/internal/oci/ociref"
-	"github.com/fluxpack/fluxpack/internal/push/mirror"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // addImages lists the images of top and of all that it pins.
-func (d *Description) addImages(ctx context.Context, src mirror.Source, top *opened) error {
-	reached, err := mirror.Walk(ctx, src, top.Artifact)
+func (d *Description) addImages(ctx context.Context, src artifact.Store, top *opened) error {
+	reached, err := artifact.Walk(ctx, src, top.Stored)
 	if err != nil {
 		return err
 	}
-	slices.SortStableFunc(reached, func(a, b *mirror.Reached) int { return a.Depth - b.Depth })
+	slices.SortStableFunc(reached, func(a, b *artifact.Node) int { return b.Level - a.Level })
 	all := make([]*opened, len(reached))
 	all[0] = top
 	g, ctx := errgroup.WithContext(ctx)
 	g.SetLimit(workers)
 	for i := 1; i < len(all); i++ {
 		g.Go(func() (err error) {
-			all[i], err = open(ctx, src, reached[i].Artifact)
+			all[i], err = open(ctx, src, reached[i].Stored)
 			return err
 		})
 	}

@@ -12,11 +12,11 @@ import (
 
 	"github.com/fluxcd/pkg/oci"
 
+	"github.com/fluxpack/fluxpack/internal/artifact"
 	"github.com/fluxpack/fluxpack/internal/artifact/pack"
 	"github.com/fluxpack/fluxpack/internal/artifact/published"
 	"github.com/fluxpack/fluxpack/internal/check"
 	"github.com/fluxpack/fluxpack/internal/oci/sign"
-	"github.com/fluxpack/fluxpack/internal/push/mirror"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -35,7 +35,8 @@ type Origin struct {
 var originKeys = []string{oci.SourceAnnotation, oci.RevisionAnnotation, oci.CreatedAnnotation}
 
 func originOf(annotations map[string]string) Origin {
-	return Origin{Source: annotations[oci.SourceAnnotation], Revision: annotations[oci.RevisionAnnotation], Created: annotations[oci.CreatedAnnotation]}
+	m := oci.MetadataFromAnnotations(annotations)
+	return Origin{Source: m.Source, Revision: m.Revision, Created: m.Created}
 }
 
 // Description is the document of `inspect`.
@@ -73,7 +74,7 @@ type File struct {
 }
 
 // Inspect describes the root of src. With images, it reads the pinned artifacts too.
-func Inspect(ctx context.Context, src mirror.Source, images bool) (*Description, error) {
+func Inspect(ctx context.Context, src artifact.Store, images bool) (*Description, error) {
 	root, err := src.Root(ctx)
 	if err != nil {
 		return nil, err
@@ -89,9 +90,9 @@ func Inspect(ctx context.Context, src mirror.Source, images bool) (*Description,
 	}
 	for _, a := range attached {
 		if a.Signatures > 0 {
-			d.Signatures = append(d.Signatures, a.Attachment)
+			d.Signatures = append(d.Signatures, a)
 		} else {
-			d.Attachments = append(d.Attachments, a.Attachment)
+			d.Attachments = append(d.Attachments, a)
 		}
 	}
 	if images {
@@ -105,20 +106,20 @@ func Inspect(ctx context.Context, src mirror.Source, images bool) (*Description,
 
 // opened is an artifact, unpacked and built.
 type opened struct {
-	mirror.Artifact
+	artifact.Stored
 	content       *published.Artifact
 	contentDigest string
 	built         check.Result
 }
 
-func open(ctx context.Context, src mirror.Source, a mirror.Artifact) (*opened, error) {
+func open(ctx context.Context, src artifact.Store, a artifact.Stored) (*opened, error) {
 	layer, err := src.Content(ctx, a)
 	if err != nil {
 		return nil, err
 	}
 	repo := a.Ref.Repository
 	repo.Path = cmp.Or(repo.Path, a.Name) // the best hint of what its OCIRepository is called
-	o := &opened{Artifact: a}
+	o := &opened{Stored: a}
 	if o.content, err = published.Unpack(layer, repo, a.Name, src.Limits()); err != nil {
 		return nil, err
 	}

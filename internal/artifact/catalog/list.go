@@ -12,9 +12,9 @@ import (
 	"github.com/Masterminds/semver/v3"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/fluxpack/fluxpack/internal/artifact"
 	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/oci/registry"
-	"github.com/fluxpack/fluxpack/internal/push/mirror"
 )
 
 // Filter chooses tags. A nil field lets all through.
@@ -75,7 +75,7 @@ func (f Filter) hides(tag string) bool {
 			return true
 		}
 	}
-	return !f.All && mirror.IsInternalTag(tag) || f.Regex != nil && !f.Regex.MatchString(tag)
+	return !f.All && artifact.IsInternalTag(tag) || f.Regex != nil && !f.Regex.MatchString(tag)
 }
 
 // versionOf is nil for a tag that Flux does not take for a version.

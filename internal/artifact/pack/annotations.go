@@ -42,18 +42,18 @@ func annotations(m Metadata, content, contentTag string) map[string]string {
 	if created.IsZero() {
 		created = time.Unix(0, 0)
 	}
-	all := map[string]string{
-		oci.CreatedAnnotation:  created.UTC().Format(time.RFC3339),
-		oci.SourceAnnotation:   m.Source,
-		oci.RevisionAnnotation: m.Revision,
-		ContentAnnotation:      content,
-		PathsAnnotation:        encodeList(m.Paths),
-		PinnedAnnotation:       encodeList(m.Pinned),
-		ContentTagAnnotation:   contentTag,
+	own := map[string]string{
+		ContentAnnotation:    content,
+		PathsAnnotation:      encodeList(m.Paths),
+		PinnedAnnotation:     encodeList(m.Pinned),
+		ContentTagAnnotation: contentTag,
 	}
-	for name, pin := range m.Pins {
-		all[PinAnnotationPrefix+name] = pin
+	for name, revision := range m.Pins {
+		own[PinAnnotationPrefix+name] = revision
 	}
+	flux := oci.Metadata{Created: created.UTC().Format(time.RFC3339), Source: m.Source, Revision: m.Revision, Annotations: own}
+	all := flux.ToAnnotations()
+	// What is unknown is left out, but an empty value of the user's is kept.
 	maps.DeleteFunc(all, func(_, value string) bool { return value == "" })
 	maps.Copy(all, m.Annotations)
 

@@ -45,8 +45,8 @@ func Pack(t *tree.Tree, m Metadata) (*Artifact, error) {
 	manifest, err := json.Marshal(v1.Manifest{
 		SchemaVersion: 2,
 		MediaType:     types.OCIManifestSchema1,
-		Config:        descriptor(a.Config),
-		Layers:        []v1.Descriptor{descriptor(a.Layer)},
+		Config:        a.Config.Descriptor(),
+		Layers:        []v1.Descriptor{a.Layer.Descriptor()},
 		Annotations:   a.Annotations,
 	})
 	if err != nil {
@@ -66,7 +66,8 @@ func newBlob(mediaType types.MediaType, data []byte) Blob {
 	return Blob{MediaType: string(mediaType), Digest: ociref.DigestOf(data), Data: data}
 }
 
-func descriptor(b Blob) v1.Descriptor {
+// Descriptor returns how a manifest refers to the blob.
+func (b Blob) Descriptor() v1.Descriptor {
 	return v1.Descriptor{
 		MediaType: types.MediaType(b.MediaType),
 		Size:      int64(len(b.Data)),

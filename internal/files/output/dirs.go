@@ -17,7 +17,7 @@ func WriteDirs(ctx context.Context, dir string, artifacts []Named) error {
 	if err := checkNames(artifacts); err != nil {
 		return err
 	}
-	return transact(ctx, dir, func(tx *transaction) error {
+	return Transact(ctx, dir, func(tx *Transaction) error {
 		if err := tx.checkReplaceable(artifacts); err != nil {
 			return err
 		}
@@ -30,15 +30,15 @@ func WriteDirs(ctx context.Context, dir string, artifacts []Named) error {
 			staged, names = append(staged, at), append(names, a.Name)
 		}
 		if tx.createdDir {
-			names = append(names, wholeDir)
+			names = append(names, WholeDir)
 		}
-		if err := tx.record(names...); err != nil {
+		if err := tx.Record(names...); err != nil {
 			return err
 		}
 		// All the old directories go first. If two names are one to the file system,
 		// the second move then fails instead of discarding the first.
 		for _, a := range artifacts {
-			if err := tx.discard(a.Name); err != nil {
+			if err := tx.Discard(a.Name); err != nil {
 				return err
 			}
 		}
@@ -51,7 +51,7 @@ func WriteDirs(ctx context.Context, dir string, artifacts []Named) error {
 	})
 }
 
-func (tx *transaction) checkReplaceable(artifacts []Named) error {
+func (tx *Transaction) checkReplaceable(artifacts []Named) error {
 	recorded, err := tx.recorded()
 	if err != nil {
 		return err
@@ -70,7 +70,7 @@ func (tx *transaction) checkReplaceable(artifacts []Named) error {
 	return errors.Join(errs...)
 }
 
-func (tx *transaction) replaceable(name string, recorded bool) (bool, error) {
+func (tx *Transaction) replaceable(name string, recorded bool) (bool, error) {
 	info, err := tx.root.Lstat(name)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):

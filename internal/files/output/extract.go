@@ -22,7 +22,7 @@ const maxClashes = 20
 // already there with the same content is left alone. Anything else in the way,
 // a link included, is an error, and then nothing is written.
 func Extract(ctx context.Context, dir string, files *tree.Tree) error {
-	return transact(ctx, dir, func(tx *transaction) error {
+	return Transact(ctx, dir, func(tx *Transaction) error {
 		m := merge{tx: tx, files: files}
 		if err := m.plan("."); err != nil {
 			return err
@@ -48,7 +48,7 @@ func Extract(ctx context.Context, dir string, files *tree.Tree) error {
 
 // merge compares a tree with what a directory holds.
 type merge struct {
-	tx    *transaction
+	tx    *Transaction
 	files *tree.Tree
 	// absent lists the files and whole directories to move in.
 	absent  []string

@@ -1,41 +1,44 @@
-package output
+package output_test
 
 import (
 	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
+
+	"github.com/fluxpack/fluxpack/internal/files/output"
+	"github.com/fluxpack/fluxpack/internal/files/output/outputtest"
 )
 
 func TestExtractCreatesAndMerges(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "new", "out")
-	must(t, Extract(t.Context(), dir, named(t, "", disk{"d/a": "1"}).Files))
-	populate(t, dir, disk{"d/mine": "2"})
+	outputtest.Must(t, output.Extract(t.Context(), dir, outputtest.Named(t, "", outputtest.Disk{"d/a": "1"}).Files))
+	outputtest.Populate(t, dir, outputtest.Disk{"d/mine": "2"})
 	for range 2 {
-		must(t, Extract(t.Context(), dir, named(t, "", disk{"d/a": "1", "d/run.sh": "3", "e/empty/": ""}).Files))
-		wantDisk(t, dir, disk{"d/": "", "d/a": "1", "d/mine": "2", "d/run.sh": "3", "e/": "", "e/empty/": ""})
+		outputtest.Must(t, output.Extract(t.Context(), dir, outputtest.Named(t, "", outputtest.Disk{"d/a": "1", "d/run.sh": "3", "e/empty/": ""}).Files))
+		outputtest.WantDisk(t, dir, outputtest.Disk{"d/": "", "d/a": "1", "d/mine": "2", "d/run.sh": "3", "e/": "", "e/empty/": ""})
 	}
 }
 
 func TestExtractListsEveryClash(t *testing.T) {
 	top := t.TempDir()
-	populate(t, top, disk{"outside/b": "1", "out/edited": "1", "out/file": "", "out/dir/": "", "out/.git/HEAD": ""})
+	outputtest.Populate(t, top, outputtest.Disk{"outside/b": "1", "out/edited": "1", "out/file": "", "out/dir/": "", "out/.git/HEAD": ""})
 	dir := filepath.Join(top, "out")
-	must(t, os.Symlink("../outside", filepath.Join(dir, "linked")))
-	must(t, os.Symlink("../outside/new", filepath.Join(dir, "dangling")))
-	files := named(t, "", disk{
-		"added": "", "edited": "2", "file/a": "", "dir": "", "linked/a": "", "dangling": "", ".git/new": "", Marker: "dir",
+	outputtest.Must(t, os.Symlink("../outside", filepath.Join(dir, "linked")))
+	outputtest.Must(t, os.Symlink("../outside/new", filepath.Join(dir, "dangling")))
+	files := outputtest.Named(t, "", outputtest.Disk{
+		"added": "", "edited": "2", "file/a": "", "dir": "", "linked/a": "", "dangling": "", ".git/new": "", output.Marker: "dir",
 	}).Files
-	wantRefusal(t, top, func() error { return Extract(t.Context(), dir, files) },
+	outputtest.WantRefusal(t, top, func() error { return output.Extract(t.Context(), dir, files) },
 		"edited (other content)", "file (not a directory)", "dir (not a regular file)", "linked (a link)", "dangling (a link)",
-		"new (inside an existing Git directory)", Marker+" (a name that fluxpack keeps")
+		"new (inside an existing Git directory)", output.Marker+" (a name that fluxpack keeps")
 }
 
 func TestExtractCutsALongListOfClashes(t *testing.T) {
-	dir, mine, theirs := t.TempDir(), disk{}, disk{}
-	for i := range maxClashes + 3 {
+	dir, mine, theirs := t.TempDir(), outputtest.Disk{}, outputtest.Disk{}
+	for i := range 23 {
 		mine[fmt.Sprint(i)], theirs[fmt.Sprint(i)] = "mine", "theirs"
 	}
-	populate(t, dir, mine)
-	wantRefusal(t, dir, func() error { return Extract(t.Context(), dir, named(t, "", theirs).Files) }, "and 3 more")
+	outputtest.Populate(t, dir, mine)
+	outputtest.WantRefusal(t, dir, func() error { return output.Extract(t.Context(), dir, outputtest.Named(t, "", theirs).Files) }, "and 3 more")
 }

@@ -14,13 +14,13 @@ import (
 // replace and never ships. The name "." keeps the whole directory from shipping.
 const Marker = tree.OutputMarker
 
-const (
-	wholeDir     = "."
-	markerHeader = "# Output of fluxpack. Builds replace what is named below, and never pack it.\n"
-)
+// WholeDir is the name in a Marker that stands for the directory itself.
+const WholeDir = "."
+
+const markerHeader = "# Output of fluxpack. Builds replace what is named below, and never pack it.\n"
 
 // recorded returns the names in the marker, if there is one.
-func (tx *transaction) recorded() ([]string, error) {
+func (tx *Transaction) recorded() ([]string, error) {
 	data, err := tx.root.ReadFile(Marker)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
@@ -34,14 +34,14 @@ func (tx *transaction) recorded() ([]string, error) {
 	return names, nil
 }
 
-// record adds names to the marker. Callers do so before they move anything in,
+// Record adds names to the marker. Callers do so before they move anything in,
 // so that even a killed run leaves no output that is not recorded.
-func (tx *transaction) record(names ...string) error {
+func (tx *Transaction) Record(names ...string) error {
 	all, err := tx.recorded()
 	if err != nil {
 		return err
 	}
 	all = append(all, names...)
 	slices.Sort(all)
-	return tx.putFile(Marker, []byte(markerHeader+strings.Join(slices.Compact(all), "\n")+"\n"))
+	return tx.PutFile(Marker, []byte(markerHeader+strings.Join(slices.Compact(all), "\n")+"\n"))
 }

@@ -1,4 +1,4 @@
-// Package output writes artifacts to the local disk, all or nothing.
+// Package output changes a directory on the local disk, all or nothing.
 //
 // Everything is first written to a staging directory inside the destination and
 // then renamed into place. After an error or a cancelled context the earlier
@@ -10,7 +10,6 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/fluxpack/fluxpack/internal/artifact/pack"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
@@ -28,11 +27,10 @@ const (
 	dirMode  = 0o755
 )
 
-// Named is one artifact to write. WriteDirs needs Files; WriteLayout needs Artifact.
+// Named is the files of one artifact.
 type Named struct {
-	Name     string
-	Files    *tree.Tree
-	Artifact *pack.Artifact
+	Name  string
+	Files *tree.Tree
 }
 
 // checkNames makes sure that each name can be a directory and a line of the marker.

@@ -15,7 +15,7 @@ import (
 // stageTree writes files to a new directory in the staging area and returns it.
 // Every entry is created exclusively: on a file system that ignores case, two
 // paths of a Tree can be one file.
-func (tx *transaction) stageTree(ctx context.Context, files *tree.Tree) (string, error) {
+func (tx *Transaction) stageTree(ctx context.Context, files *tree.Tree) (string, error) {
 	staged := tx.temp()
 	if err := tx.root.Mkdir(staged, dirMode); err != nil {
 		return "", err

@@ -18,9 +18,9 @@ import (
 
 const stagePrefix = OwnPrefix + "stage-"
 
-// transaction changes one directory in steps that can be undone. Its paths are
-// slash paths from that directory, and cannot leave it.
-type transaction struct {
+// Transaction changes one directory in steps that can be undone. Its paths are
+// slash paths from that directory, and cannot leave it. It is not safe for concurrent use.
+type Transaction struct {
 	root *os.Root
 	// createdDir says that the directory did not exist before this run.
 	createdDir bool
@@ -30,9 +30,9 @@ type transaction struct {
 	undo []func() error
 }
 
-// transact creates and locks dir, and calls change. If that fails, dir is put
+// Transact creates and locks dir, and calls change. If that fails, dir is put
 // back as it was.
-func transact(ctx context.Context, dir string, change func(*transaction) error) (err error) {
+func Transact(ctx context.Context, dir string, change func(*Transaction) error) (err error) {
 	defer func() {
 		if _, explained := errors.AsType[*report.Error](err); err != nil && !explained {
 			failure := report.Errorf(report.RuleOutput, report.Place{}, "writing to %s: %w", dir, err)
@@ -54,7 +54,7 @@ func transact(ctx context.Context, dir string, change func(*transaction) error) 
 	}
 	defer func() { _ = root.Close() }() // a directory handle has nothing to flush
 
-	tx := &transaction{root: root, createdDir: len(lock.created) > 0, stage: stagePrefix + rand.Text()[:8]}
+	tx := &Transaction{root: root, createdDir: len(lock.created) > 0, stage: stagePrefix + rand.Text()[:8]}
 	if err := root.Mkdir(tx.stage, dirMode); err != nil {
 		return withoutOwnName(err)
 	}
@@ -67,13 +67,13 @@ func transact(ctx context.Context, dir string, change func(*transaction) error) 
 
 // withoutOwnName drops the name of a lock or a staging file, which is gone by the time anybody looks.
 func withoutOwnName(err error) error {
-	if pathErr, ok := err.(*fs.PathError); ok && strings.Contains(pathErr.Path, OwnPrefix) { //nolint:errorlint // a wrapper has words to keep
+	if pathErr, ok := err.(*fs.PathError); ok && strings.Contains(pathErr.Path, OwnPrefix) { //nolint:errorlint // unwrapping would drop the text of a wrapper
 		return pathErr.Err
 	}
 	return err
 }
 
-func (tx *transaction) rollBack() error {
+func (tx *Transaction) rollBack() error {
 	for _, undo := range slices.Backward(tx.undo) {
 		if err := undo(); err != nil {
 			return fmt.Errorf("the earlier output could not be put back, and part of it is in %s: %w", tx.stage, err)
@@ -85,7 +85,7 @@ func (tx *transaction) rollBack() error {
 // sweep removes the staging directory, and those of runs that were killed: under
 // the lock no other is in use. The output is complete by now, so what cannot be
 // removed is left for the next run.
-func (tx *transaction) sweep() {
+func (tx *Transaction) sweep() {
 	entries, _ := fs.ReadDir(tx.root.FS(), ".")
 	for _, e := range entries {
 		if strings.HasPrefix(e.Name(), stagePrefix) {
@@ -94,14 +94,17 @@ func (tx *transaction) sweep() {
 	}
 }
 
+// FS reads the directory as it is now.
+func (tx *Transaction) FS() fs.FS { return tx.root.FS() }
+
 // temp returns an unused path in the staging directory.
-func (tx *transaction) temp() string {
+func (tx *Transaction) temp() string {
 	tx.temps++
 	return path.Join(tx.stage, strconv.Itoa(tx.temps))
 }
 
 // move renames a file or directory to a path where there is nothing.
-func (tx *transaction) move(from, to string) error {
+func (tx *Transaction) move(from, to string) error {
 	if _, err := tx.root.Lstat(to); err == nil {
 		return &fs.PathError{Op: "create", Path: to, Err: fs.ErrExist}
 	}
@@ -112,16 +115,16 @@ func (tx *transaction) move(from, to string) error {
 	return nil
 }
 
-// discard removes name, if it exists, by moving it to the staging directory.
-func (tx *transaction) discard(name string) error {
+// Discard removes name, if it exists, by moving it to the staging directory.
+func (tx *Transaction) Discard(name string) error {
 	if err := tx.move(name, tx.temp()); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return nil
 }
 
-// mkdir creates a directory unless it exists.
-func (tx *transaction) mkdir(name string) error {
+// Mkdir creates a directory unless it exists.
+func (tx *Transaction) Mkdir(name string) error {
 	err := tx.root.Mkdir(name, dirMode)
 	switch {
 	case err == nil:
@@ -132,9 +135,9 @@ func (tx *transaction) mkdir(name string) error {
 	return nil
 }
 
-// putFile gives name the content data. Readers see the old file or the new one,
+// PutFile gives name the content data. Readers see the old file or the new one,
 // never a part or a gap.
-func (tx *transaction) putFile(name string, data []byte) error {
+func (tx *Transaction) PutFile(name string, data []byte) error {
 	old, err := tx.root.ReadFile(name)
 	exists := err == nil
 	switch {
@@ -162,7 +165,7 @@ func (tx *transaction) putFile(name string, data []byte) error {
 }
 
 // create writes a file that must not exist yet.
-func (tx *transaction) create(name string, data []byte, mode fs.FileMode) error {
+func (tx *Transaction) create(name string, data []byte, mode fs.FileMode) error {
 	f, err := tx.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
 		return err

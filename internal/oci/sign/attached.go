@@ -5,7 +5,9 @@ import (
 	"context"
 	"crypto/x509"
 	"encoding/pem"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/sigstore/sigstore-go/pkg/fulcio/certificate"
 
@@ -74,7 +76,7 @@ func Attached(ctx context.Context, client *registry.Client, repo ociref.Reposito
 
 func (a artifact) describeReferrer(ctx context.Context, m *registry.Manifest) (Attachment, error) {
 	if !isBundle(m) {
-		return Attachment{Format: cmp.Or(m.Descriptor().ArtifactType, m.MediaType), Digest: m.Digest, Manifest: m}, nil
+		return Describe("", m), nil
 	}
 	found := Attachment{Format: FormatBundle, Digest: m.Digest, Manifest: m}
 	b, claim, err := a.readBundle(ctx, m.Layers[0])
@@ -102,8 +104,56 @@ func (t *Attachment) claim(der []byte) {
 	}
 }
 
-// Refer makes an uploaded referrer findable from its subject. Without the
-// referrers API that rewrites a tag, so calls for one subject must not overlap.
-func Refer(ctx context.Context, client *registry.Client, repo ociref.Repository, subjectDigest string, referrer *registry.Manifest) error {
-	return client.AddReferrer(ctx, repo, subjectDigest, referrer.Descriptor())
+// Describe returns what the manifest of an attachment says by itself, which includes
+// no identity. tag is "" for a referrer.
+func Describe(tag string, m *registry.Manifest) Attachment {
+	a := Attachment{Tag: tag, Digest: m.Digest, Manifest: m}
+	switch {
+	case strings.HasSuffix(tag, legacySuffix):
+		a.Format, a.Signatures = FormatLegacy, len(m.Layers)
+	case tag != "":
+		a.Format = FormatLegacy
+	case isBundle(m) && m.Annotations[predicateAnnotation] == signPredicate:
+		a.Format, a.Signatures = FormatBundle, 1
+	case isBundle(m):
+		a.Format = FormatBundle
+	default:
+		a.Format = cmp.Or(m.Descriptor().ArtifactType, m.MediaType)
+	}
+	return a
+}
+
+// Includes reports whether attaching m under tag would add nothing to t.
+func (t *Attachment) Includes(tag string, m *registry.Manifest) bool {
+	if tag == "" {
+		return t.Tag == "" && t.Digest == m.Digest
+	}
+	return t.Tag == tag && len(lacking(t.Manifest.Layers, m.Layers)) == 0
+}
+
+// Attach adds m, whose blobs the repository must have, to the attachments of subject. It goes under a
+// legacy tag, or is a referrer if tag is "". Either may rewrite a tag, so calls for one subject must not overlap.
+func Attach(ctx context.Context, client *registry.Client, subject ociref.Ref, tag string, m *registry.Manifest) error {
+	if tag != "" {
+		return artifact{client, subject}.amendLegacy(ctx, tag, m, nil)
+	}
+	if err := client.PutManifest(ctx, subject.WithDigest(m.Digest), m.MediaType, m.Raw); err != nil {
+		return err
+	}
+	return client.AddReferrer(ctx, subject.Repository, subject.Digest, m.Descriptor())
+}
+
+// attachmentTagRE matches cosign's legacy tags and, without a suffix, the index
+// that lists referrers where a registry has no API for them.
+var attachmentTagRE = regexp.MustCompile(`^sha256-([0-9a-f]{64})(\.sig|\.att|\.sbom)?$`)
+
+// IsAttachmentTag reports whether tag holds signatures, attestations or an index of referrers.
+func IsAttachmentTag(tag string) bool { return attachmentTagRE.MatchString(tag) }
+
+// SubjectOfTag returns the digest that a legacy tag belongs to, or "" for any other tag.
+func SubjectOfTag(tag string) string {
+	if parts := attachmentTagRE.FindStringSubmatch(tag); parts != nil && parts[2] != "" {
+		return "sha256:" + parts[1]
+	}
+	return ""
 }

@@ -22,6 +22,8 @@ const (
 	bundleTypePrefix = "application/vnd.dev.sigstore.bundle"
 	bundleType       = bundleTypePrefix + ".v0.3+json"
 	emptyType        = "application/vnd.oci.empty.v1+json"
+	// predicateAnnotation repeats the predicate type of a bundle in its manifest.
+	predicateAnnotation = "dev.sigstore.bundle.predicateType"
 	// signPredicate tells a signature from an attestation, which may well say that the artifact is bad.
 	signPredicate = "https://sigstore.dev/cosign/sign/v1"
 )
@@ -142,14 +144,10 @@ func (a artifact) addBundle(ctx context.Context, p producer, manifest pack.Blob)
 	raw, err := json.Marshal(v1.Manifest{
 		SchemaVersion: 2, MediaType: types.OCIManifestSchema1, ArtifactType: bundleType,
 		Config: config, Layers: []v1.Descriptor{layer}, Subject: new(describe(manifest.MediaType, manifest.Data)),
-		Annotations: map[string]string{"dev.sigstore.bundle.content": "dsse-envelope", "dev.sigstore.bundle.predicateType": signPredicate},
+		Annotations: map[string]string{"dev.sigstore.bundle.content": "dsse-envelope", predicateAnnotation: signPredicate},
 	})
 	if err != nil {
 		return err
 	}
-	referrer := &registry.Manifest{Raw: raw, Digest: ociref.DigestOf(raw), MediaType: string(types.OCIManifestSchema1)}
-	if err := a.client.PutManifest(ctx, a.ref.WithDigest(referrer.Digest), referrer.MediaType, raw); err != nil {
-		return err
-	}
-	return Refer(ctx, a.client, a.ref.Repository, a.ref.Digest, referrer)
+	return Attach(ctx, a.client, a.ref, "", &registry.Manifest{Raw: raw, Digest: ociref.DigestOf(raw), MediaType: string(types.OCIManifestSchema1)})
 }

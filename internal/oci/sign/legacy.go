@@ -7,13 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/types"
-
-	"github.com/fluxpack/fluxpack/internal/oci/registry"
-	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 const (
@@ -91,39 +87,9 @@ func (a artifact) addLegacy(ctx context.Context, p producer) error {
 	layer.Annotations = map[string]string{}
 	maps.Copy(layer.Annotations, sig.annotations)
 	layer.Annotations[signatureAnnotation] = base64.StdEncoding.EncodeToString(sig.signature)
-	isOurs := func(l v1.Descriptor) bool {
-		return l.Digest == layer.Digest && maps.Equal(l.Annotations, layer.Annotations)
-	}
-
-	tag := a.ref.WithTag(a.tag(legacySuffix))
-	return a.client.Amend(ctx, tag, string(types.OCIManifestSchema1), func(held *registry.Manifest) ([]byte, error) {
-		switch {
-		case held == nil:
-			return a.legacyManifest(ctx, []v1.Descriptor{layer}, nil)
-		case held.Config.MediaType == "":
-			return nil, report.Errorf(report.RuleSignature, report.Place{}, "%s holds something other than signatures", tag.URL()).
-				Fix("delete that tag, then run the command again")
-		case slices.ContainsFunc(held.Layers, isOurs):
-			return nil, nil
-		}
-		return a.legacyManifest(ctx, append(held.Layers, layer), held.Annotations)
-	})
-}
-
-// legacyManifest uploads an image config that lists layers, as strict
-// registries demand, and returns the manifest.
-func (a artifact) legacyManifest(ctx context.Context, layers []v1.Descriptor, annotations map[string]string) ([]byte, error) {
-	image := v1.ConfigFile{RootFS: v1.RootFS{Type: "layers"}}
-	for _, layer := range layers {
-		image.RootFS.DiffIDs = append(image.RootFS.DiffIDs, layer.Digest)
-	}
-	data, err := json.Marshal(image)
+	m, config, err := legacyManifest(types.OCIManifestSchema1, []v1.Descriptor{layer}, nil)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	config, err := a.upload(ctx, string(types.OCIConfigJSON), data)
-	if err != nil {
-		return nil, err
-	}
-	return json.Marshal(v1.Manifest{SchemaVersion: 2, MediaType: types.OCIManifestSchema1, Config: config, Layers: layers, Annotations: annotations})
+	return a.amendLegacy(ctx, a.tag(legacySuffix), m, config)
 }

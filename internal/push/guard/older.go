@@ -22,59 +22,63 @@ const (
 		"its content, so if a later one went back to that content, add the flag too, or promote --from the report of that later push"
 )
 
-// Older returns an error when tag holds a fluxpack artifact from a later commit
-// of the same source. It is given the annotations of that and of its successor.
+// Older returns an error when tag holds a fluxpack artifact from a later commit of the same
+// source. held has the annotations of that artifact, and next those of its successor.
 //
 // It compares commit times, since a CI checkout rarely has the history.
 func Older(tag ociref.Ref, held, next map[string]string, remedy string) error {
-	if !isLater(held, next) {
+	before, after := oci.MetadataFromAnnotations(held), oci.MetadataFromAnnotations(next)
+	if !isLater(before, after) {
 		return nil
 	}
-	return report.Errorf(report.RuleOlder, report.Place{}, "%s holds %s, which is later than %s", tag.URL(), describe(held), describe(next)).Fix("%s", remedy)
+	return report.Errorf(report.RuleOlder, report.Place{}, "%s holds %s of %s, which is later than %s of %s",
+		tag.URL(), before.Revision, before.Created, after.Revision, after.Created).Fix("%s", remedy)
 }
 
-// Reverted warns when a run that Older lets pass gives tag a kept manifest from
-// before the one it holds: from then on, Older takes the tag for older than it is.
+// Reverted warns when a commit goes back to earlier content, as a git revert does. The tag then
+// gets the manifest that first published that content, which names the earlier commit, so Older
+// would no longer refuse a late pipeline of a commit in between. held, run and kept are the
+// annotations of what the tag holds, of this run, and of the manifest that the tag gets.
 func Reverted(tag ociref.Ref, held, run, kept map[string]string) []report.Finding {
-	if isLater(held, run) || !isLater(held, kept) {
+	before, after := oci.MetadataFromAnnotations(held), oci.MetadataFromAnnotations(kept)
+	if isLater(before, oci.MetadataFromAnnotations(run)) || !isLater(before, after) {
 		return nil
 	}
 	return []report.Finding{
-		report.Warningf(report.RuleOlder, report.Place{}, "%s goes back to the content of %s and names that commit, so a late pipeline of %s would not be refused",
-			tag.URL(), kept[oci.RevisionAnnotation], held[oci.RevisionAnnotation]).
+		report.Warningf(report.RuleOlder, report.Place{},
+			"%s goes back to the content of %s and names that commit, so a late pipeline of %s would not be refused",
+			tag.URL(), after.Revision, before.Revision).
 			Fix("do not retry the pipelines in between; to promote this, use this run's report or --allow-older"),
 	}
 }
 
-func isLater(held, next map[string]string) bool {
-	heldAt, heldKnown := committed(held)
-	nextAt, nextKnown := committed(next)
-	return held[pack.ContentAnnotation] != "" && held[oci.SourceAnnotation] == next[oci.SourceAnnotation] &&
-		heldKnown && nextKnown && heldAt.After(nextAt)
-}
-
-func describe(annotations map[string]string) string {
-	return annotations[oci.RevisionAnnotation] + " of " + annotations[oci.CreatedAnnotation]
+// isLater is false if another tool pushed held, since that may have written the time of the push.
+func isLater(held, next *oci.Metadata) bool {
+	heldAt, heldKnown := commitTime(held)
+	nextAt, nextKnown := commitTime(next)
+	return held.Annotations[pack.ContentAnnotation] != "" && held.Source == next.Source && heldKnown && nextKnown && heldAt.After(nextAt)
 }
 
 // CommitOf returns the commit that annotations name, or nil.
 func CommitOf(annotations map[string]string) *report.Commit {
-	if _, known := committed(annotations); !known {
+	m := oci.MetadataFromAnnotations(annotations)
+	if _, known := commitTime(m); !known {
 		return nil
 	}
-	return &report.Commit{Source: annotations[oci.SourceAnnotation], Revision: annotations[oci.RevisionAnnotation], Created: annotations[oci.CreatedAnnotation]}
+	return &report.Commit{Source: m.Source, Revision: m.Revision, Created: m.Created}
 }
 
 // WithCommit returns a copy of annotations that names c.
 func WithCommit(annotations map[string]string, c report.Commit) map[string]string {
+	commit := oci.Metadata{Source: c.Source, Revision: c.Revision, Created: c.Created}
 	with := map[string]string{}
 	maps.Copy(with, annotations)
-	with[oci.SourceAnnotation], with[oci.RevisionAnnotation], with[oci.CreatedAnnotation] = c.Source, c.Revision, c.Created
+	maps.Copy(with, commit.ToAnnotations())
 	return with
 }
 
-// committed reports false for the epoch, which stands for an unknown time.
-func committed(annotations map[string]string) (time.Time, bool) {
-	at, err := time.Parse(time.RFC3339, annotations[oci.CreatedAnnotation])
-	return at, err == nil && at.Unix() > 0 && annotations[oci.RevisionAnnotation] != ""
+// commitTime reports false for the epoch, which stands for an unknown time.
+func commitTime(m *oci.Metadata) (time.Time, bool) {
+	at, err := time.Parse(time.RFC3339, m.Created)
+	return at, err == nil && at.Unix() > 0 && m.Revision != ""
 }

@@ -1,29 +1,25 @@
-package output
+package layout
 
 import (
 	"encoding/json"
 	"errors"
 	"io/fs"
 	"maps"
-	"regexp"
 	"slices"
 )
-
-// digestRE admits only digests that name a file directly below blobs/<algorithm>.
-var digestRE = regexp.MustCompile(`^[a-z0-9]+:[a-f0-9]+$`)
 
 // orphans returns the paths of the blobs that the replaced manifests refer to and
 // the kept ones do not. When a kept manifest cannot be read, any blob may be in
 // use, and there are none.
-func (tx *transaction) orphans(replaced, kept []string) []string {
+func orphans(dir fs.FS, replaced, kept []string) []string {
 	if len(replaced) == 0 {
 		return nil
 	}
-	inUse, complete := tx.reachable(kept)
+	inUse, complete := reachable(dir, kept)
 	if !complete {
 		return nil
 	}
-	candidates, _ := tx.reachable(replaced)
+	candidates, _ := reachable(dir, replaced)
 	var paths []string
 	for _, digest := range slices.Sorted(maps.Keys(candidates)) {
 		if !inUse[digest] && digestRE.MatchString(digest) {
@@ -34,7 +30,7 @@ func (tx *transaction) orphans(replaced, kept []string) []string {
 }
 
 // reachable returns the digests of manifests and of everything they refer to.
-func (tx *transaction) reachable(manifests []string) (digests map[string]bool, complete bool) {
+func reachable(dir fs.FS, manifests []string) (digests map[string]bool, complete bool) {
 	digests, complete = map[string]bool{}, true
 	visited := map[string]bool{}
 	for queue := slices.Clone(manifests); len(queue) > 0; queue = queue[1:] {
@@ -44,7 +40,7 @@ func (tx *transaction) reachable(manifests []string) (digests map[string]bool, c
 		}
 		visited[digest], digests[digest] = true, true
 
-		data, err := tx.root.ReadFile(blobPath(digest))
+		data, err := fs.ReadFile(dir, blobPath(digest))
 		if errors.Is(err, fs.ErrNotExist) {
 			continue // a layout may leave out blobs, such as an image's other platforms
 		}

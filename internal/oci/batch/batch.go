@@ -1,4 +1,5 @@
-package push
+// Package batch runs many jobs against registries at once.
+package batch
 
 import (
 	"context"
@@ -11,25 +12,25 @@ import (
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
-// workers is sized for the network's latency, not for the number of cores.
-const workers = 32
+// Workers is how many jobs run at once. It is sized for the network's latency, not for the number of cores.
+const Workers = 32
 
-// forEach runs do concurrently for jobs, each of which is plans on one
-// repository, and joins the errors in order.
+// Run calls do concurrently for jobs, and joins the errors in the order of the jobs.
+// hostOf names the registry that a job waits for.
 //
 // A registry that fails as a whole is reported once and gets no new jobs. Those
 // under way are left to end, so that it is known whether their tags moved.
-func forEach(ctx context.Context, jobs [][]*Plan, do func([]*Plan) error) error {
+func Run[J any](ctx context.Context, jobs []J, hostOf func(J) string, do func(J) error) error {
 	var (
 		pool    errgroup.Group
 		failing sync.Map // by host
 		once    sync.Once
 	)
-	pool.SetLimit(workers)
+	pool.SetLimit(Workers)
 	errs := make([]error, len(jobs))
 	for i, job := range jobs {
 		pool.Go(func() error {
-			host := job[0].Repository.Host
+			host := hostOf(job)
 			if _, skip := failing.Load(host); skip {
 				return nil
 			}
@@ -59,15 +60,4 @@ func interrupted(ctx context.Context, host string) error {
 		return report.Remotef("time ran out while waiting for registry %s: %w", host, ctx.Err()).Fix("run the command again, or raise --timeout")
 	}
 	return ctx.Err()
-}
-
-// blame names the artifact in an error that concerns it alone.
-func blame(p *Plan, err error) error {
-	problem, ok := errors.AsType[*report.Error](err)
-	if !ok || registry.IsHostWide(err) {
-		return err
-	}
-	named := *problem
-	named.Artifact = p.Name
-	return &named
 }

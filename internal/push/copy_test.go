@@ -1,4 +1,4 @@
-package mirror
+package push_test
 
 import (
 	"fmt"
@@ -9,46 +9,30 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/fluxpack/fluxpack/internal/artifact"
 	"github.com/fluxpack/fluxpack/internal/artifact/pack"
 	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/oci/registry"
 	"github.com/fluxpack/fluxpack/internal/oci/registry/registrytest"
+	"github.com/fluxpack/fluxpack/internal/push"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
-func TestParseAddress(t *testing.T) {
-	for text, want := range map[string]Address{
-		"layout:out":          {Dir: "out"},
-		"layout:out:v1":       {Dir: "out", Name: "v1"},
-		"layout:out:app:v1":   {Dir: "out", Name: "app:v1"},
-		"layout:c:v1":         {Dir: "c", Name: "v1"},
-		`layout:C:\out`:       {Dir: `C:\out`},
-		"layout:C:/out:v1":    {Dir: "C:/out", Name: "v1"},
-		"layout:":             {},
-		"layout:out:":         {},
-		"example.com/app:tag": {},
-	} {
-		if got, err := ParseAddress(text); got != want || (err != nil) != (want == Address{}) {
-			t.Errorf("ParseAddress(%q) = %+v, %v; want %+v", text, got, err, want)
-		}
-	}
-}
-
-func copyOf(t *testing.T, from, to Address) *report.Report {
+func copyOf(t *testing.T, from, to artifact.Address) *report.Report {
 	t.Helper()
-	src, err := Open(from, registry.New(registry.Options{}), limit.Limits{})
+	src, err := artifact.Open(from, registry.New(registry.Options{}), limit.Limits{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	return Copy(t.Context(), Request{From: src, To: to, Client: registry.New(registry.Options{})})
+	return push.Copy(t.Context(), push.CopyRequest{From: src, To: to, Client: registry.New(registry.Options{})})
 }
 
-func tagAt(r *registrytest.Registry, repo, tag string) Address {
-	return Address{Ref: r.Repository(repo).WithTag(tag)}
+func tagAt(r *registrytest.Registry, repo, tag string) artifact.Address {
+	return artifact.Address{Ref: r.Repository(repo).WithTag(tag)}
 }
 
-func layer(text string) registrytest.Layer {
+func textLayer(text string) registrytest.Layer {
 	return registrytest.Layer{MediaType: registrytest.FluxContent, Data: []byte(text)}
 }
 
@@ -60,10 +44,10 @@ func pinning(ref ociref.Ref) map[string]string {
 
 func TestRootTagMovesLast(t *testing.T) {
 	src, elsewhere := registrytest.Start(t), registrytest.Start(t)
-	app := elsewhere.Publish("app", "latest", nil, layer("app"))
-	elsewhere.Publish("app", sigTag(app), nil, layer("signature of app"))
-	root := src.Publish("root", "v1", pinning(elsewhere.Repository("app").WithDigest(app)), layer("root"))
-	src.Publish("root", sigTag(root), nil, layer("signature of root"))
+	app := elsewhere.Publish("app", "latest", nil, textLayer("app"))
+	elsewhere.Publish("app", sigTag(app), nil, textLayer("signature of app"))
+	root := src.Publish("root", "v1", pinning(elsewhere.Repository("app").WithDigest(app)), textLayer("root"))
+	src.Publish("root", sigTag(root), nil, textLayer("signature of root"))
 
 	for nth := int32(1); ; nth++ {
 		var writes atomic.Int32
@@ -92,17 +76,17 @@ func TestRootTagMovesLast(t *testing.T) {
 
 func TestTagsThatFollowEachOther(t *testing.T) {
 	src, dst := registrytest.Start(t), registrytest.Start(t)
-	src.Publish("a", "v1", pinning(src.Repository("b").WithTag("v1")), layer("a"))
-	b := src.Publish("b", "v1", pinning(src.Repository("a").WithTag("v1")), layer("b"))
+	src.Publish("a", "v1", pinning(src.Repository("b").WithTag("v1")), textLayer("a"))
+	b := src.Publish("b", "v1", pinning(src.Repository("a").WithTag("v1")), textLayer("b"))
 	if rep := copyOf(t, tagAt(src, "a", "v1"), tagAt(dst, "root", "")); rep.Failed() || dst.Digest("b", "v1") != b {
 		t.Errorf("b was not copied: %v", rep.Findings)
 	}
 }
 
 func TestIndexThroughLayout(t *testing.T) {
-	src, dst, layout := registrytest.Start(t), registrytest.Start(t), Address{Dir: t.TempDir()}
-	child := src.Publish("app", "child", nil, layer("files"))
-	src.Publish("app", sigTag(child), nil, layer("signature"))
+	src, dst, layout := registrytest.Start(t), registrytest.Start(t), artifact.Address{Dir: t.TempDir()}
+	child := src.Publish("app", "child", nil, textLayer("files"))
+	src.Publish("app", sigTag(child), nil, textLayer("signature"))
 	m, err := registry.New(registry.Options{}).Manifest(t.Context(), src.Repository("app").WithDigest(child))
 	if err != nil {
 		t.Fatal(err)
@@ -129,17 +113,17 @@ func TestIndexThroughLayout(t *testing.T) {
 
 func TestContentTagNeverMoves(t *testing.T) {
 	const tag = "content-0123456789abcdef"
-	src, dst, layout := registrytest.Start(t), registrytest.Start(t), Address{Dir: t.TempDir()}
-	first := src.Publish("app", tag, nil, layer("one"))
-	for _, to := range []Address{tagAt(dst, "app", ""), layout, tagAt(dst, "app", tag)} {
+	src, dst, layout := registrytest.Start(t), registrytest.Start(t), artifact.Address{Dir: t.TempDir()}
+	first := src.Publish("app", tag, nil, textLayer("one"))
+	for _, to := range []artifact.Address{tagAt(dst, "app", ""), layout, tagAt(dst, "app", tag)} {
 		if rep := copyOf(t, tagAt(src, "app", tag), to); rep.Failed() {
 			t.Fatalf("to %s: %v", to, rep.Findings)
 		}
 	}
-	src.Publish("app", tag, nil, layer("two"))
-	dst.Publish("app", sigTag(first), nil, layer("signature"))
+	src.Publish("app", tag, nil, textLayer("two"))
+	dst.Publish("app", sigTag(first), nil, textLayer("signature"))
 	dst.Reset()
-	for _, to := range []Address{tagAt(dst, "app", ""), layout, tagAt(dst, "app", "content-ffffffffffffffff"), tagAt(dst, "app", sigTag(first))} {
+	for _, to := range []artifact.Address{tagAt(dst, "app", ""), layout, tagAt(dst, "app", "content-ffffffffffffffff"), tagAt(dst, "app", sigTag(first))} {
 		if rep := copyOf(t, tagAt(src, "app", tag), to); !rep.Failed() || rep.Findings[0].Rule != report.RuleCopy || dst.Writes() > 0 {
 			t.Errorf("to %s: %d writes, and %v", to, dst.Writes(), rep.Findings)
 		}
@@ -149,8 +133,8 @@ func TestContentTagNeverMoves(t *testing.T) {
 func TestUnreadablePinStopsACopy(t *testing.T) {
 	src, dst := registrytest.Start(t), registrytest.Start(t)
 	for _, list := range []string{`["cut`, `{}`, `[1]`, `["HOST/app@sha256:short"]`, `["HOST/app"]`, `["me:hunter2@HOST/app:v1"]`} {
-		mid := src.Publish("mid", "v1", map[string]string{pack.PinnedAnnotation: strings.ReplaceAll(list, "HOST", src.Host)}, layer("mid"))
-		src.Publish("root", "v1", pinning(src.Repository("mid").WithDigest(mid)), layer("root"))
+		mid := src.Publish("mid", "v1", map[string]string{pack.PinnedAnnotation: strings.ReplaceAll(list, "HOST", src.Host)}, textLayer("mid"))
+		src.Publish("root", "v1", pinning(src.Repository("mid").WithDigest(mid)), textLayer("root"))
 		rep := copyOf(t, tagAt(src, "root", "v1"), tagAt(dst, "root", ""))
 		if got := fmt.Sprint(rep.Findings); !rep.Failed() || dst.Writes() > 0 ||
 			!strings.Contains(got, pack.PinnedAnnotation) || !strings.Contains(got, "mid") || strings.Contains(got, "hunter2") {

@@ -1,21 +1,30 @@
-package output
+package layout
 
 import (
 	"cmp"
 	"encoding/json"
 	"errors"
 	"slices"
+
+	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 )
 
+// Annotations of the entries in a layout's index. Attachments need none of fluxpack's:
+// a referrer names its subject, and a legacy signature has its tag as its name.
 const (
-	// RefNameAnnotation holds the name of an Entry.
-	RefNameAnnotation = "org.opencontainers.image.ref.name"
-	emptyIndex        = `{"schemaVersion":2,"mediaType":"application/vnd.oci.image.index.v1+json"}`
+	nameAnnotation = "org.opencontainers.image.ref.name"
+	// originAnnotation holds HOST/PATH[:TAG], where the artifact was copied from.
+	originAnnotation = "io.fluxpack.origin"
+	// roleAnnotation holds rolePinned on an entry that came along with another.
+	roleAnnotation = "io.fluxpack.role"
+	rolePinned     = "pinned"
 )
 
-// layoutIndex is a layout's index.json. Other tools write to it too, so what
+const emptyIndex = `{"schemaVersion":2,"mediaType":"application/vnd.oci.image.index.v1+json"}`
+
+// index is a layout's index.json. Other tools write to it too, so what
 // fluxpack does not change is kept as raw JSON.
-type layoutIndex struct {
+type index struct {
 	fields  map[string]json.RawMessage
 	entries []indexEntry
 }
@@ -34,11 +43,20 @@ type Entry struct {
 }
 
 // Name is "" for an entry that only its digest addresses.
-func (e Entry) Name() string { return e.Annotations[RefNameAnnotation] }
+func (e Entry) Name() string { return e.Annotations[nameAnnotation] }
+
+// Origin is the address that the entry was copied from. It is empty unless that was a registry.
+func (e Entry) Origin() ociref.Ref {
+	ref, _ := ociref.Parse(ociref.Scheme + e.Annotations[originAnnotation])
+	return ref
+}
+
+// IsPinned reports whether a copy brought the entry along because another artifact pins it.
+func (e Entry) IsPinned() bool { return e.Annotations[roleAnnotation] == rolePinned }
 
 func (e Entry) key() string { return cmp.Or(e.Name(), "@"+e.Digest) }
 
-func parseIndex(data []byte) (*layoutIndex, error) {
+func parseIndex(data []byte) (*index, error) {
 	var known struct {
 		SchemaVersion int               `json:"schemaVersion"`
 		Manifests     []json.RawMessage `json:"manifests"`
@@ -49,7 +67,7 @@ func parseIndex(data []byte) (*layoutIndex, error) {
 	if known.SchemaVersion != 2 {
 		return nil, errors.New("its schemaVersion is not 2")
 	}
-	x := &layoutIndex{entries: make([]indexEntry, len(known.Manifests))}
+	x := &index{entries: make([]indexEntry, len(known.Manifests))}
 	for i, raw := range known.Manifests {
 		x.entries[i].raw = raw
 		if err := json.Unmarshal(raw, &x.entries[i].Entry); err != nil {
@@ -61,7 +79,7 @@ func parseIndex(data []byte) (*layoutIndex, error) {
 
 // set adds entries, each in place of the one with its name or, without a name,
 // of the nameless one with its digest. It returns the digests that lost a name.
-func (x *layoutIndex) set(entries []Entry) (replaced []string, _ error) {
+func (x *index) set(entries []Entry) (replaced []string, _ error) {
 	newest := make(map[string]Entry, len(entries))
 	for _, e := range entries {
 		newest[e.key()] = e
@@ -86,7 +104,17 @@ func (x *layoutIndex) set(entries []Entry) (replaced []string, _ error) {
 	return replaced, nil
 }
 
-func (x *layoutIndex) digests() []string {
+// named returns the entry with a name, or the zero Entry.
+func (x *index) named(name string) Entry {
+	for _, e := range x.entries {
+		if e.Name() == name {
+			return e.Entry
+		}
+	}
+	return Entry{}
+}
+
+func (x *index) digests() []string {
 	digests := make([]string, len(x.entries))
 	for i, e := range x.entries {
 		digests[i] = e.Digest
@@ -94,7 +122,7 @@ func (x *layoutIndex) digests() []string {
 	return digests
 }
 
-func (x *layoutIndex) encode() ([]byte, error) {
+func (x *index) encode() ([]byte, error) {
 	manifests := make([]json.RawMessage, len(x.entries))
 	for i, e := range x.entries {
 		manifests[i] = e.raw

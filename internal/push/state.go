@@ -10,12 +10,13 @@ import (
 	"github.com/fluxpack/fluxpack/internal/oci/registry"
 )
 
-// survey finds out which tags of a repository hold one content. It asks for
-// no tag and no layer twice.
-type survey struct {
+// repoState is what a run has read of one repository: what its tags hold, and which
+// layers have the content of one packed artifact. It asks for no tag and no layer twice.
+type repoState struct {
 	client     *registry.Client
 	repository ociref.Repository
-	artifact   *pack.Artifact
+	// artifact is nil for a promotion or a copy, which only look up tags.
+	artifact *pack.Artifact
 	// tags has nil for a tag that does not exist.
 	tags map[string]*registry.Manifest
 	// layers says, by digest and size, whether a downloaded layer holds the content.
@@ -27,16 +28,17 @@ type layerKey struct {
 	size   int64
 }
 
-func newSurvey(client *registry.Client, t Target) *survey {
-	built := layerKey{t.Artifact.Layer.Digest, int64(len(t.Artifact.Layer.Data))}
-	return &survey{
-		client: client, repository: t.Repository, artifact: t.Artifact,
-		tags: map[string]*registry.Manifest{}, layers: map[layerKey]bool{built: true},
+func newRepoState(client *registry.Client, t Target) *repoState {
+	s := &repoState{client: client, repository: t.Repository, artifact: t.Artifact, tags: map[string]*registry.Manifest{}}
+	if t.Artifact != nil {
+		built := layerKey{t.Artifact.Layer.Digest, int64(len(t.Artifact.Layer.Data))}
+		s.layers = map[layerKey]bool{built: true}
 	}
+	return s
 }
 
 // lookup returns what a tag holds, or nil.
-func (s *survey) lookup(ctx context.Context, tag string) (*registry.Manifest, error) {
+func (s *repoState) lookup(ctx context.Context, tag string) (*registry.Manifest, error) {
 	if m, seen := s.tags[tag]; seen {
 		return m, nil
 	}
@@ -50,7 +52,7 @@ func (s *survey) lookup(ctx context.Context, tag string) (*registry.Manifest, er
 
 // firstMatch looks up all tags, and returns the manifest of the first that
 // holds the content, or nil.
-func (s *survey) firstMatch(ctx context.Context, tags []string) (*registry.Manifest, error) {
+func (s *repoState) firstMatch(ctx context.Context, tags []string) (*registry.Manifest, error) {
 	var match *registry.Manifest
 	for _, tag := range tags {
 		m, err := s.lookup(ctx, tag)
@@ -72,10 +74,10 @@ func (s *survey) firstMatch(ctx context.Context, tags []string) (*registry.Manif
 	return match, nil
 }
 
-// holdsContent reports whether Flux would read exactly the content from m. A
-// claim proves nothing. It only makes it worth downloading a layer that another
-// compressor may have written.
-func (s *survey) holdsContent(ctx context.Context, m *registry.Manifest, claimed bool) (bool, error) {
+// holdsContent reports whether Flux would read exactly the content from m. claimed says
+// that a tag or an annotation names this content. That proves nothing, but it makes it worth
+// downloading a layer with another digest, which another compressor may have written.
+func (s *repoState) holdsContent(ctx context.Context, m *registry.Manifest, claimed bool) (bool, error) {
 	if len(m.Layers) != 1 {
 		return false, nil
 	}
@@ -84,9 +86,12 @@ func (s *survey) holdsContent(ctx context.Context, m *registry.Manifest, claimed
 	if !registry.IsArchive(string(layer.MediaType)) || len(layer.URLs) > 0 || layer.Data != nil || ociref.CheckDigest(key.digest) != nil {
 		return false, nil
 	}
-	// The built layer's digest with another size is a descriptor that no client accepts.
-	if same, known := s.layers[key]; known || !claimed || key.digest == s.artifact.Layer.Digest {
+	if same, known := s.layers[key]; known {
 		return same, nil
+	}
+	// Here the built layer's digest can only come with a wrong size, which no client accepts.
+	if !claimed || key.digest == s.artifact.Layer.Digest {
+		return false, nil
 	}
 	data, err := s.client.Blob(ctx, s.repository, layer)
 	if errors.Is(err, registry.ErrNotFound) {
@@ -102,14 +107,14 @@ func (s *survey) holdsContent(ctx context.Context, m *registry.Manifest, claimed
 }
 
 // digest returns what a tag that was looked up holds, or "".
-func (s *survey) digest(tag string) string {
+func (s *repoState) digest(tag string) string {
 	if m := s.tags[tag]; m != nil {
 		return m.Digest
 	}
 	return ""
 }
 
-func (s *survey) sawArtifact() bool {
+func (s *repoState) sawArtifact() bool {
 	for _, m := range s.tags {
 		if m != nil {
 			return true

@@ -1,4 +1,4 @@
-package mirror
+package artifact
 
 import (
 	"regexp"
@@ -10,11 +10,7 @@ import (
 
 const layoutScheme = "layout:"
 
-var (
-	driveRE = regexp.MustCompile(`^(\\\\\?\\)?[A-Za-z]:[\\/]`)
-	// nameRE is the OCI grammar of a name in a layout.
-	nameRE = regexp.MustCompile(`^[A-Za-z0-9]+(([-._:@+/]|--)[A-Za-z0-9]+)*$`)
-)
+var driveRE = regexp.MustCompile(`^(\\\\\?\\)?[A-Za-z]:[\\/]`)
 
 // Address is a place in a registry or, when Dir is set, in an OCI layout.
 type Address struct {
@@ -29,14 +25,17 @@ func ParseAddress(text string) (Address, error) {
 	if !isLayout {
 		ref, err := ociref.Parse(text)
 		if err != nil {
-			return Address{}, report.Errorf(report.RuleUsage, report.Place{}, "%w", err).Fix("write oci://HOST/REPO[:TAG] or layout:DIR[:NAME]")
+			return Address{}, report.Errorf(report.RuleUsage, report.Place{}, "%w", err).
+				Fix("write oci://HOST/REPO[:TAG] or layout:DIR[:NAME]")
 		}
 		return Address{Ref: ref}, nil
 	}
 	drive := driveRE.FindString(rest)
 	dir, name, named := strings.Cut(rest[len(drive):], ":")
-	if dir = drive + dir; dir == "" || named && name == "" {
-		return Address{}, report.Errorf(report.RuleUsage, report.Place{}, "%q lacks a directory, or a name after its last colon", text).Fix("write layout:DIR or layout:DIR:NAME")
+	dir = drive + dir
+	if dir == "" || named && name == "" {
+		return Address{}, report.Errorf(report.RuleUsage, report.Place{}, "%q lacks a directory, or a name after its last colon", text).
+			Fix("write layout:DIR or layout:DIR:NAME")
 	}
 	return Address{Dir: dir, Name: name}, nil
 }

@@ -25,8 +25,8 @@ import (
 // It is called concurrently, and many times for one address. An address may hold credentials; the URL that is returned
 // and the errors do not.
 type Fetcher interface {
-	// Repository returns the files of a Git repository at ref, which is "" for its default branch.
-	Repository(ctx context.Context, address, ref string) (files tree.Reader, url, revision string, err error)
+	// Repository returns the files of the repository of base, at its ref. Reading them may fetch a submodule.
+	Repository(ctx context.Context, base kustomize.RemoteBase) (files tree.Reader, url, revision string, err error)
 	// File returns the bytes at an HTTP(S) URL.
 	File(ctx context.Context, address string) (data []byte, url, revision string, err error)
 	// IsLocal reports whether the named source is a directory of this host.
@@ -36,7 +36,7 @@ type Fetcher interface {
 // Remotes holds the repositories that are vendored in a run, so that its artifacts share what was read from them.
 type Remotes struct {
 	fetcher      Fetcher
-	repositories memo.Map[[2]string, repository]
+	repositories memo.Map[kustomize.RemoteBase, repository]
 }
 
 // NewRemotes fetches nothing until an artifact refers to a remote.
@@ -102,8 +102,9 @@ func (r *Remotes) repository(ctx context.Context, base kustomize.RemoteBase, fro
 			"a fetched kustomization cannot refer to a repository on this host").
 			Fix("refer to the repository by its https:// address")
 	}
-	return r.repositories.Get([2]string{base.Clone, base.Ref}, func() (repository, error) {
-		files, address, revision, err := r.fetcher.Repository(ctx, base.Clone, base.Ref)
+	base.Dir = "." // All directories of a repository share it.
+	return r.repositories.Get(base, func() (repository, error) {
+		files, address, revision, err := r.fetcher.Repository(ctx, base)
 		if err != nil {
 			return repository{}, err
 		}

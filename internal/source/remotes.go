@@ -12,6 +12,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
 	"github.com/fluxpack/fluxpack/internal/memo"
 	"github.com/fluxpack/fluxpack/internal/source/git"
 	"github.com/fluxpack/fluxpack/internal/source/http"
@@ -36,13 +37,15 @@ func NewRemotes(configured map[string]config.Source, opts Options) *Remotes {
 	return &Remotes{configured: configured, opts: opts}
 }
 
-// Repository returns the files of a Git repository at ref, with the URL and Revision of their Snapshot.
-func (r *Remotes) Repository(ctx context.Context, address, ref string) (files tree.Reader, url, revision string, err error) {
-	snapshot, err := r.open(ctx, remoteKey{git: address, ref: ref})
+// Repository returns the files of the repository of base, with the URL and Revision of their Snapshot. Unlike the Snapshot's
+// own Files they may use the network: a submodule is fetched, under ctx, when a path in it is first read.
+func (r *Remotes) Repository(ctx context.Context, base kustomize.RemoteBase) (files tree.Reader, url, revision string, err error) {
+	snapshot, err := r.open(ctx, remoteKey{git: base.Clone, ref: base.Ref})
 	if err != nil {
 		return nil, "", "", err
 	}
-	return snapshot.Files, snapshot.URL, snapshot.Revision, nil
+	files = snapshot.driver.(*git.Driver).RemoteBase(ctx, !base.NoSubmodules)
+	return files, snapshot.URL, snapshot.Revision, nil
 }
 
 // File returns the bytes at an HTTP(S) URL, with the URL and Revision of their Snapshot.

@@ -7,6 +7,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -27,6 +28,8 @@ type RemoteBase struct {
 	Dir string
 	// Ref is a branch, tag or commit, or "" for the default branch.
 	Ref string
+	// NoSubmodules is set by submodules=false.
+	NoSubmodules bool
 }
 
 // baseAddress captures the scheme, the user and the rest of a remote base.
@@ -35,13 +38,15 @@ var baseAddress = regexp.MustCompile(`(?is)^(?:git::)?((?:https?|ssh|file)://)?(
 // IsDownload reports whether kustomize first tries to download r as one file.
 func (r Reference) IsDownload() bool { return r.Kind != RefComponent && r.IsHTTP() }
 
-// ParseRemoteBase splits an address as kustomize does. Of the query only ref and
-// version choose content. Errors do not repeat the address.
+// ParseRemoteBase splits an address as kustomize does. Of the query only ref,
+// version and submodules choose content. Errors do not repeat the address.
 func ParseRemoteBase(address string) (RemoteBase, error) {
 	address, query, _ := strings.Cut(address, "?")
 	var base RemoteBase
 	if values, err := url.ParseQuery(query); err == nil {
 		base.Ref = cmp.Or(values.Get("ref"), values.Get("version"))
+		submodules, err := strconv.ParseBool(values.Get("submodules"))
+		base.NoSubmodules = err == nil && !submodules
 	}
 	parts := baseAddress.FindStringSubmatch(address)
 	scheme, user, rest := strings.ToLower(parts[1]), parts[2], parts[3]

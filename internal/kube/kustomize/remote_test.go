@@ -10,13 +10,13 @@ import (
 
 func TestParseRemoteBase(t *testing.T) {
 	for address, want := range map[string]RemoteBase{
-		"https://h.test/o/r//a/b?ref=v1&timeout=9": {"https://h.test/o/r", "h.test", "o/r", "a/b", "v1"},
-		"github.com/o/r/a?version=v2":              {"https://github.com/o/r", "github.com", "o/r", "a", "v2"},
-		"git::https://u:p@h.test:8/g/o/r.git/a":    {"https://u:p@h.test:8/g/o/r.git", "h.test:8", "g/o/r.git", "a", ""},
-		"git@h.test:o/r?submodules=false":          {"git@h.test:o/r", "h.test", "o/r", ".", ""},
-		"ssh://git@github.com/o/r/a":               {"git@github.com:o/r", "github.com", "o/r", "a", ""},
-		"https://h.test/o/p/_git/r/a":              {"https://h.test/o/p/_git/r", "h.test", "o/p/_git/r", "a", ""},
-		"file:///srv/a/r//b":                       {"file:///srv/a/r", "", "/srv/a/r", "b", ""},
+		"https://h.test/o/r//a/b?ref=v1&timeout=9": {"https://h.test/o/r", "h.test", "o/r", "a/b", "v1", false},
+		"github.com/o/r/a?version=v2":              {"https://github.com/o/r", "github.com", "o/r", "a", "v2", false},
+		"git::https://u:p@h.test:8/g/o/r.git/a":    {"https://u:p@h.test:8/g/o/r.git", "h.test:8", "g/o/r.git", "a", "", false},
+		"git@h.test:o/r?submodules=false":          {"git@h.test:o/r", "h.test", "o/r", ".", "", true},
+		"ssh://git@github.com/o/r/a":               {"git@github.com:o/r", "github.com", "o/r", "a", "", false},
+		"https://h.test/o/p/_git/r/a":              {"https://h.test/o/p/_git/r", "h.test", "o/p/_git/r", "a", "", false},
+		"file:///srv/a/r//b":                       {"file:///srv/a/r", "", "/srv/a/r", "b", "", false},
 		"https://h.test/one":                       {},
 		"https://h.test/o/r//../a":                 {},
 	} {

@@ -38,6 +38,8 @@ type Driver struct {
 	url  string // "" for a repository on this host
 	name string // for messages
 
+	// fetched is the commit that Fetch returned, without its submodules.
+	fetched    *reader
 	submodules submodules
 }
 
@@ -85,6 +87,7 @@ func (d *Driver) URL() string { return d.url }
 // Fetch implements driver.Driver.
 func (d *Driver) Fetch(ctx context.Context, pin driver.Pin) (tree.Reader, error) {
 	files, err := d.files(ctx, pin)
+	d.fetched = files
 	switch {
 	case err != nil:
 		return nil, err
@@ -97,6 +100,21 @@ func (d *Driver) Fetch(ctx context.Context, pin driver.Pin) (tree.Reader, error)
 		return nil, report.Locate(err, d.spec.Of("submodules"))
 	}
 	return all, nil
+}
+
+// RemoteBase returns the commit that Fetch returned, as kustomize sees a remote
+// base: with its submodules, unless the base's address switches them off. Each is
+// fetched, under ctx, when a path in it is first listed or read.
+func (d *Driver) RemoteBase(ctx context.Context, withSubmodules bool) tree.Reader {
+	if withSubmodules {
+		clone, _ := d.repo.(*disk)
+		return d.submodules.mountOnDemand(ctx, module{declared: d, clone: clone, onDemand: true}, d.fetched)
+	}
+	refuse := func(dir string) (tree.Reader, error) {
+		return nil, report.Errorf(report.RuleUnsupportedFile, report.Place{}, "%s is a Git submodule, whose files were not fetched", dir).
+			Fix("remove submodules=false from the address of the base")
+	}
+	return &mounted{own: d.fetched, isMounted: d.fetched.isSubmodule, open: refuse}
 }
 
 // Close implements driver.Driver.

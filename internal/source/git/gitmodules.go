@@ -21,6 +21,14 @@ type gitlink struct {
 	commit          plumbing.Hash
 }
 
+// isSubmodule reports whether the tree has a submodule's commit at name.
+func (r *reader) isSubmodule(name string) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	_, err := r.find(name, tree.KindSubmodule)
+	return err == nil
+}
+
 // gitlinks returns the submodules that both .gitmodules and the tree have. As
 // in Git, an entry without a commit in the tree means nothing. A commit without
 // an entry stays a tree.KindSubmodule, which is an error to include.

@@ -11,19 +11,26 @@ import (
 
 // mounted is a commit with the trees of its submodules in place.
 type mounted struct {
-	own    tree.Reader
-	mounts map[string]tree.Reader // by path
+	own *reader
+	// isMounted reports whether a path is a submodule that appears as a directory.
+	isMounted func(dir string) bool
+	// open returns the files of a mounted submodule.
+	open func(dir string) (tree.Reader, error)
 }
 
 func (m *mounted) List(dir string) ([]tree.Entry, error) {
-	if sub, rest, ok := m.mountOf(dir); ok {
-		entries, err := sub.List(rest)
+	if at, ok := m.mountOf(dir); ok {
+		sub, err := m.open(at)
+		if err != nil {
+			return nil, err
+		}
+		entries, err := sub.List(tree.Rel(at, dir))
 		return entries, renamed(err, dir)
 	}
 	entries, err := m.own.List(dir)
 	entries = slices.Clone(entries)
 	for i, e := range entries {
-		if e.Kind == tree.KindSubmodule && m.mounts[path.Join(dir, e.Name)] != nil {
+		if e.Kind == tree.KindSubmodule && m.isMounted(path.Join(dir, e.Name)) {
 			entries[i].Kind = tree.KindDir
 		}
 	}
@@ -31,21 +38,26 @@ func (m *mounted) List(dir string) ([]tree.Entry, error) {
 }
 
 func (m *mounted) Read(name string) ([]byte, error) {
-	if sub, rest, ok := m.mountOf(name); ok {
-		data, err := sub.Read(rest)
-		return data, renamed(err, name)
+	at, ok := m.mountOf(name)
+	if !ok {
+		return m.own.Read(name)
 	}
-	return m.own.Read(name)
+	sub, err := m.open(at)
+	if err != nil {
+		return nil, err
+	}
+	data, err := sub.Read(tree.Rel(at, name))
+	return data, renamed(err, name)
 }
 
-// mountOf returns the submodule that holds name, and the path within it.
-func (m *mounted) mountOf(name string) (sub tree.Reader, rest string, ok bool) {
+// mountOf returns the path of the mounted submodule that is name, or holds it.
+func (m *mounted) mountOf(name string) (string, bool) {
 	for dir := name; dir != "." && dir != "/"; dir = path.Dir(dir) {
-		if sub, ok := m.mounts[dir]; ok {
-			return sub, tree.Rel(dir, name), true
+		if m.isMounted(dir) {
+			return dir, true
 		}
 	}
-	return nil, "", false
+	return "", false
 }
 
 // renamed makes a submodule's error about a path name the whole path.

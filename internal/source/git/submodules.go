@@ -5,8 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
+	"sync"
 
 	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/memo"
 	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
 )
@@ -21,10 +24,14 @@ type module struct {
 	// clone is where the commit was read on this host; nil if it was fetched.
 	clone *disk
 	depth int
+	// onDemand puts off fetching each of its submodules until that is read.
+	onDemand bool
 }
 
 // submodules fetches those of one source, and owns what is open for them.
 type submodules struct {
+	// mu is held for a fetch on demand, which any goroutine may start.
+	mu sync.Mutex
 	// seen lets all uses of one commit share a reader. Without it, the work would grow
 	// exponentially where each repository names the next one several times.
 	seen   map[moduleKey]tree.Reader
@@ -36,20 +43,54 @@ type moduleKey struct {
 	depth           int
 }
 
-// mount returns files, a commit of parent, with all its submodules in place.
-// They are fetched now, since a Reader does not use the network.
+// mount returns files, a commit of parent, with its submodules in place.
 func (s *submodules) mount(ctx context.Context, parent module, files *reader) (tree.Reader, error) {
+	if parent.onDemand {
+		return s.mountOnDemand(ctx, parent, files), nil
+	}
 	links, err := files.gitlinks()
 	if err != nil {
 		return nil, err
 	}
-	all := &mounted{own: files, mounts: map[string]tree.Reader{}}
+	fetched := map[string]tree.Reader{}
 	for _, link := range links {
-		if all.mounts[link.path], err = s.fetch(ctx, parent, link); err != nil {
+		if fetched[link.path], err = s.fetch(ctx, parent, link); err != nil {
 			return nil, fmt.Errorf("submodule %s: %w", link.path, err)
 		}
 	}
-	return all, nil
+	return &mounted{
+		own:       files,
+		isMounted: func(dir string) bool { return fetched[dir] != nil },
+		open:      func(dir string) (tree.Reader, error) { return fetched[dir], nil },
+	}, nil
+}
+
+// mountOnDemand reads nothing yet, not even .gitmodules, so a submodule that is
+// private, gone or wrongly declared fails only those who enter it.
+func (s *submodules) mountOnDemand(ctx context.Context, parent module, files *reader) tree.Reader {
+	var fetched memo.Map[string, tree.Reader]
+	fetchAt := func(dir string) (tree.Reader, error) {
+		links, err := files.gitlinks()
+		if err != nil {
+			return nil, err
+		}
+		i := slices.IndexFunc(links, func(link gitlink) bool { return link.path == dir })
+		if i < 0 {
+			return nil, report.Errorf(report.RuleUnsupportedFile, report.Place{}, "the .gitmodules of %s does not list it", files.name).
+				Fix("use a version of the base whose .gitmodules gives its path and url")
+		}
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		return s.fetch(ctx, parent, links[i])
+	}
+	open := func(dir string) (tree.Reader, error) {
+		sub, err := fetched.Get(dir, func() (tree.Reader, error) { return fetchAt(dir) })
+		if err != nil {
+			return nil, fmt.Errorf("submodule %s: %w", dir, err)
+		}
+		return sub, nil
+	}
+	return &mounted{own: files, isMounted: files.isSubmodule, open: open}
 }
 
 func (s *submodules) fetch(ctx context.Context, parent module, link gitlink) (tree.Reader, error) {
@@ -70,7 +111,7 @@ func (s *submodules) fetch(ctx context.Context, parent module, link gitlink) (tr
 		return known, nil
 	}
 
-	child := module{declared: declared, depth: parent.depth + 1}
+	child := module{declared: declared, depth: parent.depth + 1, onDemand: parent.onDemand}
 	from, files := s.cloned(ctx, parent, link)
 	if files == nil {
 		from = declared

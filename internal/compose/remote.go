@@ -123,7 +123,8 @@ func takeBase(src *Source, name, to string) (*part, error) {
 		return nil, src.explainLookup(fmt.Sprintf("the directory %q", name), err)
 	}
 	if !dir.isDir() {
-		return nil, report.Errorf(report.RuleVendor, report.Place{}, "%s is a file in %s, and kustomize takes only directories from Git", name, src).
+		return nil, report.Errorf(report.RuleVendor, report.Place{},
+			"%s is a file in %s, and kustomize takes only directories from Git", name, src).
 			Fix("name the directory of a kustomization, or the URL of the raw file")
 	}
 	t := newTracer(newLayout(src.opts.Limits), nil, m)

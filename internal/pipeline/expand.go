@@ -79,7 +79,8 @@ func nameClash(first, second config.Artifact) error {
 		return report.Errorf(report.RuleConfig, second.Of("name"), "two matches of each give different artifacts the name %q", second.Name).
 			Fix("use every capture in the name")
 	}
-	return report.Errorf(report.RuleConfig, second.Of("name"), "the artifact on line %d is named %q too", first.At.Line, first.Name).Fix("rename one")
+	return report.Errorf(report.RuleConfig, second.Of("name"), "the artifact on line %d is named %q too", first.At.Line, first.Name).
+		Fix("rename one")
 }
 
 // mayName reports whether some filling of a name's captures could match glob.

@@ -45,7 +45,8 @@ func (o LockOptions) checkOthersStay(before, after []lock.Entry) error {
 		}
 		if !o.moves(e.Key) && !has(before, e.Key) && slices.ContainsFunc(before, replaces) {
 			name := cmp.Or(e.Source, fluxPin)
-			errs = append(errs, report.Errorf(report.RuleLock, report.Place{}, "the URL or selector of %s was edited, so its pin would move too", name).
+			errs = append(errs, report.Errorf(report.RuleLock, report.Place{},
+				"the URL or selector of %s was edited, so its pin would move too", name).
 				Fix("add %s to the names after --update, or undo the edit", name))
 		}
 	}

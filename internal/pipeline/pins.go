@@ -84,7 +84,8 @@ func linkPins(selected []*selectedArtifact) error {
 func setLevel(a *selectedArtifact, byName map[string]*selectedArtifact, pinnedBy []string) error {
 	chain := append(slices.Clone(pinnedBy), a.spec.Name)
 	if i := slices.Index(pinnedBy, a.spec.Name); i >= 0 {
-		return report.Errorf(report.RuleConfig, a.spec.Of("include"), "artifacts pin each other in a cycle: %s", strings.Join(chain[i:], " → ")).
+		return report.Errorf(report.RuleConfig, a.spec.Of("include"),
+			"artifacts pin each other in a cycle: %s", strings.Join(chain[i:], " → ")).
 			Fix("narrow one of their sync globs")
 	}
 	if a.level > 0 {

@@ -23,7 +23,7 @@ const (
 
 // Bootstrap is the directory from which Flux manages itself.
 type Bootstrap struct {
-	// Dir is the path that Flux syncs, and then its namespace.
+	// Dir is Flux's namespace below the path that it syncs, as in clusters/prod/flux-system.
 	Dir              string
 	Components, Sync []byte
 	// Patches are entries of a kustomization's patches.
@@ -74,23 +74,26 @@ func BootstrapKustomization(patches []*yaml.Node) ([]byte, error) {
 func (b Bootstrap) extend(f tree.File) ([]tree.File, error) {
 	docs, err := parseDocuments(f.Data)
 	if err != nil {
-		return nil, report.Errorf(report.RuleRender, placeOf(f), "cannot read the kustomization: %w", err).Fix("mend it, or remove it to have one written")
+		return nil, report.Errorf(report.RuleRender, placeOf(f), "cannot read the kustomization: %w", err).
+			Fix("mend it, or remove it to have one written")
 	}
 	var k struct {
 		Resources, Bases []string
 		Patches          []yaml.Node
 	}
 	if len(docs) != 1 || docs[0].Decode(&k) != nil {
-		return nil, report.Errorf(report.RuleRender, placeOf(f), "this is not one kustomization with lists of resources and patches").Fix("mend it, or remove it to have one written")
+		return nil, report.Errorf(report.RuleRender, placeOf(f), "this is not one kustomization with lists of resources and patches").
+			Fix("mend it, or remove it to have one written")
 	}
 	var errs []error
 	for _, name := range []string{ComponentsFile, SyncFile} {
 		if !slices.ContainsFunc(slices.Concat(k.Resources, k.Bases), func(r string) bool { return path.Clean(r) == name }) {
-			errs = append(errs, report.Errorf(report.RuleRender, placeOf(f), "the kustomization does not list %s, so Flux would prune part of itself", name).
+			errs = append(errs, report.Errorf(report.RuleRender, placeOf(f),
+				"the kustomization does not list %s, so Flux would prune part of itself", name).
 				Fix("add %s to its resources", name))
 		}
 	}
-	// The last patch wins, so being somewhere in the list is not enough.
+	// A later patch overrides an earlier one, so the bootstrap's patches must be the last in the list.
 	last := k.Patches[max(0, len(k.Patches)-len(b.Patches)):]
 	if len(errs) > 0 || slices.EqualFunc(last, b.Patches, func(own yaml.Node, p *yaml.Node) bool { return sameValue(&own, p) }) {
 		return nil, errors.Join(errs...)
@@ -129,7 +132,7 @@ func (b Bootstrap) replaced(old tree.File) []report.Finding {
 		was := doc.Content[0]
 		kind := value(was, "kind")
 		name := kind + " " + value(was, "metadata", "name")
-		// A source gives way to one of any kind.
+		// A source counts as replaced by a source of the same name and any kind.
 		i := slices.IndexFunc(after, func(d *yaml.Node) bool {
 			is := d.Content[0]
 			return value(is, "metadata", "name") == value(was, "metadata", "name") &&

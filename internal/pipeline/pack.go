@@ -53,7 +53,7 @@ func (r *run) metadata(a *composedArtifact, origin provenance.Info) pack.Metadat
 	m := pack.Metadata{
 		Source: origin.Source, Revision: origin.Revision, Created: origin.Created,
 		Pinned:        a.pinnedRefs,
-		Pins:          map[string]string{},
+		Revisions:     map[string]string{},
 		Annotations:   map[string]string{},
 		ContentTag:    a.spec.ContentTag == nil || *a.spec.ContentTag,
 		StandardTypes: cmp.Or(r.Stamp.MediaTypes, a.spec.MediaTypes) == config.MediaTypesOCI,
@@ -67,7 +67,7 @@ func (r *run) metadata(a *composedArtifact, origin provenance.Info) pack.Metadat
 	}
 	for _, s := range slices.Concat(a.sources, a.content.Vendored) {
 		if s.Revision != "" {
-			m.Pins[s.Name] = strings.TrimSpace(s.URL + " " + s.Revision)
+			m.Revisions[s.Name] = strings.TrimSpace(s.URL + " " + s.Revision)
 		}
 	}
 	return m

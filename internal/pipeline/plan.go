@@ -41,7 +41,7 @@ func (r *run) assembleAndPlan(ctx context.Context, selected []*selectedArtifact)
 }
 
 // plan returns a plan for every artifact of a level, or for none.
-func (r *run) plan(ctx context.Context, packed []*packedArtifact, earlier *push.Glimpses) []*plannedPush {
+func (r *run) plan(ctx context.Context, packed []*packedArtifact, earlier *push.Prefetched) []*plannedPush {
 	targets := make([]push.Target, len(packed))
 	for i, a := range packed {
 		targets[i] = a.target()
@@ -75,7 +75,7 @@ func (a *selectedArtifact) target() push.Target {
 
 // readAhead lets handshakes, logins and a first look at the tags run alongside
 // the builds. The function that it returns waits for them.
-func (r *run) readAhead(ctx context.Context, selected []*selectedArtifact) func() *push.Glimpses {
+func (r *run) readAhead(ctx context.Context, selected []*selectedArtifact) func() *push.Prefetched {
 	var wg sync.WaitGroup
 	var tags []ociref.Ref
 	hosts := map[string]bool{}
@@ -90,9 +90,9 @@ func (r *run) readAhead(ctx context.Context, selected []*selectedArtifact) func(
 			}
 		}
 	}
-	var seen *push.Glimpses
-	wg.Go(func() { seen = push.Glance(ctx, r.Remotes.Registry, tags) })
-	return func() *push.Glimpses {
+	var seen *push.Prefetched
+	wg.Go(func() { seen = push.Prefetch(ctx, r.Remotes.Registry, tags) })
+	return func() *push.Prefetched {
 		wg.Wait()
 		return seen
 	}

@@ -21,8 +21,8 @@ type Publishing struct {
 // publishedArtifact is an artifact whose plan was carried out, or would have been in a dry run.
 type publishedArtifact struct {
 	*guardedArtifact
-	// status is push.Failed if the plan was not finished.
-	status push.Status
+	// status is report.Failed if the plan was not finished.
+	status report.Status
 	signed bool
 }
 

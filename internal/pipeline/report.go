@@ -117,14 +117,14 @@ func (a *plannedPromotion) describe(e *report.Artifact) {
 	e.Pinned, e.Commit = a.pinnedURLs, guard.CommitOf(a.plan.Annotations)
 }
 
-func (a *comparedArtifact) describe(e *report.Artifact) { e.Status = report.Status(a.plan.Status) }
+func (a *comparedArtifact) describe(e *report.Artifact) { e.Status = a.plan.Status }
 
 func (a *guardedArtifact) describe(e *report.Artifact) {
 	e.Commit, e.Files, e.Deleted = guard.CommitOf(a.plan.Annotations), a.fileCount, a.deleted
 }
 
 func (a *publishedArtifact) describe(e *report.Artifact) {
-	e.Status, e.Signed = report.Status(a.status), a.signed
+	e.Status, e.Signed = a.status, a.signed
 }
 
 func (a *selectedArtifact) describeDigest(e *report.Artifact, digest string) {

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/fluxpack/fluxpack/internal/artifact/pack"
+	"github.com/fluxpack/fluxpack/internal/oci/batch"
 	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/oci/registry"
 	"github.com/fluxpack/fluxpack/internal/report"
@@ -31,8 +32,8 @@ func Apply(ctx context.Context, client *registry.Client, plans []*Plan, signer S
 		err = a.run(ctx, plans)
 	}
 	for _, p := range plans {
-		if !a.finished[p] {
-			p.Status = Failed
+		if !p.finished {
+			p.Status = report.Failed
 		}
 	}
 	return err
@@ -46,12 +47,11 @@ type applier struct {
 	// tags move. Writing the first tag then uploads it too, which saves a request.
 	alone bool
 
-	mu       sync.Mutex
-	finished map[*Plan]bool
+	// mu makes the calls of progress take turns.
+	mu sync.Mutex
 }
 
 func (a *applier) run(ctx context.Context, plans []*Plan) error {
-	a.finished = map[*Plan]bool{}
 	for _, p := range plans {
 		p.unsigned = a.signer != nil
 		a.report(p)
@@ -125,14 +125,8 @@ func (a *applier) sign(ctx context.Context, group []*Plan) error {
 
 // tag writes one of the lists of tags of each plan, and empties it.
 func (a *applier) tag(ctx context.Context, plans []*Plan, list func(*Plan) *[]string) error {
-	var jobs [][]*Plan
-	for _, p := range plans {
-		if len(*list(p)) > 0 {
-			jobs = append(jobs, []*Plan{p})
-		}
-	}
-	return forEach(ctx, jobs, func(job []*Plan) error {
-		p := job[0]
+	due := slices.DeleteFunc(slices.Clone(plans), func(p *Plan) bool { return len(*list(p)) == 0 })
+	return batch.Run(ctx, due, (*Plan).host, func(p *Plan) error {
 		for tags := list(p); len(*tags) > 0; *tags = (*tags)[1:] {
 			if err := a.put(ctx, p, p.Repository.WithTag((*tags)[0])); err != nil {
 				return inArtifact(p.Name, err)
@@ -150,7 +144,7 @@ func (a *applier) report(p *Plan) {
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.finished[p] = true
+	p.finished = true
 	if a.progress != nil {
 		a.progress(p)
 	}

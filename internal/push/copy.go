@@ -74,7 +74,7 @@ func Copy(ctx context.Context, req CopyRequest) *report.Report {
 		return rep
 	}
 	for i, p := range plans {
-		all[i].entry.Status, all[i].entry.PreviousDigest = report.Status(p.Status), p.PreviousDigest
+		all[i].entry.Status, all[i].entry.PreviousDigest = p.Status, p.PreviousDigest
 		rep.Add(p.Name, p.Warnings...)
 	}
 	return rep
@@ -85,18 +85,17 @@ func copyToLayout(ctx context.Context, req CopyRequest, all []*copied) error {
 	if err != nil {
 		return err
 	}
-	var changes []layout.Change
+	write := layout.Write
 	if req.DryRun {
-		changes, err = layout.Preview(req.To.Dir, items)
-	} else {
-		changes, err = layout.Write(ctx, req.To.Dir, items)
+		write = layout.Preview
 	}
+	changes, err := write(ctx, req.To.Dir, items)
 	if err != nil {
 		return err
 	}
 	for i, change := range changes {
-		status := statusOf(change.Added, change.Previous != all[i].Digest)
-		all[i].entry.Status, all[i].entry.PreviousDigest = report.Status(status), change.Previous
+		all[i].entry.Status = statusOf(change.Added, change.Previous != all[i].Digest)
+		all[i].entry.PreviousDigest = change.Previous
 	}
 	return nil
 }

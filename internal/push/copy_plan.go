@@ -25,14 +25,10 @@ func copyToRegistry(ctx context.Context, req CopyRequest, all []*copied) ([]*Pla
 	if err != nil {
 		return nil, err
 	}
-	sources := map[*Plan]*copied{}
-	for i, p := range plans {
-		sources[p] = all[i]
-	}
 	err = forEach(ctx, groupByContent(plans), func(group []*Plan) error {
 		s := newRepoState(req.Client, group[0].Target)
 		for _, p := range group {
-			if err := s.prepareCopy(ctx, p, sources[p]); err != nil {
+			if err := s.prepareCopy(ctx, p, p.source); err != nil {
 				return inArtifact(p.Name, err)
 			}
 		}
@@ -75,7 +71,7 @@ func copyTargets(to ociref.Ref, all []*copied) ([]*Plan, error) {
 			claimed[tag], c.entry.Tags = c.Digest, []string{tag.Tag}
 		}
 		target := Target{Name: c.Name, Repository: at.Repository, Tags: c.entry.Tags, Level: c.Level}
-		plans = append(plans, &Plan{Target: target, Annotations: c.Annotations, manifest: c.Manifest, isCopy: true})
+		plans = append(plans, &Plan{Target: target, Annotations: c.Annotations, manifest: c.Manifest, source: c})
 	}
 	return plans, nil
 }

@@ -36,7 +36,7 @@ func TestStepsEndForAllBeforeTheNext(t *testing.T) {
 	finished := 0
 	err = push.Apply(t.Context(), client, plans, nil, func(p *push.Plan) {
 		finished++
-		r.check(p, push.Pushed, p.Artifact.Manifest.Digest)
+		r.check(p, report.Pushed, p.Artifact.Manifest.Digest)
 	})
 	var steps []int
 	for _, req := range r.Requests() {
@@ -94,8 +94,8 @@ func checkHalfDone(r *rig, plans []*push.Plan) {
 	r.t.Helper()
 	moved := slices.ContainsFunc(plans, func(p *push.Plan) bool { return r.Digest(p.Repository.Path, "latest") != "" })
 	for _, p := range plans {
-		if p.Status != push.Failed {
-			r.check(p, push.Pushed, p.Digest)
+		if p.Status != report.Failed {
+			r.check(p, report.Pushed, p.Digest)
 		}
 		if moved {
 			r.holds(p.Repository.Path, "v1", p.Digest)
@@ -104,14 +104,14 @@ func checkHalfDone(r *rig, plans []*push.Plan) {
 	}
 }
 
-func TestSpoiltUploadStartsOver(t *testing.T) {
-	var spoilt atomic.Bool
-	isFirstPut := func(req *http.Request) bool { return req.Method == http.MethodPut && !spoilt.Swap(true) }
+func TestBrokenUploadStartsOver(t *testing.T) {
+	var broken atomic.Bool
+	isFirstPut := func(req *http.Request) bool { return req.Method == http.MethodPut && !broken.Swap(true) }
 	r := start(t, registrytest.WithHook(registrytest.When(isFirstPut, func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
 		registrytest.Refuse(w, http.StatusNotFound, "BLOB_UPLOAD_UNKNOWN", "no such upload")
 	})))
 	a := build(t, "one", "r1")
-	r.push(r.target("app", a, "latest"), push.Pushed, a.Manifest.Digest)
+	r.push(r.target("app", a, "latest"), report.Pushed, a.Manifest.Digest)
 }
 
 func TestFailingHostIsReportedOnce(t *testing.T) {
@@ -156,7 +156,7 @@ func TestCancellationMovesNoTag(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 	for _, p := range plans {
-		if p.Status != push.Failed || r.Digest(p.Repository.Path, "latest") != "" {
+		if p.Status != report.Failed || r.Digest(p.Repository.Path, "latest") != "" {
 			t.Errorf("%s is %s", p.Name, p.Status)
 		}
 	}

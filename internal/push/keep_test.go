@@ -40,8 +40,8 @@ func recompress(t *testing.T, a *pack.Artifact) registrytest.Layer {
 
 func TestOtherCompressionIsKept(t *testing.T) {
 	r, a := start(t), build(t, "one", "r1")
-	r.push(r.target("annotated", a, "latest"), push.Unchanged, r.Publish("annotated", "latest", a.Annotations, recompress(t, a)))
-	r.push(r.target("tagged", a, "latest"), push.Tagged, r.Publish("tagged", a.ContentTag, nil, recompress(t, a)))
+	r.push(r.target("annotated", a, "latest"), report.Unchanged, r.Publish("annotated", "latest", a.Annotations, recompress(t, a)))
+	r.push(r.target("tagged", a, "latest"), report.Tagged, r.Publish("tagged", a.ContentTag, nil, recompress(t, a)))
 
 	r.SetHook(registrytest.When(func(req *http.Request) bool { return strings.Contains(req.URL.Path, "/blobs/") }, registrytest.Truncate))
 	_, err := r.run(r.target("annotated", a, "latest"))
@@ -51,7 +51,7 @@ func TestOtherCompressionIsKept(t *testing.T) {
 func TestUnclaimedLayerIsNotDownloaded(t *testing.T) {
 	r, a := start(t), build(t, "one", "r1")
 	r.Publish("app", "latest", nil, layer([]byte("other")))
-	r.push(r.target("app", a, "latest"), push.Pushed, a.Manifest.Digest)
+	r.push(r.target("app", a, "latest"), report.Pushed, a.Manifest.Digest)
 	if r.count("GET /v2/app/blobs/") > 0 {
 		t.Errorf("sent %v", r.Requests())
 	}
@@ -83,7 +83,7 @@ func TestImpostorsAreNeitherKeptNorMoved(t *testing.T) {
 			r := start(t)
 			publish(r, "latest")
 			impostor := publish(r, a.ContentTag)
-			p := r.push(r.target("app", a, "latest"), push.Pushed, a.Manifest.Digest)
+			p := r.push(r.target("app", a, "latest"), report.Pushed, a.Manifest.Digest)
 			r.holds("app", a.ContentTag, impostor)
 			if len(p.Warnings) != 1 || !strings.Contains(p.Warnings[0].Message, a.ContentTag) {
 				t.Errorf("warnings: %#v", p.Warnings)
@@ -98,22 +98,22 @@ func TestWhichManifestIsKept(t *testing.T) {
 		return r.Publish("app", tag, map[string]string{"under": tag}, layer(a.Layer.Data))
 	}
 	content, other, watched := under(a.ContentTag), under("other"), under("watched")
-	r.push(r.target("app", a, "new"), push.Tagged, content)
-	r.push(r.target("app", a, "newer", "other"), push.Tagged, other)
-	r.push(r.target("app", a, "watched", "other"), push.Tagged, watched)
+	r.push(r.target("app", a, "new"), report.Tagged, content)
+	r.push(r.target("app", a, "newer", "other"), report.Tagged, other)
+	r.push(r.target("app", a, "watched", "other"), report.Tagged, watched)
 	r.holds("app", a.ContentTag, content)
 }
 
 func TestContentTagIsOptional(t *testing.T) {
 	r := start(t)
 	bare, tagged := buildWith(t, "one", pack.Metadata{}), build(t, "one", "r2")
-	r.push(r.target("app", bare, "latest"), push.Pushed, bare.Manifest.Digest)
+	r.push(r.target("app", bare, "latest"), report.Pushed, bare.Manifest.Digest)
 	r.holds("app", tagged.ContentTag, "")
-	r.push(r.target("app", bare, "latest"), push.Unchanged, bare.Manifest.Digest)
+	r.push(r.target("app", bare, "latest"), report.Unchanged, bare.Manifest.Digest)
 
-	r.push(r.target("app", tagged, "latest"), push.Tagged, bare.Manifest.Digest)
+	r.push(r.target("app", tagged, "latest"), report.Tagged, bare.Manifest.Digest)
 	r.holds("app", tagged.ContentTag, bare.Manifest.Digest)
-	r.push(r.target("app", tagged, "latest"), push.Unchanged, bare.Manifest.Digest)
+	r.push(r.target("app", tagged, "latest"), report.Unchanged, bare.Manifest.Digest)
 }
 
 func TestEqualContentInOneRepository(t *testing.T) {
@@ -124,8 +124,8 @@ func TestEqualContentInOneRepository(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		r.check(plans[0], push.Pushed, a.Manifest.Digest)
-		r.check(plans[1], push.Pushed, a.Manifest.Digest)
+		r.check(plans[0], report.Pushed, a.Manifest.Digest)
+		r.check(plans[1], report.Pushed, a.Manifest.Digest)
 		if r.count("PUT /v2/app/manifests/") != 3 {
 			t.Errorf("sent %v", r.Requests())
 		}
@@ -151,8 +151,8 @@ func TestEqualContentInOneRepository(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		r.check(plans[0], push.Unchanged, a.Manifest.Digest)
-		r.check(plans[1], push.Unchanged, b.Manifest.Digest)
-		r.check(plans[2], push.Tagged, a.Manifest.Digest)
+		r.check(plans[0], report.Unchanged, a.Manifest.Digest)
+		r.check(plans[1], report.Unchanged, b.Manifest.Digest)
+		r.check(plans[2], report.Tagged, a.Manifest.Digest)
 	})
 }

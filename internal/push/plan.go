@@ -34,35 +34,21 @@ type Target struct {
 	Artifact *pack.Artifact
 }
 
-// Status is what a push does to a Target.
-type Status string
-
-// The statuses of the report.
-const (
-	// Pushed means that a new manifest is published.
-	Pushed Status = "pushed"
-	// Tagged means that a published manifest is kept and gets a tag.
-	Tagged Status = "tagged"
-	// Unchanged means that nothing is written.
-	Unchanged Status = "unchanged"
-	// Failed means that Apply did not finish the plan.
-	Failed Status = "failed"
-)
-
-func statusOf(uploads, tags bool) Status {
+// statusOf is Pushed for a new manifest, Tagged for a published one that gets a tag, and else Unchanged.
+func statusOf(uploads, tags bool) report.Status {
 	switch {
 	case uploads:
-		return Pushed
+		return report.Pushed
 	case tags:
-		return Tagged
+		return report.Tagged
 	}
-	return Unchanged
+	return report.Unchanged
 }
 
 // Plan is what Apply will do for a Target.
 type Plan struct {
 	Target
-	Status Status
+	Status report.Status
 	// Digest is what the tags will hold: the kept manifest's, or else the built one's.
 	Digest string
 	// PreviousDigest is what the first tag holds now, or "".
@@ -82,7 +68,9 @@ type Plan struct {
 	upload *dag.Node
 	// attachments are the copied signatures and other referrers that the registry lacks.
 	attachments []attachment
-	isCopy      bool
+	// source is set for a copy.
+	source   *copied
+	finished bool
 	// unsigned says that the signer has yet to see the manifest.
 	unsigned bool
 	// inUse says that the repository was seen to hold an artifact.
@@ -98,6 +86,11 @@ type Held struct {
 	Tag, Digest string
 	Annotations map[string]string
 }
+
+// ManifestAnnotations returns those of the manifest that the tags will hold.
+func (p *Plan) ManifestAnnotations() map[string]string { return p.manifest.Annotations }
+
+func (p *Plan) host() string { return p.Repository.Host }
 
 func (p *Plan) warn(warning report.Finding) {
 	warning.Artifact = p.Name
@@ -117,7 +110,7 @@ func inArtifact(name string, err error) error {
 
 // forEach runs do concurrently for groups of plans, each on one repository.
 func forEach(ctx context.Context, groups [][]*Plan, do func([]*Plan) error) error {
-	return batch.Run(ctx, groups, func(group []*Plan) string { return group[0].Repository.Host }, do)
+	return batch.Run(ctx, groups, func(group []*Plan) string { return group[0].host() }, do)
 }
 
 // contentKey is equal for the targets that can share a manifest.
@@ -135,7 +128,7 @@ func groupByContent(plans []*Plan) [][]*Plan {
 		switch {
 		case p.Artifact != nil:
 			key.digest = p.Artifact.ContentDigest
-		case p.isCopy:
+		case p.source != nil:
 			key.digest = "" // copies in one repository may share any tag or manifest, so they take turns
 		}
 		i, ok := index[key]

@@ -3,7 +3,10 @@ package push
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/fluxpack/fluxpack/internal/artifact"
 	"github.com/fluxpack/fluxpack/internal/artifact/pack"
@@ -13,11 +16,11 @@ import (
 
 // Prepare returns one plan per target, in order, or none if any cannot be
 // made. It writes nothing and needs only read access, so on its own it is the
-// dry run. The plans of several calls may go into one Apply. seen may be nil.
+// dry run. The plans of several calls may go into one Apply. prefetched may be nil.
 //
 // A published manifest with the target's content is kept, whatever its
 // annotations: Flux takes every new manifest for a new revision.
-func Prepare(ctx context.Context, client *registry.Client, targets []Target, seen *Glimpses) ([]*Plan, error) {
+func Prepare(ctx context.Context, client *registry.Client, targets []Target, prefetched *Prefetched) ([]*Plan, error) {
 	plans := make([]*Plan, len(targets))
 	for i, target := range targets {
 		plans[i] = &Plan{Target: target, Annotations: target.Artifact.Annotations}
@@ -29,7 +32,7 @@ func Prepare(ctx context.Context, client *registry.Client, targets []Target, see
 	err := forEach(ctx, groups, func(group []*Plan) error {
 		s := newRepoState(client, group[0].Target)
 		if len(group) == 1 {
-			s.recall(ctx, seen, group[0])
+			s.usePrefetched(ctx, prefetched, group[0])
 		}
 		return prepareGroup(ctx, s, group)
 	})
@@ -162,3 +165,23 @@ func (p *Plan) isPending() bool {
 func (p *Plan) needsSigning() bool { return p.unsigned || len(p.attachments) > 0 }
 
 func (p *Plan) movesTags() bool { return len(p.otherTags) > 0 || len(p.watchedTags) > 0 }
+
+// warnOfUnappliedSettings names what the user asked of the manifest and the kept
+// one lacks. An annotation's value does not count: it often names the pipeline's run.
+func (p *Plan) warnOfUnappliedSettings(kept *registry.Manifest) {
+	var lacks []string
+	if want := p.Artifact.Layer.MediaType; string(kept.Layers[0].MediaType) != want {
+		lacks = append(lacks, "the media type "+want)
+	}
+	for _, key := range slices.Sorted(maps.Keys(p.Artifact.OwnAnnotations)) {
+		if _, has := kept.Annotations[key]; !has {
+			lacks = append(lacks, fmt.Sprintf("the annotation %q", key))
+		}
+	}
+	if len(lacks) == 0 {
+		return
+	}
+	p.warn(report.Warningf(report.RuleKeptManifest, report.Place{}, "%s has this content already, so its manifest is kept without %s",
+		p.Repository.URL(), strings.Join(lacks, " and ")).
+		Fix("the next change of content applies the setting; a comment in any file is enough"))
+}

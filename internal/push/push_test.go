@@ -51,20 +51,20 @@ func (r *rig) run(targets ...push.Target) ([]*push.Plan, error) {
 }
 
 // push runs one target and checks its status, and that its tags hold digest.
-func (r *rig) push(target push.Target, status push.Status, digest string) *push.Plan {
+func (r *rig) push(target push.Target, status report.Status, digest string) *push.Plan {
 	r.t.Helper()
 	plans, err := r.run(target)
 	if err != nil {
 		r.t.Fatal(err)
 	}
 	r.check(plans[0], status, digest)
-	if status == push.Unchanged && r.Writes() > 0 {
+	if status == report.Unchanged && r.Writes() > 0 {
 		r.t.Errorf("unchanged, but sent %v", r.Requests())
 	}
 	return plans[0]
 }
 
-func (r *rig) check(p *push.Plan, status push.Status, digest string) {
+func (r *rig) check(p *push.Plan, status report.Status, digest string) {
 	r.t.Helper()
 	if p.Status != status || p.Digest != digest {
 		r.t.Errorf("%s: %s as %s, want %s as %s", p.Name, p.Status, p.Digest, status, digest)
@@ -120,22 +120,22 @@ func wantOne(t *testing.T, err error, rule report.Rule, texts ...string) report.
 func TestLifeOfAnArtifact(t *testing.T) {
 	r := start(t)
 	one, two := build(t, "one", "r1"), build(t, "two", "r3")
-	if p := r.push(r.target("app", one, "latest"), push.Pushed, one.Manifest.Digest); p.PreviousDigest != "" {
+	if p := r.push(r.target("app", one, "latest"), report.Pushed, one.Manifest.Digest); p.PreviousDigest != "" {
 		t.Errorf("previous digest %q", p.PreviousDigest)
 	}
-	r.push(r.target("app", build(t, "one", "r2"), "latest"), push.Unchanged, one.Manifest.Digest)
-	r.push(r.target("app", build(t, "one", "r2"), "latest", "v1", "v1"), push.Tagged, one.Manifest.Digest)
+	r.push(r.target("app", build(t, "one", "r2"), "latest"), report.Unchanged, one.Manifest.Digest)
+	r.push(r.target("app", build(t, "one", "r2"), "latest", "v1", "v1"), report.Tagged, one.Manifest.Digest)
 	if r.Writes() != 1 {
 		t.Errorf("one new tag took %v", r.Requests())
 	}
-	if p := r.push(r.target("app", two, "latest"), push.Pushed, two.Manifest.Digest); p.PreviousDigest != one.Manifest.Digest {
+	if p := r.push(r.target("app", two, "latest"), report.Pushed, two.Manifest.Digest); p.PreviousDigest != one.Manifest.Digest {
 		t.Errorf("previous digest %q", p.PreviousDigest)
 	}
 	if r.count("POST") != 1 {
 		t.Errorf("the config was sent again: %v", r.Requests())
 	}
 	// A revert finds the first manifest under its content tag.
-	r.push(r.target("app", build(t, "one", "r4"), "latest"), push.Tagged, one.Manifest.Digest)
+	r.push(r.target("app", build(t, "one", "r4"), "latest"), report.Tagged, one.Manifest.Digest)
 	r.holds("app", one.ContentTag, one.Manifest.Digest)
 	r.holds("app", two.ContentTag, two.Manifest.Digest)
 }
@@ -165,7 +165,7 @@ func TestRequestBudget(t *testing.T) {
 func TestDryRunNeedsOnlyReadAccess(t *testing.T) {
 	r := start(t)
 	one := build(t, "one", "r1")
-	r.push(r.target("app", one, "latest"), push.Pushed, one.Manifest.Digest)
+	r.push(r.target("app", one, "latest"), report.Pushed, one.Manifest.Digest)
 
 	r.credentials = "viewer:s3cret"
 	client := r.client()
@@ -202,9 +202,9 @@ func TestBadTagsReachNoRegistry(t *testing.T) {
 func TestImmutableTags(t *testing.T) {
 	r := start(t, registrytest.ImmutableTags())
 	one := build(t, "one", "r1")
-	r.push(r.target("app", one, "v1"), push.Pushed, one.Manifest.Digest)
-	r.push(r.target("app", build(t, "one", "r2"), "v1"), push.Unchanged, one.Manifest.Digest)
-	r.push(r.target("app", build(t, "one", "r3"), "v2", "v1"), push.Tagged, one.Manifest.Digest)
+	r.push(r.target("app", one, "v1"), report.Pushed, one.Manifest.Digest)
+	r.push(r.target("app", build(t, "one", "r2"), "v1"), report.Unchanged, one.Manifest.Digest)
+	r.push(r.target("app", build(t, "one", "r3"), "v2", "v1"), report.Tagged, one.Manifest.Digest)
 	_, err := r.run(r.target("app", build(t, "two", "r4"), "v1"))
 	wantOne(t, err, report.RuleRemote, "app:v1", "push to a new tag")
 }
@@ -214,5 +214,5 @@ func TestRefusedMediaTypesNameTheSwitch(t *testing.T) {
 	r := start(t, registrytest.ConfigTypes(standard.Config.MediaType))
 	_, err := r.run(r.target("a", build(t, "one", "r1"), "latest"), r.target("b", build(t, "one", "r1"), "latest"))
 	wantOne(t, err, report.RuleRemote, "MANIFEST_INVALID", "mediaTypes: oci", "--media-types oci")
-	r.push(r.target("a", standard, "latest"), push.Pushed, standard.Manifest.Digest)
+	r.push(r.target("a", standard, "latest"), report.Pushed, standard.Manifest.Digest)
 }

@@ -47,7 +47,7 @@ func (p *Plan) uploadParts(ctx context.Context, client *registry.Client, n *dag.
 func (p *Plan) uploadBlob(ctx context.Context, client *registry.Client, n *dag.Node, d v1.Descriptor) error {
 	// A packed artifact has the same config in every version, so a repository in use has it.
 	// Its layer is there only if an earlier run broke off. A copy always asks, to spare the download too.
-	if p.isCopy || d.Size > smallBlob || p.inUse && d.Digest == n.Config.Digest {
+	if p.source != nil || d.Size > smallBlob || p.inUse && d.Digest == n.Config.Digest {
 		has, err := client.HasBlob(ctx, p.Repository, d.Digest.String())
 		if has || err != nil {
 			return err

@@ -54,7 +54,7 @@ var sampleMetadata = Metadata{
 	Source:      "https://git.example.com/team/config",
 	Revision:    "main@sha1:0123456789abcdef0123456789abcdef01234567",
 	Created:     time.Date(2024, 5, 6, 9, 8, 9, 5, time.FixedZone("", 2*60*60)),
-	Pins:        map[string]string{"base": "oci://registry.example.com/base:1.0.0"},
+	Revisions:   map[string]string{"base": "oci://registry.example.com/base:1.0.0"},
 	Annotations: map[string]string{"com.example.team": "shop"},
 	ContentTag:  true,
 }

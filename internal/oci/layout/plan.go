@@ -15,6 +15,7 @@ type plan struct {
 	dir string
 	// index is the layout's, as it was before.
 	index   *index
+	isNew   bool
 	entries []Entry
 	changes []Change
 	// legacy has what each legacy signature tag holds after the entries so far.
@@ -30,10 +31,13 @@ type unreadBlob struct {
 	of *dag.Node
 }
 
-func newPlan(dir string, before *index, items []Item) (*plan, error) {
-	p := &plan{dir: dir, index: before, legacy: map[string]*registry.Manifest{}, ready: map[string][]byte{}, unread: map[v1.Hash]unreadBlob{}}
+func newPlan(dir string, items []Item) (_ *plan, err error) {
+	p := &plan{dir: dir, legacy: map[string]*registry.Manifest{}, ready: map[string][]byte{}, unread: map[v1.Hash]unreadBlob{}}
+	if p.index, p.isNew, err = openIndex(dir); err != nil {
+		return nil, err
+	}
 	for _, item := range items {
-		held := before.named(item.Name)
+		held := p.index.named(item.Name)
 		if item.Check != nil {
 			if err := item.Check(held); err != nil {
 				return nil, err

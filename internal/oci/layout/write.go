@@ -49,15 +49,11 @@ type Change struct {
 // removed. It refuses a directory that holds anything but a layout. Concurrent runs take turns.
 func Write(ctx context.Context, dir string, items []Item) (changes []Change, err error) {
 	err = output.Transact(ctx, dir, func(tx *output.Transaction) error {
-		before, isNew, err := openIndex(dir)
+		p, err := newPlan(dir, items)
 		if err != nil {
 			return err
 		}
-		p, err := newPlan(dir, before, items)
-		if err != nil {
-			return err
-		}
-		if err := prepareDir(tx, isNew); err != nil {
+		if err := prepareDir(tx, p.isNew); err != nil {
 			return err
 		}
 		if err := p.writeBlobs(ctx, tx); err != nil {
@@ -75,12 +71,8 @@ func Write(ctx context.Context, dir string, items []Item) (changes []Change, err
 }
 
 // Preview returns what Write would, and writes nothing.
-func Preview(dir string, items []Item) ([]Change, error) {
-	before, _, err := openIndex(dir)
-	if err != nil {
-		return nil, err
-	}
-	p, err := newPlan(dir, before, items)
+func Preview(_ context.Context, dir string, items []Item) ([]Change, error) {
+	p, err := newPlan(dir, items)
 	if err != nil {
 		return nil, err
 	}

@@ -6,7 +6,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"github.com/fluxpack/fluxpack/internal/oci/ociref"
+	"github.com/fluxpack/fluxpack/internal/oci/registry"
+	"github.com/fluxpack/fluxpack/internal/report"
 	"maps"
+	"slices"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/types"
@@ -92,4 +96,71 @@ func (a artifact) addLegacy(ctx context.Context, p producer) error {
 		return err
 	}
 	return a.amendLegacy(ctx, a.tag(legacySuffix), m, config)
+}
+
+// MergeLegacy returns what a legacy tag, which has a layer per signature, must hold to
+// keep the layers of held and gain those of incoming. That is one of the two where it
+// has them all. Otherwise it is a new manifest, and config is its config blob. held may be nil.
+func MergeLegacy(held, incoming *registry.Manifest) (_ *registry.Manifest, config []byte, _ error) {
+	if held == nil {
+		return incoming, nil, nil
+	}
+	gained := lacking(held.Layers, incoming.Layers)
+	if len(gained) == 0 {
+		return held, nil, nil
+	}
+	if len(lacking(incoming.Layers, held.Layers)) == 0 {
+		return incoming, nil, nil
+	}
+	return legacyManifest(types.MediaType(incoming.MediaType), slices.Concat(held.Layers, gained), held.Annotations)
+}
+
+// lacking returns the layers of want that are not in have. Signatures of one
+// payload share a digest, and differ only in their annotations.
+func lacking(have, want []v1.Descriptor) []v1.Descriptor {
+	return slices.DeleteFunc(slices.Clone(want), func(w v1.Descriptor) bool {
+		return slices.ContainsFunc(have, func(h v1.Descriptor) bool {
+			return h.Digest == w.Digest && maps.Equal(h.Annotations, w.Annotations)
+		})
+	})
+}
+
+// legacyManifest returns a manifest of layers, and an image config that lists them, as strict registries demand.
+func legacyManifest(kind types.MediaType, layers []v1.Descriptor, annotations map[string]string) (*registry.Manifest, []byte, error) {
+	image := v1.ConfigFile{RootFS: v1.RootFS{Type: "layers"}}
+	for _, layer := range layers {
+		image.RootFS.DiffIDs = append(image.RootFS.DiffIDs, layer.Digest)
+	}
+	config, err := json.Marshal(image)
+	if err != nil {
+		return nil, nil, err
+	}
+	m := &registry.Manifest{MediaType: string(kind), Config: describe(string(types.OCIConfigJSON), config), Layers: layers, Annotations: annotations}
+	m.Raw, err = json.Marshal(v1.Manifest{SchemaVersion: 2, MediaType: kind, Config: m.Config, Layers: layers, Annotations: annotations})
+	m.Digest = ociref.DigestOf(m.Raw)
+	return m, config, err
+}
+
+// amendLegacy adds the layers of incoming to a legacy tag. The registry must have those
+// layers. config is incoming's config blob, or nil if the registry has that too.
+func (a artifact) amendLegacy(ctx context.Context, tag string, incoming *registry.Manifest, config []byte) error {
+	ref := a.ref.WithTag(tag)
+	return a.client.Amend(ctx, ref, incoming.MediaType, func(held *registry.Manifest) ([]byte, error) {
+		merged, mergedConfig, err := MergeLegacy(held, incoming)
+		switch {
+		case err != nil || merged == held:
+			return nil, err
+		case held != nil && held.Config.MediaType == "":
+			return nil, report.Errorf(report.RuleSignature, report.Place{}, "%s holds something other than signatures", ref.URL()).
+				Fix("delete that tag, then run the command again")
+		case merged == incoming:
+			mergedConfig = config
+		}
+		if mergedConfig != nil {
+			if _, err := a.upload(ctx, string(types.OCIConfigJSON), mergedConfig); err != nil {
+				return nil, err
+			}
+		}
+		return merged.Raw, nil
+	})
 }

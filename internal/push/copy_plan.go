@@ -28,7 +28,7 @@ func copyToRegistry(ctx context.Context, req CopyRequest, all []*copied) ([]*Pla
 	err = forEach(ctx, groupByContent(plans), func(group []*Plan) error {
 		s := newRepoState(req.Client, group[0].Target)
 		for _, p := range group {
-			if err := s.prepareCopy(ctx, p, p.source); err != nil {
+			if err := s.prepareCopy(ctx, p); err != nil {
 				return inArtifact(p.Name, err)
 			}
 		}
@@ -76,9 +76,10 @@ func copyTargets(to ociref.Ref, all []*copied) ([]*Plan, error) {
 	return plans, nil
 }
 
-// prepareCopy finds what the repository lacks of c. It records in s the tags that p
+// prepareCopy finds what the repository lacks of p's source. It records in s the tags that p
 // will write, so that a later plan for the repository neither repeats nor moves them.
-func (s *repoState) prepareCopy(ctx context.Context, p *Plan, c *copied) error {
+func (s *repoState) prepareCopy(ctx context.Context, p *Plan) error {
+	c := p.source
 	for _, tag := range p.Tags {
 		if _, err := s.lookup(ctx, tag); err != nil {
 			return err

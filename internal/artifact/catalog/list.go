@@ -53,12 +53,13 @@ func List(ctx context.Context, client *registry.Client, repo ociref.Repository, 
 	for i, name := range names {
 		g.Go(func() error {
 			m, err := client.Manifest(ctx, repo.WithTag(name))
+			if errors.Is(err, registry.ErrNotFound) {
+				return nil // the tag was deleted after it was listed
+			}
 			if err == nil {
 				tags[i] = Tag{Tag: name, Digest: m.Digest, Origin: originOf(m.Annotations)}
-			} else if !errors.Is(err, registry.ErrNotFound) { // else it was deleted meanwhile
-				return err
 			}
-			return nil
+			return err
 		})
 	}
 	if err := g.Wait(); err != nil {

@@ -77,12 +77,12 @@ func Pack(t *tree.Tree, m Metadata) (*Artifact, error) {
 	}
 	a.Annotations = annotations(m, a.ContentDigest, a.ContentTag)
 	if m.StandardTypes {
-		a.Config = newBlob(types.OCIConfigJSON, imageConfig(content))
-		a.Layer = newBlob(types.OCILayer, layer)
+		a.Config = NewBlob(types.OCIConfigJSON, imageConfig(content))
+		a.Layer = NewBlob(types.OCILayer, layer)
 	} else {
 		// Flux never reads the config. One that says nothing is shared by every artifact.
-		a.Config = newBlob(oci.CanonicalConfigMediaType, []byte("{}"))
-		a.Layer = newBlob(oci.CanonicalContentMediaType, layer)
+		a.Config = NewBlob(oci.CanonicalConfigMediaType, []byte("{}"))
+		a.Layer = NewBlob(oci.CanonicalContentMediaType, layer)
 	}
 
 	manifest, err := json.Marshal(v1.Manifest{
@@ -95,7 +95,7 @@ func Pack(t *tree.Tree, m Metadata) (*Artifact, error) {
 	if err != nil {
 		return nil, fmt.Errorf("encoding the manifest: %w", err)
 	}
-	a.Manifest = newBlob(types.OCIManifestSchema1, manifest)
+	a.Manifest = NewBlob(types.OCIManifestSchema1, manifest)
 	return a, nil
 }
 
@@ -105,7 +105,8 @@ func imageConfig(content string) []byte {
 	return fmt.Appendf(nil, `{"architecture":"unknown","os":"unknown","config":{},"rootfs":{"type":"layers","diff_ids":[%q]}}`, content)
 }
 
-func newBlob(mediaType types.MediaType, data []byte) Blob {
+// NewBlob computes the digest of data.
+func NewBlob(mediaType types.MediaType, data []byte) Blob {
 	return Blob{MediaType: string(mediaType), Digest: ociref.DigestOf(data), Data: data}
 }
 

@@ -69,7 +69,8 @@ func Transact(ctx context.Context, dir string, change func(*Transaction) error) 
 
 // withoutOwnName drops the name of a lock or a staging file, which is gone by the time anybody looks.
 func withoutOwnName(err error) error {
-	if pathErr, ok := err.(*fs.PathError); ok && strings.Contains(pathErr.Path, OwnPrefix) { //nolint:errorlint // unwrapping would drop the text of a wrapper
+	pathErr, ok := err.(*fs.PathError) //nolint:errorlint // unwrapping would drop the text of a wrapper
+	if ok && strings.Contains(pathErr.Path, OwnPrefix) {
 		return pathErr.Err
 	}
 	return err

@@ -97,8 +97,8 @@ func openIndex(dir string) (_ *index, isNew bool, _ error) {
 	}
 	x, err := parseIndex(data)
 	if err != nil {
-		return nil, false, report.Errorf(report.RuleOutput, report.Place{File: filepath.Join(dir, indexFile)}, "the layout's index is damaged: %w", err).
-			Fix("remove the layout, or choose another directory")
+		return nil, false, report.Errorf(report.RuleOutput, report.Place{File: filepath.Join(dir, indexFile)},
+			"the layout's index is damaged: %w", err).Fix("remove the layout, or choose another directory")
 	}
 	return x, isNew, nil
 }
@@ -122,7 +122,8 @@ func checkHeader(root *os.Root) (isEmpty bool, _ error) {
 	entries, err := fs.ReadDir(root.FS(), ".")
 	for _, e := range entries {
 		if !strings.HasPrefix(e.Name(), output.OwnPrefix) {
-			return false, report.Errorf(report.RuleOutput, report.Place{}, "%s is not an OCI layout, and holds %q", root.Name(), e.Name()).Fix(remedy)
+			return false, report.Errorf(report.RuleOutput, report.Place{}, "%s is not an OCI layout, and holds %q", root.Name(), e.Name()).
+				Fix(remedy)
 		}
 	}
 	return true, err

@@ -2,8 +2,6 @@ package sign
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"strings"
@@ -11,6 +9,7 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
+	"github.com/fluxpack/fluxpack/internal/artifact/pack"
 	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/oci/registry"
 	"github.com/fluxpack/fluxpack/internal/report"
@@ -29,12 +28,12 @@ type artifact struct {
 type verdict struct {
 	valid    bool
 	identity *Identity
-	// rejected has the reason for each signature that was found wanting.
+	// rejected has the reason for each signature that is not valid.
 	rejected []string
 }
 
-// note records what became of one signature. It returns the errors that say
-// nothing about it, such as a failed download.
+// note records whether one signature is valid. An error that leaves that
+// open, such as a failed download, is returned instead.
 func (v *verdict) note(ctx context.Context, identity *Identity, err error) error {
 	_, undecided := errors.AsType[*report.Error](err)
 	switch {
@@ -66,15 +65,57 @@ func (a artifact) read(ctx context.Context, layer v1.Descriptor) ([]byte, error)
 	return data, err
 }
 
-func (a artifact) upload(ctx context.Context, mediaType string, data []byte) (v1.Descriptor, error) {
-	blob := describe(mediaType, data)
-	return blob, a.client.PutBlob(ctx, a.ref.Repository, blob.Digest.String(), data)
+func (a artifact) upload(ctx context.Context, mediaType types.MediaType, data []byte) (v1.Descriptor, error) {
+	blob := pack.NewBlob(mediaType, data)
+	return blob.Descriptor(), a.client.PutBlob(ctx, a.ref.Repository, blob.Digest, data)
 }
 
-func describe(mediaType string, data []byte) v1.Descriptor {
-	sum := sha256.Sum256(data)
-	return v1.Descriptor{
-		MediaType: types.MediaType(mediaType), Size: int64(len(data)),
-		Digest: v1.Hash{Algorithm: "sha256", Hex: hex.EncodeToString(sum[:])},
+// Signer signs published manifests. It is safe for concurrent use on different ones.
+type Signer struct {
+	producer producer
+	// verifier recognises the signatures that producer made, in any run.
+	verifier verifier
+}
+
+// Ensure adds the formats in which a published manifest lacks a valid signature
+// by s, and keeps the signatures of others. It writes nothing when both are there.
+//
+// A registry that refuses bundles gets the legacy signature alone, with a warning.
+func (s *Signer) Ensure(ctx context.Context, client *registry.Client, repo ociref.Repository, blob pack.Blob) ([]report.Finding, error) {
+	a := artifact{client, repo.WithDigest(blob.Digest)}
+	if _, err := s.ensure(ctx, a.checkLegacy, func() error { return a.addLegacy(ctx, s.producer) }); err != nil {
+		return nil, fmt.Errorf("signing: %w", err)
 	}
+	others, err := s.ensure(ctx, a.checkBundles, func() error { return a.addBundle(ctx, s.producer, blob) })
+	switch {
+	case err == nil:
+		return nil, nil
+	case !registry.IsManifestRefused(err):
+		return nil, fmt.Errorf("signing: %w", err)
+	case others > 0:
+		return nil, report.Remotef("signing: %s has bundles by others, which hide a legacy signature from Flux 2.8 and later, "+
+			"and ours was refused: %w", a.ref.URL(), err).
+			Fix("run the command again, or allow the type %s in the registry", bundleType)
+	}
+	return []report.Finding{
+		report.Warningf(report.RuleSignature, report.Place{},
+			"only the legacy signature was written, because the Sigstore bundle was refused: %v", err).
+			Fix("Flux accepts that signature; to store both, allow the type %s in the registry", bundleType),
+	}, nil
+}
+
+// ensure calls add unless check finds a signature by s. It also returns how many signatures by others it found.
+func (s *Signer) ensure(ctx context.Context, check func(context.Context, verifier) (verdict, error), add func() error) (int, error) {
+	before, err := check(ctx, s.verifier)
+	if err != nil || before.valid {
+		return 0, err
+	}
+	err = add()
+	if err != nil && !registry.IsHostWide(err) {
+		// Where tags are immutable, a job with the same key may have won the race.
+		if after, checkErr := check(ctx, s.verifier); checkErr == nil && after.valid {
+			return 0, nil
+		}
+	}
+	return len(before.rejected), err
 }

@@ -61,7 +61,7 @@ func (a artifact) referrers(ctx context.Context) ([]*registry.Manifest, error) {
 	return found, nil
 }
 
-// isBundle goes by the layer, as Flux does: indexes often give the wrong artifact type.
+// isBundle looks at the layer's type, as Flux does: indexes often give the wrong artifact type.
 func isBundle(m *registry.Manifest) bool {
 	return len(m.Layers) == 1 && strings.HasPrefix(string(m.Layers[0].MediaType), bundleTypePrefix)
 }
@@ -102,7 +102,7 @@ func (a artifact) checkBundle(ctx context.Context, v verifier, layer v1.Descript
 	return v.verifyBundle(ctx, b, digest)
 }
 
-// readBundle verifies nothing.
+// readBundle downloads and parses a bundle. It verifies nothing.
 func (a artifact) readBundle(ctx context.Context, layer v1.Descriptor) (*bundle.Bundle, statement, error) {
 	var claim statement
 	data, err := a.read(ctx, layer)
@@ -143,11 +143,12 @@ func (a artifact) addBundle(ctx context.Context, p producer, manifest pack.Blob)
 	}
 	raw, err := json.Marshal(v1.Manifest{
 		SchemaVersion: 2, MediaType: types.OCIManifestSchema1, ArtifactType: bundleType,
-		Config: config, Layers: []v1.Descriptor{layer}, Subject: new(describe(manifest.MediaType, manifest.Data)),
+		Config: config, Layers: []v1.Descriptor{layer}, Subject: new(manifest.Descriptor()),
 		Annotations: map[string]string{"dev.sigstore.bundle.content": "dsse-envelope", predicateAnnotation: signPredicate},
 	})
 	if err != nil {
 		return err
 	}
-	return Attach(ctx, a.client, a.ref, "", &registry.Manifest{Raw: raw, Digest: ociref.DigestOf(raw), MediaType: string(types.OCIManifestSchema1)})
+	referrer := &registry.Manifest{Raw: raw, Digest: ociref.DigestOf(raw), MediaType: string(types.OCIManifestSchema1)}
+	return Attach(ctx, a.client, a.ref, "", referrer)
 }

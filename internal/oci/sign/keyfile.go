@@ -43,7 +43,7 @@ func LoadKey(ref string, getenv func(string) string) (*Signer, error) {
 	}
 	password := getenv(passwordVariable)
 	der, err := encrypted.Decrypt(block.Bytes, []byte(password))
-	// A secret stored from a file often keeps the file's last line break. So may the real password.
+	// A secret stored from a file often keeps the file's last line break, but that may also be part of the password.
 	if trimmed := strings.TrimRight(password, "\r\n"); err != nil && trimmed != password {
 		der, err = encrypted.Decrypt(block.Bytes, []byte(trimmed))
 	}

@@ -33,7 +33,7 @@ type KeylessOptions struct {
 }
 
 // Keyless returns a Signer for the identity of the CI job. Fulcio and Rekor,
-// which record what they are sent, hear nothing before the Signer is used.
+// which record what they are sent, get no request before the Signer is used.
 func Keyless(ctx context.Context, opts KeylessOptions) (*Signer, error) {
 	if opts.Network.Offline {
 		return nil, report.Errorf(report.RuleOffline, report.Place{}, "keyless signing needs Fulcio and Rekor, but --offline forbids the network").
@@ -121,7 +121,7 @@ func (k *keyless) newCredential(ctx context.Context) (*credential, error) {
 	if err != nil {
 		return nil, untrusted("Fulcio's certificate", err)
 	}
-	// Going by the lifetime, not the end, allows for a clock that is wrong.
+	// Renewal is timed from the certificate's lifetime and not from its expiry, so a wrong local clock does no harm.
 	renewAt := asked.Add(cert.NotAfter.Sub(cert.NotBefore) - renewalMargin)
 	return &credential{key: key, certificate: cert, chain: chains[0][1:], identity: identity, renewAt: renewAt}, nil
 }
@@ -185,7 +185,7 @@ func (k *keyless) signBundle(ctx context.Context, statement []byte) ([]byte, err
 	return b.MarshalJSON()
 }
 
-// untrusted is for what a cluster with the same trusted root would refuse.
+// untrusted is the error for a new signature that a cluster with the same trusted root would refuse.
 func untrusted(what string, err error) error {
 	if report.IsRemote(err) {
 		return fmt.Errorf("checking %s: %w", what, err)

@@ -111,7 +111,8 @@ func (l provingLog) CreateLogEntry(params *entries.CreateLogEntryParams, opts ..
 	if err != nil {
 		return nil, err
 	}
-	if proof := created.Payload[created.ETag].Verification; proof == nil || proof.InclusionProof == nil || created.Payload.Validate(strfmt.Default) != nil {
+	proof := created.Payload[created.ETag].Verification
+	if proof == nil || proof.InclusionProof == nil || created.Payload.Validate(strfmt.Default) != nil {
 		return nil, errors.New("the answer holds no entry with a proof of inclusion")
 	}
 	return created, nil

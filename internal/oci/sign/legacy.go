@@ -6,14 +6,16 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"github.com/fluxpack/fluxpack/internal/oci/ociref"
-	"github.com/fluxpack/fluxpack/internal/oci/registry"
-	"github.com/fluxpack/fluxpack/internal/report"
 	"maps"
 	"slices"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/types"
+
+	"github.com/fluxpack/fluxpack/internal/artifact/pack"
+	"github.com/fluxpack/fluxpack/internal/oci/ociref"
+	"github.com/fluxpack/fluxpack/internal/oci/registry"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 const (
@@ -135,7 +137,8 @@ func legacyManifest(kind types.MediaType, layers []v1.Descriptor, annotations ma
 	if err != nil {
 		return nil, nil, err
 	}
-	m := &registry.Manifest{MediaType: string(kind), Config: describe(string(types.OCIConfigJSON), config), Layers: layers, Annotations: annotations}
+	m := &registry.Manifest{MediaType: string(kind), Layers: layers, Annotations: annotations}
+	m.Config = pack.NewBlob(types.OCIConfigJSON, config).Descriptor()
 	m.Raw, err = json.Marshal(v1.Manifest{SchemaVersion: 2, MediaType: kind, Config: m.Config, Layers: layers, Annotations: annotations})
 	m.Digest = ociref.DigestOf(m.Raw)
 	return m, config, err
@@ -157,7 +160,7 @@ func (a artifact) amendLegacy(ctx context.Context, tag string, incoming *registr
 			mergedConfig = config
 		}
 		if mergedConfig != nil {
-			if _, err := a.upload(ctx, string(types.OCIConfigJSON), mergedConfig); err != nil {
+			if _, err := a.upload(ctx, types.OCIConfigJSON, mergedConfig); err != nil {
 				return nil, err
 			}
 		}

@@ -22,7 +22,7 @@ var ErrNotSigned = errors.New("not signed")
 // Policy says whose signature an artifact needs. It is safe for concurrent use.
 type Policy struct {
 	verifier verifier
-	// signer completes "signed by …".
+	// signer names the expected signer in messages, after "signed by".
 	signer string
 	// terms is all that a verdict depends on, with the content of files in place of their names.
 	terms []string
@@ -108,12 +108,15 @@ func (p *Policy) Verify(ctx context.Context, client *registry.Client, ref ociref
 		return Verified{}, report.Errorf(report.RuleSignature, report.Place{}, "%s is %w", a.ref.URL(), ErrNotSigned).
 			Fix("have its publisher sign it; a copy needs the signatures copied too")
 	case len(got.Formats) == 0:
-		return Verified{}, report.Errorf(report.RuleSignature, report.Place{}, "%s is %w by %s: %s", a.ref.URL(), ErrNotSigned, p.signer, strings.Join(reasons, "; ")).
+		return Verified{}, report.Errorf(report.RuleSignature, report.Place{}, "%s is %w by %s: %s",
+			a.ref.URL(), ErrNotSigned, p.signer, strings.Join(reasons, "; ")).
 			Fix("check that this is the signer you expect, and do not use the artifact until it verifies")
 	case unread != nil:
-		got.Warnings = append(got.Warnings, report.Warningf(report.RuleSignature, report.Place{}, "only one format of signature could be checked: %v", unread))
+		got.Warnings = append(got.Warnings, report.Warningf(report.RuleSignature, report.Place{},
+			"only one format of signature could be checked: %v", unread))
 	case !bundles.valid && len(bundles.rejected) > 0:
-		got.Warnings = append(got.Warnings, report.Warningf(report.RuleSignature, report.Place{}, "%s has other bundles, which hide its valid legacy signature from Flux 2.8 and later", a.ref.URL()).
+		got.Warnings = append(got.Warnings, report.Warningf(report.RuleSignature, report.Place{},
+			"%s has other bundles, which hide its valid legacy signature from Flux 2.8 and later", a.ref.URL()).
 			Fix("sign it again with fluxpack, which adds a bundle"))
 	}
 	return got, nil

@@ -82,6 +82,33 @@ func TestBadTLSFiles(t *testing.T) {
 	}
 }
 
+func TestWantsCertificate(t *testing.T) {
+	// Over a pipe, no reset can overtake the server's alert.
+	server := httptest.NewTLSServer(http.NotFoundHandler())
+	defer server.Close()
+	ours, theirs := net.Pipe()
+	defer ours.Close()
+	strict := &tls.Config{Certificates: server.TLS.Certificates, ClientAuth: tls.RequireAnyClientCert, SessionTicketsDisabled: true}
+	go func() { _ = tls.Server(theirs, strict).HandshakeContext(t.Context()) }()
+	roots := x509.NewCertPool()
+	roots.AddCert(server.Certificate())
+	_, err := tls.Client(ours, &tls.Config{RootCAs: roots, ServerName: "example.com"}).Read(make([]byte, 1))
+	if !WantsCertificate(err) || WantsCertificate(io.EOF) {
+		t.Errorf("the alert was %v", err)
+	}
+}
+
+func TestIsPrivateIP(t *testing.T) {
+	for host, want := range map[string]bool{
+		"10.0.0.1": true, "127.0.0.2": true, "169.254.0.1": true, "0.0.0.0": true, "fe80::1%eth0": true, "::ffff:10.0.0.1": true,
+		"2130706433": true, "0x7f.1": true, "203.0.113.1": false, "2001:db8::1": false, "minio": false, "10.example.com": false,
+	} {
+		if got := IsPrivateIP(host); got != want {
+			t.Errorf("IsPrivateIP(%q) = %v", host, got)
+		}
+	}
+}
+
 func TestIsLoopback(t *testing.T) {
 	for host, want := range map[string]bool{
 		"localhost": true, "LocalHost:5000": true, "reg.localhost": true, "127.0.0.1": true, "127.8.0.1:80": true, "[::1]": true, "[::1]:5000": true,

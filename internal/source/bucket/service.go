@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net"
 	"net/url"
-	"strings"
 	"sync"
 
 	"github.com/fluxpack/fluxpack/internal/report"
@@ -129,9 +128,10 @@ func (s *service) page(ctx context.Context, token string) (p page, err error) {
 }
 
 // atServer adds the server's host to a remote's error, as a bucket's address has none.
+// The error of an unanswered request already holds its URL.
 func atServer(s *service, err error) error {
 	u, parseErr := url.Parse(s.endpoint())
-	if !report.IsRemote(err) || parseErr != nil || strings.Contains(err.Error(), u.Host) {
+	if !report.IsRemote(err) || parseErr != nil || transport.IsUnanswered(err) {
 		return err
 	}
 	return fmt.Errorf("%w (server %s)", err, u.Host)

@@ -185,9 +185,9 @@ func (d *decoder) dictionary(n *yaml.Node, v reflect.Value, f field) {
 	v.Set(reflect.MakeMap(v.Type()))
 	for _, e := range d.entries(n) {
 		item := reflect.New(v.Type().Elem()).Elem()
-		f.key = e.key.Value
-		d.value(e.value, item, f)
-		v.SetMapIndex(reflect.ValueOf(pattern.Fill(e.key.Value, d.captures)), item)
+		f.key = e.Key.Value
+		d.value(e.Value, item, f)
+		v.SetMapIndex(reflect.ValueOf(pattern.Fill(e.Key.Value, d.captures)), item)
 	}
 }
 
@@ -199,13 +199,16 @@ func (d *decoder) object(n *yaml.Node, v reflect.Value, f field) {
 	}
 	pos, before := Pos{At: d.place(n), values: map[string]report.Place{}}, len(d.errs)
 	for _, e := range d.entries(n) {
-		target, ok := fieldByKey(v.Type(), e.key.Value)
+		target, ok := fieldByKey(v.Type(), e.Key.Value)
 		if !ok {
-			d.unknownKey(e.key, v.Type())
+			d.unknownKey(e.Key, v.Type())
 			continue
 		}
-		pos.values[e.key.Value] = d.place(e.value)
-		d.value(e.value, v.FieldByIndex(target.Index), fieldOf(target))
+		pos.values[e.Key.Value] = d.place(e.Value)
+		if e.Value.Line < e.Key.Line { // an alias: point at its use, not at the anchor
+			pos.values[e.Key.Value] = d.place(e.Key)
+		}
+		d.value(e.Value, v.FieldByIndex(target.Index), fieldOf(target))
 	}
 	v.FieldByName("Pos").Set(reflect.ValueOf(pos))
 	if len(d.errs) > before {

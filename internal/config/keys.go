@@ -11,48 +11,37 @@ import (
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
-type entry struct{ key, value *yaml.Node }
-
-// entries returns a mapping's own entries, then those that `<<` merges in.
-func (d *decoder) entries(n *yaml.Node) []entry {
-	var own, merged []entry
-	find := func(key string) int {
-		return slices.IndexFunc(own, func(e entry) bool { return e.key.Value == key })
-	}
-	for pair := range slices.Chunk(n.Content, 2) {
-		key, value := yamldoc.Unalias(pair[0]), pair[1]
-		switch {
-		case key.Kind != yaml.ScalarNode:
-			d.mismatch(key, field{key: "a key"}, "text")
-		case key.Tag == "!!merge":
-			merged = append(merged, d.merged(yamldoc.Unalias(value))...)
-		case find(key.Value) >= 0:
-			d.failf(d.place(key), "%s is given twice", key.Value).Fix("remove this one or the one on line %d", own[find(key.Value)].key.Line)
+// entries returns those of a mapping, merged ones included. It reports and leaves out a key that is repeated or is no text.
+func (d *decoder) entries(n *yaml.Node) []yamldoc.Entry {
+	d.checkMerge(yamldoc.Lookup(n, "<<"))
+	lines := map[string]int{}
+	return slices.DeleteFunc(yamldoc.Entries(n), func(e yamldoc.Entry) bool {
+		switch first, repeated := lines[e.Key.Value]; {
+		case e.Key.Kind != yaml.ScalarNode:
+			d.mismatch(e.Key, field{key: "a key"}, "text")
+		case repeated:
+			d.failf(d.place(e.Key), "%s is given twice", e.Key.Value).Fix("remove this one or the one on line %d", first)
 		default:
-			own = append(own, entry{key, value})
+			lines[e.Key.Value] = e.Key.Line
+			return false
 		}
-	}
-	for _, e := range merged {
-		if find(e.key.Value) < 0 {
-			own = append(own, e)
-		}
-	}
-	return own
+		return true
+	})
 }
 
-func (d *decoder) merged(n *yaml.Node) []entry {
-	var all []entry
-	switch n.Kind {
-	case yaml.MappingNode:
-		all = d.entries(n)
-	case yaml.SequenceNode:
-		for _, item := range n.Content {
-			all = append(all, d.merged(yamldoc.Unalias(item))...)
+// checkMerge reports what yamldoc.Entries would pass over in the value of a merge key.
+func (d *decoder) checkMerge(merge yamldoc.Entry) {
+	switch {
+	case merge.Key == nil || merge.Key.Tag != "!!merge":
+	case merge.Value.Kind == yaml.MappingNode:
+		d.entries(merge.Value)
+	case merge.Value.Kind == yaml.SequenceNode:
+		for _, item := range yamldoc.Items(merge.Value) {
+			d.checkMerge(yamldoc.Entry{Key: merge.Key, Value: item})
 		}
 	default:
-		d.mismatch(n, field{key: "<<"}, "a mapping")
+		d.mismatch(merge.Value, field{key: "<<"}, "a mapping")
 	}
-	return all
 }
 
 func keysOf(t reflect.Type) []string {

@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -12,36 +13,22 @@ var layerTypes = map[string]string{
 	MediaTypesOCI:  "application/vnd.oci.image.layer.v1.tar+gzip",
 }
 
-// layerChoice is the layerSelector of a SourceSpec.
-type layerChoice struct {
-	MediaType string `yaml:"mediaType"`
-	Operation string
-}
-
-func (s SourceSpec) layerChoice() layerChoice {
-	var spec struct {
-		Selector layerChoice `yaml:"layerSelector"`
-	}
-	if s.Sets("layerSelector") {
-		_ = s.Node().Decode(&spec) // the types were validated
-	}
-	return spec.Selector
-}
-
 // CheckLayer returns an error unless flux.source.layerSelector selects the
 // artifact's layer. override, unless it is "", stands in for mediaTypes.
 func (a Artifact) CheckLayer(override string) error {
-	selected, actual := a.Flux.Source.layerChoice().MediaType, layerTypes[cmp.Or(override, a.MediaTypes, MediaTypesFlux)]
+	selected := yamldoc.Scalar(a.Flux.Source.node, "layerSelector", "mediaType")
+	actual := layerTypes[cmp.Or(override, a.MediaTypes, MediaTypesFlux)]
 	if selected == "" || selected == actual {
 		return nil
 	}
-	return report.Errorf(report.RuleConfig, a.Flux.Source.Of("layerSelector"), "Flux finds no layer of the type %q that layerSelector names: the artifact's is %s", selected, actual).
+	return report.Errorf(report.RuleConfig, a.Flux.Source.Of("layerSelector"),
+		"Flux finds no layer of the type %q that layerSelector names: the artifact's is %s", selected, actual).
 		Fix("remove layerSelector.mediaType, or make it agree with the artifact's mediaTypes")
 }
 
 func (d *decoder) layerSelector(a *Artifact) {
 	source := a.Flux.Source
-	if source.layerChoice().Operation == "copy" && source.Sets("ignore") {
+	if yamldoc.Scalar(source.node, "layerSelector", "operation") == "copy" && source.Sets("ignore") {
 		d.failf(source.Of("ignore"), "ignore has no effect when layerSelector's operation is copy, so Flux would apply the files that it hides").
 			Fix("use the operation extract, or move the rules to the includes' ignore")
 	}

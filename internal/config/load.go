@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
@@ -45,8 +46,8 @@ func LoadRegistries(file string, env LookupEnv, limits limit.Limits) (map[string
 		return nil, err
 	}
 	for _, e := range d.entries(root) {
-		if e.key.Value == "registries" {
-			d.value(e.value, reflect.ValueOf(&c.Registries).Elem(), field{key: e.key.Value})
+		if e.Key.Value == "registries" {
+			d.value(e.Value, reflect.ValueOf(&c.Registries).Elem(), field{key: e.Key.Value})
 		}
 	}
 	d.registries(c)
@@ -66,7 +67,7 @@ func open(file string, env LookupEnv, limits limit.Limits) (*Config, *decoder, *
 		return nil, nil, nil, report.Errorf(report.RuleConfig, report.Place{}, "cannot read the config: %w", err)
 	}
 	d := &decoder{file: filepath.Base(abs), dir: filepath.Dir(abs), env: env}
-	root, err := parse(d.file, data, limits)
+	root, err := parse(d.file, data, yamldoc.NewParser(limits))
 	if err != nil {
 		return nil, nil, nil, err
 	}

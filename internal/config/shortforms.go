@@ -54,7 +54,7 @@ func (s *Source) decode(d *decoder, n *yaml.Node, f field) {
 		return
 	}
 	for _, e := range d.entries(n) {
-		isAddress := slices.ContainsFunc(sourceKinds, func(kind sourceKind) bool { return kind.key == e.key.Value })
-		s.HasVariableURL = s.HasVariableURL || isAddress && strings.Contains(yamldoc.Unalias(e.value).Value, "${")
+		isAddress := slices.ContainsFunc(sourceKinds, func(kind sourceKind) bool { return kind.key == e.Key.Value })
+		s.HasVariableURL = s.HasVariableURL || isAddress && strings.Contains(yamldoc.Unalias(e.Value).Value, "${")
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/files/pattern"
 	"github.com/fluxpack/fluxpack/internal/kube/flux"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 )
 
 // Spec is a validated part of a Flux object's spec. It stays YAML because a
@@ -112,15 +113,12 @@ func overlay(base, over *yaml.Node) *yaml.Node {
 	if base.Kind != yaml.MappingNode || over.Kind != yaml.MappingNode {
 		return over
 	}
-next:
-	for pair := range slices.Chunk(over.Content, 2) {
-		for i := 0; i < len(base.Content); i += 2 {
-			if base.Content[i].Value == pair[0].Value {
-				base.Content[i+1] = overlay(base.Content[i+1], pair[1])
-				continue next
-			}
+	for _, e := range yamldoc.Entries(over) {
+		if below := yamldoc.Field(base, e.Key.Value); below != nil {
+			*below = *overlay(below, e.Value)
+		} else {
+			base.Content = append(base.Content, e.Key, e.Value)
 		}
-		base.Content = append(base.Content, pair...)
 	}
 	return base
 }
@@ -142,24 +140,16 @@ func (a Artifact) SpecOf(declared *Path, captures pattern.Captures) Spec {
 func (s Spec) IsEmpty() bool { return s.node == nil || len(s.node.Content) == 0 }
 
 // Sets reports whether the spec has the top-level field key.
-func (s Spec) Sets(key string) bool { return s.index(key) >= 0 }
+func (s Spec) Sets(key string) bool { return yamldoc.Field(s.node, key) != nil }
 
 // Without returns the spec less its top-level field key.
 func (s Spec) Without(key string) Spec {
-	if i := s.index(key); i >= 0 {
+	if s.Sets(key) {
 		s = s.filled(nil)
+		i := slices.Index(s.node.Content, yamldoc.Lookup(s.node, key).Key)
 		s.node.Content = slices.Delete(s.node.Content, i, i+2)
 	}
 	return s
-}
-
-func (s Spec) index(key string) int {
-	for i := 0; !s.IsEmpty() && i < len(s.node.Content); i += 2 {
-		if s.node.Content[i].Value == key {
-			return i
-		}
-	}
-	return -1
 }
 
 // Kustomization returns the typed form of a Flux Kustomization's spec.

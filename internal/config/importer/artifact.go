@@ -10,6 +10,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/files/pattern"
+	"github.com/fluxpack/fluxpack/internal/kube/flux"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -39,8 +40,8 @@ func (im *importer) add(a *artifact) {
 	if len(a.layers) == 0 && len(im.errs) == 0 {
 		im.fail(a.at, "give it something to copy", "%s would hold no files", a.id)
 	}
-	if a.each == nil && !config.IsObjectName(a.name) {
-		im.fail(a.at, config.ObjectNameRemedy, "%q cannot name an OCIRepository", a.name)
+	if a.each == nil && !config.IsObjectName(a.Name) {
+		im.fail(a.at, config.ObjectNameRemedy, "%q cannot name an OCIRepository", a.Name)
 	}
 	im.artifacts = append(im.artifacts, a)
 
@@ -48,17 +49,17 @@ func (im *importer) add(a *artifact) {
 	paths, dirs := map[string][]*yaml.Node{}, map[[2]string]bool{}
 	var carried []reader
 	for _, r := range im.readers(a.id) {
-		dir := [2]string{r.source.name, join(segments(r.spec.get("path").text()))}
+		dir := [2]string{r.source.Name, join(segments(r.spec.get("path").text()))}
 		switch {
-		case r.kind != kindKustomization:
+		case r.Kind != flux.KindKustomization:
 			a.notes.add(r.spec.at, "keep that source, or move the chart to an OCIRepository of its own", "%s also reads %s, and is not carried over", r.id, r.source)
-		case r.namespace != a.namespace:
+		case r.Namespace != a.Namespace:
 			a.notes.add(r.spec.at, keepByHand, "%s is not carried over: it is not in its source's namespace", r.id)
 		case dirs[dir]:
 			a.notes.add(r.spec.at, keepByHand, "%s is not carried over: another Kustomization has the same path", r.id)
 		default:
 			dirs[dir], carried = true, append(carried, r)
-			paths[r.source.name] = append(paths[r.source.name], a.path(r, dir[1]))
+			paths[r.source.Name] = append(paths[r.source.Name], a.path(r, dir[1]))
 		}
 	}
 	if len(carried) == 0 {
@@ -66,11 +67,11 @@ func (im *importer) add(a *artifact) {
 			"%s has no paths, since the input holds no Kustomization to take them from", a.id)
 		return
 	}
-	a.paths = paths[carried[0].source.name]
-	if slices.ContainsFunc(carried, func(r reader) bool { return !slices.EqualFunc(paths[r.source.name], a.paths, equal) }) {
+	a.paths = paths[carried[0].source.Name]
+	if slices.ContainsFunc(carried, func(r reader) bool { return !slices.EqualFunc(paths[r.source.Name], a.paths, equal) }) {
 		a.paths = nil
 		for _, r := range carried {
-			a.notes.add(r.spec.at, keepByHand, "%s is not carried over: the Kustomizations of %s differ from match to match", r.id, a.name)
+			a.notes.add(r.spec.at, keepByHand, "%s is not carried over: the Kustomizations of %s differ from match to match", r.id, a.Name)
 		}
 	}
 }
@@ -80,10 +81,10 @@ func (im *importer) readers(source id) []reader {
 	var readers []reader
 	for _, o := range im.objects {
 		var ref value
-		switch o.kind {
-		case kindKustomization, kindChart:
+		switch o.Kind {
+		case flux.KindKustomization, kindChart:
 			ref = o.spec.get("sourceRef")
-		case "HelmRelease":
+		case flux.KindHelmRelease:
 			if ref = o.spec.get("chartRef"); !ref.exists() {
 				ref = o.spec.get("chart").get("spec").get("sourceRef")
 			}
@@ -91,8 +92,12 @@ func (im *importer) readers(source id) []reader {
 		if !ref.exists() {
 			continue
 		}
-		named := id{ref.get("kind").text(), cmp.Or(ref.get("namespace").text(), o.namespace), ref.get("name").text()}
-		if named.kind == source.kind && named.namespace == source.namespace && matches(source.name, named.name) {
+		named := id{
+			Kind:      ref.get("kind").text(),
+			Namespace: cmp.Or(ref.get("namespace").text(), o.Namespace),
+			Name:      ref.get("name").text(),
+		}
+		if named.Kind == source.Kind && named.Namespace == source.Namespace && matches(source.Name, named.Name) {
 			readers = append(readers, reader{o, named})
 		}
 	}
@@ -103,9 +108,9 @@ func (im *importer) readers(source id) []reader {
 func (a *artifact) path(r reader, dir string) *yaml.Node {
 	entry, spec := mapping(), mapping()
 	set(entry, "path", cmp.Or(pattern.Escape(dir), "."))
-	set(entry, "name", strings.Replace(r.name, r.source.name, a.name, 1))
-	if a.each != nil && !strings.Contains(r.name, r.source.name) {
-		a.notes.add(r.spec.at, "write its name under paths with the pattern's captures", "every match of %s would get a Kustomization named %s", a.name, r.name)
+	set(entry, "name", strings.Replace(r.Name, r.source.Name, a.Name, 1))
+	if a.each != nil && !strings.Contains(r.Name, r.source.Name) {
+		a.notes.add(r.spec.at, "write its name under paths with the pattern's captures", "every match of %s would get a Kustomization named %s", a.Name, r.Name)
 	}
 	for _, key := range r.spec.keys() {
 		if !slices.Contains(config.KustomizationKeys(), key) {

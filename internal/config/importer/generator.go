@@ -38,7 +38,11 @@ func (im *importer) generator(o *object) {
 	o.spec.reportRest(&shared)
 	for _, entry := range entries {
 		a := &artifact{origin: o, at: entry.at, each: each, notes: slices.Clone(shared)}
-		a.id = id{kindExternal, cmp.Or(entry.get("namespace").text(), o.namespace), entry.get("name").required()}
+		a.id = id{
+			Kind:      kindExternal,
+			Namespace: cmp.Or(entry.get("namespace").text(), o.Namespace),
+			Name:      entry.get("name").required(),
+		}
 		for _, op := range entry.get("copy").items() {
 			a.layers = append(a.layers, g.copy(op, a)...)
 			op.reportRest(&a.notes)
@@ -82,7 +86,7 @@ func (g *generator) copy(op value, a *artifact) []layer {
 	if !ok || slices.Contains(strings.Split(to, "/"), "..") {
 		g.fail(op.get("to").at, "write @artifact/PATH", "%q is not a path in the artifact", op.get("to").text())
 	}
-	for _, name := range pattern.NamesIn(a.name + "/" + to) {
+	for _, name := range pattern.NamesIn(a.Name + "/" + to) {
 		if !slices.Contains(g.captures, name) {
 			g.fail(op.at, "add it to spec.pathPattern", "nothing captures {%s}", name)
 		}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
@@ -36,7 +37,7 @@ type importer struct {
 	views  map[*object][]layer
 	open   []*object
 	errs   []error
-	limits limit.Limits
+	parser *yamldoc.Parser
 }
 
 // notes are the warnings about one entry of the config.
@@ -55,7 +56,7 @@ func (im *importer) fail(at report.Place, remedy, format string, args ...any) {
 // Import returns the config for the objects in files. Each artifact's address
 // is urlPrefix, which may use ${NAME}, and its name.
 func Import(files []File, urlPrefix string, limits limit.Limits) (Result, error) {
-	im := &importer{limits: limits, registries: map[string]*registry{}, views: map[*object][]layer{}}
+	im := &importer{parser: yamldoc.NewParser(limits), registries: map[string]*registry{}, views: map[*object][]layer{}}
 	urlPrefix = strings.TrimRight(urlPrefix, "/")
 	_, err := ociref.Parse(urlPrefix + "/name")
 	if hasVariable := strings.HasPrefix(urlPrefix, ociref.Scheme) && strings.Contains(urlPrefix, "${"); err != nil && !hasVariable || strings.Contains(urlPrefix, "@") {
@@ -83,11 +84,11 @@ func (im *importer) collect() {
 	var repositories []*object
 	for _, o := range im.objects {
 		switch {
-		case o.kind == kindGenerator:
+		case o.Kind == kindGenerator:
 			im.generator(o)
-		case o.kind == kindBundle:
+		case o.Kind == kindBundle:
 			im.bundle(o)
-		case o.kind == kindGit && len(o.spec.get("include").items()) > 0:
+		case o.Kind == kindGit && len(o.spec.get("include").items()) > 0:
 			im.view(o)
 			repositories = append(repositories, o)
 		}
@@ -109,12 +110,12 @@ func (im *importer) nameArtifacts() {
 }
 
 func freeName(of id, taken map[string]bool) string {
-	name := of.name
+	name := of.Name
 	if taken[name] {
-		name = of.namespace + "-" + of.name
+		name = of.Namespace + "-" + of.Name
 	}
 	for n := 2; taken[name]; n++ {
-		name = fmt.Sprintf("%s-%d", of.name, n)
+		name = fmt.Sprintf("%s-%d", of.Name, n)
 	}
 	taken[name] = true
 	return name

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/kube/flux"
 )
 
 // view returns the files that a source object serves: its own, then its
@@ -23,7 +24,7 @@ func (im *importer) view(o *object) []layer {
 	defer func() { im.open = im.open[:len(im.open)-1] }()
 
 	s, view := im.source(o)
-	if o.kind == kindGit || o.kind == kindOCI || o.kind == kindBucket {
+	if o.Kind == kindGit || o.Kind == flux.KindOCIRepository || o.Kind == kindBucket {
 		included, written := im.includes(o, &s.notes), o.spec.get("ignore")
 		if len(included) > 0 {
 			s.notes.add(o.spec.get("include").at, "if it hides included files, add those rules to their ignore",
@@ -50,7 +51,7 @@ func (im *importer) includes(o *object, n *notes) []layer {
 			ref = include.get("repository")
 		}
 		target := o.target(ref, kindGit)
-		from, to := include.get("fromPath").text(), cmp.Or(include.get("toPath").text(), target.name)
+		from, to := include.get("fromPath").text(), cmp.Or(include.get("toPath").text(), target.Name)
 		want := layer{from: segments(from), to: segments(to), file: looksLikeFile(from)}
 		if want.file && (len(want.to) == 0 || strings.HasSuffix(to, "/")) {
 			want.to = append(want.to, path.Base(from))

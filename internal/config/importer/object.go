@@ -11,26 +11,27 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/files/textfile"
-	"github.com/fluxpack/fluxpack/internal/kube/manifest"
+	"github.com/fluxpack/fluxpack/internal/kube"
+	"github.com/fluxpack/fluxpack/internal/kube/flux"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 const (
-	kindGit           = "GitRepository"
-	kindOCI           = "OCIRepository"
-	kindBucket        = "Bucket"
-	kindChart         = "HelmChart"
-	kindExternal      = "ExternalArtifact"
-	kindBundle        = "Bundle"
-	kindGenerator     = "ArtifactGenerator"
-	kindKustomization = "Kustomization"
+	kindGit       = "GitRepository"
+	kindBucket    = "Bucket"
+	kindChart     = "HelmChart"
+	kindExternal  = "ExternalArtifact"
+	kindBundle    = "Bundle"
+	kindGenerator = "ArtifactGenerator"
 )
 
-type id struct{ kind, namespace, name string }
+// id is a flux.Ref that prints as messages and comments spell it.
+type id flux.Ref
 
-func (i id) String() string { return i.kind + " " + i.namespace + "/" + i.name }
+func (i id) String() string { return i.Kind + " " + i.Namespace + "/" + i.Name }
 
-// object is one of Flux's. No other, and so no Secret, is kept past parsing.
+// object is one of Flux's own. Objects of other kinds are not kept, so no Secret can reach the config.
 type object struct {
 	id
 	spec value
@@ -46,62 +47,56 @@ func (im *importer) read(f File, general *notes) {
 		im.fail(report.Place{File: f.Name}, "save it as UTF-8", "cannot read the file: %w", err)
 		return
 	}
-	docs, line, err := im.limits.Documents(data)
-	for _, doc := range docs {
-		// Decoding refuses repeated keys.
-		if invalid := doc.Decode(new(any)); invalid != nil {
-			line, err = 0, invalid
-			break
+	for _, doc := range im.parser.Parse(f.Data).Documents {
+		fault := doc.Fault
+		if fault == nil {
+			fault = im.document(f.Name, doc.Root)
 		}
-		im.document(f.Name, flatten(doc.Content[0]))
-	}
-	if err == nil {
-		return
-	}
-	if report.IsLimit(err) {
-		im.errs = append(im.errs, report.Locate(err, report.Place{File: f.Name, Line: line}))
-		return
-	}
-	// The parser's own words may quote a Secret.
-	at := report.Place{File: f.Name, Line: line}
-	if m := lineRE.FindStringSubmatch(err.Error()); m != nil {
-		at.Line, _ = strconv.Atoi(m[1])
-	}
-	if bytes.Contains(data, []byte("fluxcd.io/")) {
-		problem, remedy := "the file is not valid YAML", "correct it"
-		if slip := manifest.FindSlip(data); slip != nil {
-			at.Line, problem, remedy = slip.Line, problem+": "+slip.Problem, slip.Remedy
+		if fault == nil {
+			continue
 		}
-		im.fail(at, remedy+", or leave the file out", "%s", problem)
-	} else {
-		general.add(at, "correct it if it should hold Flux objects", "the file is not valid YAML, and is passed over")
+		switch at := (report.Place{File: f.Name, Line: fault.Line}); {
+		case report.IsLimit(fault.Hazard):
+			im.errs = append(im.errs, report.Locate(fault.Hazard, at))
+		case !bytes.Contains(data, []byte("fluxcd.io/")):
+			general.add(at, "correct it if it should hold Flux objects", "the file is not valid YAML, and is passed over")
+		default:
+			im.fail(at, fault.Remedy+", or leave the file out", "the file is not valid YAML: %s", fault.Problem)
+		}
+		return
 	}
 }
 
-func (im *importer) document(file string, n *yaml.Node) {
-	if n.Kind != yaml.MappingNode {
-		return
+// document keeps the Flux objects of one document.
+func (im *importer) document(file string, root *yaml.Node) *yamldoc.Fault {
+	expanded, err := yamldoc.Expand(root)
+	if err == nil {
+		err = root.Decode(new(any)) // which refuses repeated keys
 	}
-	v := value{im: im, node: n, at: report.Place{File: file, Line: n.Line}, asked: map[*yaml.Node]bool{}}
-	kind, version := v.get("kind").node, v.get("apiVersion").node
-	if kind == nil || version == nil {
-		return
-	}
-	if strings.HasSuffix(kind.Value, "List") {
-		for _, item := range v.get("items").items() {
-			im.document(file, item.node)
+	if err != nil {
+		// The error's own words may quote a Secret.
+		fault := &yamldoc.Fault{Line: root.Line, Problem: "a key is repeated, or a key, tag or merge is malformed", Remedy: "correct it"}
+		if m := lineRE.FindStringSubmatch(err.Error()); m != nil {
+			fault.Line, _ = strconv.Atoi(m[1])
 		}
-		return
+		return fault
 	}
-	if !strings.Contains(version.Value, ".fluxcd.io/") {
-		return
+	unstyle(expanded)
+	for _, n := range yamldoc.Unlist(expanded) {
+		if h := kube.HeaderOf(n); h.Kind != "" && strings.HasSuffix(h.Group(), ".fluxcd.io") {
+			im.keep(h, value{im: im, node: n, at: report.Place{File: file, Line: n.Line}, asked: map[*yaml.Node]bool{}})
+		}
 	}
-	meta := v.get("metadata")
-	o := &object{spec: v.get("spec"), id: id{kind.Value, cmp.Or(meta.get("namespace").text(), config.DefaultNamespace), meta.get("name").required()}}
+	return nil
+}
+
+func (im *importer) keep(h kube.Header, v value) {
+	v.get("metadata").get("name").required()
+	o := &object{id: id(flux.RefTo(h).In(config.DefaultNamespace)), spec: v.get("spec")}
 	switch earlier := im.find(o.id); {
 	case earlier == nil:
 		im.objects = append(im.objects, o)
-	case !equal(earlier.spec.node, o.spec.node) && (o.kind == kindKustomization || strings.HasPrefix(version.Value, "source.")):
+	case !equal(earlier.spec.node, o.spec.node) && (o.Kind == flux.KindKustomization || strings.HasPrefix(h.Group(), "source.")):
 		im.fail(o.spec.at, "import one cluster at a time, and build overlays first", "%s differs from the one at %s", o.id, earlier.spec.at)
 	}
 }
@@ -121,13 +116,17 @@ func (o *object) target(ref value, kind string) id {
 		kind = ref.get("kind").required()
 	}
 	ref.get("apiVersion")
-	return id{kind, cmp.Or(ref.get("namespace").text(), o.namespace), ref.get("name").required()}
+	return id{
+		Kind:      kind,
+		Namespace: cmp.Or(ref.get("namespace").text(), o.Namespace),
+		Name:      ref.get("name").required(),
+	}
 }
 
 // viewOf returns what the object that o names at a place serves, or nil after an error.
 func (im *importer) viewOf(o *object, wanted id, at report.Place) []layer {
 	found := im.find(wanted)
-	if found == nil && wanted.kind == kindExternal {
+	if found == nil && wanted.Kind == kindExternal {
 		// A controller makes these, so no file holds one.
 		found = &object{id: wanted, spec: value{at: at}}
 		im.objects = append(im.objects, found)

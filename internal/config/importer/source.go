@@ -9,6 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/fluxpack/fluxpack/internal/files/pattern"
+	"github.com/fluxpack/fluxpack/internal/kube/flux"
 	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/transport"
 )
@@ -35,10 +36,10 @@ func (im *importer) source(o *object) (*source, []layer) {
 	s := &source{name: freeName(o.id, taken), origin: o, keys: mapping()}
 	im.sources = append(im.sources, s)
 	layers := []layer{{source: s.name}}
-	switch o.kind {
+	switch o.Kind {
 	case kindGit:
 		layers = s.git()
-	case kindOCI:
+	case flux.KindOCIRepository:
 		im.oci(s)
 	case kindBucket:
 		layers = s.bucket()

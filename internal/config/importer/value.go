@@ -6,6 +6,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -33,18 +34,20 @@ func (v value) is(kind yaml.Kind, what string) bool {
 func (v value) keys() []string {
 	var keys []string
 	if v.is(yaml.MappingNode, "a mapping") {
-		for pair := range slices.Chunk(v.node.Content, 2) {
-			keys = append(keys, pair[0].Value)
+		for _, e := range yamldoc.Entries(v.node) {
+			keys = append(keys, e.Key.Value)
 		}
 	}
 	return keys
 }
 
+// peek returns a field without recording that it was asked for.
 func (v value) peek(key string) value {
-	i, parent := slices.Index(v.keys(), key), v.node
-	v.node, v.path = nil, strings.TrimPrefix(v.path+"."+key, ".")
-	if i >= 0 {
-		v.node, v.at.Line = parent.Content[2*i+1], parent.Content[2*i].Line
+	v.is(yaml.MappingNode, "a mapping")
+	e := yamldoc.Lookup(v.node, key)
+	v.node, v.path = e.Value, strings.TrimPrefix(v.path+"."+key, ".")
+	if e.Key != nil {
+		v.at.Line = e.Key.Line
 	}
 	return v
 }
@@ -117,39 +120,12 @@ func (v value) reportRest(n *notes) {
 	}
 }
 
-// flatten returns a copy of n with no alias, merge key, comment or flow style.
-func flatten(n *yaml.Node) *yaml.Node {
-	if n.Kind == yaml.AliasNode {
-		return flatten(n.Alias)
-	}
-	out := &yaml.Node{Kind: n.Kind, Tag: n.ShortTag(), Value: n.Value, Line: n.Line}
+// unstyle removes the comments, quotes and flow style below n, so that what is carried over looks like the rest of the config.
+func unstyle(n *yaml.Node) {
+	*n = yaml.Node{Kind: n.Kind, Tag: n.ShortTag(), Value: n.Value, Line: n.Line, Content: n.Content}
 	for _, child := range n.Content {
-		out.Content = append(out.Content, flatten(child))
+		unstyle(child)
 	}
-	if n.Kind != yaml.MappingNode {
-		return out
-	}
-	var own, merged []*yaml.Node
-	for pair := range slices.Chunk(out.Content, 2) {
-		switch {
-		case pair[0].Tag != "!!merge":
-			own = append(own, pair...)
-		case pair[1].Kind == yaml.MappingNode:
-			merged = append(merged, pair[1].Content...)
-		default:
-			for _, m := range pair[1].Content {
-				merged = append(merged, m.Content...)
-			}
-		}
-	}
-	out.Content = nil
-	seen := map[string]bool{}
-	for pair := range slices.Chunk(append(own, merged...), 2) {
-		if !seen[pair[0].Value] {
-			seen[pair[0].Value], out.Content = true, append(out.Content, pair...)
-		}
-	}
-	return out
 }
 
 func equal(a, b *yaml.Node) bool {

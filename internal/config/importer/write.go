@@ -79,7 +79,7 @@ func commentLine(text string) string {
 }
 
 func (a *artifact) node(urlPrefix string) *yaml.Node {
-	n, includes, flux := mapping(), list(), mapping()
+	n, includes, consumer := mapping(), list(), mapping()
 	n.HeadComment = a.notes.comment(a.origin.provenance())
 	quote := pattern.Escape
 	set(n, "name", a.key)
@@ -100,13 +100,13 @@ func (a *artifact) node(urlPrefix string) *yaml.Node {
 	}
 	put(n, "include", includes)
 	put(n, "paths", list(a.paths...))
-	set(flux, "name", a.name)
-	set(flux, "namespace", a.namespace)
+	set(consumer, "name", a.Name)
+	set(consumer, "namespace", a.Namespace)
 	// No released Flux has the Bundle kind, so no live object names one.
-	if a.kind != kindBundle {
-		put(flux, "replaces", list(scalar(a.kind+"/"+a.name)))
+	if a.Kind != kindBundle {
+		put(consumer, "replaces", list(scalar(a.Kind+"/"+a.Name)))
 	}
-	put(n, "flux", flux)
+	put(n, "flux", consumer)
 	return n
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -16,6 +17,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/files/atomicfile"
 	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/files/textfile"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
@@ -49,30 +51,24 @@ var commitRE = regexp.MustCompile(`^([0-9a-f]{40})?$`)
 func Read(file string, limits limit.Limits) (*Lock, error) {
 	at := report.Place{File: filepath.Base(file)}
 	const remedy = "restore it from version control, or delete it and run `fluxpack lock`"
-	data, err := limits.ReadFile(file)
+	text, err := textfile.Read(limits.ReadFile(file))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
-	if err == nil {
-		data, err = textfile.ToUTF8(data)
-	}
-	// A lock is written with no alias and three levels, and is read without a
-	// second parse unless an edit may have changed that.
-	if err == nil && bytes.ContainsAny(data, "*[{") {
-		_, at.Line, err = limits.Parse(data)
-	}
 	var doc document
 	if err == nil {
-		decoder := yaml.NewDecoder(bytes.NewReader(data))
-		decoder.KnownFields(true)
-		err = decoder.Decode(&doc)
+		doc, err = decode(yamldoc.NewParser(limits).Parse(text))
+	}
+	if fault, ok := errors.AsType[*yamldoc.Fault](err); ok && fault.Hazard != nil {
+		at.Line, err = fault.Line, fault.Hazard
 	}
 	switch {
 	case report.IsLimit(err):
 		return nil, report.Locate(err, at)
 	case doc.Version > formatVersion:
-		return nil, report.Errorf(report.RuleLock, at, "the lock has version %d, and this fluxpack reads version %d", doc.Version, formatVersion).Fix("upgrade fluxpack")
-	case err != nil && bytes.Contains(data, []byte("\n<<<<<<< ")):
+		return nil, report.Errorf(report.RuleLock, at, "the lock has version %d, and this fluxpack reads version %d", doc.Version, formatVersion).
+			Fix("upgrade fluxpack")
+	case err != nil && bytes.Contains(text, []byte("\n<<<<<<< ")):
 		return nil, report.Errorf(report.RuleLock, at, "the lock has merge conflict markers").Fix("keep either side, then run `fluxpack lock`")
 	case err != nil:
 		return nil, report.Errorf(report.RuleLock, at, "cannot read the lock: %s", strings.Join(strings.Fields(err.Error()), " ")).Fix(remedy)
@@ -90,6 +86,42 @@ func Read(file string, limits limit.Limits) (*Lock, error) {
 		l.pinned[e.Key] = e.Pin
 	}
 	return l, nil
+}
+
+// knownKeys has the keys of each map in a lock, by the key of the list that holds the map.
+var knownKeys = map[string][]string{
+	"":        {"version", "pins"},
+	"pins":    {"url", "source", "selector", "ref", "commit", "digest", "objects"},
+	"objects": {"key", "etag", "size", "version", "digest"},
+}
+
+// decode reads a lock's one document. Even with an error, it returns the version if that can be read.
+func decode(file *yamldoc.File) (doc document, err error) {
+	if err := file.Err(); err != nil || len(file.Documents) == 0 {
+		return doc, err
+	}
+	root := file.Documents[0].Root
+	if err := root.Decode(&doc); err != nil {
+		return doc, err
+	}
+	if len(file.Documents) > 1 {
+		return doc, fmt.Errorf("line %d: a second YAML document starts here", file.Documents[1].Node.Line)
+	}
+	return doc, checkKeys(root, "")
+}
+
+func checkKeys(m *yaml.Node, list string) error {
+	for _, e := range yamldoc.Entries(m) {
+		if !slices.Contains(knownKeys[list], e.Key.Value) {
+			return fmt.Errorf("line %d: unknown key %q", e.Key.Line, e.Key.Value)
+		}
+		for _, item := range yamldoc.Items(e.Value) {
+			if err := checkKeys(item, e.Key.Value); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // Write replaces file all at once. It leaves a file with the same entries untouched.

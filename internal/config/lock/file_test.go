@@ -3,6 +3,7 @@ package lock
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -46,4 +47,25 @@ func TestLockAsItWasSaved(t *testing.T) {
 			t.Errorf("%d entries were written as %q, %v", len(l.Entries()), after, err)
 		}
 	})
+}
+
+func TestReadRefuses(t *testing.T) {
+	for text, want := range map[string]string{
+		"":                                       "has no version",
+		"version: 2\nnovelty: a":                 "has version 2",
+		"version: 1\nversion: 1":                 "already defined",
+		"version: 1\n---\npins: []":              "line 2: a second YAML document",
+		"version: 1\npins: [{url: a, comit: b}]": `line 2: unknown key "comit"`,
+		"version: 1\npins: [{url: a, objects: [{url: b}]}]":                        `line 2: unknown key "url"`,
+		"version: 1\npins: &a [*a]":                                                "alias refers to itself",
+		"version: 1\npins: " + strings.Repeat("[", 300) + strings.Repeat("]", 300): "nesting limit",
+	} {
+		file := filepath.Join(t.TempDir(), "fluxpack.lock")
+		if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := Read(file, limit.Limits{}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.50q: got %v, want %q", text, err, want)
+		}
+	}
 }

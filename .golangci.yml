@@ -307,7 +307,9 @@ linters:
           allow:
             - github.com/fluxpack/fluxpack/internal/report
             - github.com/fluxpack/fluxpack/internal/diff
-            - github.com/fluxpack/fluxpack/internal/report
+            - github.com/fluxpack/fluxpack/internal/config
+            - github.com/fluxpack/fluxpack/internal/files
+            - github.com/fluxpack/fluxpack/internal/oci/ociref
             - github.com/fluxpack/fluxpack/internal/transport
           deny: *upward
 

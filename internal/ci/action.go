@@ -52,7 +52,7 @@ func (e Env) ActionFiles() []string { return []string{e.input("config"), e.input
 func (e Env) withLogin(fromFork bool, configHosts ConfigHosts) (Env, error) {
 	user, password, host := e.input("username"), e.secretInput("password"), strings.ToLower(e.input("registry"))
 	if host != "" && ociref.CheckHost(host) != nil {
-		return nil, usagef("the input registry is not a host").Fix("write HOST or HOST:PORT, with no scheme or path")
+		return nil, report.Usagef("the input registry is not a host").Fix("write HOST or HOST:PORT, with no scheme or path")
 	}
 	if host == "" && (user != "" || password != "") {
 		var err error
@@ -62,7 +62,7 @@ func (e Env) withLogin(fromFork bool, configHosts ConfigHosts) (Env, error) {
 	}
 	if password == "" {
 		if host != "" && host != githubRegistry && !fromFork {
-			return nil, usagef("the input password is empty, so nothing logs in to %s", host).
+			return nil, report.Usagef("the input password is empty, so nothing logs in to %s", host).
 				Fix("check that this job can read the secret, or leave out username and registry")
 		}
 		// The token of an Enterprise Server means nothing to ghcr.io, and must not go there.
@@ -75,7 +75,7 @@ func (e Env) withLogin(fromFork bool, configHosts ConfigHosts) (Env, error) {
 		user = cmp.Or(user, e.Get("GITHUB_ACTOR"), "github") // it takes any name
 	}
 	if user == "" {
-		return nil, usagef("the input password is set, but username is empty").Fix("name the user that logs in to %s", host)
+		return nil, report.Usagef("the input password is set, but username is empty").Fix("name the user that logs in to %s", host)
 	}
 	return e.With("FLUXPACK_CREDS", user+":"+password).With("FLUXPACK_CREDS_HOST", host), nil
 }
@@ -102,8 +102,8 @@ func (e Env) actionHost(configHosts ConfigHosts) (string, error) {
 	}
 	hosts = slices.Compact(slices.Sorted(slices.Values(hosts)))
 	if len(hosts) != 1 {
-		return "", usagef("username and password are for one host, but the artifacts go to %s", cmp.Or(strings.Join(hosts, " and "), "none")).
-			Fix("name the host in the input registry")
+		return "", report.Usagef("username and password are for one host, but the artifacts go to %s",
+			cmp.Or(strings.Join(hosts, " and "), "none")).Fix("name the host in the input registry")
 	}
 	return hosts[0], nil
 }
@@ -112,8 +112,4 @@ func (e Env) actionHost(configHosts ConfigHosts) (string, error) {
 func (e Env) isForkPullRequest() bool {
 	event, err := readEvent(e.Get("GITHUB_EVENT_PATH"))
 	return e.Get("GITHUB_EVENT_NAME") == "pull_request" && err == nil && event.PullRequest.Head != event.PullRequest.Base
-}
-
-func usagef(format string, args ...any) *report.Error {
-	return report.Errorf(report.RuleUsage, report.Place{}, format, args...)
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/fluxpack/fluxpack/internal/oci/ociref"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // An actionInput is an input of action.yml that only some commands take.
@@ -67,16 +68,16 @@ func (e Env) inputList(name, separators string) []string {
 func (e Env) actionArgs() ([]string, error) {
 	command := cmp.Or(e.input("command"), "push")
 	if !slices.Contains(actionCommands, command) {
-		return nil, usagef("the input command cannot be %q", command).Fix("use one of %s", strings.Join(actionCommands, ", "))
+		return nil, report.Usagef("the input command cannot be %q", command).Fix("use one of %s", strings.Join(actionCommands, ", "))
 	}
 	args, errs := []string{command}, []error(nil)
 	for _, in := range restrictedInputs {
 		switch value := e.input(in.name); {
 		case value == "", in.boolean && value == "false":
 		case in.boolean && value != "true":
-			errs = append(errs, usagef("the input %s cannot be %q", in.name, value).Fix("write true or false"))
+			errs = append(errs, report.Usagef("the input %s cannot be %q", in.name, value).Fix("write true or false"))
 		case !slices.Contains(in.commands, command):
-			errs = append(errs, usagef("the input %s does not apply to %s", in.name, command).
+			errs = append(errs, report.Usagef("the input %s does not apply to %s", in.name, command).
 				Fix("leave it out; it is for %s", strings.Join(in.commands, ", ")))
 		case in.flag:
 			args = append(args, "--"+in.name+"="+value)
@@ -102,9 +103,9 @@ func (e Env) tagArgs(command string) ([]string, error) {
 	switch {
 	case len(args) == 0 && e.input("tags") != "":
 		// Separators alone, as between unset variables, must not lead to the watched tag.
-		return nil, usagef("the input tags has separators, but no tag").Fix("check the variables in it")
+		return nil, report.Usagef("the input tags has separators, but no tag").Fix("check the variables in it")
 	case len(args) > 1 && command == "diff":
-		return nil, usagef("diff compares with one tag, but the input tags has %d", len(args)).Fix("name the tag that clusters watch")
+		return nil, report.Usagef("diff compares with one tag, but the input tags has %d", len(args)).Fix("name the tag that clusters watch")
 	}
 	return args, nil
 }
@@ -112,7 +113,7 @@ func (e Env) tagArgs(command string) ([]string, error) {
 func (e Env) signKeyArgs() ([]string, error) {
 	switch key := e.input("sign-key"); {
 	case key == "" && e.secretInput("sign-password") != "":
-		return nil, usagef("the input sign-password is set, but sign-key is empty").Fix("check that this job can read the key's secret")
+		return nil, report.Usagef("the input sign-password is set, but sign-key is empty").Fix("check that this job can read the key's secret")
 	case key == "":
 		return nil, nil
 	case strings.Contains(key, "-----BEGIN "):
@@ -120,7 +121,7 @@ func (e Env) signKeyArgs() ([]string, error) {
 	default:
 		// The cause would repeat what may be a mangled key.
 		if _, err := os.Stat(key); err != nil {
-			return nil, usagef("the input sign-key is neither a PEM key nor the path of a file").
+			return nil, report.Usagef("the input sign-key is neither a PEM key nor the path of a file").
 				Fix("pass the whole text of cosign.key, or check the path")
 		}
 		return []string{"--sign-key=" + key}, nil
@@ -132,20 +133,21 @@ func (e Env) targetArgs(command string) ([]string, error) {
 	names, hasURL, hasPath := e.inputList("artifacts", "\n,"), e.input("url") != "", e.input("path") != ""
 	switch {
 	case len(names) == 0 && e.input("artifacts") != "":
-		return nil, usagef("the input artifacts has separators, but no name").Fix("check the variables in it")
+		return nil, report.Usagef("the input artifacts has separators, but no name").Fix("check the variables in it")
 	case len(names) > 0 && (hasURL || hasPath):
-		return nil, usagef("the input artifacts selects from a config, but url and path stand in for one").Fix("leave out one or the other")
+		return nil, report.Usagef("the input artifacts selects from a config, but url and path stand in for one").
+			Fix("leave out one or the other")
 	case hasPath && !hasURL && command != "check":
-		return nil, usagef("the input path needs url").Fix("add url: oci://HOST/REPO:TAG")
+		return nil, report.Usagef("the input path needs url").Fix("add url: oci://HOST/REPO:TAG")
 	case hasURL && !hasPath && command != "promote":
-		return nil, usagef("the input url needs path").Fix("add path with the directory to pack")
+		return nil, report.Usagef("the input url needs path").Fix("add path with the directory to pack")
 	case hasURL:
 		ref, err := e.inputURL()
 		return []string{ref.URL()}, err
 	}
 	for _, name := range names {
 		if strings.HasPrefix(name, "-") || strings.Contains(name, "/") {
-			return nil, usagef("the input artifacts takes only names and globs").Fix("put an address in url, and flags in args")
+			return nil, report.Usagef("the input artifacts takes only names and globs").Fix("put an address in url, and flags in args")
 		}
 	}
 	return names, nil
@@ -163,7 +165,7 @@ func (e Env) inputURL() (ociref.Ref, error) {
 	}
 	ref, err := ociref.Parse(strings.ToLower(url[:end]) + url[end:])
 	if err != nil {
-		return ref, usagef("the input url: %w", err)
+		return ref, report.Usagef("the input url: %w", err)
 	}
 	return ref, nil
 }

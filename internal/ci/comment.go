@@ -1,19 +1,27 @@
 package ci
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
+	"time"
 
+	"github.com/fluxpack/fluxpack/internal/diff"
 	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/transport"
 )
 
-// maxPages ends a listing that never does.
-const maxPages = 200
+const (
+	// maxPages ends a listing that never does.
+	maxPages       = 200
+	maxPosts       = 3
+	commentTimeout = time.Minute
+)
 
 // Comment is the one comment that a job keeps on a pull or merge request.
 type Comment struct {
@@ -31,6 +39,29 @@ type Forge struct {
 	Retry     transport.Retry
 }
 
+// Comment puts a diff's report on the pull or merge request, and adds to it a warning for whatever
+// prevents that. The config, the tag and the command's arguments tell one job's comment from another's.
+func (j *Job) Comment(ctx context.Context, rep *report.Report, userAgent, tag string, args []string) {
+	if errors.Is(ctx.Err(), context.Canceled) {
+		return // a newer run has usually taken over
+	}
+	if ctx.Err() != nil {
+		// A run that timed out still has to replace the comment of an earlier commit.
+		ctx = context.WithoutCancel(ctx)
+	}
+	ctx, cancel := context.WithTimeout(ctx, commentTimeout)
+	defer cancel()
+
+	configFile := checkoutPath(cmp.Or(j.Env.Get("GITHUB_WORKSPACE"), j.Env.Get("CI_PROJECT_DIR")), j.ConfigFile)
+	rep.Findings = report.Tidy(rep.Findings)
+	forge := Forge{Getenv: j.Env.Get, UserAgent: userAgent}
+	rep.Add("", forge.Post(ctx, Comment{
+		Key:        append([]string{cmp.Or(configFile, j.ConfigFile), tag}, slices.Sorted(slices.Values(args))...),
+		Body:       diff.Markdown(rep, diff.CommentLimit),
+		UpdateOnly: rep.Diff != nil && !rep.Diff.Changed,
+	})...)
+}
+
 // Post writes c on the job's pull or merge request, in place of the comment with
 // the same key and author. Whatever prevents that is returned as a warning.
 func (f Forge) Post(ctx context.Context, c Comment) []report.Finding {
@@ -40,7 +71,8 @@ func (f Forge) Post(ctx context.Context, c Comment) []report.Finding {
 	}
 	var warnings []report.Finding
 	for _, problem := range report.Findings(err) {
-		warnings = append(warnings, report.Warningf(report.RuleComment, report.Place{}, "cannot write the comment: %s", problem.Message).Fix("%s", problem.Remedy))
+		warnings = append(warnings, report.Warningf(report.RuleComment, report.Place{}, "cannot write the comment: %s", problem.Message).
+			Fix("%s", problem.Remedy))
 	}
 	return warnings
 }
@@ -109,8 +141,6 @@ func (t *thread) upsert(ctx context.Context, c Comment) error {
 		}
 	}
 }
-
-const maxPosts = 3
 
 // keepOne gives the first of found the text, and deletes the rest, which would go stale.
 func (t *thread) keepOne(ctx context.Context, found []note, text noteText) error {

@@ -55,7 +55,7 @@ func (f *ReportFiles) Claim() error {
 		err := file.claim()
 		resolved, _ := realPath(*file.path)
 		if other := owners[resolved]; err == nil && other != "" && resolved != os.DevNull {
-			err = usagef("--%s and --%s name the same file", other, file.flag).Fix("give each its own")
+			err = report.Usagef("--%s and --%s name the same file", other, file.flag).Fix("give each its own")
 		}
 		owners[resolved] = file.flag
 		if err != nil {
@@ -72,7 +72,7 @@ func (f *ReportFiles) Spare(inputs []os.FileInfo, which string) error {
 	for _, file := range f.all() {
 		own, err := os.Stat(*file.path)
 		if err == nil && slices.ContainsFunc(inputs, func(input os.FileInfo) bool { return os.SameFile(input, own) }) {
-			errs = append(errs, usagef("--%s would overwrite %s, which %s", file.flag, *file.path, which).Fix("name another file"))
+			errs = append(errs, report.Usagef("--%s would overwrite %s, which %s", file.flag, *file.path, which).Fix("name another file"))
 			*file.path = ""
 		}
 	}
@@ -123,7 +123,7 @@ func (f reportFile) failure(err error) error {
 func (j *Job) WriteFiles(rep *report.Report) error {
 	const root = "CI_PROJECT_DIR"
 	writers := map[*string]func(io.Writer) error{
-		&j.Files.Report: func(w io.Writer) error { return WriteReport(w, rep) },
+		&j.Files.Report: func(w io.Writer) error { return writeJSON(w, rep) },
 		&j.Files.Dotenv: func(w io.Writer) error { return WriteDotenv(w, rep) },
 		&j.Files.CodeQuality: func(w io.Writer) error {
 			fallback := cmp.Or(checkoutPath(j.Env.Get(root), j.ConfigFile), j.Env.Get("CI_CONFIG_PATH"), config.DefaultFile)
@@ -149,13 +149,13 @@ func (j *Job) WriteFiles(rep *report.Report) error {
 func ReadReport(file string) (*report.Report, error) {
 	data, err := os.ReadFile(file)
 	if err != nil {
-		return nil, usagef("cannot read the report: %w", err)
+		return nil, report.Usagef("cannot read the report: %w", err)
 	}
 	// PowerShell's redirection saves it as UTF-16.
 	lines, err := textfile.Lines(data)
 	saved := report.New()
 	if err != nil || json.Unmarshal([]byte(strings.Join(lines, "\n")), saved) != nil || slices.Contains(saved.Artifacts, nil) {
-		return nil, usagef("%s is not a JSON report", file).Fix("save only stdout: fluxpack push -o json > %s", file)
+		return nil, report.Usagef("%s is not a JSON report", file).Fix("save only stdout: fluxpack push -o json > %s", file)
 	}
 	return saved, nil
 }

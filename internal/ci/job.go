@@ -1,20 +1,15 @@
 package ci
 
 import (
-	"cmp"
-	"context"
 	"errors"
 	"io"
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
+	"strings"
 
-	"github.com/fluxpack/fluxpack/internal/diff"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
-
-const commentTimeout = time.Minute
 
 // Job is what one run keeps for the CI job around it.
 type Job struct {
@@ -52,29 +47,6 @@ func (j *Job) TellGitHub(log io.Writer, rep *report.Report) []report.Finding {
 	return failures
 }
 
-// Comment puts a diff's report on the pull or merge request, and adds to it a warning for whatever
-// prevents that. The config, the tag and the command's arguments tell one job's comment from another's.
-func (j *Job) Comment(ctx context.Context, rep *report.Report, userAgent, tag string, args []string) {
-	if errors.Is(ctx.Err(), context.Canceled) {
-		return // a newer run has usually taken over
-	}
-	if ctx.Err() != nil {
-		// A run that timed out still has to replace the comment of an earlier commit.
-		ctx = context.WithoutCancel(ctx)
-	}
-	ctx, cancel := context.WithTimeout(ctx, commentTimeout)
-	defer cancel()
-
-	configFile := checkoutPath(cmp.Or(j.Env.Get("GITHUB_WORKSPACE"), j.Env.Get("CI_PROJECT_DIR")), j.ConfigFile)
-	rep.Findings = report.Tidy(rep.Findings)
-	forge := Forge{Getenv: j.Env.Get, UserAgent: userAgent}
-	rep.Add("", forge.Post(ctx, Comment{
-		Key:        append([]string{cmp.Or(configFile, j.ConfigFile), tag}, slices.Sorted(slices.Values(args))...),
-		Body:       diff.Markdown(rep, diff.CommentLimit),
-		UpdateOnly: rep.Diff != nil && !rep.Diff.Changed,
-	})...)
-}
-
 // appendTo adds to the file of this name, unless the name is empty.
 func appendTo(name string, write func(w io.Writer, size int64) error) error {
 	if name == "" {
@@ -101,7 +73,7 @@ func (j *Job) saveReport(rep *report.Report) (string, error) {
 		return "", err
 	}
 	// A later step may run in a container, as another user.
-	if err := errors.Join(f.Chmod(0o644), WriteReport(f, rep), f.Close()); err != nil {
+	if err := errors.Join(f.Chmod(0o644), writeJSON(f, rep), f.Close()); err != nil {
 		_ = os.Remove(f.Name())
 		return "", err
 	}
@@ -158,4 +130,44 @@ func realPath(path string) (string, error) {
 		return "", err
 	}
 	return filepath.EvalSymlinks(path)
+}
+
+// Env is the environment of a run. It has the contract of os.LookupEnv.
+type Env func(name string) (value string, ok bool)
+
+// Get returns "" for a variable that is not set.
+func (e Env) Get(name string) string {
+	value, _ := e(name)
+	return value
+}
+
+// With returns e with one variable replaced. An empty value leaves the variable as it is.
+func (e Env) With(name, value string) Env {
+	return func(asked string) (string, bool) {
+		if asked == name && value != "" {
+			return value, true
+		}
+		return e(asked)
+	}
+}
+
+// OnGitHub reports whether GitHub's runner reads the run's output.
+func (e Env) OnGitHub() bool {
+	return e.Get("GITHUB_ACTIONS") == "true" && e.Get("FLUXPACK_CI") != "off"
+}
+
+// LogSafe passes text through defuse if a runner could take it for a command.
+func (e Env) LogSafe(text string, defuse func(string) string) string {
+	if e.OnGitHub() {
+		return defuse(text)
+	}
+	return text
+}
+
+// IsJobToken knows the job tokens of GitHub Actions, GitLab CI and Azure
+// Pipelines by their prefixes, or by the variables that hold them.
+func (e Env) IsJobToken(value string) bool {
+	variables := []string{"CI_JOB_TOKEN", "CI_REGISTRY_PASSWORD", "CI_DEPENDENCY_PROXY_PASSWORD", "SYSTEM_ACCESSTOKEN"}
+	held := value != "" && slices.ContainsFunc(variables, func(name string) bool { return e.Get(name) == value })
+	return held || strings.HasPrefix(value, "ghs_") || strings.HasPrefix(value, "glcbt-")
 }

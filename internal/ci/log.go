@@ -133,6 +133,6 @@ func annotation(p Problem) string {
 	if p.Remedy != "" {
 		message += "\nhint: " + Visible(clip(p.Remedy, maxMessage))
 	}
-	title := propertyEscaper.Replace(Defuse("fluxpack: " + Visible(p.scope())))
+	title := propertyEscaper.Replace(Defuse("fluxpack: " + Visible(p.Scope())))
 	return fmt.Sprintf("::%s %stitle=%s::%s\n", p.Severity, where, title, dataEscaper.Replace(Defuse(message)))
 }

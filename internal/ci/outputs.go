@@ -96,9 +96,6 @@ func oneLine(value string, limit int) string {
 	return value
 }
 
-// WriteReport writes the document that `-o json` prints.
-func WriteReport(w io.Writer, rep *report.Report) error { return writeJSON(w, rep) }
-
 func writeJSON(w io.Writer, document any) error {
 	data, err := json.MarshalIndent(document, "", "  ")
 	if err == nil {

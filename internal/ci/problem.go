@@ -3,7 +3,10 @@
 package ci
 
 import (
+	"cmp"
+	"crypto/sha256"
 	"fmt"
+	"io"
 	"slices"
 
 	"github.com/fluxpack/fluxpack/internal/report"
@@ -47,15 +50,15 @@ func (p Problem) statement() string {
 	return p.Message
 }
 
-// scope names the rule and the artifacts.
-func (p Problem) scope() string {
+// Scope names the rule and the artifacts.
+func (p Problem) Scope() string {
 	switch len(p.Artifacts) {
 	case 0:
 		return string(p.Rule)
 	case 1:
 		return string(p.Rule) + ", in " + p.Artifacts[0]
 	}
-	return fmt.Sprintf("%s, in %s and %d more", string(p.Rule), p.Artifacts[0], len(p.Artifacts)-1)
+	return fmt.Sprintf("%s, in %s and %d more", p.Rule, p.Artifacts[0], len(p.Artifacts)-1)
 }
 
 // clip shortens text to at most limit characters and an ellipsis.
@@ -64,4 +67,46 @@ func clip(text string, limit int) string {
 		return string(runes[:limit]) + "…"
 	}
 	return text
+}
+
+type qualityIssue struct {
+	Description string `json:"description"`
+	CheckName   string `json:"check_name"`
+	Fingerprint string `json:"fingerprint"`
+	Severity    string `json:"severity"`
+	Location    struct {
+		Path  string `json:"path"`
+		Lines struct {
+			Begin int `json:"begin"`
+		} `json:"lines"`
+	} `json:"location"`
+}
+
+// WriteCodeQuality writes a GitLab Code Quality report. The format demands a
+// path, so problems without one are put on the first line of fallback.
+//
+// GitLab tells new problems from old ones by fingerprint, which therefore
+// depends on neither the line nor the artifacts.
+func WriteCodeQuality(w io.Writer, problems []Problem, fallback string) error {
+	issues, seen := make([]qualityIssue, len(problems)), map[string]int{}
+	for i, p := range problems {
+		identity := fmt.Sprintf("%q", []string{string(p.Rule), p.Source, cmp.Or(p.Path, p.File), p.Message})
+		seen[identity]++
+		issue := qualityIssue{
+			Description: p.statement(), CheckName: "fluxpack/" + string(p.Rule), Severity: "minor",
+			Fingerprint: fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, identity, seen[identity]))),
+		}
+		if p.Remedy != "" {
+			issue.Description += "; hint: " + p.Remedy
+		}
+		if p.Severity == report.SeverityError {
+			issue.Severity = "critical"
+		}
+		issue.Location.Path, issue.Location.Lines.Begin = fallback, 1
+		if p.Path != "" {
+			issue.Location.Path, issue.Location.Lines.Begin = p.Path, max(p.Line, 1)
+		}
+		issues[i] = issue
+	}
+	return writeJSON(w, issues)
 }

@@ -53,7 +53,7 @@ func WriteSummary(w io.Writer, command string, rep *report.Report, problems []Pr
 		if p.Path != "" {
 			item += code(report.Place{File: p.Path, Line: p.Line, Column: p.Column}.String()) + ": "
 		}
-		if item += code(p.statement()) + " (" + code(p.scope()) + ")"; p.Remedy != "" {
+		if item += code(p.statement()) + " (" + code(p.Scope()) + ")"; p.Remedy != "" {
 			item += "<br>Hint: " + code(p.Remedy)
 		}
 		items = append(items, item+"\n")

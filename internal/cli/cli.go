@@ -102,9 +102,7 @@ func Run(ctx context.Context, args []string, env ci.Env, streams Streams) int {
 	return a.exitCode
 }
 
-func usagef(format string, args ...any) *report.Error {
-	return report.Errorf(report.RuleUsage, report.Place{}, format, args...)
-}
+func usagef(format string, args ...any) *report.Error { return report.Usagef(format, args...) }
 
 // stdoutFailure describes an error in printing a result. It returns nil for nil.
 func stdoutFailure(err error) error {

@@ -2,13 +2,18 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"golang.org/x/term"
+	"sigs.k8s.io/yaml"
 
 	"github.com/fluxpack/fluxpack/internal/ci"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // ANSI styles.
@@ -59,4 +64,114 @@ func counted(n int, noun string) string {
 		return "1 " + noun
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// printDocument writes v to stdout as JSON or YAML, by its JSON field names.
+func (a *app) printDocument(v any) error {
+	if a.format == formatYAML {
+		data, err := yaml.Marshal(v)
+		if err != nil {
+			return err
+		}
+		// JSON is YAML too, and can spell a runner's commands harmlessly.
+		if !a.job.Env.OnGitHub() || !ci.HasCommand(string(data)) {
+			_, err = a.Out.Write(data)
+			return err
+		}
+	}
+	var document strings.Builder
+	enc := json.NewEncoder(&document)
+	enc.SetIndent("", "  ")
+	enc.SetEscapeHTML(false)
+	if err := enc.Encode(v); err != nil {
+		return err
+	}
+	_, err := fmt.Fprint(a.Out, a.job.Env.LogSafe(document.String(), ci.DefuseJSON))
+	return err
+}
+
+// result prints a command's document or, for people, what text makes of it. text may be nil.
+func (a *app) result(document any, text func(*printer)) error {
+	a.progress.stop()
+	if a.format == formatJSON || a.format == formatYAML {
+		return stdoutFailure(a.printDocument(document))
+	}
+	p := newPrinter(a.Out, a.job.Env)
+	if text != nil {
+		text(p)
+	}
+	return stdoutFailure(p.flush())
+}
+
+// printYAML is result for a command whose text is YAML, which is printed as it is.
+func (a *app) printYAML(text string, document any) error {
+	return a.result(document, func(p *printer) { _, _ = p.w.WriteString(p.env.LogSafe(text, ci.DefuseYAML)) })
+}
+
+var statusStyles = map[report.Status]string{report.Failed: red, report.Unchanged: faint}
+
+// artifacts prints what became of each artifact.
+func (p *printer) artifacts(rep *report.Report) {
+	statusWidth, nameWidth := 0, 0
+	for _, a := range rep.Artifacts {
+		statusWidth, nameWidth = max(statusWidth, len(a.Status)), max(nameWidth, len(a.Name))
+	}
+	for _, a := range rep.Artifacts {
+		status := p.styled(cmp.Or(statusStyles[a.Status], green), fmt.Sprintf("%-*s", statusWidth, a.Status))
+		address := a.Digest
+		if a.Status != report.Built && len(a.Tags) > 0 {
+			address = "oci://" + a.Repository + ":" + strings.Join(a.Tags, ",")
+			if a.Status != report.Failed {
+				address += " " + a.Digest
+			}
+		}
+		if text := contents(a); text != "" {
+			address += "  " + p.styled(faint, text)
+		}
+		p.linef("%s  %s  %s", status, p.styled(bold, fmt.Sprintf("%-*s", nameWidth, a.Name)), address)
+		for _, ignored := range a.Ignored {
+			p.linef("%*s  %s", statusWidth, "", p.styled(faint, plain("left out "+counted(ignored.Files, "file")+": "+ignored.Rule)))
+		}
+	}
+}
+
+// contents is "" for an artifact whose files were not counted.
+func contents(a *report.Artifact) string {
+	if a.Files == 0 && len(a.Paths) == 0 {
+		return ""
+	}
+	text, objects, built := counted(a.Files, "file"), 0, 0
+	for _, p := range a.Paths {
+		if p.Objects != nil {
+			objects, built = objects+*p.Objects, built+1
+		}
+	}
+	if built > 0 {
+		text += ", " + counted(objects, "object") + " in " + counted(built, "path")
+	}
+	if len(a.Pinned) > 0 {
+		text += ", " + counted(len(a.Pinned), "pinned artifact")
+	}
+	return "(" + text + ")"
+}
+
+// printFindings writes findings to stderr. One that recurs in many
+// artifacts, such as a fault in a shared base, is printed once.
+func (a *app) printFindings(findings []report.Finding) {
+	a.job.Findings = append(a.job.Findings, findings...)
+	p := newPrinter(a.Err, a.job.Env)
+	for _, f := range ci.Problems(findings, func(report.Place) string { return "" }) {
+		style, where := yellow, ""
+		if f.Severity == report.SeverityError {
+			style = red
+		}
+		if f.File != "" {
+			where = p.styled(bold, plain(a.job.LocalPlace(f.Place).String())) + ": "
+		}
+		p.linef("%s %s%s %s", p.styled(style, string(f.Severity)+":"), where, plain(f.Message), p.styled(faint, "["+f.Scope()+"]"))
+		if f.Remedy != "" {
+			p.linef("  hint: %s", plain(f.Remedy))
+		}
+	}
+	_ = p.flush() // there is nowhere left to report a broken stderr
 }

@@ -19,8 +19,10 @@ type registryFlags struct {
 }
 
 func (f *registryFlags) register(flags *pflag.FlagSet) {
-	flags.StringVar(&f.creds, "creds", "", "`user:password` or a token for the registry (default: $FLUXPACK_CREDS on $FLUXPACK_CREDS_HOST, else Docker's credentials)")
-	flags.StringVar(&f.provider, "provider", "", "`cloud` whose ambient credentials log in: aws, azure or gcp (default: generic, which uses none)")
+	flags.StringVar(&f.creds, "creds", "",
+		"`user:password` or a token for the registry (default: $FLUXPACK_CREDS on $FLUXPACK_CREDS_HOST, else Docker's credentials)")
+	flags.StringVar(&f.provider, "provider", "",
+		"`cloud` whose ambient credentials log in: aws, azure or gcp (default: generic, which uses none)")
 	flags.BoolVar(&f.insecure, "insecure-registry", false, "allow plain HTTP to the registry")
 	flags.StringVar(&f.caFile, "ca-file", "", "PEM `file` of a private CA that the registry uses")
 }
@@ -39,17 +41,22 @@ func (a *app) client(configured map[string]config.Registry, f registryFlags, nam
 	return registry.New(opts), nil
 }
 
+// clientFor is client for a command that can do without a config.
+func (a *app) clientFor(f registryFlags, named ...string) (*registry.Client, error) {
+	registries, err := a.loadRegistries()
+	if err != nil {
+		return nil, err
+	}
+	return a.client(registries, f, named...)
+}
+
 // connect parses an address and returns a client for it.
 func (a *app) connect(address string, remote registryFlags) (ociref.Ref, *registry.Client, error) {
 	ref, err := ociref.Parse(address)
 	if err != nil {
 		return ref, nil, usagef("%w", err)
 	}
-	registries, err := a.loadRegistries()
-	if err != nil {
-		return ref, nil, err
-	}
-	client, err := a.client(registries, remote, ref.Host)
+	client, err := a.clientFor(remote, ref.Host)
 	return ref, client, err
 }
 
@@ -58,8 +65,7 @@ func (a *app) clientOf(at artifact.Address, remote registryFlags) (*registry.Cli
 	if at.IsLayout() {
 		return nil, nil
 	}
-	_, client, err := a.connect(at.String(), remote)
-	return client, err
+	return a.clientFor(remote, at.Ref.Host)
 }
 
 func (a *app) openSource(at artifact.Address, remote registryFlags) (artifact.Store, error) {

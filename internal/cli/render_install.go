@@ -30,10 +30,12 @@ func (f *installFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&f.targetPath, "target-path", "", "the cluster's `directory` in the repository or artifact")
 	flags.VarP((*requiredText)(&b.Namespace), "namespace", "n", "`namespace` that Flux runs in")
 	flags.StringSliceVar(&b.Components, "components", b.Components, "`controllers` to install")
-	flags.StringSliceVar(&b.ComponentsExtra, "components-extra", nil, "more `controllers`, such as image-reflector-controller or source-watcher")
+	flags.StringSliceVar(&b.ComponentsExtra, "components-extra", nil,
+		"more `controllers`, such as image-reflector-controller or source-watcher")
 	flags.Var((*requiredText)(&b.Registry), "registry", "`registry` and path of the controllers' images")
 	flags.StringVar(&b.ImagePullSecret, "image-pull-secret", "", "`name` of the Secret that the images are pulled with")
-	flags.BoolVar(b.WatchAllNamespaces, "watch-all-namespaces", *b.WatchAllNamespaces, "reconcile objects in every namespace, not only in Flux's own")
+	flags.BoolVar(b.WatchAllNamespaces, "watch-all-namespaces", *b.WatchAllNamespaces,
+		"reconcile objects in every namespace, not only in Flux's own")
 	flags.BoolVar(b.NetworkPolicy, "network-policy", *b.NetworkPolicy, "keep other namespaces from reaching the controllers")
 	flags.Var((*requiredText)(&b.LogLevel), "log-level", "`level` of the controllers' logs: debug, info or error")
 	flags.Var((*requiredText)(&b.ClusterDomain), "cluster-domain", "the cluster's DNS `domain`")

@@ -32,11 +32,11 @@ func Hosts(configured map[string]config.Registry, f Flags, named []string, geten
 	}
 	login, known := cloudlogin.For(f.Provider)
 	if !known {
-		return nil, usagef("--provider cannot be %q", f.Provider).Fix("choose aws, azure, gcp or generic")
+		return nil, report.Usagef("--provider cannot be %q", f.Provider).Fix("choose aws, azure, gcp or generic")
 	}
 	named = slices.Compact(slices.Sorted(slices.Values(named)))
 	if len(named) > 1 && (f.Credentials != "" || login != nil || f.PlainHTTP || f.CAFile != "") {
-		return nil, usagef("the registry flags apply to one host, but this run names %s", strings.Join(named, " and ")).
+		return nil, report.Usagef("the registry flags apply to one host, but this run names %s", strings.Join(named, " and ")).
 			Fix("log in to each registry, and set the rest under `registries` in the config")
 	}
 	for _, host := range named {
@@ -46,7 +46,7 @@ func Hosts(configured map[string]config.Registry, f Flags, named []string, geten
 			h.Login = login
 		}
 		if h.Login != nil && f.Credentials != "" {
-			return nil, usagef("--creds cannot be used for %s, where a cloud provider logs in", host).
+			return nil, report.Usagef("--creds cannot be used for %s, where a cloud provider logs in", host).
 				Fix("leave out --creds, or pass --provider generic")
 		}
 		hosts[host] = h
@@ -72,12 +72,12 @@ func addEnvLogins(hosts map[string]registry.Host, getenv func(string) string) er
 	case credentials == "" || isPair && password == "":
 		return nil // a fork's secrets are empty, and it can still read what is public
 	case !isPair || user == "":
-		return usagef("FLUXPACK_CREDS is not user:password").Fix("put the user name and a colon before the password or token")
+		return report.Usagef("FLUXPACK_CREDS is not user:password").Fix("put the user name and a colon before the password or token")
 	case host == "":
-		return usagef("FLUXPACK_CREDS is set without FLUXPACK_CREDS_HOST").
+		return report.Usagef("FLUXPACK_CREDS is set without FLUXPACK_CREDS_HOST").
 			Fix("set it to the one registry that may get the password, such as ghcr.io")
 	case strings.ContainsAny(host, "/@ \t\r\n"):
-		return usagef("FLUXPACK_CREDS_HOST is not a host").Fix("write it as HOST or HOST:PORT, without scheme or path")
+		return report.Usagef("FLUXPACK_CREDS_HOST is not a host").Fix("write it as HOST or HOST:PORT, without scheme or path")
 	}
 	editHost(hosts, host, func(h *registry.Host) {
 		if h.Credentials == "" && h.Login == nil {
@@ -97,8 +97,4 @@ func editHost(hosts map[string]registry.Host, name string, edit func(*registry.H
 	h := hosts[name]
 	edit(&h)
 	hosts[name] = h
-}
-
-func usagef(format string, args ...any) *report.Error {
-	return report.Errorf(report.RuleUsage, report.Place{}, format, args...)
 }

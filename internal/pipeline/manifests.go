@@ -1,19 +1,25 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"os"
 	"path"
 	"path/filepath"
+	"regexp"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/fluxpack/fluxpack/internal/ci"
 	"github.com/fluxpack/fluxpack/internal/compose/render"
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/files/textfile"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube/sops"
 	"github.com/fluxpack/fluxpack/internal/report"
-	"github.com/fluxpack/fluxpack/internal/source/release"
 )
 
 // Manifests is the result of a render command. Its paths say where the texts belong in a repository.
@@ -38,26 +44,18 @@ type SyncOptions struct {
 func InstallManifests(ctx context.Context, req Request, b config.Bootstrap, targetPath string) (Manifests, error) {
 	dir := path.Join(".", filepath.ToSlash(targetPath))
 	if tree.Escapes(dir) {
-		return Manifests{}, invalidUsage("--target-path %s leads out of the repository or artifact", targetPath).Fix("give a path from its root")
+		return Manifests{}, report.Usagef("--target-path %s leads out of the repository or artifact", targetPath).
+			Fix("give a path from its root")
 	}
-	content, _, err := renderComponents(ctx, req, b)
+	flux := installFlux(ctx, req, b)
 	file := path.Join(dir, b.Namespace, render.ComponentsFile)
-	return Manifests{Path: file, Content: string(content), Findings: req.Remotes.Cache.Warnings()}, err
+	return Manifests{Path: file, Content: string(flux.components), Findings: req.Remotes.Cache.Warnings()}, flux.err
 }
 
-// renderComponents returns gotk-components.yaml, and the exact version in it.
-func renderComponents(ctx context.Context, req Request, b config.Bootstrap) (content []byte, version string, err error) {
-	done := req.Progress.Stage("fetching", 1, "Flux release")
-	r, err := release.Fetch(ctx, release.Options{
-		Version: b.Version, BaseURL: b.BaseURL, Manifests: b.Manifests,
-		Cache: req.Remotes.Cache, Offline: req.Remotes.Offline, Limits: req.Remotes.Limits,
-	})
-	if err != nil {
-		return nil, "", report.Locate(err, b.At)
-	}
-	done()
-	content, err = render.Install(r.Files, r.Version, b)
-	return content, r.Version, err
+// installFlux renders Flux for a request that has no config, and so no lock.
+func installFlux(ctx context.Context, req Request, b config.Bootstrap) installation {
+	defer req.Progress.Stage("fetching", 1, "Flux release")()
+	return (&run{Request: req}).renderFlux(ctx, b)
 }
 
 // SyncManifests renders the sync objects of the selected artifacts, or of opts.Remote.
@@ -100,7 +98,7 @@ func SyncManifests(ctx context.Context, req Request, opts SyncOptions, patchName
 	for _, name := range patchNames {
 		file := "patch-" + name + ".yaml"
 		if name == "" || path.Base(file) != file || m.PatchPaths[name] != "" {
-			return m, invalidUsage("--patch-name %q is empty, repeated or has a slash", name).Fix("give each patch a name of its own")
+			return m, report.Usagef("--patch-name %q is empty, repeated or has a slash", name).Fix("give each patch a name of its own")
 		}
 		m.PatchPaths[name], entries = path.Join(dir, file), append(entries, render.PatchFile(file))
 	}
@@ -128,7 +126,7 @@ func readPatchFiles(names []string, limits limit.Limits) ([]render.Patch, error)
 	for _, name := range names {
 		data, err := limits.ReadFile(name)
 		if err != nil {
-			errs = append(errs, invalidUsage("cannot read --patch: %w", err))
+			errs = append(errs, report.Usagef("cannot read --patch: %w", err))
 			continue
 		}
 		patches, err := render.ParsePatches(name, data, limits)
@@ -137,6 +135,67 @@ func readPatchFiles(names []string, limits limit.Limits) ([]render.Patch, error)
 	return all, errors.Join(errs...)
 }
 
-func invalidUsage(format string, args ...any) *report.Error {
-	return report.Errorf(report.RuleUsage, report.Place{}, format, args...)
+// SecretOptions name the variables and files that hold a Secret's values. No flag
+// takes a value itself: other users and CI logs can see a command line.
+type SecretOptions struct {
+	Secret                                 render.Secret
+	PasswordEnv, BearerTokenEnv            string
+	CAFile, PrivateKeyFile, KnownHostsFile string
+	// Recipients are the age keys to encrypt to. With none, the Secret is plain.
+	Recipients []string
+}
+
+// SecretManifests renders a Secret with kind, which is render.Secret.Git or render.Secret.OCI.
+func SecretManifests(opts SecretOptions, kind func(render.Secret) ([]byte, error), env ci.Env) (Manifests, error) {
+	s, err := opts.read(env)
+	if err != nil {
+		return Manifests{}, err
+	}
+	content, err := kind(s)
+	if err == nil && len(opts.Recipients) > 0 {
+		content, err = sops.Encrypt(content, opts.Recipients)
+	}
+	m := Manifests{Path: s.Namespace + "/" + s.Name + ".yaml", Content: string(content)}
+	if env.IsJobToken(s.Password) || env.IsJobToken(s.BearerToken) {
+		m.Findings = append(m.Findings, report.Warningf(report.RuleJobToken, report.Place{},
+			"the Secret holds a CI job's token, which stops working when the job ends").
+			Fix("give the cluster a credential of its own, such as a read-only deploy token"))
+	}
+	return m, err
+}
+
+var variableNameRE = regexp.MustCompile(`^[A-Z_][A-Z0-9_]*$`)
+
+// read fetches the values. Its errors leave out a name that may be the secret itself, typed there by mistake.
+func (o SecretOptions) read(env ci.Env) (render.Secret, error) {
+	var errs []error
+	variable := func(flag, name string) string {
+		// A secret stored from a file often keeps the file's last line break.
+		value := strings.TrimRight(env.Get(name), "\r\n")
+		switch {
+		case name == "":
+		case value == "" && variableNameRE.MatchString(name):
+			errs = append(errs, report.Usagef("%s: the variable %s is unset or empty", flag, name).Fix("export it"))
+		case value == "":
+			errs = append(errs, report.Usagef("%s names no variable that is set", flag).Fix("give the variable's name, and not its value"))
+		case strings.ContainsAny(value, "\r\n"):
+			errs = append(errs, report.Usagef("%s: the variable %s holds a line break", flag, name).Fix("remove it"))
+		}
+		return value
+	}
+	file := func(flag, name string) []byte {
+		if name == "" {
+			return nil
+		}
+		data, err := textfile.Read(os.ReadFile(name))
+		if err != nil {
+			errs = append(errs, report.Usagef("cannot read %s: %w", flag, cmp.Or(errors.Unwrap(err), err)).Fix("give the path of a file"))
+		}
+		return data
+	}
+	s := o.Secret
+	s.Password, s.BearerToken = variable("--password-env", o.PasswordEnv), variable("--bearer-token-env", o.BearerTokenEnv)
+	s.CA, s.PrivateKey = file("--ca-file", o.CAFile), file("--private-key-file", o.PrivateKeyFile)
+	s.KnownHosts = file("--known-hosts-file", o.KnownHostsFile)
+	return s, errors.Join(errs...)
 }

@@ -85,9 +85,11 @@ func bootstrapOfURL(ctx context.Context, req Request, opts BootstrapOptions) (m 
 	for _, p := range patches {
 		b.Patches = append(b.Patches, p.Node)
 	}
-	if b.Components, remote.Version, err = renderComponents(ctx, req, opts.Install); err != nil {
-		return m, err
+	flux := installFlux(ctx, req, opts.Install)
+	if flux.err != nil {
+		return m, flux.err
 	}
+	b.Components, remote.Version = flux.components, flux.version
 	if b.Sync, m.Findings, err = renderRemote(remote); err != nil {
 		return m, err
 	}
@@ -136,7 +138,7 @@ func writeBootstrap(root string, b render.Bootstrap) ([]report.Finding, error) {
 	}
 	existing, err := tree.New(old)
 	if err != nil {
-		return nil, invalidUsage("cannot use --target-path: %w", err).Fix("choose a directory that Flux can unpack")
+		return nil, report.Usagef("cannot use --target-path: %w", err).Fix("choose a directory that Flux can unpack")
 	}
 	files, warnings, err := b.Files(existing)
 	if err != nil {

@@ -40,11 +40,11 @@ func NewStandIn(address string, opts PathOptions, stdin io.Reader, limits limit.
 	ref, err := ociref.Parse(address)
 	switch {
 	case err != nil:
-		return s, invalidUsage("%w", err)
+		return s, report.Usagef("%w", err)
 	case ref.Digest != "":
-		return s, invalidUsage("a digest cannot be chosen: it follows from the content").Fix("use %s:TAG", ref.Repository.URL())
+		return s, report.Usagef("a digest cannot be chosen: it follows from the content").Fix("use %s:TAG", ref.Repository.URL())
 	case opts.Path == "":
-		return s, invalidUsage("an address needs --path").Fix("add --path with a directory, a file, or - for stdin")
+		return s, report.Usagef("an address needs --path").Fix("add --path with a directory, a file, or - for stdin")
 	}
 	include := config.Include{
 		FromPath: ".", ToPath: ".", Split: config.Split{Enabled: opts.Split},
@@ -88,7 +88,7 @@ const stdinFile = "stdin.yaml"
 func readStream(name string, read func() ([]byte, error)) (tree.Reader, error) {
 	data, err := read()
 	if err != nil {
-		return nil, invalidUsage("cannot read %s: %w", name, err)
+		return nil, report.Usagef("cannot read %s: %w", name, err)
 	}
 	if strings.TrimSpace(string(data)) == "" {
 		return nil, report.Errorf(report.RuleEmpty, report.Place{}, "%s is empty, and an empty artifact would make Flux prune everything", name).

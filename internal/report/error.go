@@ -28,6 +28,11 @@ func Errorf(rule Rule, at Place, format string, args ...any) *Error {
 	return &Error{Finding: f, cause: cause}
 }
 
+// Usagef returns an error under RuleUsage.
+func Usagef(format string, args ...any) *Error {
+	return Errorf(RuleUsage, Place{}, format, args...)
+}
+
 // Remotef returns an error under RuleRemote.
 func Remotef(format string, args ...any) *Error {
 	return Errorf(RuleRemote, Place{}, format, args...)

@@ -11,7 +11,6 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/files/pattern"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
-	"github.com/fluxpack/fluxpack/internal/kube/diagnose"
 	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
 )
 
@@ -57,7 +56,7 @@ func (s *survey) reaches(from, to *cluster) bool {
 		return true
 	}
 	for f := range s.files.Below(to.dir) {
-		if from.read[f.Path] && to.read[f.Path] && slices.ContainsFunc(s.objects(f.Path), object.isFluxKustomization) {
+		if from.read[f.Path] && to.read[f.Path] && len(s.fluxSpecs(f.Path)) > 0 {
 			return true
 		}
 	}
@@ -67,13 +66,13 @@ func (s *survey) reaches(from, to *cluster) bool {
 // clusterCandidates returns the directories that hold Flux's own, and those whose
 // Flux Kustomizations point at directories here.
 func (s *survey) clusterCandidates() []*cluster {
-	fluxDirs, dirs := map[string]string{}, s.build.Standalone()
+	fluxDirs, dirs := map[string]string{}, slices.Clone(s.standalone)
 	for f := range s.files.Files() {
 		dir := path.Dir(f.Path)
 		if base := path.Base(f.Path); base == componentsFile || base == syncFile {
 			fluxDirs[path.Dir(dir)] = dir
 			dirs = append(dirs, path.Dir(dir))
-		} else if _, held := outermost(dir, s.isKustomization); !held && slices.ContainsFunc(s.objects(f.Path), object.isFluxKustomization) {
+		} else if _, held := outermost(dir, s.isKustomization); !held && len(s.fluxSpecs(f.Path)) > 0 {
 			dirs = append(dirs, dir)
 		}
 	}
@@ -95,23 +94,21 @@ func (s *survey) clusterCandidates() []*cluster {
 // Kustomization, or else the one that most often goes with a path that is here.
 func (s *survey) ownSource(c *cluster) string {
 	if c.fluxDir != "" {
-		for _, o := range s.objects(path.Join(c.fluxDir, syncFile)) {
-			if o.isFluxKustomization() {
-				return o.source()
-			}
+		if specs := s.fluxSpecs(path.Join(c.fluxDir, syncFile)); len(specs) > 0 {
+			return sourceOf(specs[0])
 		}
 		return "GitRepository/flux-system"
 	}
 	votes, best := map[string]int{}, ""
-	for _, name := range s.build.Path(c.dir, diagnose.Options{}).Read {
-		for _, o := range s.objects(name) {
+	for _, name := range s.reads(c.dir, nil) {
+		for _, k := range s.fluxSpecs(name) {
 			// Every source has a root, and an ExternalArtifact has a layout of its own.
-			if !o.isFluxKustomization() || o.dir() == "." || !s.files.IsDir(o.dir()) ||
-				!slices.Contains([]string{"GitRepository", "OCIRepository", "Bucket"}, o.Spec.SourceRef.Kind) {
+			if k.Dir() == "." || !s.files.IsDir(k.Dir()) ||
+				!slices.Contains([]string{"GitRepository", "OCIRepository", "Bucket"}, k.SourceRef.Kind) {
 				continue
 			}
-			if votes[o.source()]++; votes[o.source()] > votes[best] {
-				best = o.source()
+			if votes[sourceOf(k)]++; votes[sourceOf(k)] > votes[best] {
+				best = sourceOf(k)
 			}
 		}
 	}
@@ -121,20 +118,20 @@ func (s *survey) ownSource(c *cluster) string {
 // follow adds to c the build of dir, and those of the Kustomizations in it.
 func (s *survey) follow(c *cluster, dir string, components []string) {
 	c.dirs[dir] = true
-	for _, name := range s.build.Path(dir, diagnose.Options{Components: components, IgnoreMissingComponents: true}).Read {
+	for _, name := range s.reads(dir, components) {
 		if c.read[name] {
 			continue
 		}
 		c.read[name] = true
-		for _, o := range s.objects(name) {
+		for _, k := range s.fluxSpecs(name) {
 			switch {
-			case !o.isFluxKustomization() || o.Spec.SourceRef.Name == "":
-			case o.source() != c.source:
-				c.unfollowed = append(c.unfollowed, Omission{name, fmt.Sprintf("ships, but not what it applies from %s", o.source())})
-			case !s.files.IsDir(o.dir()):
-				c.unfollowed = append(c.unfollowed, Omission{name, fmt.Sprintf("ships, but its path %s is not here", o.dir())})
+			case k.SourceRef.Name == "":
+			case sourceOf(k) != c.source:
+				c.unfollowed = append(c.unfollowed, Omission{name, fmt.Sprintf("ships, but not what it applies from %s", sourceOf(k))})
+			case !s.files.IsDir(k.Dir()):
+				c.unfollowed = append(c.unfollowed, Omission{name, fmt.Sprintf("ships, but its path %s is not here", k.Dir())})
 			default:
-				s.follow(c, o.dir(), o.Spec.Components)
+				s.follow(c, k.Dir(), k.Components)
 			}
 		}
 	}

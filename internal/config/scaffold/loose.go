@@ -8,6 +8,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/files/pattern"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube"
 	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
 )
 
@@ -21,7 +22,7 @@ func (p *planner) planLoose() {
 		_, isForeign := p.foreign(f.Path)
 		// A kustomization at the root does not speak for the whole repository.
 		_, held := outermost(f.Path, func(dir string) bool { return p.isKustomization(dir) && (dir != "." || path.Dir(f.Path) == ".") })
-		if !p.claimed[f.Path] && !isForeign && !held && kustomize.IsScanned(f.Path) && p.build.IsManifest(f.Path) {
+		if !p.claimed[f.Path] && !isForeign && !held && kustomize.IsScanned(f.Path) && kustomize.HasObjects(p.parser, f) {
 			byDir[path.Dir(f.Path)] = append(byDir[path.Dir(f.Path)], f.Path)
 		}
 	}
@@ -68,8 +69,8 @@ func (s *survey) areApps(files []string) bool {
 // holdsApp reports whether a file has a workload, and is not named after its kind
 // as the parts of one app are.
 func (s *survey) holdsApp(name string) bool {
-	words, objects := strings.Split(slug(path.Base(name)), "-"), s.objects(name)
-	return slices.ContainsFunc(objects, func(o object) bool {
+	words, objects := strings.Split(slug(path.Base(name)), "-"), s.headers(name)
+	return slices.ContainsFunc(objects, func(o kube.Header) bool {
 		return slices.Contains(workloads, o.Kind) && (len(objects) > 1 || !slices.Contains(words, strings.ToLower(o.Kind)))
 	})
 }
@@ -77,20 +78,20 @@ func (s *survey) holdsApp(name string) bool {
 // holdsSettings reports whether a file has only namespaced objects of its own name, and no workload.
 func (s *survey) holdsSettings(name string) bool {
 	stem := strings.TrimSuffix(path.Base(name), path.Ext(name))
-	return !slices.ContainsFunc(s.objects(name), func(o object) bool {
-		return o.Metadata.Name != stem || o.Metadata.Namespace == "" || slices.Contains(workloads, o.Kind)
+	return !slices.ContainsFunc(s.headers(name), func(o kube.Header) bool {
+		return o.Name != stem || o.Namespace == "" || slices.Contains(workloads, o.Kind)
 	})
 }
 
 // repeatObjects reports whether files cannot be one build, as environments cannot.
 func (s *survey) repeatObjects(files []string) bool {
-	seen := map[identity]bool{}
+	seen := map[kube.ID]bool{}
 	for _, name := range files {
-		for _, o := range s.objects(name) {
-			if seen[o.identity()] {
+		for _, o := range s.headers(name) {
+			if seen[o.ID()] {
 				return true
 			}
-			seen[o.identity()] = true
+			seen[o.ID()] = true
 		}
 	}
 	return false
@@ -109,7 +110,8 @@ func (s *survey) looseIncludes(dir string, files []string, split bool) []include
 	}
 	rules := s.barredBelow(dir)
 	for f := range s.files.Below(dir) {
-		if name, ok := outermost(f.Path, func(name string) bool { return !wanted[name] }); ok && (kustomize.IsYAML(f.Path) || s.build.IsManifest(f.Path)) {
+		name, unwanted := outermost(f.Path, func(name string) bool { return !wanted[name] })
+		if unwanted && (kustomize.IsYAML(f.Path) || kustomize.HasObjects(s.parser, f)) {
 			rules = append(rules, ignoreRule(name))
 		}
 	}

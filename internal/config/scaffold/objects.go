@@ -1,55 +1,50 @@
 package scaffold
 
 import (
-	"path"
-	"strings"
+	"go.yaml.in/yaml/v3"
 
+	"github.com/fluxpack/fluxpack/internal/kube"
+	"github.com/fluxpack/fluxpack/internal/kube/flux"
 	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 )
 
-// identity tells one object of a build from the others.
-type identity struct{ kind, namespace, name string }
-
-// object is what a layout depends on in a Kubernetes object.
-type object struct {
-	APIVersion string `yaml:"apiVersion"`
-	Kind       string
-	Metadata   struct{ Name, Namespace string }
-	// Spec is that of a Flux Kustomization.
-	Spec struct {
-		Path       string
-		Components []string
-		SourceRef  struct{ Kind, Name string } `yaml:"sourceRef"`
-	}
-}
-
-func (o object) identity() identity { return identity{o.Kind, o.Metadata.Namespace, o.Metadata.Name} }
-
-func (o object) isFluxKustomization() bool {
-	return o.Kind == "Kustomization" && strings.HasPrefix(o.APIVersion, "kustomize.toolkit.fluxcd.io/")
-}
-
-// source is a Flux Kustomization's source, as flux.replaces spells it.
-func (o object) source() string { return o.Spec.SourceRef.Kind + "/" + o.Spec.SourceRef.Name }
-
-// dir is a Flux Kustomization's path, which cannot climb above the root.
-func (o object) dir() string { return path.Join(".", path.Clean("/"+o.Spec.Path)) }
-
-// objects returns those of a file, as far as it can be parsed.
-func (s *survey) objects(name string) []object {
-	objects, ok := s.parsed[name]
-	if ok || !kustomize.IsManifest(name) {
-		return objects
+// objects returns those of a file, as far as it can be parsed. Its faults are for the check to report.
+func (s *survey) objects(name string) []*yaml.Node {
+	if !kustomize.IsManifest(name) {
+		return nil
 	}
 	f, _ := s.files.File(name)
-	documents, _, _ := s.limits.Documents(f.Data) // faults are for the check to report
-	for _, document := range documents {
-		var o object
-		_ = document.Decode(&o) // other kinds give these fields other types
-		if o.Kind != "" {
-			objects = append(objects, o)
+	return s.parser.Parse(f.Data).Objects()
+}
+
+// headers returns those of a file's objects.
+func (s *survey) headers(name string) []kube.Header {
+	var headers []kube.Header
+	for _, object := range s.objects(name) {
+		if h := kube.HeaderOf(object); h.Kind != "" {
+			headers = append(headers, h)
 		}
 	}
-	s.parsed[name] = objects
-	return objects
+	return headers
+}
+
+// fluxSpecs returns the specs of a file's Flux Kustomizations.
+func (s *survey) fluxSpecs(name string) []flux.Kustomization {
+	var specs []flux.Kustomization
+	for _, object := range s.objects(name) {
+		if flux.IsKustomization(kube.HeaderOf(object)) {
+			spec, _ := flux.ReadKustomization(yamldoc.Field(object, "spec")) // the fields of the right type will do
+			specs = append(specs, spec)
+		}
+	}
+	return specs
+}
+
+// sourceOf returns a Flux Kustomization's source, as flux.replaces spells it.
+func sourceOf(k flux.Kustomization) string { return k.SourceRef.Kind + "/" + k.SourceRef.Name }
+
+// reads returns the files that Flux reads to build dir with these components.
+func (s *survey) reads(dir string, components []string) []string {
+	return kustomize.GraphOfPath(s.files, s.parser, dir, flux.BuildSpec{Components: components}).Reads()
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/files/pattern"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
 	"github.com/fluxpack/fluxpack/internal/kube/diagnose"
+	"github.com/fluxpack/fluxpack/internal/kube/flux"
 	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
@@ -24,17 +25,18 @@ func (p *planner) planOverlays() {
 	}
 	var order []family
 	var read []string
-	build := p.overlayBuild()
+	files := p.overlayFiles()
+	build := diagnose.New(files, p.hidden, p.parser.Limits())
 	members := map[family][]string{}
-	for _, dir := range p.build.Standalone() {
+	for _, dir := range p.standalone {
 		_, isForeign := p.foreign(dir)
 		if isForeign || slices.ContainsFunc(kustomize.KustomizationNames(), func(name string) bool { return p.claimed[path.Join(dir, name)] }) {
 			continue
 		}
-		result := build.Path(dir, diagnose.Options{})
-		read = append(read, result.Read...)
-		if i := slices.IndexFunc(result.Findings, func(f report.Finding) bool { return f.Severity == report.SeverityError }); i >= 0 {
-			p.notes = append(p.notes, Omission{dir, "does not build: " + result.Findings[i].Message})
+		read = append(read, kustomize.GraphOfPath(files, p.parser, dir, flux.BuildSpec{}).Reads()...)
+		faults := build.Path(dir, diagnose.Options{}).Findings
+		if i := slices.IndexFunc(faults, func(f report.Finding) bool { return f.Severity == report.SeverityError }); i >= 0 {
+			p.notes = append(p.notes, Omission{dir, "does not build: " + faults[i].Message})
 			continue
 		}
 		segments := strings.Split(dir, "/")
@@ -55,8 +57,8 @@ func (p *planner) planOverlays() {
 	}
 }
 
-// overlayBuild sees the files on Flux's default ignore list, as an overlay does.
-func (s *survey) overlayBuild() *diagnose.Artifact {
+// overlayFiles adds the files on Flux's default ignore list, such as images, since an overlay can ship those.
+func (s *survey) overlayFiles() *tree.Tree {
 	var restored []tree.File
 	for name, rule := range s.hidden {
 		if rule.IsDefault() && tree.CheckPath(name) == nil {
@@ -65,9 +67,9 @@ func (s *survey) overlayBuild() *diagnose.Artifact {
 	}
 	files, err := s.files.With(restored...)
 	if err != nil {
-		return s.build
+		return s.files
 	}
-	return diagnose.New(files, s.hidden, s.limits)
+	return files
 }
 
 // addEach adds one entry for all of dirs, provided that a pattern matches just

@@ -13,8 +13,8 @@ import (
 	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/files/pattern"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
-	"github.com/fluxpack/fluxpack/internal/kube/diagnose"
 	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -25,19 +25,19 @@ var toolDirs = []string{".git", ".terraform", ".venv", "node_modules"}
 type survey struct {
 	// source is the directory itself, with nothing taken out.
 	source *compose.Source
-	limits limit.Limits
+	parser *yamldoc.Parser
 	// files has every file that could ship, but the bytes of manifests only.
 	files *tree.Tree
-	build *diagnose.Artifact
+	// standalone has the directories whose kustomization no other one uses.
+	standalone []string
 	// barred maps what an include has to ignore to the reason.
 	barred map[string]string
 	hidden map[string]ignore.Rule
-	parsed map[string][]object
 }
 
 func newSurvey(files tree.Reader, configFile string, limits limit.Limits) (*survey, error) {
 	opts := compose.SourceOptions{Never: []string{configFile}, Limits: limits}
-	s := &survey{limits: limits, source: compose.NewSource(files, opts), barred: map[string]string{}, parsed: map[string][]object{}}
+	s := &survey{parser: yamldoc.NewParser(limits), source: compose.NewSource(files, opts), barred: map[string]string{}}
 	v := view{Reader: files, omit: map[string]bool{}, links: map[string]bool{}}
 	if err := v.scan(".", s.barred); err != nil {
 		return nil, err
@@ -57,7 +57,8 @@ func newSurvey(files tree.Reader, configFile string, limits limit.Limits) (*surv
 	if err != nil {
 		return nil, err
 	}
-	s.files, s.hidden, s.build = all.Files, all.Hidden, diagnose.New(all.Files, all.Hidden, limits)
+	s.files, s.hidden = all.Files, all.Hidden
+	s.standalone = kustomize.GraphOfTree(s.files, s.parser).Standalone()
 	return s, nil
 }
 
@@ -177,7 +178,7 @@ func (p *planner) omissions() []Omission {
 		all = append(all, Omission{name, reason})
 	}
 	for f := range p.files.Files() {
-		isManifest := p.build.IsManifest(f.Path)
+		isManifest := kustomize.HasObjects(p.parser, f)
 		if p.claimed[f.Path] || !isManifest && !kustomize.IsYAML(f.Path) {
 			continue
 		}

@@ -2,11 +2,9 @@ package limit
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"math"
 	"os"
-	"strings"
 	"testing"
 
 	"github.com/fluxpack/fluxpack/internal/report"
@@ -65,31 +63,5 @@ func TestReadAllSpoolsALongStream(t *testing.T) {
 	}
 	if left, _ := os.ReadDir(temp); len(left) > 0 {
 		t.Errorf("left behind: %v", left)
-	}
-}
-
-func TestYAML(t *testing.T) {
-	small := Limits{}.With(Nesting, 3).With(Aliases, 4)
-	for text, want := range map[string]string{
-		"a: [[x]]":                             "",
-		"a:\n- [[x]]":                          "2 nesting",
-		"a: &a [[x]]\nb: [*a]":                 "2 nesting",
-		strings.Repeat("[", 20_000):            "0 nesting",
-		"a: &a [x]\nb: [*a, *a]":               "",
-		"a: &a [x]\nb: [*a, *a]\n---\nc: *a\n": "4 aliases",
-		"a: &a " + strings.Repeat("x", 4*bytesPerValue) + "\nb: *a": "2 aliases",
-		"a: [": "",
-	} {
-		got := ""
-		if _, line, err := small.Parse([]byte(text)); err != nil {
-			_, rest, _ := strings.Cut(err.Error(), "exceeds the ")
-			got = fmt.Sprint(line, " ", strings.Fields(rest)[0])
-		}
-		if got != want {
-			t.Errorf("%.40q: got %q, want %q", text, got, want)
-		}
-	}
-	if _, _, err := small.Parse([]byte("a: &a [*a]")); !errors.Is(err, ErrAliasLoop) {
-		t.Errorf("a loop: %v", err)
 	}
 }

@@ -2,8 +2,10 @@ package yamldoc
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -33,6 +35,9 @@ func parse(data []byte, limits limit.Limits) *File {
 	file := &File{BadSeparators: badSeparators}
 	measure := limits.YAML()
 	for _, p := range parts {
+		if len(p.text) == 0 {
+			continue
+		}
 		docs := p.parse(measure)
 		file.Documents = append(file.Documents, docs...)
 		if slices.ContainsFunc(docs, isPastLimit) {
@@ -44,37 +49,51 @@ func parse(data []byte, limits limit.Limits) *File {
 
 func isPastLimit(doc Document) bool { return doc.Fault != nil && report.IsLimit(doc.Fault.Hazard) }
 
-// split cuts content before each "---" line and after each "..." line.
+var directiveRE = regexp.MustCompile(`^%(YAML[ \t]+\d+\.\d+|TAG[ \t]+![\w!-]*[ \t]+[^\s"']+)(\s*$|\s+#)`)
+
+// split cuts content before each "---" line, or the directives that lead up to it, and before what follows a "..." line.
 func split(content []byte) (parts []part, badSeparators []int) {
-	var current part
-	start, end, number := 0, 0, 0
-	cut := func(offset int, undelimited bool) {
-		current.text = content[start:end]
-		parts = append(parts, current)
-		current, start = part{offset: offset, undelimited: undelimited}, end
+	// position is the start of a line, as the numbers of bytes and of lines before it.
+	type position struct{ bytes, lines int }
+	var start, here position
+	undelimited := false
+	cut := func(at position, nextIsUndelimited bool) {
+		parts = append(parts, part{text: content[start.bytes:at.bytes], offset: start.lines, undelimited: undelimited})
+		start, undelimited = at, nextIsUndelimited
 	}
-	// A directive such as %YAML belongs to the document that the next "---" starts.
-	afterDirective := false
+	// directives is where a run of them starts, and ended says that "..." came last. Comments change neither.
+	var directives *position
+	ended := false
 	for line := range bytes.Lines(content) {
-		if rest, dashes := bytes.CutPrefix(line, []byte("---")); dashes && number > 0 {
-			if rest = bytes.TrimSpace(rest); len(rest) > 0 && rest[0] != '#' {
-				badSeparators = append(badSeparators, number+1)
-			}
-			if isMarker(line) && !afterDirective {
-				cut(number, false)
-			}
+		dashes := bytes.HasPrefix(line, []byte("---"))
+		if dashes && here.lines > 0 && !isComment(bytes.TrimSpace(line[3:])) {
+			badSeparators = append(badSeparators, here.lines+1)
 		}
-		number++
-		end += len(line)
-		if bytes.HasPrefix(line, []byte("...")) && isMarker(line) {
-			cut(number, true)
+		switch {
+		case isComment(line):
+		case line[0] == '%' && directiveRE.Match(line):
+			directives = cmp.Or(directives, new(here))
+		case dashes && isMarker(line):
+			cut(*cmp.Or(directives, &here), false)
+			directives, ended = nil, false
+		case bytes.HasPrefix(line, []byte("...")) && isMarker(line):
+			directives, ended = nil, true
+		case ended:
+			cut(*cmp.Or(directives, &here), true)
+			directives, ended = nil, false
+		default:
+			directives = nil
 		}
-		if line[0] != '#' && line[0] != '\n' {
-			afterDirective = line[0] == '%'
-		}
+		here = position{here.bytes + len(line), here.lines + 1}
 	}
-	cut(number, false)
+	cut(here, false)
 	return parts, badSeparators
+}
+
+// isComment reports whether text is blank, or has nothing but a comment.
+func isComment(text []byte) bool {
+	text = bytes.TrimLeft(text, " \t")
+	return len(text) == 0 || text[0] == '#' || text[0] == '\n'
 }
 
 // isMarker reports whether the first three characters of a line stand alone.

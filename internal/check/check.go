@@ -80,7 +80,7 @@ func run(ctx context.Context, artifact config.Artifact, composed *compose.Result
 	if err != nil {
 		return Result{}, err
 	}
-	c := &checker{artifact: artifact, files: files, limits: composed.Limits, static: diagnose.New(files, hidden, composed.Limits)}
+	c := &checker{artifact: artifact, files: files, limits: composed.Parser.Limits(), static: diagnose.New(files, hidden, composed.Parser.Limits())}
 
 	units, err := c.explore(ctx, c.roots(composed))
 	if err != nil {

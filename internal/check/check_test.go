@@ -11,6 +11,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
 	"github.com/fluxpack/fluxpack/internal/kube/kustomize/builder"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -22,7 +23,7 @@ func oneFile(t *testing.T, content string) *compose.Result {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return &compose.Result{Files: files, Paths: []compose.Path{{Dir: "."}}}
+	return &compose.Result{Files: files, Paths: []compose.Path{{Dir: "."}}, Parser: yamldoc.NewParser(limit.Limits{})}
 }
 
 // endsWhenAsked ends just after the check has asked whether to start a build.
@@ -57,7 +58,7 @@ spec:
   sourceRef: {kind: OCIRepository, name: x}
   postBuild: {substitute: {tail: "a${tail}"}}
 `)
-	composed.Limits = composed.Limits.With(limit.Nesting, 8)
+	composed.Parser = yamldoc.NewParser(limit.Limits{}.With(limit.Nesting, 8))
 	_, err := Run(t.Context(), artifact, composed, nil)
 	if !report.IsLimit(err) || !strings.Contains(err.Error(), "the chain of Flux Kustomizations") {
 		t.Errorf("got %v", err)

@@ -25,7 +25,7 @@ type apps struct {
 func (a *apps) wronglyMoved(laid *layout) map[string]bool {
 	stay := map[string]bool{}
 	if len(a.moved) > 0 {
-		referred := readKustomizations(maps.Values(laid.files), laid.limits).referred
+		referred := usageOf(maps.Values(laid.files), laid.parser).referred
 		for _, name := range a.moved {
 			if len(referred[name]) > 0 {
 				stay[name] = true
@@ -44,7 +44,7 @@ func (a *apps) add(other apps) {
 // dirs returns the app directories in t, sorted: those that a split made, the
 // topmost kustomizations that stand alone, and the topmost directories of plain
 // manifests. It warns about each manifest that is left beside them.
-func (a *apps) dirs(t *tree.Tree, known kustomizations) ([]string, []report.Finding) {
+func (a *apps) dirs(t *tree.Tree, known usage) ([]string, []report.Finding) {
 	found := map[string]bool{}
 	addTopmost := func(dirs []string) {
 		slices.SortFunc(dirs, func(a, b string) int { return cmp.Compare(depth(a), depth(b)) })
@@ -64,7 +64,7 @@ func (a *apps) dirs(t *tree.Tree, known kustomizations) ([]string, []report.Find
 		switch {
 		case !ok:
 		case kustomize.IsKustomization(name):
-			if !known.dirs[dir].Component && len(known.referred[dir]) == 0 {
+			if !known.dirs[dir].Kustomization.Component && len(known.referred[dir]) == 0 {
 				kustomized = append(kustomized, dir)
 			}
 		case kustomize.IsScanned(name) && !known.holds(name):
@@ -81,7 +81,10 @@ func (a *apps) dirs(t *tree.Tree, known kustomizations) ([]string, []report.Find
 	// Flux scans a plain directory to any depth, so one that has another app or a
 	// kustomization's files below it cannot be a path.
 	shared := map[string]bool{}
-	for _, name := range slices.Concat(slices.Collect(maps.Keys(found)), slices.Collect(maps.Keys(known.dirs)), slices.Collect(maps.Keys(known.referred))) {
+	claimed := slices.Collect(maps.Keys(found))
+	claimed = slices.AppendSeq(claimed, maps.Keys(known.dirs))
+	claimed = slices.AppendSeq(claimed, maps.Keys(known.referred))
+	for _, name := range claimed {
 		shared["."] = true
 		for dir := range parents(name) {
 			shared[dir] = true
@@ -98,7 +101,8 @@ func (a *apps) dirs(t *tree.Tree, known kustomizations) ([]string, []report.Find
 	var warnings []report.Finding
 	for _, f := range loose {
 		if _, covered := nearestIn(found, f.Path); !covered && len(found) > 0 {
-			warnings = append(warnings, report.Warningf(report.RuleUnreached, placeOf(f.Origin), "split leaves %s outside every app directory, so no path applies it", f.Path).
+			warnings = append(warnings, report.Warningf(report.RuleUnreached, placeOf(f.Origin),
+				"split leaves %s outside every app directory, so no path applies it", f.Path).
 				Fix("move it into a directory, make split.from match it, or list the directories under paths"))
 		}
 	}

@@ -14,8 +14,8 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/files/ignore"
-	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -32,8 +32,8 @@ type Result struct {
 	// Vendored is the remotes that were copied in, sorted by name.
 	Vendored []Pin
 	Warnings []report.Finding
-	// Limits are those that it was composed under, and is checked under.
-	Limits limit.Limits
+	// Parser is the run's, and has the limits that the artifact was composed under.
+	Parser *yamldoc.Parser
 }
 
 // Path is a directory of the artifact that a Flux Kustomization points at.
@@ -56,12 +56,12 @@ type Inputs struct {
 	Sources map[string]*Source
 	// Syncs has the files of each sync include, by its index among the artifact's includes.
 	Syncs  map[int]Rendered
-	Limits limit.Limits
+	Parser *yamldoc.Parser
 }
 
 // Compose is Arrange and then Finish, for an artifact that has no sync or bootstrap include and no remote to vendor.
-func Compose(a config.Artifact, sources map[string]*Source, limits limit.Limits) (*Result, error) {
-	draft, err := Arrange(a, Inputs{Sources: sources, Limits: limits})
+func Compose(a config.Artifact, sources map[string]*Source, parser *yamldoc.Parser) (*Result, error) {
+	draft, err := Arrange(a, Inputs{Sources: sources, Parser: parser})
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +71,7 @@ func Compose(a config.Artifact, sources map[string]*Source, limits limit.Limits)
 // Arrange lays the includes of a over one another, all but its bootstrap. The error joins the problems of all
 // includes, each placed in the config or at a reference.
 func Arrange(a config.Artifact, in Inputs) (*Draft, error) {
-	c := composer{artifact: a, sources: in.Sources, syncs: in.Syncs, laid: newLayout(in.Limits)}
+	c := composer{artifact: a, sources: in.Sources, syncs: in.Syncs, laid: newLayout(in.Parser)}
 	draft, err := c.arrange()
 	return draft, hintAtForms(err)
 }
@@ -90,7 +90,7 @@ type composer struct {
 // arrange starts over, once, if it finds that a split moved files that must stay where they were.
 func (c *composer) arrange() (*Draft, error) {
 	a, laid := c.artifact, c.laid
-	r := &Result{Hidden: map[string]ignore.Rule{}, Limits: laid.limits}
+	r := &Result{Hidden: map[string]ignore.Rule{}, Parser: laid.parser}
 	var found apps
 	var overlays []overlay
 	var errs []error
@@ -127,7 +127,7 @@ func (c *composer) arrange() (*Draft, error) {
 		return nil, err
 	}
 	if moved := found.wronglyMoved(laid); len(moved) > 0 && c.stay == nil {
-		c.laid, c.earlier, c.stay = newLayout(laid.limits), nil, moved
+		c.laid, c.earlier, c.stay = newLayout(laid.parser), nil, moved
 		return c.arrange()
 	}
 	converted, err := laid.convertUTF16()
@@ -135,7 +135,7 @@ func (c *composer) arrange() (*Draft, error) {
 		return nil, report.Locate(err, a.Of("include"))
 	}
 	r.Warnings = append(r.Warnings, converted...)
-	return &Draft{artifact: a, sources: c.sources, laid: laid, result: r, apps: found, overlays: overlays}, nil
+	return &Draft{artifact: a, laid: laid, result: r, apps: found, overlays: overlays}, nil
 }
 
 // include takes one include from its source to its files' paths in the artifact.
@@ -160,7 +160,7 @@ func (c *composer) include(index int, inc config.Include) (*part, error) {
 		return nil, report.Locate(err, inc.Of("fromPath"))
 	}
 	if inc.Split.Enabled && len(p.files) > 0 {
-		if err := p.split(inc, c.stay, c.laid.limits); err != nil {
+		if err := p.split(inc, c.stay, c.laid.parser); err != nil {
 			return nil, report.Locate(err, inc.Of("split"))
 		}
 	}

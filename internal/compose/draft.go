@@ -24,7 +24,6 @@ type Rendered struct {
 // Draft is an artifact whose includes have been arranged, but for its bootstrap. It can be finished once.
 type Draft struct {
 	artifact config.Artifact
-	sources  map[string]*Source
 	laid     *layout
 	// result has the hidden files and the warnings so far.
 	result   *Result

@@ -31,7 +31,7 @@ func EarlierApps(a config.Artifact, files *tree.Tree, next *Result) (split *tree
 	for _, p := range next.Paths {
 		e.isPath[p.Dir] = !next.Guessed
 	}
-	known := readKustomizations(files.Files(), next.Limits)
+	known := usageOf(files.Files(), next.Parser)
 	all := slices.Collect(files.Files())
 	for _, f := range all {
 		if kustomize.IsScanned(f.Path) {
@@ -73,8 +73,8 @@ func EarlierApps(a config.Artifact, files *tree.Tree, next *Result) (split *tree
 	return split, slices.Sorted(maps.Keys(kept))
 }
 
-// HasManifests decides whether a path still exists: one that is merely no longer
-// listed takes nothing from a cluster, and one with only a README takes all.
+// HasManifests reports whether dir holds a YAML file or a kustomization. That decides whether a path still exists:
+// a cluster keeps the objects of a directory that `paths` no longer lists, and loses those of one with only a README left.
 func HasManifests(files *tree.Tree, dir string) bool {
 	for f := range files.Below(dir) {
 		if kustomize.IsScanned(f.Path) || kustomize.IsKustomization(f.Path) {

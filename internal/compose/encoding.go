@@ -8,10 +8,10 @@ import (
 	"slices"
 
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/files/textfile"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
 	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -29,27 +29,26 @@ func (l *layout) convertUTF16() ([]report.Finding, error) {
 		return nil, nil
 	}
 	slices.SortFunc(wide.files, byPath)
-	if err := wide.convertManifests(maps.Values(l.files), l.limits); err != nil {
+	if err := wide.convertManifests(maps.Values(l.files), l.parser); err != nil {
 		return nil, err
 	}
 	return wide.warnings, l.add(wide.files, config.ConflictOverwrite)
 }
 
 // convertUTF16 is for a remote base, which holds all that it refers to.
-func (p *part) convertUTF16(limits limit.Limits) error {
+func (p *part) convertUTF16(parser *yamldoc.Parser) error {
 	if !slices.ContainsFunc(p.files, func(f tree.File) bool { return textfile.IsUTF16(f.Data) }) {
 		return nil
 	}
-	return p.convertManifests(slices.Values(p.files), limits)
+	return p.convertManifests(slices.Values(p.files), parser)
 }
 
 // convertManifests converts those of p's files that are manifests to the kustomizations among all.
-func (p *part) convertManifests(all iter.Seq[tree.File], limits limit.Limits) error {
-	known := readKustomizations(all, limits)
-	if err := known.refused(); err != nil {
+func (p *part) convertManifests(all iter.Seq[tree.File], parser *yamldoc.Parser) error {
+	known := usageOf(all, parser)
+	if err := known.pastLimit(); err != nil {
 		return err
 	}
-	known.followPlugins(all, limits)
 	var errs []error
 	for i, f := range p.files {
 		if isManifest(f.Path, known.referred[f.Path]...) {

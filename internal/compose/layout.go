@@ -21,16 +21,45 @@ type layout struct {
 	dirs map[string]int
 	// size is the bytes of all files, which may share them in memory but not in the layer.
 	size   int64
-	limits limit.Limits
+	parser *yamldoc.Parser
 }
 
-func newLayout(limits limit.Limits) *layout {
-	return &layout{files: map[string]tree.File{}, dirs: map[string]int{}, limits: limits}
+func newLayout(parser *yamldoc.Parser) *layout {
+	return &layout{files: map[string]tree.File{}, dirs: map[string]int{}, parser: parser}
 }
 
 func (l *layout) has(name string) bool {
 	_, isFile := l.files[name]
 	return isFile || l.dirs[name] > 0
+}
+
+// File and IsDir make a layout a kustomize.Files.
+func (l *layout) File(name string) (tree.File, bool) {
+	f, ok := l.files[name]
+	return f, ok
+}
+
+func (l *layout) IsDir(name string) bool { return name == "." || l.dirs[name] > 0 }
+
+// kustomized returns, sorted, the directories that hold a kustomization.
+func (l *layout) kustomized() []string {
+	var dirs []string
+	for name := range l.files {
+		if kustomize.IsKustomization(name) {
+			dirs = append(dirs, path.Dir(name))
+		}
+	}
+	slices.Sort(dirs)
+	return dirs
+}
+
+// graph returns that of the kustomizations in dirs.
+func (l *layout) graph(dirs []string) *kustomize.Graph {
+	g := kustomize.NewGraph(l, l.parser)
+	for _, dir := range dirs {
+		g.Add(dir)
+	}
+	return g
 }
 
 // add lays files over the earlier ones, and returns every conflict that policy leaves.
@@ -51,7 +80,7 @@ func (l *layout) add(files []tree.File, policy config.Conflict) error {
 			reported[at] = true
 			errs = append(errs, kindConflict(at, earlier[0], f))
 		case policy == config.ConflictMerge:
-			merged, err := merge(earlier[0], f, l.limits)
+			merged, err := merge(earlier[0], f, l.parser)
 			errs = append(errs, err)
 			if err == nil {
 				l.remove(f.Path)
@@ -63,8 +92,9 @@ func (l *layout) add(files []tree.File, policy config.Conflict) error {
 		}
 	}
 	const subject = "the artifact"
-	return errors.Join(append(errs,
-		l.limits.Check(limit.Files, int64(len(l.files)+len(l.dirs)), subject), l.limits.Check(limit.UnpackedSize, l.size, subject))...)
+	limits := l.parser.Limits()
+	errs = append(errs, limits.Check(limit.Files, int64(len(l.files)+len(l.dirs)), subject), limits.Check(limit.UnpackedSize, l.size, subject))
+	return errors.Join(errs...)
 }
 
 // inTheWay returns the files that keep a file from name, and the path that they
@@ -114,7 +144,7 @@ func kindConflict(at string, file, inDir tree.File) error {
 }
 
 // merge returns over with the values of base beneath its own.
-func merge(base, over tree.File, limits limit.Limits) (tree.File, error) {
+func merge(base, over tree.File, parser *yamldoc.Parser) (tree.File, error) {
 	fail := func(cause error) (tree.File, error) {
 		return tree.File{}, report.Errorf(report.RuleConflict, report.Place{}, "cannot merge %s into %s at %s: %w", over.Origin, base.Origin, over.Path, cause).
 			Fix("%s", yamldoc.RemedyFor(cause, "merge takes plain, single-document YAML maps: set onConflict to overwrite or keep, or give one file another path"))
@@ -125,7 +155,7 @@ func merge(base, over tree.File, limits limit.Limits) (tree.File, error) {
 	var values [2]*yamldoc.Values
 	var err error
 	for i, f := range []tree.File{base, over} {
-		if values[i], err = yamldoc.NewParser(limits).ParseValues(f.Data); err != nil {
+		if values[i], err = parser.ParseValues(f.Data); err != nil {
 			return fail(fmt.Errorf("%s: %w", f.Origin, err))
 		}
 	}

@@ -6,10 +6,11 @@ import (
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 )
 
 func TestAnOverwrittenDirectoryNoLongerCounts(t *testing.T) {
-	l := newLayout(limit.Limits{})
+	l := newLayout(yamldoc.NewParser(limit.Limits{}))
 	if err := l.add([]tree.File{{Path: "a/b/c.yaml"}, {Path: "a"}}, config.ConflictOverwrite); err != nil {
 		t.Fatal(err)
 	}

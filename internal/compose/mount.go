@@ -27,16 +27,37 @@ type mount struct {
 	// earlier is what the includes before an overlay have brought. It explains a path that neither has.
 	earlier earlierIncludes
 
+	// laid is the files that are in the artifact already.
+	laid *layout
 	// taken has the files by their paths in the source.
-	taken map[string]tree.File
-	// kustomized has the directories, in the artifact, of the kustomizations among them.
-	kustomized map[string]bool
-	warnings   []report.Finding
+	taken *layout
+	// chains has the directory, in the artifact, of each kustomization among them. Its value is the directories of the
+	// source, with links resolved, through which the references led there.
+	chains   map[string][]string
+	warnings []report.Finding
 }
 
-func newMount(src *Source, root string) *mount {
-	return &mount{src: src, root: root, taken: map[string]tree.File{}, kustomized: map[string]bool{}}
+func newMount(src *Source, root string, laid *layout) *mount {
+	return &mount{src: src, root: root, laid: laid, taken: newLayout(laid.parser), chains: map[string][]string{}}
 }
+
+// File and IsDir make a mount a kustomize.Files, which has the files taken so far over those of the artifact.
+func (m *mount) File(name string) (tree.File, bool) {
+	if tree.Within(m.root, name) {
+		if f, ok := m.taken.File(tree.Rel(m.root, name)); ok {
+			f.Path = name
+			return f, true
+		}
+	}
+	return m.laid.File(name)
+}
+
+func (m *mount) IsDir(name string) bool {
+	return m.laid.IsDir(name) || tree.Within(m.root, name) && m.taken.IsDir(tree.Rel(m.root, name))
+}
+
+// owns reports whether the kustomization in dir was taken from the source, which must then supply what it refers to.
+func (m *mount) owns(dir string) bool { return m.chains[dir] != nil }
 
 // lookup finds what belongs at a path of the artifact.
 func (m *mount) lookup(target string) (*node, error) {
@@ -83,64 +104,62 @@ func (m *mount) lacks(target string) bool {
 	return absent
 }
 
-// takeKustomizations takes the kustomization file of dir. If there are several
-// it takes them all, so that the build fails as it does in the source.
-func (m *mount) takeKustomizations(dir *node) ([]tree.File, error) {
+// takeKustomizations takes the kustomization file of dir, to which the directories of chain led.
+// If there are several it takes them all, so that the build fails as it does in the source.
+func (m *mount) takeKustomizations(dir *node, chain []string) error {
 	nodes, err := m.src.children(dir, kustomize.IsKustomization)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	var files []tree.File
-	for _, n := range slices.DeleteFunc(nodes, (*node).isDir) {
-		f, err := m.take(n)
-		if err != nil {
-			return nil, err
-		}
-		files = append(files, f)
-	}
-	if len(files) == 0 {
-		return nil, report.Errorf(report.RuleMissingPath, report.Place{}, "%s in %s %w", dir.path, m.src, errNoKustomization).
+	nodes = slices.DeleteFunc(nodes, (*node).isDir)
+	if len(nodes) == 0 {
+		return report.Errorf(report.RuleMissingPath, report.Place{}, "%s in %s %w", dir.path, m.src, errNoKustomization).
 			Fix("add a kustomization.yaml there, or name its files one by one")
 	}
-	m.kustomized[path.Join(m.root, dir.path)] = true
-	return files, nil
+	for _, n := range nodes {
+		if err := m.take(n); err != nil {
+			return err
+		}
+	}
+	m.chains[path.Join(m.root, dir.path)] = append(slices.Clip(chain), dir.real)
+	return nil
 }
 
 // take adds the file n. Flux's default list does not hide what is asked for by name.
-func (m *mount) take(n *node) (tree.File, error) {
-	if f, ok := m.taken[n.path]; ok {
-		return f, nil
+func (m *mount) take(n *node) error {
+	if m.taken.has(n.path) {
+		return nil
 	}
 	if !m.remote {
 		scope, err := m.src.scope(n.parent)
 		if err != nil {
-			return tree.File{}, err
+			return err
 		}
 		m.warnings = append(m.warnings, scope.warnings...)
 		if rule, hidden := hides(scope.rules, n, false); hidden && !rule.IsDefault() {
-			return tree.File{}, report.Errorf(report.RuleMissingPath, report.Place{}, "%s is hidden by %s", n.path, rule).
+			return report.Errorf(report.RuleMissingPath, report.Place{}, "%s is hidden by %s", n.path, rule).
 				Fix("remove that rule, or bring the file back with a !pattern in that %s", ignore.FileName)
 		}
 	}
 	if err := m.src.unshippable(n); err != nil {
-		return tree.File{}, err
+		return err
 	}
 	data, err := m.src.read(n.real)
 	if err != nil {
-		return tree.File{}, err
+		return err
 	}
 	isGenerated := m.generated != "" && tree.Within(m.generated, n.real)
 	if ignored := m.src.opts.GitIgnored; ignored != nil && !isGenerated && ignored(n.real, false) {
 		m.warnings = append(m.warnings, report.Warningf(report.RuleGitIgnored, m.src.place(n.real), "Git ignores this file, but it ships").
 			Fix("remove the kustomization's reference to it, unless it belongs in the artifact"))
 	}
-	m.taken[n.path] = tree.File{Path: n.path, Data: data, Executable: n.executable, Origin: m.src.origin(n.real)}
-	return m.taken[n.path], nil
+	m.taken.put(tree.File{Path: n.path, Data: data, Executable: n.executable, Origin: m.src.origin(n.real)})
+	return nil
 }
 
 // partAt returns the files that were taken, below dir.
 func (m *mount) partAt(dir string) (*part, error) {
-	p := &part{files: slices.SortedFunc(maps.Values(m.taken), byPath), warnings: m.warnings}
+	p := &part{files: slices.SortedFunc(maps.Values(m.taken.files), byPath), warnings: m.warnings}
 	if err := p.moveTo(dir); err != nil {
 		return nil, err
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/files/pattern"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
-	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
+	"github.com/fluxpack/fluxpack/internal/kube/flux"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -40,20 +40,20 @@ func (c *composer) includeOverlay(inc config.Include, src *Source) (*part, error
 			Fix("name the directory of a kustomization, or take one file with fromPath")
 	}
 
-	m := newMount(src, path.Clean(inc.ToPath))
+	m := newMount(src, path.Clean(inc.ToPath), c.laid)
 	m.earlier = c.earlier
 	if ignored := src.opts.GitIgnored; ignored != nil && dir.real != "." && ignored(dir.real, true) {
 		m.generated = dir.real
 	}
-	t, o := newTracer(c.laid, c.sources, m), &overlay{dir: path.Join(m.root, dir.path)}
-	if err := t.enter(visit{dir: o.dir}, dir); errors.Is(err, errNoKustomization) {
+	o := &overlay{dir: path.Join(m.root, dir.path)}
+	if err := m.takeKustomizations(dir, nil); errors.Is(err, errNoKustomization) {
 		return nil, report.Errorf(report.RuleMissingPath, at, "%s in %s %w", asked, src, errNoKustomization).
 			Fix("use fromPath for a directory of plain manifests, or add a kustomization.yaml")
 	} else if err != nil {
 		return nil, report.Locate(fmt.Errorf("%s: %w", asked, err), at)
 	}
-	o.followComponents(t, specFor(c.artifact, o.dir))
-	if err := t.err(); err != nil {
+	spec := specFor(c.artifact, o.dir)
+	if err := m.takeClosure(o.dir, o.addComponents(m, spec.Kustomization()), spec.Of("components")); err != nil {
 		return nil, err
 	}
 	p, err := m.partAt(m.root)
@@ -64,25 +64,17 @@ func (c *composer) includeOverlay(inc config.Include, src *Source) (*part, error
 	return p, nil
 }
 
-func (o *overlay) followComponents(t *tracer, spec config.Spec) {
-	if spec.IsEmpty() {
-		return
-	}
-	var options struct {
-		IgnoreMissing bool `yaml:"ignoreMissingComponents"`
-	}
-	_ = spec.Node().Decode(&options) // the types were validated
-	for _, name := range spec.Kustomization().Components {
+// addComponents records those of spec, and returns the ones that must exist.
+func (o *overlay) addComponents(m *mount, spec flux.Kustomization) []string {
+	var required []string
+	for _, name := range spec.Components {
 		target := path.Join(o.dir, name)
 		o.components = append(o.components, target)
-		if options.IgnoreMissing && !t.laid.has(target) && !tree.Escapes(target) && t.mount.lacks(target) {
-			continue
+		if !spec.IgnoreMissingComponents || m.laid.has(target) || tree.Escapes(target) || !m.lacks(target) {
+			required = append(required, name)
 		}
-		t.follow(link{
-			Reference: kustomize.Reference{Kind: kustomize.RefComponent, Field: "components", Path: name},
-			from:      visit{dir: o.dir}, at: spec.Of("components"),
-		})
 	}
+	return required
 }
 
 // specFor returns the Flux spec that dir is built with. It is empty if the artifact has `paths` that leave dir out.

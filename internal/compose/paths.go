@@ -6,11 +6,12 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/files/pattern"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube/flux"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -19,15 +20,15 @@ func (r *Result) findPaths(a config.Artifact, found apps, overlays []overlay) er
 	if err := r.declaredPaths(a); err != nil {
 		return err
 	}
-	known := sync.OnceValue(func() kustomizations { return readKustomizations(r.Files.Files(), r.Limits) })
 	if len(a.Paths) == 0 {
 		var dirs []string
 		if len(found.made)+len(found.left) > 0 {
-			if err := known().refused(); err != nil {
+			known := usageOf(r.Files.Files(), r.Parser)
+			if err := known.pastLimit(); err != nil {
 				return err
 			}
 			var warnings []report.Finding
-			dirs, warnings = found.dirs(r.Files, known())
+			dirs, warnings = found.dirs(r.Files, known)
 			r.Warnings = append(r.Warnings, warnings...)
 		}
 		r.Paths = defaultPaths(overlays, dirs)
@@ -38,7 +39,7 @@ func (r *Result) findPaths(a config.Artifact, found apps, overlays []overlay) er
 		own.Literal = true
 		r.Paths = append(r.Paths, own)
 	}
-	r.warnNested(known, a.Of("paths"))
+	r.warnNested(a.Of("paths"))
 	if len(a.Paths) == 0 && len(r.Paths) == 0 {
 		r.Paths, r.Guessed = []Path{{Dir: ".", Literal: true}}, true
 	}
@@ -182,14 +183,19 @@ func nearestDir(t *tree.Tree, includes []config.Include, dir string) string {
 }
 
 // warnNested reports each path whose objects a path above it applies as well.
-func (r *Result) warnNested(known func() kustomizations, at report.Place) {
+func (r *Result) warnNested(at report.Place) {
 	isPath := map[string]bool{}
+	applied := map[string]map[string]bool{}
 	for _, p := range r.Paths {
 		isPath[p.Dir] = true
 	}
 	for _, p := range r.Paths {
 		for outer := p.Dir; outer != "."; {
-			if outer = path.Dir(outer); isPath[outer] && known().applies(outer, p.Dir) {
+			outer = path.Dir(outer)
+			if isPath[outer] && applied[outer] == nil {
+				applied[outer] = r.appliedBy(outer)
+			}
+			if applied[outer][p.Dir] {
 				r.Warnings = append(r.Warnings, report.Warningf(report.RuleNestedPath, at,
 					"path %q also applies the objects of path %q, so two Flux Kustomizations would own them", outer, p.Dir).
 					Fix("list only one of them under paths, or move one out of the other"))
@@ -197,4 +203,21 @@ func (r *Result) warnNested(known func() kustomizations, at report.Place) {
 			}
 		}
 	}
+}
+
+// appliedBy returns the resources that Flux reads when it builds dir, and the directories that hold them.
+func (r *Result) appliedBy(dir string) map[string]bool {
+	applied := map[string]bool{}
+	for _, d := range kustomize.GraphOfPath(r.Files, r.Parser, dir, flux.BuildSpec{}).Dirs {
+		for _, e := range d.Edges {
+			if e.Kind != kustomize.RefResource || d.ConfigsFor != "" || e.Leads == kustomize.ToRemote || e.Leads == kustomize.ToOutside {
+				continue
+			}
+			applied[e.Target] = true
+			for above := range parents(e.Target) {
+				applied[above] = true
+			}
+		}
+	}
+	return applied
 }

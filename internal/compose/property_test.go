@@ -16,6 +16,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/files/archive"
 	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/testutil/proptest"
 )
@@ -36,7 +37,7 @@ func drawFiles(t *rapid.T) []tree.File {
 }
 
 func composeFrom(files tree.Reader, include ...inc) (*Result, error) {
-	return Compose(config.Artifact{Include: include}, map[string]*Source{"": NewSource(files, SourceOptions{})}, limit.Limits{})
+	return Compose(config.Artifact{Include: include}, map[string]*Source{"": NewSource(files, SourceOptions{})}, yamldoc.NewParser(limit.Limits{}))
 }
 
 func need[T any](value T, err error) T {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"net/url"
 	"path"
@@ -60,39 +59,37 @@ type Pin struct {
 // fetched is what one remote reference stands for.
 type fetched struct {
 	pin Pin
-	// src is nil for a single file.
-	src *Source
 	// entry is the path, below vendorDir, that takes the place of the reference.
 	entry string
 	// part has its paths in the artifact.
 	part *part
 }
 
-// fetch tries l as a file and then as a repository, as kustomize does.
-func (r *Remotes) fetch(ctx context.Context, l link, limits limit.Limits) (*fetched, error) {
+// fetch tries e, which is written in the file from, as a file and then as a repository, as kustomize does.
+func (r *Remotes) fetch(ctx context.Context, e kustomize.Edge, from tree.Origin, parser *yamldoc.Parser) (*fetched, error) {
 	var fileErr error
-	if l.IsDownload() {
-		f, err := r.fetchFile(ctx, l, limits)
-		if err == nil || report.IsLimit(err) || !l.Kind.MayBeKustomization() {
+	if e.IsDownload() {
+		f, err := r.fetchFile(ctx, e, parser)
+		if err == nil || report.IsLimit(err) || !e.Kind.MayBeKustomization() {
 			return f, err
 		}
 		fileErr = err
 	}
-	base, err := kustomize.ParseRemoteBase(l.Path)
+	base, err := kustomize.ParseRemoteBase(e.Path)
 	if err != nil {
 		return nil, cmp.Or(fileErr, error(report.Errorf(report.RuleVendor, report.Place{}, "the address is not that of a remote base: %w", err).
 			Fix("write it as https://HOST/OWNER/REPO//DIR?ref=VERSION")))
 	}
-	repo, err := r.repository(ctx, base, l.holder.Origin, limits)
+	repo, err := r.repository(ctx, base, from, parser.Limits())
 	if err != nil {
-		address, _, _ := strings.Cut(l.Path, "?")
+		address, _, _ := strings.Cut(e.Path, "?")
 		if fileErr != nil && !report.IsLimit(err) && kustomize.IsManifest(address) {
 			return nil, fileErr // The address ends like a file's, so the failed download is the better explanation.
 		}
 		return nil, err
 	}
-	p, err := takeBase(repo.src, base.Dir, path.Join(l.from.dir, vendorDir, repo.pin.Name))
-	return &fetched{pin: repo.pin, src: repo.src, entry: path.Join(repo.pin.Name, base.Dir), part: p}, err
+	p, err := takeBase(repo.src, base.Dir, path.Join(e.Base, vendorDir, repo.pin.Name), parser)
+	return &fetched{pin: repo.pin, entry: path.Join(repo.pin.Name, base.Dir), part: p}, err
 }
 
 // repository returns the repository of base, to which the kustomization at from refers.
@@ -115,8 +112,8 @@ func (r *Remotes) repository(ctx context.Context, base kustomize.RemoteBase, fro
 }
 
 // takeBase gathers a remote base. It sees nothing but its own repository.
-func takeBase(src *Source, name, to string) (*part, error) {
-	m := newMount(src, ".")
+func takeBase(src *Source, name, to string, parser *yamldoc.Parser) (*part, error) {
+	m := newMount(src, ".", newLayout(parser))
 	m.remote = true
 	dir, err := src.lookup(name)
 	if err != nil {
@@ -127,29 +124,31 @@ func takeBase(src *Source, name, to string) (*part, error) {
 			"%s is a file in %s, and kustomize takes only directories from Git", name, src).
 			Fix("name the directory of a kustomization, or the URL of the raw file")
 	}
-	t := newTracer(newLayout(src.opts.Limits), nil, m)
-	if err := errors.Join(t.enter(visit{dir: name}, dir), t.err()); err != nil {
+	if err := m.takeKustomizations(dir, nil); err != nil {
+		return nil, err
+	}
+	if err := m.takeClosure(dir.path, nil, report.Place{}); err != nil {
 		return nil, err
 	}
 	p, err := m.partAt(to)
 	if err != nil {
 		return nil, err
 	}
-	return p, p.convertUTF16(src.opts.Limits)
+	return p, p.convertUTF16(parser)
 }
 
-func (r *Remotes) fetchFile(ctx context.Context, l link, limits limit.Limits) (*fetched, error) {
-	u, err := url.Parse(l.Path)
+func (r *Remotes) fetchFile(ctx context.Context, e kustomize.Edge, parser *yamldoc.Parser) (*fetched, error) {
+	u, err := url.Parse(e.Path)
 	if err != nil || u.Hostname() == "" { // the parser's error repeats the address
 		return nil, report.Errorf(report.RuleVendor, report.Place{}, "the address is not a valid URL").Fix("correct it")
 	}
-	data, address, revision, err := r.fetcher.File(ctx, l.Path)
+	data, address, revision, err := r.fetcher.File(ctx, e.Path)
 	if err != nil {
 		return nil, err
 	}
 	pin := Pin{URL: address, Revision: revision}
-	if l.Kind.MayBeKustomization() {
-		if holds, err := kustomize.IsResourceFile(yamldoc.NewParser(limits), data); err != nil {
+	if e.Kind.MayBeKustomization() {
+		if holds, err := kustomize.IsResourceFile(parser, data); err != nil {
 			return nil, fmt.Errorf("%s: %w", pin.URL, err)
 		} else if !holds {
 			return nil, report.Errorf(report.RuleVendor, report.Place{}, "%s is not a file of Kubernetes objects", pin.URL).
@@ -164,10 +163,10 @@ func (r *Remotes) fetchFile(ctx context.Context, l link, limits limit.Limits) (*
 	}
 	pin.Name = path.Join(hostName(u.Host), escapePath(dir), escape(cmp.Or(file, "index")))
 	p := &part{files: []tree.File{{Path: pin.Name, Data: data, Origin: tree.Origin{Source: pin.Name, Path: path.Base(pin.Name)}}}}
-	if err := p.moveTo(path.Join(l.from.dir, vendorDir)); err != nil {
+	if err := p.moveTo(path.Join(e.Base, vendorDir)); err != nil {
 		return nil, err
 	}
-	if isManifest(pin.Name, l.Kind) {
+	if isManifest(pin.Name, e.Kind) {
 		err = p.convert(0)
 	}
 	return &fetched{pin: pin, entry: pin.Name, part: p}, err

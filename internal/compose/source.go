@@ -13,7 +13,6 @@ import (
 	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/files/textfile"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
-	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
 	"github.com/fluxpack/fluxpack/internal/memo"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
@@ -45,12 +44,10 @@ type Source struct {
 	// inflated count those of the archives that were unpacked, and their bytes.
 	listed, extracted, inflated *limit.Meter
 
-	listings  memo.Map[string, *listing]
-	contents  memo.Map[string, []byte]
-	scopes    memo.Map[string, scope]
-	unpacked  memo.Map[string, *Source]
-	parsed    memo.Map[string, []kustomize.Reference]
-	repointed memo.Map[string, []byte]
+	listings memo.Map[string, *listing]
+	contents memo.Map[string, []byte]
+	scopes   memo.Map[string, scope]
+	unpacked memo.Map[string, *Source]
 }
 
 // NewSource reads nothing until it is used.

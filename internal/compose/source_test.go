@@ -15,6 +15,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -113,10 +114,10 @@ func TestAnIgnoredDirectoryExcusesOnlyItsOwnFaults(t *testing.T) {
 	for cause, excused := range map[error]bool{fs.ErrPermission: true, context.Canceled: false, report.Remotef("gone"): false} {
 		files := &spy{Reader: index(t, "a", "d/x"), fail: map[string]error{"d": cause}, calls: map[string]int{}}
 		sources := map[string]*Source{"": NewSource(files, SourceOptions{})}
-		if _, err := Compose(config.Artifact{Include: from(".", "d/")}, sources, limit.Limits{}); (err == nil) != excused {
+		if _, err := Compose(config.Artifact{Include: from(".", "d/")}, sources, yamldoc.NewParser(limit.Limits{})); (err == nil) != excused {
 			t.Errorf("%v in an ignored directory: error = %v", cause, err)
 		}
-		_, err := Compose(config.Artifact{Include: from(".")}, sources, limit.Limits{})
+		_, err := Compose(config.Artifact{Include: from(".")}, sources, yamldoc.NewParser(limit.Limits{}))
 		if !errors.Is(err, cause) || report.IsRemote(err) != report.IsRemote(cause) {
 			t.Errorf("%v in an included directory: error = %v", cause, err)
 		}
@@ -140,7 +141,7 @@ func monorepo(t testing.TB, n int) (*spy, func()) {
 		for _, m := range matches {
 			wg.Go(func() {
 				a := config.Artifact{Include: includes(inc{FromPath: "base"}, inc{FromPath: "apps/" + m["app"]})}
-				if r, err := Compose(a, map[string]*Source{"": src}, limit.Limits{}); err != nil || r.Files.Len() != 2 {
+				if r, err := Compose(a, map[string]*Source{"": src}, yamldoc.NewParser(limit.Limits{})); err != nil || r.Files.Len() != 2 {
 					t.Errorf("app %s: %v", m["app"], err)
 				}
 			})

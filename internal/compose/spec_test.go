@@ -15,6 +15,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -121,7 +122,7 @@ func (s spec) run(t *testing.T) {
 	r, err := Compose(a, map[string]*Source{
 		"":      NewSource(index(t, s.local...), s.opts),
 		"other": NewSource(index(t, s.other...), SourceOptions{Name: "other", Revision: "main@sha1:abc"}),
-	}, limit.Limits{})
+	}, yamldoc.NewParser(limit.Limits{}))
 	checkFindings(t, "errors", report.Findings(err), s.errs)
 	if err != nil {
 		return

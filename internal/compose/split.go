@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/files/pattern"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
 	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
@@ -18,12 +17,12 @@ import (
 
 // split moves each one-file app of p to a directory of its own, whole: a SOPS
 // MAC spans all the documents of a file. The files at the paths in stay are not moved.
-func (p *part) split(inc config.Include, stay map[string]bool, limits limit.Limits) error {
+func (p *part) split(inc config.Include, stay map[string]bool, parser *yamldoc.Parser) error {
 	rename, err := newRenamer(inc.Split)
 	if err != nil {
 		return err
 	}
-	known := readKustomizations(slices.Values(p.files), limits)
+	known := usageOf(slices.Values(p.files), parser)
 	if err := errors.Join(known.unreadable...); err != nil {
 		return err
 	}

@@ -12,7 +12,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
@@ -29,8 +28,6 @@ const maxVendorDepth = 16
 type vendorer struct {
 	laid    *layout
 	remotes *Remotes
-	// sources has the config's sources and the fetched repositories.
-	sources map[string]*Source
 	// via maps each copied file to the entries of the remotes that led to it.
 	via      map[string][]string
 	pins     map[string]Pin
@@ -46,16 +43,13 @@ func (d *Draft) vendor(ctx context.Context, remotes *Remotes, overlays []overlay
 	if len(roots) == 0 {
 		return nil
 	}
-	v := vendorer{laid: laid, remotes: remotes, sources: maps.Clone(d.sources), via: map[string][]string{}, pins: map[string]Pin{}}
+	v := vendorer{laid: laid, remotes: remotes, via: map[string][]string{}, pins: map[string]Pin{}}
 	for {
-		t := newTracer(laid, v.sources, nil)
-		for _, dir := range roots {
-			t.enterLaid(visit{dir: dir})
-		}
-		if err := errors.Join(t.err(), v.replaceAll(ctx, t.remotes)); err != nil {
+		edges, err := remoteEdges(laid, roots)
+		if err := errors.Join(err, v.replaceAll(ctx, edges)); err != nil {
 			return err
 		}
-		if len(t.remotes) == 0 {
+		if len(edges) == 0 {
 			break
 		}
 	}
@@ -77,33 +71,45 @@ func vendorRoots(a config.Artifact, overlays []overlay, laid *layout) []string {
 		roots = append(append(roots, o.dir), o.components...)
 	}
 	if a.Vendor {
-		for name := range laid.files {
-			if kustomize.IsKustomization(name) {
-				roots = append(roots, path.Dir(name))
-			}
-		}
+		roots = append(roots, laid.kustomized()...)
 	}
 	slices.Sort(roots)
 	return roots
 }
 
-func (v *vendorer) replaceAll(ctx context.Context, links []link) error {
-	copies, errs := make([]*fetched, len(links)), make([]error, len(links))
+// remoteEdges returns the remote references that the kustomizations in roots reach. The error says where it could not look.
+func remoteEdges(laid *layout, roots []string) ([]kustomize.Edge, error) {
+	g := laid.graph(roots)
+	errs := unreadable(g, laid, laid.parser, func(string) bool { return true })
+	var edges []kustomize.Edge
+	for e := range g.Edges() {
+		switch {
+		case e.Leads == kustomize.ToTooDeep:
+			errs = append(errs, report.Locate(kustomize.ErrTooDeep(laid.parser.Limits()), placeOfEdge(laid, e)))
+		case e.Leads == kustomize.ToRemote && e.Kind != kustomize.RefHelmDir:
+			edges = append(edges, e)
+		}
+	}
+	return edges, joinErrors(errs)
+}
+
+func (v *vendorer) replaceAll(ctx context.Context, edges []kustomize.Edge) error {
+	copies, errs := make([]*fetched, len(edges)), make([]error, len(edges))
 	var group errgroup.Group
 	group.SetLimit(readers)
-	for i, l := range links {
+	for i, e := range edges {
 		group.Go(func() error {
-			copies[i], errs[i] = v.remotes.fetch(ctx, l, v.laid.limits)
+			copies[i], errs[i] = v.remotes.fetch(ctx, e, v.laid.files[e.Holder].Origin, v.laid.parser)
 			return nil
 		})
 	}
 	_ = group.Wait() // the errors are in errs
-	for i, l := range links {
+	for i, e := range edges {
 		if errs[i] == nil {
-			errs[i] = v.replace(l, copies[i])
+			errs[i] = v.replace(e, copies[i])
 		}
 		if errs[i] != nil {
-			errs[i] = report.Locate(fmt.Errorf("cannot vendor a remote of %s: %w", l.Field, errs[i]), l.at)
+			errs[i] = report.Locate(fmt.Errorf("cannot vendor a remote of %s: %w", e.Field, errs[i]), placeOfEdge(v.laid, e))
 		}
 		if report.IsLimit(errs[i]) {
 			return errs[i]
@@ -112,10 +118,10 @@ func (v *vendorer) replaceAll(ctx context.Context, links []link) error {
 	return errors.Join(errs...)
 }
 
-// replace adds the files of f, and points l at them.
-func (v *vendorer) replace(l link, f *fetched) error {
+// replace adds the files of f, and points e at them.
+func (v *vendorer) replace(e kustomize.Edge, f *fetched) error {
 	var nowhere report.Place
-	chain := append(slices.Clone(v.via[l.holder.Path]), f.entry)
+	chain := append(slices.Clone(v.via[e.Holder]), f.entry)
 	switch other, known := v.pins[f.pin.Name]; {
 	case slices.Contains(chain[:len(chain)-1], f.entry):
 		return report.Errorf(report.RuleVendor, nowhere, "these remotes make a cycle: %s", strings.Join(chain, " -> ")).
@@ -128,7 +134,7 @@ func (v *vendorer) replace(l link, f *fetched) error {
 			"two addresses for %s give different versions, %s and %s", f.pin.Name, other.Revision, f.pin.Revision).
 			Fix("spell the address the same way everywhere, or give the two different refs")
 	case !known:
-		v.pins[f.pin.Name], v.sources[f.pin.Name] = f.pin, f.src
+		v.pins[f.pin.Name] = f.pin
 	}
 
 	for i, file := range f.part.files {
@@ -142,8 +148,8 @@ func (v *vendorer) replace(l link, f *fetched) error {
 	}
 	v.warnings = append(v.warnings, f.part.warnings...)
 
-	holder := v.laid.files[l.holder.Path]
-	data, err := v.sources[holder.Origin.Source].repoint(holder.Data, l, path.Join(vendorDir, f.entry), v.laid.limits)
+	holder := v.laid.files[e.Holder]
+	data, err := kustomize.Repoint(v.laid.parser, holder.Data, e, path.Join(vendorDir, f.entry))
 	if err != nil {
 		return report.Errorf(report.RuleVendor, nowhere, "cannot point the reference at its copy: %w", err).
 			Fix("write the address on one line, without escapes")
@@ -151,15 +157,4 @@ func (v *vendorer) replace(l link, f *fetched) error {
 	holder.Data = data
 	v.laid.files[holder.Path] = holder
 	return nil
-}
-
-// repoint makes each edit once, for all the artifacts that share a file. A nil s keeps nothing.
-func (s *Source) repoint(data []byte, l link, to string, limits limit.Limits) ([]byte, error) {
-	edit := func() ([]byte, error) {
-		return kustomize.Repoint(data, referenceParser(l.inPlugin, limits), l.index, to)
-	}
-	if s == nil {
-		return edit()
-	}
-	return s.repointed.Get(fmt.Sprintf("%t %d %q %s", l.inPlugin, l.index, to, data), edit)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/diff"
 	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -32,7 +33,7 @@ func version(t *testing.T, in files) diff.Version {
 	if err != nil {
 		t.Fatal(err)
 	}
-	composed := &compose.Result{Files: all}
+	composed := &compose.Result{Files: all, Parser: yamldoc.NewParser(limit.Limits{})}
 	for _, dir := range []string{"a", "b"} {
 		if all.IsDir(dir) {
 			composed.Paths = append(composed.Paths, compose.Path{Dir: dir})

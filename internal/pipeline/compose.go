@@ -22,7 +22,7 @@ type composedArtifact struct {
 
 // compose arranges the files of an artifact, and points its Flux Kustomizations away from the sources that it replaces.
 func (r *run) compose(ctx context.Context, a *preparedArtifact) (*composedArtifact, error) {
-	draft, err := compose.Arrange(a.spec, compose.Inputs{Sources: r.sources.ready, Syncs: a.syncs, Limits: r.Remotes.Limits})
+	draft, err := compose.Arrange(a.spec, compose.Inputs{Sources: r.sources.ready, Syncs: a.syncs, Parser: r.Parser})
 	if err != nil {
 		return nil, err
 	}
@@ -38,7 +38,7 @@ func (r *run) compose(ctx context.Context, a *preparedArtifact) (*composedArtifa
 	if err != nil {
 		return nil, err
 	}
-	files, findings, err := render.Replace(content.Files, a.spec.Flux)
+	files, findings, err := render.Replace(content.Files, a.spec.Flux, r.Parser)
 	if err != nil {
 		// The warnings are reported with the error, since no composed value will carry them.
 		for _, warning := range findings {
@@ -54,7 +54,7 @@ func (r *run) compose(ctx context.Context, a *preparedArtifact) (*composedArtifa
 // kustomization there to extend, and ciphertext that Flux's own Kustomization must decrypt.
 func (r *run) renderBootstrapInclude(a *preparedArtifact, in config.Include, others *tree.Tree) compose.Rendered {
 	own := a.spec.PathIndex().Resolve(in.ToPath)
-	consumed, _ := r.consumed(a.spec, &compose.Result{Files: others, Paths: []compose.Path{own}})
+	consumed, _ := r.consumed(a.spec, &compose.Result{Files: others, Paths: []compose.Path{own}, Parser: r.Parser})
 	sync, err := consumed.Sync(a.spec.Flux.Version)
 	if err != nil {
 		return compose.Rendered{Err: err}
@@ -65,7 +65,7 @@ func (r *run) renderBootstrapInclude(a *preparedArtifact, in config.Include, oth
 	}
 	namespace := in.Bootstrap.Namespace
 	b := render.Bootstrap{Dir: path.Join(in.ToPath, namespace), Components: a.fluxComponents, Sync: data, Patches: in.Bootstrap.PatchNodes()}
-	files, warnings, err := b.Files(others)
+	files, warnings, err := b.Files(others, r.Parser)
 	if err != nil {
 		return compose.Rendered{Err: err}
 	}
@@ -81,6 +81,6 @@ func (r *run) renderBootstrapInclude(a *preparedArtifact, in config.Include, oth
 				Fix("set flux.namespace on the pinned artifact"))
 		}
 	}
-	err = render.CheckBootstrap(all, b.Dir, a.spec.Flux.Version, r.Remotes.Limits)
+	err = render.CheckBootstrap(all, b.Dir, a.spec.Flux.Version, r.Parser)
 	return compose.Rendered{Files: files, Warnings: warnings, Err: err}
 }

@@ -89,7 +89,7 @@ func (r *run) renderFlux(ctx context.Context, b config.Bootstrap) installation {
 	if err != nil {
 		return installation{err: err}
 	}
-	components, err := render.Install(flux.Files, flux.Version, b)
+	components, err := render.Install(flux.Files, flux.Version, b, r.Parser)
 	return installation{flux.Version, components, err}
 }
 

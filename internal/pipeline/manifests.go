@@ -15,10 +15,10 @@ import (
 	"github.com/fluxpack/fluxpack/internal/ci"
 	"github.com/fluxpack/fluxpack/internal/compose/render"
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/files/textfile"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
 	"github.com/fluxpack/fluxpack/internal/kube/sops"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -55,17 +55,18 @@ func InstallManifests(ctx context.Context, req Request, b config.Bootstrap, targ
 // installFlux renders Flux for a request that has no config, and so no lock.
 func installFlux(ctx context.Context, req Request, b config.Bootstrap) installation {
 	defer req.Progress.Stage("fetching", 1, "Flux release")()
-	return (&run{Request: req}).renderFlux(ctx, b)
+	return (&run{Request: req.withParser()}).renderFlux(ctx, b)
 }
 
 // SyncManifests renders the sync objects of the selected artifacts, or of opts.Remote.
 // The kustomization lists a patch file for each of patchNames.
 func SyncManifests(ctx context.Context, req Request, opts SyncOptions, patchNames []string) (m Manifests, err error) {
-	remote, limits := opts.Remote, req.Remotes.Limits
+	req = req.withParser()
+	remote := opts.Remote
 	if remote.Path, err = render.CleanPath(opts.TargetPath); err != nil {
 		return m, err
 	}
-	patches, err := readPatchFiles(opts.PatchFiles, limits)
+	patches, err := readPatchFiles(opts.PatchFiles, req.Parser)
 	if err != nil {
 		return m, err
 	}
@@ -80,9 +81,9 @@ func SyncManifests(ctx context.Context, req Request, opts SyncOptions, patchName
 	if err != nil || report.HasErrors(m.Findings) {
 		return m, err
 	}
-	dir := path.Join(remote.Path, render.NamespaceOf(content))
+	dir := path.Join(remote.Path, render.NamespaceOf(content, req.Parser))
 	if len(patches) > 0 {
-		objects, err := render.Patched(content, patches, remote.Version, limits)
+		objects, err := render.Patched(content, patches, remote.Version, req.Parser)
 		if err != nil {
 			return m, err
 		}
@@ -120,16 +121,16 @@ func renderRemote(remote render.Remote) ([]byte, []report.Finding, error) {
 	return content, warnings, err
 }
 
-func readPatchFiles(names []string, limits limit.Limits) ([]render.Patch, error) {
+func readPatchFiles(names []string, parser *yamldoc.Parser) ([]render.Patch, error) {
 	var all []render.Patch
 	var errs []error
 	for _, name := range names {
-		data, err := limits.ReadFile(name)
+		data, err := parser.Limits().ReadFile(name)
 		if err != nil {
 			errs = append(errs, report.Usagef("cannot read --patch: %w", err))
 			continue
 		}
-		patches, err := render.ParsePatches(name, data, limits)
+		patches, err := render.ParsePatches(name, data, parser)
 		all, errs = append(all, patches...), append(errs, err)
 	}
 	return all, errors.Join(errs...)

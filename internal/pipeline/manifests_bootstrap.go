@@ -15,6 +15,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/files/output"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
 	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -37,6 +38,7 @@ type BootstrapOptions struct {
 // BootstrapManifests renders all that a new cluster needs, with patches applied: the
 // Flux directory of the one selected artifact that has a bootstrap, or that of opts.
 func BootstrapManifests(ctx context.Context, req Request, opts BootstrapOptions) (m Manifests, err error) {
+	req = req.withParser()
 	if req.Config.File == "" {
 		return bootstrapOfURL(ctx, req, opts)
 	}
@@ -44,7 +46,7 @@ func BootstrapManifests(ctx context.Context, req Request, opts BootstrapOptions)
 	if rep.Failed() {
 		return Manifests{Findings: rep.Findings}, nil
 	}
-	objects, warnings, err := render.Built(files, dir, req.Remotes.Limits)
+	objects, warnings, err := render.Built(files, dir, req.Parser)
 	if err != nil {
 		return m, err
 	}
@@ -71,12 +73,12 @@ func BootstrapManifests(ctx context.Context, req Request, opts BootstrapOptions)
 }
 
 func bootstrapOfURL(ctx context.Context, req Request, opts BootstrapOptions) (m Manifests, err error) {
-	remote, limits := opts.Remote, req.Remotes.Limits
+	remote := opts.Remote
 	if remote.Path, err = render.CleanPath(opts.TargetPath); err != nil {
 		return m, err
 	}
 	// Mistakes in the flags are reported before the download.
-	patches, patchErr := readPatchFiles(opts.PatchFiles, limits)
+	patches, patchErr := readPatchFiles(opts.PatchFiles, req.Parser)
 	_, _, err = remote.Sync()
 	if err != nil || patchErr != nil {
 		return m, errors.Join(err, patchErr)
@@ -93,7 +95,7 @@ func bootstrapOfURL(ctx context.Context, req Request, opts BootstrapOptions) (m 
 	if b.Sync, m.Findings, err = renderRemote(remote); err != nil {
 		return m, err
 	}
-	objects, err := render.Patched(slices.Concat(b.Components, []byte("\n"), b.Sync), patches, remote.Version, limits)
+	objects, err := render.Patched(slices.Concat(b.Components, []byte("\n"), b.Sync), patches, remote.Version, req.Parser)
 	if err != nil {
 		return m, err
 	}
@@ -106,7 +108,7 @@ func bootstrapOfURL(ctx context.Context, req Request, opts BootstrapOptions) (m 
 	if err != nil || opts.Dir == "" {
 		return m, err
 	}
-	replaced, err := writeBootstrap(opts.Dir, b)
+	replaced, err := writeBootstrap(opts.Dir, b, req.Parser)
 	m.Findings = append(m.Findings, replaced...)
 	return m, err
 }
@@ -125,7 +127,7 @@ func stageYAML(objects render.Objects, stage string) ([]byte, error) {
 }
 
 // writeBootstrap writes b's files below root, and leaves every other file alone.
-func writeBootstrap(root string, b render.Bootstrap) ([]report.Finding, error) {
+func writeBootstrap(root string, b render.Bootstrap, parser *yamldoc.Parser) ([]report.Finding, error) {
 	var old []tree.File
 	for _, name := range append(kustomize.KustomizationNames(), render.SyncFile) {
 		name = path.Join(b.Dir, name)
@@ -140,7 +142,7 @@ func writeBootstrap(root string, b render.Bootstrap) ([]report.Finding, error) {
 	if err != nil {
 		return nil, report.Usagef("cannot use --target-path: %w", err).Fix("choose a directory that Flux can unpack")
 	}
-	files, warnings, err := b.Files(existing)
+	files, warnings, err := b.Files(existing, parser)
 	if err != nil {
 		return nil, err
 	}

@@ -6,7 +6,9 @@ import (
 	"testing"
 
 	"github.com/fluxpack/fluxpack/internal/compose/render"
+	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/files/textfile/texttest"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -30,7 +32,7 @@ func TestBootstrapIntoADirectoryThatFluxRefuses(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(root, dir, render.SyncFile), nil, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	_, err := writeBootstrap(root, render.Bootstrap{Dir: dir})
+	_, err := writeBootstrap(root, render.Bootstrap{Dir: dir}, yamldoc.NewParser(limit.Limits{}))
 	if found := report.Findings(err); len(found) != 1 || found[0].Rule != report.RuleUsage || found[0].Remedy == "" {
 		t.Errorf("got %+v", found)
 	}

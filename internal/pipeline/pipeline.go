@@ -16,6 +16,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/config/lock"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source"
 )
@@ -34,6 +35,16 @@ type Request struct {
 	Progress Progress
 	// Reports are files that the caller writes about the run. They never ship.
 	Reports []string
+	// Parser parses all YAML of the run. If it is nil, one is made from the limits of Remotes.
+	Parser *yamldoc.Parser
+}
+
+// withParser returns req with a Parser.
+func (req Request) withParser() Request {
+	if req.Parser == nil {
+		req.Parser = yamldoc.NewParser(req.Remotes.Limits)
+	}
+	return req
 }
 
 // Progress hears of work as it starts. The function that Stage returns is
@@ -54,6 +65,7 @@ type run struct {
 
 // start begins a run whose outputs, which must never ship, are at these paths.
 func start(req Request, outputs ...string) *run {
+	req = req.withParser()
 	outputs = append(outputs, req.Reports...)
 	if req.Config.File != "" {
 		outputs = append(outputs, lock.PathFor(req.Config.File))

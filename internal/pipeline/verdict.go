@@ -10,9 +10,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/check"
 	"github.com/fluxpack/fluxpack/internal/compose"
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/kube/sops"
-	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -46,7 +44,7 @@ func verdictKey(program string, spec config.Artifact, composed *compose.Result, 
 	sum := sha256.New()
 	w := bufio.NewWriter(sum)
 	for f := range composed.Files.Files() {
-		if keys != nil && sops.IsEncrypted(yamldoc.NewParser(limit.Limits{}), f.Data) {
+		if keys != nil && sops.IsEncrypted(composed.Parser, f.Data) {
 			return ""
 		}
 		fmt.Fprintf(w, "%q %q %q %t %d\n", f.Path, f.Origin.Source, f.Origin.Path, f.Executable, len(f.Data))
@@ -56,8 +54,9 @@ func verdictKey(program string, spec config.Artifact, composed *compose.Result, 
 		fmt.Fprintf(w, "%q/\n", dir)
 	}
 	rest := *composed
-	rest.Files = nil
-	deepDump.Fdump(w, program, spec, rest)
+	// Of the parser, only its limits have a say. The rest of it is what the run has parsed so far.
+	rest.Files, rest.Parser = nil, nil
+	deepDump.Fdump(w, program, spec, rest, composed.Parser.Limits())
 	_ = w.Flush()
 	return fmt.Sprintf("verdict %x", sum.Sum(nil))
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
 	"github.com/fluxpack/fluxpack/internal/kube/sops"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source/cache"
 )
@@ -90,7 +91,7 @@ func TestVerdictIsReusedOnlyForTheSameInput(t *testing.T) {
 	t.Run("ciphertext and a key", func(t *testing.T) {
 		files, _ := tree.New([]tree.File{{Path: "a.yaml", Data: []byte(encrypted)}})
 		key := func(keys *sops.Keys) string {
-			return verdictKey("v1", config.Artifact{}, &compose.Result{Files: files}, keys)
+			return verdictKey("v1", config.Artifact{}, &compose.Result{Files: files, Parser: yamldoc.NewParser(limit.Limits{})}, keys)
 		}
 		if key(nil) == "" || key(&sops.Keys{}) != "" {
 			t.Errorf("the keys are %q without an age key and %q with one", key(nil), key(&sops.Keys{}))
@@ -123,7 +124,7 @@ func (x trial) judge(t *testing.T, store *cache.Cache) (v verdict, reused bool) 
 	fetched := &fetchedArtifact{selectedArtifact: selectedArtifact{candidate: candidate{spec: spec}}}
 	a := &composedArtifact{
 		preparedArtifact: &preparedArtifact{fetchedArtifact: fetched},
-		content:          &compose.Result{Files: files, Hidden: x.hidden, Paths: []compose.Path{{Dir: ".", Declared: &spec.Paths[0]}}},
+		content:          &compose.Result{Parser: yamldoc.NewParser(limit.Limits{}), Files: files, Hidden: x.hidden, Paths: []compose.Path{{Dir: ".", Declared: &spec.Paths[0]}}},
 	}
 	r := &run{Request: Request{Checks: Checks{Program: x.program}}}
 	r.Remotes.Cache = store

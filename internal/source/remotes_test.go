@@ -11,7 +11,9 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/compose"
 	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/source"
 	"github.com/fluxpack/fluxpack/internal/source/cache"
 )
@@ -42,7 +44,7 @@ func TestRemoteFileIsFetchedOnceAndKeepsItsCredentials(t *testing.T) {
 	fetcher := source.NewRemotes(nil, source.Options{Cache: cache.New(t.TempDir())})
 	defer fetcher.Close()
 	remotes := compose.NewRemotes(fetcher)
-	inputs := compose.Inputs{Sources: map[string]*compose.Source{"": compose.NewSource(files, compose.SourceOptions{})}}
+	inputs := compose.Inputs{Parser: yamldoc.NewParser(limit.Limits{}), Sources: map[string]*compose.Source{"": compose.NewSource(files, compose.SourceOptions{})}}
 	var wg sync.WaitGroup
 	for range 8 {
 		wg.Go(func() {

@@ -19,6 +19,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/files/archive"
 	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/oci/registry"
 	"github.com/fluxpack/fluxpack/internal/report"
@@ -90,7 +91,7 @@ func (a *Artifact) Before(spec *config.Artifact, next *compose.Result) (exact, a
 // that it was published with, its apps, and those of spec that it has: a kept
 // manifest does not learn of an edit to `paths`. spec may be nil.
 func (a *Artifact) Composed(spec *config.Artifact) *compose.Result {
-	r := &compose.Result{Files: a.Files, Limits: a.Limits}
+	r := &compose.Result{Files: a.Files, Parser: yamldoc.NewParser(a.Limits)}
 	dirs := pack.PathsOf(a.Annotations)
 	var index config.PathIndex
 	if spec != nil {

@@ -9,6 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube"
 	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
 	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/report"
@@ -33,7 +34,7 @@ type Bootstrap struct {
 // Files returns the files to lay over existing, which may be nil. The components
 // and the sync replace what is there. A kustomization that is there is returned
 // only when it does not end in the patches, with those at its end.
-func (b Bootstrap) Files(existing *tree.Tree) ([]tree.File, []report.Finding, error) {
+func (b Bootstrap) Files(existing *tree.Tree, parser *yamldoc.Parser) ([]tree.File, []report.Finding, error) {
 	if existing == nil {
 		existing = new(tree.Tree)
 	}
@@ -43,11 +44,11 @@ func (b Bootstrap) Files(existing *tree.Tree) ([]tree.File, []report.Finding, er
 	}
 	var warnings []report.Finding
 	if old, ok := existing.File(path.Join(b.Dir, SyncFile)); ok {
-		warnings = b.replaced(old)
+		warnings = b.replaced(old, parser)
 	}
 	if names := kustomize.KustomizationsIn(existing, b.Dir); len(names) > 0 {
 		old, _ := existing.File(names[0])
-		changed, err := b.extend(old)
+		changed, err := b.extend(old, parser)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -71,19 +72,20 @@ func BootstrapKustomization(patches []*yaml.Node) ([]byte, error) {
 }
 
 // extend returns the kustomization f if it had to change.
-func (b Bootstrap) extend(f tree.File) ([]tree.File, error) {
-	docs, err := parseDocuments(f.Data)
+func (b Bootstrap) extend(f tree.File, parser *yamldoc.Parser) ([]tree.File, error) {
+	const remedy = "mend it, or remove it to have one written"
+	parsed := parser.Parse(f.Data)
+	docs, err := parsed.Documents, parsed.Err()
 	if err != nil {
-		return nil, report.Errorf(report.RuleRender, placeOf(f), "cannot read the kustomization: %w", err).
-			Fix("mend it, or remove it to have one written")
+		return nil, report.Errorf(report.RuleRender, placeOf(f), "cannot read the kustomization: %w", err).Fix(remedy)
 	}
 	var k struct {
 		Resources, Bases []string
 		Patches          []yaml.Node
 	}
-	if len(docs) != 1 || docs[0].Decode(&k) != nil {
+	if len(docs) != 1 || docs[0].Root.Decode(&k) != nil {
 		return nil, report.Errorf(report.RuleRender, placeOf(f), "this is not one kustomization with lists of resources and patches").
-			Fix("mend it, or remove it to have one written")
+			Fix(remedy)
 	}
 	var errs []error
 	for _, name := range []string{ComponentsFile, SyncFile} {
@@ -99,8 +101,9 @@ func (b Bootstrap) extend(f tree.File) ([]tree.File, error) {
 		return nil, errors.Join(errs...)
 	}
 
-	root := docs[0].Content[0]
-	list := yamldoc.Field(root, "patches")
+	doc := clone(docs[0].Node)
+	root := doc.Content[0]
+	list := writtenValue(root, "patches")
 	if list == nil {
 		list = new(yaml.Node)
 		root.Content = append(root.Content, text("patches"), list)
@@ -116,31 +119,29 @@ func (b Bootstrap) extend(f tree.File) ([]tree.File, error) {
 		return own.Anchor == "" && slices.ContainsFunc(b.Patches, func(p *yaml.Node) bool { return sameValue(own, p) })
 	})
 	list.Style, list.Content = 0, append(list.Content, b.Patches...)
-	f.Data, err = document(docs[0])
+	f.Data, err = document(doc)
 	return []tree.File{f}, err
 }
 
 // replaced warns that the objects of old give way to others, and says what they alone had.
-func (b Bootstrap) replaced(old tree.File) []report.Finding {
-	before, err := parseDocuments(old.Data)
-	after, _ := parseDocuments(b.Sync) // rendered here
-	if err == nil && (len(before) == 0 || slices.EqualFunc(before, after, sameValue)) {
+func (b Bootstrap) replaced(old tree.File, parser *yamldoc.Parser) []report.Finding {
+	parsed := parser.Parse(old.Data)
+	before, after := parsed.Roots(), parser.Parse(b.Sync).Roots()
+	if parsed.Err() == nil && (len(before) == 0 || slices.EqualFunc(before, after, sameValue)) {
 		return nil
 	}
 	var losses []string
-	for _, doc := range before {
-		was := doc.Content[0]
-		kind := value(was, "kind")
-		name := kind + " " + value(was, "metadata", "name")
+	for _, object := range before {
+		was := kube.HeaderOf(object)
+		name := was.Kind + " " + was.Name
 		// A source counts as replaced by a source of the same name and any kind.
-		i := slices.IndexFunc(after, func(d *yaml.Node) bool {
-			is := d.Content[0]
-			return value(is, "metadata", "name") == value(was, "metadata", "name") &&
-				(value(is, "kind") == kind || isSource(kind) && isSource(value(is, "kind")))
+		i := slices.IndexFunc(after, func(n *yaml.Node) bool {
+			is := kube.HeaderOf(n)
+			return is.Name == was.Name && (is.Kind == was.Kind || isSource(was.Kind) && isSource(is.Kind))
 		})
 		if i < 0 {
 			losses = append(losses, name)
-		} else if lost := missingKeys(yamldoc.Field(was, "spec"), yamldoc.Field(after[i].Content[0], "spec")); len(lost) > 0 {
+		} else if lost := missingKeys(yamldoc.Field(object, "spec"), yamldoc.Field(after[i], "spec")); len(lost) > 0 {
 			losses = append(losses, strings.Join(lost, " and ")+" of "+name)
 		}
 	}
@@ -156,8 +157,8 @@ func isSource(kind string) bool { return kind == KindGit || kind == KindOCI || k
 
 func missingKeys(before, after *yaml.Node) []string {
 	var keys []string
-	for i := 0; before != nil && before.Kind == yaml.MappingNode && i < len(before.Content); i += 2 {
-		if key := before.Content[i].Value; yamldoc.Field(after, key) == nil {
+	for _, entry := range yamldoc.Entries(before) {
+		if key := entry.Key.Value; yamldoc.Field(after, key) == nil {
 			keys = append(keys, "spec."+key)
 		}
 	}

@@ -7,7 +7,9 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -28,6 +30,8 @@ func TestBootstrapFiles(t *testing.T) {
 		{"no patches", "kustomization.yml", listed, listed + "patches:\n  - path: new\n", ""},
 		{"null patches", KustomizationFile, listed + "patches:\n", listed + "patches:\n  - path: new\n", ""},
 		{"own patches", KustomizationFile, listed + "patches:\n  - path: own # why\n", "  - path: own # why\n  - path: new\n", ""},
+		{"comment above ---", KustomizationFile, "# top\n---\n" + listed, "# top\n", ""},
+		{"anchors", KustomizationFile, listed + "x: &p [{path: own}]\npatches: *p\n", "x: &p [{path: own}]\npatches:\n  - {path: own}\n  - path: new\n", ""},
 		{"patched already", KustomizationFile, listed + "patches: [{path: new}]\n", "", ""},
 		{"unlisted", KustomizationFile, "resources: [gotk-components.yaml]\n", "", "does not list gotk-sync.yaml"},
 		{"empty", KustomizationFile, "", "", "not one kustomization"},
@@ -38,7 +42,7 @@ func TestBootstrapFiles(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			files, findings, err := b.Files(existing)
+			files, findings, err := b.Files(existing, yamldoc.NewParser(limit.Limits{}))
 			findings = append(findings, report.Findings(err)...)
 			if (len(findings) > 0) != (tt.finding != "") || !strings.Contains(fmt.Sprint(findings), tt.finding) {
 				t.Errorf("findings = %v, want %q", findings, tt.finding)

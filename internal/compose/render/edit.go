@@ -12,7 +12,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/kube/flux"
 	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 )
 
@@ -32,24 +32,30 @@ func spell(name string) string {
 	return strconv.Quote(name)
 }
 
-// repoint returns the edits that make the mapping ref, which names from, name to.
-func repoint(ref *yaml.Node, from, to config.SourceRef) []edit {
+// setValue returns the edit that gives the scalar or alias n another value.
+func setValue(n *yaml.Node, value string) edit {
+	switch {
+	case n.Kind == yaml.AliasNode:
+		return edit{n.Line, n.Column, "*" + n.Value, spell(value)}
+	case n.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0:
+		return edit{n.Line, n.Column, n.Value, value}
+	default:
+		return edit{n.Line, n.Column, n.Value, spell(value)}
+	}
+}
+
+// repoint returns the edits that turn the sourceRef in the map ref from one source to another.
+func repoint(ref *yaml.Node, from, to flux.Ref) []edit {
 	var edits []edit
 	set := func(key, was, want string) {
-		n := cmp.Or(yamldoc.Field(ref, key), lookup(ref, key))
-		switch {
-		case was == want:
-		case n.Kind == yaml.AliasNode:
-			edits = append(edits, edit{n.Line, n.Column, "*" + n.Value, spell(want)})
-		case n.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0:
-			edits = append(edits, edit{n.Line, n.Column, was, want})
-		default:
-			edits = append(edits, edit{n.Line, n.Column, was, spell(want)})
+		if was != want {
+			// An alias is itself replaced, so that its anchor keeps its value.
+			edits = append(edits, setValue(cmp.Or(writtenValue(ref, key), yamldoc.Field(ref, key)), want))
 		}
 	}
 	set("kind", from.Kind, to.Kind)
 	set("name", from.Name, to.Name)
-	if lookup(ref, "namespace") != nil {
+	if yamldoc.Field(ref, "namespace") != nil {
 		set("namespace", from.Namespace, to.Namespace)
 	} else if from.Namespace != to.Namespace {
 		first := ref.Content[0]
@@ -66,12 +72,27 @@ func repoint(ref *yaml.Node, from, to config.SourceRef) []edit {
 	return edits
 }
 
+// within moves an edit of the YAML in the string text to its place in data, the file that holds the string.
+// In a quoted string with escapes, the place can be too early.
+func (e edit) within(text *yaml.Node, data []byte) edit {
+	line := yamldoc.LineWithin(text, e.line)
+	if text.Style&yaml.LiteralStyle == 0 {
+		return edit{line, text.Column + e.column, e.old, e.new}
+	}
+	indentOf := func(data []byte, number int) int {
+		lines := lineRE.FindAll(data, number)
+		last := lines[len(lines)-1]
+		return len(last) - len(bytes.TrimLeft(last, " "))
+	}
+	return edit{line, e.column + indentOf(data, line) - indentOf([]byte(text.Value), e.line), e.old, e.new}
+}
+
 // lineRE ends a line wherever the YAML parser counts one.
 var lineRE = regexp.MustCompile(`(?s).*?(?:\r\n|[\n\r\x{85}\x{2028}\x{2029}]|\z)`)
 
 // applyEdits reports false if some text is not where it should be.
 func applyEdits(data []byte, edits []edit) ([]byte, bool) {
-	// From the end, so that each place still holds. Aliases can repeat an edit.
+	// The last edit comes first, so that it does not move the places of the others. Aliases can repeat an edit.
 	slices.SortFunc(edits, func(a, b edit) int { return cmp.Or(b.line-a.line, b.column-a.column) })
 	body, hadBOM := bytes.CutPrefix(data, []byte("\ufeff"))
 	lines := lineRE.FindAll(body, -1)
@@ -99,11 +120,10 @@ func applyEdits(data []byte, edits []edit) ([]byte, bool) {
 	return bytes.Join(lines, nil), true
 }
 
-// sameButForSourceRefs proves that an edit reached nothing else through an anchor.
-func sameButForSourceRefs(before, after []byte) bool {
-	rest := func(data []byte) (values []any, ok bool) {
-		objects, err := parseObjects(data)
-		for _, o := range objects {
+// sameButForSourceRefs reports whether an edit changed no other value, as it could through an anchor.
+func sameButForSourceRefs(before, after *yamldoc.File) bool {
+	rest := func(file *yamldoc.File) (values []any, ok bool) {
+		for _, o := range file.Objects() {
 			var v any
 			if o.Decode(&v) != nil {
 				return nil, false
@@ -114,7 +134,7 @@ func sameButForSourceRefs(before, after []byte) bool {
 			}
 			values = append(values, v)
 		}
-		return values, err == nil
+		return values, file.Err() == nil
 	}
 	a, okA := rest(before)
 	b, okB := rest(after)

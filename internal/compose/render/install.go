@@ -12,6 +12,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
 	"github.com/fluxpack/fluxpack/internal/kube/kustomize/builder"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -26,12 +27,12 @@ func InstallDefaults() config.Bootstrap {
 
 // Install returns gotk-components.yaml for the files of the Flux release
 // version, which starts with v. It does not apply b.Patches.
-func Install(files *tree.Tree, version string, b config.Bootstrap) ([]byte, error) {
+func Install(files *tree.Tree, version string, b config.Bootstrap, parser *yamldoc.Parser) ([]byte, error) {
 	opts := installOptions(version, b)
 	if err := validateInstall(files, opts, b); err != nil {
 		return nil, err
 	}
-	if err := fitLayout(files, &opts, b.At); err != nil {
+	if err := fitLayout(files, &opts, b.At, parser); err != nil {
 		return nil, err
 	}
 

@@ -1,18 +1,18 @@
 package render
 
 import (
-	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/fluxcd/flux2/v2/pkg/manifestgen/install"
-	"go.yaml.in/yaml/v3"
 
 	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -28,7 +28,7 @@ type envVariable struct{ Name string }
 // fitLayout makes sure that the generator, which comes from one Flux release,
 // does to the files of another what it means to. It replaces arguments by
 // position and images by name, and would not notice a miss.
-func fitLayout(files *tree.Tree, o *install.Options, at report.Place) error {
+func fitLayout(files *tree.Tree, o *install.Options, at report.Place, parser *yamldoc.Parser) error {
 	for _, name := range releaseFiles(*o) {
 		if _, ok := files.File(name); !ok {
 			return report.Errorf(report.RuleRender, at, "the manifests of Flux %s lack %s", o.Version, name).Fix(remedyPristine)
@@ -37,7 +37,7 @@ func fitLayout(files *tree.Tree, o *install.Options, at report.Place) error {
 	notifier := o.NotificationController
 	for _, component := range o.Components {
 		f, _ := files.File(component + ".yaml")
-		c, err := readController(f.Data, component)
+		c, err := readController(parser.Parse(f.Data), component)
 		if err == nil {
 			err = c.requireLayout(component)
 		}
@@ -84,31 +84,16 @@ func (c controller) requireLayout(component string) error {
 	return nil
 }
 
-func readController(data []byte, component string) (controller, error) {
-	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
-		var document struct {
-			Kind     string
-			Metadata struct{ Name string }
-			Spec     yaml.Node
-		}
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-			return controller{}, errors.New("its file holds no Deployment of that name with a container")
-		} else if err != nil {
-			return controller{}, err
-		}
-		if document.Kind != "Deployment" || document.Metadata.Name != component {
-			continue
-		}
-		var spec struct {
-			Template struct {
-				Spec struct{ Containers []controller }
-			}
-		}
-		if err := document.Spec.Decode(&spec); err != nil {
-			return controller{}, err
-		}
-		if containers := spec.Template.Spec.Containers; len(containers) > 0 {
-			return containers[0], nil
+// readController returns the first container of the Deployment that has the component's name.
+func readController(file *yamldoc.File, component string) (controller, error) {
+	var c controller
+	for _, object := range file.Roots() {
+		h := kube.HeaderOf(object)
+		containers := yamldoc.Items(object, "spec", "template", "spec", "containers")
+		if h.Kind == "Deployment" && h.Name == component && len(containers) > 0 {
+			err := containers[0].Decode(&c)
+			return c, err
 		}
 	}
+	return c, cmp.Or(file.Err(), errors.New("its file holds no Deployment of that name with a container"))
 }

@@ -2,10 +2,14 @@ package render
 
 import (
 	"bytes"
+	"reflect"
 	"regexp"
+	"slices"
 	"strconv"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 )
 
 // Objects are built as nodes and never from text, so that no value can become YAML syntax.
@@ -75,10 +79,35 @@ func quoteOldBools(n *yaml.Node) {
 	}
 }
 
+// clone returns a copy of n to edit and print. Unlike yamldoc.Expand, it keeps the user's anchors and aliases.
+func clone(n *yaml.Node) *yaml.Node {
+	out := *n
+	out.Content = make([]*yaml.Node, len(n.Content))
+	for i, child := range n.Content {
+		out.Content[i] = clone(child)
+	}
+	return &out
+}
+
+// writtenValue returns the node that follows a key of the map n itself, so an alias and not what it stands for, or nil.
+func writtenValue(n *yaml.Node, key string) *yaml.Node {
+	if i := slices.Index(n.Content, yamldoc.Lookup(n, key).Key); i >= 0 {
+		return n.Content[i+1]
+	}
+	return nil
+}
+
+// sameValue compares data, and not comments, styles or the order of keys.
+func sameValue(a, b *yaml.Node) bool {
+	var x, y any
+	return a.Decode(&x) == nil && b.Decode(&y) == nil && reflect.DeepEqual(x, y)
+}
+
 // stream prints documents, each after a separator.
 func stream(documents ...*yaml.Node) ([]byte, error) {
 	var out bytes.Buffer
 	for _, doc := range documents {
+		doc = clone(doc)
 		quoteOldBools(doc)
 		out.WriteString("---\n")
 		enc := yaml.NewEncoder(&out)

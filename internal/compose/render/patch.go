@@ -7,17 +7,15 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube"
 	"github.com/fluxpack/fluxpack/internal/kube/flux"
 	"github.com/fluxpack/fluxpack/internal/kube/kustomize/builder"
 	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
-const (
-	patchRemedy = "give objects with apiVersion, kind and metadata.name, or a list of {patch, target} entries"
-)
+const patchRemedy = "give objects with apiVersion, kind and metadata.name, or a list of {patch, target} entries"
 
 // Patch is one entry of a kustomization's patches, and where it was written.
 type Patch struct {
@@ -29,18 +27,15 @@ type Patch struct {
 
 // ParsePatches reads a file whose documents are strategic merge patches, or
 // lists of a kustomization's {patch, target} entries.
-func ParsePatches(file string, data []byte, limits limit.Limits) ([]Patch, error) {
-	if _, line, err := limits.Parse(data); err != nil {
-		return nil, report.Errorf(report.RulePatch, report.Place{File: file, Line: line}, "cannot read the patch: %w", err).Fix("write the value out")
-	}
-	docs, err := parseDocuments(data)
-	if err != nil {
-		return nil, report.Errorf(report.RulePatch, report.Place{File: file}, "cannot read the patch: %w", err).Fix("%s", yamldoc.RemedyFor(err, "correct its YAML"))
+func ParsePatches(file string, data []byte, parser *yamldoc.Parser) ([]Patch, error) {
+	parsed := parser.Parse(data)
+	if fault, ok := errors.AsType[*yamldoc.Fault](parsed.Err()); ok {
+		return nil, report.Errorf(report.RulePatch, report.Place{File: file, Line: fault.Line}, "cannot read the patch: %w", fault).
+			Fix("%s", yamldoc.RemedyFor(fault, "correct its YAML"))
 	}
 	var patches []Patch
 	var errs []error
-	for _, doc := range docs {
-		root := doc.Content[0]
+	for _, root := range parsed.Roots() {
 		items, parse := []*yaml.Node{root}, mergePatch
 		if root.Kind == yaml.SequenceNode {
 			items, parse = root.Content, listedPatch
@@ -61,7 +56,7 @@ func ParsePatches(file string, data []byte, limits limit.Limits) ([]Patch, error
 }
 
 func mergePatch(n *yaml.Node, at report.Place) (flux.Patch, error) {
-	if value(n, "apiVersion") == "" || value(n, "kind") == "" || value(n, "metadata", "name") == "" {
+	if h := kube.HeaderOf(n); h.APIVersion == "" || h.Kind == "" || h.Name == "" {
 		return flux.Patch{}, report.Errorf(report.RulePatch, at, "this does not say which object it patches").Fix(patchRemedy)
 	}
 	data, err := document(n)
@@ -82,8 +77,8 @@ func listedPatch(n *yaml.Node, at report.Place) (flux.Patch, error) {
 
 func onlyKeys(n *yaml.Node, what string, at report.Place, known ...string) error {
 	var errs []error
-	for i := 0; n != nil && n.Kind == yaml.MappingNode && i < len(n.Content); i += 2 {
-		if key := n.Content[i].Value; !slices.Contains(known, key) {
+	for _, entry := range yamldoc.Entries(n) {
+		if key := entry.Key.Value; !slices.Contains(known, key) {
 			err := report.Errorf(report.RulePatch, at, "%s has no field %q", what, key).Fix("use one of %s", strings.Join(known, ", "))
 			if near := report.Nearest(key, known); near != "" {
 				err = err.Fix("write %s", near)
@@ -116,7 +111,8 @@ func PatchFile(name string) *yaml.Node { return mapping(field{"path", text(name)
 // Patched returns the objects of content with patches applied in order. A patch
 // that matches nothing is an error, as is a field directly under spec that a
 // source or Kustomization lacks in that version of Flux.
-func Patched(content []byte, patches []Patch, version string, limits limit.Limits) (Objects, error) {
+func Patched(content []byte, patches []Patch, version string, parser *yamldoc.Parser) (Objects, error) {
+	limits := parser.Limits()
 	files, err := tree.New([]tree.File{{Path: "rendered.yaml", Data: content}})
 	if err != nil {
 		return nil, err

@@ -9,8 +9,8 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube"
 	"github.com/fluxpack/fluxpack/internal/kube/flux"
 	"github.com/fluxpack/fluxpack/internal/kube/kustomize/builder"
 	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
@@ -21,7 +21,7 @@ import (
 type Objects []builder.Object
 
 // Built returns the objects of a directory, less those that only Flux can decrypt.
-func Built(files *tree.Tree, dir string, limits limit.Limits) (Objects, []report.Finding, error) {
+func Built(files *tree.Tree, dir string, parser *yamldoc.Parser) (Objects, []report.Finding, error) {
 	at := func(name string, line int) report.Place {
 		f, _ := files.File(name)
 		f.Path = name
@@ -29,13 +29,13 @@ func Built(files *tree.Tree, dir string, limits limit.Limits) (Objects, []report
 		place.Line = line
 		return place
 	}
-	objects, err := builder.Build(files, dir, flux.BuildSpec{}, limits)
+	objects, err := builder.Build(files, dir, flux.BuildSpec{}, parser.Limits())
 	if err != nil {
 		return nil, nil, buildError(err, func(e *builder.Error) report.Place { return at(e.File, e.Line) })
 	}
 	var warnings []report.Finding
 	objects = slices.DeleteFunc(objects, func(o builder.Object) bool {
-		encrypted := value(o.Node.YNode(), "sops", "mac") != ""
+		encrypted := yamldoc.Scalar(o.Node.YNode(), "sops", "mac") != ""
 		if encrypted {
 			warnings = append(warnings, report.Warningf(report.RuleRender, at(o.File, o.Line), "%s %s is left out, because it is encrypted", o.Kind, o.Name).
 				Fix("if Flux needs it for its first sync, decrypt and apply it yourself"))
@@ -60,7 +60,7 @@ func (objects Objects) Stages() (install, sync Objects, err error) {
 	defined := map[string]bool{}
 	for _, o := range objects {
 		if n := o.Node.YNode(); o.Kind == "CustomResourceDefinition" {
-			defined[value(n, "spec", "group")+"/"+value(n, "spec", "names", "kind")] = true
+			defined[yamldoc.Scalar(n, "spec", "group")+"/"+yamldoc.Scalar(n, "spec", "names", "kind")] = true
 		}
 	}
 	for _, o := range objects {
@@ -86,8 +86,8 @@ func (objects Objects) Stages() (install, sync Objects, err error) {
 
 // CheckBootstrap returns an error unless the directory dir of files can start a
 // cluster that runs version. One that does not build is for the checks to explain.
-func CheckBootstrap(files *tree.Tree, dir, version string, limits limit.Limits) error {
-	objects, _, buildErr := Built(files, dir, limits)
+func CheckBootstrap(files *tree.Tree, dir, version string, parser *yamldoc.Parser) error {
+	objects, _, buildErr := Built(files, dir, parser)
 	if report.IsLimit(buildErr) {
 		return buildErr
 	} else if buildErr != nil {
@@ -121,9 +121,9 @@ func (objects Objects) checkSpecs(version string) error {
 }
 
 // NamespaceOf returns the namespace of the first object of rendered content.
-func NamespaceOf(content []byte) string {
-	if docs, _ := parseDocuments(content); len(docs) > 0 {
-		return value(docs[0].Content[0], "metadata", "namespace")
+func NamespaceOf(content []byte, parser *yamldoc.Parser) string {
+	if objects := parser.Parse(content).Roots(); len(objects) > 0 {
+		return kube.HeaderOf(objects[0]).Namespace
 	}
 	return config.DefaultNamespace
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/files/textfile/texttest"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -19,7 +20,7 @@ func TestStages(t *testing.T) {
 {apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: c}, spec: {group: example.com, names: {kind: Widget}}}
 ---
 {apiVersion: v1, kind: Namespace, metadata: {name: ns}}
-`), nil, "", limit.Limits{})
+`), nil, "", yamldoc.NewParser(limit.Limits{}))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -42,7 +43,7 @@ func TestBadPatchFiles(t *testing.T) {
 		"spec:\n\twait: true":               "indent with spaces",
 		"spec: {wait: true}":                "which object",
 	} {
-		_, err := ParsePatches("p.yaml", []byte(data), limit.Limits{})
+		_, err := ParsePatches("p.yaml", []byte(data), yamldoc.NewParser(limit.Limits{}))
 		if got := fmt.Sprint(report.Findings(err)); !strings.Contains(got, want) {
 			t.Errorf("%s gives %s, want %q", data, got, want)
 		}
@@ -52,7 +53,7 @@ func TestBadPatchFiles(t *testing.T) {
 func TestPatchFileAsItWasSaved(t *testing.T) {
 	const text = "# café\napiVersion: v1\nkind: Namespace\nmetadata:\n  name: a\n"
 	for form, saved := range texttest.Saved(text) {
-		if patches, err := ParsePatches("p.yaml", []byte(saved), limit.Limits{}); err != nil || len(patches) != 1 || patches[0].entry.Patch != text {
+		if patches, err := ParsePatches("p.yaml", []byte(saved), yamldoc.NewParser(limit.Limits{})); err != nil || len(patches) != 1 || patches[0].entry.Patch != text {
 			t.Errorf("%s: got %+v, %v", form, patches, err)
 		}
 	}
@@ -61,7 +62,7 @@ func TestPatchFileAsItWasSaved(t *testing.T) {
 func TestOnlyFluxsOwnKindsAreHeldToItsFields(t *testing.T) {
 	for group, valid := range map[string]bool{"s3.example.com": true, "source.toolkit.fluxcd.io": false} {
 		bucket := "{apiVersion: " + group + "/v1, kind: Bucket, metadata: {name: b}, spec: {forProvider: {}}}"
-		if _, err := Patched([]byte(bucket), nil, "", limit.Limits{}); (err == nil) != valid {
+		if _, err := Patched([]byte(bucket), nil, "", yamldoc.NewParser(limit.Limits{})); (err == nil) != valid {
 			t.Errorf("%s: got %v", group, err)
 		}
 	}

@@ -6,110 +6,165 @@ import (
 	"errors"
 	"path"
 	"slices"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube"
+	"github.com/fluxpack/fluxpack/internal/kube/flux"
 	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
 	"github.com/fluxpack/fluxpack/internal/kube/sops"
 	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
-const kustomizeGroup = "kustomize.toolkit.fluxcd.io/"
+// Replace points the Flux Kustomizations in files that name one of settings.Replaces at the artifact's own
+// OCIRepository, and does the same to the patches that set their sourceRef. It changes no other byte.
+// It warns about an entry that nothing names while something names a source like it.
+func Replace(files *tree.Tree, settings config.Flux, parser *yamldoc.Parser) (*tree.Tree, []report.Finding, error) {
+	if len(settings.Replaces) == 0 {
+		return files, nil, nil
+	}
+	r := replacer{settings: settings, parser: parser}
+	edited, err := r.editObjects(files)
+	if err == nil {
+		edited, err = r.editPatches(files, edited)
+	}
+	if err != nil {
+		return files, r.unusedEntries(), err
+	}
+	return edited, r.unusedEntries(), nil
+}
 
-// Replace points the Flux Kustomizations in files that name one of flux.Replaces
-// at the artifact's own OCIRepository. It changes no other byte. It warns about an
-// entry that nothing names while something names a source like it.
-func Replace(files *tree.Tree, flux config.Flux) (*tree.Tree, []report.Finding, error) {
-	used := map[config.SourceRef]bool{}
-	var others []config.SourceRef
+// replacer applies flux.replaces to one artifact.
+type replacer struct {
+	settings config.Flux
+	parser   *yamldoc.Parser
+	// named has each source that the artifact named before the edits.
+	named []flux.Ref
+}
+
+// follow returns the source that a Kustomization should name in place of source.
+func (r *replacer) follow(source flux.Ref) flux.Ref {
+	if slices.Contains(r.settings.Replaces, source) {
+		return r.settings.Self()
+	}
+	return source
+}
+
+// consumer is a Flux Kustomization that has a sourceRef.
+type consumer struct {
+	object, sourceRef *yaml.Node
+	// namespace is the one that the object ends up in, as far as its file tells.
+	namespace string
+}
+
+// written returns the sourceRef, which may lack a namespace.
+func (c consumer) written() flux.Ref {
+	return flux.Ref{
+		Kind:      yamldoc.Scalar(c.sourceRef, "kind"),
+		Namespace: yamldoc.Scalar(c.sourceRef, "namespace"),
+		Name:      yamldoc.Scalar(c.sourceRef, "name"),
+	}
+}
+
+func (c consumer) source() flux.Ref { return c.written().In(c.namespace) }
+
+// consumers returns those in f, a file of files. A file that does not parse has none: the check reports it.
+func (r *replacer) consumers(files *tree.Tree, f tree.File) []consumer {
+	if !kustomize.IsManifest(f.Path) || !bytes.Contains(f.Data, []byte(flux.KustomizeGroup)) {
+		return nil
+	}
+	parsed := r.parser.Parse(f.Data)
+	if parsed.Err() != nil {
+		return nil
+	}
+	around := r.namespaceAround(files, f.Path)
+	var found []consumer
+	for _, object := range parsed.Objects() {
+		if ref := sourceRefOf(object); ref != nil {
+			found = append(found, consumer{object: object, sourceRef: ref, namespace: cmp.Or(kube.HeaderOf(object).Namespace, around)})
+		}
+	}
+	return found
+}
+
+// sourceRefOf returns nil unless object is a Flux Kustomization with a sourceRef.
+func sourceRefOf(object *yaml.Node) *yaml.Node {
+	if !flux.IsKustomization(kube.HeaderOf(object)) {
+		return nil
+	}
+	return yamldoc.Field(object, "spec", "sourceRef")
+}
+
+// namespaceAround returns the namespace that the nearest kustomization above a file sets, or else the artifact's.
+func (r *replacer) namespaceAround(files *tree.Tree, name string) string {
+	for name != "." {
+		name = path.Dir(name)
+		for _, kustomization := range kustomize.KustomizationsIn(files, name) {
+			f, _ := files.File(kustomization)
+			if namespace := yamldoc.Scalar(kustomize.Parse(r.parser, f.Data).Root, "namespace"); namespace != "" {
+				return namespace
+			}
+		}
+	}
+	return r.settings.Namespace
+}
+
+// editObjects rewrites the sourceRef of each Flux Kustomization that names a replaced source.
+func (r *replacer) editObjects(files *tree.Tree) (*tree.Tree, error) {
 	var changed []tree.File
 	var errs []error
 	for f := range files.Files() {
-		if len(flux.Replaces) == 0 || !kustomize.IsManifest(f.Path) || !bytes.Contains(f.Data, []byte(kustomizeGroup)) {
-			continue
-		}
-		// A file that does not parse is for the check to report.
-		objects, _ := parseObjects(f.Data)
 		var edits []edit
-		at := report.Place{Source: f.Origin.Source, File: f.Origin.Path}
-		namespace := cmp.Or(namespaceAround(files, f.Path), flux.Namespace)
-		refs, want := sourceRefs(objects, namespace)
-		for i, named := range want {
-			if slices.Contains(flux.Replaces, named) {
-				edits, at.Line = append(edits, repoint(refs[i], named, flux.Self())...), refs[i].Line
-				used[named], want[i] = true, flux.Self()
-			} else if named != flux.Self() {
-				others = append(others, named)
+		at := placeOf(f)
+		before := r.consumers(files, f)
+		for _, c := range before {
+			source := c.source()
+			r.named = append(r.named, source)
+			if want := r.follow(source); want != source {
+				edits = append(edits, repoint(c.sourceRef, source, want)...)
+				at.Line = c.sourceRef.Line
 			}
 		}
 		if len(edits) == 0 {
 			continue
 		}
-		data, ok := applyEdits(f.Data, edits)
+		edited, ok := f, false
+		edited.Data, ok = applyEdits(f.Data, edits)
 		// An edit may miss its value, or reach another sourceRef through an anchor.
-		edited, _ := parseObjects(data)
-		_, got := sourceRefs(edited, namespace)
+		follows := slices.EqualFunc(before, r.consumers(files, edited), func(was, is consumer) bool {
+			return is.source() == r.follow(was.source())
+		})
 		switch {
-		case sops.IsEncrypted(yamldoc.NewParser(limit.Limits{}), f.Data):
+		case sops.IsEncrypted(r.parser, f.Data):
 			errs = append(errs, report.Errorf(report.RuleRender, at, "flux.replaces cannot edit an encrypted file, whose MAC covers every value").
 				Fix("move the Kustomization to a file of its own"))
-		case !ok || !slices.Equal(got, want) || !sameButForSourceRefs(f.Data, data):
+		case !ok || !follows || !sameButForSourceRefs(r.parser.Parse(f.Data), r.parser.Parse(edited.Data)):
 			errs = append(errs, report.Errorf(report.RuleRender, at, "flux.replaces cannot change this sourceRef alone").
 				Fix("write its kind and name as plain values that no alias shares"))
 		}
-		f.Data = data
-		changed = append(changed, f)
+		changed = append(changed, edited)
 	}
+	if err := errors.Join(errs...); err != nil {
+		return nil, err
+	}
+	return files.With(changed...)
+}
+
+// unusedEntries warns about each entry of flux.replaces that is probably misspelt.
+func (r *replacer) unusedEntries() []report.Finding {
 	var warnings []report.Finding
-	for _, entry := range flux.Replaces {
-		like := slices.IndexFunc(others, func(other config.SourceRef) bool { return other.Kind == entry.Kind || other.Name == entry.Name })
-		if !used[entry] && like >= 0 {
-			warnings = append(warnings, report.Warningf(report.RuleReplacedSource, flux.Of("replaces"), "no Kustomization in the artifact names %s", entry).
-				Fix("did you mean %s?", others[like]))
+	for _, entry := range r.settings.Replaces {
+		like := slices.IndexFunc(r.named, func(other flux.Ref) bool {
+			return r.follow(other) != r.settings.Self() && (other.Kind == entry.Kind || other.Name == entry.Name)
+		})
+		if like >= 0 && !slices.Contains(r.named, entry) {
+			warnings = append(warnings,
+				report.Warningf(report.RuleReplacedSource, r.settings.Of("replaces"), "no Kustomization in the artifact names %s", entry).
+					Fix("did you mean %s?", r.named[like]))
 		}
 	}
-	if err := errors.Join(errs...); err != nil || len(changed) == 0 {
-		return files, warnings, err
-	}
-	files, err := files.With(changed...)
-	return files, warnings, err
-}
-
-// sourceRefs returns the sourceRef of each Flux Kustomization among objects, and
-// the source that it names. namespace is that of an object that sets none.
-func sourceRefs(objects []*yaml.Node, namespace string) (refs []*yaml.Node, named []config.SourceRef) {
-	for _, o := range objects {
-		if ref := sourceRefOf(o); ref != nil {
-			in := cmp.Or(value(ref, "namespace"), value(o, "metadata", "namespace"), namespace)
-			refs, named = append(refs, ref), append(named, config.SourceRef{Kind: value(ref, "kind"), Namespace: in, Name: value(ref, "name")})
-		}
-	}
-	return refs, named
-}
-
-// sourceRefOf returns nil unless o is a Flux Kustomization with a sourceRef.
-func sourceRefOf(o *yaml.Node) *yaml.Node {
-	if value(o, "kind") != "Kustomization" || !strings.HasPrefix(value(o, "apiVersion"), kustomizeGroup) {
-		return nil
-	}
-	return lookup(lookup(o, "spec"), "sourceRef")
-}
-
-// namespaceAround returns the namespace that the nearest kustomization above a file sets.
-func namespaceAround(files *tree.Tree, name string) string {
-	for name != "." {
-		name = path.Dir(name)
-		for _, base := range kustomize.KustomizationNames() {
-			f, _ := files.File(path.Join(name, base))
-			if docs, _ := parseObjects(f.Data); len(docs) == 1 && value(docs[0], "namespace") != "" {
-				return value(docs[0], "namespace")
-			}
-		}
-	}
-	return ""
+	return warnings
 }

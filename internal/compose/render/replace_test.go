@@ -5,7 +5,9 @@ import (
 	"testing"
 
 	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 )
 
 func TestReplaceChangesNoOtherByte(t *testing.T) {
@@ -13,6 +15,7 @@ func TestReplaceChangesNoOtherByte(t *testing.T) {
 	flux := config.Flux{Name: "fleet", Namespace: "flux-system", Replaces: []config.SourceRef{
 		{Kind: "GitRepository", Namespace: "flux-system", Name: "flux-system"}, {Kind: "Bucket", Namespace: "old", Name: "b"},
 	}}
+	const item = "{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, spec: {sourceRef: "
 	const refused = "refused"
 	for name, tc := range map[string]struct{ in, want string }{
 		"block": {
@@ -50,7 +53,7 @@ func TestReplaceChangesNoOtherByte(t *testing.T) {
 		"merge of itself":           {"spec: &s {<<: *s}\n", "spec: &s {<<: *s}\n"},
 		"anchor named as its value": {"spec: {sourceRef: {kind: GitRepository, name: &flux-system flux-system}}\n", refused},
 		"anchor shared with another source": {
-			"spec: {sourceRef: {kind: &k GitRepository, name: flux-system}}\n---\n" + head + "spec: {sourceRef: {kind: *k, name: team}}\n", refused,
+			"---\nkind: List\nitems:\n- " + item + "{kind: &k GitRepository, name: flux-system}}}\n- " + item + "{kind: *k, name: team}}}\n", refused,
 		},
 		"shared anchor": {"spec: {sourceRef: {kind: GitRepository, name: &n flux-system}, targetNamespace: *n}\n", refused},
 	} {
@@ -59,7 +62,7 @@ func TestReplaceChangesNoOtherByte(t *testing.T) {
 			t.Fatal(err)
 		}
 		got := refused
-		if files, _, err = Replace(files, flux); err == nil {
+		if files, _, err = Replace(files, flux, yamldoc.NewParser(limit.Limits{})); err == nil {
 			f, _ := files.File("ks.yaml")
 			got = strings.TrimPrefix(string(f.Data), "\ufeff"+head)
 		}

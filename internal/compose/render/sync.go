@@ -10,13 +10,14 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/kube/flux"
 	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 )
 
 // The kinds of source.
 const (
 	KindGit    = "GitRepository"
-	KindOCI    = "OCIRepository"
+	KindOCI    = flux.KindOCIRepository
 	KindBucket = "Bucket"
 )
 
@@ -68,8 +69,8 @@ func (s Sync) YAML() ([]byte, error) {
 	docs := []*yaml.Node{object(sourceAPIVersion(s.Version, s.Source.Kind), s.Source.Kind, s.Source.Namespace, s.Source.Name, field{"spec", source})}
 	for _, k := range s.Kustomizations {
 		spec := k.spec(s.Source)
-		errs = append(errs, requireFields(s.Version, "Kustomization", spec, k.Spec))
-		docs = append(docs, object("kustomize.toolkit.fluxcd.io/v1", "Kustomization", s.Source.Namespace, k.Name, field{"spec", spec}))
+		errs = append(errs, requireFields(s.Version, flux.KindKustomization, spec, k.Spec))
+		docs = append(docs, object(flux.KustomizeGroup+"/v1", flux.KindKustomization, s.Source.Namespace, k.Name, field{"spec", spec}))
 	}
 	if err := errors.Join(errs...); err != nil {
 		return nil, err

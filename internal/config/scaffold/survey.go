@@ -68,7 +68,7 @@ func take(src *compose.Source, name string, limits limit.Limits) (*compose.Resul
 		Include: []config.Include{{FromPath: pattern.Escape(name), ToPath: ".", Optional: true}},
 		Check:   config.Check{AllowEmpty: true},
 	}
-	return compose.Compose(a, map[string]*compose.Source{"": src}, limits)
+	return compose.Compose(a, map[string]*compose.Source{"": src}, yamldoc.NewParser(limits))
 }
 
 // view is a Reader without the entries in omit, whose files are empty unless

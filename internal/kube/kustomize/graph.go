@@ -216,16 +216,8 @@ func (g *Graph) resolveDir(e *Edge, configsFor string) {
 }
 
 // isLocalAfterAll reports whether a path that looks like a Git address, such as app@v2/web.yaml, names something local.
-// kustomize tries a file first, and takes a directory for local when its path is no valid address.
 func (g *Graph) isLocalAfterAll(e Edge) bool {
-	if e.IsHTTP() || tree.Escapes(e.Target) {
-		return false
-	}
-	if e.Kind != RefComponent && g.isFile(e.Target) {
-		return true
-	}
-	_, err := ParseRemoteBase(e.Path)
-	return err != nil && g.files.IsDir(e.Target)
+	return !tree.Escapes(e.Target) && (g.isFile(e.Target) && e.PrefersLocal(false) || g.files.IsDir(e.Target) && e.PrefersLocal(true))
 }
 
 func (g *Graph) isFile(name string) bool {

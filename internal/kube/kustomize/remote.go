@@ -35,6 +35,19 @@ type RemoteBase struct {
 // baseAddress captures the scheme, the user and the rest of a remote base.
 var baseAddress = regexp.MustCompile(`(?is)^(?:git::)?((?:https?|ssh|file)://)?([a-z][a-z0-9-]*@)?(.*)$`)
 
+// PrefersLocal reports whether kustomize takes a local file or directory at the path of r, which looks like an address.
+// It tries a file first, and takes a directory for local when its path is no valid address.
+func (r Reference) PrefersLocal(isDir bool) bool {
+	if r.IsHTTP() {
+		return false
+	}
+	if !isDir {
+		return r.Kind != RefComponent
+	}
+	_, err := ParseRemoteBase(r.Path)
+	return err != nil
+}
+
 // IsDownload reports whether kustomize first tries to download r as one file.
 func (r Reference) IsDownload() bool { return r.Kind != RefComponent && r.IsHTTP() }
 

@@ -27,9 +27,7 @@ func TestParseRemoteBase(t *testing.T) {
 }
 
 func TestRepoint(t *testing.T) {
-	parse := func(data []byte) ([]Reference, error) {
-		return Parse(yamldoc.NewParser(limit.Limits{}), data).References, nil
-	}
+	parser := yamldoc.NewParser(limit.Limits{})
 	// The first reference is at §, and must end up as "copy".
 	for text, spelled := range map[string]string{
 		"\ufeff# https://h/a\r\nresources: ['§', https://h/ab] # é\r\n": "https://h/a",
@@ -38,7 +36,7 @@ func TestRepoint(t *testing.T) {
 		"configMapGenerator: [{files: [k=§]}]": "https://h/a",
 		"transformers:\n- |\n  apiVersion: builtin\n  kind: PatchTransformer\n  path: §\n": "https://h/a",
 	} {
-		got, err := Repoint([]byte(strings.Replace(text, "§", spelled, 1)), parse, 0, "copy")
+		got, err := Repoint(parser, []byte(strings.Replace(text, "§", spelled, 1)), Edge{}, "copy")
 		if want := strings.Replace(text, "§", "copy", 1); string(got) != want {
 			t.Errorf("got %q, %v; want %q", got, err, want)
 		}

@@ -8,21 +8,26 @@ import (
 	"strconv"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 )
 
 var doubleQuoted = regexp.MustCompile(`(?s)^"(?:[^"\\]|\\.)*"`)
 
-// Repoint returns data with the path of one reference replaced, and every other
-// byte kept. The reference is the index-th that parse finds; to needs no quoting.
+// Repoint returns data, the content of e.Holder, with the path of e replaced and every other byte kept.
+// to needs no quoting.
 //
 // The parser does not say where a scalar ends, nor where one lies within an inline
 // config. So each spelling of the path is tried, and the result is parsed again.
-func Repoint(data []byte, parse func([]byte) ([]Reference, error), index int, to string) ([]byte, error) {
-	before, err := parse(data)
-	if err != nil {
-		return nil, err
+func Repoint(parser *yamldoc.Parser, data []byte, e Edge, to string) ([]byte, error) {
+	parse := func(data []byte) []Reference {
+		if e.InPlugin {
+			return PluginReferences(parser, data)
+		}
+		return Parse(parser, data).References
 	}
-	ref := before[index]
+	before := parse(data)
+	ref := before[e.Index]
 	if ref.Path == to { // through an alias of a reference that was replaced already
 		return data, nil
 	}
@@ -32,8 +37,8 @@ func Repoint(data []byte, parse func([]byte) ([]Reference, error), index int, to
 			continue
 		}
 		edited := slices.Concat(data[:at], []byte(text), data[at+length:])
-		after, err := parse(edited)
-		if err == nil && len(after) == len(before) && after[index].Path == to &&
+		after := parse(edited)
+		if len(after) == len(before) && after[e.Index].Path == to &&
 			slices.EqualFunc(before, after, func(b, a Reference) bool { return a.Path == b.Path || b.Path == ref.Path && a.Path == to }) {
 			return edited, nil
 		}

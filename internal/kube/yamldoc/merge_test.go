@@ -17,6 +17,7 @@ func TestMerge(t *testing.T) {
 	for _, tt := range []struct{ name, base, over, want, err string }{
 		{name: "maps merge in order and lists replace", base: "z: {a: 1, b: 2}\nl: [1, 2]\n", over: "l: [3]\nz: {b: 3, c: 4}\nn: 5\n", want: "z: {a: 1, b: 3, c: 4}\nl: [3]\nn: 5\n"},
 		{name: "comments stay", base: "# about a\na: 1 # one\n", over: "a: 2\n# about b\nb: 3 # three\n", want: "# about a\na: 2 # one\n# about b\nb: 3 # three\n"},
+		{name: "comments above --- stay", base: "# top\n---\na: 1\n", over: "# two\n\n---\nb: 1\n", want: "# top\na: 1\n# two\nb: 1\n"},
 		{name: "scalars keep their spelling", base: "a: 0755\nb: 1.10\nc: on\nd: 'no'\ne: 2024-01-01\n", over: "f: 1e3\ng: |\n  x\n", want: "a: 0755\nb: 1.10\nc: on\nd: 'no'\ne: 2024-01-01\nf: 1e3\ng: |\n  x\n"},
 		{name: "null stays, for Helm to remove a default", base: "a: {b: 1}\n", over: "a: null\n", want: "a: null\n"},
 		{name: "an empty map takes a block", base: "a: {} # none\n", over: "a:\n  b:\n", want: "a: # none\n  b:\n"},

@@ -64,6 +64,8 @@ func split(content []byte) (parts []part, badSeparators []int) {
 	// directives is where a run of them starts, and ended says that "..." came last. Comments change neither.
 	var directives *position
 	ended := false
+	// Comments above the first "---" belong to the first document, and are kept when that is written again.
+	onlyComments := true
 	for line := range bytes.Lines(content) {
 		dashes := bytes.HasPrefix(line, []byte("---"))
 		if dashes && here.lines > 0 && !isComment(bytes.TrimSpace(line[3:])) {
@@ -73,6 +75,7 @@ func split(content []byte) (parts []part, badSeparators []int) {
 		case isComment(line):
 		case line[0] == '%' && directiveRE.Match(line):
 			directives = cmp.Or(directives, new(here))
+		case dashes && isMarker(line) && onlyComments:
 		case dashes && isMarker(line):
 			cut(*cmp.Or(directives, &here), false)
 			directives, ended = nil, false
@@ -84,6 +87,7 @@ func split(content []byte) (parts []part, badSeparators []int) {
 		default:
 			directives = nil
 		}
+		onlyComments = onlyComments && isComment(line)
 		here = position{here.bytes + len(line), here.lines + 1}
 	}
 	cut(here, false)

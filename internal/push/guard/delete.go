@@ -87,7 +87,7 @@ func lostPaths(held, next Version, before, after []check.Path) Loss {
 
 func (v Version) paths() []string {
 	if v.Composed.Guessed {
-		if dirs := check.NewSurvey(config.Artifact{}, v.Composed.Files, v.Composed.Limits).Guesses(); len(dirs) > 0 {
+		if dirs := check.NewSurvey(config.Artifact{}, v.Composed.Files, v.Composed.Parser.Limits()).Guesses(); len(dirs) > 0 {
 			return dirs
 		}
 	}

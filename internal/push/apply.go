@@ -61,7 +61,8 @@ func (a *applier) run(ctx context.Context, plans []*Plan) error {
 	if err := forEach(ctx, groupByContent(pending), func(group []*Plan) error { return a.upload(ctx, group) }); err != nil {
 		return err
 	}
-	if err := forEach(ctx, groupByContent(pending), func(group []*Plan) error { return a.sign(ctx, group) }); err != nil {
+	unsigned := slices.DeleteFunc(slices.Clone(pending), func(p *Plan) bool { return !p.needsSigning() })
+	if err := forEach(ctx, groupByContent(unsigned), func(group []*Plan) error { return a.sign(ctx, group) }); err != nil {
 		return err
 	}
 	if err := a.tag(ctx, pending, func(p *Plan) *[]string { return &p.otherTags }); err != nil {
@@ -108,13 +109,9 @@ func (a *applier) put(ctx context.Context, p *Plan, ref ociref.Ref) error {
 	return a.client.PutManifest(ctx, ref, p.manifest.MediaType, p.manifest.Raw)
 }
 
-// sign takes plans that may share a manifest one at a time, since adding a
-// signature reads and rewrites a tag.
+// sign takes plans that may share a manifest one at a time, since adding a signature reads and rewrites a tag.
 func (a *applier) sign(ctx context.Context, group []*Plan) error {
 	for _, p := range group {
-		if !p.needsSigning() {
-			continue
-		}
 		if err := p.sign(ctx, a.client, a.signer); err != nil {
 			return err
 		}

@@ -137,7 +137,7 @@ func (s *repoState) isUpToDate(p *Plan, kept *registry.Manifest) bool {
 
 // decide derives the tags to move and the status from the chosen manifest.
 func (p *Plan) decide(s *repoState) {
-	p.Digest, p.inUse = p.manifest.Digest, s.sawArtifact()
+	p.Digest, p.inUse = p.manifest.Digest, s.inUse
 	for i, tag := range p.Tags {
 		if i == 0 {
 			p.PreviousDigest = s.digest(tag)

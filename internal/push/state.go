@@ -19,6 +19,8 @@ type repoState struct {
 	artifact *pack.Artifact
 	// tags has nil for a tag that does not exist.
 	tags map[string]*registry.Manifest
+	// inUse says that some tag was found to exist.
+	inUse bool
 	// layers says, by digest and size, whether a downloaded layer holds the content.
 	layers map[layerKey]bool
 }
@@ -46,7 +48,7 @@ func (s *repoState) lookup(ctx context.Context, tag string) (*registry.Manifest,
 	if err != nil && !errors.Is(err, registry.ErrNotFound) {
 		return nil, err
 	}
-	s.tags[tag] = m
+	s.tags[tag], s.inUse = m, s.inUse || m != nil
 	return m, nil
 }
 
@@ -112,13 +114,4 @@ func (s *repoState) digest(tag string) string {
 		return m.Digest
 	}
 	return ""
-}
-
-func (s *repoState) sawArtifact() bool {
-	for _, m := range s.tags {
-		if m != nil {
-			return true
-		}
-	}
-	return false
 }

@@ -9,7 +9,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/fluxpack/fluxpack/internal/oci/registry"
-	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // Workers is how many jobs run at once. It is sized for the network's latency, not for the number of cores.
@@ -19,7 +18,7 @@ const Workers = 32
 // hostOf names the registry that a job waits for.
 //
 // A registry that fails as a whole is reported once and gets no new jobs. Those
-// under way are left to end, so that it is known whether their tags moved.
+// under way are left to end, so that it is known whether their tags moved. The end of ctx is reported once too.
 func Run[J any](ctx context.Context, jobs []J, hostOf func(J) string, do func(J) error) error {
 	var (
 		pool    errgroup.Group
@@ -40,7 +39,7 @@ func Run[J any](ctx context.Context, jobs []J, hostOf func(J) string, do func(J)
 			}
 			switch {
 			case err != nil && ctx.Err() != nil:
-				once.Do(func() { errs[i] = interrupted(ctx, host) })
+				once.Do(func() { errs[i] = ctx.Err() })
 			case registry.IsHostWide(err):
 				if _, known := failing.LoadOrStore(host, true); !known {
 					errs[i] = err
@@ -53,11 +52,4 @@ func Run[J any](ctx context.Context, jobs []J, hostOf func(J) string, do func(J)
 	}
 	_ = pool.Wait() // the errors are in errs
 	return errors.Join(errs...)
-}
-
-func interrupted(ctx context.Context, host string) error {
-	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		return report.Remotef("time ran out while waiting for registry %s: %w", host, ctx.Err()).Fix("run the command again, or raise --timeout")
-	}
-	return ctx.Err()
 }

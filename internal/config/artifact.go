@@ -79,7 +79,8 @@ func CheckTag(tag string) error {
 		return report.Errorf(report.RuleConfig, report.Place{}, "%w", err)
 	}
 	if ociref.IsContentTag(tag) {
-		return report.Errorf(report.RuleConfig, report.Place{}, "tag %q has the form of a content tag, which must never move", tag).Fix("choose another")
+		return report.Errorf(report.RuleConfig, report.Place{}, "tag %q has the form of a content tag, which must never move", tag).
+			Fix("choose another")
 	}
 	return nil
 }

@@ -27,7 +27,7 @@ type decoder struct {
 	file, dir string
 	env       LookupEnv
 	captures  pattern.Captures
-	// lowerNames is that of the each that made the captures.
+	// lowerNames says that the artifact's `each` asks for captures in lower case in names.
 	lowerNames bool
 	errs       []error
 }

@@ -41,7 +41,8 @@ func (d *decoder) expand(text string, f field) (string, error) {
 		}
 		m := variableRE.FindStringSubmatch(text[i:])
 		if m == nil {
-			return "", report.Errorf(report.RuleConfig, report.Place{}, "%s has a ${ that starts neither ${NAME} nor ${NAME:-default}", f.key).
+			return "", report.Errorf(report.RuleConfig, report.Place{},
+				"%s has a ${ that starts neither ${NAME} nor ${NAME:-default}", f.key).
 				Fix("pass the value in an environment variable, or write $${ for a literal ${")
 		}
 		name, hasDefault, fallback := m[1], m[2] != "", m[3]

@@ -82,7 +82,8 @@ func (d *decoder) sync(in *Include) {
 func (d *decoder) bootstrap(a *Artifact, in *Include) {
 	d.only(in, "bootstrap", "toPath")
 	if first := a.Bootstrap(); first != in {
-		d.failf(in.Of("bootstrap"), "this artifact has a bootstrap already, on line %d", first.At.Line).Fix("make one artifact per cluster, with `each`")
+		d.failf(in.Of("bootstrap"), "this artifact has a bootstrap already, on line %d", first.At.Line).
+			Fix("make one artifact per cluster, with `each`")
 		return
 	}
 	b, f := in.Bootstrap, &a.Flux

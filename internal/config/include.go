@@ -33,7 +33,8 @@ func (d *decoder) include(a *Artifact, in *Include) {
 func (d *decoder) only(in *Include, kind string, options ...string) {
 	for _, key := range in.written(keysOf(reflect.TypeFor[Include]())...) {
 		if key != kind && !slices.Contains(options, key) {
-			d.failf(in.Of(key), "%s does not go with %s", key, kind).Fix("remove it, or make it an include of its own; %s takes %s", kind, strings.Join(options, " and "))
+			d.failf(in.Of(key), "%s does not go with %s", key, kind).
+				Fix("remove it, or make it an include of its own; %s takes %s", kind, strings.Join(options, " and "))
 		}
 	}
 }

@@ -29,7 +29,8 @@ func (a Artifact) CheckLayer(override string) error {
 func (d *decoder) layerSelector(a *Artifact) {
 	source := a.Flux.Source
 	if yamldoc.Scalar(source.node, "layerSelector", "operation") == "copy" && source.Sets("ignore") {
-		d.failf(source.Of("ignore"), "ignore has no effect when layerSelector's operation is copy, so Flux would apply the files that it hides").
+		d.failf(source.Of("ignore"),
+			"ignore has no effect when layerSelector's operation is copy, so Flux would apply the files that it hides").
 			Fix("use the operation extract, or move the rules to the includes' ignore")
 	}
 	if err := a.CheckLayer(""); err != nil {

@@ -105,7 +105,8 @@ func (d *decoder) registries(c *Config) {
 	for _, host := range slices.Sorted(maps.Keys(c.Registries)) {
 		r := c.Registries[host]
 		if err := ociref.CheckHost(host); err != nil {
-			d.failf(r.At, "a key of registries is a host alone, such as registry.example.com:5000").Fix("leave out the scheme, the credentials and the path")
+			d.failf(r.At, "a key of registries is a host alone, such as registry.example.com:5000").
+				Fix("leave out the scheme, the credentials and the path")
 		}
 		if (r.CertFile == "") != (r.KeyFile == "") {
 			d.failf(r.At, "certFile and keyFile go together").Fix("give both or neither")

@@ -92,7 +92,7 @@ func (defs definitions) value(t reflect.Type, f field) *jsonSchema {
 	case flux.Ref:
 		return matching("^(" + strings.Join(fluxSourceKinds, "|") + ")(/[^/]+){1,2}$")
 	case Skip:
-		// The list is what editors offer.
+		// The pattern alone would do for the rules with a glob; the enum lets editors offer the names.
 		return anyOf(&jsonSchema{Enum: SkippableRules}, matching("^("+strings.Join(SkippableRules, "|")+"):.+$"))
 	}
 	switch t.Kind() {

@@ -124,7 +124,8 @@ func (d *decoder) sourceKeys(s *Source, kind sourceKind) {
 		case kind.auth != nil && !slices.Contains(kind.auth, key):
 			d.failf(s.Auth.Of(key), "%s does not apply to a source of kind %s", key, kind.key).Fix("use %s", strings.Join(kind.auth, ", "))
 		case strings.HasSuffix(key, "Env") && !envNameRE.MatchString(value):
-			d.failf(s.Auth.Of(key), "%s takes the name of an environment variable, not its value", key).Fix("write the bare name, with no $ or braces")
+			d.failf(s.Auth.Of(key), "%s takes the name of an environment variable, not its value", key).
+				Fix("write the bare name, with no $ or braces")
 		}
 	}
 }
@@ -195,7 +196,8 @@ func (d *decoder) bucketSource(s *Source) {
 		d.failf(s.Auth.Of("sessionTokenEnv"), "sessionTokenEnv does not apply to azblob:// buckets").
 			Fix("remove it; a SAS token goes in AZURE_STORAGE_SAS_TOKEN")
 	case s.Auth.Has("accessKeyEnv") != s.Auth.Has("secretKeyEnv") || s.Auth.Has("sessionTokenEnv") && !s.Auth.Has("accessKeyEnv"):
-		d.failf(s.Of("auth"), "a bucket's auth needs both accessKeyEnv and secretKeyEnv").Fix("give both, or remove auth to use the cloud's usual credentials")
+		d.failf(s.Of("auth"), "a bucket's auth needs both accessKeyEnv and secretKeyEnv").
+			Fix("give both, or remove auth to use the cloud's usual credentials")
 	}
 }
 

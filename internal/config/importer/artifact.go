@@ -52,7 +52,8 @@ func (im *importer) add(a *artifact) {
 		dir := [2]string{r.source.Name, join(segments(r.spec.get("path").text()))}
 		switch {
 		case r.Kind != flux.KindKustomization:
-			a.notes.add(r.spec.at, "keep that source, or move the chart to an OCIRepository of its own", "%s also reads %s, and is not carried over", r.id, r.source)
+			a.notes.add(r.spec.at, "keep that source, or move the chart to an OCIRepository of its own",
+				"%s also reads %s, and is not carried over", r.id, r.source)
 		case r.Namespace != a.Namespace:
 			a.notes.add(r.spec.at, keepByHand, "%s is not carried over: it is not in its source's namespace", r.id)
 		case dirs[dir]:
@@ -63,7 +64,8 @@ func (im *importer) add(a *artifact) {
 		}
 	}
 	if len(carried) == 0 {
-		a.notes.add(a.at, "import its Kustomizations with it, or list them under paths by their live names: a renamed one prunes its workloads",
+		a.notes.add(a.at,
+			"import its Kustomizations with it, or list them under paths by their live names: a renamed one prunes its workloads",
 			"%s has no paths, since the input holds no Kustomization to take them from", a.id)
 		return
 	}
@@ -110,7 +112,8 @@ func (a *artifact) path(r reader, dir string) *yaml.Node {
 	set(entry, "path", cmp.Or(pattern.Escape(dir), "."))
 	set(entry, "name", strings.Replace(r.Name, r.source.Name, a.Name, 1))
 	if a.each != nil && !strings.Contains(r.Name, r.source.Name) {
-		a.notes.add(r.spec.at, "write its name under paths with the pattern's captures", "every match of %s would get a Kustomization named %s", a.Name, r.Name)
+		a.notes.add(r.spec.at, "write its name under paths with the pattern's captures",
+			"every match of %s would get a Kustomization named %s", a.Name, r.Name)
 	}
 	for _, key := range r.spec.keys() {
 		if !slices.Contains(config.KustomizationKeys(), key) {
@@ -143,7 +146,8 @@ func (a *artifact) patches(v value) *yaml.Node {
 	for _, item := range v.items() {
 		patch := item.get("patch").text()
 		if (item.get("target").get("kind").text() == "Secret" || secretKindRE.MatchString(patch)) && secretDataRE.MatchString(patch) {
-			a.notes.add(item.at, "move the values to an encrypted Secret, or copy the patch by hand", "a patch of a Secret's data is not carried over")
+			a.notes.add(item.at, "move the values to an encrypted Secret, or copy the patch by hand",
+				"a patch of a Secret's data is not carried over")
 			continue
 		}
 		kept.Content = append(kept.Content, item.node)

@@ -136,7 +136,8 @@ func selection(op value, from, to string, a *artifact) layer {
 		want.from = want.from[:wild]
 		want.to = slices.Concat(want.to, want.from)
 		if strings.ContainsAny(from, "?[") || want.extract && strings.Contains(from, ",") {
-			a.notes.add(op.get("from").at, "narrow it with ignore if it matches too much", "fromPath has no ?, [] or {a,b}, so %q is widened with *", from)
+			a.notes.add(op.get("from").at, "narrow it with ignore if it matches too much",
+				"fromPath has no ?, [] or {a,b}, so %q is widened with *", from)
 		}
 	}
 	return want
@@ -179,7 +180,8 @@ func (a *artifact) isDirectory(to string, op value) bool {
 		}
 	}
 	if unsure {
-		a.notes.add(op.get("to").at, "if it is to be a file, move its last segment to as", "%q is taken for a directory that an earlier copy makes", to)
+		a.notes.add(op.get("to").at, "if it is to be a file, move its last segment to as",
+			"%q is taken for a directory that an earlier copy makes", to)
 	}
 	return unsure
 }
@@ -208,7 +210,8 @@ func (g *generator) exclude(view []layer, list value, want layer, n *notes) []la
 		}
 		restated := excludeRules(alternatives, want)
 		if len(restated) == 0 {
-			n.add(item.at, "add it to ignore if it is meant to work", "the exclude %q is left out: in the generator it matches nothing", text)
+			n.add(item.at, "add it to ignore if it is meant to work",
+				"the exclude %q is left out: in the generator it matches nothing", text)
 		}
 		rules = append(rules, restated...)
 	}

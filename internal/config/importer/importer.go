@@ -59,7 +59,8 @@ func Import(files []File, urlPrefix string, limits limit.Limits) (Result, error)
 	im := &importer{parser: yamldoc.NewParser(limits), registries: map[string]*registry{}, views: map[*object][]layer{}}
 	urlPrefix = strings.TrimRight(urlPrefix, "/")
 	_, err := ociref.Parse(urlPrefix + "/name")
-	if hasVariable := strings.HasPrefix(urlPrefix, ociref.Scheme) && strings.Contains(urlPrefix, "${"); err != nil && !hasVariable || strings.Contains(urlPrefix, "@") {
+	if hasVariable := strings.HasPrefix(urlPrefix, ociref.Scheme) && strings.Contains(urlPrefix,
+		"${"); err != nil && !hasVariable || strings.Contains(urlPrefix, "@") {
 		im.fail(report.Place{}, "write it as oci://HOST or oci://HOST/PATH", "--url is not the start of a repository's address")
 	}
 	var general notes
@@ -94,7 +95,7 @@ func (im *importer) collect() {
 		}
 	}
 	for _, o := range repositories {
-		// One that only feeds another needs no artifact of its own.
+		// A repository that is only included in another needs no artifact of its own.
 		if !o.named || len(im.readers(o.id)) > 0 {
 			im.add(&artifact{id: o.id, origin: o, at: o.spec.at, layers: im.view(o)})
 		}

@@ -10,8 +10,8 @@ import (
 	"github.com/fluxpack/fluxpack/internal/kube/flux"
 )
 
-// view returns the files that a source object serves: its own, then its
-// includes, then less what it ignores.
+// view returns the files that a source object serves: its own and those of its
+// includes, less what it ignores.
 func (im *importer) view(o *object) []layer {
 	if slices.Contains(im.open, o) {
 		im.fail(o.spec.at, "remove one include of the cycle", "%s includes itself, by way of %s", o.id, im.open[len(im.open)-1].id)
@@ -74,7 +74,8 @@ func (im *importer) takeOrRefuse(view []layer, want layer, asked value, n *notes
 	switch {
 	case len(layers) > 0 || len(view) == 0:
 	case want.optional:
-		n.add(asked.at, "check that this is meant", "%q is outside its source's prefix or sparse checkout, so it is left out", join(want.from))
+		n.add(asked.at, "check that this is meant",
+			"%q is outside its source's prefix or sparse checkout, so it is left out", join(want.from))
 	default:
 		im.fail(asked.at, "correct the path", "%q is outside its source's prefix or sparse checkout", join(want.from))
 	}

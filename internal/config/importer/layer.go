@@ -42,7 +42,8 @@ func take(view []layer, want layer, at report.Place, n *notes) []layer {
 	for _, l := range view {
 		literal, glob, exact, ok := intersect(l, want)
 		if !exact {
-			n.add(at, "compare a build with the live artifact", "this path cannot be matched exactly against the includes, prefix or sparse checkout of source %s", l.source)
+			n.add(at, "compare a build with the live artifact",
+				"this path cannot be matched exactly against the includes, prefix or sparse checkout of source %s", l.source)
 		}
 		if !ok {
 			continue

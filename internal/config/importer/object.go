@@ -127,12 +127,13 @@ func (o *object) target(ref value, kind string) id {
 func (im *importer) viewOf(o *object, wanted id, at report.Place) []layer {
 	found := im.find(wanted)
 	if found == nil && wanted.Kind == kindExternal {
-		// A controller makes these, so no file holds one.
+		// A controller creates an ExternalArtifact, so it is never in the input.
 		found = &object{id: wanted, spec: value{at: at}}
 		im.objects = append(im.objects, found)
 	}
 	if found == nil {
-		im.fail(at, "add the file that holds it, or the output of kubectl get -o yaml", "%s names %s, which is not in the input", o.id, wanted)
+		im.fail(at, "add the file that holds it, or the output of kubectl get -o yaml",
+			"%s names %s, which is not in the input", o.id, wanted)
 		return nil
 	}
 	found.named = true

@@ -58,7 +58,7 @@ func rebase(rules []string, l layer) (moved []string, hidden bool) {
 		}
 		rests := descend(segments(text), l.to)
 		if slices.ContainsFunc(rests, func(rest []string) bool { return len(rest) == 0 }) {
-			// It speaks of the whole layer, which overrules all before it.
+			// This rule matches the whole layer, so it overrules all earlier rules.
 			if moved, hidden = nil, !negated; hidden {
 				moved = []string{"*"}
 			}

@@ -47,10 +47,11 @@ func (im *importer) source(o *object) (*source, []layer) {
 		// A directory that is not there stops the build, where a missing include would not.
 		dir := "imported/" + s.name
 		set(s.keys, "path", dir)
-		s.notes.add(o.spec.at, "put its files in "+dir+", or make this an oci or http source", "%s is not carried over: fluxpack has no such kind of source", o.id)
+		s.notes.add(o.spec.at, "put its files in "+dir+", or make this an oci or http source",
+			"%s is not carried over: fluxpack has no such kind of source", o.id)
 		return s, layers
 	}
-	// The config's heading says that nothing is polled.
+	// These fields need no warning of their own: the config's heading says that sources are not polled.
 	o.spec.get("interval")
 	o.spec.get("timeout")
 	return s, layers
@@ -60,7 +61,8 @@ func (im *importer) source(o *object) (*source, []layer) {
 func (s *source) expanded(key, text string) {
 	set(s.keys, key, strings.ReplaceAll(text, "${", "$${"))
 	if strings.Contains(text, "${") {
-		s.notes.add(s.origin.spec.at, "write ${NAME} in place of $${NAME} to read it from the environment", "the %s of %s holds a variable, which is kept as text", key, s.origin.id)
+		s.notes.add(s.origin.spec.at, "write ${NAME} in place of $${NAME} to read it from the environment",
+			"the %s of %s holds a variable, which is kept as text", key, s.origin.id)
 	}
 }
 
@@ -172,7 +174,8 @@ func (im *importer) oci(s *source) {
 	selector := spec.get("layerSelector")
 	set(s.keys, "layerMediaType", selector.get("mediaType").text())
 	if operation := selector.get("operation"); operation.text() == "copy" {
-		s.notes.add(operation.at, "check the files that a build gives", "%s is not carried over: the layer is unpacked and filtered", operation.path)
+		s.notes.add(operation.at, "check the files that a build gives",
+			"%s is not carried over: the layer is unpacked and filtered", operation.path)
 	}
 	selector.reportRest(&s.notes)
 
@@ -198,7 +201,8 @@ func (s *source) bucket() []layer {
 	l.from = nil
 	s.expanded("bucket", scheme+"://"+path.Join(spec.get("bucketName").required(), join(l.to)))
 	if len(l.to) > 0 {
-		s.notes.add(prefix.at, "if there is one, copy its rules to the includes' ignore", "a .sourceignore at the bucket's root is outside %s, and is no longer read", prefix.path)
+		s.notes.add(prefix.at, "if there is one, copy its rules to the includes' ignore",
+			"a .sourceignore at the bucket's root is outside %s, and is no longer read", prefix.path)
 	}
 
 	endpoint, insecure := s.address(spec.get("endpoint")), spec.get("insecure").flag()

@@ -66,12 +66,15 @@ func Read(file string, limits limit.Limits) (*Lock, error) {
 	case report.IsLimit(err):
 		return nil, report.Locate(err, at)
 	case doc.Version > formatVersion:
-		return nil, report.Errorf(report.RuleLock, at, "the lock has version %d, and this fluxpack reads version %d", doc.Version, formatVersion).
+		return nil, report.Errorf(report.RuleLock, at,
+			"the lock has version %d, and this fluxpack reads version %d", doc.Version, formatVersion).
 			Fix("upgrade fluxpack")
 	case err != nil && bytes.Contains(text, []byte("\n<<<<<<< ")):
-		return nil, report.Errorf(report.RuleLock, at, "the lock has merge conflict markers").Fix("keep either side, then run `fluxpack lock`")
+		return nil, report.Errorf(report.RuleLock, at, "the lock has merge conflict markers").
+			Fix("keep either side, then run `fluxpack lock`")
 	case err != nil:
-		return nil, report.Errorf(report.RuleLock, at, "cannot read the lock: %s", strings.Join(strings.Fields(err.Error()), " ")).Fix(remedy)
+		return nil, report.Errorf(report.RuleLock, at, "cannot read the lock: %s", strings.Join(strings.Fields(err.Error()), " ")).
+			Fix(remedy)
 	case doc.Version != formatVersion:
 		return nil, report.Errorf(report.RuleLock, at, "the lock has no version").Fix(remedy)
 	}

@@ -102,7 +102,7 @@ func (s *survey) ownSource(c *cluster) string {
 	votes, best := map[string]int{}, ""
 	for _, name := range s.reads(c.dir, nil) {
 		for _, k := range s.fluxSpecs(name) {
-			// Every source has a root, and an ExternalArtifact has a layout of its own.
+			// The path "." exists in every source, so it proves nothing. An ExternalArtifact is never this tree.
 			if k.Dir() == "." || !s.files.IsDir(k.Dir()) ||
 				!slices.Contains([]string{"GitRepository", "OCIRepository", "Bucket"}, k.SourceRef.Kind) {
 				continue

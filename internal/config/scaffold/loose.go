@@ -20,7 +20,7 @@ func (p *planner) planLoose() {
 	byDir := map[string][]string{}
 	for f := range p.files.Files() {
 		_, isForeign := p.foreign(f.Path)
-		// A kustomization at the root does not speak for the whole repository.
+		// A kustomization at the root governs only the files beside it, and not the whole repository.
 		_, held := outermost(f.Path, func(dir string) bool { return p.isKustomization(dir) && (dir != "." || path.Dir(f.Path) == ".") })
 		if !p.claimed[f.Path] && !isForeign && !held && kustomize.IsScanned(f.Path) && kustomize.HasObjects(p.parser, f) {
 			byDir[path.Dir(f.Path)] = append(byDir[path.Dir(f.Path)], f.Path)
@@ -83,7 +83,7 @@ func (s *survey) holdsSettings(name string) bool {
 	})
 }
 
-// repeatObjects reports whether files cannot be one build, as environments cannot.
+// repeatObjects reports whether files define one object twice, as two environments do. They then cannot be one build.
 func (s *survey) repeatObjects(files []string) bool {
 	seen := map[kube.ID]bool{}
 	for _, name := range files {

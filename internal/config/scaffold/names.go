@@ -14,7 +14,8 @@ const maxName = 56
 var notInNameRE = regexp.MustCompile(`[^a-z0-9]+`)
 
 // groupings are directory names that say nothing about what they hold.
-var groupings = []string{"apps", "clusters", "deploy", "environments", "envs", "flux", "k8s", "kubernetes", "kustomize", "manifests", "overlays"}
+var groupings = []string{"apps", "clusters", "deploy", "environments", "envs", "flux", "k8s", "kubernetes", "kustomize", "manifests",
+	"overlays"}
 
 // slug returns text as a name that suits an artifact, a repository and a
 // Kubernetes object, or "". A long one keeps its end, which tells more.

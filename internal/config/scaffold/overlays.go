@@ -18,7 +18,7 @@ import (
 
 // planOverlays makes an artifact of each kustomization that nothing else uses.
 func (p *planner) planOverlays() {
-	// Overlays at one depth below one top directory may share an each.
+	// Overlays at one depth below one top directory may share one entry with `each`.
 	type family struct {
 		top   string
 		depth int

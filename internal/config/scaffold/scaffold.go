@@ -74,7 +74,8 @@ func Propose(files tree.Reader, opts Options) (*Proposal, error) {
 		if len(leftOut) > 0 {
 			detail = fmt.Sprintf("; left out %s (%s)", leftOut[0].Path, leftOut[0].Reason)
 		}
-		return nil, report.Errorf(report.RuleInit, report.Place{}, "found no Flux cluster directory, kustomization or YAML file of Kubernetes objects%s", detail).
+		return nil, report.Errorf(report.RuleInit, report.Place{},
+			"found no Flux cluster directory, kustomization or YAML file of Kubernetes objects%s", detail).
 			Fix("name the directory that holds the manifests, and see that no .sourceignore hides them")
 	}
 	text, err := render(p.entries, strings.TrimRight(cmp.Or(opts.URL, config.DefaultURLPrefix), "/"))
@@ -93,7 +94,7 @@ type planner struct {
 	claimed map[string]bool
 	entries []entry
 	found   []Found
-	// notes are the omissions that claimed does not show.
+	// notes are the omissions that concern claimed files, such as an overlay that does not build.
 	notes []Omission
 }
 

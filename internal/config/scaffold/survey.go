@@ -149,7 +149,7 @@ func outermost(name string, test func(string) bool) (string, bool) {
 	}
 }
 
-// foreign says why name is no place to look for an artifact, if it is none.
+// foreign reports whether name lies in a Helm chart or a hidden directory, where no artifact is looked for, and says which.
 func (s *survey) foreign(name string) (Omission, bool) {
 	if dir, ok := outermost(name, s.isChart); ok {
 		return Omission{dir, "a Helm chart"}, true

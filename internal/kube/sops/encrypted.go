@@ -41,7 +41,8 @@ func (s scope) sealed(doc document) []byte {
 	}
 	s.recipients(doc)
 	// A rule meant for other files can leave every value as it was.
-	missedAll := yamldoc.FieldFold(doc.node, "kind") == nil && !slices.ContainsFunc(doc.values, func(v value) bool { return isCiphertext(v.text) })
+	missedAll := yamldoc.FieldFold(doc.node,
+		"kind") == nil && !slices.ContainsFunc(doc.values, func(v value) bool { return isCiphertext(v.text) })
 	byComment := m.EncryptedCommentRegex != "" || m.UnencryptedCommentRegex != ""
 	key, cipher := s.Keys.open(m), aes.NewCipher()
 	for _, v := range doc.values {

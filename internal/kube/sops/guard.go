@@ -59,7 +59,8 @@ func (s scope) check() {
 		data = s.file.Data
 	}
 	if at := ageKeyRE.FindIndex(data); at != nil {
-		s.errorf(report.RulePlainSecret, lineAt(data, at[0]), "leave the file out with `ignore`, and replace the key if it was ever published",
+		s.errorf(report.RulePlainSecret, lineAt(data, at[0]),
+			"leave the file out with `ignore`, and replace the key if it was ever published",
 			"the file holds a private age key")
 	}
 	isKustomization := kustomize.IsKustomization(s.file.Path)

@@ -115,7 +115,8 @@ func (s scope) operations(n *yaml.Node) {
 func (s scope) orphans(all []value) {
 	for _, v := range all {
 		if isCiphertext(v.text) {
-			s.errorf(report.RuleSOPSDecrypt, v.line, "restore the whole encrypted file; encrypt the objects of a List as separate documents",
+			s.errorf(report.RuleSOPSDecrypt, v.line,
+				"restore the whole encrypted file; encrypt the objects of a List as separate documents",
 				"%s is SOPS ciphertext, but its object has no SOPS metadata to decrypt it with", v.name())
 			return
 		}

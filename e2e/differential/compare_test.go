@@ -11,10 +11,9 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
-	"github.com/fluxpack/fluxpack/internal/kube/diagnose"
 	"github.com/fluxpack/fluxpack/internal/kube/flux"
 	"github.com/fluxpack/fluxpack/internal/kube/kustomize/builder"
-	"github.com/fluxpack/fluxpack/internal/report"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 )
 
 // failer is what testing.T and rapid.T have in common.
@@ -67,23 +66,16 @@ func compare(t failer, in input) ([]object, error) {
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Fatalf("objects (-Flux +fluxpack):\n%s", diff)
 	}
-	if len(want) > 0 {
-		options := diagnose.Options{Components: spec.Components, IgnoreMissingComponents: spec.IgnoreMissingComponents}
-		findings := diagnose.New(artifact, nil, limit.Limits{}).Path(in.dir, options).Findings
-		if report.HasErrors(findings) {
-			t.Fatalf("false error: Flux builds %d objects, but fluxpack reports %+v", len(want), findings)
-		}
-	}
 	return want, fluxErr
 }
 
 func fluxpackBuild(t failer, artifact *tree.Tree, in input, spec flux.BuildSpec) ([]object, error) {
-	built, err := builder.Build(artifact, in.dir, spec, limit.Limits{})
-	if err != nil {
+	built := builder.Source{Files: artifact, Parser: yamldoc.NewParser(limit.Limits{})}.Build(in.dir, spec)
+	if err := built.Err(); err != nil {
 		return nil, err
 	}
 	var objects []object
-	for _, o := range built {
+	for _, o := range built.Objects {
 		decoded, err := decode(o.Node)
 		must(t, err)
 		objects = append(objects, decoded)

@@ -10,22 +10,36 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/fluxpack/fluxpack/internal/check"
-	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/cluster"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
-// Version is an artifact's files and what they build. The zero Version is nothing.
-type Version struct {
-	Files *tree.Tree
-	Paths []check.Path
-}
-
-// Pair is two versions of one artifact.
+// Pair is what two versions of one artifact would give their clusters. A nil set is nothing.
 type Pair struct {
 	Name          string
-	Before, After Version
+	Before, After *cluster.Set
+}
+
+// version is one side of a comparison.
+type version struct {
+	files *tree.Tree
+	// owners has those that read the artifact itself, each directory and Kustomization once.
+	owners []*cluster.Owner
+}
+
+func versionOf(set *cluster.Set) version {
+	if set == nil {
+		return version{files: &tree.Tree{}}
+	}
+	v, listed := version{files: set.Artifact.Content.Files}, map[pathID]bool{}
+	for _, o := range set.Own() {
+		if !listed[idOf(o)] {
+			listed[idOf(o)], v.owners = true, append(v.owners, o)
+		}
+	}
+	return v
 }
 
 const (
@@ -39,14 +53,16 @@ var actionOrder = []report.Action{report.ActionRemoved, report.ActionMoved, repo
 // Compare returns the differences of all pairs. What is secret in one is masked
 // in all, since one artifact's Kustomization can feed another's Secret.
 // Its only error is that of ctx.
-func Compare(ctx context.Context, pairs []Pair, limits limit.Limits) (*report.Diff, error) {
+func Compare(ctx context.Context, pairs []Pair, parser *yamldoc.Parser) (*report.Diff, error) {
 	stopped := func() bool { return ctx.Err() != nil }
 	d := &report.Diff{Artifacts: []report.ArtifactDiff{}}
-	known := sync.OnceValue(func() *secrets { return findSecrets(pairs, limits, stopped) })
+	known := sync.OnceValue(func() *secrets { return findSecrets(pairs, parser, stopped) })
 	var changes []report.Change
 	for _, p := range pairs {
-		c := comparison{Pair: p, limits: limits, stopped: stopped, summary: report.ArtifactDiff{Name: p.Name, New: p.Before.Files == nil}}
-		c.Before.Files, c.After.Files = cmp.Or(p.Before.Files, &tree.Tree{}), cmp.Or(p.After.Files, &tree.Tree{})
+		c := comparison{
+			name: p.Name, before: versionOf(p.Before), after: versionOf(p.After), parser: parser, stopped: stopped,
+			summary: report.ArtifactDiff{Name: p.Name, New: p.Before == nil && p.After != nil},
+		}
 		// Equal files are no difference, whichever paths each side was published with.
 		if files := c.differingFiles(); len(files) > 0 {
 			c.secrets = known()
@@ -68,8 +84,9 @@ func Compare(ctx context.Context, pairs []Pair, limits limit.Limits) (*report.Di
 
 // comparison is the work on one pair.
 type comparison struct {
-	Pair
-	limits limit.Limits
+	name          string
+	before, after version
+	parser        *yamldoc.Parser
 	// stopped ends each long loop. Once true, it stays so.
 	stopped func() bool
 	secrets *secrets
@@ -80,7 +97,7 @@ type comparison struct {
 }
 
 func (c *comparison) add(change report.Change, to report.Subject) {
-	to.Artifact = c.Name
+	to.Artifact = c.name
 	change.Subjects = []report.Subject{to}
 	c.changes = append(c.changes, change)
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/fluxpack/fluxpack/internal/check"
+	"github.com/fluxpack/fluxpack/internal/cluster"
 	"github.com/fluxpack/fluxpack/internal/compose"
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/diff"
@@ -22,7 +22,7 @@ import (
 type files map[string]string
 
 // version builds the directories a and b, where they exist. A name that ends in * is executable.
-func version(t *testing.T, in files) diff.Version {
+func version(t *testing.T, in files) *cluster.Set {
 	t.Helper()
 	var list []tree.File
 	for name, data := range in {
@@ -39,16 +39,17 @@ func version(t *testing.T, in files) diff.Version {
 			composed.Paths = append(composed.Paths, compose.Path{Dir: dir})
 		}
 	}
-	result, err := check.Run(t.Context(), config.Artifact{Flux: config.Flux{Name: "x", Namespace: "n"}}, composed, nil)
+	spec := config.Artifact{Flux: config.Flux{Name: "x", Namespace: "n"}}
+	set, err := cluster.Evaluate(t.Context(), cluster.NewArtifact(spec, composed), cluster.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	return diff.Version{Files: all, Paths: result.Paths}
+	return set
 }
 
-func compare(t *testing.T, pairs []diff.Pair, limits limit.Limits) *report.Diff {
+func compare(t *testing.T, pairs []diff.Pair) *report.Diff {
 	t.Helper()
-	d, err := diff.Compare(t.Context(), pairs, limits)
+	d, err := diff.Compare(t.Context(), pairs, yamldoc.NewParser(limit.Limits{}))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -92,7 +93,7 @@ func TestCompare(t *testing.T) {
 		"binary": {files{"f": "\x00"}, files{"f": "\x00\x01"}, "changed file|f in x|binary, from 1 to 2 bytes"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			d := compare(t, []diff.Pair{{Name: "x", Before: version(t, tc.before), After: version(t, tc.after)}}, limit.Limits{})
+			d := compare(t, []diff.Pair{{Name: "x", Before: version(t, tc.before), After: version(t, tc.after)}})
 			var got []string
 			for _, c := range d.Changes {
 				got = append(got, diff.Title(c))
@@ -127,15 +128,15 @@ func TestSecretsAreMasked(t *testing.T) {
 		"dotenv":     {"docs/.env.local": "K=VALUE"},
 		"unparsable": {"a/s.yaml": "kind: Secret\ndata: {k: VALUE"},
 	} {
-		fill := func(value string, broken bool) diff.Version {
+		fill := func(value string, broken bool) *cluster.Set {
 			out := files{}
 			for file, data := range in {
 				out[file] = strings.ReplaceAll(data, "VALUE", value)
 			}
 			v := version(t, out)
-			for i := range v.Paths {
+			for _, o := range v.Owners {
 				if broken {
-					v.Paths[i].Built, v.Paths[i].Objects = false, nil
+					o.State, o.Objects = cluster.Failed, nil
 				}
 			}
 			return v
@@ -143,7 +144,7 @@ func TestSecretsAreMasked(t *testing.T) {
 		for _, broken := range []bool{false, true} {
 			before, after := fill("SENTINELold0", broken), fill("SENTINELnew0", broken)
 			for _, pair := range []diff.Pair{{Before: before, After: after}, {After: after}, {Before: before}} {
-				rep := &report.Report{Diff: compare(t, []diff.Pair{pair}, limit.Limits{})}
+				rep := &report.Report{Diff: compare(t, []diff.Pair{pair})}
 				data, err := json.Marshal(rep)
 				out := string(data) + diff.Markdown(rep, diff.CommentLimit)
 				if err != nil || !rep.Diff.Changed || strings.Contains(out, "SENTINEL") || strings.Contains(out, base64.StdEncoding.EncodeToString([]byte("SENTIN"))) {

@@ -7,9 +7,7 @@ import (
 	"slices"
 	"unicode/utf8"
 
-	"github.com/fluxpack/fluxpack/internal/files/ignore"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
-	"github.com/fluxpack/fluxpack/internal/kube/diagnose"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -22,16 +20,16 @@ type filePair struct {
 
 func (c *comparison) differingFiles() []filePair {
 	var files []filePair
-	for before := range c.Before.Files.Files() {
-		switch after, kept := c.After.Files.File(before.Path); {
+	for before := range c.before.files.Files() {
+		switch after, kept := c.after.files.File(before.Path); {
 		case !kept:
 			files = append(files, filePair{before.Path, report.ActionRemoved, before, after})
 		case before.Executable != after.Executable || !bytes.Equal(before.Data, after.Data):
 			files = append(files, filePair{before.Path, report.ActionChanged, before, after})
 		}
 	}
-	for after := range c.After.Files.Files() {
-		if before, was := c.Before.Files.File(after.Path); !was {
+	for after := range c.after.files.Files() {
+		if before, was := c.before.files.File(after.Path); !was {
 			files = append(files, filePair{after.Path, report.ActionAdded, before, after})
 		}
 	}
@@ -48,15 +46,14 @@ type use struct {
 
 func (c *comparison) uses() map[string]use {
 	uses := map[string]use{}
-	for _, v := range []Version{c.Before, c.After} {
-		static := diagnose.New(ignore.Cluster(v.Files), nil, c.limits)
-		for _, p := range v.Paths {
+	for _, v := range []version{c.before, c.after} {
+		for _, p := range v.owners {
 			if c.stopped() {
 				return nil
 			}
-			read := slices.Clone(static.Path(p.Dir, diagnose.Options{}).Read)
+			read := p.Reads()
 			if c.unbuilt[idOf(p)] { // the walk may have stopped at the fault
-				for f := range v.Files.Below(p.Dir) {
+				for f := range v.files.Below(p.Dir) {
 					read = append(read, f.Path)
 				}
 			}
@@ -99,7 +96,7 @@ func (c *comparison) compareFiles(files []filePair) {
 		case !showContent && len(change.Notes) == 0:
 			continue
 		case !showContent:
-		case c.secrets.inFile(c.Name, f.before) || c.secrets.inFile(c.Name, f.after):
+		case c.secrets.inFile(c.name, f.before) || c.secrets.inFile(c.name, f.after):
 			change.Notes = append(change.Notes, "the content is masked: it may hold or feed a secret")
 		case isBinary(f.before.Data) || isBinary(f.after.Data):
 			change.Notes = append(change.Notes, fmt.Sprintf("binary, from %d to %d bytes", len(f.before.Data), len(f.after.Data)))
@@ -122,15 +119,15 @@ func (c *comparison) compareEmptyDirs() {
 			}
 		}
 	}
-	only(report.ActionRemoved, c.Before.Files, c.After.Files)
-	only(report.ActionAdded, c.After.Files, c.Before.Files)
+	only(report.ActionRemoved, c.before.files, c.after.files)
+	only(report.ActionAdded, c.after.files, c.before.files)
 }
 
 // sameYAML reports whether a manifest differs only in comments and layout.
 // Other files may be a generator's input, where each byte counts.
 func (c *comparison) sameYAML(f filePair) bool {
-	before, wholeA := documents(f.before.Data, c.limits)
-	after, wholeB := documents(f.after.Data, c.limits)
+	before, wholeA := documents(f.before.Data, c.parser)
+	after, wholeB := documents(f.after.Data, c.parser)
 	return wholeA && wholeB && areManifests(before) && reflect.DeepEqual(before, after)
 }
 

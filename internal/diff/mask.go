@@ -6,9 +6,10 @@ import (
 	"regexp"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
+
 	"github.com/fluxpack/fluxpack/internal/files/tree"
 	"github.com/fluxpack/fluxpack/internal/kube/sops"
-	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 )
 
 var (
@@ -129,7 +130,7 @@ func (s *secrets) inFile(artifact string, f tree.File) bool {
 		return false
 	}
 	text := string(f.Data)
-	if s.isInput(artifact, f.Path) || s.inText(text) || sops.IsEncrypted(yamldoc.NewParser(s.limits), f.Data) {
+	if s.isInput(artifact, f.Path) || s.inText(text) || sops.IsEncrypted(s.parser, f.Data) {
 		return true
 	}
 	for name := range s.variables {
@@ -137,9 +138,15 @@ func (s *secrets) inFile(artifact string, f tree.File) bool {
 			return true
 		}
 	}
-	docs, whole := documents(f.Data, s.limits)
+	docs, whole := documents(f.Data, s.parser)
 	if len(docs) > 0 && !reflect.DeepEqual(s.mask(docs), docs) {
 		return true
 	}
 	return (!whole || !areManifests(docs)) && (secretFileName.MatchString(f.Path) || assignsCredential(text) || len(credentialSpans(text)) > 0)
+}
+
+// patchesSecret reports whether an entry of `patches` has a target that may select a Secret.
+func patchesSecret(entry map[string]any) bool {
+	var n yaml.Node
+	return n.Encode(map[string]any{"target": entry["target"]}) != nil || sops.MayPatchSecret(&n)
 }

@@ -4,22 +4,26 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/fluxpack/fluxpack/internal/cluster"
+	"github.com/fluxpack/fluxpack/internal/compose"
+	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/diff"
 	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 )
 
 // changeOf returns the lines for a change to a spec, beside a Secret with known values.
 func changeOf(t *testing.T, before, after string) string {
 	t.Helper()
-	side := func(spec string) diff.Version {
+	side := func(spec string) *cluster.Set {
 		return version(t, files{
 			"a/s.yaml": object("Secret", "s", "stringData: {a: hunter22, b: ter22-and-more, c: rotated1}"),
 			"a/x.yaml": object("Thing", "x", "spec: "+spec),
 		})
 	}
 	var lines []string
-	for _, c := range compare(t, []diff.Pair{{Before: side(before), After: side(after)}}, limit.Limits{}).Changes {
+	for _, c := range compare(t, []diff.Pair{{Before: side(before), After: side(after)}}).Changes {
 		lines = append(lines, diff.Lines(c)...)
 	}
 	return strings.Join(lines, "|")
@@ -91,7 +95,8 @@ func TestOnlyTheSecretPartIsMasked(t *testing.T) {
 
 func TestFilesAreReadUnderTheRunsLimits(t *testing.T) {
 	deep := "deep: " + strings.Repeat("[", 300) + strings.Repeat("]", 300) + "\n"
-	side := func(value string) diff.Version {
+	parser := yamldoc.NewParser(limit.Limits{}.With(limit.Nesting, 400))
+	side := func(value string) *cluster.Set {
 		all, err := tree.New([]tree.File{
 			{Path: "a/kustomization.yaml", Data: []byte(deep + "secretGenerator: [{name: s, files: [../input.txt]}]\n")},
 			{Path: "input.txt", Data: []byte(value + "\n")},
@@ -99,10 +104,13 @@ func TestFilesAreReadUnderTheRunsLimits(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		return diff.Version{Files: all}
+		return &cluster.Set{Artifact: cluster.NewArtifact(config.Artifact{}, &compose.Result{Files: all, Parser: parser})}
 	}
-	changes := compare(t, []diff.Pair{{Before: side("hunter2"), After: side("hunter3")}}, limit.Limits{}.With(limit.Nesting, 400)).Changes
-	if len(changes) != 1 || changes[0].Diff != "" {
+	d, err := diff.Compare(t.Context(), []diff.Pair{{Before: side("hunter2"), After: side("hunter3")}}, parser)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if changes := d.Changes; len(changes) != 1 || changes[0].Diff != "" {
 		t.Errorf("a Secret's input is not masked: %+v", changes)
 	}
 }

@@ -2,23 +2,21 @@ package diff
 
 import (
 	"maps"
-	"path"
 	"reflect"
 	"regexp"
 	"slices"
 
-	"github.com/fluxpack/fluxpack/internal/check"
-	"github.com/fluxpack/fluxpack/internal/kube/kustomize/builder"
+	"github.com/fluxpack/fluxpack/internal/cluster"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 type pathID struct{ dir, kustomization string }
 
-func idOf(p check.Path) pathID { return pathID{p.Dir, p.Kustomization} }
+func idOf(p *cluster.Owner) pathID { return pathID{p.Dir, p.Declared()} }
 
 // placed is an object and the path that builds it.
 type placed struct {
-	builder.Object
+	*cluster.Object
 	in pathID
 }
 
@@ -31,7 +29,7 @@ type objectID struct {
 var generatedSuffix = regexp.MustCompile(`-[bcdfghkmt2456789]{10}$`)
 
 func (o placed) exact() objectID {
-	return objectID{o.in, path.Dir(o.APIVersion), o.Kind, o.Namespace, o.Name}
+	return objectID{o.in, o.Group(), o.Kind, o.Namespace, o.Name}
 }
 
 func (o placed) unhashed() objectID {
@@ -54,10 +52,10 @@ func (o placed) subject() report.Subject {
 
 func (c *comparison) compareObjects() {
 	c.unbuilt, c.affected = map[pathID]bool{}, map[pathID]bool{}
-	c.markUnbuilt(c.Before, c.After)
-	c.markUnbuilt(c.After, c.Before)
+	c.markUnbuilt(c.before, c.after)
+	c.markUnbuilt(c.after, c.before)
 
-	before, after := c.objects(c.Before), c.objects(c.After)
+	before, after := c.objects(c.before), c.objects(c.after)
 	for _, id := range []func(placed) objectID{placed.exact, placed.unhashed, placed.anywhere} {
 		before, after = c.match(before, after, id)
 	}
@@ -77,24 +75,24 @@ func (c *comparison) compareObjects() {
 
 // markUnbuilt notes the paths of v that did not build. Such a path may hold the
 // Kustomizations that lead to others, whose absence from v then proves nothing.
-func (c *comparison) markUnbuilt(v, other Version) {
+func (c *comparison) markUnbuilt(v, other version) {
 	listed, complete := map[pathID]bool{}, true
-	for _, p := range v.Paths {
+	for _, p := range v.owners {
 		listed[idOf(p)] = true
-		if !p.Built {
+		if p.State != cluster.Built {
 			c.unbuilt[idOf(p)], complete = true, false
 		}
 	}
-	for _, p := range other.Paths {
-		if !complete && p.Kustomization != "" && !listed[idOf(p)] && v.Files.IsDir(p.Dir) {
+	for _, p := range other.owners {
+		if !complete && p.Object != nil && !listed[idOf(p)] && v.files.IsDir(p.Dir) {
 			c.unbuilt[idOf(p)] = true
 		}
 	}
 }
 
-func (c *comparison) objects(v Version) []placed {
+func (c *comparison) objects(v version) []placed {
 	var all []placed
-	for _, p := range v.Paths {
+	for _, p := range v.owners {
 		if c.unbuilt[idOf(p)] {
 			continue
 		}

@@ -3,22 +3,22 @@ package diff
 import (
 	"bytes"
 	"encoding/base64"
-	"fmt"
-	"path"
-	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/fluxpack/fluxpack/internal/cluster"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube/flux"
 	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
+	"github.com/fluxpack/fluxpack/internal/kube/sops"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 )
 
 // minTraced is the length from which a Secret's value is also masked wherever
 // else it appears. Shorter ones, such as "true", would match by chance.
 const minTraced = 6
-
-var variableUse = regexp.MustCompile(`\$\{(\w+)`)
 
 // secrets is what feeds the Secrets of a run, on either side.
 type secrets struct {
@@ -28,62 +28,72 @@ type secrets struct {
 	variables map[string]bool
 	// inputs are the files, or whole directories, that generate or patch a Secret.
 	inputs  map[string][]string
-	limits  limit.Limits
+	parser  *yamldoc.Parser
 	stopped func() bool
 }
 
-func findSecrets(pairs []Pair, limits limit.Limits, stopped func() bool) *secrets {
-	s := &secrets{limits: limits, stopped: stopped, values: map[string]bool{}, variables: map[string]bool{}, inputs: map[string][]string{}}
+func findSecrets(pairs []Pair, parser *yamldoc.Parser, stopped func() bool) *secrets {
+	s := &secrets{parser: parser, stopped: stopped, values: map[string]bool{}, variables: map[string]bool{}, inputs: map[string][]string{}}
 	for _, p := range pairs {
 		s.learn(p.Name, p.After)
-		if p.Before.Files != p.After.Files {
+		if p.Before != p.After {
 			s.learn(p.Name, p.Before)
 		}
 	}
 	return s
 }
 
-func (s *secrets) learn(artifact string, v Version) {
-	if v.Files == nil {
+func (s *secrets) learn(artifact string, set *cluster.Set) {
+	if set == nil || s.stopped() {
 		return
 	}
-	for f := range v.Files.Files() {
-		if s.stopped() {
-			return
+	files := set.Artifact.Content.Files
+	for _, d := range kustomize.GraphOfTree(files, s.parser).Dirs {
+		// Nothing tells which files a broken kustomization would make Secrets of.
+		if f, _ := files.File(d.Names[0]); d.Kustomization.Fault != nil && bytes.Contains(bytes.ToLower(f.Data), []byte("secret")) {
+			s.inputs[artifact] = append(s.inputs[artifact], d.Path)
 		}
-		isKustomization := kustomize.IsKustomization(f.Path)
-		if !isKustomization && !bytes.Contains(f.Data, []byte("Secret")) {
+		for _, e := range d.Edges {
+			if sops.FeedsSecret(e) {
+				s.inputs[artifact] = append(s.inputs[artifact], e.Target)
+			}
+		}
+	}
+	for f := range files.Files() {
+		if !s.stopped() && bytes.Contains(f.Data, []byte("Secret")) {
+			for _, root := range s.parser.Parse(f.Data).Roots() {
+				s.learnVariables(root)
+			}
+		}
+	}
+	for o := range cluster.ObjectsOf(set.Owners) {
+		if o.Kind == "Secret" && !s.stopped() {
+			s.learnVariables(o.Unsubstituted())
+			s.learnValues(o.Node)
+		}
+	}
+}
+
+// learnVariables looks for Secrets at any depth, because Lists and Helm values carry whole objects.
+func (s *secrets) learnVariables(root *yaml.Node) {
+	for _, n := range yamldoc.Walk(root) {
+		if yamldoc.Scalar(n, "kind") != "Secret" {
 			continue
 		}
-		docs, whole := documents(f.Data, s.limits)
-		if !whole && isKustomization && bytes.Contains(bytes.ToLower(f.Data), []byte("secret")) {
-			s.inputs[artifact] = append(s.inputs[artifact], path.Dir(f.Path))
-		}
-		eachMap(docs, func(m map[string]any) {
-			for _, name := range secretInputs(m) {
-				s.inputs[artifact] = append(s.inputs[artifact], path.Join(path.Dir(f.Path), name))
-			}
-			if m["kind"] == "Secret" {
-				for _, match := range variableUse.FindAllStringSubmatch(fmt.Sprint(m["data"], m["stringData"]), -1) {
-					s.variables[match[1]] = true
+		for _, field := range []string{"data", "stringData"} {
+			for _, value := range yamldoc.Walk(yamldoc.Field(n, field)) {
+				for _, name := range flux.VariablesIn(value.Value) {
+					s.variables[name] = true
 				}
-			}
-		})
-	}
-	for _, p := range v.Paths {
-		for _, o := range p.Objects {
-			if o.Kind == "Secret" && !s.stopped() {
-				eachMap(decode(o), s.learnValues)
 			}
 		}
 	}
 }
 
-func (s *secrets) learnValues(secret map[string]any) {
+func (s *secrets) learnValues(secret *yaml.Node) {
 	for _, field := range []string{"data", "stringData"} {
-		values, _ := secret[field].(map[string]any)
-		for _, v := range values {
-			forms := []string{fmt.Sprint(v)}
+		for _, e := range yamldoc.Entries(yamldoc.Field(secret, field)) {
+			forms := []string{e.Value.Value}
 			if decoded, err := base64.StdEncoding.DecodeString(forms[0]); err == nil && field == "data" {
 				forms = append(forms, string(decoded))
 			}
@@ -94,47 +104,6 @@ func (s *secrets) learnValues(secret map[string]any) {
 			}
 		}
 	}
-}
-
-// secretInputs returns the files that one map of a kustomization feeds into a Secret.
-func secretInputs(m map[string]any) []string {
-	var names []string
-	generator := func(g map[string]any) {
-		for _, key := range []string{"files", "envs", "env"} {
-			list, ok := g[key].([]any)
-			if !ok {
-				list = []any{g[key]}
-			}
-			for _, item := range list {
-				if name, ok := item.(string); ok {
-					names = append(names, name[strings.Index(name, "=")+1:]) // KEY=FILE
-				}
-			}
-		}
-	}
-	for key, v := range m {
-		if strings.EqualFold(key, "secretGenerator") { // kustomize takes keys in any case
-			eachMap(v, generator)
-		}
-	}
-	if m["kind"] == "SecretGenerator" {
-		generator(m)
-	}
-	if name, ok := m["path"].(string); ok && patchesSecret(m) {
-		names = append(names, name)
-	}
-	return names
-}
-
-// patchesSecret reports whether m has a target that may select a Secret.
-func patchesSecret(m map[string]any) bool {
-	target, ok := m["target"].(map[string]any)
-	if !ok {
-		return false
-	}
-	kind, _ := target["kind"].(string)
-	matches, err := regexp.MatchString("^(?:"+kind+")$", "Secret")
-	return kind == "" || matches || err != nil
 }
 
 func (s *secrets) isInput(artifact, name string) bool {

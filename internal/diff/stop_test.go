@@ -7,14 +7,16 @@ import (
 	"math"
 	"testing"
 
+	"github.com/fluxpack/fluxpack/internal/cluster"
 	"github.com/fluxpack/fluxpack/internal/diff"
 	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/testutil/ctxtest"
 )
 
 // Allocations measure the work that is done, as time would but without its noise.
 func TestCompareStopsWithItsContext(t *testing.T) {
-	side := func(value string) diff.Version {
+	side := func(value string) *cluster.Set {
 		all := files{}
 		for i := range 40 {
 			all[fmt.Sprintf("a/%d.yaml", i)] = object("Secret", fmt.Sprint("s", i), "stringData: {a: hunter2"+value+"}")
@@ -24,10 +26,11 @@ func TestCompareStopsWithItsContext(t *testing.T) {
 		return version(t, all)
 	}
 	pairs := []diff.Pair{{Before: side("old"), After: side("new")}}
+	parser := yamldoc.NewParser(limit.Limits{})
 	run := func(checks int) (work float64, used int) {
 		work = testing.AllocsPerRun(1, func() {
 			ctx := &ctxtest.Countdown{Context: t.Context(), Left: checks}
-			d, err := diff.Compare(ctx, pairs, limit.Limits{})
+			d, err := diff.Compare(ctx, pairs, parser)
 			if used = checks - ctx.Left; (d == nil) != (ctx.Left < 0) || errors.Is(err, context.Canceled) != (d == nil) {
 				t.Fatalf("stopped at check %d: got %v, %v", checks, d, err)
 			}

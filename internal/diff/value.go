@@ -8,8 +8,8 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/fluxpack/fluxpack/internal/files/limit"
-	"github.com/fluxpack/fluxpack/internal/kube/kustomize/builder"
+	"github.com/fluxpack/fluxpack/internal/cluster"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 )
 
 const maskedText = "(masked)"
@@ -27,20 +27,20 @@ func isMasked(v any) bool {
 
 // decode returns an object as maps, lists and scalars. What cannot be decoded
 // cannot be searched for secrets, so it is masked whole.
-func decode(o builder.Object) any {
+func decode(o *cluster.Object) any {
 	var v any
-	if err := o.Node.YNode().Decode(&v); err != nil {
-		text, _ := o.Node.String() // kustomize has written it once already
-		return masked{text}
+	if err := o.Node.Decode(&v); err != nil {
+		text, _ := yaml.Marshal(o.Node) // kustomize has written it once already
+		return masked{string(text)}
 	}
 	return stringKeys(v)
 }
 
 // documents returns the YAML documents of a file, as far as it parses and is
 // within the limits. That is no error: a file that no build reads need be neither.
-func documents(data []byte, limits limit.Limits) (docs []any, whole bool) {
-	nodes, _, err := limits.Documents(data)
-	for _, doc := range nodes {
+func documents(data []byte, parser *yamldoc.Parser) (docs []any, whole bool) {
+	file := parser.Parse(data)
+	for _, doc := range file.Roots() {
 		var v any
 		if doc.Decode(&v) != nil {
 			return docs, false
@@ -49,7 +49,7 @@ func documents(data []byte, limits limit.Limits) (docs []any, whole bool) {
 			docs = append(docs, stringKeys(v))
 		}
 	}
-	return docs, err == nil
+	return docs, file.Err() == nil
 }
 
 // stringKeys makes every map in v a map[string]any, as JSON would.
@@ -71,21 +71,6 @@ func stringKeys(v any) any {
 		}
 	}
 	return v
-}
-
-// eachMap visits the maps in v at any depth.
-func eachMap(v any, visit func(map[string]any)) {
-	switch v := v.(type) {
-	case map[string]any:
-		visit(v)
-		for _, item := range v {
-			eachMap(item, visit)
-		}
-	case []any:
-		for _, item := range v {
-			eachMap(item, visit)
-		}
-	}
 }
 
 func encode(v any) string {

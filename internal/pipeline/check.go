@@ -3,11 +3,13 @@ package pipeline
 import (
 	"context"
 	"slices"
+	"sync"
 
-	"github.com/fluxpack/fluxpack/internal/artifact/published"
 	"github.com/fluxpack/fluxpack/internal/check"
+	"github.com/fluxpack/fluxpack/internal/cluster"
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/kube/sops"
+	"github.com/fluxpack/fluxpack/internal/memo"
 	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source/cache"
 )
@@ -39,22 +41,19 @@ type checkedArtifact struct {
 	paths []report.Path
 	// findings replace those of composing: they include the ones that still hold and are not skipped.
 	findings []report.Finding
-	// evaluation returns the artifact's objects. It builds them again unless the check ran and the run keeps objects.
-	evaluation func(context.Context) (check.Result, error)
+	// evaluation returns what clusters would hold. It evaluates on the first call only, which a cached verdict spares the check.
+	evaluation func() (*cluster.Set, error)
 }
 
 // check judges an artifact unless checks are off, and drops the findings that are skipped.
 func (r *run) check(ctx context.Context, a *composedArtifact, keys *sops.Keys) *checkedArtifact {
 	next := &checkedArtifact{composedArtifact: a, paths: unbuiltPaths(a.content), findings: slices.Clone(a.findings)}
-	next.evaluation = func(ctx context.Context) (check.Result, error) { return r.evaluate(ctx, a, nil) }
+	next.evaluation = sync.OnceValues(func() (*cluster.Set, error) { return r.evaluate(ctx, a.consumed, cluster.Options{}) })
 	if !r.Checks.Off && !a.spec.Check.Off {
-		v, result, err := r.judge(ctx, a, keys)
+		v, err := r.judge(ctx, next, keys)
 		if err != nil {
 			next.findings = append(next.findings, report.Findings(err)...)
 			return next
-		}
-		if result != nil && r.keepsObjects {
-			next.evaluation = func(context.Context) (check.Result, error) { return *result, nil }
 		}
 		// Composing only estimates which files no path reaches. The check has built the paths, and reports the exact set.
 		next.findings = slices.DeleteFunc(next.findings, func(f report.Finding) bool { return f.Rule == report.RuleUnreached })
@@ -67,24 +66,32 @@ func (r *run) check(ctx context.Context, a *composedArtifact, keys *sops.Keys) *
 	return next
 }
 
-// judge returns the verdict on an artifact, and the result that it was made from, which is nil if the verdict was cached.
-// A verdict with an error is never cached, since its key could be the hash of a plain secret.
-func (r *run) judge(ctx context.Context, a *composedArtifact, keys *sops.Keys) (verdict, *check.Result, error) {
-	key := verdictKey(r.Checks.Program, checkedSpec(a.spec), a.content, keys)
+// judge returns the verdict on an artifact. One with an error is never cached, since its key could be the hash of a plain secret.
+func (r *run) judge(ctx context.Context, a *checkedArtifact, keys *sops.Keys) (verdict, error) {
+	key := verdictKey(r.Checks.Program, a.consumed.Config, a.content, keys)
 	if key != "" {
 		if v, ok := cache.Recall[verdict](r.Remotes.Cache, key); ok {
-			return v, nil, nil
+			return v, nil
 		}
 	}
-	result, err := r.evaluate(ctx, a, keys)
+	set, err := a.evaluation()
 	if err != nil {
-		return verdict{}, nil, err
+		return verdict{}, err
 	}
-	v := verdictOf(result)
-	if key != "" && !report.HasErrors(v.Findings) {
+	// Finding the line of a field can run kustomize again.
+	v, err := memo.Abandonable(ctx, func() (verdict, error) { return verdict{Paths: set.Paths(), Findings: check.Run(set, keys)}, nil })
+	if err == nil && key != "" && !report.HasErrors(v.Findings) {
 		cache.Offer(r.Remotes.Cache, key, v)
 	}
-	return v, &result, nil
+	return v, err
+}
+
+// evaluate works out what clusters would hold of one version of an artifact.
+func (r Request) evaluate(ctx context.Context, a *cluster.Artifact, opts cluster.Options) (*cluster.Set, error) {
+	if r.Evaluating != nil {
+		r.Evaluating(a)
+	}
+	return cluster.Evaluate(ctx, a, opts)
 }
 
 // checkedSpec is what the check sees of spec. Tags and annotations often name the commit, so a verdict that could
@@ -92,14 +99,4 @@ func (r *run) judge(ctx context.Context, a *composedArtifact, keys *sops.Keys) (
 func checkedSpec(spec config.Artifact) config.Artifact {
 	spec.Tags, spec.Annotations = nil, nil
 	return spec
-}
-
-// evaluate builds the objects of a composed artifact, for the check, the guards and the diff. keys may be nil.
-func (r *run) evaluate(ctx context.Context, a *composedArtifact, keys *sops.Keys) (check.Result, error) {
-	return check.Run(ctx, checkedSpec(a.spec), a.content, keys)
-}
-
-// evaluatePublished builds the objects of an artifact from a registry. spec is nil if no config describes it.
-func evaluatePublished(ctx context.Context, a *published.Artifact, spec *config.Artifact) (check.Result, error) {
-	return a.Build(ctx, spec)
 }

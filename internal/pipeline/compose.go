@@ -5,6 +5,7 @@ import (
 	"errors"
 	"path"
 
+	"github.com/fluxpack/fluxpack/internal/cluster"
 	"github.com/fluxpack/fluxpack/internal/compose"
 	"github.com/fluxpack/fluxpack/internal/compose/render"
 	"github.com/fluxpack/fluxpack/internal/config"
@@ -16,6 +17,8 @@ import (
 type composedArtifact struct {
 	*preparedArtifact
 	content *compose.Result
+	// consumed is the content as clusters read it.
+	consumed *cluster.Artifact
 	// findings are those of composing. If one is an error, the artifact goes no further.
 	findings []report.Finding
 }
@@ -47,15 +50,18 @@ func (r *run) compose(ctx context.Context, a *preparedArtifact) (*composedArtifa
 		return nil, err
 	}
 	content.Files = files
-	return &composedArtifact{preparedArtifact: a, content: content, findings: append(findings, content.Warnings...)}, nil
+	return &composedArtifact{
+		preparedArtifact: a, content: content, consumed: cluster.NewArtifact(checkedSpec(a.spec), content),
+		findings: append(findings, content.Warnings...),
+	}, nil
 }
 
 // renderBootstrapInclude renders Flux's own directory. It needs the files of the other includes: they may have a
 // kustomization there to extend, and ciphertext that Flux's own Kustomization must decrypt.
 func (r *run) renderBootstrapInclude(a *preparedArtifact, in config.Include, others *tree.Tree) compose.Rendered {
 	own := a.spec.PathIndex().Resolve(in.ToPath)
-	consumed, _ := r.consumed(a.spec, &compose.Result{Files: others, Paths: []compose.Path{own}, Parser: r.Parser})
-	sync, err := consumed.Sync(a.spec.Flux.Version)
+	without := cluster.NewArtifact(a.spec, &compose.Result{Files: others, Paths: []compose.Path{own}, Parser: r.Parser})
+	sync, err := r.syncOf(a.spec, without).Sync(a.spec.Flux.Version)
 	if err != nil {
 		return compose.Rendered{Err: err}
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/fluxpack/fluxpack/internal/artifact/published"
+	"github.com/fluxpack/fluxpack/internal/cluster"
 	"github.com/fluxpack/fluxpack/internal/diff"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
@@ -13,7 +14,7 @@ import (
 // with tag unless that is "". It only reads. The report has a Diff unless it failed.
 func Diff(ctx context.Context, req Request, tag string) *report.Report {
 	r := start(req)
-	r.dryRun, r.keepsObjects = true, true
+	r.dryRun = true
 	return r.finish(r.diffWithTag(ctx, tag))
 }
 
@@ -42,7 +43,7 @@ func (r *run) diffWithTag(ctx context.Context, tag string) error {
 	for i, a := range r.compared {
 		pairs[i] = a.versions
 	}
-	r.diff, err = diff.Compare(ctx, pairs, r.Remotes.Limits)
+	r.diff, err = diff.Compare(ctx, pairs, r.Parser)
 	return err
 }
 
@@ -54,11 +55,11 @@ type comparedArtifact struct {
 
 // compare builds both versions of a planned artifact. It downloads the published one only if that differs.
 func (r *run) compare(ctx context.Context, a *plannedPush) (*comparedArtifact, error) {
-	result, err := a.packed.evaluation(ctx)
+	after, err := a.packed.evaluation()
 	if err != nil {
 		return nil, err
 	}
-	versions := diff.Pair{Name: a.spec.Name, After: diff.Version{Files: a.packed.content.Files, Paths: result.Paths}}
+	versions := diff.Pair{Name: a.spec.Name, After: after}
 	switch a.plan.PreviousDigest {
 	case "":
 	case a.plan.Digest:
@@ -69,15 +70,14 @@ func (r *run) compare(ctx context.Context, a *plannedPush) (*comparedArtifact, e
 	return &comparedArtifact{a.plannedArtifact, versions}, err
 }
 
-// previousVersion downloads and builds what the first tag of a planned artifact holds.
-func (r *run) previousVersion(ctx context.Context, a *plannedPush) (diff.Version, error) {
-	previous, err := published.Fetch(ctx, r.Remotes.Registry, a.spec.Repository.WithDigest(a.plan.PreviousDigest), "")
+// previousVersion downloads and evaluates what the first tag of a planned artifact holds.
+func (r *run) previousVersion(ctx context.Context, a *plannedPush) (*cluster.Set, error) {
+	previous, err := published.Fetch(ctx, r.Remotes.Registry, a.spec.Repository.WithDigest(a.plan.PreviousDigest), "", r.Parser)
 	if err != nil {
-		return diff.Version{}, err
+		return nil, err
 	}
 	previous, _ = previous.Before(&a.spec, a.packed.content)
-	result, err := evaluatePublished(ctx, previous, &a.spec)
-	return diff.Version{Files: previous.Files, Paths: result.Paths}, err
+	return r.evaluate(ctx, previous.Consumed(&a.spec), cluster.Options{})
 }
 
 // DiffOrCheck is Diff for a fork's pull request, which has no credentials. If the diff fails only

@@ -8,6 +8,8 @@ import (
 	"github.com/fluxpack/fluxpack/internal/diff"
 	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube/flux"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 )
 
@@ -19,7 +21,8 @@ func TestOwnSourceIsGuessed(t *testing.T) {
 	at := func(url string) string {
 		return "---\n{apiVersion: source.toolkit.fluxcd.io/v1, kind: OCIRepository, metadata: {name: live, namespace: ops}, spec: {url: '" + url + "'}}\n"
 	}
-	apps := reads(kindOCIRepository, "live", "apps")
+	parser := yamldoc.NewParser(limit.Limits{})
+	apps := reads(flux.KindOCIRepository, "live", "apps")
 	for name, c := range map[string]struct {
 		root, want string
 		guesses    int
@@ -27,9 +30,9 @@ func TestOwnSourceIsGuessed(t *testing.T) {
 		"by URL":             {apps + at("oci://mirror.example.com/deploy/fleet"), "changed ConfigMap", 0},
 		"by path":            {apps, "changed ConfigMap", 1},
 		"a prefixed mirror":  {apps + at("oci://mirror.example.com/hub/deploy/fleet"), "changed ConfigMap", 1},
-		"a second name":      {reads(kindOCIRepository, "outer", "middle"), "changed ConfigMap", 2},
+		"a second name":      {reads(flux.KindOCIRepository, "outer", "middle"), "changed ConfigMap", 2},
 		"another's URL":      {apps + at("oci://example.com/deploy/other"), "changed file", 0},
-		"a path is not here": {apps + reads(kindOCIRepository, "live", "absent"), "changed file", 0},
+		"a path is not here": {apps + reads(flux.KindOCIRepository, "live", "absent"), "changed file", 0},
 		"a Git source":       {reads("GitRepository", "live", "apps"), "changed file", 0},
 	} {
 		var sides [2]*published.Artifact
@@ -43,13 +46,13 @@ func TestOwnSourceIsGuessed(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			sides[i] = &published.Artifact{Repository: ociref.Repository{Host: "example.com", Path: "deploy/fleet"}, Files: files}
+			sides[i] = published.Of(files, ociref.Repository{Host: "example.com", Path: "deploy/fleet"}, parser)
 		}
-		versions, guesses, err := buildUnconfigured(t.Context(), sides)
+		versions, guesses, err := evaluateUnconfigured(t.Context(), sides)
 		if err != nil {
 			t.Fatal(err)
 		}
-		d, err := diff.Compare(t.Context(), []diff.Pair{{Before: versions[0], After: versions[1]}}, limit.Limits{})
+		d, err := diff.Compare(t.Context(), []diff.Pair{{Before: versions[0], After: versions[1]}}, parser)
 		if err != nil {
 			t.Fatal(err)
 		}

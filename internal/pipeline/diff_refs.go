@@ -8,7 +8,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/artifact/published"
 	"github.com/fluxpack/fluxpack/internal/diff"
 	"github.com/fluxpack/fluxpack/internal/files/limit"
-	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/oci/registry"
 	"github.com/fluxpack/fluxpack/internal/report"
@@ -32,24 +32,25 @@ func DiffRefs(ctx context.Context, client *registry.Client, before, after artifa
 		entry.URL = after.Ref.WithDigest(to.Digest).URL()
 	}
 
-	status, pair := report.Unchanged, diff.Pair{Name: entry.Name, Before: diff.Version{Files: &tree.Tree{}}}
+	status, pair := report.Unchanged, diff.Pair{Name: entry.Name}
+	parser := yamldoc.NewParser(limits)
 	// An index has no layers, and so cannot be taken for equal to another.
 	if len(to.Layers) == 0 || !reflect.DeepEqual(from.Layers, to.Layers) {
 		var sides [2]*published.Artifact
 		for i, l := range []located{from, to} {
-			if sides[i], err = l.read(ctx, client); rep.Fail(err) {
+			if sides[i], err = l.read(ctx, client, parser); rep.Fail(err) {
 				return rep
 			}
 		}
-		versions, guesses, err := buildUnconfigured(ctx, sides)
+		versions, guesses, err := evaluateUnconfigured(ctx, sides)
 		if rep.Fail(err) {
 			return rep
 		}
 		rep.Add(entry.Name, guesses...)
 		pair.Before, pair.After = versions[0], versions[1]
-		status, entry.Files = report.Pulled, pair.After.Files.Len()
+		status, entry.Files = report.Pulled, sides[1].Files.Len()
 	}
-	if rep.Diff, err = diff.Compare(ctx, []diff.Pair{pair}, limits); !rep.Fail(err) {
+	if rep.Diff, err = diff.Compare(ctx, []diff.Pair{pair}, parser); !rep.Fail(err) {
 		entry.Status = status
 	}
 	return rep
@@ -71,14 +72,14 @@ func locate(ctx context.Context, client *registry.Client, at artifact.Address, l
 	return located{root, at, source}, err
 }
 
-func (l located) read(ctx context.Context, client *registry.Client) (*published.Artifact, error) {
+func (l located) read(ctx context.Context, client *registry.Client, parser *yamldoc.Parser) (*published.Artifact, error) {
 	if !l.at.IsLayout() {
-		return published.Fetch(ctx, client, l.Ref.WithDigest(l.Digest), "")
+		return published.Fetch(ctx, client, l.Ref.WithDigest(l.Digest), "", parser)
 	}
 	content, err := l.source.Content(ctx, l.Stored)
 	if err != nil {
 		return nil, err
 	}
 	// What build writes has a name, and no repository.
-	return published.Unpack(content, ociref.Repository{Host: l.Ref.Host, Path: l.Name}, l.at.String(), l.source.Limits())
+	return published.Unpack(content, ociref.Repository{Host: l.Ref.Host, Path: l.Name}, l.at.String(), parser)
 }

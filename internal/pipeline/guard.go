@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/fluxpack/fluxpack/internal/artifact/pack"
 	"github.com/fluxpack/fluxpack/internal/artifact/published"
-	"github.com/fluxpack/fluxpack/internal/check"
-	"github.com/fluxpack/fluxpack/internal/compose"
+	"github.com/fluxpack/fluxpack/internal/cluster"
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/push"
@@ -33,7 +33,7 @@ type guardedArtifact struct {
 // guard compares next, which the plan's tags will hold, with each manifest that loses one of those tags.
 // olderRemedy is the advice for a manifest that is of a later commit than next.
 func (r *run) guard(ctx context.Context, a *plannedArtifact, next guard.Version, olderRemedy string, opts Publishing) *guardedArtifact {
-	g := &guardedArtifact{plannedArtifact: a, fileCount: next.Composed.Files.Len()}
+	g := &guardedArtifact{plannedArtifact: a, fileCount: next.Artifact.Content.Files.Len()}
 	for _, held := range a.plan.Replaced {
 		tag := a.spec.Repository.WithTag(held.Tag)
 		if !opts.AllowOlder {
@@ -64,12 +64,12 @@ func (r *run) losses(
 	ctx context.Context, a *plannedArtifact, held push.Held, next guard.Version, allowDelete bool,
 ) (losses []guard.Loss, warnings []report.Finding, _ error) {
 	tag, spec := a.spec.Repository.WithTag(held.Tag).URL(), a.knownSpec()
-	current, err := published.Fetch(ctx, r.Remotes.Registry, a.spec.Repository.WithDigest(held.Digest), "")
+	current, err := published.Fetch(ctx, r.Remotes.Registry, a.spec.Repository.WithDigest(held.Digest), "", r.Parser)
 	broken := err != nil && !report.IsRemote(err) && ctx.Err() == nil
 	if err == nil {
 		warnings = pack.PathsWarning(tag, current.Annotations)
-		exact, asSplit := current.Before(spec, next.Composed)
-		losses, err = guard.Losses(ctx, publishedVersion(exact, asSplit.Composed(spec), spec), next)
+		exact, asSplit := current.Before(spec, next.Artifact.Content)
+		losses, err = guard.Losses(r.version(ctx, asSplit.Consumed(spec), exact.Consumed(spec)), next)
 	}
 	// It must be possible to replace a broken artifact, so that is only a warning. An artifact that is too large to
 	// read may be sound and in use, so replacing it takes --allow-delete.
@@ -93,8 +93,8 @@ func (r *run) guardPromotion(ctx context.Context, a *plannedPromotion, opts Publ
 	if maps.Equal(a.plan.ManifestAnnotations(), a.plan.Annotations) {
 		remedy = guard.FromManifest
 	}
-	spec := a.knownSpec()
-	return r.guard(ctx, a.plannedArtifact, publishedVersion(promoted, promoted.Composed(spec), spec), remedy, opts), nil
+	consumed := promoted.Consumed(a.knownSpec())
+	return r.guard(ctx, a.plannedArtifact, r.version(ctx, consumed, consumed), remedy, opts), nil
 }
 
 // checkUsable fails unless a cluster could unpack the manifest of each plan.
@@ -115,7 +115,7 @@ func (r *run) checkUsable(ctx context.Context, plans []*push.Plan) error {
 // fetchUsable downloads an artifact that is about to be tagged or signed, and
 // fails unless a cluster could unpack it.
 func (r *run) fetchUsable(ctx context.Context, ref ociref.Ref) (*published.Artifact, error) {
-	a, err := published.Fetch(ctx, r.Remotes.Registry, ref, "")
+	a, err := published.Fetch(ctx, r.Remotes.Registry, ref, "", r.Parser)
 	if err == nil && !a.Gzipped {
 		err = fmt.Errorf("the layer of %s is not a tar+gzip archive", ref.URL())
 	}
@@ -134,8 +134,8 @@ func (a *selectedArtifact) knownSpec() *config.Artifact {
 	return &a.spec
 }
 
-// publishedVersion is a published artifact as the guards compare it, with the paths of content.
-func publishedVersion(a *published.Artifact, content *compose.Result, spec *config.Artifact) guard.Version {
-	build := func(ctx context.Context) (check.Result, error) { return evaluatePublished(ctx, a, spec) }
-	return guard.Version{Composed: content, Build: build}
+// version is a published artifact as the guards compare it. They count the paths of counted, and follow the Kustomizations of exact.
+func (r *run) version(ctx context.Context, counted, exact *cluster.Artifact) guard.Version {
+	evaluate := func() (*cluster.Set, error) { return r.evaluate(ctx, exact, cluster.Options{}) }
+	return guard.Version{Artifact: counted, Evaluate: sync.OnceValues(evaluate)}
 }

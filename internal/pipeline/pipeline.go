@@ -13,6 +13,7 @@ package pipeline
 import (
 	"cmp"
 
+	"github.com/fluxpack/fluxpack/internal/cluster"
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/config/lock"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
@@ -37,6 +38,8 @@ type Request struct {
 	Reports []string
 	// Parser parses all YAML of the run. If it is nil, one is made from the limits of Remotes.
 	Parser *yamldoc.Parser
+	// Evaluating, unless nil, is told of each version of an artifact that the run evaluates, from any goroutine.
+	Evaluating func(*cluster.Artifact)
 }
 
 // withParser returns req with a Parser.
@@ -57,10 +60,8 @@ type Progress interface {
 type run struct {
 	Request
 	results
-	sources *sources
-	// keepsObjects holds on to what the checks built, which is most of a run's memory.
-	keepsObjects bool
-	findings     []report.Finding
+	sources  *sources
+	findings []report.Finding
 }
 
 // start begins a run whose outputs, which must never ship, are at these paths.

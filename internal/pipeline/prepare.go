@@ -5,7 +5,7 @@ import (
 	"errors"
 	"path"
 
-	"github.com/fluxpack/fluxpack/internal/check"
+	"github.com/fluxpack/fluxpack/internal/cluster"
 	"github.com/fluxpack/fluxpack/internal/compose"
 	"github.com/fluxpack/fluxpack/internal/compose/render"
 	"github.com/fluxpack/fluxpack/internal/config"
@@ -77,12 +77,12 @@ func (r *run) renderSyncInclude(spec config.Artifact, in config.Include, targets
 
 // syncObjects renders the objects that make a cluster apply an artifact, at digest unless that is "".
 func (r *run) syncObjects(a *composedArtifact, digest, version string, taken render.Names) ([]byte, error) {
-	consumed, unlisted := r.consumed(a.spec, a.content)
-	if len(unlisted) > 0 {
+	if unlisted := a.consumed.Guesses(); len(unlisted) > 0 {
 		return nil, report.Errorf(report.RuleConfig, a.spec.At,
 			"artifact %s has kustomizations below its root, and does not say which ones clusters apply", a.spec.Name).
 			Fix("list them, as in paths: [%s]", unlisted[0])
 	}
+	consumed := r.syncOf(a.spec, a.consumed)
 	consumed.Digest = digest
 	sync, err := consumed.Sync(version)
 	if err != nil {
@@ -94,15 +94,10 @@ func (r *run) syncObjects(a *composedArtifact, digest, version string, taken ren
 	return sync.YAML()
 }
 
-// consumed describes content as a cluster is to consume it. Where nothing names the paths of content, unlisted has
-// the kustomizations below its root that could be meant.
-func (r *run) consumed(spec config.Artifact, content *compose.Result) (_ render.Consumed, unlisted []string) {
-	survey := check.NewSurvey(spec, content.Files, r.Remotes.Limits)
-	if content.Guessed {
-		unlisted = survey.Guesses()
-	}
+// syncOf describes how a cluster is to consume an artifact.
+func (r *run) syncOf(spec config.Artifact, a *cluster.Artifact) render.Consumed {
 	plainHTTP := r.plainHTTP(spec.ClusterRepository().Host)
-	return render.Consumed{Artifact: spec, Paths: content.Paths, Encrypted: survey.Encrypted, PlainHTTP: plainHTTP}, unlisted
+	return render.Consumed{Artifact: spec, Paths: a.Content.Paths, Encrypted: a.ReadsCiphertext, PlainHTTP: plainHTTP}
 }
 
 // plainHTTP follows the config alone, and never a probe, so that rendering needs

@@ -6,6 +6,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/artifact/published"
 	"github.com/fluxpack/fluxpack/internal/files/output"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/oci/registry"
 	"github.com/fluxpack/fluxpack/internal/report"
@@ -15,7 +16,7 @@ import (
 func Pull(ctx context.Context, client *registry.Client, ref ociref.Ref, layerMediaType, dir string) *report.Report {
 	rep, entry := report.New(), entryFor(ref)
 	rep.Artifacts = append(rep.Artifacts, entry)
-	a, err := published.Fetch(ctx, client, ref, layerMediaType)
+	a, err := published.Fetch(ctx, client, ref, layerMediaType, yamldoc.NewParser(client.Limits()))
 	if rep.Fail(err) || rep.Fail(output.Extract(ctx, dir, a.Files)) {
 		return rep
 	}

@@ -25,7 +25,7 @@ func (r *run) push(ctx context.Context, opts Publishing, changedFrom string) err
 		return nil
 	}
 	guarded := runStage(ctx, r, downloadWorkers, planned, func(a *plannedPush) (*guardedArtifact, error) {
-		next := guard.Version{Composed: a.packed.content, Build: a.packed.evaluation}
+		next := guard.Version{Artifact: a.packed.consumed, Evaluate: a.packed.evaluation}
 		return r.guard(ctx, a.plannedArtifact, next, guard.FromRun, opts), nil
 	})
 	r.publish(ctx, guarded, nil, opts)

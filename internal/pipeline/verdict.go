@@ -7,7 +7,6 @@ import (
 
 	"github.com/davecgh/go-spew/spew"
 
-	"github.com/fluxpack/fluxpack/internal/check"
 	"github.com/fluxpack/fluxpack/internal/compose"
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/kube/sops"
@@ -18,17 +17,6 @@ import (
 type verdict struct {
 	Paths    []report.Path
 	Findings []report.Finding
-}
-
-func verdictOf(result check.Result) verdict {
-	v := verdict{Paths: make([]report.Path, len(result.Paths)), Findings: result.Findings}
-	for i, p := range result.Paths {
-		v.Paths[i] = report.Path{Path: p.Dir, Kustomization: p.Kustomization}
-		if p.Built {
-			v.Paths[i].Objects = new(len(p.Objects))
-		}
-	}
-	return v
 }
 
 // deepDump prints every field by its value, so a field that is added later cannot be missed.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/fluxpack/fluxpack/internal/cluster"
 	"github.com/fluxpack/fluxpack/internal/compose"
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/files/ignore"
@@ -126,11 +127,17 @@ func (x trial) judge(t *testing.T, store *cache.Cache) (v verdict, reused bool) 
 		preparedArtifact: &preparedArtifact{fetchedArtifact: fetched},
 		content:          &compose.Result{Parser: yamldoc.NewParser(limit.Limits{}), Files: files, Hidden: x.hidden, Paths: []compose.Path{{Dir: ".", Declared: &spec.Paths[0]}}},
 	}
+	a.consumed = cluster.NewArtifact(checkedSpec(spec), a.content)
 	r := &run{Request: Request{Checks: Checks{Program: x.program}}}
 	r.Remotes.Cache = store
-	v, result, err := r.judge(t.Context(), a, x.keys)
+	reused = true
+	evaluation := func() (*cluster.Set, error) {
+		reused = false
+		return cluster.Evaluate(t.Context(), a.consumed, cluster.Options{})
+	}
+	v, err = r.judge(t.Context(), &checkedArtifact{composedArtifact: a, evaluation: evaluation}, x.keys)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return v, result == nil
+	return v, reused
 }

@@ -15,7 +15,8 @@ import (
 	"github.com/fluxpack/fluxpack/internal/artifact"
 	"github.com/fluxpack/fluxpack/internal/artifact/pack"
 	"github.com/fluxpack/fluxpack/internal/artifact/published"
-	"github.com/fluxpack/fluxpack/internal/check"
+	"github.com/fluxpack/fluxpack/internal/cluster"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/oci/sign"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
@@ -79,7 +80,8 @@ func Inspect(ctx context.Context, src artifact.Store, images bool) (*Description
 	if err != nil {
 		return nil, err
 	}
-	top, err := open(ctx, src, root)
+	parser := yamldoc.NewParser(src.Limits())
+	top, err := open(ctx, src, root, parser)
 	if err != nil {
 		return nil, err
 	}
@@ -96,23 +98,23 @@ func Inspect(ctx context.Context, src artifact.Store, images bool) (*Description
 		}
 	}
 	if images {
-		err = d.addImages(ctx, src, top)
+		err = d.addImages(ctx, src, top, parser)
 	} else {
-		d.warnUnbuilt(root.Name, top.built.Paths)
+		err = d.addPaths(ctx, top)
 	}
 	d.Findings = report.Tidy(d.Findings)
 	return d, err
 }
 
-// opened is an artifact, unpacked and built.
+// opened is an artifact, unpacked.
 type opened struct {
 	artifact.Stored
 	content       *published.Artifact
 	contentDigest string
-	built         check.Result
+	consumed      *cluster.Artifact
 }
 
-func open(ctx context.Context, src artifact.Store, a artifact.Stored) (*opened, error) {
+func open(ctx context.Context, src artifact.Store, a artifact.Stored, parser *yamldoc.Parser) (*opened, error) {
 	layer, err := src.Content(ctx, a)
 	if err != nil {
 		return nil, err
@@ -120,13 +122,13 @@ func open(ctx context.Context, src artifact.Store, a artifact.Stored) (*opened, 
 	repo := a.Ref.Repository
 	repo.Path = cmp.Or(repo.Path, a.Name) // the best hint of what its OCIRepository is called
 	o := &opened{Stored: a}
-	if o.content, err = published.Unpack(layer, repo, a.Name, src.Limits()); err != nil {
+	if o.content, err = published.Unpack(layer, repo, a.Name, parser); err != nil {
 		return nil, err
 	}
 	// A layer that is not gzip has no content digest.
 	o.contentDigest, _ = pack.ContentDigest(bytes.NewReader(layer.Data), src.Limits().TarSize())
-	o.built, err = o.content.Build(ctx, nil)
-	return o, err
+	o.consumed = o.content.Consumed(nil)
+	return o, nil
 }
 
 func describe(o *opened) *Description {
@@ -146,13 +148,6 @@ func describe(o *opened) *Description {
 			d.Annotations[key] = annotations[key]
 		}
 	}
-	for _, p := range o.built.Paths {
-		entry := report.Path{Path: p.Dir, Kustomization: p.Kustomization}
-		if p.Built {
-			entry.Objects = new(len(p.Objects))
-		}
-		d.Paths = append(d.Paths, entry)
-	}
 	pins, err := pack.PinnedOf(o.Name, annotations)
 	for _, f := range append(report.Findings(err), pack.PathsWarning(o.Name, annotations)...) {
 		f.Severity = report.SeverityWarning
@@ -167,16 +162,29 @@ func describe(o *opened) *Description {
 	return d
 }
 
-func (d *Description) warn(artifact string, f report.Finding) {
-	f.Artifact = artifact
-	d.Findings = append(d.Findings, f)
+// addPaths builds the artifact by itself.
+func (d *Description) addPaths(ctx context.Context, top *opened) error {
+	set, err := cluster.Evaluate(ctx, top.consumed, cluster.Options{})
+	if err != nil {
+		return err
+	}
+	d.Paths = set.Paths()
+	for _, owner := range set.Owners {
+		d.warnUnbuilt(top.Name, owner)
+	}
+	return nil
 }
 
-func (d *Description) warnUnbuilt(artifact string, paths []check.Path) {
-	for _, p := range paths {
-		if !p.Built {
-			d.warn(artifact, report.Warningf(report.RuleUnbuilt, report.Place{}, "path %s does not build here, so its objects and images are not listed", p.Dir).
-				Fix("run fluxpack check on its source to see why; it may need a key or a remote base"))
-		}
+func (d *Description) warn(artifact string, findings ...report.Finding) {
+	for _, f := range findings {
+		f.Artifact = artifact
+		d.Findings = append(d.Findings, f)
+	}
+}
+
+func (d *Description) warnUnbuilt(artifact string, owner *cluster.Owner) {
+	if owner.State != cluster.Built && owner.State != cluster.UnknownSource {
+		d.warn(artifact, report.Warningf(report.RuleUnbuilt, report.Place{}, "path %s does not build here, so its objects and images are not listed", owner.Dir).
+			Fix("run fluxpack check on its source to see why; it may need a key or a remote base"))
 	}
 }

@@ -1,5 +1,5 @@
-// Package published reads an artifact back from a registry, and builds it as a
-// cluster would, so that it can be compared with what is to replace it.
+// Package published reads an artifact back from a registry, so
+// that it can be compared with what is to replace it.
 package published
 
 import (
@@ -10,15 +10,14 @@ import (
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
-
 	"github.com/fluxpack/fluxpack/internal/artifact/pack"
-	"github.com/fluxpack/fluxpack/internal/check"
+	"github.com/fluxpack/fluxpack/internal/cluster"
 	"github.com/fluxpack/fluxpack/internal/compose"
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/files/archive"
-	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube"
+	"github.com/fluxpack/fluxpack/internal/kube/flux"
 	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/oci/registry"
@@ -33,8 +32,7 @@ type Artifact struct {
 	Files       *tree.Tree
 	// Gzipped says that the layer is in the one format that Flux extracts.
 	Gzipped bool
-	// Limits are those that it was read under, and is built under.
-	Limits limit.Limits
+	parser  *yamldoc.Parser
 
 	// apps stand in for the paths that it does not name.
 	apps []string
@@ -42,16 +40,17 @@ type Artifact struct {
 
 // Fetch downloads an artifact. layerMediaType may be "". The error for a
 // reference that does not exist matches registry.ErrNotFound.
-func Fetch(ctx context.Context, client *registry.Client, ref ociref.Ref, layerMediaType string) (*Artifact, error) {
+func Fetch(ctx context.Context, client *registry.Client, ref ociref.Ref, layerMediaType string, parser *yamldoc.Parser) (*Artifact, error) {
 	content, err := client.Content(ctx, ref, layerMediaType)
 	if err != nil {
 		return nil, err
 	}
-	return Unpack(content, ref.Repository, ref.URL(), client.Limits())
+	return Unpack(content, ref.Repository, ref.URL(), parser)
 }
 
 // Unpack reads the files of a layer. name stands for the artifact in errors.
-func Unpack(content *registry.Content, repo ociref.Repository, name string, limits limit.Limits) (*Artifact, error) {
+func Unpack(content *registry.Content, repo ociref.Repository, name string, parser *yamldoc.Parser) (*Artifact, error) {
+	limits := parser.Limits()
 	index, err := archive.Unpack(content.Data, limits)
 	if err != nil {
 		return nil, report.Errorf(report.RuleArchive, report.Place{}, "cannot unpack %s: %w", name, err).Fix("point at an artifact that holds files")
@@ -60,10 +59,14 @@ func Unpack(content *registry.Content, repo ociref.Repository, name string, limi
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	return &Artifact{
-		Repository: repo, Digest: content.Digest, Annotations: content.Annotations, Files: files,
-		Limits: limits, Gzipped: bytes.HasPrefix(content.Data, []byte("\x1f\x8b")),
-	}, nil
+	a := Of(files, repo, parser)
+	a.Digest, a.Annotations, a.Gzipped = content.Digest, content.Annotations, bytes.HasPrefix(content.Data, []byte("\x1f\x8b"))
+	return a, nil
+}
+
+// Of returns the artifact that has those files, and no manifest.
+func Of(files *tree.Tree, repo ociref.Repository, parser *yamldoc.Parser) *Artifact {
+	return &Artifact{Repository: repo, Files: files, parser: parser}
 }
 
 // Before returns a as the version that next replaces. If a names no paths, as
@@ -87,11 +90,11 @@ func (a *Artifact) Before(spec *config.Artifact, next *compose.Result) (exact, a
 	return &split, &split
 }
 
-// Composed returns the artifact as composing it would have. Its paths are those
+// composed returns the artifact as composing it would have. Its paths are those
 // that it was published with, its apps, and those of spec that it has: a kept
 // manifest does not learn of an edit to `paths`. spec may be nil.
-func (a *Artifact) Composed(spec *config.Artifact) *compose.Result {
-	r := &compose.Result{Files: a.Files, Parser: yamldoc.NewParser(a.Limits)}
+func (a *Artifact) composed(spec *config.Artifact) *compose.Result {
+	r := &compose.Result{Files: a.Files, Parser: a.parser}
 	dirs := pack.PathsOf(a.Annotations)
 	var index config.PathIndex
 	if spec != nil {
@@ -113,30 +116,27 @@ func (a *Artifact) Composed(spec *config.Artifact) *compose.Result {
 	return r
 }
 
-// Build builds the artifact's paths with the Flux specs of spec, which may be nil.
-// A path that does not build is in the result, marked so; the error is check.Run's.
-func (a *Artifact) Build(ctx context.Context, spec *config.Artifact) (check.Result, error) {
-	own := config.Artifact{Flux: a.ownSource()}
-	if spec != nil {
-		own = *spec
+// Consumed returns the artifact as the clusters of spec consume it. spec is nil if no config describes it.
+func (a *Artifact) Consumed(spec *config.Artifact) *cluster.Artifact {
+	if spec == nil {
+		return cluster.NewArtifact(config.Artifact{Flux: a.ownSource()}, a.composed(nil))
 	}
-	own.Check.AllowEmpty = true
-	return check.Run(ctx, own, a.Composed(spec), nil)
+	return cluster.NewArtifact(*spec, a.composed(spec))
 }
 
-// ownSource guesses which OCIRepository stands for the artifact: the one in its
-// bootstrap, or else one named after its repository.
+// ownSource guesses which OCIRepository stands for the artifact: the one in its bootstrap, or else one named after its repository.
 func (a *Artifact) ownSource() config.Flux {
+	name := path.Base(a.Repository.Path)
 	for f := range a.Files.Files() {
-		var source struct {
-			Kind     string
-			Metadata struct{ Name, Namespace string }
-			Spec     struct{ URL string }
+		if path.Base(f.Path) != "gotk-sync.yaml" {
+			continue
 		}
-		if path.Base(f.Path) == "gotk-sync.yaml" && yaml.Unmarshal(f.Data, &source) == nil &&
-			source.Kind == "OCIRepository" && strings.HasSuffix(source.Spec.URL, "/"+path.Base(a.Repository.Path)) {
-			return config.Flux{Name: source.Metadata.Name, Namespace: source.Metadata.Namespace}
+		for _, object := range a.parser.Parse(f.Data).Objects() {
+			h := kube.HeaderOf(object)
+			if h.Kind == flux.KindOCIRepository && strings.HasSuffix(yamldoc.Scalar(object, "spec", "url"), "/"+name) {
+				return config.Flux{Name: h.Name, Namespace: h.Namespace}
+			}
 		}
 	}
-	return config.Flux{Name: path.Base(a.Repository.Path), Namespace: config.DefaultNamespace}
+	return config.Flux{Name: name, Namespace: config.DefaultNamespace}
 }

@@ -112,7 +112,6 @@ func PatchFile(name string) *yaml.Node { return mapping(field{"path", text(name)
 // that matches nothing is an error, as is a field directly under spec that a
 // source or Kustomization lacks in that version of Flux.
 func Patched(content []byte, patches []Patch, version string, parser *yamldoc.Parser) (Objects, error) {
-	limits := parser.Limits()
 	files, err := tree.New([]tree.File{{Path: "rendered.yaml", Data: content}})
 	if err != nil {
 		return nil, err
@@ -122,16 +121,17 @@ func Patched(content []byte, patches []Patch, version string, parser *yamldoc.Pa
 		entries = append(entries, p.entry)
 	}
 	build := func(entries []flux.Patch) (Objects, error) {
-		return builder.Build(files, ".", flux.BuildSpec{Patches: entries}, limits)
+		result := builder.Source{Files: files, Parser: parser}.Build(".", flux.BuildSpec{Patches: entries})
+		return result.Objects, result.Err()
 	}
 	objects, err := build(entries)
 	if err != nil {
 		for i, p := range patches {
 			if _, err := build(entries[:i+1]); err != nil {
-				return nil, buildError(err, func(*builder.Error) report.Place { return p.At })
+				return nil, buildError(err, func(report.Place) report.Place { return p.At })
 			}
 		}
-		return nil, buildError(err, func(*builder.Error) report.Place { return report.Place{} })
+		return nil, buildError(err, func(report.Place) report.Place { return report.Place{} })
 	}
 
 	var errs []error
@@ -153,19 +153,15 @@ func Patched(content []byte, patches []Patch, version string, parser *yamldoc.Pa
 	return objects, nil
 }
 
-// buildError turns the errors of a build into findings.
-func buildError(err error, at func(*builder.Error) report.Place) error {
-	if joined, ok := err.(interface{ Unwrap() []error }); ok {
-		var errs []error
-		for _, one := range joined.Unwrap() {
-			errs = append(errs, buildError(one, at))
+// buildError gives the errors of a build this package's rule, and the places that at makes of theirs.
+func buildError(err error, at func(report.Place) report.Place) error {
+	var errs []error
+	for _, f := range report.Findings(err) {
+		if f.Rule != report.RuleLimit {
+			f.Rule = report.RuleRender
 		}
-		return errors.Join(errs...)
+		f.Place = at(f.Place)
+		errs = append(errs, &report.Error{Finding: f})
 	}
-	if e, ok := errors.AsType[*builder.Error](err); ok && e.Limit != nil {
-		return report.Errorf(report.RuleLimit, at(e), "%w", e.Limit)
-	} else if ok {
-		return report.Errorf(report.RuleRender, at(e), "%s", e.Message).Fix("%s", e.Remedy)
-	}
-	return invalidf("%w", err)
+	return errors.Join(errs...)
 }

@@ -22,22 +22,18 @@ type Objects []builder.Object
 
 // Built returns the objects of a directory, less those that only Flux can decrypt.
 func Built(files *tree.Tree, dir string, parser *yamldoc.Parser) (Objects, []report.Finding, error) {
-	at := func(name string, line int) report.Place {
-		f, _ := files.File(name)
-		f.Path = name
-		place := placeOf(f)
-		place.Line = line
-		return place
-	}
-	objects, err := builder.Build(files, dir, flux.BuildSpec{}, parser.Limits())
-	if err != nil {
-		return nil, nil, buildError(err, func(e *builder.Error) report.Place { return at(e.File, e.Line) })
+	source := builder.Source{Files: files, Parser: parser}
+	result := source.Build(dir, flux.BuildSpec{})
+	if err := result.Err(); err != nil {
+		return nil, nil, buildError(err, func(at report.Place) report.Place { return at })
 	}
 	var warnings []report.Finding
-	objects = slices.DeleteFunc(objects, func(o builder.Object) bool {
-		encrypted := yamldoc.Scalar(o.Node.YNode(), "sops", "mac") != ""
+	objects := slices.DeleteFunc(slices.Clone(result.Objects), func(o builder.Object) bool {
+		encrypted := yamldoc.Scalar(o.Node, "sops", "mac") != ""
 		if encrypted {
-			warnings = append(warnings, report.Warningf(report.RuleRender, at(o.File, o.Line), "%s %s is left out, because it is encrypted", o.Kind, o.Name).
+			at := o.Locate(nil)
+			warnings = append(warnings, report.Warningf(report.RuleRender, source.Place(at.File, at.Line),
+				"%s %s is left out, because it is encrypted", o.Kind, o.Name).
 				Fix("if Flux needs it for its first sync, decrypt and apply it yourself"))
 		}
 		return encrypted
@@ -49,7 +45,7 @@ func Built(files *tree.Tree, dir string, parser *yamldoc.Parser) (Objects, []rep
 func (objects Objects) YAML() ([]byte, error) {
 	var docs []*yaml.Node
 	for _, o := range objects {
-		docs = append(docs, o.Node.YNode())
+		docs = append(docs, o.Node)
 	}
 	return stream(docs...)
 }
@@ -59,7 +55,7 @@ func (objects Objects) YAML() ([]byte, error) {
 func (objects Objects) Stages() (install, sync Objects, err error) {
 	defined := map[string]bool{}
 	for _, o := range objects {
-		if n := o.Node.YNode(); o.Kind == "CustomResourceDefinition" {
+		if n := o.Node; o.Kind == "CustomResourceDefinition" {
 			defined[yamldoc.Scalar(n, "spec", "group")+"/"+yamldoc.Scalar(n, "spec", "names", "kind")] = true
 		}
 	}
@@ -111,7 +107,7 @@ func (objects Objects) checkSpecs(version string) error {
 	var errs []error
 	for _, o := range objects {
 		if fields, ok := specFields[o.Kind]; ok && strings.Contains(o.APIVersion, ".toolkit.fluxcd.io/") {
-			spec := yamldoc.Field(o.Node.YNode(), "spec")
+			spec := yamldoc.Field(o.Node, "spec")
 			errs = append(errs,
 				onlyKeys(spec, "the spec of the patched "+o.Kind+" "+o.Name, report.Place{}, slices.Sorted(slices.Values(fields))...),
 				requireFields(version, o.Kind, spec, config.Spec{}))

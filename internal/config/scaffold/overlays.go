@@ -10,9 +10,9 @@ import (
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/files/pattern"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
-	"github.com/fluxpack/fluxpack/internal/kube/diagnose"
 	"github.com/fluxpack/fluxpack/internal/kube/flux"
 	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize/builder"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -26,7 +26,7 @@ func (p *planner) planOverlays() {
 	var order []family
 	var read []string
 	files := p.overlayFiles()
-	build := diagnose.New(files, p.hidden, p.parser.Limits())
+	source := builder.Source{Files: files, Hidden: p.hidden, Parser: p.parser}
 	members := map[family][]string{}
 	for _, dir := range p.standalone {
 		_, isForeign := p.foreign(dir)
@@ -34,7 +34,7 @@ func (p *planner) planOverlays() {
 			continue
 		}
 		read = append(read, kustomize.GraphOfPath(files, p.parser, dir, flux.BuildSpec{}).Reads()...)
-		faults := build.Path(dir, diagnose.Options{}).Findings
+		faults := source.Faults(dir)
 		if i := slices.IndexFunc(faults, func(f report.Finding) bool { return f.Severity == report.SeverityError }); i >= 0 {
 			p.notes = append(p.notes, Omission{dir, "does not build: " + faults[i].Message})
 			continue

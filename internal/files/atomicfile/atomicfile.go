@@ -19,10 +19,7 @@ import (
 const TempPrefix = ".fluxpack-staging-"
 
 // File is a private temporary file, which Commit gives its final name.
-type File struct {
-	*os.File
-	committed bool
-}
+type File struct{ *os.File }
 
 // Create starts a file in dir. The caller must call Discard, which does nothing after Commit.
 func Create(dir string) (*File, error) {
@@ -39,17 +36,13 @@ func (f *File) Commit(base string) error {
 	if err := f.Close(); err != nil {
 		return err
 	}
-	err := os.Rename(f.Name(), filepath.Join(filepath.Dir(f.Name()), base))
-	f.committed = err == nil
-	return err
+	return os.Rename(f.Name(), filepath.Join(filepath.Dir(f.Name()), base))
 }
 
-// Discard removes the file, unless it was committed.
+// Discard removes the temporary file, if it is still there.
 func (f *File) Discard() {
-	if !f.committed {
-		_ = f.Close()
-		_ = os.Remove(f.Name())
-	}
+	_ = f.Close()
+	_ = os.Remove(f.Name())
 }
 
 // Write creates or replaces the file name, with exactly the permissions perm, and

@@ -2,11 +2,11 @@ package output
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"github.com/fluxpack/fluxpack/internal/files/tree"
 	"io/fs"
 	"os"
 	"path"
@@ -15,6 +15,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/fluxpack/fluxpack/internal/files/tree"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -173,11 +174,8 @@ func (tx *Transaction) create(name string, data []byte, mode fs.FileMode) error 
 	if err != nil {
 		return err
 	}
-	if _, err := f.Write(data); err != nil {
-		_ = f.Close() // the write's error is the cause
-		return err
-	}
-	return f.Close()
+	_, err = f.Write(data)
+	return cmp.Or(err, f.Close())
 }
 
 // stageTree writes files to a new directory in the staging area and returns it.

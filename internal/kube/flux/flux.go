@@ -69,3 +69,12 @@ func ReadOCIRepository(spec *yaml.Node) OCIRepository {
 	}
 	return source
 }
+
+// Reads reports whether the source follows that tag, or pins that digest, of the repository with that path.
+// The host does not count, since clusters may pull from a mirror.
+func (s OCIRepository) Reads(repositoryPath, tag, digest string) bool {
+	if !strings.HasSuffix(s.URL, "/"+repositoryPath) || s.Ref.Digest != digest {
+		return false
+	}
+	return digest != "" || s.Ref.SemVer == "" && cmp.Or(s.Ref.Tag, "latest") == tag
+}

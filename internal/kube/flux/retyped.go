@@ -2,15 +2,18 @@ package flux
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 
-	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/fluxpack/fluxpack/internal/kube"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 )
 
 // Retyped is a field that must be a string and that substitution made something else.
 type Retyped struct {
-	// Field is the keys that lead to it, with [] for an item of a list.
+	Path yamldoc.Path
+	// Field is Path in words, with [] for an item of a list.
 	Field string
 	// Variables are those that the string used; there is at least one.
 	Variables []string
@@ -32,42 +35,32 @@ var (
 		"kustomize.toolkit.fluxcd.io/Kustomization": regexp.MustCompile(`^spec\.postBuild\.substitute\.`),
 	}
 
-	variableRE = regexp.MustCompile(`\$\{#?(\w+)`)
-	typeNames  = map[string]string{
+	typeNames = map[string]string{
 		"!!int": "a number", "!!float": "a number", "!!bool": "a boolean", "!!seq": "a list", "!!map": "a mapping",
 	}
 )
 
-func retyped(before, after *kyaml.RNode) []Retyped {
-	apiVersion := before.GetApiVersion()
-	ofKind := stringsByKind[apiVersion[:max(0, strings.Index(apiVersion, "/"))]+"/"+before.GetKind()]
-
+func retyped(before, after *yaml.Node) []Retyped {
+	h := kube.HeaderOf(before)
+	ofKind := stringsByKind[h.Group()+"/"+h.Kind]
 	var found []Retyped
-	var compare func(field string, was, is *kyaml.Node)
-	compare = func(field string, was, is *kyaml.Node) {
-		switch {
-		case was.Kind == kyaml.ScalarNode:
-			into, uses := typeNames[is.ShortTag()], variableRE.FindAllStringSubmatch(was.Value, -1)
-			if into != "" && uses != nil && (anyKindRE.MatchString(field) || ofKind != nil && ofKind.MatchString(field)) {
-				r := Retyped{Field: field, Into: into}
-				for _, use := range uses {
-					r.Variables = append(r.Variables, use[1])
-				}
-				found = append(found, r)
-			}
-		case was.Kind != is.Kind:
-		case was.Kind == kyaml.SequenceNode:
-			for i := range min(len(was.Content), len(is.Content)) {
-				compare(field+"[]", was.Content[i], is.Content[i])
-			}
-		case was.Kind == kyaml.MappingNode:
-			for pair := range slices.Chunk(was.Content, 2) {
-				if same := kyaml.NewRNode(is).Field(pair[0].Value); same != nil {
-					compare(strings.TrimPrefix(field+"."+pair[0].Value, "."), pair[1], same.Value.YNode())
-				}
+	for at, was := range yamldoc.Walk(before) {
+		if !strings.Contains(was.Value, "${") {
+			continue
+		}
+		is, variables, field := at.In(after), VariablesIn(was.Value), ""
+		for _, step := range at {
+			if step.IsItem {
+				field += "[]"
+			} else {
+				field += "." + step.Key
 			}
 		}
+		field = strings.TrimPrefix(field, ".")
+		needsString := anyKindRE.MatchString(field) || ofKind != nil && ofKind.MatchString(field)
+		if is != nil && typeNames[is.ShortTag()] != "" && variables != nil && needsString {
+			found = append(found, Retyped{Path: at, Field: field, Variables: variables, Into: typeNames[is.ShortTag()]})
+		}
 	}
-	compare("", before.YNode(), after.YNode())
 	return found
 }

@@ -1,7 +1,6 @@
 package flux
 
 import (
-	"bytes"
 	"errors"
 	"maps"
 	"regexp"
@@ -9,8 +8,11 @@ import (
 	"strings"
 
 	"github.com/fluxcd/pkg/envsubst"
+	"go.yaml.in/yaml/v3"
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
-	"sigs.k8s.io/yaml"
+	k8syaml "sigs.k8s.io/yaml"
+
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 )
 
 // SubstituteOptOut is the label or annotation that, set to "disabled", exempts an object.
@@ -25,10 +27,12 @@ var (
 // Substitution is an object after substitution.
 type Substitution struct {
 	// Node still has ${NAME} wherever NAME is undefined.
-	Node *kyaml.RNode
+	Node *yaml.Node
 	// Undefined lists the variables that have neither a value nor a default.
 	Undefined []string
 	Retyped   []Retyped
+	// Err is ErrSyntax or ErrYAML. With one, Node is the object as it was.
+	Err error
 }
 
 var (
@@ -42,32 +46,40 @@ func IsVariableName(name string) bool { return nameRE.MatchString(name) }
 
 // Substitute fills vars into object, which it does not change, with Flux's own evaluator.
 // Where Flux stops at the first undefined variable, it goes on and lists them all.
-func Substitute(object *kyaml.RNode, vars map[string]string) (Substitution, error) {
-	if object.GetLabels()[SubstituteOptOut] == "disabled" || object.GetAnnotations()[SubstituteOptOut] == "disabled" {
-		return Substitution{Node: object}, nil
+func Substitute(object *yaml.Node, vars map[string]string) Substitution {
+	optsOut := func(field string) bool {
+		return yamldoc.Scalar(object, "metadata", field, SubstituteOptOut) == "disabled"
 	}
-	before, err := object.MarshalJSON()
-	if err != nil || !bytes.Contains(before, []byte("$")) {
-		return Substitution{Node: object}, err
+	if optsOut("labels") || optsOut("annotations") || !hasDollar(object) {
+		return Substitution{Node: object}
+	}
+	failed := Substitution{Node: object, Err: ErrYAML}
+	before, err := kyaml.NewRNode(object).MarshalJSON()
+	if err != nil {
+		return failed
 	}
 	// Flux works on this spelling of the object, in which the author's quotes are gone.
-	text, err := yaml.JSONToYAML(before)
+	text, err := k8syaml.JSONToYAML(before)
 	if err != nil {
-		return Substitution{}, err
+		return failed
 	}
 	filled, undefined, err := evaluate(string(text), vars)
 	if err != nil {
-		return Substitution{}, err
+		return Substitution{Node: object, Err: err}
 	}
-	after, err := yaml.YAMLToJSON([]byte(filled))
+	after, err := k8syaml.YAMLToJSON([]byte(filled))
 	if err != nil {
-		return Substitution{}, ErrYAML
+		return failed
 	}
 	node := &kyaml.RNode{}
 	if node.UnmarshalJSON(standInRE.ReplaceAll(after, []byte("$${$1}"))) != nil {
-		return Substitution{}, ErrYAML
+		return failed
 	}
-	return Substitution{Node: node, Undefined: undefined, Retyped: retyped(object, node)}, nil
+	return Substitution{Node: node.YNode(), Undefined: undefined, Retyped: retyped(object, node.YNode())}
+}
+
+func hasDollar(n *yaml.Node) bool {
+	return strings.Contains(n.Value, "$") || slices.ContainsFunc(n.Content, hasDollar)
 }
 
 func evaluate(text string, vars map[string]string) (filled string, undefined []string, err error) {
@@ -97,10 +109,21 @@ func evaluate(text string, vars map[string]string) (filled string, undefined []s
 	}
 }
 
-// BadLine returns the index of the first of lines that has an unreadable expression, or -1.
-func BadLine(lines []string) int {
-	return slices.IndexFunc(lines, func(line string) bool {
-		_, err := envsubst.Parse(line)
-		return err != nil && !strings.HasPrefix(strings.TrimSpace(line), "#")
-	})
+// HasBadExpression reports whether Flux's substitution cannot read some ${…} in text.
+func HasBadExpression(text string) bool {
+	_, err := envsubst.Parse(text)
+	return err != nil
+}
+
+var variableRE = regexp.MustCompile(`\$\$|\$\{#?(\w+)`)
+
+// VariablesIn returns the names of the variables that text uses. Flux reads $$ as a dollar sign.
+func VariablesIn(text string) []string {
+	var names []string
+	for _, use := range variableRE.FindAllStringSubmatch(text, -1) {
+		if use[1] != "" && !slices.Contains(names, use[1]) {
+			names = append(names, use[1])
+		}
+	}
+	return names
 }

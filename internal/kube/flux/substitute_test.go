@@ -32,15 +32,20 @@ func TestApply(t *testing.T) {
 		{configMap, "${LIST[@]}", "", "", ErrSyntax},
 		{configMap, "${BROKEN}", "", "", ErrYAML},
 	} {
-		got, err := Substitute(kyaml.MustParse(fmt.Sprintf(tc.object, tc.value)), vars)
+		got := Substitute(kyaml.MustParse(fmt.Sprintf(tc.object, tc.value)).YNode(), vars)
+		err := got.Err
 		if !errors.Is(err, tc.wantErr) {
 			t.Errorf("%s: got error %v, want %v", tc.value, err, tc.wantErr)
 		}
 		if err != nil {
 			continue
 		}
-		data, err := got.Node.MarshalJSON()
-		if problems := fmt.Sprint(got.Undefined, got.Retyped); err != nil || !strings.Contains(string(data), tc.wantJSON) || problems != tc.wantProblems {
+		data, err := kyaml.NewRNode(got.Node).MarshalJSON()
+		var retyped []string
+		for _, r := range got.Retyped {
+			retyped = append(retyped, fmt.Sprintf("{%s %s %s}", r.Field, r.Variables, r.Into))
+		}
+		if problems := fmt.Sprint(got.Undefined, retyped); err != nil || !strings.Contains(string(data), tc.wantJSON) || problems != tc.wantProblems {
 			t.Errorf("%s: got %s with %s, %v", tc.value, data, problems, err)
 		}
 	}

@@ -6,6 +6,9 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // Group is the API group of kustomize's own configuration.
@@ -48,4 +51,28 @@ func IsYAML(name string) bool {
 // IsManifest reports whether name is that of a YAML or JSON file.
 func IsManifest(name string) bool {
 	return IsYAML(name) || strings.EqualFold(path.Ext(name), ".json")
+}
+
+// NearestDir returns the directory of files that a Kustomization's path, which names none, probably means, or "".
+func NearestDir(files *tree.Tree, dir string) string {
+	// The usual mistake is to write the path that the directory has in its source.
+	for f := range files.Files() {
+		if rest, ok := strings.CutPrefix(f.Origin.Path, dir+"/"); ok {
+			if landed, ok := strings.CutSuffix("/"+f.Path, "/"+rest); ok {
+				return path.Clean("." + landed)
+			}
+		}
+	}
+	guesses := []string{strings.TrimSuffix(dir, path.Ext(dir))}
+	for _, rest, ok := strings.Cut(dir, "/"); ok; _, rest, ok = strings.Cut(rest, "/") {
+		guesses = append(guesses, rest)
+	}
+	if i := slices.IndexFunc(guesses, files.IsDir); i >= 0 {
+		return guesses[i]
+	}
+	dirs := slices.Collect(files.Dirs())
+	if i := slices.IndexFunc(dirs, func(d string) bool { return strings.HasSuffix(d, "/"+dir) }); i >= 0 {
+		return dirs[i]
+	}
+	return report.Nearest(dir, dirs)
 }

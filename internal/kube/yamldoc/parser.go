@@ -73,6 +73,9 @@ func (d Document) Line() int {
 	return d.Root.Line
 }
 
+// Start returns the first line of the document's text, which is that of its separator if it has one.
+func (d Document) Start() int { return d.part.offset + 1 }
+
 // ConflictMarker returns a fault if the document's text has a marker of a merge conflict. Such a text is often valid
 // YAML, and a marker may also be part of a string, so ask only about a document that is known to be wrong.
 func (d Document) ConflictMarker() *Fault { return d.part.conflictMarker() }

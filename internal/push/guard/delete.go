@@ -3,25 +3,26 @@ package guard
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"fmt"
 	"maps"
 	"path"
 	"slices"
 	"strings"
 
-	"github.com/fluxpack/fluxpack/internal/check"
+	"github.com/fluxpack/fluxpack/internal/cluster"
 	"github.com/fluxpack/fluxpack/internal/compose"
 	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/kube/flux"
 	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // Version is one version of an artifact.
 type Version struct {
-	Composed *compose.Result
-	// Build is called only if the files mention Flux Kustomizations.
-	Build func(context.Context) (check.Result, error)
+	// Artifact has the files and the paths that are counted.
+	Artifact *cluster.Artifact
+	// Evaluate is called only if the files mention Flux Kustomizations.
+	Evaluate func() (*cluster.Set, error)
 }
 
 // Loss is what vanishes of one kind of thing.
@@ -34,15 +35,15 @@ type Loss struct {
 
 // Losses lists the paths and Flux Kustomizations that held has and next lacks.
 // The paths include those that held's own Kustomizations lead to.
-func Losses(ctx context.Context, held, next Version) ([]Loss, error) {
-	before, err := held.built(ctx)
+func Losses(held, next Version) ([]Loss, error) {
+	before, err := held.owners()
 	if err != nil {
 		return nil, err
 	}
 	ids := kustomizations(before)
-	var after []check.Path
+	var after []*cluster.Owner
 	if len(ids) > 0 {
-		if after, err = next.built(ctx); err != nil {
+		if after, err = next.owners(); err != nil {
 			return nil, err
 		}
 	}
@@ -59,25 +60,25 @@ func Losses(ctx context.Context, held, next Version) ([]Loss, error) {
 
 // lostPaths is given what the two versions build. A Kustomization that now points
 // elsewhere has lost its path only if there is nothing at the new one.
-func lostPaths(held, next Version, before, after []check.Path) Loss {
+func lostPaths(held, next Version, before, after []*cluster.Owner) Loss {
 	movedTo := map[string]string{}
 	for _, p := range after {
-		if p.Kustomization != "" {
-			movedTo[p.Kustomization] = p.Dir
+		if p.Object != nil {
+			movedTo[p.Declared()] = p.Dir
 		}
 	}
 	lost := map[string]bool{}
 	judge := func(dir, successor string) {
-		lost[dir] = lost[dir] || compose.HasManifests(held.Composed.Files, dir) && !compose.HasManifests(next.Composed.Files, successor)
+		lost[dir] = lost[dir] || compose.HasManifests(held.Artifact.Content.Files, dir) && !compose.HasManifests(next.Artifact.Content.Files, successor)
 	}
 	for _, p := range before {
-		if p.Kustomization != "" {
-			judge(p.Dir, cmp.Or(movedTo[p.Kustomization], p.Dir))
+		if p.Object != nil {
+			judge(p.Dir, cmp.Or(movedTo[p.Declared()], p.Dir))
 		}
 	}
 	for _, dir := range held.paths() {
 		// A guess gives way to the Kustomization that is known to apply it.
-		if _, followed := lost[dir]; !followed || !held.Composed.Guessed {
+		if _, followed := lost[dir]; !followed || !held.Artifact.Content.Guessed {
 			judge(dir, dir)
 		}
 	}
@@ -86,37 +87,37 @@ func lostPaths(held, next Version, before, after []check.Path) Loss {
 }
 
 func (v Version) paths() []string {
-	if v.Composed.Guessed {
-		if dirs := check.NewSurvey(config.Artifact{}, v.Composed.Files, v.Composed.Parser.Limits()).Guesses(); len(dirs) > 0 {
-			return dirs
-		}
+	dirs := v.Artifact.Guesses()
+	if len(dirs) > 0 {
+		return dirs
 	}
-	var dirs []string
-	for _, p := range v.Composed.Paths {
+	for _, p := range v.Artifact.Content.Paths {
 		dirs = append(dirs, p.Dir)
 	}
 	return dirs
 }
 
-// built returns nothing for a version that cannot have Flux Kustomizations.
-func (v Version) built(ctx context.Context) ([]check.Path, error) {
-	for f := range v.Composed.Files.Files() {
-		if bytes.Contains(f.Data, []byte("kustomize.toolkit.fluxcd.io/v")) {
-			result, err := v.Build(ctx)
-			return result.Paths, err
+// owners returns none for a version that cannot have Flux Kustomizations.
+func (v Version) owners() ([]*cluster.Owner, error) {
+	for f := range v.Artifact.Content.Files.Files() {
+		if !bytes.Contains(f.Data, []byte(flux.KustomizeGroup+"/v")) {
+			continue
 		}
+		set, err := v.Evaluate()
+		if err != nil {
+			return nil, err
+		}
+		return set.Own(), nil
 	}
 	return nil, nil
 }
 
-// kustomizations returns, sorted, NAMESPACE/NAME of each that paths build.
-func kustomizations(paths []check.Path) []string {
+// kustomizations returns, sorted, NAMESPACE/NAME of each that the owners apply.
+func kustomizations(owners []*cluster.Owner) []string {
 	var ids []string
-	for _, p := range paths {
-		for _, o := range p.Objects {
-			if check.IsFluxKustomization(o) {
-				ids = append(ids, path.Join(o.Namespace, o.Name))
-			}
+	for o := range cluster.ObjectsOf(owners) {
+		if flux.IsKustomization(o.Header) {
+			ids = append(ids, path.Join(o.Namespace, o.Name))
 		}
 	}
 	slices.Sort(ids)

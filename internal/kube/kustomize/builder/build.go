@@ -1,133 +1,191 @@
-// Package builder builds one path of a Tree as kustomize-controller does. It
-// works in memory: it reaches no network and starts no program.
+// Package builder builds one path of a source as kustomize-controller does. It works in memory: it reaches no network
+// and starts no program.
 //
-// A build first walks the kustomizations itself, because kustomize's loader
-// fetches remote references behind the back of any file system. Only then does
-// kustomize run.
+// A build first inspects the graph of its kustomizations. That finds every faulty file, where kustomize would stop at the
+// first, and every remote reference, which kustomize would fetch behind the back of any file system. Only then does
+// kustomize run. Findings name keys, kinds, names and paths, and never quote another value or the text of a library's error.
 package builder
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"path"
 	"strings"
+	"sync"
 
-	"sigs.k8s.io/kustomize/api/resource"
-	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
+	"go.yaml.in/yaml/v3"
 
-	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/files/ignore"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube"
 	"github.com/fluxpack/fluxpack/internal/kube/flux"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
 	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
-var (
-	// ErrRemote means that nothing was built, as something reachable is remote.
-	ErrRemote = errors.New("the build needs a remote reference")
-	// ErrEncrypted means that only a holder of the SOPS key can build the path.
-	ErrEncrypted = errors.New("the build needs a decryption key")
+// Source is the files that Flux Kustomizations build from. It is safe for concurrent use.
+type Source struct {
+	Files *tree.Tree
+	// Hidden, which may be nil, maps the path that a file would have had to the rule that kept it out.
+	Hidden map[string]ignore.Rule
+	Parser *yamldoc.Parser
+}
+
+// Place returns where a person would edit that line of a file. A generated file goes by its name in the source.
+func (s Source) Place(name string, line int) report.Place {
+	f, _ := s.Files.File(name)
+	return report.Place{Source: f.Origin.Source, File: cmp.Or(f.Origin.Path, name), Line: line}
+}
+
+// Outcome is how a build ended.
+type Outcome int
+
+// The outcomes.
+const (
+	// Failed means that Flux would fail too. The findings say why.
+	Failed Outcome = iota
+	Built
+	// NeedsNetwork means that nothing was built, since something that the path reaches is remote.
+	NeedsNetwork
+	// NeedsKey means that only a holder of the SOPS key can build the path.
+	NeedsKey
 )
 
-// Object is one object that Flux would apply.
+// Result is one build. It is immutable, and safe for concurrent use.
+type Result struct {
+	Outcome Outcome
+	// Objects are in Flux's order.
+	Objects []Object
+	// Graph is what the build reads, as far as can be told even when it fails.
+	Graph *kustomize.Graph
+	// Findings that have no place are about the Flux spec.
+	Findings []report.Finding
+}
+
+// Object is one object after the build, before decryption and substitution.
 type Object struct {
-	APIVersion, Kind, Namespace, Name string
-	// Node is the object after the build, before decryption and substitution.
-	Node *kyaml.RNode
-	// File and Line are where the tree declares the object, or its generator.
-	File string
-	Line int
+	kube.Header
+	// Node is shared: never write to it.
+	Node *yaml.Node
+
+	origin func() *origin
 }
 
-// Error is a reason why Flux would fail to build a path. It never holds a value
-// of an object, a patch or a generator.
-type Error struct {
-	// File is a path in the tree, or "" when the fault is in the Flux spec.
-	File string
-	// Line is 0 when the fault is not on one line.
-	Line            int
-	Message, Remedy string
-	// Limit is the refusal that Message words, if this is one.
-	Limit error
-}
-
-func (e *Error) Unwrap() error { return e.Limit }
-
-func (e *Error) Error() string {
-	return place{e.File, e.Line}.String() + ": " + e.Message
-}
-
-// place is where a person would make an edit. The zero place is the Flux spec.
-type place struct {
-	file string
-	line int
-}
-
-func (p place) String() string {
-	switch {
-	case p.file == "":
-		return "the Flux Kustomization"
-	case p.line == 0:
-		return p.file
+// Err returns nil if the path was built, and else the reasons why not.
+func (r *Result) Err() error {
+	if r.Outcome == Built {
+		return nil
 	}
-	return fmt.Sprintf("%s:%d", p.file, p.line)
+	if r.Outcome == NeedsKey {
+		return report.Errorf(report.RuleBuild, report.Place{}, "the build needs a decryption key")
+	}
+	var errs []error
+	for _, f := range r.Findings {
+		if f.Severity == report.SeverityError || r.Outcome == NeedsNetwork {
+			f.Severity = report.SeverityError
+			errs = append(errs, &report.Error{Finding: f})
+		}
+	}
+	return errors.Join(errs...)
 }
 
-func (p place) fault(message, remedy string) *Error {
-	return &Error{File: p.file, Line: p.line, Message: message, Remedy: remedy}
-}
-
-// Build returns the objects that a Flux Kustomization with this spec yields for
-// dir, in Flux's order. Its error wraps ErrRemote or ErrEncrypted, or else is
-// one or more *Error, joined. Build is safe for concurrent use.
+// Build returns what a Flux Kustomization with this spec yields for dir, a clean path from the source's root.
 //
-// kustomize prints a warning for each deprecated field, and has no switch for
-// that. While a build that has such a field runs, the variable os.Stderr and the
-// standard logger therefore lead nowhere: print through a copy of os.Stderr that
+// kustomize prints a warning for each deprecated field, and has no switch for that. While a build that has such a field
+// runs, the variable os.Stderr and the standard logger therefore lead nowhere: print through a copy of os.Stderr that
 // was taken before, which stays open.
-func Build(t *tree.Tree, dir string, spec flux.BuildSpec, limits limit.Limits) (objects []Object, err error) {
-	dir = path.Clean(strings.TrimLeft(dir, "/"))
-	defer func() {
-		if recover() != nil {
-			objects, err = nil, place{file: dir}.fault(crashMessage, crashRemedy)
-		}
-	}()
-	p, err := newPlan(t, dir, spec, limits)
-	if err != nil {
-		return nil, err
+func (s Source) Build(dir string, spec flux.BuildSpec) *Result {
+	b := s.inspect(dir, spec)
+	result := &Result{Graph: b.graph}
+	if b.sound() {
+		b.prepare(spec)
+		b.inspectPluginDirs(b.graph.Dirs[0], map[*kustomize.Dir]bool{})
 	}
-	built, err := p.run(dir, nil)
-	if err != nil {
-		return nil, p.explain(dir, err)
+	if b.sound() {
+		result.Objects = b.build()
 	}
-	return collect(built, p.locate(built))
+	result.Findings = report.Tidy(b.findings)
+	switch {
+	case report.HasErrors(b.findings):
+		result.Outcome, result.Objects = Failed, nil
+	case b.remote:
+		result.Outcome = NeedsNetwork
+	case b.needsKey:
+		result.Outcome = NeedsKey
+	default:
+		result.Outcome = Built
+	}
+	return result
 }
 
-func collect(built []*resource.Resource, places []place) ([]Object, error) {
-	var objects []Object
-	var faults []error
+// Faults returns what Build finds before it runs kustomize.
+func (s Source) Faults(dir string) []report.Finding {
+	return report.Tidy(s.inspect(dir, flux.BuildSpec{}).findings)
+}
+
+// build is the state of one call of Build.
+type build struct {
+	Source
+	graph    *kustomize.Graph
+	findings []report.Finding
+	// remote and needsKey are the reasons, other than an error, not to run kustomize.
+	remote, needsKey bool
+
+	// flaws are about objects that a patch may yet remove, and deleting has the patches that may do so.
+	flaws    []flaw
+	deleting [][]byte
+
+	plan
+}
+
+// sound reports whether kustomize may run.
+func (b *build) sound() bool { return !b.remote && !b.needsKey && !report.HasErrors(b.findings) }
+
+// fail records a reason why Flux would fail to build the path.
+func (b *build) fail(at Position, message, remedy string) {
+	b.findings = append(b.findings, report.Errorf(report.RuleBuild, b.place(at), "%s", message).Fix("%s", remedy).Finding)
+}
+
+// refuse records a hazard: an input that could exhaust this process if kustomize read it.
+func (b *build) refuse(at Position, hazard error) {
+	b.findings = append(b.findings, report.Errorf(report.RuleBuild, b.place(at), "%w", hazard).Fix("write the value out").Finding)
+}
+
+func (b *build) place(at Position) report.Place {
+	if at.File == "" {
+		return report.Place{}
+	}
+	return b.Place(at.File, at.Line)
+}
+
+// build runs kustomize, and takes from its output what Flux would.
+func (b *build) build() []Object {
+	top := b.graph.Dirs[0].Path
+	built, err := b.run(top, nil)
+	if err != nil {
+		b.explain(top, err)
+		return nil
+	}
+	all := make([]Object, len(built))
+	origins := sync.OnceValue(func() []*origin { return b.trace(all) })
 	for i, r := range built {
-		o := Object{
-			APIVersion: r.GetApiVersion(), Kind: r.GetKind(), Namespace: r.GetNamespace(), Name: r.GetName(),
-			Node: &r.RNode, File: places[i].file, Line: places[i].line,
-		}
+		all[i] = Object{Header: kube.HeaderOf(r.YNode()), Node: r.YNode(), origin: func() *origin { return origins()[i] }}
+	}
+	var objects []Object
+	for i, o := range all {
 		switch {
 		case o.APIVersion == "" || o.Kind == "" || o.Name == "":
-			faults = append(faults, places[i].fault("this object lacks an apiVersion, a kind or a name", identityRemedy))
-		case strings.EqualFold(o.Kind, "Kustomization") && strings.HasPrefix(o.APIVersion, "kustomize.config.k8s.io/"):
-			// Flux drops kustomize's own configuration before it applies.
-		case yamldoc.IsPlain(r.YNode()):
-			objects = append(objects, o)
-		default:
-			if _, err := r.MarshalJSON(); err != nil {
-				faults = append(faults, places[i].fault(
-					fmt.Sprintf("%s %s cannot be converted to JSON: %s", o.Kind, o.Name, paraphrase(err.Error())),
-					"remove repeated keys, and quote keys that are not strings and values that start with {{"))
+			b.fail(o.Locate(nil), "this object lacks an apiVersion, a kind or a name", identityRemedy)
+		case strings.EqualFold(o.Kind, "Kustomization") && o.Group() == kustomize.Group:
+			continue // Flux drops kustomize's own configuration before it applies
+		case !yamldoc.IsPlain(o.Node):
+			if _, err := built[i].MarshalJSON(); err != nil {
+				b.fail(o.Locate(nil), fmt.Sprintf("%s %s cannot be converted to JSON: %s", o.Kind, o.Name, paraphrase(err.Error())),
+					"remove repeated keys, and quote keys that are not strings and values that start with {{")
 			}
-			objects = append(objects, o)
 		}
+		objects = append(objects, o)
 	}
-	if len(faults) > 0 {
-		return nil, errors.Join(faults...)
-	}
-	return objects, nil
+	return objects
 }

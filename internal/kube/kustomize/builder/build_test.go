@@ -14,10 +14,12 @@ import (
 
 	"go.yaml.in/yaml/v3"
 	"sigs.k8s.io/kustomize/kyaml/openapi"
+	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
 	"github.com/fluxpack/fluxpack/internal/kube/flux"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 )
 
 // files maps paths to content. A path that ends in K is a kustomization.yaml.
@@ -34,8 +36,8 @@ const (
 	decrypt   = "decryption: {provider: sops}"
 )
 
-// build builds the directory "app".
-func build(t *testing.T, in files, specText string) ([]Object, error) {
+// buildApp builds the directory "app".
+func buildApp(t *testing.T, in files, specText string) *Result {
 	t.Helper()
 	var list []tree.File
 	for name, data := range in {
@@ -48,16 +50,16 @@ func build(t *testing.T, in files, specText string) ([]Object, error) {
 	tr, err := tree.New(list)
 	if err = errors.Join(err, yaml.Unmarshal([]byte(specText), &spec)); err != nil {
 		t.Error(err)
-		return nil, err
+		return &Result{}
 	}
-	return Build(tr, "./app", spec, limit.Limits{})
+	return Source{Files: tr, Parser: yamldoc.NewParser(limit.Limits{})}.Build("app", spec)
 }
 
 func render(objects []Object) (summary, content string) {
 	var lines []string
 	for _, o := range objects {
-		lines = append(lines, fmt.Sprintf("%s/%s@%s:%d", o.Namespace, o.Name, o.File, o.Line))
-		data, _ := o.Node.MarshalJSON()
+		lines = append(lines, fmt.Sprintf("%s/%s@%s:%d", o.Namespace, o.Name, o.Locate(nil).File, o.Locate(nil).Line))
+		data, _ := kyaml.NewRNode(o.Node).MarshalJSON()
 		content += string(data)
 	}
 	return strings.Join(lines, " "), content
@@ -95,7 +97,8 @@ func TestBuild(t *testing.T) {
 			spec: decrypt, want: "/a@app/a.yaml:1", has: "ENC[x]", lacks: "sops"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			objects, err := build(t, tt.in, tt.spec)
+			result := buildApp(t, tt.in, tt.spec)
+			objects, err := result.Objects, result.Err()
 			got, content := render(objects)
 			if err != nil || got != tt.want || !strings.Contains(content, tt.has) || tt.lacks != "" && strings.Contains(content, tt.lacks) {
 				t.Errorf("got %q, %v\nwant %q with %q and without %q in %s", got, err, tt.want, tt.has, tt.lacks, content)
@@ -106,9 +109,9 @@ func TestBuild(t *testing.T) {
 
 func TestNeedsKey(t *testing.T) {
 	for _, patch := range []string{cm("ENC[x]") + "sops:\n  mac: ENC[y]", `{"data": "ENC[x]", "sops": {"mac": "ENC[y]"}}`} {
-		_, err := build(t, files{"app/K": "resources: [a.yaml]\npatches: [{path: p}]", "app/a.yaml": cm("a"), "app/p": patch}, decrypt)
-		if !errors.Is(err, ErrEncrypted) {
-			t.Errorf("%s: got %v", patch, err)
+		result := buildApp(t, files{"app/K": "resources: [a.yaml]\npatches: [{path: p}]", "app/a.yaml": cm("a"), "app/p": patch}, decrypt)
+		if result.Outcome != NeedsKey {
+			t.Errorf("%s: got %v", patch, result.Err())
 		}
 	}
 }
@@ -125,13 +128,13 @@ func TestRemote(t *testing.T) {
 		"transformers: " + plugin("ReplacementTransformer, replacements: [{path: URL}]"), "transformers: " + plugin("ValueAddTransformer, targetFilePath: URL"),
 		"generators: " + plugin("SecretGenerator, envs: [URL]"),
 	} {
-		_, err := build(t, files{
+		result := buildApp(t, files{
 			"app/K": "resources: [../b]", "b/K": strings.ReplaceAll(k, "URL", server.URL+"/a/b"),
 			"t/K":      "resources: [t.yaml]\npatches: [{target: {name: t}, patch: '- {op: add, path: /path, value: " + server.URL + "}'}]",
 			"t/t.yaml": "{apiVersion: builtin, kind: PatchTransformer, metadata: {name: t, annotations: {config.kubernetes.io/local-config: 'true'}}}",
 		}, "")
-		if !errors.Is(err, ErrRemote) {
-			t.Errorf("%s: got %v", k, err)
+		if result.Outcome != NeedsNetwork {
+			t.Errorf("%s: got %v", k, result.Err())
 		}
 	}
 }
@@ -148,7 +151,7 @@ func TestPrintsNothing(t *testing.T) {
 	var wg sync.WaitGroup
 	for _, k := range []string{"commonLabels: {a: b}", "sortOptions: {order: legacy}", "bases: [../b]", "vars: [{name: V, objref: {apiVersion: v1, kind: ConfigMap, name: a}}]"} {
 		wg.Go(func() {
-			if _, err := build(t, files{"app/K": "resources: [a.yaml]\n" + k, "app/a.yaml": cm("a"), "b/K": "resources: []"}, ""); err != nil {
+			if err := buildApp(t, files{"app/K": "resources: [a.yaml]\n" + k, "app/a.yaml": cm("a"), "b/K": "resources: []"}, "").Err(); err != nil {
 				t.Errorf("%s: %v", k, err)
 			}
 		})
@@ -175,7 +178,8 @@ func TestSchema(t *testing.T) {
 		{files{"app/K": patched, "app/p.yaml": custom(pod), "app/q.yaml": custom(podPatch)}, 1},
 	}
 	check := func(i int) {
-		objects, err := build(t, cases[i].in, "")
+		result := buildApp(t, cases[i].in, "")
+		objects, err := result.Objects, result.Err()
 		if _, content := render(objects); err != nil || strings.Count(content, `"image"`) != cases[i].images {
 			t.Errorf("case %d: got %s, %v", i, content, err)
 		}

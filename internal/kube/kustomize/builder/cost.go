@@ -1,40 +1,51 @@
 package builder
 
 import (
+	"cmp"
+
 	"github.com/fluxpack/fluxpack/internal/files/limit"
-	"github.com/fluxpack/fluxpack/internal/report"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
 )
 
-// cost is what kustomize reads for one directory. It reads a base anew for each
-// reference, so a chain of bases that each list the next twice doubles at each step.
-type cost struct{ files, bytes, depth int64 }
-
-// refuse records the first reason why going on could exhaust this process.
-func (p *plan) refuse(at place, err error) {
-	if p.refused != nil {
-		return
-	}
-	f := report.Findings(err)[0]
-	p.refused = &Error{File: at.file, Line: at.line, Message: f.Message, Remedy: f.Remedy, Limit: err}
+// cost is what kustomize reads for one directory. It reads a base anew for each reference, so a chain of bases that
+// each list the next one twice doubles at each step.
+type cost struct {
+	files, bytes, depth int64
+	refused             bool
 }
 
-// spend adds to the cost of the directory that is being visited.
-func (p *plan) spend(at place, c cost) {
-	if p.refused != nil {
-		return
+// checkCost refuses, at the first reference that passes a limit, a build that could exhaust this process.
+func (b *build) checkCost(d *kustomize.Dir, known map[*kustomize.Dir]cost) cost {
+	if sum, ok := known[d]; ok {
+		return sum
 	}
-	dir := p.stack[len(p.stack)-1]
-	sum := p.costs[dir]
-	sum = cost{sum.files + c.files, sum.bytes + c.bytes, max(sum.depth, c.depth)}
-	p.costs[dir] = sum
-	const subject = "what the build reads, with each base as often as it is listed,"
-	for _, err := range []error{
-		p.limits.Check(limit.Nesting, int64(len(p.stack))+sum.depth, "the chain of kustomizations"),
-		p.limits.Check(limit.Files, sum.files, subject),
-		p.limits.Check(limit.UnpackedSize, sum.bytes, subject),
-	} {
-		if err != nil {
-			p.refuse(at, err)
+	sum := cost{files: 1, depth: 1}
+	if len(d.Names) > 0 {
+		sum.bytes = int64(len(b.data(d.Names[0])))
+	}
+	for _, e := range d.Edges {
+		one := cost{files: 1, bytes: int64(len(b.data(e.Target)))}
+		if e.Dir != nil {
+			one = b.checkCost(e.Dir, known)
+		}
+		sum = cost{sum.files + one.files, sum.bytes + one.bytes, max(sum.depth, one.depth+1), one.refused}
+		if sum.refused {
+			break
+		}
+		if err := sum.check(b.Parser.Limits()); err != nil {
+			b.refuse(positionOf(e), err)
+			sum.refused = true
+			break
 		}
 	}
+	known[d] = sum
+	return sum
+}
+
+func (c cost) check(limits limit.Limits) error {
+	const subject = "what the build reads, with each base as often as it is listed,"
+	if c.depth > limits.Max(limit.Nesting) {
+		return kustomize.ErrTooDeep(limits)
+	}
+	return cmp.Or(limits.Check(limit.Files, c.files, subject), limits.Check(limit.UnpackedSize, c.bytes, subject))
 }

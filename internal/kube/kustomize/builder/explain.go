@@ -3,7 +3,6 @@ package builder
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"regexp"
@@ -11,8 +10,6 @@ import (
 	"sort"
 	"strings"
 	"unicode/utf8"
-
-	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 )
 
 // step is one entry of a list in a kustomization.
@@ -33,42 +30,41 @@ var (
 	address = regexp.MustCompile(`0x[0-9a-f]+`)
 )
 
-// explain turns kustomize's failure to build dir into an error at the place to edit.
-func (p *plan) explain(dir string, failure error) error {
-	if err := p.brokenFiles(); err != nil {
-		return err
-	}
-	k, cause := p.kustomizations[dir], failure.Error()
+// explain turns kustomize's failure to build dir into a finding at the place to edit.
+func (b *build) explain(dir string, failure error) {
+	k, cause := b.kustomizations[dir], failure.Error()
 	for _, m := range nesting.FindAllStringSubmatchIndex(failure.Error(), -1) {
-		if inner, _ := unmount(failure.Error()[m[2]:m[3]]); p.kustomizations[inner] != nil {
-			k, cause = p.kustomizations[inner], failure.Error()[m[1]:]
+		if inner, _ := unmount(failure.Error()[m[2]:m[3]]); b.kustomizations[inner] != nil {
+			k, cause = b.kustomizations[inner], failure.Error()[m[1]:]
 		}
 	}
 	at := k.field("")
-	culprit, found := p.culprit(dir, k, failure)
+	culprit, found := b.culprit(dir, k, failure)
 	if found {
 		at = k.entry(culprit.field, culprit.index)
 	}
-
 	if m := duplicateID.FindStringSubmatch(cause); m != nil {
-		return p.duplicate(at, m[1], m[2], m[3])
+		b.failDuplicate(at, m[1], m[2], m[3])
+		return
 	}
 	if m := namespaceConflict.FindStringSubmatch(cause); m != nil {
-		return p.duplicate(at, m[1], m[2], "")
+		b.failDuplicate(at, m[1], m[2], "")
+		return
 	}
-	if badDotenv.MatchString(cause) && culprit.index < len(k.generated(culprit.field)) {
-		if err := p.brokenDotenv(k, k.generated(culprit.field)[culprit.index].EnvSources); err != nil {
-			return err
+	for _, g := range generators(&k.Kustomization) {
+		if (step{g.field, g.index}) == culprit && badDotenv.MatchString(cause) && b.failDotenv(k, g.args.EnvSources) {
+			return
 		}
 	}
 	message, remedy, readsValues := translate(cause, culprit.field)
-	if p.ciphertext && readsValues {
-		return fmt.Errorf("%s: %w", at, ErrEncrypted)
+	switch {
+	case b.ciphertext && readsValues:
+		b.needsKey = true
+	case at.File == "":
+		b.fail(at, fmt.Sprintf("spec.%s: %s", at.Spec, message), remedy)
+	default:
+		b.fail(at, message, remedy)
 	}
-	if at.file == "" && culprit.field == "patches" {
-		message = fmt.Sprintf("spec.patches[%d]: %s", culprit.index-len(yamldoc.Items(child(k.written, "patches"))), message)
-	}
-	return at.fault(message, remedy)
 }
 
 // culprit finds the entry of k that makes the build fail. kustomize does not
@@ -108,77 +104,57 @@ func (p *plan) culprit(dir string, k *kustomization, failure error) (step, bool)
 	return steps[n-1], true
 }
 
-// brokenFiles reports each file of objects that kustomize cannot read.
-func (p *plan) brokenFiles() error {
-	var faults []error
-	for _, name := range slices.Sorted(maps.Keys(p.files)) {
-		data, _ := p.fs.read(name)
-		if _, err := parseObjects(data); err != nil {
-			faults = append(faults, p.invalidObjects(name, data, err))
+// failDuplicate reports an object that is built twice. at is the entry that brings it in again.
+func (b *build) failDuplicate(at Position, kind, name, namespace string) {
+	// Prefixes, suffixes and a hash may have been added to the declared name, so the longest part of it is the likeliest.
+	var found []*declaration
+	for _, d := range b.declarations() {
+		switch {
+		case d.Kind != kind || !strings.Contains(name, d.Name):
+		case len(found) == 0 || len(d.Name) > len(found[0].Name):
+			found = []*declaration{d}
+		case d.Name == found[0].Name:
+			found = append(found, d)
 		}
 	}
-	return errors.Join(faults...)
-}
-
-func (p *plan) invalidObjects(file string, data []byte, cause error) *Error {
-	docs, _, err := p.documents(data)
-	if err != nil {
-		return place{file, errorLine(err)}.fault("this is not valid YAML: "+paraphrase(err.Error()), "correct the syntax, or leave the file out")
-	}
-	for _, d := range declarationsOf(file, docs) {
-		if d.kind == "" || d.name == "" {
-			return d.fault("this document is not a Kubernetes object: it lacks a kind or a metadata.name", identityRemedy)
-		}
-	}
-	return place{file: file}.fault("kustomize cannot read this file: "+paraphrase(cause.Error()), "correct the file, or leave it out")
-}
-
-// duplicate reports an object that is there twice. at is the entry that brings it in again.
-func (p *plan) duplicate(at place, kind, name, namespace string) *Error {
-	found := p.candidates(kind, name)
-	narrow := func(keep func(declaration) bool) {
-		if kept := slices.DeleteFunc(slices.Clone(found), func(d declaration) bool { return !keep(d) }); len(kept) > 1 {
+	narrow := func(keep func(*declaration) bool) {
+		if kept := slices.DeleteFunc(slices.Clone(found), func(d *declaration) bool { return !keep(d) }); len(kept) > 1 {
 			found = kept
 		}
 	}
-	if len(found) > 0 {
-		longest := slices.MaxFunc(found, func(a, b declaration) int { return len(a.name) - len(b.name) })
-		found = slices.DeleteFunc(found, func(d declaration) bool { return d.name != longest.name })
-	}
-	narrow(func(d declaration) bool { return d.namespace == "" || d.namespace == namespace })
-	narrow(func(d declaration) bool { return d.namespace == strings.TrimPrefix(namespace, "[noNs]") })
+	narrow(func(d *declaration) bool { return d.Namespace == "" || d.Namespace == namespace })
+	narrow(func(d *declaration) bool { return d.Namespace == strings.TrimPrefix(namespace, "[noNs]") })
 	switch len(found) {
 	case 0:
-		return at.fault(fmt.Sprintf("%s %s is in the build twice", kind, name), "remove or rename one of them")
+		b.fail(at, fmt.Sprintf("%s %s is in the build twice", kind, name), "remove or rename one of them")
 	case 1:
-		return at.fault(fmt.Sprintf("%s %s, declared at %s, is included twice", kind, name, found[0].place),
+		b.fail(at, fmt.Sprintf("%s %s, declared at %s, is included twice", kind, name, b.place(found[0].at)),
 			"refer to it once; if Flux's scan finds both a base and its overlay, point the path at the overlay")
+	default:
+		b.fail(found[1].at, fmt.Sprintf("%s %s is declared twice, at %s and at %s", kind, name, b.place(found[0].at), b.place(found[1].at)),
+			"remove or rename one of them, or turn one into a patch")
 	}
-	return found[1].fault(fmt.Sprintf("%s %s is declared twice, at %s and at %s", kind, name, found[0].place, found[1].place),
-		"remove or rename one of them, or turn one into a patch")
 }
 
-// brokenDotenv finds the line that a generator refuses. It names no key, as a
-// line of a value that runs over several lines counts as one.
-func (p *plan) brokenDotenv(k *kustomization, refs []string) error {
-	seen := map[string]place{}
+// failDotenv reports the line that a generator refuses, if it finds one. It names no key,
+// since a line of a value that runs over several lines counts as one.
+func (b *build) failDotenv(k *kustomization, refs []string) bool {
+	seen := map[string]Position{}
 	for _, ref := range refs {
-		at := place{file: k.join(ref)}
-		data, _ := p.fs.read(at.file)
-		for line := range strings.Lines(string(bytes.TrimPrefix(data, []byte("\ufeff")))) {
-			at.line++
-			if !utf8.ValidString(line) {
-				return at.fault("this line of a dotenv file is not UTF-8", "save the file as UTF-8, or list it under files")
-			}
-			key, _, _ := strings.Cut(strings.TrimSpace(line), "=")
-			if key == "" || key[0] == '#' {
-				continue
-			}
+		name := k.join(ref)
+		data, _ := b.fs.read(name)
+		if i := slices.IndexFunc(bytes.Split(data, []byte("\n")), func(line []byte) bool { return !utf8.Valid(line) }); i >= 0 {
+			b.fail(Position{File: name, Line: i + 1}, "this line of a dotenv file is not UTF-8", "save the file as UTF-8, or list it under files")
+			return true
+		}
+		for line, key := range dotenvKeys(data) {
+			at := Position{File: name, Line: line}
 			if first, ok := seen[key]; ok {
-				return at.fault(fmt.Sprintf("this line repeats the key at %s", first), "set each key once, on one line")
+				b.fail(at, fmt.Sprintf("this line repeats the key at %s", b.place(first)), "set each key once, on one line")
+				return true
 			}
 			seen[key] = at
 		}
 	}
-	return nil
+	return false
 }

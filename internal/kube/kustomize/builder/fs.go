@@ -11,7 +11,6 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
 	"github.com/fluxpack/fluxpack/internal/files/tree"
-	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
 )
 
 // mount is where kustomize sees the tree. At "/", a path that climbs above the
@@ -46,17 +45,6 @@ func (f treeFS) has(name string) bool {
 	return ok || f.tree.IsDir(name)
 }
 
-// kustomizations returns the kustomization files of dir, in Flux's order.
-func (f treeFS) kustomizations(dir string) []string {
-	var found []string
-	for _, base := range kustomize.KustomizationNames() {
-		if _, ok := f.read(path.Join(dir, base)); ok {
-			found = append(found, path.Join(dir, base))
-		}
-	}
-	return found
-}
-
 // unmount turns a path of kustomize's into one of the tree.
 func unmount(name string) (string, bool) {
 	name = path.Clean(filepath.ToSlash(name))
@@ -77,7 +65,7 @@ func (f treeFS) ReadFile(name string) ([]byte, error) {
 
 func (f treeFS) IsDir(name string) bool {
 	rel, inside := unmount(name)
-	return inside && (f.tree.IsDir(rel) || len(f.kustomizations(rel)) > 0)
+	return inside && (f.tree.IsDir(rel) || f.overlay[path.Join(rel, "kustomization.yaml")] != nil)
 }
 
 func (f treeFS) Exists(name string) bool {

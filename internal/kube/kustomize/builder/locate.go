@@ -1,148 +1,230 @@
 package builder
 
 import (
-	"maps"
+	"iter"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-	"sigs.k8s.io/kustomize/api/resource"
-	"sigs.k8s.io/kustomize/api/types"
-	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
-	k8syaml "sigs.k8s.io/yaml"
 
+	"github.com/fluxpack/fluxpack/internal/files/textfile"
 	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 )
 
-// declaration is an object as a file or a generator declares it.
-type declaration struct {
-	place
-	kind, namespace, name string
-	generated             bool
+// Position is where a person would make an edit: in a file of the source, or in the spec of the Flux Kustomization.
+type Position struct {
+	// File is a path in the source. It is "" for the spec.
+	File string
+	// Spec leads from the spec to one of its fields.
+	Spec yamldoc.Path
+	// Line is in File, or else in the text that the field holds. It is 0 where no one line is meant.
+	Line int
 }
 
-// declarationsOf lists the objects in nodes, and uses up their Lists.
-func declarationsOf(file string, nodes []*yaml.Node) []declaration {
-	var found []declaration
-	for _, n := range nodes {
-		kind, meta := text(n, "kind"), child(n, "metadata")
-		if items := child(n, "items"); items != nil && strings.HasSuffix(kind, "List") {
-			// An alias may lead back to this List, so each is expanded once.
-			list := yamldoc.Items(items)
-			items.Content = nil
-			found = append(found, declarationsOf(file, list)...)
+// Locate returns where a field of the object got its value: the last patch or setting that wrote it, or else its
+// declaration. For a field that is absent it locates the nearest one above, and for no field the object's first line.
+// The first call on any object of a build may run that build again.
+func (o Object) Locate(field yamldoc.Path) Position {
+	from := o.origin()
+	if len(from.declarations) == 0 { // a plugin generated it
+		return from.kustomizations[from.graph.Dirs[0].Path].field("generators")
+	}
+	own := from.declarations[len(from.declarations)-1]
+	built, steps := field.Follow(o.Node)
+	if field = field[:steps]; steps == 0 {
+		return own.at
+	}
+	var writes []write
+	for _, d := range from.declarations {
+		writes = append(writes, from.writesOfDeclaration(d, o, field)...)
+	}
+	for _, p := range from.patches {
+		writes = append(writes, p.writes(o, field)...)
+	}
+	if built.Value.Kind == yaml.ScalarNode {
+		for _, w := range slices.Backward(writes) {
+			if w.steps == steps && (w.value == nil || w.value.Value == built.Value.Value) {
+				return w.at
+			}
+		}
+		if at, ok := from.setting(own, o, field, built.Value.Value); ok {
+			return at
+		}
+		// Something that has no line of its own changed the value, as a prefix changes a name.
+		slices.Reverse(writes)
+	}
+	// A map or a list belongs to whatever first had it.
+	best := write{at: own.at}
+	for _, w := range writes {
+		if w.steps > best.steps {
+			best = w
+		}
+	}
+	return best.at
+}
+
+// write is a place that has the first steps of a field's path.
+type write struct {
+	at    Position
+	steps int
+	// value is what stands there. It is nil for a generator's input, which is sure to be the field's value.
+	value *yaml.Node
+}
+
+func (o *origin) writesOfDeclaration(d *declaration, built Object, field yamldoc.Path) []write {
+	if d.generator == nil {
+		found, steps := follow(d.node, built.Node, field)
+		return []write{{Position{File: d.at.File, Line: found.Key.Line}, steps, found.Value}}
+	}
+	if len(field) != 2 || field[0].Key != "data" && field[0].Key != "binaryData" {
+		return nil
+	}
+	if at, ok := o.generatorInput(d, field[1].Key); ok {
+		return []write{{at: at, steps: 2}}
+	}
+	return nil
+}
+
+// generatorInput locates the literal, the line of a dotenv file, or the file that gives a generated object one key.
+func (o *origin) generatorInput(d *declaration, key string) (Position, bool) {
+	k, g := d.by, d.generator
+	if items := k.items(g.field); g.index < len(items) {
+		for _, literal := range yamldoc.Items(yamldoc.FieldFold(items[g.index], "literals")) {
+			if strings.HasPrefix(literal.Value, key+"=") {
+				return Position{File: k.file, Line: literal.Line}, true
+			}
+		}
+	}
+	for _, name := range g.args.EnvSources {
+		for line, written := range dotenvKeys(o.data(k.join(name))) {
+			if written == key {
+				return Position{File: k.join(name), Line: line}, true
+			}
+		}
+	}
+	for _, source := range g.args.FileSources {
+		written, name, keyed := strings.Cut(source, "=")
+		if !keyed {
+			written, name = path.Base(source), source
+		}
+		if written == key {
+			return Position{File: k.join(name)}, true
+		}
+	}
+	return Position{}, false
+}
+
+// dotenvKeys yields the key on each line of a dotenv file that has one.
+func dotenvKeys(data []byte) iter.Seq2[int, string] {
+	return func(yield func(int, string) bool) {
+		lines, _ := textfile.Lines(data) // a file that is no text has no key
+		for i, line := range lines {
+			key, _, _ := strings.Cut(strings.TrimSpace(line), "=")
+			if key != "" && key[0] != '#' && !yield(i+1, key) {
+				return
+			}
+		}
+	}
+}
+
+func (p *patch) writes(built Object, field yamldoc.Path) []write {
+	if p.body.Kind != yaml.SequenceNode {
+		if isIdentity(field) {
+			return nil // a merge patch has these only to name its object
+		}
+		found, steps := follow(p.body, built.Node, field)
+		return []write{{p.position(found.Key.Line), steps, found.Value}}
+	}
+	var writes []write
+	for _, op := range yamldoc.Items(p.body) {
+		value := yamldoc.Lookup(op, "value")
+		steps, ok := pointsAt(yamldoc.Scalar(op, "path"), field)
+		if !ok || value.Value == nil || yamldoc.Scalar(op, "op") == "test" {
 			continue
 		}
-		found = append(found, declaration{place: place{file, n.Line}, kind: kind, namespace: text(meta, "namespace"), name: text(meta, "name")})
+		there := field[:steps].In(built.Node)
+		if steps > 0 && field[steps-1].IsItem && isOtherItem(value.Value, there) {
+			continue
+		}
+		found, more := follow(value.Value, there, field[steps:])
+		writes = append(writes, write{p.position(found.Key.Line), steps + more, found.Value})
 	}
-	return found
+	return writes
 }
 
-func (p *plan) declareFile(name string) {
-	if p.files[name] {
-		return
-	}
-	p.files[name] = true
-	docs, _ := p.parseFile(name) // the build reports a broken file
-	p.declarations = append(p.declarations, declarationsOf(name, docs)...)
+func isIdentity(field yamldoc.Path) bool {
+	return slices.Contains([]string{"apiVersion", "kind", "metadata.name", "metadata.namespace"}, field.String())
 }
 
-// candidates returns the declarations that prefixes, suffixes and a hash could
-// turn into the named object.
-func (p *plan) candidates(kind, name string) []declaration {
-	const hashLength = len("-0123456789")
-	var found []declaration
-	for _, d := range p.declarations {
-		hashed := d.generated && len(name) == len(d.name)+hashLength && strings.HasPrefix(name, d.name)
-		if d.kind == kind && (name == d.name || hashed || p.affixes && strings.Contains(name, d.name)) {
-			found = append(found, d)
-		}
+// position locates a line of the patch's body.
+func (p *patch) position(line int) Position {
+	switch {
+	case p.file != "":
+		return Position{File: p.file, Line: line}
+	case p.text != nil:
+		return Position{File: p.entry.File, Line: yamldoc.LineWithin(p.text, line)}
 	}
-	return found
+	return Position{Spec: p.entry.Spec.Key("patch"), Line: line}
 }
 
-// locate finds where each built object is declared. Marking the objects could
-// change what patches and replacements do, so the build that counts has no
-// marks. Names mostly suffice; where they do not, a second, marked build tells.
-func (p *plan) locate(built []*resource.Resource) []place {
-	places := make([]place, len(built))
-	taken := map[place]bool{}
-	certain := true
-	for i, r := range built {
-		found := p.candidates(r.GetKind(), r.GetName())
-		places[i] = p.kustomizations[p.dir].field("")
-		if len(found) > 0 {
-			places[i] = slices.MaxFunc(found, func(a, b declaration) int { return len(a.name) - len(b.name) }).place
-		}
-		certain = certain && len(found) == 1 && !taken[places[i]]
-		taken[places[i]] = true
+var unescapePointer = strings.NewReplacer("~1", "/", "~0", "~")
+
+// pointsAt reports whether a JSON pointer can name the first steps of field, and how many.
+func pointsAt(pointer string, field yamldoc.Path) (steps int, ok bool) {
+	tokens := strings.Split(pointer, "/")[1:]
+	if len(tokens) > len(field) {
+		return 0, false
 	}
-	if certain {
-		return places
-	}
-	marked, err := p.run(p.dir, p.markedFiles())
-	if err != nil || len(marked) != len(built) {
-		return places
-	}
-	for i, r := range marked {
-		if n, err := strconv.Atoi(r.GetAnnotations()[marker]); err == nil && n >= 0 && n < len(p.declarations) {
-			places[i] = p.declarations[n].place
+	for i, token := range tokens {
+		step := field[i]
+		if step.IsItem && token != "-" && token != strconv.Itoa(step.Index) || !step.IsItem && unescapePointer.Replace(token) != step.Key {
+			return 0, false
 		}
 	}
-	return places
+	return len(tokens), true
 }
 
-// marker holds the index of a declaration. kustomize carries annotations of
-// this domain across JSON patches.
-const marker = "internal.config.kubernetes.io/fluxpack-declaration"
+// follow is Path.Follow in written, for a path in built, whose lists may be in another order.
+func follow(written, built *yaml.Node, field yamldoc.Path) (last yamldoc.Entry, steps int) {
+	last = yamldoc.Entry{Key: written, Value: written}
+	for i, step := range field {
+		list := built
+		built = step.From(built).Value
+		if step.IsItem {
+			step.Index = indexOfItem(yamldoc.Items(last.Value), built, step.Index, len(list.Content))
+		}
+		next := step.From(last.Value)
+		if next.Value == nil {
+			return last, i
+		}
+		last = next
+	}
+	return last, len(field)
+}
 
-// markedFiles returns the inputs with a marker on each object and generator. A
-// file that cannot be marked stays as it is.
-func (p *plan) markedFiles() map[string][]byte {
-	index := map[declaration]string{}
-	for i, d := range p.declarations {
-		if !d.generated {
-			d.line = 0
-		}
-		index[d] = strconv.Itoa(i)
+// mergeKeys are the fields by which Kubernetes tells the items of its lists apart.
+var mergeKeys = []string{"mountPath", "devicePath", "name", "containerPort", "port", "ip", "topologyKey", "type"}
+
+// indexOfItem returns the index among written of item, which is at index in a built list of that length, or -1.
+func indexOfItem(written []*yaml.Node, item *yaml.Node, index, length int) int {
+	if index < len(written) && !isOtherItem(written[index], item) {
+		return index
 	}
-	files := map[string][]byte{}
-	for name := range p.files {
-		data, _ := p.fs.read(name)
-		objects, _ := parseObjects(data)
-		for _, o := range objects {
-			mark := index[declaration{place: place{file: name}, kind: o.GetKind(), namespace: o.GetNamespace(), name: o.GetName()}]
-			err := o.PipeE(kyaml.SetAnnotation(marker, mark))
-			out, marshalErr := o.MarshalJSON()
-			if err != nil || marshalErr != nil {
-				delete(files, name)
-				break
-			}
-			files[name] = append(append(files[name], out...), "\n---\n"...)
+	same := slices.IndexFunc(written, func(w *yaml.Node) bool { return !isOtherItem(w, item) })
+	if same < 0 && len(written) == length {
+		return index // a transformer has changed it
+	}
+	return same
+}
+
+// isOtherItem reports whether two items of a list are known to be different ones.
+func isOtherItem(a, b *yaml.Node) bool {
+	for _, key := range mergeKeys {
+		if yamldoc.Field(a, key) != nil && yamldoc.Field(b, key) != nil {
+			return yamldoc.Scalar(a, key) != yamldoc.Scalar(b, key)
 		}
 	}
-	for _, k := range p.kustomizations {
-		mark := func(field, kind string, i int, args *types.GeneratorArgs) {
-			var options types.GeneratorOptions
-			if args.Options != nil {
-				options = *args.Options
-			}
-			annotations := map[string]string{marker: index[declaration{k.entry(field, i), kind, args.Namespace, args.Name, true}]}
-			maps.Copy(annotations, options.Annotations)
-			options.Annotations, args.Options = annotations, &options
-		}
-		edited := k.Kustomization
-		edited.ConfigMapGenerator, edited.SecretGenerator = slices.Clone(k.ConfigMapGenerator), slices.Clone(k.SecretGenerator)
-		for i := range edited.ConfigMapGenerator {
-			mark("configMapGenerator", "ConfigMap", i, &edited.ConfigMapGenerator[i].GeneratorArgs)
-		}
-		for i := range edited.SecretGenerator {
-			mark("secretGenerator", "Secret", i, &edited.SecretGenerator[i].GeneratorArgs)
-		}
-		if data, err := k8syaml.Marshal(edited); err == nil && len(k.ConfigMapGenerator)+len(k.SecretGenerator) > 0 {
-			files[k.file] = data
-		}
-	}
-	return files
+	return yamldoc.Scalar(a) != yamldoc.Scalar(b)
 }

@@ -3,13 +3,12 @@ package builder
 import (
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 )
 
 const (
 	identityRemedy = "give each document an apiVersion, a kind and a metadata.name, or leave the file out"
-	helmRemedy     = "use a HelmRelease, or ship the rendered chart"
+	helmRemedy     = "use a HelmRelease, or render the chart before packing"
 	cycleRemedy    = "remove the reference, or move the base to a directory beside those that use it"
 	crashMessage   = "kustomize crashes on this input"
 	crashRemedy    = "look for a field of the wrong type, or one that is missing"
@@ -37,6 +36,7 @@ var translations = []struct {
 	{regexp.MustCompile(`no matches for \w+ ` + objectID), "the patch for $1 $2 matches no object", "give it the apiVersion, kind, name and namespace of an object in the build, or remove it", false},
 	{regexp.MustCompile(`must specify a target for|must specify the target name`), "this JSON patch has no target", "add a target with the object's kind and name", false},
 	{regexp.MustCompile(`unable to parse SM or JSON patch|illegally qualifies as both`), "this patch is neither an object with a kind and a name nor a list of JSON patch operations", "correct its YAML; if it is encrypted, set spec.decryption", false},
+	{regexp.MustCompile(`(?s)builtin PatchStrategicMergeTransformer.*file does not exist`), "this patch is not a valid object, and names no file", identityRemedy, false},
 	{regexp.MustCompile(`Multiple Strategic-Merge Patches`), "a patch with a target holds several documents", "give each document its own entry, or remove the target", false},
 	{regexp.MustCompile(`must specify one of patch and path|can't be set at the same time`), "a patch needs exactly one of patch and path", "set one of them", false},
 	{regexp.MustCompile(`testing value (/\S*) failed`), "the JSON patch's test of $1 fails", "correct the expected value, or narrow the target", true},
@@ -100,14 +100,4 @@ func paraphrase(cause string) string {
 	}
 	words = slices.Compact(words)
 	return strings.Join(words[:min(len(words), maxWords)], " ")
-}
-
-// errorLine returns the line that a YAML syntax error names, or 0.
-func errorLine(err error) int {
-	m := lineNumber.FindStringSubmatch(err.Error())
-	if m == nil {
-		return 0
-	}
-	line, _ := strconv.Atoi(m[1])
-	return line
 }

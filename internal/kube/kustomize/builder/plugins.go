@@ -3,126 +3,67 @@ package builder
 import (
 	"fmt"
 	"path"
-	"strings"
 
+	"go.yaml.in/yaml/v3"
 	"sigs.k8s.io/kustomize/api/konfig"
-	"sigs.k8s.io/kustomize/api/resource"
-	"sigs.k8s.io/kustomize/api/types"
-	k8syaml "sigs.k8s.io/yaml"
+
+	"github.com/fluxpack/fluxpack/internal/kube"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 )
 
-// plugins inspects the entries of generators, transformers or validators.
-func (p *plan) plugins(k *kustomization, field string, entries []string) {
-	for i, entry := range entries {
-		at := k.entry(field, i)
-		for _, config := range p.pluginConfigs(k, entry, at) {
-			p.plugin(k, config, at)
+// inspectPlugin judges the config of a generator, a transformer or a validator.
+func (b *build) inspectPlugin(at Position, config *yaml.Node) {
+	o := object{Header: kube.HeaderOf(config)}
+	switch {
+	case o.APIVersion == "" || o.Kind == "":
+		return // it is no object, which is reported as such
+	case !kustomize.IsBuiltinPlugin(o.Header):
+		b.fail(at, fmt.Sprintf("%s is not a built-in plugin, and Flux runs no other", o),
+			"use a plugin with apiVersion: builtin, or run this one before packing")
+	case o.Kind == "HelmChartInflationGenerator":
+		b.fail(at, "Flux does not inflate Helm charts", helmRemedy)
+	}
+	for _, field := range []string{"patch", "patches", "jsonOp", "paths"} {
+		value := yamldoc.FieldFold(config, field)
+		for _, text := range append(yamldoc.Items(value), value) {
+			b.admitInline(at, field, yamldoc.Scalar(text))
 		}
 	}
 }
 
-// pluginConfigs reads an entry, which is YAML text, a file or a directory.
-func (p *plan) pluginConfigs(k *kustomization, entry string, at place) []*resource.Resource {
-	if !p.admit(entry, at) {
-		return nil
-	}
-	if configs, err := parseObjects([]byte(entry)); err == nil && !gitURL.MatchString(entry) {
-		return configs
-	}
-	subject := "the plugin configuration " + entry
-	if strings.ContainsAny(entry, ":\n") {
-		subject = "this plugin configuration is not a valid object, and as a path it"
-	}
-	name, ok := p.target(k, entry, at, gitURL, subject)
-	if !ok {
-		return nil
-	}
-	if data, isFile := p.fs.read(name); isFile {
-		if _, ok := p.parseFile(name); !ok {
-			return nil
-		}
-		configs, err := parseObjects(data)
-		if err != nil {
-			p.faults = append(p.faults, p.invalidObjects(name, data, err))
-		}
-		return configs
-	}
-
-	// A directory can patch any path into its configurations, so only a build
-	// shows them. The annotation keeps those that are marked as local.
-	if p.enter(name, at, types.KustomizationKind); p.err() != nil {
-		return nil
-	}
-	const wrapper = ".fluxpack-plugins"
-	configs, err := p.run(wrapper, map[string][]byte{
-		path.Join(wrapper, "kustomization.yaml"): fmt.Appendf(nil, "resources: [%q]\ncommonAnnotations: {%s: 'false'}\n",
-			"../"+name, konfig.IgnoredByKustomizeAnnotation),
-	})
-	if err != nil {
-		p.faults = append(p.faults, p.explain(name, err))
-	}
-	return configs
-}
-
-// plugin inspects one configuration. Its paths start at the kustomization that
-// uses it, wherever it is declared.
-func (p *plan) plugin(k *kustomization, config *resource.Resource, at place) {
-	kind := config.GetKind()
-	if strings.TrimPrefix(config.GetApiVersion(), "/") != konfig.BuiltinPluginApiVersion {
-		p.fail(at, fmt.Sprintf("Flux runs only kustomize's built-in plugins, and %s is not one", kind),
-			"run the plugin beforehand, and ship its output")
+// inspectPluginDirs builds each directory below d that yields plugin configs, innermost first, and inspects what those
+// configs read. A patch there can put any path into a config, even a remote one, so only a build shows them.
+func (b *build) inspectPluginDirs(d *kustomize.Dir, seen map[*kustomize.Dir]bool) {
+	if seen[d] {
 		return
 	}
-	// Each plugin decodes only its own fields, and minds no other's type.
-	decode := func(into any) bool {
-		data, err := config.AsYAML()
-		if err == nil {
-			err = k8syaml.Unmarshal(data, into)
+	seen[d] = true
+	for _, e := range d.Edges {
+		if e.Dir == nil {
+			continue
 		}
-		if err != nil {
-			p.fail(at, fmt.Sprintf("the configuration of %s is invalid: %s", kind, paraphrase(err.Error())), "correct the types of its fields")
-		}
-		return err == nil
-	}
-	file := func(ref string) {
-		if ref != "" {
-			p.yamlFile(k, ref, at, fmt.Sprintf("the file %s of %s", ref, kind))
+		b.inspectPluginDirs(e.Dir, seen)
+		if e.Kind == kustomize.RefPlugin && b.sound() {
+			b.inspectBuiltConfigs(d, e)
 		}
 	}
-	for _, field := range []string{"patch", "patches", "jsonOp"} {
-		p.admit(text(config.YNode(), field), at)
+}
+
+func (b *build) inspectBuiltConfigs(d *kustomize.Dir, e kustomize.Edge) {
+	// The annotation keeps the configs that are marked as local.
+	const wrapper = ".fluxpack-plugins"
+	text := fmt.Appendf(nil, "resources: [%q]\ncommonAnnotations: {%s: 'false'}\n", "../"+e.Target, konfig.IgnoredByKustomizeAnnotation)
+	configs, err := b.run(wrapper, map[string][]byte{path.Join(wrapper, "kustomization.yaml"): text})
+	if err != nil {
+		b.explain(e.Target, err)
 	}
-	switch kind {
-	case "HelmChartInflationGenerator":
-		p.fail(at, "Flux does not inflate Helm charts", helmRemedy)
-	case "PatchTransformer", "PatchJson6902Transformer":
-		p.mergesPatches = p.mergesPatches || kind == "PatchTransformer"
-		if c := new(struct{ Path string }); decode(c) {
-			file(c.Path)
-		}
-	case "PatchStrategicMergeTransformer":
-		p.mergesPatches = true
-		if c := new(struct{ Paths []string }); decode(c) {
-			for _, entry := range c.Paths {
-				p.inlineOrFile(k, entry, at)
-			}
-		}
-	case "ReplacementTransformer":
-		if c := new(struct{ Replacements []struct{ Path string } }); decode(c) {
-			for _, r := range c.Replacements {
-				file(r.Path)
-			}
-		}
-	case "ValueAddTransformer":
-		if c := new(struct{ TargetFilePath string }); decode(c) {
-			file(c.TargetFilePath)
-		}
-	case "ConfigMapGenerator", "SecretGenerator":
-		if c := new(types.KvPairSources); decode(c) {
-			p.generatorInputs(k, *c, at)
-			p.declarations = append(p.declarations, declaration{
-				place: at, kind: strings.TrimSuffix(kind, "Generator"), name: config.GetName(), generated: true,
-			})
+	for _, config := range configs {
+		b.inspectPlugin(positionOf(e), config.YNode())
+		for _, ref := range kustomize.ConfigReferences(b.Parser, config.YNode()) {
+			ref.Line, ref.Column = e.Line, e.Column
+			b.graph.Follow(d, kustomize.Edge{Reference: ref, Holder: e.Holder, InPlugin: true, Base: d.Path})
+			b.inspectEdge(d, d.Edges[len(d.Edges)-1], nil)
 		}
 	}
 }

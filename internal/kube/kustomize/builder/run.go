@@ -9,7 +9,6 @@ import (
 	"sync"
 
 	"sigs.k8s.io/kustomize/api/krusty"
-	"sigs.k8s.io/kustomize/api/provider"
 	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/api/types"
 )
@@ -38,16 +37,6 @@ func (p *plan) run(dir string, replaced map[string][]byte) (built []*resource.Re
 		return nil, err
 	}
 	return result.Resources(), nil
-}
-
-// parseObjects reads data as kustomize reads a file of objects.
-func parseObjects(data []byte) (objects []*resource.Resource, err error) {
-	defer func() {
-		if recover() != nil {
-			objects, err = nil, errPanic
-		}
-	}()
-	return provider.NewDepProvider().GetResourceFactory().SliceFromBytes(data)
 }
 
 var warnings muter

@@ -2,20 +2,38 @@ package builder
 
 import (
 	"bytes"
-	"fmt"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
+
+	"github.com/fluxpack/fluxpack/internal/kube"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 )
 
 const ciphertextPrefix = "ENC["
 
-// standInForDotenv drops the SOPS metadata from a dotenv file that the cluster
-// decrypts, which leaves the keys that the cluster sees.
-func (p *plan) standInForDotenv(name string) {
-	data, _ := p.fs.read(name)
-	if !p.decrypt || !bytes.Contains(data, []byte("sops_mac="+ciphertextPrefix)) {
+// standInForEncrypted replaces the encrypted inputs of d that Flux decrypts before it builds.
+// Without their SOPS metadata, they have the keys that the cluster sees.
+func (b *build) standInForEncrypted(d *kustomize.Dir) {
+	for _, e := range d.Edges {
+		if e.Leads != kustomize.ToFile || !bytes.Contains(b.data(e.Target), []byte(ciphertextPrefix)) {
+			continue
+		}
+		switch e.Field {
+		case "secretGenerator.envs", "secretGenerator.env":
+			b.standInForDotenv(e.Target)
+		case "patches.path":
+			b.standInForPatch(e.Target)
+		}
+	}
+}
+
+func (b *build) standInForDotenv(name string) {
+	data := b.data(name)
+	if !bytes.Contains(data, []byte("sops_mac="+ciphertextPrefix)) {
 		return
 	}
 	var kept []byte
@@ -24,35 +42,38 @@ func (p *plan) standInForDotenv(name string) {
 			kept = append(kept, line...)
 		}
 	}
-	p.fs.overlay[name], p.ciphertext = kept, true
+	b.fs.overlay[name], b.ciphertext = kept, true
 }
 
-// standInForPatch drops the SOPS metadata from a patch that the cluster
-// decrypts. That is enough while the patch's target is readable.
-func (p *plan) standInForPatch(name string) {
-	data, _ := p.fs.read(name)
-	if !p.decrypt || !bytes.Contains(data, []byte(ciphertextPrefix)) {
-		return
-	}
-	docs, _, err := p.documents(data)
-	if err != nil || !slices.ContainsFunc(docs, func(doc *yaml.Node) bool { return text(child(doc, "sops"), "mac") != "" }) {
+// standInForPatch is enough only while the patch's target is readable.
+func (b *build) standInForPatch(name string) {
+	docs := b.Parser.Parse(b.data(name)).Roots()
+	if !slices.ContainsFunc(docs, func(doc *yaml.Node) bool { return yamldoc.Scalar(doc, "sops", "mac") != "" }) {
 		return
 	}
 	var kept []byte
 	for _, doc := range docs {
-		for i := 0; doc.Kind == yaml.MappingNode && i < len(doc.Content); i += 2 {
-			if doc.Content[i].Value == "sops" {
-				doc.Content = slices.Delete(doc.Content, i, i+2)
-			}
-		}
-		meta := child(doc, "metadata")
-		identity := text(doc, "apiVersion") + text(doc, "kind") + text(meta, "name") + text(meta, "namespace") + text(doc, "$patch")
-		out, err := yaml.Marshal(doc)
-		if err != nil || text(doc, "kind") == "" || strings.Contains(identity, ciphertextPrefix) {
-			p.encrypted = fmt.Errorf("%s: %w", name, ErrEncrypted)
+		h := kube.HeaderOf(doc)
+		identity := h.APIVersion + h.Kind + h.Name + h.Namespace + yamldoc.Scalar(doc, "$patch")
+		text, err := edited(doc, kyaml.Clear("sops"))
+		if err != nil || h.Kind == "" || strings.Contains(identity, ciphertextPrefix) {
+			b.needsKey = true
 			return
 		}
-		kept = append(append(kept, "---\n"...), out...)
+		kept = append(kept, text...)
 	}
-	p.fs.overlay[name], p.ciphertext = kept, true
+	b.fs.overlay[name], b.ciphertext = kept, true
+}
+
+// edited returns the text of a document, with its separator, after an edit of a copy.
+func edited(doc *yaml.Node, edit kyaml.Filter) ([]byte, error) {
+	own, err := yamldoc.Expand(doc)
+	if err != nil {
+		return nil, err
+	}
+	if err := kyaml.NewRNode(own).PipeE(edit); err != nil {
+		return nil, err
+	}
+	text, err := yaml.Marshal(own)
+	return append([]byte("---\n"), text...), err
 }

@@ -1,4 +1,4 @@
-package diagnose
+package builder
 
 import (
 	"errors"
@@ -13,9 +13,9 @@ import (
 	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
 )
 
-// TestBuild holds each case against kustomize as well: it must fail exactly
+// TestFaults holds each case against kustomize as well: it must fail exactly
 // when there is a finding.
-func TestBuild(t *testing.T) {
+func TestFaults(t *testing.T) {
 	a, b := cm("a"), cm("b")
 	one := func(text string) files { return files{"a.yaml": text} }
 	nested := func(text string) files { return files{"k/" + kz: text, "k/a.yaml": a} }
@@ -69,23 +69,23 @@ func TestBuild(t *testing.T) {
 		{"inline plugin", files{kz: "transformers:\n- '{apiVersion: builtin, kind: PatchTransformer, metadata: {name: i}, path: p}'"}, []string{`:2|"p" in PatchTransformer.path`}},
 		{"two kustomizations", files{kz: "resources: []", "kustomization.yml": ""}, []string{"kustomization.yml:1|deploy/" + kz}},
 		{"cycle", files{kz: "resources: [x]", "x/" + kz: "resources: [../y]", "y/" + kz: "resources: [../x]"}, []string{"y/" + kz + ":1|cycle"}},
-		{"component under a scan", nested(component), []string{"takes this Component"}},
-		{"kinds swapped", files{kz: "resources: [c]\ncomponents: [r]", "c/" + kz: component, "r/" + kz: "resources: []"}, []string{":1|is a Component", ":2|not a Component"}},
+		{"component under a scan", nested(annotating), []string{"takes this Component"}},
+		{"kinds swapped", files{kz: "resources: [c]\ncomponents: [r]", "c/" + kz: annotating, "r/" + kz: "resources: []"}, []string{":1|is a Component", ":2|not a Component"}},
 		{"references", files{kz: "resources:\n- ../base\n- /a.yaml\n- A.yaml\n- a.yml\n- d\ncrds: [d]\nsecretGenerator: [{name: s, files: [pw=hunter2]}]", "a.yaml": a, "d/b.yaml": b},
 			[]string{":2|leaves|overlay:", ":3|absolute", ":4|letter case", ":5|did you mean a.yaml", ":6|no kustomization", ":7|is a directory", `:8|"pw"|literals`}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			art := artifact(t, c.files)
-			expect(t, art.Path(".", Options{}).Findings, c.want...)
-			if err := build(t, art); (err != nil) != (len(c.want) > 0) {
+			expect(t, art.Faults("."), c.want...)
+			if err := plainKustomize(t, art); (err != nil) != (len(c.want) > 0) {
 				t.Errorf("kustomize disagrees: %v", err)
 			}
 		})
 	}
 }
 
-// build runs kustomize on the root, prepared and checked as Flux does it.
-func build(t *testing.T, a *Artifact) error {
+// plainKustomize runs kustomize on the root, prepared and checked as Flux does it.
+func plainKustomize(t *testing.T, a Source) error {
 	t.Helper()
 	disk := filesys.MakeFsInMemory()
 	write := func(name string, data []byte) {
@@ -94,7 +94,7 @@ func build(t *testing.T, a *Artifact) error {
 		}
 	}
 	var k types.Kustomization
-	for f := range a.files.Files() {
+	for f := range a.Files.Files() {
 		write(f.Path, f.Data)
 		if dir, _, _ := strings.Cut(f.Path, "/"); f.Path == dir+"/"+kz {
 			k.Resources = append(k.Resources, dir)
@@ -102,7 +102,7 @@ func build(t *testing.T, a *Artifact) error {
 			k.Resources = append(k.Resources, f.Path)
 		}
 	}
-	if f, ok := a.files.File(kz); ok {
+	if f, ok := a.Files.File(kz); ok {
 		k = types.Kustomization{BuildMetadata: []string{types.OriginAnnotations}}
 		if err := k8syaml.Unmarshal(f.Data, &k); err != nil {
 			return err

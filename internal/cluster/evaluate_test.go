@@ -1,4 +1,4 @@
-package check
+package cluster
 
 import (
 	"context"
@@ -26,7 +26,7 @@ func oneFile(t *testing.T, content string) *compose.Result {
 	return &compose.Result{Files: files, Paths: []compose.Path{{Dir: "."}}, Parser: yamldoc.NewParser(limit.Limits{})}
 }
 
-// endsWhenAsked ends just after the check has asked whether to start a build.
+// endsWhenAsked ends just after evaluation has asked whether to start a build.
 type endsWhenAsked struct {
 	context.Context
 	cancel func()
@@ -37,13 +37,13 @@ func (c endsWhenAsked) Err() error {
 	return c.Context.Err()
 }
 
-func TestRunDoesNotWaitForABuild(t *testing.T) {
+func TestEvaluateDoesNotWaitForABuild(t *testing.T) {
 	composed := oneFile(t, "{apiVersion: v1, kind: ConfigMap, metadata: {name: c}}")
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	var err error
 	// No build can finish within Alone.
-	builder.Alone(func() { _, err = Run(endsWhenAsked{ctx, cancel}, artifact, composed, nil) })
+	builder.Alone(func() { _, err = Evaluate(endsWhenAsked{ctx, cancel}, NewArtifact(artifact, composed), Options{}) })
 	if !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
@@ -59,7 +59,7 @@ spec:
   postBuild: {substitute: {tail: "a${tail}"}}
 `)
 	composed.Parser = yamldoc.NewParser(limit.Limits{}.With(limit.Nesting, 8))
-	_, err := Run(t.Context(), artifact, composed, nil)
+	_, err := Evaluate(t.Context(), NewArtifact(artifact, composed), Options{})
 	if !report.IsLimit(err) || !strings.Contains(err.Error(), "the chain of Flux Kustomizations") {
 		t.Errorf("got %v", err)
 	}

@@ -1,4 +1,4 @@
-package diagnose
+package builder
 
 import (
 	"fmt"
@@ -14,25 +14,20 @@ import (
 	"github.com/fluxpack/fluxpack/internal/files/ignore"
 	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube/flux"
 	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
-type files map[string]string
-
 const (
-	kz        = "kustomization.yaml"
-	component = "apiVersion: kustomize.config.k8s.io/v1alpha1\nkind: Component\ncommonAnnotations: {a: b}\n"
-	secret    = "hunter2"
+	kz         = "kustomization.yaml"
+	annotating = component + "commonAnnotations: {a: b}\n"
+	secret     = "hunter2"
 )
 
-// cm is a ConfigMap of four lines.
-func cm(name string) string {
-	return "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: " + name + "\n"
-}
-
 // artifact holds files that came from the directory deploy of a source.
-func artifact(t *testing.T, content files, hidden ...string) *Artifact {
+func artifact(t *testing.T, content files, hidden ...string) Source {
 	t.Helper()
 	var list []tree.File
 	for name, text := range content {
@@ -46,7 +41,7 @@ func artifact(t *testing.T, content files, hidden ...string) *Artifact {
 	for _, name := range hidden {
 		rules[name] = ignore.Rule{Pattern: "*" + path.Ext(name)}
 	}
-	return New(tr, rules, limit.Limits{})
+	return Source{Files: tr, Hidden: rules, Parser: yamldoc.NewParser(limit.Limits{})}
 }
 
 // expect compares findings with patterns of the form "rule place|text|text".
@@ -80,24 +75,24 @@ func TestMissingPath(t *testing.T) {
 		"old":             `hidden by "*.yaml"|"!/deploy/old"`,
 		"elsewhere":       "add an include",
 	} {
-		expect(t, a.Path(dir, Options{At: report.Place{File: "fluxpack.yaml", Line: 7}}).Findings, "missing-path fluxpack.yaml:7|"+want)
+		expect(t, a.Build(flux.Kustomization{Path: dir}.Dir(), flux.BuildSpec{}).Findings, "missing-path|"+want)
 	}
 	for _, dir := range []string{"/web/", "./web", "../web"} {
-		expect(t, a.Path(dir, Options{}).Findings)
+		expect(t, a.Build(flux.Kustomization{Path: dir}.Dir(), flux.BuildSpec{}).Findings)
 	}
 }
 
 func TestHiddenReferences(t *testing.T) {
 	a := artifact(t, files{"app/" + kz: "resources: [sub]\nconfigMapGenerator:\n- name: ui\n  files:\n  - logo.png\n  - theme.zip\n", "app/sub/cm.yaml": cm("a")},
 		"app/logo.png", "app/theme.zip", "app/sub/"+kz)
-	expect(t, a.Path("app", Options{}).Findings,
+	expect(t, a.Build("app", flux.BuildSpec{}).Findings,
 		`build app/kustomization.yaml:1|"!/deploy/app/sub/kustomization.yaml"`,
 		`:5|"*.png" in Flux's default ignore list|"!/deploy/app/logo.png"`, `:6|"*.zip"`)
 }
 
 func TestRemoteReferences(t *testing.T) {
 	got := artifact(t, files{kz: "resources:\n- https://me:hunter2@example.test/a.yaml?token=hunter2\n" +
-		"- git@example.test:org/repo//base?ref=hunter2\n- https://me:x/?hunter2@example.test/b\n- https://hunter2@example.test/c@v1\n"}).Path(".", Options{})
+		"- git@example.test:org/repo//base?ref=hunter2\n- https://me:x/?hunter2@example.test/b\n- https://hunter2@example.test/c@v1\n"}).Build(".", flux.BuildSpec{})
 	expect(t, got.Findings, `remote-reference kustomization.yaml:2|"https://example.test/a.yaml"|vendor: true`,
 		`"example.test:org/repo//base"`, `"https://example.test/b"`, `"https://example.test/c@v1"`)
 	if report.HasErrors(got.Findings) {
@@ -106,18 +101,18 @@ func TestRemoteReferences(t *testing.T) {
 }
 
 func TestSpecComponents(t *testing.T) {
-	a := artifact(t, files{"app/cm.yaml": cm("a"), "c/" + kz: component})
-	o := Options{Components: []string{"../c", "../gone", "https://example.test/c"}}
-	expect(t, a.Path("app", o).Findings, `"../gone" in spec.components is not in`, "not a local, relative path")
+	a := artifact(t, files{"app/cm.yaml": cm("a"), "c/" + kz: annotating})
+	o := flux.BuildSpec{Components: []string{"../c", "../gone", "https://example.test/c"}}
+	expect(t, a.Build("app", o).Findings, `"../gone" in spec.components is not in`, "not a local, relative path")
 	o.IgnoreMissingComponents = true
-	got := a.Path("app", o)
+	got := a.Build("app", o)
 	expect(t, got.Findings, "not a local, relative path")
-	if diff := cmp.Diff([]string{"app/cm.yaml", "c/" + kz}, got.Read); diff != "" {
+	if diff := cmp.Diff([]string{"app/cm.yaml", "c/" + kz}, got.Graph.Reads()); diff != "" {
 		t.Error(diff)
 	}
 }
 
-func TestReadAndSkipped(t *testing.T) {
+func TestReads(t *testing.T) {
 	plugin := func(kind, rest string) string {
 		return "apiVersion: builtin\nkind: " + kind + "\nmetadata: {name: x}\n" + rest + "\n"
 	}
@@ -129,15 +124,11 @@ func TestReadAndSkipped(t *testing.T) {
 		"k/more/" + kz: "resources: [t.yaml]", "k/more/t.yaml": plugin("PatchStrategicMergeTransformer", "paths: [p2]"),
 		"k/p1": "", "k/p2": "", "k/p3": "", "k/r": "", "k/f": "", "k/e": "", "k/unused.json": cm("u"),
 	})
-	want := Result{
-		Read:    strings.Fields("a.yaml k/e k/f k/g.yaml k/kustomization.yaml k/more/kustomization.yaml k/more/t.yaml k/p1 k/p2 k/p3 k/r k/t.yaml"),
-		Skipped: []string{"b.YAML", "c.json"},
-	}
+	want := strings.Fields("a.yaml k/e k/f k/g.yaml k/kustomization.yaml k/more/kustomization.yaml k/more/t.yaml k/p1 k/p2 k/p3 k/r k/t.yaml")
 	var wg sync.WaitGroup
 	for range 4 {
 		wg.Go(func() {
-			got := a.Path(".", Options{})
-			got.Findings = nil
+			got := a.Build(".", flux.BuildSpec{}).Graph.Reads()
 			if diff := cmp.Diff(want, got); diff != "" {
 				t.Error(diff)
 			}
@@ -146,17 +137,17 @@ func TestReadAndSkipped(t *testing.T) {
 	wg.Wait()
 }
 
-func TestStandaloneAndIsManifest(t *testing.T) {
+func TestStandaloneAndHasObjects(t *testing.T) {
 	a := artifact(t, files{
-		"base/" + kz: cm("k"), "c/" + kz: component, "prod/" + kz: "resources: [../base]", "self/Kustomization": "resources: [.]",
+		"base/" + kz: cm("k"), "c/" + kz: annotating, "prod/" + kz: "resources: [../base]", "self/Kustomization": "resources: [.]",
 		"a.YML": "x: 1\n---\n" + cm("a"), "a.txt": cm("a"), "values.yaml": "kind: x\nmetadata: {name: y}",
 	})
-	if diff := cmp.Diff([]string{"prod", "self"}, a.Standalone()); diff != "" {
+	if diff := cmp.Diff([]string{"prod", "self"}, kustomize.GraphOfTree(a.Files, a.Parser).Standalone()); diff != "" {
 		t.Error(diff)
 	}
 	for name, want := range map[string]bool{"a.YML": true, "a.txt": false, "values.yaml": false, "base/" + kz: false, "gone.yaml": false} {
-		if a.IsManifest(name) != want {
-			t.Errorf("IsManifest(%s) is not %v", name, want)
+		if hasObjects(a, name) != want {
+			t.Errorf("HasObjects(%s) is not %v", name, want)
 		}
 	}
 }
@@ -174,12 +165,12 @@ func TestAliasesAreBounded(t *testing.T) {
 		{kz: "patches: [{path: p.yaml}]", "p.yaml": bomb},
 		{kz: fmt.Sprintf("patches: [{patch: %q}]", bomb)},
 	} {
-		expect(t, artifact(t, content).Path(".", Options{}).Findings, "limit|aliases limit")
+		expect(t, artifact(t, content).Build(".", flux.BuildSpec{}).Findings, "limit|aliases limit")
 	}
-	expect(t, artifact(t, files{"a.yaml": cm("a") + "data: &d {x: *d}\n"}).Path(".", Options{}).Findings, "a.yaml:5|its own anchor")
+	expect(t, artifact(t, files{"a.yaml": cm("a") + "data: &d {x: *d}\n"}).Build(".", flux.BuildSpec{}).Findings, "a.yaml:5|its own anchor")
 }
 
-func load(t *testing.T, root string) *Artifact {
+func load(t *testing.T, root string) Source {
 	t.Helper()
 	var list []tree.File
 	dir := os.DirFS(root)
@@ -198,21 +189,21 @@ func load(t *testing.T, root string) *Artifact {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return New(tr, nil, limit.Limits{})
+	return Source{Files: tr, Parser: yamldoc.NewParser(limit.Limits{})}
 }
 
 func TestPublicRepositories(t *testing.T) {
-	const root = "../../../../shared/data/repos"
+	const root = "../../../../../shared/data/repos"
 	if _, err := os.Stat(root); err != nil {
 		t.Skipf("SKIPPED: no sample repositories: %v", err)
 	}
 	a, paths := load(t, root), 0
-	for dir := range a.files.Dirs() {
-		entries, _ := a.files.List(dir)
+	for dir := range a.Files.Dirs() {
+		entries, _ := a.Files.List(dir)
 		for _, e := range entries {
-			if kustomize.IsKustomization(e.Name) || a.IsManifest(path.Join(dir, e.Name)) {
+			if kustomize.IsKustomization(e.Name) || hasObjects(a, path.Join(dir, e.Name)) {
 				paths++
-				if got := a.Path(dir, Options{}); report.HasErrors(got.Findings) || len(got.Read) == 0 {
+				if got := a.Build(dir, flux.BuildSpec{}); report.HasErrors(got.Findings) || len(got.Graph.Reads()) == 0 {
 					t.Errorf("%s: %+v", dir, got)
 				}
 				break
@@ -222,4 +213,9 @@ func TestPublicRepositories(t *testing.T) {
 	if t.Logf("%d paths", paths); paths == 0 {
 		t.Error("no path was examined")
 	}
+}
+
+func hasObjects(s Source, name string) bool {
+	f, _ := s.Files.File(name)
+	return kustomize.HasObjects(s.Parser, f)
 }

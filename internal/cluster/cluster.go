@@ -1,0 +1,126 @@
+// Package cluster works out what a cluster would hold: it builds an artifact's paths as kustomize-controller does, and
+// follows the Flux Kustomizations that this yields. Checks, diffs, guards and listings only read the result.
+//
+// Evaluation gets other artifacts from a Resolver, and does no other I/O. All that it returns is immutable.
+package cluster
+
+import (
+	"iter"
+	"slices"
+	"sync"
+
+	"github.com/fluxpack/fluxpack/internal/kube"
+	"github.com/fluxpack/fluxpack/internal/kube/flux"
+	"github.com/fluxpack/fluxpack/internal/report"
+)
+
+// Set is the clusters that one version of an artifact describes.
+type Set struct {
+	Artifact *Artifact
+	// Owners has those of all clusters: first the artifact's own paths, then what they lead to, level by level.
+	Owners   []*Owner
+	Clusters []*Cluster
+}
+
+// Own returns the owners that read the set's artifact, and not another.
+func (s *Set) Own() []*Owner {
+	return slices.DeleteFunc(slices.Clone(s.Owners), func(o *Owner) bool { return o.Artifact != s.Artifact })
+}
+
+// Paths describes the builds of the set's own artifact for a report, each directory and Kustomization once.
+func (s *Set) Paths() []report.Path {
+	paths := []report.Path{}
+	listed := map[report.Path]bool{}
+	for _, o := range s.Own() {
+		p := report.Path{Path: o.Dir, Kustomization: o.Declared()}
+		if listed[p] {
+			continue
+		}
+		listed[p] = true
+		if o.State == Built {
+			p.Objects = new(len(o.Objects))
+		}
+		paths = append(paths, p)
+	}
+	return paths
+}
+
+// Cluster is the owners that apply their objects to one API server.
+type Cluster struct {
+	// Name is the path that holds its tree of Flux Kustomizations, or "" in a set of one cluster.
+	Name   string
+	Owners []*Owner
+
+	owners  map[flux.Ref]*Owner
+	objects func() map[kube.ID][]*Object
+}
+
+// partition makes a cluster of each path that holds its own tree of Flux Kustomizations, such as clusters/staging and
+// clusters/production, whatever names those share. The other paths may be applied anywhere, so they are part of each.
+func partition(owners []*Owner) []*Cluster {
+	var trees []*Owner
+	isTree := map[*Owner]bool{}
+	for _, o := range owners {
+		if o.Parent != nil && o.Artifact != nil && !isTree[o.Root] {
+			isTree[o.Root], trees = true, append(trees, o.Root)
+		}
+	}
+	if len(trees) < 2 {
+		return []*Cluster{newCluster("", owners)}
+	}
+	clusters := make([]*Cluster, len(trees))
+	for i, root := range trees {
+		isElsewhere := func(o *Owner) bool { return o.Root != root && isTree[o.Root] }
+		clusters[i] = newCluster(root.Dir, slices.DeleteFunc(slices.Clone(owners), isElsewhere))
+	}
+	return clusters
+}
+
+func newCluster(name string, owners []*Owner) *Cluster {
+	c := &Cluster{Name: name, Owners: owners, owners: map[flux.Ref]*Owner{}}
+	for _, o := range owners {
+		if known := c.owners[o.ID]; known == nil || known.Object == nil {
+			c.owners[o.ID] = o
+		}
+	}
+	c.objects = sync.OnceValue(func() map[kube.ID][]*Object {
+		byID := map[kube.ID][]*Object{}
+		for o := range c.Objects() {
+			byID[o.ID()] = append(byID[o.ID()], o)
+		}
+		return byID
+	})
+	return c
+}
+
+// Objects yields those of every owner, in the order of the owners.
+func (c *Cluster) Objects() iter.Seq[*Object] { return ObjectsOf(c.Owners) }
+
+// ObjectsOf yields the objects of some owners.
+func ObjectsOf(owners []*Owner) iter.Seq[*Object] {
+	return func(yield func(*Object) bool) {
+		for _, owner := range owners {
+			for _, o := range owner.Objects {
+				if !yield(o) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Find returns the object with that identity, once for each owner that applies it.
+func (c *Cluster) Find(id kube.ID) []*Object { return c.objects()[id] }
+
+// Owner returns the one that ref names, or nil.
+func (c *Cluster) Owner(ref flux.Ref) *Owner { return c.owners[ref] }
+
+// Dependencies returns, for each entry of an owner's dependsOn, the owner that it names, or nil.
+func (c *Cluster) Dependencies(o *Owner) []*Owner {
+	found := make([]*Owner, len(o.Spec.DependsOn))
+	for i, ref := range o.Spec.DependsOn {
+		ref.Kind = o.ID.Kind
+		found[i] = c.Owner(ref.In(o.ID.Namespace))
+	}
+	return found
+}

@@ -1,0 +1,143 @@
+package cluster
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/fluxpack/fluxpack/internal/kube/flux"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize/builder"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
+	"github.com/fluxpack/fluxpack/internal/report"
+)
+
+// inputs holds the objects that other owners read: ConfigMaps of variables, and OCIRepositories.
+type inputs map[flux.Ref][]*Object
+
+func (in inputs) add(owners []*Owner) {
+	for o := range ObjectsOf(owners) {
+		if o.Is("", "ConfigMap") || o.Is(flux.SourceGroup, flux.KindOCIRepository) {
+			ref := flux.RefTo(o.Header)
+			in[ref] = append(in[ref], o)
+		}
+	}
+}
+
+// find returns the objects that an owner may mean by ref. An artifact may hold several clusters, so those that the
+// owner's own path leads to come first. One with no namespace may get any from a Kustomization that is not in sight.
+func (in inputs) find(o *Owner, ref flux.Ref) []*Object {
+	found := slices.Concat(in[ref.In(o.ID.Namespace)], in[flux.Ref{Kind: ref.Kind, Name: ref.Name}])
+	own := slices.DeleteFunc(slices.Clone(found), func(other *Object) bool { return other.Owner.tree != o.tree })
+	if len(own) > 0 {
+		return own
+	}
+	return found
+}
+
+// source returns the spec of the OCIRepository that an owner reads, or the zero one.
+func (in inputs) source(o *Owner) flux.OCIRepository {
+	var source flux.OCIRepository
+	if o.Spec.SourceRef.Kind != flux.KindOCIRepository {
+		return source
+	}
+	for i, object := range in.find(o, o.Spec.SourceRef) {
+		spec := flux.ReadOCIRepository(yamldoc.Field(object.Node, "spec"))
+		if i > 0 && spec != source {
+			return flux.OCIRepository{}
+		}
+		source = spec
+	}
+	return source
+}
+
+// Variables are those that an owner fills into its objects.
+type Variables struct {
+	// Active says that Flux substitutes at all, as it does not where there is no variable.
+	Active bool
+	Values map[string]string
+	// Unseen names the objects that only the cluster has, and that may hold more, as in "Secret cluster-vars".
+	Unseen []string
+
+	origins map[string]func() report.Place
+}
+
+func (v Variables) equal(other Variables) bool {
+	return maps.Equal(v.Values, other.Values) && slices.Equal(v.Unseen, other.Unseen)
+}
+
+// variables returns an owner's, in Flux's order of precedence. check.vars stands in for what only the cluster has.
+func (in inputs) variables(o *Owner) Variables {
+	v := Variables{Values: map[string]string{}, origins: map[string]func() report.Place{}}
+	set := func(values map[string]string, locate func(name string) report.Place) {
+		for name, value := range values {
+			v.Values[name], v.origins[name] = value, func() report.Place { return locate(name) }
+		}
+	}
+	standIns := o.Artifact.Config.Check
+	for i, from := range o.Spec.PostBuild.SubstituteFrom {
+		holder, values, complete := in.valuesOf(o, from)
+		if i == 0 || holder == nil {
+			set(standIns.Vars, func(string) report.Place { return standIns.Of("vars") })
+		}
+		set(values, func(name string) report.Place { return holder.Locate(yamldoc.Keys("data", name)).Place })
+		if !complete {
+			v.Unseen = append(v.Unseen, from.Kind+" "+from.Name)
+		}
+	}
+	set(o.Spec.PostBuild.Substitute, func(name string) report.Place { return o.Locate(yamldoc.Keys("postBuild", "substitute", name)).Place })
+	v.Active = len(v.Values)+len(v.Unseen) > 0 || o.Spec.PostBuild.SubstituteStrategy == "Always"
+	return v
+}
+
+// valuesOf returns the ConfigMap that an owner would read in its cluster, if one is in sight, and its known values.
+func (in inputs) valuesOf(o *Owner, from flux.VariableSource) (holder *Object, values map[string]string, complete bool) {
+	for _, candidate := range in.find(o, flux.Ref{Kind: from.Kind, Name: from.Name}) {
+		known, all := knownValues(candidate)
+		if holder == nil {
+			holder, values, complete = candidate, known, all
+		} else if !maps.Equal(known, values) {
+			return nil, nil, false
+		}
+	}
+	// One that lies deep below another path may belong to another cluster.
+	if holder != nil && holder.Owner.tree != o.tree && holder.Owner.Parent != nil && o.Object != nil {
+		complete = false
+	}
+	return holder, values, complete
+}
+
+// knownValues leaves out each value of a ConfigMap that is encrypted, or that rests on an unknown variable.
+func knownValues(configMap *Object) (values map[string]string, complete bool) {
+	// Under any other policy, the cluster's copy may have more keys.
+	policy := yamldoc.Scalar(configMap.Node, "metadata", "annotations", flux.KustomizeGroup+"/ssa")
+	values, complete = map[string]string{}, policy == "" || strings.EqualFold(policy, "override")
+	for _, e := range yamldoc.Entries(yamldoc.Field(configMap.Node, "data")) {
+		value := e.Value.Value
+		if strings.HasPrefix(value, "ENC[") || strings.Contains(value, "${") && configMap.Owner.MayHaveUnknowns() {
+			complete = false
+		} else {
+			values[e.Key.Value] = value
+		}
+	}
+	return values, complete
+}
+
+type substitutionKey struct {
+	build  *builder.Result
+	values string
+}
+
+// substitute returns the result for each object of a build, or nil if Flux does not substitute.
+func (e *evaluation) substitute(build *builder.Result, v Variables) []flux.Substitution {
+	if !v.Active {
+		return nil
+	}
+	results, _ := e.substitutions.Get(substitutionKey{build, keyOf(v.Values)}, func() ([]flux.Substitution, error) {
+		results := make([]flux.Substitution, len(build.Objects))
+		for i, o := range build.Objects {
+			results[i] = flux.Substitute(o.Node, v.Values)
+		}
+		return results, nil
+	})
+	return results
+}

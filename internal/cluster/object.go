@@ -1,0 +1,120 @@
+package cluster
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/fluxpack/fluxpack/internal/files/textfile"
+	"github.com/fluxpack/fluxpack/internal/kube"
+	"github.com/fluxpack/fluxpack/internal/kube/flux"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize/builder"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
+	"github.com/fluxpack/fluxpack/internal/report"
+)
+
+// Object is one object as its owner applies it: built, substituted, and with the owner's commonMetadata.
+// An encrypted value is still ciphertext, and a variable whose value is unknown is still ${NAME}.
+type Object struct {
+	kube.Header
+	// Node is shared: never write to it.
+	Node  *yaml.Node
+	Owner *Owner
+	// Substitution says how filling in the variables went.
+	Substitution flux.Substitution
+
+	built builder.Object
+}
+
+// String names the object within a sentence.
+func (o *Object) String() string { return o.Kind + " " + o.Name }
+
+// Unsubstituted returns the object as kustomize built it.
+func (o *Object) Unsubstituted() *yaml.Node { return o.built.Node }
+
+// Sent returns Node with the labels by which Flux marks an object's owner.
+func (o *Object) Sent() *yaml.Node { return flux.WithMetadata(o.Node, flux.OwnerLabels(o.Owner.ID)) }
+
+// Place returns where the object is declared.
+func (o *Object) Place() report.Place { return o.Locate(nil).Place }
+
+// Locate returns the line that a person would edit to change a field: that of the last patch or setting that wrote it,
+// or else that of the object's own file. For a field that is absent, it is the line of the nearest one above.
+func (o *Object) Locate(field yamldoc.Path) Location {
+	if len(field) == 3 && field[0].Key == "metadata" && o.Owner.Spec.CommonMetadata.Sets(field[1].Key, field[2].Key) {
+		return o.Owner.Locate(append(yamldoc.Keys("commonMetadata"), field[1:]...))
+	}
+	at := o.built.Locate(field)
+	if at.File == "" {
+		return o.Owner.Locate(at.Spec).within(at.Line)
+	}
+	source := o.Owner.Artifact.Source()
+	f, _ := source.Files.File(at.File)
+	return Location{Place: source.Place(at.File, at.Line), text: f.Data}
+}
+
+// Search returns the first line that gives the object a key or a value that matches, or else the object's own line.
+// It sees the text as it is before substitution.
+func (o *Object) Search(matches func(line string) bool) report.Place {
+	for field, n := range yamldoc.Walk(o.built.Node) {
+		if slices.ContainsFunc(strings.Split(n.Value, "\n"), matches) || len(field) > 0 && matches(field[len(field)-1].Key) {
+			return o.Locate(field).Search(matches)
+		}
+	}
+	return o.Place()
+}
+
+// Use is a variable that a field uses.
+type Use struct {
+	Name string
+	// SetAt is where the variable gets its value. It is the zero Place if only the cluster knows.
+	SetAt report.Place
+}
+
+// Uses returns the variables that Flux fills into a field.
+func (o *Object) Uses(field yamldoc.Path) []Use {
+	written, _ := field.Follow(o.built.Node)
+	if !o.Owner.Variables.Active {
+		return nil
+	}
+	var uses []Use
+	for _, name := range flux.VariablesIn(written.Value.Value) {
+		use := Use{Name: name}
+		if locate := o.Owner.Variables.origins[name]; locate != nil {
+			use.SetAt = locate()
+		}
+		uses = append(uses, use)
+	}
+	return uses
+}
+
+// Location is a Place, with the text of its file where that is at hand.
+type Location struct {
+	report.Place
+	text []byte
+}
+
+// Search returns the first line from l on that matches and is no comment, or else l. It serves a value of several lines.
+func (l Location) Search(matches func(line string) bool) report.Place {
+	lines, _ := textfile.Lines(l.text) // a file that is no text has no line to point at
+	for i := max(l.Line-1, 0); i < len(lines); i++ {
+		if matches(lines[i]) && !strings.HasPrefix(strings.TrimSpace(lines[i]), "#") {
+			l.Line = i + 1
+			break
+		}
+	}
+	return l.Place
+}
+
+var literalBlockRE = regexp.MustCompile(`\|[-+0-9]*\s*(#.*)?$`)
+
+// within returns a line of the text whose key is at l. Only a literal block keeps its lines.
+func (l Location) within(line int) Location {
+	lines, _ := textfile.Lines(l.text)
+	if l.Line > 0 && l.Line <= len(lines) && literalBlockRE.MatchString(lines[l.Line-1]) {
+		l.Line += line
+	}
+	return l
+}

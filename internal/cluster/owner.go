@@ -1,0 +1,131 @@
+package cluster
+
+import (
+	"fmt"
+	"path"
+	"slices"
+
+	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/kube/flux"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize/builder"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
+	"github.com/fluxpack/fluxpack/internal/report"
+)
+
+// Owner is a Flux Kustomization, with the objects that it applies.
+type Owner struct {
+	// ID is its kind, namespace and name. For one of the artifact's paths, it is the name that `render sync` gives.
+	ID   flux.Ref
+	Spec flux.Kustomization
+	// Dir is the clean form of the spec's path.
+	Dir string
+	// Artifact is what its source holds, or nil if that is not known.
+	Artifact *Artifact
+	// Object is the Kustomization itself. It is nil for a path whose Kustomization is in no artifact.
+	Object *Object
+	// Parent applies Object. It is nil for a path of the artifact. Root is the path that leads here.
+	Parent, Root *Owner
+	// Guessed marks a path that nothing names. Unspecified marks one with no spec, which may have any in a cluster.
+	Guessed, Unspecified bool
+
+	State State
+	// Objects is empty unless the state is Built.
+	Objects []*Object
+	// Build is nil where none was tried.
+	Build     *builder.Result
+	Variables Variables
+
+	// tree is the index of Root among the artifact's paths.
+	tree       int
+	configured configured
+	// source is what evaluation took the spec's sourceRef for, where the config does not say.
+	source flux.OCIRepository
+}
+
+// configured is where the config describes one of the artifact's paths.
+type configured struct {
+	path  report.Place
+	specs []config.Pos
+}
+
+// State says whether an owner's objects are known, or why not.
+type State int
+
+// The states.
+const (
+	Built State = iota + 1
+	// Failed means that Flux would fail to build the path. The findings of the build say why.
+	Failed
+	NeedsNetwork
+	NeedsKey
+	// InvalidSpec means that a field of the spec has the wrong type.
+	InvalidSpec
+	// UnknownPath means that the path, or a component, depends on a variable that only the cluster has.
+	UnknownPath
+	// UnknownSource means that the owner reads a source whose content is not at hand.
+	UnknownSource
+)
+
+// Declared returns NAMESPACE/NAME for a Kustomization that an artifact holds, and "" for one that only the config implies.
+func (o *Owner) Declared() string {
+	if o.Object == nil {
+		return ""
+	}
+	return path.Join(o.ID.Namespace, o.ID.Name)
+}
+
+// String names the owner within a sentence.
+func (o *Owner) String() string {
+	if o.Object == nil {
+		return fmt.Sprintf("path %q", o.Dir)
+	}
+	return fmt.Sprintf("path %q of Kustomization %s", o.Dir, o.Declared())
+}
+
+// Reads returns the files of its artifact that the owner's build reads, sorted.
+func (o *Owner) Reads() []string {
+	if o.Build == nil {
+		return nil
+	}
+	return o.Build.Graph.Reads()
+}
+
+// MayHaveUnknowns reports whether a ${NAME} that is left in the owner's objects may be filled in the cluster.
+func (o *Owner) MayHaveUnknowns() bool {
+	return o.Unspecified || len(o.Spec.PostBuild.SubstituteFrom) > 0
+}
+
+// Place returns where the owner's path is written.
+func (o *Owner) Place() report.Place { return o.Locate(yamldoc.Keys("path")).Place }
+
+// Locate returns where a field of the owner's spec is written.
+func (o *Owner) Locate(field yamldoc.Path) Location {
+	if o.Object != nil {
+		return o.Object.Locate(append(yamldoc.Keys("spec"), field...))
+	}
+	for _, spec := range o.configured.specs {
+		if len(field) > 0 && spec.Has(field[0].Key) {
+			return Location{Place: spec.Of(field[0].Key)}
+		}
+	}
+	return Location{Place: o.configured.path}
+}
+
+// BuildFindings returns those of the owner's build. The ones about its spec are placed at the owner.
+func (o *Owner) BuildFindings() []report.Finding {
+	if o.Build == nil {
+		return nil
+	}
+	findings := slices.Clone(o.Build.Findings)
+	for i := range findings {
+		f := &findings[i]
+		if f.Place != (report.Place{}) {
+			continue
+		}
+		f.Place = o.Place()
+		if f.Rule != report.RuleMissingPath {
+			f.Message = o.String() + ": " + f.Message
+		}
+	}
+	return findings
+}

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/files/pattern"
@@ -122,7 +121,7 @@ func (r *Result) requireDir(a config.Artifact, dir string, at report.Place) erro
 		return report.Errorf(report.RuleMissingPath, at, "path %q is a file, from %s, and a Flux Kustomization needs a directory", dir, f.Origin).
 			Fix(pathIsFileRemedy)
 	}
-	missing := r.explainMissing(a, dir, at)
+	missing := r.explainMissing(dir, at)
 	if !a.Check.AllowEmpty {
 		return missing
 	}
@@ -140,7 +139,7 @@ func (r *Result) requireDir(a config.Artifact, dir string, at report.Place) erro
 	return nil
 }
 
-func (r *Result) explainMissing(a config.Artifact, dir string, at report.Place) *report.Error {
+func (r *Result) explainMissing(dir string, at report.Place) *report.Error {
 	for _, name := range slices.Sorted(maps.Keys(r.Hidden)) {
 		if tree.Within(dir, name) || tree.Within(name, dir) {
 			return report.Errorf(report.RuleMissingPath, at, "path %q is not in the artifact: %s is hidden by %s", dir, name, r.Hidden[name]).
@@ -153,33 +152,10 @@ func (r *Result) explainMissing(a config.Artifact, dir string, at report.Place) 
 			return missing.Fix("set split: true on the include, which moves %s there", dir+ext)
 		}
 	}
-	if near := nearestDir(r.Files, a.Include, dir); near != "" {
+	if near := kustomize.NearestDir(r.Files, dir); near != "" {
 		return missing.Fix("did you mean %q? paths start at the artifact's root", near)
 	}
 	return missing.Fix("name a directory from the artifact's root, where the contents of fromPath land in toPath")
-}
-
-// nearestDir returns the directory of t that was probably meant by dir, or "".
-func nearestDir(t *tree.Tree, includes []config.Include, dir string) string {
-	// The usual mistake is to write the path that the directory has in its source.
-	var guesses []string
-	for _, inc := range includes {
-		if from := path.Clean(inc.FromPath); tree.Within(from, dir) {
-			guesses = append(guesses, path.Join(inc.ToPath, tree.Rel(from, dir)))
-		}
-	}
-	guesses = append(guesses, stem(dir))
-	for _, rest, ok := strings.Cut(dir, "/"); ok; _, rest, ok = strings.Cut(rest, "/") {
-		guesses = append(guesses, rest)
-	}
-	if i := slices.IndexFunc(guesses, t.IsDir); i >= 0 {
-		return guesses[i]
-	}
-	dirs := slices.Collect(t.Dirs())
-	if i := slices.IndexFunc(dirs, func(d string) bool { return strings.HasSuffix(d, "/"+dir) }); i >= 0 {
-		return dirs[i]
-	}
-	return report.Nearest(dir, dirs)
 }
 
 // warnNested reports each path whose objects a path above it applies as well.

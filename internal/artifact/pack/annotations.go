@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"maps"
 	"slices"
 	"strings"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/fluxcd/pkg/oci"
 
+	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/transport"
 )

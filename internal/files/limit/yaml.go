@@ -1,10 +1,7 @@
 package limit
 
 import (
-	"bytes"
-	"cmp"
 	"errors"
-	"io"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -19,12 +16,6 @@ const (
 
 // ErrAliasLoop is no limit: no value could be high enough.
 var ErrAliasLoop = errors.New("a YAML alias refers to itself, from inside its own anchor")
-
-// syntaxError is the parser's own, and may quote the input.
-type syntaxError struct{ error }
-
-// IsSyntax reports whether Documents stopped because its text is no YAML.
-func IsSyntax(err error) bool { return errors.As(err, new(syntaxError)) }
 
 // YAML measures the parsed documents of one text as they would be with their
 // aliases written out, without writing them out.
@@ -94,29 +85,3 @@ func (y *YAML) Explain(parseErr error) error {
 }
 
 func (y *YAML) tooDeep() error { return y.limits.Exceeded(Nesting, "the YAML") }
-
-// Documents returns the documents of data that precede the first fault, and the
-// fault: what Admit returns, or else the parser's error with no line.
-func (l Limits) Documents(data []byte) (docs []*yaml.Node, line int, err error) {
-	y := l.YAML()
-	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
-		doc := new(yaml.Node)
-		if err := decoder.Decode(doc); errors.Is(err, io.EOF) {
-			return docs, 0, nil
-		} else if err != nil {
-			return docs, 0, cmp.Or[error](y.Explain(err), syntaxError{err})
-		}
-		if line, err := y.Admit(doc); err != nil {
-			return docs, line, err
-		}
-		docs = append(docs, doc)
-	}
-}
-
-// Parse is Documents for a text whose syntax errors its next reader reports.
-func (l Limits) Parse(data []byte) (docs []*yaml.Node, line int, err error) {
-	if docs, line, err = l.Documents(data); IsSyntax(err) {
-		err = nil
-	}
-	return docs, line, err
-}

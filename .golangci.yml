@@ -18,7 +18,13 @@ linters:
       - std-error-handling
     rules:
       - linters: [forbidigo]
-        path: ^(internal/cli|cmd|e2e)/|_test\.go$
+        path: ^(cmd|e2e)/|_test\.go$
+      - linters: [forbidigo]
+        path: ^internal/cli/
+        text: only internal/cli
+      - linters: [forbidigo]
+        path: ^internal/kube/yamldoc/
+        text: kube/yamldoc parses
 
   settings:
     nolintlint:
@@ -32,9 +38,11 @@ linters:
           msg: only internal/cli prints; return a result or a finding
         - pattern: ^(os\.Exit|log\.Fatal.*)$
           msg: only internal/cli and cmd exit; return an error
+        # Each exception has a nolint comment that gives its reason.
+        - pattern: ^yaml\.(Unmarshal.*|NewDecoder|YAMLToJSON.*|Parse|MustParse)$
+          msg: kube/yamldoc parses each text once, within the limits; use the run's Parser
 
-    # Imports point one way. A layer may import the packages of this module that
-    # its rule allows, and no others. Tests are exempt.
+    # Imports follow the flow that docs/development.md draws. Tests are exempt.
     depguard:
       rules:
         # Packages such as source/sourcetest serve tests only, and may start servers.
@@ -44,362 +52,61 @@ linters:
           allow:
             - github.com/fluxcd/pkg/kustomize/filesys
           deny:
-            - pkg: os/exec
-              desc: the binary starts no other program
-            - pkg: github.com/fluxcd/pkg/kustomize
-              desc: it links the Kubernetes client and builds on disk, behind a global lock
-            - pkg: github.com/fluxcd/pkg/auth
-              desc: it links the Kubernetes client
-            - pkg: k8s.io/client-go
-              desc: fluxpack never talks to a cluster
+            - {pkg: os/exec, desc: the binary starts no other program}
+            - {pkg: github.com/fluxcd/pkg/kustomize, desc: it builds on disk and behind a global lock}
+            - {pkg: github.com/fluxcd/pkg/auth, desc: it links controller-runtime}
 
-        # This also holds for a package that has no rule of its own.
-        below-pipeline:
+        kubernetes:
           list-mode: lax
-          files: ["**/internal/**", "!**/internal/cli/**", "!**/internal/pipeline/**", "!$test"]
+          files: ["**/cmd/fluxpack/**", "**/internal/**", "!**/internal/kube/apiserver/**", "!$test"]
           deny:
-            - pkg: github.com/fluxpack/fluxpack/internal/cli
-              desc: only cmd imports the command line
-            - pkg: github.com/fluxpack/fluxpack/internal/pipeline
-              desc: only the command line imports the pipeline
+            - {pkg: k8s.io/client-go, desc: only kube/apiserver links it}
+            - {pkg: k8s.io/kubernetes, desc: only kube/apiserver links it}
 
-        standard-library-only:
-          list-mode: strict
-          files: ["**/internal/files/tree/**", "**/internal/oci/ociref/**", "**/internal/memo/**", "!$test"]
-          allow: [$gostd]
-
-        leaves:
+        below-cli:
           list-mode: lax
-          files: ["**/internal/report/**", "**/internal/files/pattern/**", "!$test"]
-          deny: &upward
-            - &other-layers
-              pkg: github.com/fluxpack/fluxpack/
-              desc: imports point one way; .golangci.yml lists what this layer may use
+          files: ["**/internal/**", "!**/internal/cli/**", "!$test"]
+          deny:
+            - {pkg: github.com/fluxpack/fluxpack/internal/cli, desc: only cmd imports cli}
+            - {pkg: github.com/fluxpack/fluxpack/internal/pipeline, desc: only cli imports pipeline}
 
-        limit:
+        foundation:
           list-mode: lax
-          files: ["**/internal/files/limit/**", "!$test"]
+          files: ["**/internal/files/**", "**/internal/memo/**", "**/internal/report/**", "**/internal/transport/**", "!**/internal/files/*/*test/**", "!$test"]
           allow:
-            - github.com/fluxpack/fluxpack/internal/report
-          deny: *upward
-
-        archive-and-pack:
-          list-mode: lax
-          files: ["**/internal/files/archive/**", "**/internal/artifact/pack/**", "!$test"]
-          allow:
-            - github.com/fluxpack/fluxpack/internal/report
-            - github.com/fluxpack/fluxpack/internal/files/limit
-            - github.com/fluxpack/fluxpack/internal/oci/ociref
-            - github.com/fluxpack/fluxpack/internal/files/tree
-          deny: &no-io
-            - *other-layers
-            - {pkg: os, desc: this layer does no I/O}
-            - {pkg: net$, desc: this layer does no I/O}
-            - {pkg: net/http, desc: this layer does no I/O}
-
-        config:
-          list-mode: lax
-          files: ["**/internal/config/**", "!$test"]
-          allow:
-            - github.com/fluxpack/fluxpack/internal/kube/manifest
-            - github.com/fluxpack/fluxpack/internal/report
-            - github.com/fluxpack/fluxpack/internal/files/limit
-            - github.com/fluxpack/fluxpack/internal/oci/ociref
-            - github.com/fluxpack/fluxpack/internal/files/pattern
-            - github.com/fluxpack/fluxpack/internal/files/tree
-          deny: *upward
-
-        ignore-and-manifest:
-          list-mode: lax
-          files: ["**/internal/files/ignore/**", "**/internal/kube/manifest/**", "!$test"]
-          allow:
-            - github.com/fluxpack/fluxpack/internal/report
-            - github.com/fluxpack/fluxpack/internal/files/limit
-            - github.com/fluxpack/fluxpack/internal/files/tree
-          deny: *upward
-
-        compose:
-          list-mode: lax
-          files: ["**/internal/compose/**", "!$test"]
-          allow:
-            - github.com/fluxpack/fluxpack/internal/files/archive
-            - github.com/fluxpack/fluxpack/internal/config
-            - github.com/fluxpack/fluxpack/internal/report
-            - github.com/fluxpack/fluxpack/internal/files/limit
-            - github.com/fluxpack/fluxpack/internal/files/ignore
-            - github.com/fluxpack/fluxpack/internal/kube/manifest
-            - github.com/fluxpack/fluxpack/internal/memo
-            - github.com/fluxpack/fluxpack/internal/files/pattern
-            - github.com/fluxpack/fluxpack/internal/files/tree
-          deny: *no-io
-
-        check:
-          list-mode: lax
-          files: ["**/internal/check/**", "!$test"]
-          allow:
-            - github.com/fluxpack/fluxpack/internal/memo
-            - github.com/fluxpack/fluxpack/internal/compose
-            - github.com/fluxpack/fluxpack/internal/config
-            - github.com/fluxpack/fluxpack/internal/report
-            - github.com/fluxpack/fluxpack/internal/files/limit
-            - github.com/fluxpack/fluxpack/internal/kube/diagnose
-            - github.com/fluxpack/fluxpack/internal/files/ignore
-            - github.com/fluxpack/fluxpack/internal/kube/kustomize
-            - github.com/fluxpack/fluxpack/internal/kube/manifest
-            - github.com/fluxpack/fluxpack/internal/kube/sops
-            - github.com/fluxpack/fluxpack/internal/kube/substitute
-            - github.com/fluxpack/fluxpack/internal/files/tree
-          deny: *no-io
-
-        parts-of-check:
-          list-mode: lax
-          files: ["**/internal/kube/diagnose/**", "**/internal/kube/kustomize/**", "**/internal/kube/sops/**", "**/internal/kube/substitute/**", "!$test"]
-          allow:
-            - github.com/fluxpack/fluxpack/internal/report
-            - github.com/fluxpack/fluxpack/internal/files/limit
-            - github.com/fluxpack/fluxpack/internal/files/ignore
-            - github.com/fluxpack/fluxpack/internal/kube/manifest
-            - github.com/fluxpack/fluxpack/internal/files/tree
-          deny: *upward
-
-        render:
-          list-mode: lax
-          files: ["**/internal/compose/render/**", "!$test"]
-          allow:
-            - github.com/fluxpack/fluxpack/internal/config
-            - github.com/fluxpack/fluxpack/internal/report
-            - github.com/fluxpack/fluxpack/internal/files/limit
-            - github.com/fluxpack/fluxpack/internal/kube/kustomize
-            - github.com/fluxpack/fluxpack/internal/kube/manifest
-            - github.com/fluxpack/fluxpack/internal/oci/ociref
-            - github.com/fluxpack/fluxpack/internal/files/pattern
-            - github.com/fluxpack/fluxpack/internal/kube/sops
-            - github.com/fluxpack/fluxpack/internal/transport
-            - github.com/fluxpack/fluxpack/internal/files/tree
-          deny: *upward
-
-        cache-and-release:
-          list-mode: lax
-          files: ["**/internal/source/cache/**", "**/internal/source/release/**", "!$test"]
-          allow:
-            - github.com/fluxpack/fluxpack/internal/files/archive
-            - github.com/fluxpack/fluxpack/internal/source/cache
-            - github.com/fluxpack/fluxpack/internal/report
-            - github.com/fluxpack/fluxpack/internal/files/limit
-            - github.com/fluxpack/fluxpack/internal/oci/ociref
-            - github.com/fluxpack/fluxpack/internal/transport
-            - github.com/fluxpack/fluxpack/internal/files/tree
-          deny: *upward
-
-        cloudlogin:
-          list-mode: lax
-          files: ["**/internal/oci/cloudlogin/**", "!$test"]
-          allow:
-            - github.com/fluxpack/fluxpack/internal/report
-            - github.com/fluxpack/fluxpack/internal/oci/registry
-            - github.com/fluxpack/fluxpack/internal/transport
-          deny: *upward
-
-        diff-and-guard:
-          list-mode: lax
-          files: ["**/internal/diff/**", "**/internal/push/guard/**", "!$test"]
-          allow:
-            - github.com/fluxpack/fluxpack/internal/check
-            - github.com/fluxpack/fluxpack/internal/compose
-            - github.com/fluxpack/fluxpack/internal/config
-            - github.com/fluxpack/fluxpack/internal/report
-            - github.com/fluxpack/fluxpack/internal/files/limit
-            - github.com/fluxpack/fluxpack/internal/kube/diagnose
-            - github.com/fluxpack/fluxpack/internal/files/ignore
-            - github.com/fluxpack/fluxpack/internal/kube/kustomize
-            - github.com/fluxpack/fluxpack/internal/kube/manifest
-            - github.com/fluxpack/fluxpack/internal/oci/ociref
-            - github.com/fluxpack/fluxpack/internal/artifact/pack
-            - github.com/fluxpack/fluxpack/internal/report
-            - github.com/fluxpack/fluxpack/internal/kube/sops
-            - github.com/fluxpack/fluxpack/internal/files/tree
-          deny: *no-io
-
-        config-writers:
-          list-mode: lax
-          files: ["**/internal/config/importer/**", "**/internal/config/scaffold/**", "!$test"]
-          allow:
-            - github.com/fluxpack/fluxpack/internal/compose
-            - github.com/fluxpack/fluxpack/internal/config
-            - github.com/fluxpack/fluxpack/internal/report
-            - github.com/fluxpack/fluxpack/internal/files/limit
-            - github.com/fluxpack/fluxpack/internal/kube/diagnose
-            - github.com/fluxpack/fluxpack/internal/files/ignore
-            - github.com/fluxpack/fluxpack/internal/kube/manifest
-            - github.com/fluxpack/fluxpack/internal/oci/ociref
-            - github.com/fluxpack/fluxpack/internal/files/pattern
-            - github.com/fluxpack/fluxpack/internal/files/tree
-          deny: *no-io
-
-        sign:
-          list-mode: lax
-          files: ["**/internal/oci/sign/**", "!$test"]
-          allow:
-            - github.com/fluxpack/fluxpack/internal/kube/manifest
-            - github.com/fluxpack/fluxpack/internal/source/cache
-            - github.com/fluxpack/fluxpack/internal/config
-            - github.com/fluxpack/fluxpack/internal/report
-            - github.com/fluxpack/fluxpack/internal/oci/ociref
-            - github.com/fluxpack/fluxpack/internal/artifact/pack
-            - github.com/fluxpack/fluxpack/internal/oci/registry
-            - github.com/fluxpack/fluxpack/internal/transport
-          deny: *upward
-
-        published:
-          list-mode: lax
-          files: ["**/internal/artifact/published/**", "!$test"]
-          allow:
-            - github.com/fluxpack/fluxpack/internal/files/archive
-            - github.com/fluxpack/fluxpack/internal/check
-            - github.com/fluxpack/fluxpack/internal/compose
-            - github.com/fluxpack/fluxpack/internal/config
-            - github.com/fluxpack/fluxpack/internal/report
-            - github.com/fluxpack/fluxpack/internal/files/limit
-            - github.com/fluxpack/fluxpack/internal/oci/ociref
-            - github.com/fluxpack/fluxpack/internal/artifact/pack
-            - github.com/fluxpack/fluxpack/internal/files/pattern
-            - github.com/fluxpack/fluxpack/internal/oci/registry
-            - github.com/fluxpack/fluxpack/internal/files/tree
-          deny: *upward
-
-        mirror:
-          list-mode: lax
-          files: ["**/internal/push/mirror/**", "!$test"]
-          allow:
-            - github.com/fluxpack/fluxpack/internal/report
-            - github.com/fluxpack/fluxpack/internal/files/limit
-            - github.com/fluxpack/fluxpack/internal/oci/ociref
-            - github.com/fluxpack/fluxpack/internal/files/output
-            - github.com/fluxpack/fluxpack/internal/artifact/pack
-            - github.com/fluxpack/fluxpack/internal/oci/registry
-            - github.com/fluxpack/fluxpack/internal/report
-            - github.com/fluxpack/fluxpack/internal/oci/sign
-          deny: *upward
-
-        catalog:
-          list-mode: lax
-          files: ["**/internal/artifact/catalog/**", "!$test"]
-          allow:
-            - github.com/fluxpack/fluxpack/internal/files/archive
-            - github.com/fluxpack/fluxpack/internal/check
-            - github.com/fluxpack/fluxpack/internal/compose
-            - github.com/fluxpack/fluxpack/internal/report
-            - github.com/fluxpack/fluxpack/internal/files/limit
-            - github.com/fluxpack/fluxpack/internal/files/ignore
-            - github.com/fluxpack/fluxpack/internal/kube/kustomize
-            - github.com/fluxpack/fluxpack/internal/push/mirror
-            - github.com/fluxpack/fluxpack/internal/oci/ociref
-            - github.com/fluxpack/fluxpack/internal/artifact/pack
-            - github.com/fluxpack/fluxpack/internal/artifact/published
-            - github.com/fluxpack/fluxpack/internal/oci/registry
-            - github.com/fluxpack/fluxpack/internal/report
-            - github.com/fluxpack/fluxpack/internal/oci/sign
-          deny: *upward
-
-        ci:
-          list-mode: lax
-          files: ["**/internal/ci/**", "!$test"]
-          allow:
-            - github.com/fluxpack/fluxpack/internal/report
-            - github.com/fluxpack/fluxpack/internal/diff
-            - github.com/fluxpack/fluxpack/internal/config
             - github.com/fluxpack/fluxpack/internal/files
-            - github.com/fluxpack/fluxpack/internal/oci/ociref
-            - github.com/fluxpack/fluxpack/internal/transport
-          deny: *upward
-
-        transport:
-          list-mode: lax
-          files: ["**/internal/transport/*.go", "!$test"]
-          allow:
-            - github.com/fluxpack/fluxpack/internal/kube/manifest
-            - github.com/fluxpack/fluxpack/internal/report
-          deny: *upward
-
-        registry:
-          list-mode: lax
-          files: ["**/internal/oci/registry/**", "!$test"]
-          allow:
-            - github.com/fluxpack/fluxpack/internal/report
-            - github.com/fluxpack/fluxpack/internal/files/limit
-            - github.com/fluxpack/fluxpack/internal/oci/ociref
-            - github.com/fluxpack/fluxpack/internal/transport
-          deny: *upward
-
-        source:
-          list-mode: lax
-          files: ["**/internal/source/**", "**/internal/config/lock/**", "!$test"]
-          allow:
             - github.com/fluxpack/fluxpack/internal/memo
-            - github.com/fluxpack/fluxpack/internal/source/cache
-            - github.com/fluxpack/fluxpack/internal/config/lock
-            - github.com/fluxpack/fluxpack/internal/oci/sign
-            - github.com/fluxpack/fluxpack/internal/kube/manifest
-            - github.com/fluxpack/fluxpack/internal/files/archive
-            - github.com/fluxpack/fluxpack/internal/config
-            - github.com/fluxpack/fluxpack/internal/report
-            - github.com/fluxpack/fluxpack/internal/files/limit
-            - github.com/fluxpack/fluxpack/internal/oci/ociref
-            - github.com/fluxpack/fluxpack/internal/oci/registry
-            - github.com/fluxpack/fluxpack/internal/source
-            - github.com/fluxpack/fluxpack/internal/transport
-            - github.com/fluxpack/fluxpack/internal/files/tree
-          deny: *upward
-
-        provenance:
-          list-mode: lax
-          files: ["**/internal/source/provenance/**", "!$test"]
-          allow:
             - github.com/fluxpack/fluxpack/internal/report
             - github.com/fluxpack/fluxpack/internal/transport
-          deny: *upward
-
-        output:
-          list-mode: lax
-          files: ["**/internal/files/output/**", "!$test"]
-          allow:
-            - github.com/fluxpack/fluxpack/internal/report
-            - github.com/fluxpack/fluxpack/internal/oci/ociref
-            - github.com/fluxpack/fluxpack/internal/artifact/pack
-            - github.com/fluxpack/fluxpack/internal/files/tree
-          deny: *upward
-
-        push:
-          list-mode: lax
-          files: ["**/internal/push/**", "!$test"]
-          allow:
-            - github.com/fluxpack/fluxpack/internal/report
-            - github.com/fluxpack/fluxpack/internal/oci/ociref
-            - github.com/fluxpack/fluxpack/internal/artifact/pack
-            - github.com/fluxpack/fluxpack/internal/oci/registry
-          deny: *upward
-
-        report:
-          list-mode: lax
-          files: ["**/internal/report/**", "!$test"]
-          allow:
-            - github.com/fluxpack/fluxpack/internal/report
-          deny: *upward
-
-        pipeline:
-          list-mode: lax
-          files: ["**/internal/pipeline/**", "!$test"]
           deny:
-            - pkg: github.com/fluxpack/fluxpack/internal/cli
-              desc: only cmd imports the command line
+            - {pkg: github.com/fluxpack/fluxpack/, desc: the foundation imports nothing above it}
 
-        cmd:
+        kube:
           list-mode: lax
-          files: ["**/cmd/fluxpack/**", "!$test"]
+          files: ["**/internal/kube/**", "!$test"]
           allow:
-            - github.com/fluxpack/fluxpack/internal/cli
-            - github.com/fluxpack/fluxpack/internal/cli/gctune
-          deny: *upward
+            - github.com/fluxpack/fluxpack/internal/files
+            - github.com/fluxpack/fluxpack/internal/kube
+            - github.com/fluxpack/fluxpack/internal/memo
+            - github.com/fluxpack/fluxpack/internal/report
+            - github.com/fluxpack/fluxpack/internal/transport
+          deny:
+            - {pkg: github.com/fluxpack/fluxpack/, desc: kube imports only the foundation}
+
+        no-io:
+          list-mode: lax
+          files: ["**/internal/compose/**", "**/internal/cluster/**", "**/internal/check/**", "**/internal/diff/**", "!$test"]
+          allow:
+            - github.com/fluxpack/fluxpack/internal/oci/ociref
+          deny:
+            - {pkg: os, desc: &no-io this stage does no I/O; pass it what it needs}
+            - {pkg: net$, desc: *no-io}
+            - {pkg: net/http, desc: *no-io}
+            - {pkg: github.com/fluxpack/fluxpack/internal/files/atomicfile, desc: *no-io}
+            - {pkg: github.com/fluxpack/fluxpack/internal/files/output, desc: *no-io}
+            - {pkg: github.com/fluxpack/fluxpack/internal/oci, desc: *no-io}
+            - {pkg: github.com/fluxpack/fluxpack/internal/push, desc: *no-io}
+            - {pkg: github.com/fluxpack/fluxpack/internal/source, desc: *no-io}
 
 formatters:
   enable:

@@ -12,7 +12,8 @@ test:
 race: export CGO_ENABLED := 1
 race: export GORACE := atexit_sleep_ms=0
 race:
-	go test -race $(addprefix ./internal/,source/cache compose kube/kustomize artifact/pack pipeline push oci/registry source transport)
+	go test -race $(addprefix ./internal/,memo source source/cache compose kube/yamldoc kube/kustomize kube/kustomize/builder \
+		cluster artifact/pack pipeline push oci/registry transport)
 	go test -race -timeout 20m ./internal/cli/scenario -run '^TestScript$$'
 
 # Runs each fuzz target in turn. A find lands in its package's testdata/fuzz: commit it with the fix.

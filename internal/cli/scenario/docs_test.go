@@ -4,6 +4,8 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/fluxpack/fluxpack/internal/config"
@@ -35,5 +37,30 @@ func TestConfigsInTheManualLoad(t *testing.T) {
 	}
 	if found == 0 {
 		t.Error("the manual shows no config")
+	}
+}
+
+func TestManualListsEveryFolder(t *testing.T) {
+	text, err := os.ReadFile("../../../docs/development.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, table, _ := strings.Cut(string(text), "| Folder in `internal/` |")
+	table, _, _ = strings.Cut(table, "\n\n")
+	var listed, folders []string
+	for _, m := range regexp.MustCompile("(?m)^\\| `(\\w+)` \\|").FindAllStringSubmatch(table, -1) {
+		listed = append(listed, m[1])
+	}
+	entries, err := os.ReadDir("../..")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, e := range entries {
+		if e.IsDir() {
+			folders = append(folders, e.Name())
+		}
+	}
+	if slices.Sort(listed); !slices.Equal(listed, folders) {
+		t.Errorf("docs/development.md lists %v, but internal/ has %v", listed, folders)
 	}
 }

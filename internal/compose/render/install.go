@@ -3,7 +3,7 @@ package render
 import (
 	"cmp"
 	"fmt"
-	"os"
+	"os" //nolint:depguard // Flux's generator of the install manifests works only on disk
 	"path/filepath"
 	"slices"
 

@@ -67,7 +67,7 @@ func Substitute(object *yaml.Node, vars map[string]string) Substitution {
 	if err != nil {
 		return Substitution{Node: object, Err: err}
 	}
-	after, err := k8syaml.YAMLToJSON([]byte(filled))
+	after, err := k8syaml.YAMLToJSON([]byte(filled)) //nolint:forbidigo // Flux's own reading of the text that it has filled in
 	if err != nil {
 		return failed
 	}

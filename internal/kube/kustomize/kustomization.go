@@ -54,7 +54,7 @@ func Parse(parser *yamldoc.Parser, data []byte) *Kustomization {
 		k.top = sync.OnceValue(func() Reading {
 			return k.read(parser, func(value *types.Kustomization) error {
 				value.APIVersion, value.Kind = types.KustomizationVersion, types.KustomizationKind
-				return k8syaml.Unmarshal(data, value)
+				return k8syaml.Unmarshal(data, value) //nolint:forbidigo // Flux's own reading, which decides what it accepts
 			})
 		})
 		k.nested = sync.OnceValue(func() Reading {

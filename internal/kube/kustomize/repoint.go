@@ -57,6 +57,7 @@ func spelling(data []byte, ref Reference, to string) (int, string) {
 		key = ref.Key + "="
 	}
 	var value string
+	//nolint:forbidigo // this decodes the escapes of one quoted string, and no file
 	if quoted := doubleQuoted.Find(data); bytes.Contains(quoted, []byte(`\`)) && yaml.Unmarshal(quoted, &value) == nil && value == key+ref.Path {
 		return len(quoted), strconv.Quote(key + to)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"go.yaml.in/yaml/v3"
+	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
@@ -76,7 +77,7 @@ func fluxpackBuild(t failer, artifact *tree.Tree, in input, spec flux.BuildSpec)
 	}
 	var objects []object
 	for _, o := range built.Objects {
-		decoded, err := decode(o.Node)
+		decoded, err := decode(kyaml.NewRNode(o.Node))
 		must(t, err)
 		objects = append(objects, decoded)
 	}

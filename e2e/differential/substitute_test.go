@@ -5,11 +5,14 @@ import (
 	"strings"
 	"testing"
 
-	flux "github.com/fluxcd/pkg/kustomize"
+	fluxkustomize "github.com/fluxcd/pkg/kustomize"
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"pgregory.net/rapid"
 	"sigs.k8s.io/kustomize/api/provider"
+	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
+
+	"github.com/fluxpack/fluxpack/internal/kube/flux"
 )
 
 func TestGeneratedSubstitutions(t *testing.T) {
@@ -21,15 +24,15 @@ func TestGeneratedSubstitutions(t *testing.T) {
 			cases++
 			res, err := factory.FromBytes([]byte(in.Manifest))
 			must(t, err)
-			result, err := flux.Substitute(res.Copy(), in.Vars)
+			result := flux.Substitute(res.Copy().YNode(), in.Vars)
 
 			kustomization := unstructured.Unstructured{Object: object{}}
 			must(t, unstructured.SetNestedStringMap(kustomization.Object, in.Vars, "spec", "postBuild", "substitute"))
 			// With no substituteFrom, Flux needs no client.
-			out, fluxErr := flux.SubstituteVariables(t.Context(), nil, kustomization, res,
-				flux.SubstituteWithStrict(true), flux.SubstituteWithAlways(true))
-			if failed := err != nil || len(result.Undefined) > 0; failed != (fluxErr != nil) {
-				t.Fatalf("only one substitution failed\nFlux: %v\nfluxpack: %v, undefined %q", fluxErr, err, result.Undefined)
+			out, fluxErr := fluxkustomize.SubstituteVariables(t.Context(), nil, kustomization, res,
+				fluxkustomize.SubstituteWithStrict(true), fluxkustomize.SubstituteWithAlways(true))
+			if failed := result.Err != nil || len(result.Undefined) > 0; failed != (fluxErr != nil) {
+				t.Fatalf("only one substitution failed\nFlux: %v\nfluxpack: %v, undefined %q", fluxErr, result.Err, result.Undefined)
 			}
 			if fluxErr != nil {
 				continue
@@ -40,7 +43,7 @@ func TestGeneratedSubstitutions(t *testing.T) {
 			}
 			want, err := decode(&res.RNode)
 			must(t, err)
-			got, err := decode(result.Node)
+			got, err := decode(kyaml.NewRNode(result.Node))
 			must(t, err)
 			if diff := cmp.Diff(want, got); diff != "" {
 				t.Fatalf("object (-Flux +fluxpack):\n%s", diff)

@@ -5,8 +5,6 @@
 // The names of rules and of JSON fields are a promise to users: add to them, and never rename or remove one.
 package report
 
-import ()
-
 // Status is how far an artifact got.
 type Status string
 

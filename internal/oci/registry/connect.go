@@ -54,7 +54,7 @@ func (s *session) ping(ctx context.Context, scheme string) (pong, error) {
 		return pong{}, err
 	}
 	client := http.Client{Transport: s, CheckRedirect: checkRedirect}
-	resp, err := client.Do(req)
+	resp, err := client.Do(req) //nolint:bodyclose // Drain closes it
 	if err != nil {
 		return pong{}, err
 	}

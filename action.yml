@@ -6,7 +6,7 @@ branding:
 
 inputs:
   command:
-    description: push, diff, check, build or promote.
+    description: push, diff, check, objects, build or promote.
     default: push
   config:
     description: "The config file. Default: fluxpack.yaml."

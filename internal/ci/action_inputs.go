@@ -20,12 +20,12 @@ type actionInput struct {
 }
 
 var (
-	actionCommands   = []string{"push", "diff", "check", "build", "promote"}
-	packingCommands  = []string{"push", "diff", "check"}
+	actionCommands   = []string{"push", "diff", "check", "objects", "build", "promote"}
+	packingCommands  = []string{"push", "diff", "check", "objects"}
 	taggingCommands  = []string{"push", "promote"}
 	restrictedInputs = []actionInput{
 		{name: "tags", commands: []string{"push", "diff", "promote"}},
-		{name: "url", commands: []string{"push", "diff", "check", "promote"}},
+		{name: "url", commands: []string{"push", "diff", "check", "objects", "promote"}},
 		{name: "path", commands: packingCommands, flag: true},
 		{name: "split", commands: packingCommands, flag: true, boolean: true},
 		{name: "sign-key", commands: taggingCommands},
@@ -137,7 +137,7 @@ func (e Env) targetArgs(command string) ([]string, error) {
 	case len(names) > 0 && (hasURL || hasPath):
 		return nil, report.Usagef("the input artifacts selects from a config, but url and path stand in for one").
 			Fix("leave out one or the other")
-	case hasPath && !hasURL && command != "check":
+	case hasPath && !hasURL && command != "check" && command != "objects":
 		return nil, report.Usagef("the input path needs url").Fix("add url: oci://HOST/REPO:TAG")
 	case hasURL && !hasPath && command != "promote":
 		return nil, report.Usagef("the input url needs path").Fix("add path with the directory to pack")

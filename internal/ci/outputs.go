@@ -129,7 +129,7 @@ func shortReport(rep *report.Report, limit int) (string, error) {
 }
 
 func withoutDetails(rep report.Report) report.Report {
-	rep.Truncated = true
+	rep.Truncated, rep.Objects = true, nil
 	if rep.Diff != nil {
 		rep.Diff = &report.Diff{Changed: rep.Diff.Changed, Artifacts: rep.Diff.Artifacts, Changes: []report.Change{}}
 	}

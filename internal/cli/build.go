@@ -65,8 +65,20 @@ beside the config.`,
 	return cmd
 }
 
-// placeholderAddress lets `check --path` describe an artifact that goes nowhere.
+// placeholderAddress lets --path describe an artifact that goes nowhere.
 const placeholderAddress = "oci://localhost/artifact"
+
+// localRequest is targetRequest for a command that asks no registry, so that --path needs no address.
+func (a *app) localRequest(args []string, target targetFlags) (pipeline.Request, error) {
+	if target.Path == "" || len(args) > 0 {
+		return a.targetRequest(args, target)
+	}
+	req, err := a.targetRequest([]string{placeholderAddress}, target)
+	if err == nil {
+		req.Config.Artifacts[0].URL = ""
+	}
+	return req, err
+}
 
 func (a *app) checkCommand() *cobra.Command {
 	var target targetFlags
@@ -83,16 +95,9 @@ written, and no cluster or key is needed. build and push run the same checks.`,
 			if a.checks.Off {
 				return usagef("check with --no-check would prove nothing").Fix("leave out the flag, or use --skip RULE")
 			}
-			nowhere := target.Path != "" && len(args) == 0
-			if nowhere {
-				args = []string{placeholderAddress}
-			}
-			req, err := a.targetRequest(args, target)
+			req, err := a.localRequest(args, target)
 			if err != nil {
 				return err
-			}
-			if nowhere {
-				req.Config.Artifacts[0].URL = ""
 			}
 			rep := pipeline.Check(ctx, req)
 			a.finish(ctx, rep, func(p *printer) { p.checked(rep) })

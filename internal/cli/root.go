@@ -94,7 +94,7 @@ is wrong, or a guard refused; 3 a remote could not be reached, or denied or fail
 
 	root.AddCommand(
 		a.initCommand(), a.importCommand(), a.schemaCommand(), a.lockCommand(), a.cacheCommand(),
-		a.buildCommand(), a.checkCommand(), a.diffCommand(), a.pushCommand(), a.promoteCommand(), a.renderCommand(),
+		a.buildCommand(), a.checkCommand(), a.objectsCommand(), a.diffCommand(), a.pushCommand(), a.promoteCommand(), a.renderCommand(),
 		a.pullCommand(), a.copyCommand(), a.inspectCommand(), a.listCommand(), a.verifyCommand(),
 		a.actionCommand(), a.versionCommand(),
 	)

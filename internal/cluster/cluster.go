@@ -61,7 +61,7 @@ func partition(owners []*Owner) []*Cluster {
 	var trees []*Owner
 	isTree := map[*Owner]bool{}
 	for _, o := range owners {
-		if o.Parent != nil && o.Artifact != nil && !isTree[o.Root] {
+		if o.makesTree() && !isTree[o.Root] {
 			isTree[o.Root], trees = true, append(trees, o.Root)
 		}
 	}
@@ -75,6 +75,9 @@ func partition(owners []*Owner) []*Cluster {
 	}
 	return clusters
 }
+
+// makesTree reports whether o shows that its root holds a tree of Flux Kustomizations.
+func (o *Owner) makesTree() bool { return o.Parent != nil && o.Artifact != nil }
 
 func newCluster(name string, owners []*Owner) *Cluster {
 	c := &Cluster{Name: name, Owners: owners, owners: map[flux.Ref]*Owner{}}

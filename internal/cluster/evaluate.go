@@ -65,7 +65,7 @@ func (e *evaluation) settle(ctx context.Context) ([]*Owner, error) {
 			return nil, err
 		}
 		owners = withoutNeedlessGuesses(owners)
-		found := inputs{}
+		found := newInputs()
 		found.add(owners)
 		if round == maxRounds || !slices.ContainsFunc(owners, func(o *Owner) bool { return e.isStale(o, found) }) {
 			return owners, nil
@@ -84,9 +84,9 @@ func (e *evaluation) isStale(o *Owner, found inputs) bool {
 
 // walk goes breadth first, and builds each level concurrently. In the first walk, each level sees the inputs of those above it.
 func (e *evaluation) walk(ctx context.Context, earlier inputs) ([]*Owner, error) {
-	known := earlier
-	if earlier == nil {
-		known = inputs{}
+	known, isFirst := earlier, earlier.objects == nil
+	if isFirst {
+		known = newInputs()
 	}
 	type visit struct {
 		tree int
@@ -103,7 +103,7 @@ func (e *evaluation) walk(ctx context.Context, earlier inputs) ([]*Owner, error)
 		if err := e.applyAll(ctx, level, known); err != nil {
 			return nil, err
 		}
-		if earlier == nil {
+		if isFirst {
 			known.add(level)
 		}
 		all = append(all, level...)

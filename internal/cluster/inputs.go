@@ -12,26 +12,36 @@ import (
 )
 
 // inputs holds the objects that other owners read: ConfigMaps of variables, and OCIRepositories.
-type inputs map[flux.Ref][]*Object
+type inputs struct {
+	objects map[flux.Ref][]*Object
+	// clusters has the trees that are a cluster each.
+	clusters map[int]bool
+}
+
+func newInputs() inputs { return inputs{map[flux.Ref][]*Object{}, map[int]bool{}} }
 
 func (in inputs) add(owners []*Owner) {
+	for _, o := range owners {
+		in.clusters[o.tree] = in.clusters[o.tree] || o.makesTree()
+	}
 	for o := range ObjectsOf(owners) {
 		if o.Is("", "ConfigMap") || o.Is(flux.SourceGroup, flux.KindOCIRepository) {
 			ref := flux.RefTo(o.Header)
-			in[ref] = append(in[ref], o)
+			in.objects[ref] = append(in.objects[ref], o)
 		}
 	}
 }
 
 // find returns the objects that an owner may mean by ref. An artifact may hold several clusters, so those that the
-// owner's own path leads to come first. One with no namespace may get any from a Kustomization that is not in sight.
+// owner's own path leads to come first, and another cluster's never count.
+// One with no namespace may get any from a Kustomization that is not in sight.
 func (in inputs) find(o *Owner, ref flux.Ref) []*Object {
-	found := slices.Concat(in[ref.In(o.ID.Namespace)], in[flux.Ref{Kind: ref.Kind, Name: ref.Name}])
+	found := slices.Concat(in.objects[ref.In(o.ID.Namespace)], in.objects[flux.Ref{Kind: ref.Kind, Name: ref.Name}])
 	own := slices.DeleteFunc(slices.Clone(found), func(other *Object) bool { return other.Owner.tree != o.tree })
 	if len(own) > 0 {
 		return own
 	}
-	return found
+	return slices.DeleteFunc(found, func(other *Object) bool { return in.clusters[o.tree] && in.clusters[other.Owner.tree] })
 }
 
 // source returns the spec of the OCIRepository that an owner reads, or the zero one.

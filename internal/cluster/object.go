@@ -34,8 +34,11 @@ func (o *Object) String() string { return o.Kind + " " + o.Name }
 // Unsubstituted returns the object as kustomize built it.
 func (o *Object) Unsubstituted() *yaml.Node { return o.built.Node }
 
-// Sent returns Node with the labels by which Flux marks an object's owner.
-func (o *Object) Sent() *yaml.Node { return flux.WithMetadata(o.Node, flux.OwnerLabels(o.Owner.ID)) }
+// Sent returns Node with the labels by which Flux marks an object's owner. Its keys are in the order in which they were
+// built, which substitution loses.
+func (o *Object) Sent() *yaml.Node {
+	return flux.WithMetadata(yamldoc.InOrderOf(o.built.Node, o.Node), flux.OwnerLabels(o.Owner.ID))
+}
 
 // Place returns where the object is declared.
 func (o *Object) Place() report.Place { return o.Locate(nil).Place }
@@ -43,8 +46,8 @@ func (o *Object) Place() report.Place { return o.Locate(nil).Place }
 // Locate returns the line that a person would edit to change a field: that of the last patch or setting that wrote it,
 // or else that of the object's own file. For a field that is absent, it is the line of the nearest one above.
 func (o *Object) Locate(field yamldoc.Path) Location {
-	if len(field) == 3 && field[0].Key == "metadata" && o.Owner.Spec.CommonMetadata.Sets(field[1].Key, field[2].Key) {
-		return o.Owner.Locate(append(yamldoc.Keys("commonMetadata"), field[1:]...))
+	if inSpec := o.commonMetadata(field); inSpec != nil {
+		return o.Owner.Locate(inSpec)
 	}
 	at := o.built.Locate(field)
 	if at.File == "" {
@@ -53,6 +56,14 @@ func (o *Object) Locate(field yamldoc.Path) Location {
 	source := o.Owner.Artifact.Source()
 	f, _ := source.Files.File(at.File)
 	return Location{Place: source.Place(at.File, at.Line), text: f.Data}
+}
+
+// commonMetadata returns the field of the owner's spec that sets a label or an annotation, or nil.
+func (o *Object) commonMetadata(field yamldoc.Path) yamldoc.Path {
+	if len(field) != 3 || field[0].Key != "metadata" || !o.Owner.Spec.CommonMetadata.Sets(field[1].Key, field[2].Key) {
+		return nil
+	}
+	return append(yamldoc.Keys("commonMetadata"), field[1:]...)
 }
 
 // Search returns the first line that gives the object a key or a value that matches, or else the object's own line.
@@ -75,10 +86,14 @@ type Use struct {
 
 // Uses returns the variables that Flux fills into a field.
 func (o *Object) Uses(field yamldoc.Path) []Use {
-	written, _ := field.Follow(o.built.Node)
-	if !o.Owner.Variables.Active {
+	inSpec := o.commonMetadata(field)
+	if inSpec != nil && o.Owner.Object != nil {
+		return o.Owner.Object.Uses(append(yamldoc.Keys("spec"), inSpec...))
+	}
+	if inSpec != nil || !o.Owner.Variables.Active || flux.OptsOutOfSubstitution(o.built.Node) {
 		return nil
 	}
+	written, _ := field.Follow(o.built.Node)
 	var uses []Use
 	for _, name := range flux.VariablesIn(written.Value.Value) {
 		use := Use{Name: name}

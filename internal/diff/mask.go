@@ -48,7 +48,7 @@ func (s *secrets) mask(v any) any {
 		if secretText.MatchString(v) || strings.Contains(v, "\n") && assignsCredential(v) {
 			return masked{v}
 		}
-		return redact(v, s.spans(v))
+		return redact(v, append(credentialSpans(v), s.copies(v)...))
 	case int, float64:
 		if s.values[fmt.Sprint(v)] {
 			return masked{v}
@@ -64,6 +64,8 @@ func (s *secrets) maskField(parent map[string]any, key string, v any) any {
 	switch {
 	case key == "kind" && isText:
 		return v
+	case key == "openAPIV3Schema" && isMap:
+		return s.maskSchema(v)
 	case key == "stringData", key == "encryptedData", parent["kind"] == "Secret" && (key == "data" || key == "binaryData"):
 		if !isMap {
 			return masked{v}
@@ -83,6 +85,30 @@ func (s *secrets) maskField(parent map[string]any, key string, v any) any {
 	return s.mask(v)
 }
 
+// maskSchema hides only ciphertext and the copies of Secrets' values. A schema names and describes credentials, but holds none.
+func (s *secrets) maskSchema(v any) any {
+	switch v := v.(type) {
+	case map[string]any:
+		out := make(map[string]any, len(v))
+		for key, item := range v {
+			out[key] = s.maskSchema(item)
+		}
+		return out
+	case []any:
+		out := make([]any, len(v))
+		for i, item := range v {
+			out[i] = s.maskSchema(item)
+		}
+		return out
+	case string:
+		if isCiphertext(v) {
+			return masked{v}
+		}
+		return redact(v, s.copies(v))
+	}
+	return s.mask(v)
+}
+
 func (s *secrets) maskKeys(m map[string]any, isSecret func(key string) bool) map[string]any {
 	out := make(map[string]any, len(m))
 	for key, v := range m {
@@ -95,9 +121,9 @@ func (s *secrets) maskKeys(m map[string]any, isSecret func(key string) bool) map
 	return out
 }
 
-// spans finds the credentials in text, and every copy of a Secret's value.
-func (s *secrets) spans(text string) []span {
-	spans := credentialSpans(text)
+// copies finds every copy of a Secret's value in text.
+func (s *secrets) copies(text string) []span {
+	var spans []span
 	for value := range s.values {
 		if s.stopped() {
 			return []span{{0, len(text)}}

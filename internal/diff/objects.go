@@ -132,7 +132,7 @@ func (c *comparison) match(before, after []placed, id func(placed) objectID) (go
 
 func (c *comparison) compareObject(before, after placed) {
 	change, subject := report.Change{Action: report.ActionChanged}, after.subject()
-	if a, b := decode(before.Object), decode(after.Object); !reflect.DeepEqual(a, b) {
+	if a, b := decode(before.Node), decode(after.Node); !reflect.DeepEqual(a, b) {
 		change.Fields = fields("", c.secrets.mask(a), c.secrets.mask(b))
 	}
 	switch {
@@ -149,7 +149,7 @@ func (c *comparison) compareObject(before, after placed) {
 // added shows the object without its name, so that those that differ in nothing else group.
 func (c *comparison) added(o placed) report.Change {
 	change := report.Change{Action: report.ActionAdded}
-	body, ok := c.secrets.mask(decode(o.Object)).(map[string]any)
+	body, ok := c.secrets.mask(decode(o.Node)).(map[string]any)
 	if !ok || o.Kind == "CustomResourceDefinition" {
 		change.Notes = []string{"the content is not shown"}
 		return change

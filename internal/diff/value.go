@@ -8,7 +8,6 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/fluxpack/fluxpack/internal/cluster"
 	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 )
 
@@ -27,10 +26,10 @@ func isMasked(v any) bool {
 
 // decode returns an object as maps, lists and scalars. What cannot be decoded
 // cannot be searched for secrets, so it is masked whole.
-func decode(o *cluster.Object) any {
+func decode(object *yaml.Node) any {
 	var v any
-	if err := o.Node.Decode(&v); err != nil {
-		text, _ := yaml.Marshal(o.Node) // kustomize has written it once already
+	if err := object.Decode(&v); err != nil {
+		text, _ := yaml.Marshal(object) // kustomize has written it once already
 		return masked{string(text)}
 	}
 	return stringKeys(v)

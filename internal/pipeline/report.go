@@ -29,6 +29,8 @@ type results struct {
 	dryRun      bool
 	diff        *report.Diff
 	lockChanges []report.Pin
+	objects     []report.Object
+	images      []string
 }
 
 // report describes each selected artifact as far as it got. Later stages overwrite what earlier ones say.
@@ -57,6 +59,7 @@ func (res *results) report(findings []report.Finding) *report.Report {
 
 	rep := report.New()
 	rep.DryRun, rep.Diff, rep.Pins = res.dryRun, res.diff, res.lockChanges
+	rep.Objects, rep.Images = res.objects, res.images
 	rep.Artifacts = slices.DeleteFunc(entries, func(e *report.Artifact) bool { return e == nil })
 	rep.Add("", findings...)
 	return rep

@@ -157,7 +157,7 @@ var catalogue = []RuleInfo{
 	{RuleTLS, LevelError, notSkippable,
 		"A CA file or a client certificate cannot be used."},
 	{RuleUnbuilt, LevelWarning, notSkippable,
-		"`inspect` cannot list a path's objects or an image."},
+		"`inspect` or `objects` cannot list a path's objects or an image."},
 	{RuleUnchecked, LevelWarning, skippable,
 		"Something can be known only in the cluster."},
 	{RuleUnreached, LevelWarning, skippable,

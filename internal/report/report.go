@@ -39,7 +39,10 @@ type Report struct {
 	// Diff is set by `diff` alone, unless it failed.
 	Diff *Diff `json:"diff,omitempty"`
 	// Pins is set by `lock` alone.
-	Pins     []Pin     `json:"pins,omitempty"`
+	Pins []Pin `json:"pins,omitempty"`
+	// Objects is set by `objects` alone, and Images by `objects --images`.
+	Objects  []Object  `json:"objects,omitzero"`
+	Images   []string  `json:"images,omitzero"`
 	Findings []Finding `json:"findings"`
 }
 

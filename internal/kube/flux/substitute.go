@@ -44,13 +44,16 @@ var (
 // IsVariableName reports whether Flux accepts name for a variable.
 func IsVariableName(name string) bool { return nameRE.MatchString(name) }
 
+// OptsOutOfSubstitution reports whether Flux leaves the variables of an object as they are.
+func OptsOutOfSubstitution(object *yaml.Node) bool {
+	return yamldoc.Scalar(object, "metadata", "labels", SubstituteOptOut) == "disabled" ||
+		yamldoc.Scalar(object, "metadata", "annotations", SubstituteOptOut) == "disabled"
+}
+
 // Substitute fills vars into object, which it does not change, with Flux's own evaluator.
 // Where Flux stops at the first undefined variable, it goes on and lists them all.
 func Substitute(object *yaml.Node, vars map[string]string) Substitution {
-	optsOut := func(field string) bool {
-		return yamldoc.Scalar(object, "metadata", field, SubstituteOptOut) == "disabled"
-	}
-	if optsOut("labels") || optsOut("annotations") || !hasDollar(object) {
+	if OptsOutOfSubstitution(object) || !hasDollar(object) {
 		return Substitution{Node: object}
 	}
 	failed := Substitution{Node: object, Err: ErrYAML}

@@ -38,18 +38,22 @@ func (o Object) Locate(field yamldoc.Path) Position {
 	}
 	var writes []write
 	for _, d := range from.declarations {
-		writes = append(writes, from.writesOfDeclaration(d, o, field)...)
+		writes = append(writes, madeBy(d.by, from.writesOfDeclaration(d, o, field))...)
 	}
 	for _, p := range from.patches {
-		writes = append(writes, p.writes(o, field)...)
+		writes = append(writes, madeBy(p.by, p.writes(o, field))...)
 	}
 	if built.Value.Kind == yaml.ScalarNode {
 		for _, w := range slices.Backward(writes) {
 			if w.steps == steps && (w.value == nil || w.value.Value == built.Value.Value) {
+				// A later setting overwrites the field even with the same value, so an edit at w would change nothing.
+				if at, ok := from.setting(own, w.by, o, field, built.Value.Value); ok && isSetOutright(field) {
+					return at
+				}
 				return w.at
 			}
 		}
-		if at, ok := from.setting(own, o, field, built.Value.Value); ok {
+		if at, ok := from.setting(own, own.by, o, field, built.Value.Value); ok {
 			return at
 		}
 		// Something that has no line of its own changed the value, as a prefix changes a name.
@@ -71,12 +75,21 @@ type write struct {
 	steps int
 	// value is what stands there. It is nil for a generator's input, which is sure to be the field's value.
 	value *yaml.Node
+	// by is the kustomization that lists the declaration or the patch.
+	by *kustomization
+}
+
+func madeBy(k *kustomization, writes []write) []write {
+	for i := range writes {
+		writes[i].by = k
+	}
+	return writes
 }
 
 func (o *origin) writesOfDeclaration(d *declaration, built Object, field yamldoc.Path) []write {
 	if d.generator == nil {
 		found, steps := follow(d.node, built.Node, field)
-		return []write{{Position{File: d.at.File, Line: found.Key.Line}, steps, found.Value}}
+		return []write{{at: Position{File: d.at.File, Line: found.Key.Line}, steps: steps, value: found.Value}}
 	}
 	if len(field) != 2 || field[0].Key != "data" && field[0].Key != "binaryData" {
 		return nil
@@ -135,7 +148,7 @@ func (p *patch) writes(built Object, field yamldoc.Path) []write {
 			return nil // a merge patch has these only to name its object
 		}
 		found, steps := follow(p.body, built.Node, field)
-		return []write{{p.position(found.Key.Line), steps, found.Value}}
+		return []write{{at: p.position(found.Key.Line), steps: steps, value: found.Value}}
 	}
 	var writes []write
 	for _, op := range yamldoc.Items(p.body) {
@@ -149,7 +162,7 @@ func (p *patch) writes(built Object, field yamldoc.Path) []write {
 			continue
 		}
 		found, more := follow(value.Value, there, field[steps:])
-		writes = append(writes, write{p.position(found.Key.Line), steps + more, found.Value})
+		writes = append(writes, write{at: p.position(found.Key.Line), steps: steps + more, value: found.Value})
 	}
 	return writes
 }

@@ -14,7 +14,8 @@ import (
 )
 
 // setting locates the setting of a kustomization, such as `namespace` or an entry of `images`, that gives a field its value.
-func (o *origin) setting(own *declaration, built Object, field yamldoc.Path, value string) (Position, bool) {
+// It looks at since, and at the kustomizations that act after that.
+func (o *origin) setting(own *declaration, since *kustomization, built Object, field yamldoc.Path, value string) (Position, bool) {
 	above := map[*kustomize.Dir]bool{own.by.dir: true}
 	var acting []*kustomization
 	for _, k := range o.inOrder() {
@@ -24,14 +25,24 @@ func (o *origin) setting(own *declaration, built Object, field yamldoc.Path, val
 		}
 	}
 	for _, k := range slices.Backward(acting) {
-		if at, ok := k.setting(built, field, value); ok {
+		if at, ok := k.setting(own, built, field, value); ok {
 			return at, true
+		}
+		if k == since {
+			break
 		}
 	}
 	return Position{}, false
 }
 
-func (k *kustomization) setting(built Object, field yamldoc.Path, value string) (Position, bool) {
+// isSetOutright reports whether a setting that fits a field is sure to write it. Elsewhere, a key such as namespace
+// may be one that kustomize leaves alone.
+func isSetOutright(field yamldoc.Path) bool {
+	inContainer := len(field) > 2 && slices.Contains([]string{"containers", "initContainers"}, field[len(field)-3].Key)
+	return field[0].Key == "metadata" || field.String() == "spec.replicas" || inContainer && field[len(field)-1].Key == "image"
+}
+
+func (k *kustomization) setting(own *declaration, built Object, field yamldoc.Path, value string) (Position, bool) {
 	key := field[len(field)-1].Key
 	for i, r := range slices.Backward(k.Replacements) {
 		if slices.ContainsFunc(r.Targets, func(t *types.TargetSelector) bool { return replaces(t, built, key) }) {
@@ -45,20 +56,24 @@ func (k *kustomization) setting(built Object, field yamldoc.Path, value string) 
 		}
 	case "replicas":
 		for i, r := range k.Replicas {
-			if strconv.FormatInt(r.Count, 10) == value && strings.Contains(built.Name, r.Name) {
+			// An entry may use any name that the object has had, between the declared one and the built one.
+			if strconv.FormatInt(r.Count, 10) == value && strings.Contains(r.Name, own.Name) && strings.Contains(built.Name, r.Name) {
 				return k.entry("replicas", i), true
 			}
 		}
 	case "image":
 		for i, image := range slices.Backward(k.Images) {
-			if strings.HasPrefix(value, cmp.Or(image.NewName, image.Name)) && strings.Contains(value, image.NewTag) && strings.HasSuffix(value, image.Digest) {
+			if yields(image, value) {
 				return k.entry("images", i), true
 			}
 		}
 	}
-	pairs := []*yaml.Node{yamldoc.FieldFold(k.written, "commonLabels"), yamldoc.FieldFold(k.written, "commonAnnotations")}
-	for _, entry := range k.items("labels") {
-		pairs = append(pairs, yamldoc.FieldFold(entry, "pairs"))
+	pairs := []*yaml.Node{yamldoc.FieldFold(k.written, "commonAnnotations")}
+	if len(field) < 2 || field[len(field)-2].Key != "annotations" {
+		pairs = []*yaml.Node{yamldoc.FieldFold(k.written, "commonLabels")}
+		for _, entry := range k.items("labels") {
+			pairs = append(pairs, yamldoc.FieldFold(entry, "pairs"))
+		}
 	}
 	for _, m := range pairs {
 		if e := yamldoc.Lookup(m, key); e.Value != nil && e.Value.Value == value {
@@ -66,6 +81,13 @@ func (k *kustomization) setting(built Object, field yamldoc.Path, value string) 
 		}
 	}
 	return Position{}, false
+}
+
+// yields reports whether an entry of `images` can have made an image.
+func yields(entry types.Image, image string) bool {
+	rest, named := strings.CutPrefix(image, cmp.Or(entry.NewName, entry.Name))
+	tag, digest, _ := strings.Cut(rest, "@")
+	return named && (tag == "" || tag[0] == ':') && (entry.NewTag == "" || tag == ":"+entry.NewTag) && cmp.Or(entry.Digest, digest) == digest
 }
 
 // replaces reports whether the target of a replacement may be a field of built with that last key.

@@ -1,0 +1,57 @@
+package pipeline
+
+import (
+	"slices"
+
+	"github.com/fluxpack/fluxpack/internal/cluster"
+	"github.com/fluxpack/fluxpack/internal/kube/flux"
+	"github.com/fluxpack/fluxpack/internal/oci/ociref"
+)
+
+// address is a repository in which clusters find an artifact of the run.
+type address struct {
+	repository ociref.Repository
+	tags       []string
+	// digest is "" for an artifact that has not been packed.
+	digest   string
+	artifact *cluster.Artifact
+}
+
+// resolver finds, among the artifacts that the run has composed so far, the one that an OCIRepository pins or follows.
+// Any other digest or tag holds other content, so it resolves to nothing.
+func (r *run) resolver() cluster.Resolver {
+	targets := r.pinTargets()
+	var addresses []address
+	for _, a := range r.composed {
+		if a.spec.URL == "" {
+			continue
+		}
+		at := address{tags: slices.Concat(a.spec.Tags, a.tags), artifact: a.consumed}
+		if target := targets[a.spec.Name]; target != nil {
+			at.digest = target.digest
+		}
+		for _, at.repository = range []ociref.Repository{a.spec.ClusterRepository(), a.spec.Repository} {
+			addresses = append(addresses, at)
+		}
+	}
+	// A mirror may put its own prefix before a path, so the longest path that fits is the one that is meant.
+	slices.SortStableFunc(addresses, func(a, b address) int { return len(b.repository.Path) - len(a.repository.Path) })
+	return func(source flux.OCIRepository) *cluster.Artifact {
+		var mirrored *cluster.Artifact
+		for _, at := range addresses {
+			switch {
+			case !at.isReadBy(source):
+			case source.URL == at.repository.URL():
+				return at.artifact
+			case mirrored == nil:
+				mirrored = at.artifact
+			}
+		}
+		return mirrored
+	}
+}
+
+func (at address) isReadBy(source flux.OCIRepository) bool {
+	return at.digest != "" && source.Reads(at.repository.Path, "", at.digest) ||
+		slices.ContainsFunc(at.tags, func(tag string) bool { return source.Reads(at.repository.Path, tag, "") })
+}

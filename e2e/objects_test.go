@@ -180,7 +180,7 @@ func matchesCluster(t *testing.T, w rig.Workspace, cluster *rig.Cluster, owners 
 }
 
 // canonical has the API server's spelling of the quantities that these repositories spell otherwise.
-var canonical = map[string]string{"1000m": "1", "2000m": "2"}
+var canonical = map[string]string{"1000": "1k", "1000m": "1", "2000m": "2"}
 
 // compareFields calls differs for each printed field that the live object does not have. The API server adds defaults,
 // and leaves out what is empty.

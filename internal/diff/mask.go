@@ -48,7 +48,7 @@ func (s *secrets) mask(v any) any {
 		if secretText.MatchString(v) || strings.Contains(v, "\n") && assignsCredential(v) {
 			return masked{v}
 		}
-		return redact(v, append(credentialSpans(v), s.copies(v)...))
+		return s.maskSpans(v)
 	case int, float64:
 		if s.values[fmt.Sprint(v)] {
 			return masked{v}
@@ -58,12 +58,14 @@ func (s *secrets) mask(v any) any {
 }
 
 func (s *secrets) maskField(parent map[string]any, key string, v any) any {
-	_, isText := v.(string)
+	text, isText := v.(string)
 	values, isMap := v.(map[string]any)
 	name, _ := parent["name"].(string)
 	switch {
 	case key == "kind" && isText:
 		return v
+	case key == "config.kubernetes.io/origin" && isText: // kustomize names the SecretGenerator here, but none of its input
+		return s.maskSpans(text)
 	case key == "openAPIV3Schema" && isMap:
 		return s.maskSchema(v)
 	case key == "stringData", key == "encryptedData", parent["kind"] == "Secret" && (key == "data" || key == "binaryData"):
@@ -119,6 +121,11 @@ func (s *secrets) maskKeys(m map[string]any, isSecret func(key string) bool) map
 		}
 	}
 	return out
+}
+
+// maskSpans hides the credentials in text, and every copy of a Secret's value.
+func (s *secrets) maskSpans(text string) any {
+	return redact(text, append(credentialSpans(text), s.copies(text)...))
 }
 
 // copies finds every copy of a Secret's value in text.

@@ -33,6 +33,9 @@ func (c *checker) checkBuild(o *cluster.Owner) {
 func (c *checker) checkEmpty(o *cluster.Owner) {
 	switch {
 	case len(o.Objects) > 0 || c.config.Check.AllowEmpty:
+	case !o.Spec.Prune:
+		c.add(report.Warningf(report.RuleEmpty, o.Place(), "%s builds no object, so what it applied would stay with no owner", o).
+			Fix("add the manifests, or set check.allowEmpty if that is meant"))
 	case c.isGate(o):
 		c.add(report.Warningf(report.RuleEmpty, o.Place(), "%s builds no object, and only waits for its health checks", o).
 			Fix("set check.allowEmpty if that is meant"))

@@ -29,15 +29,23 @@ func Run(set *cluster.Set, keys *sops.Keys) []report.Finding {
 	a := set.Artifact
 	c := &checker{set: set, owners: set.Own(), config: a.Config, source: a.Source()}
 	for _, o := range c.owners {
-		c.checkBuild(o)
-		c.checkDecryption(o)
-		c.checkSubstitution(o)
+		c.checkOwner(o)
 	}
-	c.checkNamespaces()
 	c.checkUnapplied()
 	c.checkReplaced()
 	c.add(sops.Guard(a.Content.Files, a.Content.Parser, sops.Options{Recipients: a.Config.SOPS.Recipients, Keys: keys})...)
 	return report.Tidy(c.findings)
+}
+
+// checkOwner runs the rules that need nothing but one owner.
+func (c *checker) checkOwner(o *cluster.Owner) {
+	from := len(c.findings)
+	c.checkBuild(o)
+	c.checkDecryption(o)
+	c.checkSubstitution(o)
+	for i := from; i < len(c.findings); i++ {
+		c.findings[i] = unlessSuspended(o, c.findings[i])
+	}
 }
 
 func (c *checker) add(findings ...report.Finding) { c.findings = append(c.findings, findings...) }

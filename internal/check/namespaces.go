@@ -12,9 +12,9 @@ import (
 
 // checkNamespaces warns, once per owner, about objects that need a namespace and have none.
 // It is no error, because a hand-written Kustomization may set one.
-func (c *checker) checkNamespaces() {
-	custom := customScopes(c.set.Owners)
-	for _, owner := range c.owners {
+func (c *clusterChecker) checkNamespaces() {
+	custom := customScopes(c.cluster.Owners)
+	for _, owner := range c.cluster.Owners {
 		var lacking []*cluster.Object
 		for _, o := range owner.Objects {
 			if o.Namespace != "" {
@@ -32,7 +32,7 @@ func (c *checker) checkNamespaces() {
 		if len(lacking) > 1 {
 			subject = fmt.Sprintf("%s and %d more have", lacking[0], len(lacking)-1)
 		}
-		c.add(report.Warningf(report.RuleNoNamespace, lacking[0].Place(), "%s no namespace in %s, which Flux refuses without a targetNamespace", subject, owner).
+		c.addAbout(lacking[0], "", report.Warningf(report.RuleNoNamespace, lacking[0].Place(), "%s no namespace in %s, which Flux refuses without a targetNamespace", subject, owner).
 			Fix("set metadata.namespace, the kustomization's namespace, or targetNamespace in the Flux spec"))
 	}
 }

@@ -113,7 +113,7 @@ func TestEvaluationCrossesArtifacts(t *testing.T) {
 	expect(t, sets[0].Owners, reached...)
 	expect(t, sets[0].Own(), "root-c root:c vars=eu", "sources root:sources")
 	// The path that the root applies is listed with the root's spec alone, and the other one stays.
-	expect(t, Applied(sets), append(reached, "app-tool app:tool tool=2")...)
+	expect(t, NewFleet(sets).Owners, append(reached, "app-tool app:tool tool=2")...)
 
 	alone, err := Evaluate(t.Context(), root, Options{})
 	if err != nil {
@@ -125,7 +125,7 @@ func TestEvaluationCrossesArtifacts(t *testing.T) {
 func TestArtifactsThatReadEachOther(t *testing.T) {
 	a := artifactOf(t, "a", files{"p/a.yaml": configMap("a", "1") + repository("to-b", "b") + kustomization("kb", "to-b", "p", "")}, "p")
 	b := artifactOf(t, "b", files{"p/a.yaml": configMap("b", "2") + repository("to-a", "a") + kustomization("ka", "to-a", "p", "")}, "p")
-	expect(t, Applied(evaluateAll(t, a, b)), "ka a:p a=1", "kb b:p b=2")
+	expect(t, NewFleet(evaluateAll(t, a, b)).Owners, "ka a:p a=1", "kb b:p b=2")
 }
 
 func TestEachTreeIsACluster(t *testing.T) {
@@ -148,7 +148,7 @@ func TestEachTreeIsACluster(t *testing.T) {
 			t.Errorf("cluster %q has the ConfigMap as %v", c.Name, found)
 		}
 	}
-	expect(t, Applied(sets), "fleet-production fleet:production vars=p", "fleet-staging fleet:staging vars=s",
+	expect(t, NewFleet(sets).Owners, "fleet-production fleet:production vars=p", "fleet-staging fleet:staging vars=s",
 		"apps fleet:apps app=p", "infra fleet:infra infra=i", "apps fleet:apps app=s")
 }
 

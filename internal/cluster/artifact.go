@@ -141,14 +141,15 @@ func (a *Artifact) roots() []*Owner {
 		o := &Owner{
 			ID:   flux.Ref{Kind: flux.KindKustomization, Namespace: a.Config.Flux.Namespace, Name: names[i]},
 			Spec: written.Kustomization(), Dir: p.Dir, Artifact: a,
-			Guessed: len(guesses) > 0, Unspecified: written.IsEmpty(),
-			tree: i, configured: configured{path: a.Config.Of("include"), specs: []config.Pos{written.Pos, a.Config.Flux.Kustomization.Pos}},
+			Guessed: len(guesses) > 0, Unspecified: written.IsEmpty() && !a.Config.Defaults.PathsHaveNoSpec,
+			tree: i, configured: configured{isEmpty: written.IsEmpty(), path: a.Config.Of("include"), specs: []config.Pos{written.Pos, a.Config.Flux.Kustomization.Pos}},
 		}
 		if p.Declared != nil {
 			o.configured.path = p.Declared.Of("path")
 		}
 		o.Root, o.Spec.Path, o.Spec.SourceRef = o, p.Dir, a.Config.Flux.Self()
-		// A rendered Kustomization decrypts wherever there is ciphertext.
+		// A rendered Kustomization prunes, and decrypts wherever there is ciphertext.
+		o.Spec.Prune = o.Spec.Prune || !written.Sets("prune")
 		o.Spec.Decryption = cmp.Or(o.Spec.Decryption, &flux.Decryption{Provider: "sops"})
 		roots[i] = o
 	}

@@ -27,6 +27,17 @@ func (s *Set) Own() []*Owner {
 	return slices.DeleteFunc(slices.Clone(s.Owners), func(o *Owner) bool { return o.Artifact != s.Artifact })
 }
 
+// OpenSources returns the OCIRepositories that owners read, and that evaluation could not resolve.
+func (s *Set) OpenSources() []flux.OCIRepository {
+	var open []flux.OCIRepository
+	for _, o := range s.Owners {
+		if o.State == UnknownSource && o.source.URL != "" {
+			open = append(open, o.source)
+		}
+	}
+	return open
+}
+
 // Paths describes the builds of the set's own artifact for a report, each directory and Kustomization once.
 func (s *Set) Paths() []report.Path {
 	paths := []report.Path{}
@@ -48,8 +59,10 @@ func (s *Set) Paths() []report.Path {
 // Cluster is the owners that apply their objects to one API server.
 type Cluster struct {
 	// Name is the path that holds its tree of Flux Kustomizations, or "" in a set of one cluster.
-	Name   string
-	Owners []*Owner
+	Name string
+	// Artifact is the one at its top, whose config describes it.
+	Artifact *Artifact
+	Owners   []*Owner
 
 	owners  map[flux.Ref]*Owner
 	objects func() map[kube.ID][]*Object
@@ -57,7 +70,7 @@ type Cluster struct {
 
 // partition makes a cluster of each path that holds its own tree of Flux Kustomizations, such as clusters/staging and
 // clusters/production, whatever names those share. The other paths may be applied anywhere, so they are part of each.
-func partition(owners []*Owner) []*Cluster {
+func partition(a *Artifact, owners []*Owner) []*Cluster {
 	var trees []*Owner
 	isTree := map[*Owner]bool{}
 	for _, o := range owners {
@@ -66,12 +79,12 @@ func partition(owners []*Owner) []*Cluster {
 		}
 	}
 	if len(trees) < 2 {
-		return []*Cluster{newCluster("", owners)}
+		return []*Cluster{newCluster("", a, owners)}
 	}
 	clusters := make([]*Cluster, len(trees))
 	for i, root := range trees {
 		isElsewhere := func(o *Owner) bool { return o.Root != root && isTree[o.Root] }
-		clusters[i] = newCluster(root.Dir, slices.DeleteFunc(slices.Clone(owners), isElsewhere))
+		clusters[i] = newCluster(root.Dir, a, slices.DeleteFunc(slices.Clone(owners), isElsewhere))
 	}
 	return clusters
 }
@@ -79,8 +92,8 @@ func partition(owners []*Owner) []*Cluster {
 // makesTree reports whether o shows that its root holds a tree of Flux Kustomizations.
 func (o *Owner) makesTree() bool { return o.Parent != nil && o.Artifact != nil }
 
-func newCluster(name string, owners []*Owner) *Cluster {
-	c := &Cluster{Name: name, Owners: owners, owners: map[flux.Ref]*Owner{}}
+func newCluster(name string, a *Artifact, owners []*Owner) *Cluster {
+	c := &Cluster{Name: name, Artifact: a, Owners: owners, owners: map[flux.Ref]*Owner{}}
 	for _, o := range owners {
 		if known := c.owners[o.ID]; known == nil || known.Object == nil {
 			c.owners[o.ID] = o

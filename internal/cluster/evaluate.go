@@ -44,7 +44,7 @@ func Evaluate(ctx context.Context, a *Artifact, opts Options) (*Set, error) {
 		if err != nil {
 			return nil, err
 		}
-		return &Set{Artifact: a, Owners: owners, Clusters: partition(owners)}, refusals(owners)
+		return &Set{Artifact: a, Owners: owners, Clusters: partition(a, owners)}, refusals(owners)
 	})
 }
 
@@ -148,7 +148,7 @@ func (e *evaluation) ownKustomization(root *Owner) *Owner {
 	}
 	for _, child := range children(root) {
 		isRendered := child.ID == root.ID && e.artifact.Config.Bootstrap() != nil
-		if child.State == 0 && child.Dir == root.Dir && e.named(child) == e.artifact && (root.Unspecified || isRendered) {
+		if child.State == 0 && child.Dir == root.Dir && e.named(child) == e.artifact && (root.configured.isEmpty || isRendered) {
 			return child
 		}
 	}

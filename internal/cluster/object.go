@@ -40,6 +40,11 @@ func (o *Object) Sent() *yaml.Node {
 	return flux.WithMetadata(yamldoc.InOrderOf(o.built.Node, o.Node), flux.OwnerLabels(o.Owner.ID))
 }
 
+// IsApplied reports whether Flux sends the object to the API server, as it does unless a directive says otherwise.
+func (o *Object) IsApplied() bool {
+	return !flux.ReconcileDisabled.On(o.Node) && !flux.ApplyIgnored.On(o.Node)
+}
+
 // Place returns where the object is declared.
 func (o *Object) Place() report.Place { return o.Locate(nil).Place }
 

@@ -25,7 +25,7 @@ type Owner struct {
 	Object *Object
 	// Parent applies Object. It is nil for a path of the artifact. Root is the path that leads here.
 	Parent, Root *Owner
-	// Guessed marks a path that nothing names. Unspecified marks one with no spec, which may have any in a cluster.
+	// Guessed marks a path that nothing names. Unspecified marks one that may have any spec in a cluster.
 	Guessed, Unspecified bool
 
 	State State
@@ -46,6 +46,8 @@ type Owner struct {
 type configured struct {
 	path  report.Place
 	specs []config.Pos
+	// isEmpty says that the config gives the path no spec.
+	isEmpty bool
 }
 
 // State says whether an owner's objects are known, or why not.
@@ -72,6 +74,14 @@ func (o *Owner) Declared() string {
 		return ""
 	}
 	return path.Join(o.ID.Namespace, o.ID.Name)
+}
+
+// Declarer returns the artifact whose files, or whose entry in the config, give the owner its spec.
+func (o *Owner) Declarer() *Artifact {
+	if o.Object == nil {
+		return o.Artifact
+	}
+	return o.Object.Owner.Artifact
 }
 
 // String names the owner within a sentence.

@@ -21,8 +21,11 @@ type Check struct {
 	// MaxDelete bounds what one push may remove. Off does not lift it.
 	MaxDelete MaxDelete `key:"maxDelete"`
 	// Vars stands in for what postBuild.substituteFrom reads in the cluster.
-	Vars map[string]string `key:"vars" text:"empty"`
-	Skip []Skip            `key:"skip"`
+	Vars       map[string]string `key:"vars" text:"empty"`
+	Skip       []Skip            `key:"skip"`
+	Kubernetes KubernetesVersion `key:"kubernetes" text:"env"`
+	// Complete says that the cluster has nothing that is not in sight, so what is missing is an error.
+	Complete bool `key:"complete"`
 }
 
 // SOPS holds what every encrypted file must satisfy.
@@ -71,16 +74,8 @@ func ParseSkip(text string) (Skip, error) {
 }
 
 func (s *Skip) decode(d *decoder, n *yaml.Node, f field) {
-	before := len(d.errs)
 	f.pattern = true
-	text := d.text(n, f)
-	if len(d.errs) > before {
-		return
-	}
-	var err error
-	if *s, err = ParseSkip(text); err != nil {
-		d.errs = append(d.errs, report.Locate(err, d.place(n)))
-	}
+	decodeParsed(d, n, f, s, ParseSkip)
 }
 
 // Covers reports whether s switches f off. The glob is tried on the finding's

@@ -93,8 +93,8 @@ func TestErrorsNamePlaceAndRemedy(t *testing.T) {
 		"selector twice":    {source(`oci: "oci://h/r:a", tag: b`), "2:32", "in its URL and by tag"},
 		"short commit":      {source("git: a, commit: abc123"), "2:23", "whole hash"},
 		"password as name":  {source(`git: a, auth: {passwordEnv: "hunter2!"}`), "2:35", "not its value"},
-		"no version":        {"artifacts: [{name: a, include: [{}]}]\n", "1:1", "version: 1"},
-		"later version":     {"version: 2\nartifacts: [{name: a, include: [{}]}]\n", "1:10", "upgrade"},
+		"no version":        {"artifacts: [{name: a, include: [{}]}]\n", "1:1", "version: 2"},
+		"later version":     {"version: 3\nartifacts: [{name: a, include: [{}]}]\n", "1:10", "upgrade"},
 		"two documents":     {artifact + included + "---\nversion: 1\n", "5", "one YAML document"},
 	} {
 		t.Run(name, func(t *testing.T) {

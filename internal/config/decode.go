@@ -29,6 +29,7 @@ type decoder struct {
 	captures  pattern.Captures
 	// lowerNames says that the artifact's `each` asks for captures in lower case in names.
 	lowerNames bool
+	defaults   Defaults
 	errs       []error
 }
 
@@ -154,6 +155,19 @@ func (d *decoder) text(n *yaml.Node, f field) string {
 		d.oneOf(f.key, text, d.place(n), f.enum...)
 	}
 	return text
+}
+
+// decodeParsed sets target to what parse makes of a text.
+func decodeParsed[T any](d *decoder, n *yaml.Node, f field, target *T, parse func(string) (T, error)) {
+	before := len(d.errs)
+	text := d.text(n, f)
+	if len(d.errs) > before {
+		return
+	}
+	var err error
+	if *target, err = parse(text); err != nil {
+		d.errs = append(d.errs, report.Locate(err, d.place(n)))
+	}
 }
 
 func (d *decoder) boolean(n *yaml.Node, f field) bool {

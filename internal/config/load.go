@@ -79,12 +79,7 @@ func open(file string, env LookupEnv, limits limit.Limits) (*Config, *decoder, *
 }
 
 func (d *decoder) config(c *Config) {
-	switch {
-	case !c.Has("version"):
-		d.failf(c.At, "the config has no version").Fix("add `version: 1`")
-	case c.Version != 1:
-		d.failf(c.Of("version"), "this fluxpack reads config version 1, not %d", c.Version).Fix("write `version: 1`, or upgrade fluxpack")
-	}
+	d.version(c)
 	d.registries(c)
 	for _, name := range slices.Sorted(maps.Keys(c.Sources)) {
 		s := c.Sources[name]

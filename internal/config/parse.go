@@ -27,7 +27,7 @@ func parse(file string, data []byte, parser *yamldoc.Parser) (*yaml.Node, error)
 			Fix("move its sources and artifacts into the first")
 	case len(docs) == 0:
 		return nil, report.Errorf(report.RuleConfig, report.Place{File: file}, "the config is empty").
-			Fix("start it with `version: 1` and a list of `artifacts`")
+			Fix("start it with `version: %d` and a list of `artifacts`", NewestVersion)
 	default:
 		return docs[0].Root, nil
 	}

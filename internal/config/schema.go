@@ -26,7 +26,6 @@ type jsonSchema struct {
 	Description string                 `json:"description,omitempty"`
 	Ref         string                 `json:"$ref,omitempty"`
 	Type        jsonTypes              `json:"type,omitempty"`
-	Const       int                    `json:"const,omitempty"`
 	Enum        []string               `json:"enum,omitempty"`
 	Pattern     string                 `json:"pattern,omitempty"`
 	MinLength   int                    `json:"minLength,omitempty"`
@@ -58,7 +57,7 @@ func Schema() ([]byte, error) {
 	defs := definitions{}
 	root := defs.object(reflect.TypeFor[Config]())
 	root.Dialect, root.Title, root.Definitions = "http://json-schema.org/draft-07/schema#", DefaultFile, defs
-	root.Properties["version"].Const = 1
+	root.Properties["version"].Minimum, root.Properties["version"].Maximum = new(1), NewestVersion
 	data, err := json.MarshalIndent(root, "", "  ")
 	return append(data, '\n'), err
 }
@@ -89,6 +88,8 @@ func (defs definitions) value(t reflect.Type, f field) *jsonSchema {
 			&jsonSchema{Type: jsonTypes{"integer"}, Minimum: new(0)},
 			&jsonSchema{Type: jsonTypes{"number"}, Minimum: new(0), Maximum: 1},
 			matching(`^[0-9]*\.?[0-9]+( *%)?$`))
+	case KubernetesVersion:
+		return anyOf(&jsonSchema{Type: jsonTypes{"number"}, Minimum: new(1), Maximum: 2}, matching(kubernetesRE.String()), matching(`\$\{|\{\w+\}`))
 	case flux.Ref:
 		return matching("^(" + strings.Join(fluxSourceKinds, "|") + ")(/[^/]+){1,2}$")
 	case Skip:

@@ -3,7 +3,7 @@ package config
 // descriptions are what editors show, by type and key. Flux documents the keys of its own specs.
 var descriptions = map[string]map[string]string{
 	"Config": {
-		"version":    "The version of this format: always 1.",
+		"version":    "Chooses the defaults: 1, or the stricter 2.",
 		"sources":    "Where files come from, by name. Only those that the selected artifacts use are fetched.",
 		"registries": "Settings for every request to a registry, by host.",
 		"artifacts":  "The artifacts to build.",
@@ -112,6 +112,8 @@ var descriptions = map[string]map[string]string{
 		"maxDelete":  "How many paths or Flux Kustomizations one push may remove: a count, or a share. Default: 25%.",
 		"vars":       "Stands in for what postBuild.substituteFrom reads in the cluster.",
 		"skip":       "Rules to switch off, as RULE or RULE:GLOB.",
+		"kubernetes": "The cluster's minor version, such as \"1.34\". It decides the served kinds and the feature gates.",
+		"complete":   "The cluster has nothing beyond the artifacts, given and vars, so what is missing is an error.",
 	},
 	"SOPS": {
 		"recipients": "The keys to which every encrypted file must be encrypted.",

@@ -137,7 +137,7 @@ func TestSchemaAgreesWithLoad(t *testing.T) {
 		artifact(`include: [{sync: b}, {sync: [c, d], pin: tag}]`):            true,
 
 		`{artifacts: [{name: a, include: [{fromPath: a}]}]}`:             false,
-		`{version: 2, artifacts: [{name: a, include: [{fromPath: a}]}]}`: false,
+		`{version: 3, artifacts: [{name: a, include: [{fromPath: a}]}]}`: false,
 		`{version: 1, artifacts: [{include: [{fromPath: a}]}]}`:          false,
 		artifact(`tags: [a]`):                                        false,
 		artifact(`include: [{from: a}]`):                             false,

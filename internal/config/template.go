@@ -30,7 +30,7 @@ type Template struct {
 // Expand returns the artifact for one match of Each.
 func (t Template) Expand(captures pattern.Captures) (Artifact, error) {
 	d := &decoder{file: t.At.File, dir: t.dir, env: t.env, captures: captures, lowerNames: t.Each != nil && t.Each.LowerNames}
-	var a Artifact
+	a := Artifact{Defaults: t.Defaults}
 	d.object(t.node, reflect.ValueOf(&a).Elem(), field{key: "an artifact"})
 	if len(d.errs) == 0 {
 		d.artifact(&a)
@@ -59,6 +59,7 @@ func (t *Template) decode(d *decoder, n *yaml.Node, f field) {
 }
 
 func (d *decoder) template(t *Template, c *Config) {
+	t.Defaults = d.defaults
 	samples := pattern.Captures{}
 	if t.Each != nil {
 		d.sourceName(t.Each.Source, t.Each.Of("source"), c)

@@ -127,6 +127,8 @@ type Artifact struct {
 	Pos
 	// Repository is the parsed URL; it is zero when there is none.
 	Repository ociref.Repository
+	// Defaults are those of the config's version.
+	Defaults Defaults
 
 	Name        string            `key:"name" text:"name"`
 	URL         string            `key:"url" text:"env,repository,name"`

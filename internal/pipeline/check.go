@@ -41,15 +41,23 @@ type checkedArtifact struct {
 	paths []report.Path
 	// findings replace those of composing: they include the ones that still hold and are not skipped.
 	findings []report.Finding
-	// evaluation returns what clusters would hold. It evaluates on the first call only, which a cached verdict spares the check.
+	// key is that of its verdict in the cache, or "" if none may be kept.
+	key string
+	// evaluation returns what clusters would hold of it and of what it pins.
+	// It evaluates on the first call only, which a cached verdict spares the check.
 	evaluation func() (*cluster.Set, error)
 }
 
 // check judges an artifact unless checks are off, and drops the findings that are skipped.
 func (r *run) check(ctx context.Context, a *composedArtifact, keys *sops.Keys) *checkedArtifact {
 	next := &checkedArtifact{composedArtifact: a, paths: unbuiltPaths(a.content), findings: slices.Clone(a.findings)}
-	next.evaluation = sync.OnceValues(func() (*cluster.Set, error) { return r.evaluate(ctx, a.consumed, cluster.Options{}) })
-	if !r.Checks.Off && !a.spec.Check.Off {
+	next.evaluation = sync.OnceValues(func() (*cluster.Set, error) {
+		return r.evaluate(ctx, a.consumed, cluster.Options{Resolve: resolverOf(a.allPinned())})
+	})
+	if !r.Checks.Off {
+		next.key = withPins(verdictKey(r.Checks.Program, a.consumed.Config, a.content, keys), a.targets)
+	}
+	if r.isChecked(a.spec) {
 		v, err := r.judge(ctx, next, keys)
 		if err != nil {
 			next.findings = append(next.findings, report.Findings(err)...)
@@ -59,16 +67,23 @@ func (r *run) check(ctx context.Context, a *composedArtifact, keys *sops.Keys) *
 		next.findings = slices.DeleteFunc(next.findings, func(f report.Finding) bool { return f.Rule == report.RuleUnreached })
 		next.paths, next.findings = v.Paths, append(next.findings, v.Findings...)
 	}
-	skips := slices.Concat(r.Checks.Skip, a.spec.Check.Skip)
-	next.findings = slices.DeleteFunc(next.findings, func(f report.Finding) bool {
+	next.findings = r.adjust(a.spec, next.findings)
+	return next
+}
+
+func (r *run) isChecked(spec config.Artifact) bool { return !r.Checks.Off && !spec.Check.Off }
+
+// adjust drops, in place, the findings that the command or the artifact skips.
+func (r *run) adjust(spec config.Artifact, findings []report.Finding) []report.Finding {
+	skips := slices.Concat(r.Checks.Skip, spec.Check.Skip)
+	return slices.DeleteFunc(findings, func(f report.Finding) bool {
 		return slices.ContainsFunc(skips, func(s config.Skip) bool { return s.Covers(f) })
 	})
-	return next
 }
 
 // judge returns the verdict on an artifact. One with an error is never cached, since its key could be the hash of a plain secret.
 func (r *run) judge(ctx context.Context, a *checkedArtifact, keys *sops.Keys) (verdict, error) {
-	key := verdictKey(r.Checks.Program, a.consumed.Config, a.content, keys)
+	key := a.key
 	if key != "" {
 		if v, ok := cache.Recall[verdict](r.Remotes.Cache, key); ok {
 			return v, nil

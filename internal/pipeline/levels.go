@@ -25,6 +25,7 @@ func (r *run) assemble(ctx context.Context, selected []*selectedArtifact) []*pac
 	for _, level := range asm.levels {
 		r.assembleLevel(ctx, asm, level)
 	}
+	r.checkFleet(ctx, asm.keys)
 	return inSelectionOrder(r.packed)
 }
 
@@ -51,8 +52,7 @@ func (r *run) startAssembly(ctx context.Context, selected []*selectedArtifact) a
 	return asm
 }
 
-// assembleLevel takes one level from fetched to packed. Each stage ends for the whole level before the next begins,
-// so the check of one artifact finds all of this level and the lower ones in r.composed.
+// assembleLevel takes one level from fetched to packed.
 func (r *run) assembleLevel(ctx context.Context, asm assembly, level []*fetchedArtifact) []*packedArtifact {
 	targets := r.pinTargets()
 	// An artifact that pins a failed one is left out. The failure has been reported.
@@ -96,7 +96,7 @@ func (r *run) assembleLevel(ctx context.Context, asm assembly, level []*fetchedA
 
 // pinTarget is an artifact of a lower level, and the digest at which others pin it.
 type pinTarget struct {
-	*composedArtifact
+	*checkedArtifact
 	digest string
 }
 
@@ -105,7 +105,7 @@ type pinTarget struct {
 func (r *run) pinTargets() map[string]*pinTarget {
 	targets := map[string]*pinTarget{}
 	for _, a := range r.packed {
-		targets[a.spec.Name] = &pinTarget{a.composedArtifact, a.artifact.Manifest.Digest}
+		targets[a.spec.Name] = &pinTarget{a.checkedArtifact, a.artifact.Manifest.Digest}
 	}
 	for _, a := range r.planned {
 		targets[a.spec.Name].digest = a.plan.Digest

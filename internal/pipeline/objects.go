@@ -4,11 +4,9 @@ import (
 	"context"
 	"errors"
 	"path"
-	"runtime"
 	"slices"
 
 	"github.com/fluxpack/fluxpack/internal/cluster"
-	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/diff"
 	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/memo"
@@ -41,8 +39,8 @@ func (r *run) listObjects(ctx context.Context, what Listing) error {
 		return err
 	}
 	r.assemble(ctx, selected)
-	sets := r.evaluateTogether(ctx)
-	owners := cluster.Applied(sets)
+	sets := r.evaluateFleet(ctx)
+	owners := cluster.NewFleet(sets).Owners
 	// After a failure, the owner that is asked for may lie behind what failed.
 	if !r.failed() {
 		r.fail(unmatchedOwners(what.Owners, owners))
@@ -60,20 +58,6 @@ func (r *run) listObjects(ctx context.Context, what Listing) error {
 	objects, err := memo.Abandonable(ctx, func() ([]report.Object, error) { return describeObjects(ctx, sets, owners, r.Parser) })
 	r.objects = append(r.objects, objects...)
 	return err
-}
-
-// evaluateTogether evaluates each composed artifact with the others in sight. Those that pin others come first.
-func (r *run) evaluateTogether(ctx context.Context) []*cluster.Set {
-	opts := cluster.Options{Resolve: r.resolver()}
-	composed := inSelectionOrder(r.composed)
-	slices.SortStableFunc(composed, func(a, b *composedArtifact) int { return b.level - a.level })
-	return runStage(ctx, r, runtime.GOMAXPROCS(0), composed, func(a *composedArtifact) (*cluster.Set, error) {
-		set, err := r.evaluate(ctx, a.consumed, opts)
-		if set != nil {
-			return set, nil // A build that passed a limit is an owner that failed, beside others that may have objects.
-		}
-		return nil, err
-	})
 }
 
 // namesOf returns the ways to name an owner, the longest first.
@@ -103,29 +87,18 @@ func unmatchedOwners(globs []string, owners []*cluster.Owner) error {
 	return errors.Join(errs...)
 }
 
-// explainAbsence says why an owner's objects are not listed, unless the check has. The check builds each artifact alone,
-// so it does not see what another artifact's Kustomization makes of it. A Kustomization that reads a source from outside
-// the run is usual, and is worth a word only to someone who asked for it.
+// explainAbsence says why an owner's objects are not listed, unless the check has. A Kustomization that reads a source
+// from outside the run is usual, and is worth a word only to someone who asked for it.
 func (r *run) explainAbsence(o *cluster.Owner, asked bool) {
-	spec := o.Root.Artifact.Config
-	checked := !r.Checks.Off && !spec.Check.Off
-	skips := slices.Concat(r.Checks.Skip, spec.Check.Skip)
-	var findings []report.Finding
+	name := o.Root.Artifact.Config.Name
 	switch {
-	case o.State == cluster.Built, o.State == cluster.UnknownSource && !asked:
-	case o.State == cluster.UnknownSource:
-		findings = append(findings, report.Warningf(report.RuleUnbuilt, o.Place(),
+	case o.State == cluster.UnknownSource && asked:
+		r.add(name, report.Warningf(report.RuleUnbuilt, o.Place(),
 			"the objects of %s are not listed: its source %s is none of the selected artifacts", o.ID, o.Spec.SourceRef.In(o.ID.Namespace)))
-	case checked && o.Artifact == o.Root.Artifact:
-	case checked && o.State == cluster.Failed:
-		findings, skips = o.BuildFindings(), append(skips, o.Artifact.Config.Check.Skip...)
-	default:
-		findings = append(findings, report.Warningf(report.RuleUnbuilt, o.Place(), "the objects of %s are not listed: it was not built", o).
+	case o.State != cluster.Built && o.State != cluster.UnknownSource && !r.isChecked(o.Artifact.Config):
+		r.add(name, report.Warningf(report.RuleUnbuilt, o.Place(), "the objects of %s are not listed: it was not built", o).
 			Fix("run `fluxpack check` with the checks on, to see why"))
 	}
-	r.add(spec.Name, slices.DeleteFunc(findings, func(f report.Finding) bool {
-		return slices.ContainsFunc(skips, func(s config.Skip) bool { return s.Covers(f) })
-	})...)
 }
 
 func (r *run) listImages(owners []*cluster.Owner) {

@@ -4,7 +4,8 @@
 //
 // A stage is a function from the value of the stage before it to a new value, such as from a composedArtifact to a
 // checkedArtifact, and runs on many artifacts at once. An artifact that pins others is on a higher level than they
-// are, and goes from prepare to plan after them, with their digests as input.
+// are, and goes from prepare to plan after them, with their digests as input. When all levels are through, the rules
+// over whole clusters judge the artifacts together.
 //
 // Nothing is written or published unless every selected artifact came through the stages before. The report is made
 // last, from the values that the stages returned.
@@ -60,7 +61,11 @@ type Progress interface {
 type run struct {
 	Request
 	results
-	sources  *sources
+	sources *sources
+	// leftOut says that the config has artifacts that are not selected.
+	leftOut bool
+	// sets is what evaluateFleet returned.
+	sets     []*cluster.Set
 	findings []report.Finding
 }
 

@@ -37,6 +37,7 @@ func (r *run) assembleAndPlan(ctx context.Context, selected []*selectedArtifact)
 			planned = append(planned, r.plan(ctx, packed, awaitTags())...)
 		}
 	}
+	r.checkFleet(ctx, asm.keys)
 	return inSelectionOrder(planned)
 }
 

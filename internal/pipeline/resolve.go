@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/fluxpack/fluxpack/internal/cluster"
@@ -17,19 +18,34 @@ type address struct {
 	artifact *cluster.Artifact
 }
 
-// resolver finds, among the artifacts that the run has composed so far, the one that an OCIRepository pins or follows.
+// allTargets returns every artifact that has been checked, with its digest if it has one.
+func (r *run) allTargets() []*pinTarget {
+	packed := r.pinTargets()
+	targets := make([]*pinTarget, len(r.checked))
+	for i, a := range r.checked {
+		targets[i] = cmp.Or(packed[a.spec.Name], &pinTarget{checkedArtifact: a})
+	}
+	return targets
+}
+
+// allPinned returns the artifacts that a pins, at any depth.
+func (a *preparedArtifact) allPinned() []*pinTarget {
+	all := slices.Clone(a.targets)
+	for _, target := range a.targets {
+		all = append(all, target.allPinned()...)
+	}
+	return all
+}
+
+// resolverOf finds, among some artifacts of the run, the one that an OCIRepository pins or follows.
 // Any other digest or tag holds other content, so it resolves to nothing.
-func (r *run) resolver() cluster.Resolver {
-	targets := r.pinTargets()
+func resolverOf(targets []*pinTarget) cluster.Resolver {
 	var addresses []address
-	for _, a := range r.composed {
+	for _, a := range targets {
 		if a.spec.URL == "" {
 			continue
 		}
-		at := address{tags: slices.Concat(a.spec.Tags, a.tags), artifact: a.consumed}
-		if target := targets[a.spec.Name]; target != nil {
-			at.digest = target.digest
-		}
+		at := address{tags: slices.Concat(a.spec.Tags, a.tags), digest: a.digest, artifact: a.consumed}
 		for _, at.repository = range []ociref.Repository{a.spec.ClusterRepository(), a.spec.Repository} {
 			addresses = append(addresses, at)
 		}

@@ -63,8 +63,18 @@ func (r *run) selectArtifacts(ctx context.Context, tags []string) ([]*selectedAr
 		}
 		errs = append(errs, taken.claim(c.spec, own))
 	}
+	r.leftOut = len(r.selected) < len(all) || r.skipsTemplate(all)
 	errs = append(errs, linkPins(r.selected))
 	return r.selected, errors.Join(errs...)
+}
+
+// skipsTemplate reports whether an entry of `artifacts` was not expanded, as happens when no name can select it.
+func (r *run) skipsTemplate(all []candidate) bool {
+	expanded := map[report.Place]bool{}
+	for _, c := range all {
+		expanded[c.spec.At] = true
+	}
+	return len(r.Names) > 0 && len(expanded) < len(r.Config.Artifacts)
 }
 
 // selectPublishable is selectArtifacts for a command that needs the repository of each artifact.

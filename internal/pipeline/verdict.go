@@ -4,6 +4,9 @@ import (
 	"bufio"
 	"crypto/sha256"
 	"fmt"
+	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/davecgh/go-spew/spew"
 
@@ -47,4 +50,30 @@ func verdictKey(program string, spec config.Artifact, composed *compose.Result, 
 	deepDump.Fdump(w, program, spec, rest, composed.Parser.Limits())
 	_ = w.Flush()
 	return fmt.Sprintf("verdict %x", sum.Sum(nil))
+}
+
+// withPins returns the key of an artifact's verdict, given that of its own content. What it pins may supply variables.
+func withPins(own string, targets []*pinTarget) string {
+	keys := []string{own}
+	for _, target := range targets {
+		keys = append(keys, target.key)
+	}
+	return joinKeys("verdict", keys)
+}
+
+// fleetKey is a digest of all that check.Fleet is given.
+func fleetKey(checked []*checkedArtifact, partial bool) string {
+	keys := []string{strconv.FormatBool(partial)}
+	for _, a := range checked {
+		keys = append(keys, a.key)
+	}
+	return joinKeys("fleet", keys)
+}
+
+// joinKeys returns "" if one of keys is.
+func joinKeys(kind string, keys []string) string {
+	if slices.Contains(keys, "") {
+		return ""
+	}
+	return fmt.Sprintf("%s %x", kind, sha256.Sum256([]byte(strings.Join(keys, "\n"))))
 }

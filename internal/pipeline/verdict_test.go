@@ -33,7 +33,7 @@ artifacts:
   - name: a
     tags: [one]
     include: [{fromPath: .}]
-    paths: [{path: ., spec: {postBuild: {substitute: {NAME: a}}}}]
+    paths: [{path: ., spec: {postBuild: {substitute: {NAME: a}, substituteFrom: [{kind: Secret, name: s}]}}}]
 `
 
 func TestVerdictIsReusedOnlyForTheSameInput(t *testing.T) {
@@ -41,7 +41,7 @@ func TestVerdictIsReusedOnlyForTheSameInput(t *testing.T) {
 		"sops: {mac: 'ENC[AES256_GCM,data:AA==,iv:AA==,tag:AA==,type:str]', version: 3.9.0}\n"
 	first := trial{
 		program: "v1", config: trialConfig,
-		file: tree.File{Path: "a.yaml", Origin: tree.Origin{Path: "a.yaml"}, Data: []byte("{apiVersion: v1, kind: ConfigMap, metadata: {name: '${NAME}'}}")},
+		file: tree.File{Path: "a.yaml", Origin: tree.Origin{Path: "a.yaml"}, Data: []byte("{apiVersion: v1, kind: ConfigMap, metadata: {name: '${NAME}${UNSET}'}}")},
 	}
 	for name, tt := range map[string]struct {
 		change func(*trial)
@@ -135,7 +135,7 @@ func (x trial) judge(t *testing.T, store *cache.Cache) (v verdict, reused bool) 
 		reused = false
 		return cluster.Evaluate(t.Context(), a.consumed, cluster.Options{})
 	}
-	v, err = r.judge(t.Context(), &checkedArtifact{composedArtifact: a, evaluation: evaluation}, x.keys)
+	v, err = r.judge(t.Context(), &checkedArtifact{composedArtifact: a, key: verdictKey(x.program, a.consumed.Config, a.content, x.keys), evaluation: evaluation}, x.keys)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -79,6 +79,15 @@ func Warningf(rule Rule, at Place, format string, args ...any) Finding {
 	return Finding{Severity: SeverityWarning, Rule: rule, Place: at, Message: fmt.Sprintf(format, args...)}
 }
 
+// Findingf returns an error if fails is set, and else a warning.
+func Findingf(fails bool, rule Rule, at Place, format string, args ...any) Finding {
+	f := Warningf(rule, at, format, args...)
+	if fails {
+		f.Severity = SeverityError
+	}
+	return f
+}
+
 // Fix returns the finding with a remedy.
 func (f Finding) Fix(format string, args ...any) Finding {
 	f.Remedy = fmt.Sprintf(format, args...)

@@ -16,6 +16,18 @@ type Kustomization struct {
 	HealthChecks   []Ref          `yaml:"healthChecks"`
 	PostBuild      PostBuild      `yaml:"postBuild"`
 	CommonMetadata CommonMetadata `yaml:"commonMetadata"`
+	Prune          bool           `yaml:"prune"`
+	Force          bool           `yaml:"force"`
+	Suspend        bool           `yaml:"suspend"`
+	Wait           bool           `yaml:"wait"`
+	DeletionPolicy string         `yaml:"deletionPolicy"`
+	KubeConfig     KubeConfig     `yaml:"kubeConfig"`
+}
+
+// KubeConfig names the cluster that gets a Kustomization's objects. The zero KubeConfig is the one that Flux runs in.
+type KubeConfig struct {
+	SecretRef    Ref `yaml:"secretRef"`
+	ConfigMapRef Ref `yaml:"configMapRef"`
 }
 
 // ReadKustomization decodes a spec. With an error, it has the fields that are of the right type.
@@ -53,8 +65,9 @@ type PostBuild struct {
 
 // VariableSource is a ConfigMap or a Secret in the Kustomization's namespace.
 type VariableSource struct {
-	Kind string `yaml:"kind"`
-	Name string `yaml:"name"`
+	Kind     string `yaml:"kind"`
+	Name     string `yaml:"name"`
+	Optional bool   `yaml:"optional"`
 }
 
 // Patch is a strategic merge patch or a JSON patch.

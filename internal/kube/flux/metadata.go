@@ -3,6 +3,7 @@ package flux
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -30,4 +31,23 @@ func WithMetadata(object *yaml.Node, m CommonMetadata) *yaml.Node {
 		object = yamldoc.With(object, yamldoc.Keys("metadata", "annotations", key), yamldoc.String(m.Annotations[key]))
 	}
 	return object
+}
+
+// Directive is a label or an annotation by which an object asks kustomize-controller for other treatment.
+type Directive struct{ Key, Value string }
+
+// The directives that decide whether an object is applied, replaced or deleted.
+var (
+	ReconcileDisabled = Directive{KustomizeGroup + "/reconcile", "disabled"}
+	ApplyIgnored      = Directive{KustomizeGroup + "/ssa", "ignore"}
+	ApplyIfNotPresent = Directive{KustomizeGroup + "/ssa", "ifnotpresent"}
+	PruneDisabled     = Directive{KustomizeGroup + "/prune", "disabled"}
+	ForceEnabled      = Directive{KustomizeGroup + "/force", "enabled"}
+)
+
+// On reports whether an object has the directive. Flux takes its value in any letter case.
+func (d Directive) On(object *yaml.Node) bool {
+	metadata := yamldoc.Field(object, "metadata")
+	return strings.EqualFold(yamldoc.Scalar(metadata, "labels", d.Key), d.Value) ||
+		strings.EqualFold(yamldoc.Scalar(metadata, "annotations", d.Key), d.Value)
 }

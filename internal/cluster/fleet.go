@@ -7,10 +7,16 @@ import (
 	"github.com/fluxpack/fluxpack/internal/kube/kustomize/builder"
 )
 
-// Applied returns the owners of some sets that were evaluated with one Resolver, each once. Where another artifact's
+// Fleet is the clusters that the artifacts of one config describe together.
+type Fleet struct {
+	Clusters []*Cluster
+	// Owners has those of all clusters. Owners count as one if they have the same name and the same objects.
+	Owners []*Owner
+}
+
+// NewFleet joins sets whose evaluation crossed artifacts, with those that pin others first. Where another artifact's
 // Kustomization applies a path, that one has the real spec, and takes the place of the owner that the config implies.
-// Owners of several clusters count as one if they have the same name and the same objects.
-func Applied(sets []*Set) []*Owner {
+func NewFleet(sets []*Set) *Fleet {
 	readers := map[*Artifact][]*Owner{}
 	for _, s := range sets {
 		for _, o := range s.Owners {
@@ -25,8 +31,9 @@ func Applied(sets []*Set) []*Owner {
 		spec, variables string
 	}
 	replaced, seen := map[*Owner]bool{}, map[identity]bool{}
-	var all []*Owner
+	f := &Fleet{}
 	for _, s := range sets {
+		var kept []*Owner
 		for _, o := range s.Owners {
 			if o == o.Root {
 				// Where the config names no path, any reader knows better.
@@ -34,13 +41,19 @@ func Applied(sets []*Set) []*Owner {
 					return !replaced[reader.Root] && (reader.Dir == o.Dir || s.Artifact.Content.Guessed && o.Object == nil)
 				})
 			}
-			key := identity{o.ID, o.Build, keyOf(o.Spec), keyOf(o.Variables.Values)}
-			if !replaced[o.Root] && !seen[key] && !s.leadsBackTo(o) {
-				seen[key], all = true, append(all, o)
+			if replaced[o.Root] || s.leadsBackTo(o) {
+				continue
+			}
+			kept = append(kept, o)
+			if key := (identity{o.ID, o.Build, keyOf(o.Spec), keyOf(o.Variables.Values)}); !seen[key] {
+				seen[key], f.Owners = true, append(f.Owners, o)
 			}
 		}
+		if len(kept) > 0 {
+			f.Clusters = append(f.Clusters, partition(s.Artifact, kept)...)
+		}
 	}
-	return all
+	return f
 }
 
 // leadsBackTo reports whether o is a path that, through another artifact, leads to the Kustomization that applies it.

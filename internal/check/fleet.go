@@ -1,0 +1,95 @@
+package check
+
+import (
+	"github.com/fluxpack/fluxpack/internal/cluster"
+	"github.com/fluxpack/fluxpack/internal/kube/sops"
+	"github.com/fluxpack/fluxpack/internal/report"
+)
+
+// Options is what the rules over whole clusters know beside the objects.
+type Options struct {
+	// Keys may be nil.
+	Keys *sops.Keys
+	// Partial says that the config has artifacts that are not in the fleet, so what seems to be missing may be in one of those.
+	Partial bool
+}
+
+// fleetChecker is the state of one call of Fleet.
+type fleetChecker struct {
+	Options
+	fleet *cluster.Fleet
+
+	findings []report.Finding
+	reported map[cause]bool
+}
+
+// cause is equal for findings that one edit would mend.
+type cause struct {
+	artifact string
+	rule     report.Rule
+	at       report.Place
+	detail   string
+}
+
+// clusterChecker is the state of one cluster's check.
+type clusterChecker struct {
+	*fleetChecker
+	cluster *cluster.Cluster
+}
+
+// Fleet returns the findings that depend on a whole cluster, where Run has those that depend on one artifact.
+// Each finding names the artifact to mend.
+func Fleet(fleet *cluster.Fleet, opts Options) []report.Finding {
+	f := &fleetChecker{Options: opts, fleet: fleet, reported: map[cause]bool{}}
+	for _, one := range fleet.Clusters {
+		c := &clusterChecker{fleetChecker: f, cluster: one}
+		c.checkAcrossArtifacts()
+		c.checkNamespaces()
+	}
+	return report.Tidy(f.findings)
+}
+
+// checkAcrossArtifacts judges the owners that one artifact declares and that read another. Run sees each artifact only
+// with the specs that it has itself.
+func (c *clusterChecker) checkAcrossArtifacts() {
+	for _, o := range c.cluster.Owners {
+		if o.Artifact == nil || o.Artifact == c.cluster.Artifact {
+			continue
+		}
+		own := &checker{config: o.Artifact.Config, source: o.Artifact.Source()}
+		own.checkOwner(o)
+		for _, finding := range own.findings {
+			if finding.Place == o.Place() {
+				c.record(o.Declarer(), finding.Message, finding)
+			} else {
+				c.record(o.Artifact, finding.Message, finding)
+			}
+		}
+	}
+}
+
+// addAbout records a finding about an object. Many paths may build an object from one line, and under several names.
+// So of the findings with one rule, place and detail only the first is kept: detail must not name the object or its owner.
+func (f *fleetChecker) addAbout(o *cluster.Object, detail string, finding report.Finding) {
+	f.record(o.Owner.Artifact, detail, unlessSuspended(o.Owner, finding))
+}
+
+// addAboutOwner is addAbout for a finding about an owner's spec.
+func (f *fleetChecker) addAboutOwner(o *cluster.Owner, detail string, finding report.Finding) {
+	f.record(o.Declarer(), detail, unlessSuspended(o, finding))
+}
+
+func (f *fleetChecker) record(in *cluster.Artifact, detail string, finding report.Finding) {
+	finding.Artifact = in.Config.Name
+	if c := (cause{finding.Artifact, finding.Rule, finding.Place, string(finding.Severity) + detail}); !f.reported[c] {
+		f.reported[c], f.findings = true, append(f.findings, finding)
+	}
+}
+
+// unlessSuspended makes a warning of an error that Flux meets only once the owner is resumed.
+func unlessSuspended(o *cluster.Owner, f report.Finding) report.Finding {
+	if o.Spec.Suspend && f.Severity == report.SeverityError && f.Rule != report.RuleLimit {
+		f.Severity, f.Message = report.SeverityWarning, f.Message+"; that matters once Kustomization "+o.ID.Name+" is resumed"
+	}
+	return f
+}

@@ -1,0 +1,92 @@
+package pipeline
+
+import (
+	"context"
+	"runtime"
+	"slices"
+
+	"github.com/fluxpack/fluxpack/internal/check"
+	"github.com/fluxpack/fluxpack/internal/cluster"
+	"github.com/fluxpack/fluxpack/internal/kube/flux"
+	"github.com/fluxpack/fluxpack/internal/kube/sops"
+	"github.com/fluxpack/fluxpack/internal/memo"
+	"github.com/fluxpack/fluxpack/internal/report"
+	"github.com/fluxpack/fluxpack/internal/source/cache"
+)
+
+// evaluateFleet evaluates each checked artifact with all the others in sight. It does so once per run, and keeps the
+// evaluation of the check wherever no further artifact is read. Those that pin others come first.
+func (r *run) evaluateFleet(ctx context.Context) []*cluster.Set {
+	if r.sets != nil {
+		return r.sets
+	}
+	resolve := resolverOf(r.allTargets())
+	checked := inSelectionOrder(r.checked)
+	slices.SortStableFunc(checked, func(a, b *checkedArtifact) int { return b.level - a.level })
+	r.sets = runStage(ctx, r, runtime.GOMAXPROCS(0), checked, func(a *checkedArtifact) (*cluster.Set, error) {
+		set, err := a.evaluation()
+		if set != nil && slices.ContainsFunc(set.OpenSources(), func(s flux.OCIRepository) bool { return resolve(s) != nil }) {
+			set, err = r.evaluate(ctx, a.consumed, cluster.Options{Resolve: resolve})
+		}
+		if set != nil {
+			return set, nil // A build that passed a limit is an owner that failed, beside others that may have objects.
+		}
+		return nil, err
+	})
+	return r.sets
+}
+
+// checkFleet runs the rules over whole clusters, once every level has been composed and checked by itself.
+func (r *run) checkFleet(ctx context.Context, keys *sops.Keys) {
+	byName := map[string]*checkedArtifact{}
+	for _, a := range r.checked {
+		if r.isChecked(a.spec) {
+			byName[a.spec.Name] = a
+		}
+	}
+	if len(byName) == 0 || ctx.Err() != nil {
+		return
+	}
+	findings, err := r.judgeFleet(ctx, keys)
+	r.fail(err)
+	for _, f := range findings {
+		a := byName[f.Artifact]
+		if a == nil || a.hasReported(f) {
+			continue
+		}
+		kept := r.adjust(a.spec, []report.Finding{f})
+		if r.add(a.spec.Name, kept...); report.HasErrors(kept) {
+			markFailed(r, a)
+		}
+	}
+}
+
+// hasReported says whether the artifact's own check has a finding of that rule at that line. A Kustomization of another
+// artifact meets the same fault, and words it with its own name.
+func (a *checkedArtifact) hasReported(f report.Finding) bool {
+	return slices.ContainsFunc(a.findings, func(own report.Finding) bool {
+		return own.Rule == f.Rule && own.Place == f.Place && own.Severity == f.Severity
+	})
+}
+
+// judgeFleet is to all artifacts what judge is to one.
+func (r *run) judgeFleet(ctx context.Context, keys *sops.Keys) ([]report.Finding, error) {
+	opts := check.Options{Keys: keys, Partial: len(r.checked) < len(r.selected) || r.leftOut}
+	key := fleetKey(inSelectionOrder(r.checked), opts.Partial)
+	if key != "" {
+		if findings, ok := cache.Recall[[]report.Finding](r.Remotes.Cache, key); ok {
+			return findings, nil
+		}
+	}
+	sets := r.evaluateFleet(ctx)
+	findings, err := memo.Abandonable(ctx, func() ([]report.Finding, error) { return check.Fleet(cluster.NewFleet(sets), opts), nil })
+	// Whether a source names another artifact depends on this run's tags and digests, which the key leaves out.
+	isOpen := len(sets) > 1 && slices.ContainsFunc(r.checked, func(a *checkedArtifact) bool {
+		set, _ := a.evaluation()
+		return set == nil || len(set.OpenSources()) > 0
+	})
+	if err == nil && key != "" && !isOpen && !r.failed() && !report.HasErrors(findings) {
+		cache.Offer(r.Remotes.Cache, key, findings)
+	}
+	return findings, err
+}

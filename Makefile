@@ -1,6 +1,6 @@
 export CGO_ENABLED := 0
 
-.PHONY: build test race fuzz lint e2e bench cross generate clean
+.PHONY: build test race fuzz lint e2e bench cross generate crds clean
 
 build:
 	go build -o bin/fluxpack ./cmd/fluxpack
@@ -53,6 +53,10 @@ cross:
 # Rewrites schema/fluxpack.schema.json, docs/commands.md and docs/rules.md.
 generate:
 	go test ./internal/config ./internal/cli ./internal/report -run '^TestGenerated' -update
+
+# Rewrites Flux's embedded CRDs from the modules in internal/kube/flux/crds/gen/modules.txt.
+crds:
+	go generate ./internal/kube/flux/crds
 
 clean:
 	rm -rf bin dist

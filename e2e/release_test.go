@@ -50,6 +50,7 @@ func TestReleaseArchives(t *testing.T) {
 			files := rig.ReadFiles(t, dir)
 			contains("LICENSE", files["LICENSE"], "Apache License")
 			contains("THIRD_PARTY_LICENSES", files["THIRD_PARTY_LICENSES"], "==== github.com/getsops/sops/v3@")
+			contains("THIRD_PARTY_LICENSES", files["THIRD_PARTY_LICENSES"], "==== Flux's CustomResourceDefinitions")
 
 			w := pushQuickstartWith(t, filepath.Join(dir, binary))
 			contains("the version", w.Fluxpack(t, "version"), " v"+version+" ")

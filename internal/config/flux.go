@@ -70,12 +70,18 @@ var (
 // FluxBefore reports whether version is a release older than 2.minor. The
 // empty version and "latest" are older than none.
 func FluxBefore(version string, minor int) bool {
+	return fluxVersionRE.MatchString(version) && FluxMinor(version) < minor
+}
+
+// FluxMinor returns the 8 of v2.8.1, and 0 for the empty version and "latest".
+// Flux 2.0 gives 0 as well: FluxBefore tells it from those.
+func FluxMinor(version string) int {
 	m := fluxVersionRE.FindStringSubmatch(version)
 	if m == nil {
-		return false
+		return 0
 	}
-	own, _ := strconv.Atoi(m[1]) // at most four digits
-	return own < minor
+	minor, _ := strconv.Atoi(m[1]) // at most four digits
+	return minor
 }
 
 // IsFluxVersion reports whether version is "latest" or names a release, or a minor version, of Flux 2.

@@ -33,6 +33,9 @@ func WithMetadata(object *yaml.Node, m CommonMetadata) *yaml.Node {
 	return object
 }
 
+// DecryptOptOut is the annotation that, set to "disabled", keeps an object from Flux's decryptor. No label does that.
+const DecryptOptOut = KustomizeGroup + "/decrypt"
+
 // Directive is a label or an annotation by which an object asks kustomize-controller for other treatment.
 type Directive struct{ Key, Value string }
 

@@ -3,7 +3,6 @@ package sops
 import (
 	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	getsops "github.com/getsops/sops/v3"
@@ -43,8 +42,8 @@ func (s scope) sealed(doc document) []byte {
 	// A rule meant for other files can leave every value as it was.
 	missedAll := yamldoc.FieldFold(doc.node,
 		"kind") == nil && !slices.ContainsFunc(doc.values, func(v value) bool { return isCiphertext(v.text) })
-	byComment := m.EncryptedCommentRegex != "" || m.UnencryptedCommentRegex != ""
-	key, cipher := s.Keys.open(m), aes.NewCipher()
+	byComment := isByComment(m)
+	key := s.Keys.open(m)
 	for _, v := range doc.values {
 		covered := !byComment && covers(m, v.path)
 		switch encrypted := isCiphertext(v.text); {
@@ -58,12 +57,17 @@ func (s scope) sealed(doc document) []byte {
 		case encrypted && !covered && !byComment:
 			s.errorf(report.RuleSOPSDecrypt, v.line, remedyEdit,
 				"%s is ciphertext where the SOPS metadata promises plain text, so Flux does not decrypt it", v.name())
-		case encrypted && key != nil && !decrypts(cipher, v, key):
+		case encrypted && key != nil && decryptValue(v.text, v.path, key) == nil:
 			s.errorf(report.RuleSOPSDecrypt, v.line, remedyEdit,
 				"%s does not decrypt: it was renamed, changed, or copied from another file", v.name())
 		}
 	}
 	return key
+}
+
+// isByComment reports whether comments, which a build drops, say which values are encrypted.
+func isByComment(m *getsops.Metadata) bool {
+	return m.EncryptedCommentRegex != "" || m.UnencryptedCommentRegex != ""
 }
 
 // covers reports whether SOPS encrypts the value at path. A file has one rule.
@@ -84,25 +88,16 @@ func covers(m *getsops.Metadata, path []string) bool {
 	}
 }
 
-// decrypts also accepts the comments of a list, which SOPS stores as its items.
-func decrypts(cipher aes.Cipher, v value, key []byte) (ok bool) {
-	// The cipher panics on type:bytes, which it then uses as the key of a map.
-	defer func() { ok = recover() == nil && ok }()
-	_, err := cipher.Decrypt(v.text, key, strings.Join(v.path, ":")+":")
-	return err == nil
-}
-
 func macMatches(f file, key []byte) (ok bool) {
 	defer func() { ok = recover() == nil && ok }()
 	t, loaded := load(f.data, f.format)
 	if !loaded {
 		return false
 	}
-	cipher := aes.NewCipher()
-	got, err := t.Decrypt(key, cipher)
-	if err != nil {
+	got, opened := decryptTree(&t, key)
+	if !opened {
 		return false
 	}
-	want, err := cipher.Decrypt(t.Metadata.MessageAuthenticationCode, key, t.Metadata.LastModified.Format(time.RFC3339))
+	want, err := aes.NewCipher().Decrypt(t.Metadata.MessageAuthenticationCode, key, t.Metadata.LastModified.Format(time.RFC3339))
 	return err == nil && want == got
 }

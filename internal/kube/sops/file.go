@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	getsops "github.com/getsops/sops/v3"
+	"github.com/getsops/sops/v3/cmd/sops/formats"
 	"github.com/getsops/sops/v3/config"
 	"github.com/getsops/sops/v3/stores/dotenv"
 	"github.com/getsops/sops/v3/stores/ini"
@@ -18,13 +19,13 @@ import (
 	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 )
 
-type format int
+type format = formats.Format
 
 const (
-	formatYAML format = iota
-	formatJSON        // also the envelope of a binary file
-	formatDotenv
-	formatINI
+	formatYAML   = formats.Yaml
+	formatJSON   = formats.Json // also the envelope of a binary file
+	formatDotenv = formats.Dotenv
+	formatINI    = formats.Ini
 )
 
 var (
@@ -66,7 +67,7 @@ func parse(parser *yamldoc.Parser, data []byte) file {
 	if at := iniMAC.FindIndex(data); at != nil {
 		return flatFile(data, formatINI, iniValues(data), at[0])
 	}
-	f := file{data: data}
+	f := file{data: data, format: formatYAML}
 	if bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) {
 		f.format = formatJSON
 	}
@@ -111,20 +112,31 @@ func yamlDocument(n *yaml.Node) document {
 // load parses an encrypted file with the library, which panics on some bad input.
 func load(data []byte, in format) (t getsops.Tree, ok bool) {
 	defer func() { ok = recover() == nil && ok }()
+	t, err := storeOf(in).LoadEncryptedFile(data)
+	return t, err == nil
+}
+
+// emit writes the values of t as Flux does for a key of a Secret: in the format that the key's extension names.
+func emit(t getsops.Tree, name string) (data []byte, ok bool) {
+	defer func() { ok = recover() == nil && ok }()
+	data, err := storeOf(formats.FormatForPath(name)).EmitPlainFile(t.Branches)
+	return data, err == nil
+}
+
+func storeOf(in format) getsops.Store {
 	c := config.NewStoresConfig()
-	var store getsops.EncryptedFileLoader
 	switch in {
 	case formatYAML:
-		store = yamlstore.NewStore(&c.YAML)
+		return yamlstore.NewStore(&c.YAML)
 	case formatJSON:
-		store = json.NewStore(&c.JSON)
+		return json.NewStore(&c.JSON)
 	case formatDotenv:
-		store = dotenv.NewStore(&c.Dotenv)
+		return dotenv.NewStore(&c.Dotenv)
 	case formatINI:
-		store = ini.NewStore(&c.INI)
+		return ini.NewStore(&c.INI)
+	default:
+		return json.NewBinaryStore(&c.JSONBinary)
 	}
-	t, err := store.LoadEncryptedFile(data)
-	return t, err == nil
 }
 
 func envValues(data []byte) []value {

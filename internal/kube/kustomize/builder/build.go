@@ -59,6 +59,8 @@ type Result struct {
 	Objects []Object
 	// Graph is what the build reads, as far as can be told even when it fails.
 	Graph *kustomize.Graph
+	// Decrypted has the encrypted files that Flux decrypts before it builds. Their values are still ciphertext in Objects.
+	Decrypted []string
 	// Findings that have no place are about the Flux spec.
 	Findings []report.Finding
 }
@@ -105,7 +107,7 @@ func (s Source) Build(dir string, spec flux.BuildSpec) *Result {
 	if b.sound() {
 		result.Objects = b.build()
 	}
-	result.Findings = report.Tidy(b.findings)
+	result.Findings, result.Decrypted = report.Tidy(b.findings), b.decrypted
 	switch {
 	case report.HasErrors(b.findings):
 		result.Outcome, result.Objects = Failed, nil

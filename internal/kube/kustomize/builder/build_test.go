@@ -108,8 +108,8 @@ func TestBuild(t *testing.T) {
 }
 
 func TestNeedsKey(t *testing.T) {
-	for _, patch := range []string{cm("ENC[x]") + "sops:\n  mac: ENC[y]", `{"data": "ENC[x]", "sops": {"mac": "ENC[y]"}}`} {
-		result := buildApp(t, files{"app/K": "resources: [a.yaml]\npatches: [{path: p}]", "app/a.yaml": cm("a"), "app/p": patch}, decrypt)
+	for name, patch := range map[string]string{"p.yaml": cm("ENC[x]") + "sops:\n  mac: ENC[y]", "p": `{"data": "ENC[x]", "sops": {"mac": "ENC[y]"}}`} {
+		result := buildApp(t, files{"app/K": "resources: [a.yaml]\npatches: [{path: " + name + "}]", "app/a.yaml": cm("a"), "app/" + name: patch}, decrypt)
 		if result.Outcome != NeedsKey {
 			t.Errorf("%s: got %v", patch, result.Err())
 		}

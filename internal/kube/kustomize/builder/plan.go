@@ -7,6 +7,7 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 
 	"github.com/fluxpack/fluxpack/internal/kube/flux"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
 )
 
 // plan is what kustomize is given for a build whose files are sound.
@@ -18,6 +19,8 @@ type plan struct {
 	customSchema  bool
 	prints        bool // kustomize would write a warning
 	ciphertext    bool // some inputs stand in for their decrypted selves
+
+	decrypted []string // the files that Flux decrypts before it builds
 }
 
 func (b *build) prepare(spec flux.BuildSpec) {
@@ -35,9 +38,11 @@ func (b *build) prepare(spec flux.BuildSpec) {
 		k.FixKustomization()
 		b.kustomizations[d.Path] = k
 		b.customSchema = b.customSchema || len(k.OpenAPI) > 0
-		if spec.Decryption != nil {
-			b.standInForEncrypted(d)
-		}
+	}
+	if spec.Decryption != nil {
+		b.standInForEncrypted(b.graph.Dirs[0], map[*kustomize.Dir]bool{})
+	}
+	for _, k := range b.kustomizations {
 		b.notePatches(k)
 	}
 }

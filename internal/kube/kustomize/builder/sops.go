@@ -2,9 +2,11 @@ package builder
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 	"strings"
 
+	"github.com/getsops/sops/v3/cmd/sops/formats"
 	"go.yaml.in/yaml/v3"
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
@@ -15,20 +17,49 @@ import (
 
 const ciphertextPrefix = "ENC["
 
-// standInForEncrypted replaces the encrypted inputs of d that Flux decrypts before it builds.
+// sopsMarkers has the text by which Flux knows a file of each format to be encrypted.
+var sopsMarkers = map[formats.Format]string{
+	formats.Binary: `"mac": "ENC[`, formats.Json: `"mac": "ENC[`, formats.Yaml: "mac: ENC[", formats.Dotenv: "sops_mac=ENC[", formats.Ini: "[sops]",
+}
+
+// standInForEncrypted replaces the encrypted inputs that Flux decrypts before it builds d, and lists them.
 // Without their SOPS metadata, they have the keys that the cluster sees.
-func (b *build) standInForEncrypted(d *kustomize.Dir) {
+//
+// Flux reads each kustomization as it is written, so it follows no deprecated field, and no plugin.
+func (b *build) standInForEncrypted(d *kustomize.Dir, seen map[*kustomize.Dir]bool) {
+	seen[d] = true
 	for _, e := range d.Edges {
-		if e.Leads != kustomize.ToFile || !bytes.Contains(b.data(e.Target), []byte(ciphertextPrefix)) {
+		isFollowed := e.Holder == "" || e.Field == "resources" || e.Field == "components"
+		if e.Leads == kustomize.ToKustomization && isFollowed && !seen[e.Dir] {
+			b.standInForEncrypted(e.Dir, seen)
+		}
+		if e.Leads != kustomize.ToFile || e.InPlugin || !b.isDecryptedFirst(e) {
 			continue
 		}
-		switch e.Field {
-		case "secretGenerator.envs", "secretGenerator.env":
+		b.decrypted = append(b.decrypted, e.Target)
+		switch e.Kind {
+		case kustomize.RefEnv:
 			b.standInForDotenv(e.Target)
-		case "patches.path":
+		case kustomize.RefPatch:
 			b.standInForPatch(e.Target)
+		default:
 		}
 	}
+}
+
+// isDecryptedFirst reports whether Flux decrypts the file behind e. It takes the format from a name, not from the content.
+func (b *build) isDecryptedFirst(e kustomize.Edge) bool {
+	format := formats.FormatForPath(cmp.Or(e.Key, e.Path))
+	switch e.Field {
+	case "secretGenerator.envs":
+		if format == formats.Binary {
+			format = formats.Dotenv
+		}
+	case "secretGenerator.files", "patches.path":
+	default:
+		return false
+	}
+	return bytes.Contains(b.data(e.Target), []byte(sopsMarkers[format]))
 }
 
 func (b *build) standInForDotenv(name string) {

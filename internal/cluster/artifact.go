@@ -30,6 +30,7 @@ type Artifact struct {
 
 	source        func() builder.Source
 	hasCiphertext func() bool
+	given         func() []*Object
 	builds        memo.Map[buildKey, *builder.Result]
 }
 
@@ -37,6 +38,7 @@ type Artifact struct {
 func NewArtifact(spec config.Artifact, content *compose.Result) *Artifact {
 	a := &Artifact{Config: spec, Content: content}
 	a.source = sync.OnceValue(a.filter)
+	a.given = sync.OnceValue(a.readGiven)
 	a.hasCiphertext = sync.OnceValue(func() bool {
 		for f := range content.Files.Files() {
 			if bytes.Contains(f.Data, []byte("ENC[")) {

@@ -63,6 +63,8 @@ type Cluster struct {
 	// Artifact is the one at its top, whose config describes it.
 	Artifact *Artifact
 	Owners   []*Owner
+	// Given is what the cluster has from elsewhere, by the check.given of each artifact that takes part in it.
+	Given []*Object
 
 	owners  map[flux.Ref]*Owner
 	objects func() map[kube.ID][]*Object
@@ -93,7 +95,7 @@ func partition(a *Artifact, owners []*Owner) []*Cluster {
 func (o *Owner) makesTree() bool { return o.Parent != nil && o.Artifact != nil }
 
 func newCluster(name string, a *Artifact, owners []*Owner) *Cluster {
-	c := &Cluster{Name: name, Artifact: a, Owners: owners, owners: map[flux.Ref]*Owner{}}
+	c := &Cluster{Name: name, Artifact: a, Owners: owners, Given: givenTo(a, owners), owners: map[flux.Ref]*Owner{}}
 	for _, o := range owners {
 		if known := c.owners[o.ID]; known == nil || known.Object == nil {
 			c.owners[o.ID] = o
@@ -103,6 +105,11 @@ func newCluster(name string, a *Artifact, owners []*Owner) *Cluster {
 		byID := map[kube.ID][]*Object{}
 		for o := range c.Objects() {
 			byID[o.ID()] = append(byID[o.ID()], o)
+		}
+		for _, o := range c.Given {
+			if byID[o.ID()] == nil {
+				byID[o.ID()] = []*Object{o}
+			}
 		}
 		return byID
 	})
@@ -125,7 +132,7 @@ func ObjectsOf(owners []*Owner) iter.Seq[*Object] {
 	}
 }
 
-// Find returns the object with that identity, once for each owner that applies it.
+// Find returns the object with that identity, once for each owner that applies it. If none does, it returns the given one.
 func (c *Cluster) Find(id kube.ID) []*Object { return c.objects()[id] }
 
 // Owner returns the one that ref names, or nil.

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -14,18 +15,36 @@ import (
 // inputs holds the objects that other owners read: ConfigMaps of variables, and OCIRepositories.
 type inputs struct {
 	objects map[flux.Ref][]*Object
+	// given has those of check.given, and takesPart the artifacts that they come from.
+	given     map[flux.Ref]*Object
+	takesPart map[*Artifact]bool
 	// clusters has the trees that are a cluster each.
 	clusters map[int]bool
 }
 
-func newInputs() inputs { return inputs{map[flux.Ref][]*Object{}, map[int]bool{}} }
+func newInputs() inputs {
+	return inputs{objects: map[flux.Ref][]*Object{}, given: map[flux.Ref]*Object{}, takesPart: map[*Artifact]bool{}, clusters: map[int]bool{}}
+}
+
+func isInput(o *Object) bool {
+	return o.Is("", "ConfigMap") || o.Is(flux.SourceGroup, flux.KindOCIRepository)
+}
 
 func (in inputs) add(owners []*Owner) {
 	for _, o := range owners {
 		in.clusters[o.tree] = in.clusters[o.tree] || o.makesTree()
+		if o.Artifact == nil || in.takesPart[o.Artifact] {
+			continue
+		}
+		in.takesPart[o.Artifact] = true
+		for _, given := range o.Artifact.given() {
+			if ref := flux.RefTo(given.Header); isInput(given) && in.given[ref] == nil {
+				in.given[ref] = given
+			}
+		}
 	}
 	for o := range ObjectsOf(owners) {
-		if o.Is("", "ConfigMap") || o.Is(flux.SourceGroup, flux.KindOCIRepository) {
+		if isInput(o) {
 			ref := flux.RefTo(o.Header)
 			in.objects[ref] = append(in.objects[ref], o)
 		}
@@ -34,14 +53,18 @@ func (in inputs) add(owners []*Owner) {
 
 // find returns the objects that an owner may mean by ref. An artifact may hold several clusters, so those that the
 // owner's own path leads to come first, and another cluster's never count.
-// One with no namespace may get any from a Kustomization that is not in sight.
+// One with no namespace may get any from a Kustomization that is not in sight. A given one counts where no owner applies any.
 func (in inputs) find(o *Owner, ref flux.Ref) []*Object {
 	found := slices.Concat(in.objects[ref.In(o.ID.Namespace)], in.objects[flux.Ref{Kind: ref.Kind, Name: ref.Name}])
 	own := slices.DeleteFunc(slices.Clone(found), func(other *Object) bool { return other.Owner.tree != o.tree })
 	if len(own) > 0 {
 		return own
 	}
-	return slices.DeleteFunc(found, func(other *Object) bool { return in.clusters[o.tree] && in.clusters[other.Owner.tree] })
+	found = slices.DeleteFunc(found, func(other *Object) bool { return in.clusters[o.tree] && in.clusters[other.Owner.tree] })
+	if given := cmp.Or(in.given[ref.In(o.ID.Namespace)], in.given[flux.Ref{Kind: ref.Kind, Name: ref.Name}]); len(found) == 0 && given != nil {
+		return []*Object{given}
+	}
+	return found
 }
 
 // source returns the spec of the OCIRepository that an owner reads, or the zero one.
@@ -120,7 +143,7 @@ func (in inputs) valuesOf(o *Owner, from flux.VariableSource) (holder *Object, v
 func knownValues(configMap *Object) (values map[string]string, complete bool) {
 	// Under any other policy, the cluster's copy may have more keys.
 	policy := yamldoc.Scalar(configMap.Node, "metadata", "annotations", flux.KustomizeGroup+"/ssa")
-	values, complete = map[string]string{}, policy == "" || strings.EqualFold(policy, "override")
+	values, complete = map[string]string{}, configMap.IsGiven() || policy == "" || strings.EqualFold(policy, "override")
 	for _, e := range yamldoc.Entries(yamldoc.Field(configMap.Node, "data")) {
 		value := e.Value.Value
 		if strings.HasPrefix(value, "ENC[") || strings.Contains(value, "${") && configMap.Owner.MayHaveUnknowns() {

@@ -26,6 +26,8 @@ type Object struct {
 	Substitution flux.Substitution
 
 	built builder.Object
+	// givenIn is the file of a given object, and nil for any other.
+	givenIn *report.Place
 }
 
 // String names the object within a sentence.
@@ -51,6 +53,9 @@ func (o *Object) Place() report.Place { return o.Locate(nil).Place }
 // Locate returns the line that a person would edit to change a field: that of the last patch or setting that wrote it,
 // or else that of the object's own file. For a field that is absent, it is the line of the nearest one above.
 func (o *Object) Locate(field yamldoc.Path) Location {
+	if o.IsGiven() {
+		return o.locateGiven(field)
+	}
 	if inSpec := o.commonMetadata(field); inSpec != nil {
 		return o.Owner.Locate(inSpec)
 	}

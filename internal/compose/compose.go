@@ -31,6 +31,8 @@ type Result struct {
 	Hidden map[string]ignore.Rule
 	// Vendored is the remotes that were copied in, sorted by name.
 	Vendored []Pin
+	// Given is the files of check.given, none of which is among Files.
+	Given    []*GivenFile
 	Warnings []report.Finding
 	// Parser is the run's, and has the limits that the artifact was composed under.
 	Parser *yamldoc.Parser
@@ -84,13 +86,18 @@ type composer struct {
 	laid     *layout
 	earlier  earlierIncludes
 	// stay has the files that no split may move. It is nil on the first attempt.
-	stay map[string]bool
+	stay  map[string]bool
+	given withheld
 }
 
 // arrange starts over, once, if it finds that a split moved files that must stay where they were.
 func (c *composer) arrange() (*Draft, error) {
 	a, laid := c.artifact, c.laid
 	r := &Result{Hidden: map[string]ignore.Rule{}, Parser: laid.parser}
+	var err error
+	if r.Given, c.given, err = c.readGiven(); err != nil {
+		return nil, err
+	}
 	var found apps
 	var overlays []overlay
 	var errs []error
@@ -149,9 +156,13 @@ func (c *composer) include(index int, inc config.Include) (*part, error) {
 		return nil, report.Errorf(report.RuleConfig, inc.Of("source"), "there is no source named %q", inc.Source)
 	}
 	if inc.Overlay != "" {
-		return c.includeOverlay(inc, src)
+		p, err := c.includeOverlay(inc, src)
+		if err != nil {
+			return nil, err
+		}
+		return p, c.given.refuse(p)
 	}
-	p, err := gather(src, inc, c.artifact.Check.AllowEmpty)
+	p, err := gather(src, inc, c.artifact.Check.AllowEmpty, c.given)
 	if err != nil {
 		return nil, report.Locate(err, inc.Of("fromPath"))
 	}

@@ -26,7 +26,7 @@ type gatherer struct {
 }
 
 // gather returns the files that inc selects, with their paths below toPath.
-func gather(src *Source, inc config.Include, allowEmpty bool) (*part, error) {
+func gather(src *Source, inc config.Include, allowEmpty bool, given withheld) (*part, error) {
 	fromPath := cmp.Or(inc.FromPath, ".")
 	from, err := pattern.Parse(fromPath)
 	if err != nil {
@@ -57,6 +57,7 @@ func gather(src *Source, inc config.Include, allowEmpty bool) (*part, error) {
 	if err := g.walk(g.root); err != nil {
 		return nil, err
 	}
+	given.withholdFrom(&g.walker)
 
 	p := &part{}
 	if inc.Extract {
@@ -118,6 +119,9 @@ func (g *gatherer) noFiles(allowEmpty bool) error {
 			}
 		}
 		err = err.Fix("add %q to the include's ignore list to bring it back", negation(first.path))
+		if first.rule.Given {
+			err = err.Fix("take it out of check.given, or remove the include")
+		}
 		if !g.inc.Optional {
 			return err
 		}

@@ -48,6 +48,7 @@ type Source struct {
 	contents memo.Map[string, []byte]
 	scopes   memo.Map[string, scope]
 	unpacked memo.Map[string, *Source]
+	given    memo.Map[string, *GivenFile]
 }
 
 // NewSource reads nothing until it is used.

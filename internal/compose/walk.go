@@ -21,6 +21,8 @@ type walker struct {
 	used  []bool
 	// wantArchives exempts archives from Flux's default list.
 	wantArchives bool
+	// seesIgnored switches off all ignore rules.
+	seesIgnored bool
 
 	files    []*node
 	dirs     []string
@@ -48,6 +50,9 @@ func (w *walker) walk(root *node) error {
 }
 
 func (w *walker) rules(dir *node) (ignore.List, error) {
+	if w.seesIgnored {
+		return nil, nil
+	}
 	scope, err := w.src.scope(dir)
 	w.warnings = append(w.warnings, scope.warnings...)
 	if len(w.extra) == 0 {

@@ -45,6 +45,11 @@ func (d *decoder) artifact(a *Artifact) {
 			d.unfilled("name", p.Name, p.Of("name"), match.Names()...)
 		}
 	}
+	for _, given := range a.Check.Given {
+		if !d.unfilled("given", given.FromPath, given.Of("fromPath")) {
+			d.pattern("given", given.FromPath, given.Of("fromPath"))
+		}
+	}
 	d.flux(a)
 }
 

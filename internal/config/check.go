@@ -24,6 +24,7 @@ type Check struct {
 	Vars       map[string]string `key:"vars" text:"empty"`
 	Skip       []Skip            `key:"skip"`
 	Kubernetes KubernetesVersion `key:"kubernetes" text:"env"`
+	Given      []Given           `key:"given"`
 	// Complete says that the cluster has nothing that is not in sight, so what is missing is an error.
 	Complete bool `key:"complete"`
 }

@@ -77,7 +77,7 @@ func (defs definitions) value(t reflect.Type, f field) *jsonSchema {
 		return defs.ref(reflect.TypeFor[ociRepositorySchema]())
 	case KustomizationSpec:
 		return defs.ref(reflect.TypeFor[kustomizationSchema]())
-	case Each, Path:
+	case Each, Path, Given:
 		return anyOf(textSchema(f), defs.ref(t))
 	case Split, Check:
 		return anyOf(&jsonSchema{Type: jsonTypes{"boolean"}}, defs.ref(t))

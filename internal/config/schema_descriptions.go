@@ -113,7 +113,12 @@ var descriptions = map[string]map[string]string{
 		"vars":       "Stands in for what postBuild.substituteFrom reads in the cluster.",
 		"skip":       "Rules to switch off, as RULE or RULE:GLOB.",
 		"kubernetes": "The cluster's minor version, such as \"1.34\". It decides the served kinds and the feature gates.",
+		"given":      "Files with objects that the cluster has from elsewhere, such as CRDs and namespaces. They never ship.",
 		"complete":   "The cluster has nothing beyond the artifacts, given and vars, so what is missing is an error.",
+	},
+	"Given": {
+		"source":   "The source to read from. Default: the config's directory.",
+		"fromPath": "A file, a directory or a pattern.",
 	},
 	"SOPS": {
 		"recipients": "The keys to which every encrypted file must be encrypted.",

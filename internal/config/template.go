@@ -84,6 +84,11 @@ func (d *decoder) template(t *Template, c *Config) {
 			d.sourceName(in.Source, in.Of("source"), c)
 		}
 	}
+	for _, given := range t.Check.Given {
+		if pattern.Fill(given.Source, samples) == given.Source {
+			d.sourceName(given.Source, given.Of("source"), c)
+		}
+	}
 	a, err := t.Expand(samples)
 	if err != nil {
 		d.errs = append(d.errs, err)

@@ -36,6 +36,16 @@ func (r *run) fetchSources(ctx context.Context, selected []*selectedArtifact) []
 
 // sourcesOf returns the sorted names of the sources that an artifact reads.
 func sourcesOf(spec config.Artifact) []string {
+	names := shippedSources(spec)
+	for _, given := range spec.Check.Given {
+		names = append(names, given.Source)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// shippedSources returns the sorted names of the sources that an artifact's files come from.
+func shippedSources(spec config.Artifact) []string {
 	var names []string
 	for _, in := range spec.Include {
 		if !in.IsGenerated() {

@@ -17,7 +17,7 @@ import (
 // preparedArtifact has all that composing needs: its sources, and the rendered files of its sync includes.
 type preparedArtifact struct {
 	*fetchedArtifact
-	// sources has the version of each named source that it reads.
+	// sources has the version of each named source that its files come from.
 	sources []compose.Pin
 	// targets has the artifacts that it pins, in the order of pins.
 	targets []*pinTarget
@@ -33,7 +33,7 @@ func (r *run) prepare(a *fetchedArtifact, targets map[string]*pinTarget) (*prepa
 		return nil, err
 	}
 	next := &preparedArtifact{fetchedArtifact: a, syncs: map[int]compose.Rendered{}}
-	for _, name := range sourcesOf(a.spec) {
+	for _, name := range shippedSources(a.spec) {
 		if name != "" {
 			next.sources = append(next.sources, r.sources.versions[name])
 		}

@@ -44,9 +44,12 @@ func verdictKey(program string, spec config.Artifact, composed *compose.Result, 
 	for dir := range composed.Files.Dirs() {
 		fmt.Fprintf(w, "%q/\n", dir)
 	}
+	for _, f := range composed.Given {
+		fmt.Fprintf(w, "given %q %q %x\n", f.Place.Source, f.Place.File, f.Digest)
+	}
 	rest := *composed
 	// Of the parser, only its limits have a say. The rest of it is what the run has parsed so far.
-	rest.Files, rest.Parser = nil, nil
+	rest.Files, rest.Given, rest.Parser = nil, nil, nil
 	deepDump.Fdump(w, program, spec, rest, composed.Parser.Limits())
 	_ = w.Flush()
 	return fmt.Sprintf("verdict %x", sum.Sum(nil))

@@ -36,6 +36,8 @@ type Artifact struct {
 
 	// apps stand in for the paths that it does not name.
 	apps []string
+	// given is what the cluster has from elsewhere, which no version of the artifact holds.
+	given []*compose.GivenFile
 }
 
 // Fetch downloads an artifact. layerMediaType may be "". The error for a
@@ -76,6 +78,8 @@ func Of(files *tree.Tree, repo ociref.Repository, parser *yamldoc.Parser) *Artif
 // exact has a's own files, so it keeps its guessed paths while an app is a bare
 // file. asSplit has each such app in a directory, where it can be counted.
 func (a *Artifact) Before(spec *config.Artifact, next *compose.Result) (exact, asSplit *Artifact) {
+	a = new(*a)
+	a.given = next.Given
 	named := pack.PathsOf(a.Annotations)
 	unnamed := func(p compose.Path) bool {
 		return !slices.Contains(named, p.Dir) && compose.HasManifests(a.Files, p.Dir)
@@ -94,7 +98,7 @@ func (a *Artifact) Before(spec *config.Artifact, next *compose.Result) (exact, a
 // that it was published with, its apps, and those of spec that it has: a kept
 // manifest does not learn of an edit to `paths`. spec may be nil.
 func (a *Artifact) composed(spec *config.Artifact) *compose.Result {
-	r := &compose.Result{Files: a.Files, Parser: a.parser}
+	r := &compose.Result{Files: a.Files, Given: a.given, Parser: a.parser}
 	dirs := pack.PathsOf(a.Annotations)
 	var index config.PathIndex
 	if spec != nil {

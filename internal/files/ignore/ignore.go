@@ -25,6 +25,8 @@ type Rule struct {
 	Pattern string
 	// Place is zero for Flux's default list.
 	Place report.Place
+	// Given marks an entry of check.given, which no negation undoes.
+	Given bool
 }
 
 // IsDefault reports whether r comes from Flux's default list.
@@ -34,6 +36,9 @@ func (r Rule) IsDefault() bool { return r.Place == report.Place{} }
 func (r Rule) String() string {
 	if r.IsDefault() {
 		return fmt.Sprintf("%q in Flux's default ignore list", r.Pattern)
+	}
+	if r.Given {
+		return fmt.Sprintf("%q of check.given in %s", r.Pattern, r.Place)
 	}
 	return fmt.Sprintf("%q in %s", r.Pattern, r.Place)
 }

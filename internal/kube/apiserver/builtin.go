@@ -1,0 +1,144 @@
+package apiserver
+
+import (
+	"crypto/sha256"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/managedfields"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/fluxpack/fluxpack/internal/memo"
+)
+
+// builtIn is a kind of Kubernetes' own.
+type builtIn struct{ kind schema.GroupVersionKind }
+
+func (b builtIn) traits() traits {
+	return traits{kind: b.kind, shape: shapeOf(scheme().AllKnownTypes()[b.kind]), namespaced: namespaced(b.kind.Kind)}
+}
+
+func (builtIn) sound() bool { return true }
+
+func (b builtIn) hub() schema.GroupVersion {
+	return schema.GroupVersion{Group: b.kind.Group, Version: runtime.APIVersionInternal}
+}
+
+// typed returns the object in its Go type, as Flux normalises it.
+func (b builtIn) typed(object fields) (runtime.Object, error) {
+	out, err := scheme().New(b.kind)
+	if err != nil {
+		return nil, err
+	}
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object, out); err != nil {
+		return nil, err
+	}
+	if secret, ok := out.(*corev1.Secret); ok && len(secret.StringData) > 0 {
+		if secret.Data == nil {
+			secret.Data = map[string][]byte{}
+		}
+		for key, text := range secret.StringData {
+			secret.Data[key] = []byte(text)
+		}
+		secret.StringData = nil
+	}
+	return out, nil
+}
+
+// sent returns the object as Flux sends it. Flux also fills in the protocol of ports, as the server's schema does.
+func (b builtIn) sent(object fields) (*unstructured.Unstructured, error) {
+	out, err := b.typed(object)
+	if err != nil {
+		return nil, err
+	}
+	object, err = runtime.DefaultUnstructuredConverter.ToUnstructured(out)
+	delete(object, "status")
+	return &unstructured.Unstructured{Object: object}, err
+}
+
+// internal returns the object with its defaults, in the type that the server's rules read.
+func (b builtIn) internal(object fields) (runtime.Object, error) {
+	out, err := b.typed(object)
+	if err != nil {
+		return nil, err
+	}
+	scheme().Default(out)
+	return scheme().ConvertToVersion(out, b.hub())
+}
+
+type crdVerdict struct {
+	digest [sha256.Size]byte
+	gates  gates
+}
+
+// crdVerdicts spares validating a CRD again, which compiles all of its CEL.
+var crdVerdicts memo.Map[crdVerdict, field.ErrorList]
+
+func (b builtIn) create(g gates, object fields) field.ErrorList {
+	strategy := strategies()[b.kind.Kind]
+	if strategy == nil {
+		return nil
+	}
+	validate := func() (errs field.ErrorList, _ error) {
+		defer survive(func() { errs = nil })
+		g.during(func() {
+			if out, err := b.internal(object); err == nil {
+				errs = append(allocate(out), beforeCreate(strategy, b.kind, out)...)
+			}
+		})
+		return errs, nil
+	}
+	if b.kind.Kind == crdKind {
+		if digest, err := digestOf(object); err == nil {
+			errs, _ := crdVerdicts.Get(crdVerdict{digest, g}, validate)
+			return errs
+		}
+	}
+	errs, _ := validate()
+	return errs
+}
+
+func (b builtIn) update(g gates, held, next fields) (errs field.ErrorList) {
+	strategy := strategies()[b.kind.Kind]
+	if strategy == nil {
+		return nil
+	}
+	g.during(func() {
+		old, err := b.apply(nil, held)
+		if err != nil {
+			return
+		}
+		beforeCreate(strategy, b.kind, old)
+		out, err := b.apply(old.DeepCopyObject(), next)
+		if err != nil {
+			return
+		}
+		settle(old, out)
+		errs = beforeUpdate(strategy, b.kind, out, old)
+	})
+	return errs
+}
+
+// apply returns what server-side apply makes of live, which may be nil: what the manager no longer sends goes,
+// and what the server has added stays.
+func (b builtIn) apply(live runtime.Object, object fields) (runtime.Object, error) {
+	if !inClientGo(b.kind) {
+		return b.internal(object)
+	}
+	sent, err := b.sent(object)
+	if err != nil {
+		return nil, err
+	}
+	manager, err := managedfields.NewDefaultFieldManager(applyTypes(), runtime.UnsafeObjectConvertor(scheme()), scheme(), scheme(), b.kind, b.hub(), "", nil)
+	if err != nil {
+		return nil, err
+	}
+	if live == nil {
+		if live, err = scheme().New(b.kind); err != nil {
+			return nil, err
+		}
+	}
+	return manager.Apply(live, sent, "kustomize-controller", true)
+}

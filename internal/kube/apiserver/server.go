@@ -1,0 +1,173 @@
+// Package apiserver gives the verdict of kustomize-controller and kube-apiserver on one object, with no cluster.
+// The rules are Kubernetes' own code. This package leads an object to them, and words what they answer.
+// Admission plugins, webhooks and the server's flags, such as the ranges of node ports and addresses, play no part.
+package apiserver
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
+)
+
+// Newest is the minor version of Kubernetes that is linked.
+const Newest = 36
+
+// Server stands for the API server of one cluster. It is safe for concurrent use.
+type Server struct {
+	// Minor is N in Kubernetes 1.N. Zero says that it is not known, and is judged as Newest.
+	Minor int
+	// Definition finds the definition of a custom kind. It may be nil, or return nil.
+	Definition func(group, kind string) *Definition
+}
+
+// Object is an object as Flux has it after the build.
+type Object struct {
+	// Node is only read.
+	Node *yaml.Node
+	// Unknown has the paths of the scalars whose value is not known, and of the entries whose key holds a variable.
+	// They cause no fault.
+	Unknown []yamldoc.Path
+	// Substituted says that Flux replaced variables in the object. That follows kustomize, which makes every
+	// annotation a string, so an annotation that has become a number or a boolean stays one, and is refused.
+	Substituted bool
+}
+
+// Cause is what becomes of an object with a fault.
+type Cause int
+
+const (
+	// Invalid is refused by the API server.
+	Invalid Cause = iota
+	// UnknownField is dropped in silence, and the rest of the object is applied.
+	UnknownField
+	// DroppedMetadata makes Flux apply the object with none of its own labels.
+	DroppedMetadata
+	// Immutable is valid in a new object, and refused as a change to the one that the cluster holds.
+	Immutable
+)
+
+// Fault is one thing that is wrong with an object.
+type Fault struct {
+	Cause Cause
+	// Path is the field, which is absent from the object if that is the fault. It is empty for the whole object.
+	Path yamldoc.Path
+	// Problem is a predicate that follows the name of the field. Value is the offending scalar, if there is one.
+	// Remedy is an instruction. Of a Secret's values, only Value ever has one.
+	Problem, Value, Remedy string
+	// DependsOnVersion says that another version of Kubernetes, or other feature gates, may not give the fault.
+	DependsOnVersion bool
+}
+
+// Create returns the faults of an object that the cluster does not hold yet, in the order of their paths.
+// It returns nil for a kind that is not served or not known. A missing namespace is taken for "default".
+func (s Server) Create(o Object) (faults []Fault) {
+	defer survive(func() { faults = nil })
+	r := s.resourceOf(o)
+	if r == nil {
+		return nil
+	}
+	faults = s.create(r, documentOf(o))
+	if len(faults) > 0 && !r.sound() {
+		return nil
+	}
+	return faults
+}
+
+// A resource is how the server treats one version of one kind.
+type resource interface {
+	traits() traits
+	// create returns what the server has against an object whose fields all have their types.
+	create(g gates, object fields) field.ErrorList
+	// update returns what the server has against applying next after held.
+	update(g gates, held, next fields) field.ErrorList
+	// sound reports whether the resource's own definition is valid. It may be slow.
+	sound() bool
+}
+
+type traits struct {
+	kind       schema.GroupVersionKind
+	shape      shape
+	namespaced bool
+	// custom is the schema of a custom resource, and nil for a built-in kind.
+	custom *structuralschema.Structural
+}
+
+func (s Server) minor() int { return cmp.Or(s.Minor, Newest) }
+
+// resourceOf returns nil where nothing can be said of the object.
+func (s Server) resourceOf(o Object) resource {
+	apiVersion, kind := yamldoc.Scalar(o.Node, "apiVersion"), yamldoc.Scalar(o.Node, "kind")
+	if !s.Lookup(apiVersion, kind).Served {
+		return nil
+	}
+	gvk := schema.FromAPIVersionAndKind(apiVersion, kind)
+	if d := s.definitionOf(gvk); d != nil {
+		return d.resource(gvk.Version)
+	}
+	return builtIn{gvk}
+}
+
+func (s Server) create(r resource, doc document) []Fault {
+	d := newDraft(r.traits(), doc)
+	g := gatesOf(s.minor())
+	refusals := d.certain(r, g)
+	if len(refusals) > 0 && d.custom == nil {
+		s.markVersioned(r, d, refusals)
+	}
+	refusals = d.blameMisspellings(r, g, doc, refusals)
+
+	faults := d.faults
+	if s.Minor > Newest && d.custom == nil {
+		for _, stray := range d.strays {
+			faults[stray.fault].DependsOnVersion = true
+		}
+	}
+	for _, refusal := range refusals {
+		faults = append(faults, d.word(refusal))
+	}
+	return sorted(faults)
+}
+
+// markVersioned marks the refusals that other feature gates lift, and those that a newer server than ours might.
+func (s Server) markVersioned(r resource, d *draft, refusals []refusal) {
+	for _, other := range []gates{oldestGates, Newest, allGates} {
+		if other == gatesOf(s.minor()) {
+			continue
+		}
+		again := r.create(other, d.object)
+		for i, e := range refusals {
+			if !slices.ContainsFunc(again, func(a *field.Error) bool { return a.Field == e.Field && a.Type == e.Type }) {
+				refusals[i].dependsOnVersion = true
+			}
+		}
+	}
+	if s.Minor <= Newest {
+		return
+	}
+	for i, e := range refusals {
+		// A field that we do not know may be a new way to meet a rule.
+		if len(d.strays) > 0 || e.Type == field.ErrorTypeNotSupported || e.Type == field.ErrorTypeForbidden ||
+			strings.Contains(e.Detail, "compilation failed") {
+			refusals[i].dependsOnVersion = true
+		}
+	}
+}
+
+func sorted(faults []Fault) []Fault {
+	slices.SortStableFunc(faults, func(a, b Fault) int { return comparePaths(a.Path, b.Path) })
+	return faults
+}
+
+// survive, when deferred, ends a panic and calls giveUp. Kubernetes' code expects a server around it that does the same.
+func survive(giveUp func()) {
+	if recover() != nil {
+		giveUp()
+	}
+}

@@ -57,6 +57,8 @@ type app struct {
 	debug       bool
 	checks      pipeline.Checks
 	limits      limit.Limits
+	// configVersion is 0 without --config-version.
+	configVersion int
 	// checkIfDenied lets the checks stand in for a diff that a registry denies.
 	checkIfDenied bool
 

@@ -22,6 +22,9 @@ func (a *app) loadConfig() (*config.Config, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := a.refuseOtherVersion(cfg); err != nil {
+		return nil, err
+	}
 	for name, s := range cfg.Sources {
 		if s.Path != "" {
 			a.job.SourceDirs[name] = s.Path

@@ -28,7 +28,8 @@ const (
 const extraFormats = "formats"
 
 func (a *app) rootCommand() *cobra.Command {
-	var skips, limits []string
+	var limits []string
+	var checking checkFlags
 	root := &cobra.Command{
 		Use:   "fluxpack",
 		Short: "Build, check and publish OCI artifacts for Flux",
@@ -51,14 +52,10 @@ is wrong, or a guard refused; 3 a remote could not be reached, or denied or fail
 			if formats := formatsOf(cmd); !slices.Contains(formats, a.format) {
 				return usagef("--output cannot be %q here", a.format).Fix("use one of %s", strings.Join(formats, ", "))
 			}
-			for _, text := range skips {
-				skip, err := config.ParseSkip(text)
-				if err != nil {
-					return err
-				}
-				a.checks.Skip = append(a.checks.Skip, skip)
-			}
-			return a.setLimits(limits)
+			var errChecks, errVersion error
+			a.checks, errChecks = checking.checks(cmd.Flags())
+			a.configVersion, errVersion = checking.version(cmd.Flags())
+			return errors.Join(errChecks, errVersion, a.setLimits(limits))
 		},
 	}
 	root.SetIn(a.In)
@@ -68,8 +65,7 @@ is wrong, or a guard refused; 3 a remote could not be reached, or denied or fail
 	flags, files := root.PersistentFlags(), &a.job.Files
 	flags.StringVarP(&a.job.ConfigFile, "config", "c", config.DefaultFile, "config `file`")
 	flags.StringVarP(&a.format, "output", "o", formatText, "`format` of the result: text, json or yaml")
-	flags.BoolVar(&a.checks.Off, "no-check", false, "do not check that Flux can apply the artifacts")
-	flags.StringSliceVar(&skips, "skip", nil, "switch off a `rule`, or RULE:GLOB for some files; repeatable")
+	checking.register(root)
 	flags.StringVar(&a.cacheDir, "cache-dir", "",
 		"`directory` of the cache (default: $FLUXPACK_CACHE_DIR, else fluxpack in the user's cache directory)")
 	flags.BoolVar(&a.offline, "offline", false, "make no network request")
@@ -90,7 +86,6 @@ is wrong, or a guard refused; 3 a remote could not be reached, or denied or fail
 	must(root.RegisterFlagCompletionFunc("output", func(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
 		return formatsOf(cmd), noFile
 	}))
-	must(root.RegisterFlagCompletionFunc("skip", cobra.FixedCompletions(config.SkippableRules, noFile)))
 
 	root.AddCommand(
 		a.initCommand(), a.importCommand(), a.schemaCommand(), a.lockCommand(), a.cacheCommand(),

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -52,6 +53,7 @@ func (a *app) targetRequest(args []string, f targetFlags) (req pipeline.Request,
 		err = usagef("an address stands alone, but there are %d arguments", len(args)).Fix("give the directory with --path")
 	case hasAddress:
 		f.Ignore = slices.Concat(f.Ignore, f.addIgnore)
+		f.Defaults, _ = config.DefaultsOf(cmp.Or(a.configVersion, 1)) // the flag was validated
 		target, err = pipeline.NewStandIn(args[0], f.PathOptions, a.In, a.limits)
 		if err == nil && a.configGiven {
 			target.Config.Registries, err = a.loadRegistries()

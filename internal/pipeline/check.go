@@ -14,10 +14,12 @@ import (
 	"github.com/fluxpack/fluxpack/internal/source/cache"
 )
 
-// Checks holds the command's settings, which add to those of each artifact.
+// Checks holds the command's settings, which come before those of each artifact.
 type Checks struct {
 	Off  bool
 	Skip []config.Skip
+	// Kubernetes, unless 0, replaces each artifact's check.kubernetes.
+	Kubernetes config.KubernetesVersion
 	// Program tells this build of fluxpack from every other. Without it no verdict is cached.
 	Program string
 }

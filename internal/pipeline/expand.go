@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"reflect"
@@ -44,6 +45,7 @@ func (r *run) candidates(ctx context.Context, globs []string) ([]candidate, erro
 		expanded, err := r.expand(t)
 		errs = append(errs, err)
 		for _, c := range expanded {
+			c.spec.Check.Kubernetes = cmp.Or(r.Checks.Kubernetes, c.spec.Check.Kubernetes)
 			// Names become directories, and some file systems fold case.
 			key := strings.ToLower(c.spec.Name)
 			if first, taken := byName[key]; !taken {

@@ -23,6 +23,8 @@ type PathOptions struct {
 	Path               string
 	Ignore             []string
 	Split, FollowLinks bool
+	// Defaults are those that a config's version would choose.
+	Defaults config.Defaults
 }
 
 // StandIn takes the place of a config file.
@@ -72,7 +74,7 @@ func NewStandIn(address string, opts PathOptions, stdin io.Reader, limits limit.
 	}
 	artifact := config.Artifact{
 		Name: path.Base(ref.Path), URL: ref.Repository.URL(), Repository: ref.Repository,
-		Include: []config.Include{include}, ContentTag: new(false),
+		Include: []config.Include{include}, ContentTag: new(false), Defaults: opts.Defaults,
 		Flux: config.Flux{Name: path.Base(ref.Path), Namespace: config.DefaultNamespace},
 	}
 	if ref.Tag != "" {

@@ -19,6 +19,8 @@ linters:
     rules:
       - linters: [forbidigo]
         path: ^(cmd|e2e)/|_test\.go$
+      - linters: [forbidigo, depguard]
+        path: ^internal/kube/flux/crds/gen/
       - linters: [forbidigo]
         path: ^internal/cli/
         text: only internal/cli

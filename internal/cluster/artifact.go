@@ -144,7 +144,7 @@ func (a *Artifact) roots() []*Owner {
 			ID:   flux.Ref{Kind: flux.KindKustomization, Namespace: a.Config.Flux.Namespace, Name: names[i]},
 			Spec: written.Kustomization(), Dir: p.Dir, Artifact: a,
 			Guessed: len(guesses) > 0, Unspecified: written.IsEmpty() && !a.Config.Defaults.PathsHaveNoSpec,
-			tree: i, configured: configured{isEmpty: written.IsEmpty(), path: a.Config.Of("include"), specs: []config.Pos{written.Pos, a.Config.Flux.Kustomization.Pos}},
+			tree: i, configured: configured{path: a.Config.Of("include"), spec: written},
 		}
 		if p.Declared != nil {
 			o.configured.path = p.Declared.Of("path")

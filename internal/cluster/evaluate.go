@@ -148,7 +148,7 @@ func (e *evaluation) ownKustomization(root *Owner) *Owner {
 	}
 	for _, child := range children(root) {
 		isRendered := child.ID == root.ID && e.artifact.Config.Bootstrap() != nil
-		if child.State == 0 && child.Dir == root.Dir && e.named(child) == e.artifact && (root.configured.isEmpty || isRendered) {
+		if child.State == 0 && child.Dir == root.Dir && e.named(child) == e.artifact && (root.configured.spec.IsEmpty() || isRendered) {
 			return child
 		}
 	}

@@ -44,10 +44,8 @@ type Owner struct {
 
 // configured is where the config describes one of the artifact's paths.
 type configured struct {
-	path  report.Place
-	specs []config.Pos
-	// isEmpty says that the config gives the path no spec.
-	isEmpty bool
+	path report.Place
+	spec config.Spec
 }
 
 // State says whether an owner's objects are known, or why not.
@@ -105,6 +103,9 @@ func (o *Owner) MayHaveUnknowns() bool {
 	return o.Unspecified || len(o.Spec.PostBuild.SubstituteFrom) > 0
 }
 
+// Configured returns the spec that the config gives the owner. It is empty for a Kustomization that an artifact holds.
+func (o *Owner) Configured() config.Spec { return o.configured.spec }
+
 // Place returns where the owner's path is written.
 func (o *Owner) Place() report.Place { return o.Locate(yamldoc.Keys("path")).Place }
 
@@ -113,10 +114,8 @@ func (o *Owner) Locate(field yamldoc.Path) Location {
 	if o.Object != nil {
 		return o.Object.Locate(append(yamldoc.Keys("spec"), field...))
 	}
-	for _, spec := range o.configured.specs {
-		if len(field) > 0 && spec.Has(field[0].Key) {
-			return Location{Place: spec.Of(field[0].Key)}
-		}
+	if at, found := o.configured.spec.Locate(field); found {
+		return Location{Place: at}
 	}
 	return Location{Place: o.configured.path}
 }

@@ -45,7 +45,6 @@ type field struct {
 	pattern bool
 	// mayBeEmpty allows "". Elsewhere an empty variable would quietly select a default.
 	mayBeEmpty bool
-	duration   bool
 	repository bool
 	name       bool
 	recipient  bool
@@ -59,7 +58,6 @@ func fieldOf(s reflect.StructField) field {
 		env:        strings.Contains(text, "env"),
 		pattern:    strings.Contains(text, "pattern"),
 		mayBeEmpty: strings.Contains(text, "empty"),
-		duration:   strings.Contains(text, "duration"),
 		repository: strings.Contains(text, "repository"),
 		name:       strings.Contains(text, "name"),
 		recipient:  strings.Contains(text, "recipient"),
@@ -84,16 +82,22 @@ func (d *decoder) failf(at report.Place, format string, args ...any) problem {
 
 func (d *decoder) err() error { return errors.Join(d.errs...) }
 
+// hasValue reports whether there is something to decode. Only a list or a map with free keys may be null.
+func (d *decoder) hasValue(n *yaml.Node, f field, mayBeNull bool) bool {
+	switch {
+	case !strings.HasPrefix(n.Tag, "!!"):
+		d.failf(d.place(n), "YAML reads %s as a tag, not as text", n.Tag).Fix("quote it: %q", n.Tag)
+	case n.Tag != "!!null":
+		return true
+	case !mayBeNull:
+		d.failf(d.place(n), "%s has no value", f.key).Fix("give it one, or remove it")
+	}
+	return false
+}
+
 func (d *decoder) value(n *yaml.Node, v reflect.Value, f field) {
 	n = yamldoc.Unalias(n)
-	if !strings.HasPrefix(n.Tag, "!!") {
-		d.failf(d.place(n), "YAML reads %s as a tag, not as text", n.Tag).Fix("quote it: %q", n.Tag)
-		return
-	}
-	if n.Tag == "!!null" {
-		if k := v.Kind(); k != reflect.Map && k != reflect.Slice {
-			d.failf(d.place(n), "%s has no value", f.key).Fix("give it one, or remove it")
-		}
+	if !d.hasValue(n, f, v.Kind() == reflect.Map || v.Kind() == reflect.Slice) {
 		return
 	}
 	if v.Kind() == reflect.Pointer {
@@ -147,8 +151,6 @@ func (d *decoder) text(n *yaml.Node, f field) string {
 		d.failf(d.place(n), "%s is empty once %s is expanded", f.key, n.Value).Fix("set the variable, or give a default: ${NAME:-default}")
 	case text == "" && !f.mayBeEmpty:
 		d.failf(d.place(n), "%s is empty", f.key).Fix("give it a value, or remove it")
-	case f.duration && !IsDuration(text):
-		d.failf(d.place(n), "%s cannot be %q", f.key, text).Fix("give a duration such as 30s, 10m or 1h30m")
 	case f.recipient:
 		d.recipient(n, text, f)
 	case len(f.enum) > 0:
@@ -177,11 +179,18 @@ func (d *decoder) boolean(n *yaml.Node, f field) bool {
 	return strings.EqualFold(n.Value, "true")
 }
 
+func (d *decoder) isList(n *yaml.Node, f field) bool {
+	if n.Kind == yaml.SequenceNode {
+		return true
+	}
+	if err := d.mismatch(n, f, "a list"); err.Remedy == "" {
+		err.Fix("start each entry with a dash, or put brackets around them")
+	}
+	return false
+}
+
 func (d *decoder) list(n *yaml.Node, v reflect.Value, f field) {
-	if n.Kind != yaml.SequenceNode {
-		if err := d.mismatch(n, f, "a list"); err.Remedy == "" {
-			err.Fix("start each entry with a dash, or put brackets around them")
-		}
+	if !d.isList(n, f) {
 		return
 	}
 	v.Set(reflect.MakeSlice(v.Type(), len(n.Content), len(n.Content)))
@@ -215,13 +224,10 @@ func (d *decoder) object(n *yaml.Node, v reflect.Value, f field) {
 	for _, e := range d.entries(n) {
 		target, ok := fieldByKey(v.Type(), e.Key.Value)
 		if !ok {
-			d.unknownKey(e.Key, v.Type())
+			d.unknownKey(e.Key, keysOf(v.Type()))
 			continue
 		}
-		pos.values[e.Key.Value] = d.place(e.Value)
-		if e.Value.Line < e.Key.Line { // an alias: point at its use, not at the anchor
-			pos.values[e.Key.Value] = d.place(e.Key)
-		}
+		pos.values[e.Key.Value] = d.placeOfValue(e)
 		d.value(e.Value, v.FieldByIndex(target.Index), fieldOf(target))
 	}
 	v.FieldByName("Pos").Set(reflect.ValueOf(pos))
@@ -230,9 +236,21 @@ func (d *decoder) object(n *yaml.Node, v reflect.Value, f field) {
 	}
 	for target := range v.Type().Fields() {
 		if key := target.Tag.Get("key"); target.Tag.Get("required") != "" && !pos.Has(key) {
-			d.failf(pos.At, "%s has no %s", f.key, key).Fix("add `%s`", key)
+			d.missing(pos.At, f, key)
 		}
 	}
+}
+
+// placeOfValue points at the use of an alias, not at its anchor.
+func (d *decoder) placeOfValue(e yamldoc.Entry) report.Place {
+	if e.Value.Line < e.Key.Line {
+		return d.place(e.Key)
+	}
+	return d.place(e.Value)
+}
+
+func (d *decoder) missing(at report.Place, in field, key string) {
+	d.failf(at, "%s has no %s", in.key, key).Fix("add `%s`", key)
 }
 
 func (d *decoder) mismatch(n *yaml.Node, f field, want string) problem {

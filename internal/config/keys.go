@@ -70,18 +70,12 @@ var synonyms = map[string][]string{
 	"password": {"passwordEnv"}, "token": {"passwordEnv"},
 }
 
-func (d *decoder) unknownKey(key *yaml.Node, in reflect.Type) {
+func (d *decoder) unknownKey(key *yaml.Node, keys []string) {
 	err := d.failf(d.place(key), "unknown key %q", key.Value)
-	if in == reflect.TypeFor[kustomizationSchema]() && (key.Value == "path" || key.Value == "sourceRef") ||
-		in == reflect.TypeFor[ociRepositorySchema]() && key.Value == "url" {
-		err.Fix("remove it: fluxpack sets it from the artifact's url, flux.url and paths")
-		return
-	}
-	if in == reflect.TypeFor[Bootstrap]() && key.Value == "targetPath" {
+	if key.Value == "targetPath" && slices.Equal(keys, keysOf(reflect.TypeFor[Bootstrap]())) {
 		err.Fix("write toPath, beside bootstrap and not inside it")
 		return
 	}
-	keys := keysOf(in)
 	meant := report.Nearest(key.Value, keys)
 	for _, synonym := range append(synonyms[key.Value], key.Value+"Env") {
 		if slices.Contains(keys, synonym) {

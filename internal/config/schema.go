@@ -74,9 +74,9 @@ func (defs definitions) value(t reflect.Type, f field) *jsonSchema {
 	case Template:
 		return defs.ref(reflect.TypeFor[Artifact]())
 	case SourceSpec:
-		return defs.ref(reflect.TypeFor[ociRepositorySchema]())
+		return defs.spec("ociRepository", ociRepositoryKind)
 	case KustomizationSpec:
-		return defs.ref(reflect.TypeFor[kustomizationSchema]())
+		return defs.spec("kustomization", kustomizationKind)
 	case Each, Path, Given:
 		return anyOf(textSchema(f), defs.ref(t))
 	case Split, Check:
@@ -113,11 +113,37 @@ func (defs definitions) value(t reflect.Type, f field) *jsonSchema {
 }
 
 func (defs definitions) ref(t reflect.Type) *jsonSchema {
-	name := strings.TrimSuffix(t.Name(), "Schema")
+	name := t.Name()
 	if defs[name] == nil {
 		defs[name] = defs.object(t)
 	}
 	return &jsonSchema{Ref: "#/definitions/" + name}
+}
+
+func (defs definitions) spec(name string, kind specKind) *jsonSchema {
+	defs[name] = specSchema(kind.root(field{}))
+	return &jsonSchema{Ref: "#/definitions/" + name}
+}
+
+// specSchema mirrors decoder.specValue.
+func specSchema(f specField) *jsonSchema {
+	switch {
+	case f.Items != nil:
+		return &jsonSchema{Type: jsonTypes{"array", "null"}, Items: specSchema(f.item())}
+	case f.Values != nil:
+		return &jsonSchema{Type: jsonTypes{"object", "null"}, Additional: specSchema(f.value(""))}
+	case f.Type == "object":
+		s := &jsonSchema{Type: jsonTypes{"object"}, Required: f.required(), Properties: map[string]*jsonSchema{}, Additional: false}
+		for key := range f.Properties {
+			s.Properties[key] = specSchema(f.property(key))
+		}
+		return s
+	case f.Type == "boolean":
+		return &jsonSchema{Type: jsonTypes{"boolean"}}
+	case f.Pattern != "":
+		return matching(f.Pattern)
+	}
+	return textSchema(f.field)
 }
 
 // demandedKeys are required without the tag, because Load has a remedy of its own for each.
@@ -152,11 +178,8 @@ func (defs definitions) object(t reflect.Type) *jsonSchema {
 
 // textSchema allows any scalar in free text, which is read as it was typed.
 func textSchema(f field) *jsonSchema {
-	switch {
-	case len(f.enum) > 0:
+	if len(f.enum) > 0 {
 		return &jsonSchema{Enum: f.enum}
-	case f.duration:
-		return matching(durationRE.String())
 	}
 	s := &jsonSchema{Type: jsonTypes{"string", "number", "boolean"}}
 	if !f.mayBeEmpty {

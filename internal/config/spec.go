@@ -1,15 +1,14 @@
 package config
 
 import (
-	"reflect"
 	"slices"
-	"strconv"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/fluxpack/fluxpack/internal/files/pattern"
 	"github.com/fluxpack/fluxpack/internal/kube/flux"
 	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // Spec is a validated part of a Flux object's spec. It stays YAML because a
@@ -17,7 +16,7 @@ import (
 // The zero Spec is empty.
 type Spec struct {
 	Pos
-	// node is a mapping with no alias, whose scalars have their field's type.
+	// node is a mapping with no alias, whose scalars have their field's type. Its values have their positions.
 	node *yaml.Node
 }
 
@@ -25,65 +24,27 @@ type Spec struct {
 type KustomizationSpec struct{ Spec }
 
 func (s *KustomizationSpec) decode(d *decoder, n *yaml.Node, f field) {
-	s.Spec = decodeSpec[kustomizationSchema](d, n, f)
+	s.Spec = d.spec(n, kustomizationKind.root(f))
 }
 
 // SourceSpec is a Spec of an OCIRepository.
 type SourceSpec struct{ Spec }
 
 func (s *SourceSpec) decode(d *decoder, n *yaml.Node, f field) {
-	s.Spec = decodeSpec[ociRepositorySchema](d, n, f)
+	s.Spec = d.spec(n, ociRepositoryKind.root(f))
 }
 
 // KustomizationKeys returns the fields that a KustomizationSpec may have: all but path and sourceRef.
-func KustomizationKeys() []string { return keysOf(reflect.TypeFor[kustomizationSchema]()) }
+func KustomizationKeys() []string { return kustomizationKind.root(field{}).keys() }
 
-// SourceKeys returns the fields that a SourceSpec may have: all but url.
-func SourceKeys() []string { return keysOf(reflect.TypeFor[ociRepositorySchema]()) }
-
-func decodeSpec[Schema any](d *decoder, n *yaml.Node, f field) Spec {
-	before := len(d.errs)
-	v := reflect.ValueOf(new(Schema)).Elem()
-	if d.object(n, v, f); len(d.errs) > before {
-		return Spec{}
+// Locate returns where a field is written or, if it is absent, the nearest one above it.
+// found is false if the spec lacks even the first key.
+func (s Spec) Locate(field yamldoc.Path) (at report.Place, found bool) {
+	if len(field) == 0 || !s.Sets(field[0].Key) {
+		return s.At, false
 	}
-	return Spec{Pos: v.FieldByName("Pos").Interface().(Pos), node: encode(v)}
-}
-
-// encode turns a decoded value back into YAML, with the keys that were written.
-func encode(v reflect.Value) *yaml.Node {
-	text := func(s string) *yaml.Node { return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: s} }
-	n := &yaml.Node{Kind: yaml.MappingNode, Tag: "!!map"}
-	switch v.Kind() {
-	case reflect.Pointer:
-		return encode(v.Elem())
-	case reflect.String:
-		return text(v.String())
-	case reflect.Bool:
-		return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!bool", Value: strconv.FormatBool(v.Bool())}
-	case reflect.Slice:
-		n = &yaml.Node{Kind: yaml.SequenceNode, Tag: "!!seq"}
-		for i := range v.Len() {
-			n.Content = append(n.Content, encode(v.Index(i)))
-		}
-	case reflect.Map:
-		var keys []string
-		for _, key := range v.MapKeys() {
-			keys = append(keys, key.String())
-		}
-		slices.Sort(keys)
-		for _, key := range keys {
-			n.Content = append(n.Content, text(key), encode(v.MapIndex(reflect.ValueOf(key))))
-		}
-	default:
-		pos := v.FieldByName("Pos").Interface().(Pos)
-		for f, value := range v.Fields() {
-			if key := f.Tag.Get("key"); pos.Has(key) {
-				n.Content = append(n.Content, text(key), encode(value))
-			}
-		}
-	}
-	return n
+	last, _ := field.Follow(s.node)
+	return report.Place{File: s.At.File, Line: last.Value.Line, Column: last.Value.Column}, true
 }
 
 // Node returns a copy of the spec as a mapping.
@@ -92,7 +53,7 @@ func (s Spec) Node() *yaml.Node { return s.filled(nil).node }
 func (s Spec) filled(captures pattern.Captures) Spec {
 	var fill func(n *yaml.Node) *yaml.Node
 	fill = func(n *yaml.Node) *yaml.Node {
-		out := &yaml.Node{Kind: n.Kind, Tag: n.Tag, Value: pattern.Fill(n.Value, captures)}
+		out := &yaml.Node{Kind: n.Kind, Tag: n.Tag, Value: pattern.Fill(n.Value, captures), Line: n.Line, Column: n.Column}
 		for _, child := range n.Content {
 			out.Content = append(out.Content, fill(child))
 		}
@@ -113,6 +74,7 @@ func overlay(base, over *yaml.Node) *yaml.Node {
 	if base.Kind != yaml.MappingNode || over.Kind != yaml.MappingNode {
 		return over
 	}
+	base.Line, base.Column = over.Line, over.Column
 	for _, e := range yamldoc.Entries(over) {
 		if below := yamldoc.Field(base, e.Key.Value); below != nil {
 			*below = *overlay(below, e.Value)

@@ -5,8 +5,8 @@
 // string is read: "env" expands ${NAME}, "repository" puts what variables add to
 // an OCI repository's path in lower case, "name" does so to captures under
 // each.lowerNames, "pattern" marks the pattern language,
-// in which a captured value must stay literal, "empty" allows "", and "duration"
-// asks for one. `enum` lists the allowed values, and `required` demands the key.
+// in which a captured value must stay literal, and "empty" allows "".
+// `enum` lists the allowed values, and `required` demands the key.
 package config
 
 import (

@@ -3,6 +3,7 @@ package render
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/files/tree"
 	"github.com/fluxpack/fluxpack/internal/kube"
 	"github.com/fluxpack/fluxpack/internal/kube/flux"
+	"github.com/fluxpack/fluxpack/internal/kube/flux/crds"
 	"github.com/fluxpack/fluxpack/internal/kube/kustomize/builder"
 	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/report"
@@ -93,23 +95,15 @@ func CheckBootstrap(files *tree.Tree, dir, version string, parser *yamldoc.Parse
 	return errors.Join(err, objects.checkSpecs(version))
 }
 
-// specFields lists what the newest CRDs have directly under spec.
-var specFields = map[string][]string{
-	KindGit: strings.Fields("ignore include interval provider proxySecretRef recurseSubmodules ref secretRef serviceAccountName sparseCheckout suspend timeout url verify"),
-	KindOCI: append(config.SourceKeys(), "url"),
-	KindBucket: strings.Fields("bucketName certSecretRef endpoint ignore insecure interval prefix provider proxySecretRef region secretRef " +
-		"serviceAccountName sts suspend timeout"),
-	"Kustomization": append(config.KustomizationKeys(), "path", "sourceRef"),
-}
-
 // checkSpecs passes over the kinds of other projects, several of which have a Bucket too.
 func (objects Objects) checkSpecs(version string) error {
 	var errs []error
 	for _, o := range objects {
-		if fields, ok := specFields[o.Kind]; ok && strings.Contains(o.APIVersion, ".toolkit.fluxcd.io/") {
+		if group, ok := groups[o.Kind]; ok && strings.Contains(o.APIVersion, ".toolkit.fluxcd.io/") {
+			fields := maps.Keys(crds.Spec(0, group, o.Kind).Properties)
 			spec := yamldoc.Field(o.Node, "spec")
 			errs = append(errs,
-				onlyKeys(spec, "the spec of the patched "+o.Kind+" "+o.Name, report.Place{}, slices.Sorted(slices.Values(fields))...),
+				onlyKeys(spec, "the spec of the patched "+o.Kind+" "+o.Name, report.Place{}, slices.Sorted(fields)...),
 				requireFields(version, o.Kind, spec, config.Spec{}))
 		}
 	}

@@ -2,11 +2,14 @@ package render
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/kube/flux"
+	"github.com/fluxpack/fluxpack/internal/kube/flux/crds"
 	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
@@ -21,43 +24,66 @@ func sourceAPIVersion(version, kind string) string {
 	return "source.toolkit.fluxcd.io/v1"
 }
 
-// newerFields lists the fields of specs that Flux 2.0 lacked, with the minor
-// version that brought each. An API server refuses a field that its CRD lacks.
-var newerFields = []struct {
-	kind, field string
-	since       int
-}{
-	{"Kustomization", "namePrefix", 3},
-	{"Kustomization", "nameSuffix", 3},
-	{"Kustomization", "deletionPolicy", 5},
-	{"Kustomization", "healthCheckExprs", 5},
-	{"Kustomization", "decryption.serviceAccountName", 6},
-	{"Kustomization", "ignoreMissingComponents", 7},
-	{"Kustomization", "kubeConfig.configMapRef", 7},
-	{"Kustomization", "buildMetadata", 9},
-	{"Kustomization", "ignore", 9},
-	{"Kustomization", "postBuild.substituteStrategy", 9},
-	{KindOCI, "verify.matchOIDCIdentity", 2},
-	{KindOCI, "ref.semverFilter", 3},
-	{KindOCI, "proxySecretRef", 4},
-	{KindOCI, "verify.trustedRootSecretRef", 9},
-	{KindGit, "proxySecretRef", 1},
-	{KindGit, "provider", 4},
-	{KindGit, "sparseCheckout", 6},
-	{KindBucket, "prefix", 2},
-	{KindBucket, "certSecretRef", 4},
-	{KindBucket, "proxySecretRef", 4},
-	{KindBucket, "sts", 4},
+// groups has the API group of each kind that is rendered.
+var groups = map[string]string{
+	KindGit: flux.SourceGroup, KindOCI: flux.SourceGroup, KindBucket: flux.SourceGroup, flux.KindKustomization: flux.KustomizeGroup,
 }
 
-// requireFields returns an error for each field of spec that version lacks.
+// newerFields has the minor version of Flux 2 that brought a field, where package crds lacks the release before it.
+var newerFields = map[string]map[string]int{
+	flux.KindKustomization: {
+		"namePrefix": 3, "nameSuffix": 3, "deletionPolicy": 5, "healthCheckExprs": 5, "decryption.serviceAccountName": 6,
+		"dependsOn.readyExpr": 7, "ignoreMissingComponents": 7, "kubeConfig.configMapRef": 7,
+		"buildMetadata": 9, "ignore": 9, "postBuild.substituteStrategy": 9,
+	},
+	KindOCI:    {"verify.matchOIDCIdentity": 2, "ref.semverFilter": 3, "proxySecretRef": 4},
+	KindGit:    {"proxySecretRef": 1, "provider": 4, "sparseCheckout": 6, "serviceAccountName": 7},
+	KindBucket: {"prefix": 2, "certSecretRef": 4, "proxySecretRef": 4, "sts": 4, "serviceAccountName": 7},
+}
+
+// since returns the first minor version whose spec of kind has a field. It is 0 for a field that all have, or none.
+func since(kind string, field yamldoc.Path) int {
+	if minor, listed := newerFields[kind][nameOf(field)]; listed {
+		return minor
+	}
+	for _, minor := range crds.Versions() {
+		if crds.Spec(minor, groups[kind], kind).Has(field) {
+			if minor == crds.Oldest {
+				break
+			}
+			return minor
+		}
+	}
+	return 0
+}
+
+// nameOf names a field whichever entries of lists lead to it.
+func nameOf(field yamldoc.Path) string {
+	var keys []string
+	for _, step := range field {
+		if !step.IsItem {
+			keys = append(keys, step.Key)
+		}
+	}
+	return strings.Join(keys, ".")
+}
+
+// requireFields returns an error for each field of spec that version lacks. An API server refuses such a field.
 func requireFields(version, kind string, spec *yaml.Node, written config.Spec) error {
+	if !config.FluxBefore(version, crds.Newest) || spec == nil {
+		return nil
+	}
 	var errs []error
-	for _, f := range newerFields {
-		keys := strings.Split(f.field, ".")
-		if f.kind == kind && yamldoc.Field(spec, keys...) != nil && config.FluxBefore(version, f.since) {
-			errs = append(errs, report.Errorf(report.RuleRender, written.Of(keys[0]), "the %s of Flux %s has no field %s", kind, version, f.field).
-				Fix("remove it, or use Flux 2.%d or later", f.since))
+	var lacked yamldoc.Path
+	for field := range yamldoc.Walk(spec) {
+		if lacked != nil && len(field) > len(lacked) && slices.Equal(field[:len(lacked)], lacked) {
+			continue
+		}
+		if minor := since(kind, field); config.FluxBefore(version, minor) {
+			lacked = slices.Clone(field)
+			at, _ := written.Locate(field)
+			errs = append(errs, report.Errorf(report.RuleRender, at, "the %s of Flux %s has no field %s", kind, version, nameOf(field)).
+				Fix("remove it, or use Flux 2.%d or later", minor))
 		}
 	}
 	return errors.Join(errs...)

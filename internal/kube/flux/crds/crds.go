@@ -11,9 +11,10 @@ import (
 	"embed"
 	"fmt"
 	"slices"
-	"sync"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/fluxpack/fluxpack/internal/memo"
 )
 
 //go:generate go run ./gen
@@ -30,10 +31,7 @@ type entry struct {
 	group, kind, file string
 }
 
-var (
-	mu     sync.Mutex
-	parsed map[string]*yaml.Node // by file
-)
+var parsed memo.Map[string, *yaml.Node] // by file
 
 // Of returns the CRD of a kind in Flux 2.minor as a mapping, or nil if there is
 // none. Minor 0 means that the version is not known, and gives the newest.
@@ -87,19 +85,11 @@ func nearest(minor int, group string) (held int) {
 }
 
 func load(file string) *yaml.Node {
-	mu.Lock()
-	defer mu.Unlock()
-	if parsed[file] == nil {
-		crd, err := parse(file)
-		if err != nil {
-			panic(fmt.Sprintf("the embedded CRD %s: %v", file, err))
-		}
-		if parsed == nil {
-			parsed = map[string]*yaml.Node{}
-		}
-		parsed[file] = crd
+	crd, err := parsed.Get(file, func() (*yaml.Node, error) { return parse(file) })
+	if err != nil {
+		panic(fmt.Sprintf("the embedded CRD %s: %v", file, err))
 	}
-	return parsed[file]
+	return crd
 }
 
 func parse(file string) (*yaml.Node, error) {
@@ -113,7 +103,7 @@ func parse(file string) (*yaml.Node, error) {
 		return nil, err
 	}
 	var doc yaml.Node
-	if err := yaml.NewDecoder(text).Decode(&doc); err != nil {
+	if err := yaml.NewDecoder(text).Decode(&doc); err != nil { //nolint:forbidigo // no input of a run, so its limits must not apply
 		return nil, err
 	}
 	return doc.Content[0], nil

@@ -22,6 +22,9 @@ func TestEveryEntryHoldsItsCRDWithoutDescriptions(t *testing.T) {
 		if !slices.Contains(Versions(), e.minor) || !slices.Contains(Kinds(e.minor, e.group), e.kind) {
 			t.Errorf("%v is not listed", e)
 		}
+		if Spec(e.minor, e.group, e.kind).Type != "object" {
+			t.Errorf("%v has no spec", e)
+		}
 		for at, n := range yamldoc.Walk(crd) {
 			if yamldoc.Scalar(n, "description") != "" {
 				t.Errorf("%v has a description at %v", e, at)

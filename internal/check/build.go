@@ -54,14 +54,3 @@ func (c *checker) isGate(o *cluster.Owner) bool {
 func (c *checker) hasKustomization(dir string) bool {
 	return len(kustomize.KustomizationsIn(c.source.Files, dir)) > 0
 }
-
-// checkDecryption only warns: a patch or a setting of the controller that is not in the artifact may switch decryption on.
-func (c *checker) checkDecryption(o *cluster.Owner) {
-	if o.Spec.Decryption != nil {
-		return
-	}
-	if f, found := o.Artifact.FirstEncrypted(o.Reads()); found {
-		c.add(report.Warningf(report.RuleSOPSDecryption, o.Place(), "Kustomization %s has no spec.decryption, but %s is encrypted", o.Declared(), f.Origin).
-			Fix("add decryption: {provider: sops, secretRef: {name: sops-age}} to its spec"))
-	}
-}

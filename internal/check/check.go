@@ -20,6 +20,7 @@ type checker struct {
 	owners []*cluster.Owner
 	config config.Artifact
 	source builder.Source
+	guard  *sops.Guard
 
 	findings []report.Finding
 }
@@ -27,13 +28,13 @@ type checker struct {
 // Run returns the findings about the artifact of a set. keys may be nil.
 func Run(set *cluster.Set, keys *sops.Keys) []report.Finding {
 	a := set.Artifact
-	c := &checker{set: set, owners: set.Own(), config: a.Config, source: a.Source()}
+	c := &checker{set: set, owners: set.Own(), config: a.Config, source: a.Source(), guard: guardOf(a, keys)}
 	for _, o := range c.owners {
 		c.checkOwner(o)
 	}
 	c.checkUnapplied()
 	c.checkReplaced()
-	c.add(sops.Guard(a.Content.Files, a.Content.Parser, sops.Options{Recipients: a.Config.SOPS.Recipients, Keys: keys})...)
+	c.add(c.guard.Findings()...)
 	return report.Tidy(c.findings)
 }
 
@@ -46,6 +47,8 @@ func (c *checker) checkOwner(o *cluster.Owner) {
 	for i := from; i < len(c.findings); i++ {
 		c.findings[i] = unlessSuspended(o, c.findings[i])
 	}
+	// A secret ships even while its owner is suspended.
+	c.checkSecrets(o)
 }
 
 func (c *checker) add(findings ...report.Finding) { c.findings = append(c.findings, findings...) }

@@ -21,6 +21,7 @@ type fleetChecker struct {
 
 	findings []report.Finding
 	reported map[cause]bool
+	guards   map[*cluster.Artifact]*sops.Guard
 }
 
 // cause is equal for findings that one edit would mend.
@@ -40,7 +41,7 @@ type clusterChecker struct {
 // Fleet returns the findings that depend on a whole cluster, where Run has those that depend on one artifact.
 // Each finding names the artifact to mend.
 func Fleet(fleet *cluster.Fleet, opts Options) []report.Finding {
-	f := &fleetChecker{Options: opts, fleet: fleet, reported: map[cause]bool{}}
+	f := &fleetChecker{Options: opts, fleet: fleet, reported: map[cause]bool{}, guards: map[*cluster.Artifact]*sops.Guard{}}
 	for _, one := range fleet.Clusters {
 		c := &clusterChecker{fleetChecker: f, cluster: one}
 		c.checkAcrossArtifacts()
@@ -56,7 +57,10 @@ func (c *clusterChecker) checkAcrossArtifacts() {
 		if o.Artifact == nil || o.Artifact == c.cluster.Artifact {
 			continue
 		}
-		own := &checker{config: o.Artifact.Config, source: o.Artifact.Source()}
+		if c.guards[o.Artifact] == nil {
+			c.guards[o.Artifact] = guardOf(o.Artifact, c.Keys)
+		}
+		own := &checker{config: o.Artifact.Config, source: o.Artifact.Source(), guard: c.guards[o.Artifact]}
 		own.checkOwner(o)
 		for _, finding := range own.findings {
 			if finding.Place == o.Place() {

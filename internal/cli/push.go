@@ -50,6 +50,7 @@ With an oci:// address no config is needed, and the flags of
 			if err != nil {
 				return err
 			}
+			req.SignKey = publish.signKey
 			single := req.Config.File == ""
 			if single {
 				if opts.Tags = slices.Concat(req.Config.Artifacts[0].Tags, opts.Tags); len(opts.Tags) == 0 {

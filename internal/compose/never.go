@@ -53,7 +53,14 @@ func (s *Source) barred(l *listing, e tree.Entry) error {
 	if slices.Contains(s.opts.Never, name) {
 		return &barredError{name, "this run's config, lock or output"}
 	}
+	if s.isCredential(l, e) {
+		return &barredError{name, s.opts.Credentials[name]}
+	}
 	return nil
+}
+
+func (s *Source) isCredential(l *listing, e tree.Entry) bool {
+	return len(s.opts.Credentials) > 0 && e.Kind == tree.KindFile && s.opts.Credentials[path.Join(l.dir, e.Name)] != ""
 }
 
 // barred returns a *barredError if the directory as a whole is a build's output.

@@ -177,8 +177,11 @@ func (s *Source) explainLookup(asked string, err error) error {
 		}
 		return missing.Fix("correct the path, which starts at the source's root")
 	case *barredError:
-		return report.Errorf(report.RuleMissingPath, report.Place{}, "%s cannot be read from %s: %w", asked, s, e).
-			Fix("name the original files, and keep the output of builds apart from them")
+		barred := report.Errorf(report.RuleMissingPath, report.Place{}, "%s cannot be read from %s: %w", asked, s, e)
+		if s.opts.Credentials[e.path] != "" {
+			return barred.Fix("if the cluster needs it, put it into an encrypted Secret")
+		}
+		return barred.Fix("name the original files, and keep the output of builds apart from them")
 	}
 	return err
 }

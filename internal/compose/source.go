@@ -26,6 +26,9 @@ type SourceOptions struct {
 	// Never holds clean paths from the root that never ship: the config, the
 	// lock and the outputs of this run.
 	Never []string
+	// Credentials maps the clean path of each file from which the run may read a credential to what that is, within a
+	// sentence. They never ship either, and an include that would have taken one warns of it.
+	Credentials map[string]string
 	// GitIgnored is nil unless the source is a checkout. It is called concurrently.
 	GitIgnored func(path string, isDir bool) bool
 	Limits     limit.Limits

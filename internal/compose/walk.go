@@ -86,6 +86,9 @@ func (w *walker) visit(n *node, rules ignore.List, taken bool) {
 		if taken {
 			w.hidden = append(w.hidden, hiddenFile{n.path, rule})
 		}
+	case n.kind == tree.KindFile && w.src.opts.Credentials[n.real] != "":
+		w.warnings = append(w.warnings, report.Warningf(report.RuleSkippedFile, w.src.place(n.real),
+			"this file is %s, so it was left out", w.src.opts.Credentials[n.real]).Fix("move it out of the source, or ignore it"))
 	case n.kind == tree.KindFile:
 		w.files = append(w.files, n)
 	case !taken && n.broken != nil && !isFatal(n.broken):
@@ -97,9 +100,11 @@ func (w *walker) visit(n *node, rules ignore.List, taken bool) {
 }
 
 func (w *walker) enter(dir *node, taken bool) error {
-	if l, err := w.src.list(dir.real); err != nil {
+	l, err := w.src.list(dir.real)
+	if err != nil {
 		return err
-	} else if l.barred() != nil {
+	}
+	if l.barred() != nil {
 		return nil //nolint:nilerr // earlier output is left out, which is no failure
 	}
 	rules, err := w.rules(dir)
@@ -109,6 +114,12 @@ func (w *walker) enter(dir *node, taken bool) error {
 	children, err := w.src.children(dir, func(name string) bool { return taken || concerns(w.glob, name) })
 	w.dirs = append(w.dirs, dir.path)
 	w.src.listAhead(children)
+	// A credential file is no child, but is visited all the same, so that it is not left out in silence.
+	for _, e := range l.entries {
+		if w.src.isCredential(l, e) {
+			children = append(children, w.src.child(dir, e))
+		}
+	}
 	for _, n := range children {
 		w.visit(n, rules, taken)
 	}

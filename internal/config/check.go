@@ -3,6 +3,7 @@ package config
 import (
 	"path"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -27,6 +28,32 @@ type Check struct {
 	Given      []Given           `key:"given"`
 	// Complete says that the cluster has nothing that is not in sight, so what is missing is an error.
 	Complete bool `key:"complete"`
+	// PlainKeys are the keys of Secrets whose values may be readable.
+	PlainKeys []KeyGlob `key:"plainKeys"`
+}
+
+// KeyGlob matches keys of Secrets.
+type KeyGlob string
+
+var keyGlobRE = regexp.MustCompile(`^[\w.*?-]+$`)
+
+func (g *KeyGlob) decode(d *decoder, n *yaml.Node, f field) {
+	decodeParsed(d, n, f, g, func(text string) (KeyGlob, error) {
+		if !keyGlobRE.MatchString(text) {
+			// The text stays out of the message: it may be KEY=VALUE.
+			return "", report.Errorf(report.RuleConfig, report.Place{}, "this entry of plainKeys can match no key of a Secret").
+				Fix(`write the key alone, with * or ? as wildcards, as in "*.crt"`)
+		}
+		return KeyGlob(text), nil
+	})
+}
+
+// IsPlainKey reports whether the value of that key of a Secret may be readable.
+func (c Check) IsPlainKey(key string) bool {
+	return slices.ContainsFunc(c.PlainKeys, func(glob KeyGlob) bool {
+		matches, _ := path.Match(string(glob), key) // a KeyGlob is well formed
+		return matches
+	})
 }
 
 // SOPS holds what every encrypted file must satisfy.

@@ -114,6 +114,7 @@ var descriptions = map[string]map[string]string{
 		"skip":       "Rules to switch off, as RULE or RULE:GLOB.",
 		"kubernetes": "The cluster's minor version, such as \"1.34\". It decides the served kinds and the feature gates.",
 		"given":      "Files with objects that the cluster has from elsewhere, such as CRDs and namespaces. They never ship.",
+		"plainKeys":  "Globs of the keys of Secrets whose values may be readable, such as username.",
 		"complete":   "The cluster has nothing beyond the artifacts, given and vars, so what is missing is an error.",
 	},
 	"Given": {

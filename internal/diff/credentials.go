@@ -3,13 +3,11 @@ package diff
 import (
 	"regexp"
 	"strings"
+
+	"github.com/fluxpack/fluxpack/internal/kube/sops"
 )
 
 var (
-	credentialName = regexp.MustCompile(`(?i:password|passwd|passphrase|token|secret|secret[_-]?key[_-]?base|` +
-		`(api|access|private|secret|encryption|signing|master|license)[_-]?key|[_.-](pass|pwd))$|[a-z](Pass|Pwd)$`)
-	// referenceName is a credentialName whose value, by convention, names a Secret or one of its keys.
-	referenceName = regexp.MustCompile(`(?i)(existing\w*|image[_-]?pull|tls|ssl|cert|certificate|password|credentials|/.*)[_-]?secret([_-]?key)?$`)
 	// harmless is an empty value, a switch, or a variable that is filled elsewhere.
 	harmless = regexp.MustCompile(`^["']?(true|false|\$\(\w+\)|\$\{\w+\}|\$[A-Z_]+)?["']?$`)
 
@@ -21,11 +19,6 @@ var (
 	shellWord  = regexp.MustCompile(`^(?s:"(?:[^"\\]|\\.)*"|'[^']*'|\\.|\S)+`)
 	userInfo   = regexp.MustCompile(`://([^/\s:@]*:[^/\s@]+(?:@\S*)?)@`)
 )
-
-// isCredential reports whether the name of a field, variable or flag says that its value is secret.
-func isCredential(name string) bool {
-	return credentialName.MatchString(name) && !referenceName.MatchString(name)
-}
 
 // holdsCredential reports whether v is a scalar that may be a credential.
 func holdsCredential(v any) bool {
@@ -42,7 +35,7 @@ func holdsCredential(v any) bool {
 func isFlagValue(first, second any) bool {
 	flag, _ := first.(string)
 	name := bareFlag.FindStringSubmatch(flag)
-	if name == nil || !isCredential(name[1]) {
+	if name == nil || !sops.IsCredentialName(name[1]) {
 		return false
 	}
 	if text, isText := second.(string); isText {
@@ -54,7 +47,7 @@ func isFlagValue(first, second any) bool {
 // assignsCredential reports whether some line of a file's text gives a credential a value.
 func assignsCredential(text string) bool {
 	for _, m := range lineAssignment.FindAllStringSubmatchIndex(text, -1) {
-		if m[1] < len(text) && text[m[1]] != '\n' && text[m[1]] != '\r' && isCredential(text[m[2]:m[3]]) {
+		if m[1] < len(text) && text[m[1]] != '\n' && text[m[1]] != '\r' && sops.IsCredentialName(text[m[2]:m[3]]) {
 			return true
 		}
 	}
@@ -73,13 +66,13 @@ func credentialSpans(text string) []span {
 		add(m[2], text[m[2]:m[3]]) // a token may stand in the user's place
 	}
 	for _, m := range spacedFlag.FindAllStringSubmatchIndex(text, -1) {
-		if rest := text[m[1]:]; isCredential(text[m[2]:m[3]]) && !strings.HasPrefix(rest, "--") {
+		if rest := text[m[1]:]; sops.IsCredentialName(text[m[2]:m[3]]) && !strings.HasPrefix(rest, "--") {
 			add(m[1], shellWord.FindString(rest))
 		}
 	}
 	for _, m := range assignment.FindAllStringSubmatchIndex(text, -1) {
 		name, before, value := text[m[2]:m[3]], text[:m[0]], text[m[1]:]
-		if !isCredential(name) {
+		if !sops.IsCredentialName(name) {
 			continue
 		}
 		// Only in a command line does a space end the value.

@@ -75,13 +75,13 @@ func (s *secrets) maskField(parent map[string]any, key string, v any) any {
 		return s.maskKeys(values, func(string) bool { return true })
 	case isMap && (key == "substitute" || key == "data"):
 		return s.maskKeys(values, func(name string) bool { return s.variables[name] })
-	case isCredential(key) && holdsCredential(values["value"]):
+	case sops.IsCredentialName(key) && holdsCredential(values["value"]):
 		return s.maskKeys(values, func(name string) bool { return name == "value" })
 	case key == "secretKey" && parent["remoteRef"] != nil: // an ExternalSecret names the key to fill
 	case key == "sops" && values["mac"] != nil,
 		key == "patch" && patchesSecret(parent),
 		strings.HasSuffix(key, "/last-applied-configuration"),
-		holdsCredential(v) && (isCredential(key) || key == "value" && isCredential(name)):
+		holdsCredential(v) && (sops.IsCredentialName(key) || key == "value" && sops.IsCredentialName(name)):
 		return masked{v}
 	}
 	return s.mask(v)

@@ -37,6 +37,8 @@ type Request struct {
 	Progress Progress
 	// Reports are files that the caller writes about the run. They never ship.
 	Reports []string
+	// SignKey is the file of the key that the command signs with, if there is one. It never ships.
+	SignKey string
 	// Parser parses all YAML of the run. If it is nil, one is made from the limits of Remotes.
 	Parser *yamldoc.Parser
 	// Evaluating, unless nil, is told of each version of an artifact that the run evaluates, from any goroutine.

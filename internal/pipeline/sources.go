@@ -3,6 +3,7 @@ package pipeline
 import (
 	"context"
 	"errors"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -92,6 +93,13 @@ func (s *sources) add(name string, snapshot *source.Snapshot) {
 		for _, own := range append([]string{s.req.Config.File}, s.outputs...) {
 			if path, inside := pathFrom(dir, own); inside && path != "." {
 				opts.Never = append(opts.Never, path)
+			}
+		}
+		opts.Credentials = map[string]string{}
+		credentials := s.req.credentialFiles()
+		for _, file := range slices.Sorted(maps.Keys(credentials)) {
+			if path, inside := pathFrom(dir, file); inside {
+				opts.Credentials[path] = credentials[file]
 			}
 		}
 		// CI's variables describe the job's own checkout, and a path source may lie outside it, so Detect sees none

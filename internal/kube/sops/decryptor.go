@@ -89,6 +89,8 @@ type Decryption struct {
 	// Each other encrypted value is a string that starts with "ENC[".
 	Node   *yaml.Node
 	Values []Value
+	// ByComment says that the object is decrypted with metadata by which comments tell what is encrypted.
+	ByComment bool
 }
 
 // Decrypt does not change object, which is as kustomize built it. enabled says that Flux decrypts it after the build.
@@ -101,7 +103,7 @@ func (d *Decryptor) Decrypt(object *yaml.Node, enabled bool) Decryption {
 	if enabled && doc.metadata != nil {
 		o.metadata, o.key = doc.metadata, d.keys.open(doc.metadata)
 	}
-	result := Decryption{Node: object}
+	result := Decryption{Node: object, ByComment: o.metadata != nil && isByComment(o.metadata)}
 	var comments []yamldoc.Path
 	for field, n := range yamldoc.Walk(object) {
 		text := yamldoc.Scalar(n)

@@ -25,7 +25,7 @@ func (s scope) encrypted(f file) {
 		}
 	}
 	// Whatever caused an error has broken the MAC too, so the warning would only repeat it.
-	if key != nil && !report.HasErrors(*s.found) && !macMatches(f, key) {
+	if key != nil && !report.HasErrors(s.found.findings) && !macMatches(f, key) {
 		s.warnf(report.RuleSOPSMAC, first.line, "if the change is yours, decrypt it with --ignore-mac and encrypt it again",
 			"the file was edited, cut or joined after it was encrypted: Flux accepts it, but sops does not")
 	}
@@ -51,8 +51,8 @@ func (s scope) sealed(doc document) []byte {
 			s.errorf(report.RuleSOPSDecrypt, v.line, remedyEdit,
 				"%s is a variable where the SOPS metadata promises ciphertext, so Flux fails to decrypt the file", v.name())
 		case covered && !encrypted:
-			s.plain(v, remedyEdit)
-		case missedAll && isReadable(v.text):
+			s.unencrypted(v)
+		case missedAll && s.exposesValue(v):
 			s.plain(v, remedyInput)
 		case encrypted && !covered && !byComment:
 			s.errorf(report.RuleSOPSDecrypt, v.line, remedyEdit,
@@ -63,6 +63,19 @@ func (s scope) sealed(doc document) []byte {
 		}
 	}
 	return key
+}
+
+// unencrypted reports a plain value where the metadata promises ciphertext. Flux fails on it, even if it is no secret.
+func (s scope) unencrypted(v value) {
+	s.undecryptable[fileOf(s.place(v.line))] = true
+	if s.exposesValue(v) {
+		s.plain(v, remedyEdit)
+		return
+	}
+	f := report.Errorf(report.RuleSOPSDecrypt, s.place(v.line),
+		"%s is plain text where the SOPS metadata promises ciphertext, so Flux fails to decrypt the file", v.name()).Fix(remedyEdit).Finding
+	f.Formerly = report.RulePlainSecret
+	s.add(f)
 }
 
 // isByComment reports whether comments, which a build drops, say which values are encrypted.

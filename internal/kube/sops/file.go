@@ -142,14 +142,9 @@ func storeOf(in format) getsops.Store {
 func envValues(data []byte) []value {
 	var all []value
 	for i, line := range strings.Split(strings.TrimPrefix(string(data), "\ufeff"), "\n") {
-		key, s, _ := strings.Cut(strings.TrimSpace(line), "=")
-		switch {
-		case s == "" || strings.HasPrefix(key, "#"):
-		case s == "=":
-			// This is the padded end of a value of several lines, not a key.
-			all = append(all, value{[]string{"a value"}, key, i + 1})
-		default:
-			all = append(all, value{[]string{key}, s, i + 1})
+		line = strings.TrimSpace(line)
+		if v := assignment(line, i+1); v.text != "" && !strings.HasPrefix(line, "#") {
+			all = append(all, v)
 		}
 	}
 	return all

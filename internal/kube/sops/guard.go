@@ -2,12 +2,8 @@ package sops
 
 import (
 	"bytes"
-	"cmp"
 	"regexp"
-	"slices"
-	"strings"
-
-	"go.yaml.in/yaml/v3"
+	"sync"
 
 	"github.com/fluxpack/fluxpack/internal/files/textfile"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
@@ -16,33 +12,73 @@ import (
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
-// Options say what encrypted files are held to.
+// Options say what files are held to.
 type Options struct {
 	// Recipients are the keys that each file must be encrypted to.
 	Recipients []string
 	// Keys, which may be nil, decrypt in memory the files that they open.
 	Keys *Keys
+	// IsPlainKey, which may be nil, tells the keys of Secrets whose values may be readable.
+	IsPlainKey func(key string) bool
+	// PrivateKeyFails makes a private key an error, and not a warning.
+	PrivateKeyFails bool
 }
 
-type guard struct {
+// A Guard finds readable secrets, and ciphertext that the cluster cannot use, in every file of a tree, applied or not.
+// Its findings name keys, never values. It is not safe for concurrent use.
+type Guard struct {
 	Options
 	files  *tree.Tree
 	parser *yamldoc.Parser
+
+	findings func() []report.Finding
+	// refused has the text of each value that is reported as readable.
+	refused map[string]bool
+	// undecryptable has the files on which Flux's decryptor is reported to fail.
+	undecryptable map[report.Place]bool
 }
 
-// Guard finds readable secrets, and ciphertext that the cluster cannot use, in
-// every file, applied or not. Findings name keys, never values. It is safe for
-// concurrent use.
-func Guard(files *tree.Tree, parser *yamldoc.Parser, o Options) []report.Finding {
-	g := &guard{Options: o, files: files, parser: parser}
+// NewGuard reads nothing until it is asked.
+func NewGuard(files *tree.Tree, parser *yamldoc.Parser, o Options) *Guard {
+	g := &Guard{Options: o, files: files, parser: parser, refused: map[string]bool{}, undecryptable: map[report.Place]bool{}}
+	g.findings = sync.OnceValue(g.checkFiles)
+	return g
+}
+
+// Findings returns those about the files, each judged by itself.
+func (g *Guard) Findings() []report.Finding { return g.findings() }
+
+func (g *Guard) checkFiles() []report.Finding {
 	findings := g.dropPrivateRecipients()
-	uses := usesIn(files, parser)
-	for f := range files.Files() {
-		s := scope{guard: g, file: f, use: uses[f.Path], found: new([]report.Finding)}
-		s.check()
-		findings = append(findings, *s.found...)
+	uses, keys := usesIn(g.files, g.parser)
+	for f := range g.files.Files() {
+		s := scope{Guard: g, file: f, use: uses[f.Path], fileKeys: keys[f.Path], found: &found{}}
+		data, err := textfile.ToUTF8(f.Data)
+		if err != nil {
+			data = f.Data
+		}
+		s.check(data)
+		s.privateKeys(data)
+		findings = append(findings, s.found.findings...)
 	}
 	return report.Tidy(findings)
+}
+
+// exposes reports whether text, under that key of a Secret, gives a secret away.
+func (g *Guard) exposes(key, text string) bool {
+	return isReadable(key, text) && (g.IsPlainKey == nil || key == "" || !g.IsPlainKey(key))
+}
+
+// exposesField is exposes for a value in the data or stringData of a Secret.
+func (g *Guard) exposesField(v value) bool {
+	key := ""
+	if isSecretValue(v.path) {
+		key = v.path[1]
+	}
+	if content := decoded(v.text); content != nil && v.path[0] == "data" && isHarmless(key, string(content)) {
+		return false
+	}
+	return g.exposes(key, v.text)
 }
 
 var (
@@ -53,11 +89,7 @@ var (
 )
 
 // check checks the whole file. It parses only one that can hold or feed a Secret, or that has ciphertext.
-func (s scope) check() {
-	data, err := textfile.ToUTF8(s.file.Data)
-	if err != nil {
-		data = s.file.Data
-	}
+func (s scope) check(data []byte) {
 	if at := ageKeyRE.FindIndex(data); at != nil {
 		s.errorf(report.RulePlainSecret, lineAt(data, at[0]),
 			"leave the file out with `ignore`, and replace the key if it was ever published",
@@ -86,69 +118,4 @@ func (s scope) check() {
 		}
 	}
 	s.encrypted(parsed)
-}
-
-// A scope is a file, or a document held in one of its strings.
-type scope struct {
-	*guard
-	file  tree.File
-	use   use
-	found *[]report.Finding
-	// Line n of an embedded document is line offset+n of the file, or pinned if that is set.
-	offset, pinned int
-	// under is the keys of the Secret value that holds an embedded SOPS file.
-	under []string
-}
-
-// parse returns the documents in data. For a text that is past a limit it reports that, and returns none.
-func (s scope) parse(data []byte) file {
-	f := parse(s.parser, data)
-	if f.fault != nil && report.IsLimit(f.fault.Hazard) {
-		*s.found = append(*s.found, report.Errorf(report.RuleLimit, s.place(f.fault.Line), "%w", f.fault.Hazard).Finding)
-		return file{data: data}
-	}
-	return f
-}
-
-// inside returns the scope of the document that the string n holds.
-func (s scope) inside(n *yaml.Node) scope {
-	if n.Style&yaml.LiteralStyle == 0 {
-		return s.at(n.Line)
-	}
-	s.offset += n.Line
-	return s
-}
-
-// at returns a scope whose findings all sit at one line.
-func (s scope) at(line int) scope {
-	s.pinned = s.place(line).Line
-	return s
-}
-
-func (s scope) place(line int) report.Place {
-	origin := s.file.Origin
-	return report.Place{Source: origin.Source, File: cmp.Or(origin.Path, s.file.Path), Line: cmp.Or(s.pinned, s.offset+line)}
-}
-
-func (s scope) errorf(rule report.Rule, line int, remedy, format string, args ...any) {
-	*s.found = append(*s.found, report.Errorf(rule, s.place(line), format, args...).Fix("%s", remedy).Finding)
-}
-
-func (s scope) warnf(rule report.Rule, line int, remedy, format string, args ...any) {
-	*s.found = append(*s.found, report.Warningf(rule, s.place(line), format, args...).Fix("%s", remedy))
-}
-
-// plain reports a readable value, once however many checks come upon it.
-func (s scope) plain(v value, remedy string) {
-	v.path = slices.Concat(s.under, v.path)
-	message := v.name() + " is a secret value in plain text"
-	if strings.HasPrefix(v.text, "ENC[") {
-		message = v.name() + " starts like SOPS ciphertext but is not well formed"
-	}
-	for _, f := range *s.found {
-		if f.Message == message && f.Place == s.place(v.line) {
-			return
-		}
-	}
-	s.errorf(report.RulePlainSecret, v.line, remedy, "%s", message)
 }

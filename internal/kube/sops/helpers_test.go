@@ -54,7 +54,7 @@ func guardFiles(t *testing.T, in files, o Options) []report.Finding {
 	for name, data := range in {
 		all = append(all, tree.File{Path: "out/" + name, Data: []byte(data), Origin: tree.Origin{Path: name}})
 	}
-	found := Guard(must(tree.New(all)), yamldoc.NewParser(limit.Limits{}), o)
+	found := NewGuard(must(tree.New(all)), yamldoc.NewParser(limit.Limits{}), o).Findings()
 	if s := fmt.Sprintf("%#v", found); strings.Contains(s, sentinel) || strings.Contains(s, "AGE-SECRET-KEY") {
 		t.Errorf("a secret shows in %s", s)
 	}

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 
 	"filippo.io/age"
@@ -34,8 +35,7 @@ func LoadKeys(getenv func(string) string) (*Keys, error) {
 	if name := getenv("SOPS_AGE_KEY_FILE"); name != "" {
 		errs = append(errs, k.addFile("the file that SOPS_AGE_KEY_FILE names", name))
 	}
-	if dir := configDir(getenv); dir != "" {
-		name := filepath.Join(dir, "sops", "age", "keys.txt")
+	if name := defaultKeyFile(getenv); name != "" {
 		if _, err := os.Stat(name); err == nil {
 			errs = append(errs, k.addFile(name, name))
 		}
@@ -44,6 +44,35 @@ func LoadKeys(getenv func(string) string) (*Keys, error) {
 		return nil, err
 	}
 	return &k, nil
+}
+
+// KeyFiles returns the files that LoadKeys would read, whether or not they exist.
+func KeyFiles(getenv func(string) string) []string {
+	return slices.DeleteFunc([]string{getenv("SOPS_AGE_KEY_FILE"), defaultKeyFile(getenv)}, func(name string) bool { return name == "" })
+}
+
+// Public returns the public half of each key. k may be nil.
+func (k *Keys) Public() []string {
+	if k == nil {
+		return nil
+	}
+	var public []string
+	for _, identity := range k.identities {
+		switch identity := identity.(type) {
+		case *age.X25519Identity:
+			public = append(public, identity.Recipient().String())
+		case *age.HybridIdentity:
+			public = append(public, identity.Recipient().String())
+		}
+	}
+	return public
+}
+
+func defaultKeyFile(getenv func(string) string) string {
+	if dir := configDir(getenv); dir != "" {
+		return filepath.Join(dir, "sops", "age", "keys.txt")
+	}
+	return ""
 }
 
 func configDir(getenv func(string) string) string {

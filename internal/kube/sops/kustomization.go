@@ -35,6 +35,7 @@ func (s scope) patches(n *yaml.Node) {
 }
 
 func (s scope) patch(n *yaml.Node) {
+	s.mayPatchSecret = MayPatchSecret(n)
 	for _, key := range []string{"patch", "patches", "jsonOp"} {
 		s.inline(yamldoc.FieldFold(n, key), patchesSecret(n))
 	}
@@ -54,12 +55,12 @@ func (s scope) inline(n *yaml.Node, onSecret bool) {
 // generator checks the literals of a secret generator.
 func (s scope) generator(n *yaml.Node) {
 	for _, literal := range yamldoc.ItemsFold(n, "literals") {
-		key, content, ok := strings.Cut(yamldoc.Scalar(literal), "=")
-		if !ok || content == "=" {
-			key, content = "a literal", yamldoc.Scalar(literal)
+		v := assignment(literal.Value, literal.Line)
+		if !strings.Contains(literal.Value, "=") {
+			v = value{nil, literal.Value, literal.Line}
 		}
-		s.unsealed("move it to a dotenv file that is encrypted with sops, and list that under `envs`",
-			value{[]string{key}, strings.Trim(content, `"'`), literal.Line})
+		v.text = strings.Trim(v.text, `"'`)
+		s.unsealed("move it to a dotenv file that is encrypted with sops, and list that under `envs`", v)
 	}
 }
 
@@ -84,7 +85,7 @@ func (s scope) generatorInput(f file) {
 func (s scope) unsealed(remedy string, all ...value) {
 	s.orphans(all)
 	for _, v := range all {
-		if isReadable(v.text) {
+		if s.exposesValue(v) {
 			s.plain(v, remedy)
 		}
 	}
@@ -101,10 +102,7 @@ func (s scope) wholly(f file) {
 			all = values(doc.node)
 		}
 		for _, v := range all {
-			if len(v.path) == 0 {
-				v.path = []string{"a document"}
-			}
-			if isReadable(v.text) {
+			if s.exposesValue(v) {
 				s.plain(v, remedyInput)
 			}
 		}

@@ -1,7 +1,7 @@
 package sops
 
 import (
-	"encoding/base64"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -12,16 +12,17 @@ import (
 )
 
 const (
-	remedySecret = "encrypt the file with `sops encrypt --in-place --encrypted-regex '^(data|stringData)$'`, or use a ${variable}"
-	remedyEdit   = "decrypt the last good version, make the change, and encrypt it again"
+	remedySecret = "encrypt the file with `sops encrypt --in-place --encrypted-regex '^(data|stringData)$'`, or use a ${variable}; " +
+		"if the value is no secret, list its key under check.plainKeys"
+	remedyEdit = "decrypt the last good version, make the change, and encrypt it again"
 )
 
 // objects checks the documents of a file of resources or patches. With
 // onSecret they patch a Secret, whatever kind they claim.
 func (s scope) objects(f file, onSecret bool) {
 	for _, doc := range f.docs {
-		if onSecret {
-			s.operations(doc.node)
+		if onSecret || s.mayPatchSecret {
+			s.operations(doc.node, onSecret)
 		}
 		s.object(doc, onSecret)
 	}
@@ -53,8 +54,10 @@ func (s scope) object(doc document, isSecret bool) {
 	case kind != "" && s.isResource():
 		s.identity(n)
 	}
+	isSecret = isSecret || core && kind == "Secret"
+	s.copies(doc, isSecret)
 	switch {
-	case isSecret || core && kind == "Secret":
+	case isSecret:
 		for _, e := range yamldoc.WrittenEntries(n) {
 			s.secretField(e.Value, e.Key.Value)
 		}
@@ -73,40 +76,43 @@ func (s scope) object(doc document, isSecret bool) {
 
 // secretField checks n if path leads to or into a Secret's values.
 func (s scope) secretField(n *yaml.Node, path ...string) {
-	if path[0] != "data" && path[0] != "stringData" {
+	if !slices.Contains(ValueFields, path[0]) {
 		return
 	}
 	for _, v := range values(n, path...) {
-		if v.path[len(v.path)-1] == "$patch" || !isReadable(v.text) {
-			continue
-		}
-		content := []byte(v.text)
-		if path[0] == "data" {
-			content, _ = base64.StdEncoding.DecodeString(v.text)
-		}
-		// Flux looks for whole SOPS documents in data alone.
-		if path[0] != "data" || !IsEncrypted(s.parser, content) {
+		switch {
+		case v.path[len(v.path)-1] == "$patch":
+		case isEncodedFile(s.parser, v):
+			inner := s.at(v.line)
+			f := inner.parse(decoded(v.text))
+			inner.under = v.path
+			inner.wholly(f)
+			inner.encrypted(f)
+		case s.exposesField(v):
 			s.plain(v, remedySecret)
-			continue
 		}
-		inner := s.at(v.line)
-		f := inner.parse(content)
-		inner.under = v.path
-		inner.wholly(f)
-		inner.encrypted(f)
 	}
 }
 
-// operations checks a JSON patch of a Secret.
-func (s scope) operations(n *yaml.Node) {
+// isEncodedFile reports whether a value of a Secret is a whole SOPS file. Flux looks for those in data alone.
+func isEncodedFile(parser *yamldoc.Parser, v value) bool {
+	return v.path[0] == "data" && IsEncrypted(parser, decoded(v.text))
+}
+
+// operations checks a JSON patch that may select a Secret. Unless it is sure to, only stringData counts, which no
+// other kind has.
+func (s scope) operations(n *yaml.Node, onSecret bool) {
 	for _, op := range yamldoc.Items(n) {
 		operand := yamldoc.FieldFold(op, "value")
-		if pointer := strings.TrimPrefix(yamldoc.ScalarFold(op, "path"), "/"); pointer != "" {
-			s.secretField(operand, strings.Split(pointer, "/")...)
-			continue
-		}
-		for _, e := range yamldoc.WrittenEntries(operand) {
-			s.secretField(e.Value, e.Key.Value)
+		path := strings.Split(strings.TrimPrefix(yamldoc.ScalarFold(op, "path"), "/"), "/")
+		switch {
+		case !onSecret && path[0] != "stringData":
+		case path[0] != "":
+			s.secretField(operand, path...)
+		default:
+			for _, e := range yamldoc.WrittenEntries(operand) {
+				s.secretField(e.Value, e.Key.Value)
+			}
 		}
 	}
 }

@@ -47,7 +47,7 @@ func TestPlainSecrets(t *testing.T) {
 		"other target":   {files{k: "patches: [{target: {kind: ConfigMap}, patch: '" + op + "'}]"}, ""},
 		"removal":        {files{k: "patches: [{target: {kind: Secret}, patch: '[{op: remove, path: /data/p}, {op: add, path: /type, value: x}]'}]"}, ""},
 		"flux patch":     {files{"a.yaml": "apiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nspec:\n  patches: [{target: {kind: Secret}, patch: '" + op + "'}]"}, "plain-secret a.yaml:4"},
-		"literals":       {files{k: "secretGenerator:\n- literals:\n  - a=hunter2\n  - b=\"\"\n  - hunter2"}, "plain-secret " + k + ":3 a ; plain-secret " + k + ":5 a literal"},
+		"literals":       {files{k: "secretGenerator:\n- literals:\n  - a=hunter2\n  - b=\"\"\n  - hunter2"}, "plain-secret " + k + ":3 a ; plain-secret " + k + ":5 a value"},
 		"envs":           {files{k: "secretGenerator: [{envs: [a]}]", "a": "# c=d\nA=\nB=${B}\r\nC=hunter2\nhunter2=="}, "plain-secret a:4 C ; plain-secret a:5 a value"},
 		"files":          {files{k: "secretGenerator: [{files: [key=z, empty]}]", "z": "hunter2", "empty": "\n"}, "plain-secret z:1"},
 		"config map":     {files{k: "configMapGenerator: [{literals: [a=b], envs: [a]}]", "a": "A=b"}, ""},

@@ -11,7 +11,7 @@ import (
 
 // dropPrivateRecipients reports private keys among the recipients, and removes
 // them so that no other finding shows one.
-func (g *guard) dropPrivateRecipients() (findings []report.Finding) {
+func (g *Guard) dropPrivateRecipients() (findings []report.Finding) {
 	for i, recipient := range g.Recipients {
 		if IsPrivateKey(recipient) {
 			err := report.Errorf(report.RuleSOPSRecipient, report.Place{}, "entry %d of sops.recipients is a private key", i+1)
@@ -30,7 +30,7 @@ func (s scope) recipients(doc document) {
 		}
 		// The documents of a file repeat its metadata.
 		message := "the file is not encrypted to " + recipient
-		if !slices.ContainsFunc(*s.found, func(f report.Finding) bool { return f.Message == message }) {
+		if !slices.ContainsFunc(s.found.findings, func(f report.Finding) bool { return f.Message == message }) {
 			s.errorf(report.RuleSOPSRecipient, doc.line, "add the key to .sops.yaml, and run `sops updatekeys` on the file", "%s", message)
 		}
 	}

@@ -1,6 +1,7 @@
 package sops
 
 import (
+	"cmp"
 	"path"
 	"regexp"
 	"strings"
@@ -48,15 +49,19 @@ const (
 	useOther
 )
 
-// usesIn returns the use of each file that some kustomization refers to.
-func usesIn(files *tree.Tree, parser *yamldoc.Parser) map[string]use {
-	uses := map[string]use{}
+// usesIn returns the use of each file that some kustomization refers to, and the keys of Secrets that it is the value of.
+func usesIn(files *tree.Tree, parser *yamldoc.Parser) (uses map[string]use, keys map[string][]string) {
+	uses, keys = map[string]use{}, map[string][]string{}
 	for e := range kustomize.GraphOfTree(files, parser).Edges() {
-		if e.Leads == kustomize.ToFile {
-			uses[e.Target] |= useOf(e.Reference)
+		if e.Leads != kustomize.ToFile {
+			continue
+		}
+		uses[e.Target] |= useOf(e.Reference)
+		if useOf(e.Reference) == useSecretFile {
+			keys[e.Target] = append(keys[e.Target], cmp.Or(e.Key, path.Base(e.Path)))
 		}
 	}
-	return uses
+	return uses, keys
 }
 
 func useOf(r kustomize.Reference) use {

@@ -35,12 +35,12 @@ func TestGuardParsesOnlyWhatCanMatter(t *testing.T) {
 	var parsed []string
 	parser := yamldoc.NewParser(limit.Limits{})
 	parser.Observe = func(data []byte) { parsed = append(parsed, string(data)) }
-	Guard(must(tree.New([]tree.File{
+	NewGuard(must(tree.New([]tree.File{
 		{Path: "kustomization.yaml", Data: []byte(kustomization)},
 		{Path: "map.yaml", Data: []byte("kind: ConfigMap")},
 		{Path: "data.json", Data: []byte("[1]")},
 		{Path: "secret.yaml", Data: []byte(secret)},
-	})), parser, Options{})
+	})), parser, Options{}).Findings()
 	if want := []string{kustomization, secret}; !slices.Equal(parsed, want) {
 		t.Errorf("parsed %q, want %q", parsed, want)
 	}

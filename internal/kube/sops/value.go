@@ -17,7 +17,19 @@ type value struct {
 	line int
 }
 
-func (v value) name() string { return strings.Join(v.path, ".") }
+// keyRE matches the keys of Secrets and of annotations.
+var keyRE = regexp.MustCompile(`^[\w./-]+$`)
+
+// name leaves out what is no key, and all below it: a line that lacks its separator has the secret there.
+func (v value) name() string {
+	switch bad := slices.IndexFunc(v.path, func(key string) bool { return !keyRE.MatchString(key) }); {
+	case len(v.path) == 0 || bad == 0:
+		return "a value"
+	case bad > 0:
+		return "a value of " + strings.Join(v.path[:bad], ".")
+	}
+	return strings.Join(v.path, ".")
+}
 
 // values returns the scalars at and below n. Merged values that a key overrides are among them: they ship all the same.
 func values(n *yaml.Node, path ...string) []value {
@@ -34,29 +46,20 @@ func values(n *yaml.Node, path ...string) []value {
 	return all
 }
 
-var (
-	// An IV is 32 bytes and a tag is 16.
-	ciphertextRE = regexp.MustCompile(`^ENC\[AES256_GCM,data:[A-Za-z0-9+/]+={0,2},iv:[A-Za-z0-9+/]{43}=,tag:[A-Za-z0-9+/]{22}==,type:[a-z]+\]$`)
-
-	// isVariable writes NUL for each variable that it has accepted. One may have
-	// a string operation, or a default that is empty or is itself a variable.
-	variableRE = regexp.MustCompile(`\$\{[A-Za-z_]\w*(:?[-=]\x00*|(?:[#%^,/]|:\d)[^${}]*)?\}`)
-	literalRE  = regexp.MustCompile(`\$\{|[\pL\pN]\x00|\x00[\pL\pN]`)
-)
+// An IV is 32 bytes and a tag is 16.
+var ciphertextRE = regexp.MustCompile(`^ENC\[AES256_GCM,data:[A-Za-z0-9+/]+={0,2},iv:[A-Za-z0-9+/]{43}=,tag:[A-Za-z0-9+/]{22}==,type:[a-z]+\]$`)
 
 func isCiphertext(s string) bool { return ciphertextRE.MatchString(s) }
 
-// isVariable reports whether s holds a ${var}, and no variable in it has a
-// literal default or touches a letter or digit. Flux reads $$ as a dollar sign.
-func isVariable(s string) bool {
-	s = strings.NewReplacer("$$", " ", "\x00", " ").Replace(s)
-	for variableRE.MatchString(s) {
-		s = variableRE.ReplaceAllLiteralString(s, "\x00")
-	}
-	return strings.Contains(s, "\x00") && !literalRE.MatchString(s)
-}
+// isSecretValue reports whether a path in a Secret leads to one of its values.
+func isSecretValue(path []string) bool { return len(path) > 1 && slices.Contains(ValueFields, path[0]) }
 
-// isReadable reports whether s, as the value of a Secret, would give one away.
-func isReadable(s string) bool {
-	return strings.TrimSpace(s) != "" && !isCiphertext(s) && !isVariable(s)
+// assignment reads KEY=VALUE, as a generator does. Where what comes before the = is no key, the whole text is the
+// value: it may be a line of YAML, or the end of a value of several lines.
+func assignment(text string, line int) value {
+	key, content, _ := strings.Cut(text, "=")
+	if !isCiphertext(content) && (!keyRE.MatchString(key) || content == "=") {
+		return value{nil, text, line}
+	}
+	return value{[]string{key}, content, line}
 }

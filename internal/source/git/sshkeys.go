@@ -96,11 +96,26 @@ func (k *keyring) addAgent(ctx context.Context, socket string) {
 	k.add("the agent's keys", signers...)
 }
 
+var defaultKeyNames = []string{"id_ed25519", "id_ecdsa", "id_rsa"}
+
+// DefaultKeyFiles returns the SSH keys that a source offers where it names none, whether or not they exist.
+func DefaultKeyFiles(getenv func(string) string) []string {
+	dir := sshDir(driver.Env{Getenv: getenv})
+	if dir == "" {
+		return nil
+	}
+	var files []string
+	for _, name := range defaultKeyNames {
+		files = append(files, filepath.Join(dir, name))
+	}
+	return files
+}
+
 func (k *keyring) addDefaults(dir, passphrase string) {
 	if dir == "" {
 		return
 	}
-	for _, name := range []string{"id_ed25519", "id_ecdsa", "id_rsa"} {
+	for _, name := range defaultKeyNames {
 		file := filepath.Join(dir, name)
 		data, err := textfile.Read(os.ReadFile(file))
 		if errors.Is(err, fs.ErrNotExist) {

@@ -1,0 +1,89 @@
+package sops
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/fluxpack/fluxpack/internal/kube/flux"
+)
+
+var (
+	credentialName = regexp.MustCompile(`(?i:password|passwd|passphrase|token|secret|secret[_-]?key[_-]?base|` +
+		`(api|access|private|secret|encryption|signing|master|license)[_-]?key|[_.-](pass|pwd))$|[a-z](Pass|Pwd)$`)
+	// referenceName is a credentialName whose value, by convention, names a Secret or one of its keys.
+	referenceName = regexp.MustCompile(`(?i)(existing\w*|image[_-]?pull|tls|ssl|cert|certificate|password|credentials|/.*)[_-]?secret([_-]?key)?$`)
+
+	// vagueName says too little in any other object, but enough in a Secret.
+	vagueName = regexp.MustCompile(`(?i)[_.-](key|auth|authorization|pin|pw|credentials?)$`)
+	// aboutName is of a value that only says something about a credential, as TOKEN_URL does.
+	aboutName = regexp.MustCompile(`(?i)(url|uri|endpoint|host|port|file|path|name|ttl)$`)
+)
+
+// IsCredentialName reports whether the name of a field, variable or flag says that its value is secret.
+func IsCredentialName(name string) bool {
+	return credentialName.MatchString(name) && !referenceName.MatchString(name)
+}
+
+// namesCredential is IsCredentialName for a name within a Secret. There, any word of it counts, as in DB_PASS_PROD.
+func namesCredential(name string) bool {
+	if aboutName.MatchString(name) {
+		return false
+	}
+	for name = "_" + name; name != ""; name = name[:strings.LastIndexAny(name, "_.-")] {
+		if IsCredentialName(name) || vagueName.MatchString(name) {
+			return true
+		}
+	}
+	return false
+}
+
+const assigns = `([\w.-]+)["']?[ \t]*[:=][ \t]*["']?`
+
+var (
+	assignsTextRE = regexp.MustCompile(assigns + `[^\s"'\x00{\[|>/]`)
+	// bareSecretRE matches the password in an address, and a word that is alone on its line.
+	bareSecretRE = regexp.MustCompile(`(?m):[^\x00\s@/:]+@|^[ \t]*[\pL\pN][\w+/=-]*\s*$`)
+	authSchemeRE = regexp.MustCompile(`^(Bearer|Basic|Token) `)
+	letterRE     = regexp.MustCompile(`[\pL\pN]`)
+)
+
+// spellsCredential reports whether what is left of a value around its blanks holds a credential.
+func spellsCredential(key, rest string) bool {
+	rest = authSchemeRE.ReplaceAllLiteralString(rest, "")
+	if isOneCredential(key, rest) && letterRE.MatchString(rest) || bareSecretRE.MatchString(rest) {
+		return true
+	}
+	return slices.ContainsFunc(assignsTextRE.FindAllStringSubmatch(rest, -1), func(m []string) bool { return namesCredential(m[1]) })
+}
+
+// isOneCredential reports whether a value is a credential as a whole, and not a file or an address that holds one.
+func isOneCredential(key, rest string) bool {
+	return namesCredential(key) && !strings.ContainsAny(rest, ":=")
+}
+
+var (
+	assignsVariableRE = regexp.MustCompile(assigns + `\$\{(\w+)`)
+	addressVariableRE = regexp.MustCompile(`:\$\{(\w+)[^{}]*\}@`)
+	anyVariableRE     = regexp.MustCompile(`\$\{[^{}]*\}`)
+)
+
+// ReadableVariables returns the variables that put a password into that key of a Secret, and whose value gives it away.
+// text is the key's value as it is written. A variable holds a password if its name, the key or its place says so.
+func (g *Guard) ReadableVariables(key, text string, values map[string]string) []string {
+	isPassword := map[string]bool{}
+	for _, m := range assignsVariableRE.FindAllStringSubmatch(text, -1) {
+		isPassword[m[2]] = isPassword[m[2]] || namesCredential(m[1])
+	}
+	for _, m := range addressVariableRE.FindAllStringSubmatch(text, -1) {
+		isPassword[m[1]] = true
+	}
+	all := isOneCredential(key, anyVariableRE.ReplaceAllLiteralString(text, blank))
+	return slices.DeleteFunc(flux.VariablesIn(text), func(name string) bool {
+		matters := all || isPassword[name] || namesCredential(name) || addressRE.MatchString(values[name])
+		return !matters || !g.exposes(key, values[name])
+	})
+}
+
+// addressRE matches a URL with a password.
+var addressRE = regexp.MustCompile(`://[^/\s:@]*:[^/\s@$]+@`)

@@ -109,8 +109,8 @@ func (s *Skip) decode(d *decoder, n *yaml.Node, f field) {
 // Covers reports whether s switches f off. The glob is tried on the finding's
 // file and the directories above it; one with no slash also on their names alone.
 func (s Skip) Covers(f report.Finding) bool {
-	if f.Rule != s.Rule || s.Glob == "" {
-		return f.Rule == s.Rule
+	if isOfRule := f.Rule == s.Rule || f.Formerly == s.Rule; !isOfRule || s.Glob == "" {
+		return isOfRule
 	}
 	glob := s.Glob
 	if !strings.Contains(strings.TrimSuffix(glob, "/"), "/") {

@@ -54,6 +54,8 @@ type Finding struct {
 	Message string `json:"message"`
 	// Remedy says how to mend it, as an instruction in the same form.
 	Remedy string `json:"remedy,omitempty"`
+	// Formerly is the rule that reported this fault in an earlier release, if another did. A skip of either silences it.
+	Formerly Rule `json:"-"`
 	// Cause is empty for most findings.
 	Cause Cause `json:"-"`
 }

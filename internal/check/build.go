@@ -21,12 +21,9 @@ func (c *checker) checkBuild(o *cluster.Owner) {
 	case cluster.UnknownPath:
 		c.add(report.Warningf(report.RuleUnchecked, o.Place(), "%s was not followed, because it depends on a variable whose value is not known", o).
 			Fix("give the variable a value under check.vars"))
-	case cluster.InvalidSpec:
-		c.fail(report.Errorf(report.RuleBuild, o.Object.Place(), "a field in the spec of Kustomization %s has the wrong type", o.Declared()).
-			Fix("compare its lists, mappings and strings with Flux's Kustomization reference"))
 	case cluster.Built:
 		c.checkEmpty(o)
-	default:
+	default: // The rules over whole clusters report an invalid spec and an unknown source.
 	}
 }
 

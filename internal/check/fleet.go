@@ -45,8 +45,8 @@ func Fleet(fleet *cluster.Fleet, opts Options) []report.Finding {
 	for _, one := range fleet.Clusters {
 		c := &clusterChecker{fleetChecker: f, cluster: one}
 		c.checkAcrossArtifacts()
-		c.checkNamespaces()
 	}
+	f.checkObjects()
 	return report.Tidy(f.findings)
 }
 

@@ -32,6 +32,7 @@ type Artifact struct {
 	hasCiphertext func() bool
 	given         func() []*Object
 	builds        memo.Map[buildKey, *builder.Result]
+	definitions   definitions
 }
 
 // NewArtifact reads nothing until it is asked.

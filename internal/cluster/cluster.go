@@ -68,6 +68,8 @@ type Cluster struct {
 
 	owners  map[flux.Ref]*Owner
 	objects func() map[kube.ID][]*Object
+	// ownCRDs are those that its owners apply, and crdsBeside those of the artifacts that may be applied with it.
+	ownCRDs, crdsBeside, givenCRDs crdIndex
 }
 
 // partition makes a cluster of each path that holds its own tree of Flux Kustomizations, such as clusters/staging and
@@ -96,6 +98,7 @@ func (o *Owner) makesTree() bool { return o.Parent != nil && o.Artifact != nil }
 
 func newCluster(name string, a *Artifact, owners []*Owner) *Cluster {
 	c := &Cluster{Name: name, Artifact: a, Owners: owners, Given: givenTo(a, owners), owners: map[flux.Ref]*Owner{}}
+	c.ownCRDs, c.givenCRDs = crdIndex{}.add(c.Objects()), crdIndex{}.add(slices.Values(c.Given))
 	for _, o := range owners {
 		if known := c.owners[o.ID]; known == nil || known.Object == nil {
 			c.owners[o.ID] = o

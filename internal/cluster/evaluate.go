@@ -207,6 +207,10 @@ func children(parent *Owner) []*Owner {
 			continue
 		}
 		spec, err := flux.ReadKustomization(yamldoc.Field(o.Node, "spec"))
+		// A field such as suspend may hold a variable that only the cluster has. It counts as unset.
+		if known := o.withoutUnknowns(); err != nil && known != o.Node {
+			_, err = flux.ReadKustomization(yamldoc.Field(known, "spec"))
+		}
 		child := &Owner{
 			ID:   flux.RefTo(o.Header).In(parent.Artifact.Config.Flux.Namespace),
 			Spec: spec, Dir: spec.Dir(), Object: o, Parent: parent, Root: parent.Root, tree: parent.tree,

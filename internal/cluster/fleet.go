@@ -53,6 +53,13 @@ func NewFleet(sets []*Set) *Fleet {
 			f.Clusters = append(f.Clusters, partition(s.Artifact, kept)...)
 		}
 	}
+	// An artifact that holds no tree of Kustomizations may be applied to any cluster.
+	beside := crdIndex{}
+	for _, c := range f.Clusters {
+		if c.crdsBeside = beside; !slices.ContainsFunc(c.Owners, (*Owner).makesTree) {
+			beside.add(c.Objects())
+		}
+	}
 	return f
 }
 

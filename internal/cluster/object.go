@@ -47,6 +47,14 @@ func (o *Object) IsApplied() bool {
 	return !flux.ReconcileDisabled.On(o.Node) && !flux.ApplyIgnored.On(o.Node)
 }
 
+// IsSubstituted reports whether Flux fills variables into the object.
+func (o *Object) IsSubstituted() bool {
+	return o.Owner.Variables.Active && !flux.OptsOutOfSubstitution(o.built.Node)
+}
+
+// HoldsAnchor reports whether a top-level field has a YAML anchor where the object is declared.
+func (o *Object) HoldsAnchor(key string) bool { return !o.IsGiven() && o.built.HoldsAnchor(key) }
+
 // Place returns where the object is declared.
 func (o *Object) Place() report.Place { return o.Locate(nil).Place }
 
@@ -100,7 +108,7 @@ func (o *Object) Uses(field yamldoc.Path) []Use {
 	if inSpec != nil && o.Owner.Object != nil {
 		return o.Owner.Object.Uses(append(yamldoc.Keys("spec"), inSpec...))
 	}
-	if inSpec != nil || !o.Owner.Variables.Active || flux.OptsOutOfSubstitution(o.built.Node) {
+	if inSpec != nil || !o.IsSubstituted() {
 		return nil
 	}
 	written, _ := field.Follow(o.built.Node)

@@ -21,13 +21,15 @@ type Defaults struct {
 	AssumeNewest bool
 	// PathsHaveNoSpec says that a path whose Kustomization is nowhere in sight has an empty spec, and not just any.
 	PathsHaveNoSpec bool
+	// VarsAreReal says that check.vars holds what the cluster has, so that the fields that they fill can be judged.
+	VarsAreReal bool
 	// PrivateKeyFails makes it an error to ship a private key.
 	PrivateKeyFails bool
 }
 
 var defaultsByVersion = map[int]Defaults{
 	1: {},
-	2: {WrongResultFails: true, AssumeNewest: true, PathsHaveNoSpec: true, PrivateKeyFails: true},
+	2: {WrongResultFails: true, AssumeNewest: true, PathsHaveNoSpec: true, VarsAreReal: true, PrivateKeyFails: true},
 }
 
 // DefaultsOf returns the defaults of a version. It reports false for one that does not exist.

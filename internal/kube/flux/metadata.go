@@ -10,9 +10,12 @@ import (
 	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 )
 
+// OwnerNameLabel holds the name of the Kustomization that applied an object.
+const OwnerNameLabel = KustomizeGroup + "/name"
+
 // OwnerLabels returns the labels by which Flux marks the objects of a Kustomization.
 func OwnerLabels(owner Ref) CommonMetadata {
-	return CommonMetadata{Labels: map[string]string{KustomizeGroup + "/name": owner.Name, KustomizeGroup + "/namespace": owner.Namespace}}
+	return CommonMetadata{Labels: map[string]string{OwnerNameLabel: owner.Name, KustomizeGroup + "/namespace": owner.Namespace}}
 }
 
 // Sets reports whether m sets a key in the field of an object's metadata with that name.

@@ -109,3 +109,23 @@ func walk(at Path, n *yaml.Node, yield func(Path, *yaml.Node) bool) bool {
 	}
 	return true
 }
+
+// Search returns the paths of the values below n whose text or whose key matches.
+func Search(n *yaml.Node, matches func(text string) bool) []Path {
+	// Most documents have no match, and this first look allocates nothing.
+	if !hasMatch(n, matches) {
+		return nil
+	}
+	var found []Path
+	for at, value := range Walk(n) {
+		if matches(value.Value) || len(at) > 0 && matches(at[len(at)-1].Key) {
+			found = append(found, at)
+		}
+	}
+	return found
+}
+
+func hasMatch(n *yaml.Node, matches func(string) bool) bool {
+	n = Unalias(n)
+	return n != nil && (matches(n.Value) || slices.ContainsFunc(n.Content, func(below *yaml.Node) bool { return hasMatch(below, matches) }))
+}

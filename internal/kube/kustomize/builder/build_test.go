@@ -191,20 +191,8 @@ func TestSchema(t *testing.T) {
 	}
 	var wg sync.WaitGroup
 	for _, i := range []int{0, 1, 0, 3, 2, 0, 1, 3, 0} {
-		wg.Go(func() { check(i); Namespaced("x.io/v1", "X") })
+		wg.Go(func() { check(i) })
 	}
 	wg.Wait()
 	check(3)
-}
-
-func TestNamespaced(t *testing.T) {
-	for id, want := range map[string]string{
-		"v1 Secret": "true true", "v1 Namespace": "false true", "autoscaling/v2 HorizontalPodAutoscaler": "true true",
-		"resource.k8s.io/v1 DeviceClass": "false true", "x.io/v1 Secret": "false false",
-	} {
-		apiVersion, kind, _ := strings.Cut(id, " ")
-		if got := fmt.Sprint(Namespaced(apiVersion, kind)); got != want {
-			t.Errorf("%s: got %s, want %s", id, got, want)
-		}
-	}
 }

@@ -69,6 +69,18 @@ func (o Object) Locate(field yamldoc.Path) Position {
 	return best.at
 }
 
+// HoldsAnchor reports whether a top-level field has a YAML anchor where the object is declared. The build leaves none.
+func (o Object) HoldsAnchor(key string) bool {
+	for _, d := range o.origin().declarations {
+		for _, n := range yamldoc.Walk(yamldoc.Field(d.node, key)) {
+			if n.Anchor != "" {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // write is a place that has the first steps of a field's path.
 type write struct {
 	at    Position

@@ -1,11 +1,9 @@
 package builder
 
 import (
-	"strings"
 	"sync"
 
 	"sigs.k8s.io/kustomize/kyaml/openapi"
-	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 )
 
 var schema schemaGuard
@@ -45,39 +43,6 @@ func (g *schemaGuard) hold(builtin, custom bool) (release func()) {
 		g.parsed = true
 		g.mu.Unlock()
 	}
-}
-
-// newerKinds says whether the built-in kinds that kyaml's table lacks are namespaced.
-var newerKinds = map[string]bool{
-	"admissionregistration.k8s.io/MutatingAdmissionPolicy":          false,
-	"admissionregistration.k8s.io/MutatingAdmissionPolicyBinding":   false,
-	"admissionregistration.k8s.io/ValidatingAdmissionPolicy":        false,
-	"admissionregistration.k8s.io/ValidatingAdmissionPolicyBinding": false,
-	"certificates.k8s.io/ClusterTrustBundle":                        false,
-	"networking.k8s.io/IPAddress":                                   false,
-	"networking.k8s.io/ServiceCIDR":                                 false,
-	"resource.k8s.io/DeviceClass":                                   false,
-	"resource.k8s.io/ResourceClaim":                                 true,
-	"resource.k8s.io/ResourceClaimTemplate":                         true,
-	"resource.k8s.io/ResourceSlice":                                 false,
-	"storage.k8s.io/VolumeAttributesClass":                          false,
-}
-
-// Namespaced reports whether objects of a kind live in a namespace. Only the
-// kinds built into Kubernetes are known.
-func Namespaced(apiVersion, kind string) (namespaced, known bool) {
-	group := apiVersion[:strings.LastIndex(apiVersion, "/")+1]
-	if namespaced, known = newerKinds[group+kind]; known {
-		return namespaced, true
-	}
-	defer schema.hold(false, false)()
-	// A kind has the same scope in every version, and kyaml lists the old ones.
-	for _, version := range []string{"v1", "v1beta1"} {
-		if namespaced, known = openapi.IsNamespaceScoped(kyaml.TypeMeta{APIVersion: group + version, Kind: kind}); known {
-			break
-		}
-	}
-	return namespaced, known
 }
 
 // Alone runs f, which uses kustomize by itself, while no Build does, and with

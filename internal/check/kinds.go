@@ -1,0 +1,80 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/kube/apiserver"
+	"github.com/fluxpack/fluxpack/internal/kube/flux"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
+	"github.com/fluxpack/fluxpack/internal/report"
+)
+
+// checkKinds reports the objects whose kind is not served, and lists once the kinds of which nothing is known.
+func (f *fleetChecker) checkKinds(all []*sent) {
+	var unchecked []*sent
+	for _, s := range all {
+		switch {
+		case s.kind.Served:
+		case s.kind.Known:
+			f.reportUnserved(s)
+		case !f.reportUndefined(s) && !skips(s.Owner.Artifact.Config, report.RuleUnchecked):
+			unchecked = append(unchecked, s)
+		}
+	}
+	if len(unchecked) == 0 {
+		return
+	}
+	var kinds []string
+	for _, s := range unchecked {
+		kinds = append(kinds, s.Kind+"."+s.Group())
+	}
+	slices.Sort(kinds)
+	first := unchecked[0]
+	f.record(first.Owner.Artifact, "", report.Warningf(report.RuleUnchecked, first.Place(),
+		"no CRD is in sight for these kinds, so their objects were not validated: %s", strings.Join(slices.Compact(kinds), ", ")).
+		Fix("save the output of `kubectl get crd -o yaml`, and list that file under check.given"))
+}
+
+// skips reports whether an artifact switches a rule off for all its files.
+func skips(a config.Artifact, rule report.Rule) bool {
+	return slices.ContainsFunc(a.Check.Skip, func(s config.Skip) bool { return s.Covers(report.Finding{Rule: rule}) })
+}
+
+func (f *fleetChecker) reportUnserved(s *sent) {
+	finding := report.Findingf(true, report.RuleUnknownKind, s.Locate(yamldoc.Keys("apiVersion")).Place, "%s of %s %s", s.Kind, s.APIVersion, s.kind.Problem).
+		Fix("%s", s.kind.Remedy)
+	servedEarlier := slices.ContainsFunc(s.api.Earlier, func(earlier apiserver.Server) bool { return earlier.Lookup(s.APIVersion, s.Kind).Served })
+	switch {
+	case s.kind.OffByDefault:
+		finding.Severity = report.SeverityWarning
+	case s.kind.DependsOnVersion:
+		finding = s.byKubernetes(finding)
+	case servedEarlier || s.api.IsStandIn:
+		finding = s.byFlux(finding)
+	}
+	f.addAbout(s.Object, "", finding)
+}
+
+// reportUndefined reports a custom kind with no CRD, where there is reason to think that the cluster has none either.
+func (f *fleetChecker) reportUndefined(s *sent) (reported bool) {
+	known := s.cluster.KindsIn(s.Group())
+	near := report.Nearest(s.Kind, known)
+	isFlux := flux.IsFlux(s.Header) && len(known) > 0
+	isComplete := !f.Partial && (s.cluster.Artifact.Config.Check.Complete || s.Owner.Artifact.Config.Check.Complete)
+	if !isFlux && !isComplete && near == "" {
+		return false
+	}
+	finding := report.Findingf(isFlux && !s.api.IsStandIn || isComplete, report.RuleUnknownKind, s.Locate(yamldoc.Keys("kind")).Place,
+		"%s: no CRD defines that kind in %s", s, s.Group()).
+		Fix("add its CRD to an artifact, or to check.given")
+	if near != "" {
+		finding.Remedy = fmt.Sprintf("did you mean %s?", near)
+	} else if isFlux {
+		finding.Remedy = "that group has " + strings.Join(known, ", ")
+	}
+	f.addAbout(s.Object, "", finding)
+	return true
+}

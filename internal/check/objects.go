@@ -126,10 +126,7 @@ func (f *fleetChecker) reportFault(s *sent, fault fault) {
 		f.reportOwnerName(owner, fault)
 		return
 	}
-	subject := s.String()
-	if len(fault.Path) > 0 {
-		subject = fault.Path.String() + " of " + subject
-	}
+	subject := s.FieldName(fault.Path)
 	at := s.Locate(fault.Path).Place
 	var finding report.Finding
 	switch fault.Cause {

@@ -11,6 +11,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/kube"
 	"github.com/fluxpack/fluxpack/internal/kube/flux"
 	"github.com/fluxpack/fluxpack/internal/kube/kustomize/builder"
+	"github.com/fluxpack/fluxpack/internal/kube/sops"
 	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
@@ -32,6 +33,17 @@ type Object struct {
 
 // String names the object within a sentence.
 func (o *Object) String() string { return o.Kind + " " + o.Name }
+
+// FieldName names a field of the object within a sentence, or the object itself for an empty path.
+func (o *Object) FieldName(field yamldoc.Path) string {
+	switch {
+	case len(field) == 0:
+		return o.String()
+	case o.Is("", "Secret"):
+		return sops.FieldName(field) + " of " + o.String()
+	}
+	return field.String() + " of " + o.String()
+}
 
 // Unsubstituted returns the object as kustomize built it.
 func (o *Object) Unsubstituted() *yaml.Node { return o.built.Node }

@@ -22,6 +22,8 @@ type fleetChecker struct {
 	findings []report.Finding
 	reported map[cause]bool
 	guards   map[*cluster.Artifact]*sops.Guard
+	// gatesSeen has the feature gates that were looked for.
+	gatesSeen map[gateIn]bool
 }
 
 // cause is equal for findings that one edit would mend.
@@ -41,10 +43,14 @@ type clusterChecker struct {
 // Fleet returns the findings that depend on a whole cluster, where Run has those that depend on one artifact.
 // Each finding names the artifact to mend.
 func Fleet(fleet *cluster.Fleet, opts Options) []report.Finding {
-	f := &fleetChecker{Options: opts, fleet: fleet, reported: map[cause]bool{}, guards: map[*cluster.Artifact]*sops.Guard{}}
+	f := &fleetChecker{
+		Options: opts, fleet: fleet,
+		reported: map[cause]bool{}, guards: map[*cluster.Artifact]*sops.Guard{}, gatesSeen: map[gateIn]bool{},
+	}
 	for _, one := range fleet.Clusters {
 		c := &clusterChecker{fleetChecker: f, cluster: one}
 		c.checkAcrossArtifacts()
+		c.checkFluxSpecs()
 	}
 	f.checkObjects()
 	return report.Tidy(f.findings)

@@ -120,6 +120,14 @@ func (api API) Kind(o *Object) apiserver.Kind {
 	return kind
 }
 
+// FluxServer returns an API server that has the CRDs of Flux 2.minor, or for 0 those of the newest release.
+func FluxServer(minor int) apiserver.Server {
+	return apiserver.Server{Definition: func(group, kind string) *apiserver.Definition {
+		crd, _ := crds.Of(minor, group, kind)
+		return definitionOf(&fluxDefinitions, crd)
+	}}
+}
+
 // definitions keeps each CRD's schema, which is slow to compile.
 type definitions = memo.Map[*yaml.Node, *apiserver.Definition]
 

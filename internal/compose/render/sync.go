@@ -64,6 +64,15 @@ type Kustomization struct {
 
 // YAML returns the source and then its Kustomizations.
 func (s Sync) YAML() ([]byte, error) {
+	objects, err := s.Objects()
+	if err != nil {
+		return nil, err
+	}
+	return stream(objects...)
+}
+
+// Objects returns what YAML prints. The error has each field that the version lacks.
+func (s Sync) Objects() ([]*yaml.Node, error) {
 	source := s.Source.spec()
 	errs := []error{requireFields(s.Version, s.Source.Kind, source, s.Source.Spec)}
 	docs := []*yaml.Node{object(sourceAPIVersion(s.Version, s.Source.Kind), s.Source.Kind, s.Source.Namespace, s.Source.Name, field{"spec", source})}
@@ -72,10 +81,7 @@ func (s Sync) YAML() ([]byte, error) {
 		errs = append(errs, requireFields(s.Version, flux.KindKustomization, spec, k.Spec))
 		docs = append(docs, object(flux.KustomizeGroup+"/v1", flux.KindKustomization, s.Source.Namespace, k.Name, field{"spec", spec}))
 	}
-	if err := errors.Join(errs...); err != nil {
-		return nil, err
-	}
-	return stream(docs...)
+	return docs, errors.Join(errs...)
 }
 
 func (s Source) spec() *yaml.Node {

@@ -54,6 +54,8 @@ var translations = []struct {
 	{regexp.MustCompile(`invalid literal source`), "a literal of this generator is not of the form key=value", "write each literal as key=value", false},
 	{regexp.MustCompile(`illegally repeats the key`), "this generator sets a key twice", "set each key once across literals, files and envs", false},
 	{regexp.MustCompile(`resource with name (\S+) does not match a config`), "replicas names $1, but no workload has that name", "correct the name, or remove the entry", false},
+	{regexp.MustCompile(`error parsing regexp: ([a-z )\]]+)`), "a selector's group, version, kind, name or namespace is not a regular expression: $1", "correct it; where a glob has *, write .*", false},
+	{regexp.MustCompile(`unable to parse requirement|found '.*', expected: `), "a labelSelector or annotationSelector is not a label selector", "write it as in app=web,tier in (a, b)", false},
 	{regexp.MustCompile(`cycle detected`), "this reference makes a cycle", cycleRemedy, false},
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/fluxpack/fluxpack/internal/compose"
 	"github.com/fluxpack/fluxpack/internal/files/textfile"
 	"github.com/fluxpack/fluxpack/internal/kube"
 	"github.com/fluxpack/fluxpack/internal/kube/flux"
@@ -82,6 +83,12 @@ func (o *Object) Locate(field yamldoc.Path) Location {
 	at := o.built.Locate(field)
 	if at.File == "" {
 		return o.Owner.Locate(at.Spec).within(at.Line)
+	}
+	if len(field) > 0 && field[0].Key == "spec" {
+		configured := o.Owner.Artifact.Content.Specs[compose.RenderedObject{File: at.File, Kind: o.Kind, Name: o.Name}]
+		if place, found := configured.Locate(field[1:]); found {
+			return Location{Place: place}
+		}
 	}
 	source := o.Owner.Artifact.Source()
 	f, _ := source.Files.File(at.File)

@@ -31,6 +31,8 @@ type Result struct {
 	Hidden map[string]ignore.Rule
 	// Vendored is the remotes that were copied in, sorted by name.
 	Vendored []Pin
+	// Specs is those of all sync and bootstrap includes.
+	Specs Specs
 	// Given is the files of check.given, none of which is among Files.
 	Given    []*GivenFile
 	Warnings []report.Finding

@@ -16,10 +16,17 @@ import (
 type Rendered struct {
 	// Files have their paths in the artifact.
 	Files    []tree.File
+	Specs    Specs
 	Warnings []report.Finding
 	// Err says why rendering failed. It is reported at the include, together with the errors of the other includes.
 	Err error
 }
+
+// Specs has what the config says of rendered Flux objects, so that a finding about one can point at the config.
+type Specs map[RenderedObject]config.Spec
+
+// RenderedObject names an object in a rendered file of the artifact.
+type RenderedObject struct{ File, Kind, Name string }
 
 // Draft is an artifact whose includes have been arranged, but for its bootstrap. It can be finished once.
 type Draft struct {

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"context"
 	"errors"
+	"maps"
 	"path"
 
 	"github.com/fluxpack/fluxpack/internal/cluster"
@@ -49,7 +50,11 @@ func (r *run) compose(ctx context.Context, a *preparedArtifact) (*composedArtifa
 		}
 		return nil, err
 	}
-	content.Files = files
+	content.Files, content.Specs = files, compose.Specs{}
+	maps.Copy(content.Specs, bootstrap.Specs)
+	for _, rendered := range a.syncs {
+		maps.Copy(content.Specs, rendered.Specs)
+	}
 	return &composedArtifact{
 		preparedArtifact: a, content: content, consumed: cluster.NewArtifact(checkedSpec(a.spec), content),
 		findings: append(findings, content.Warnings...),
@@ -88,5 +93,5 @@ func (r *run) renderBootstrapInclude(a *preparedArtifact, in config.Include, oth
 		}
 	}
 	err = render.CheckBootstrap(all, b.Dir, a.spec.Flux.Version, r.Parser)
-	return compose.Rendered{Files: files, Warnings: warnings, Err: err}
+	return compose.Rendered{Files: files, Specs: specsOf(path.Join(b.Dir, render.SyncFile), sync), Warnings: warnings, Err: err}
 }

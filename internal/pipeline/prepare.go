@@ -3,6 +3,7 @@ package pipeline
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"path"
 
 	"github.com/fluxpack/fluxpack/internal/cluster"
@@ -10,6 +11,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/compose/render"
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube/flux"
 	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/transport"
 )
@@ -56,7 +58,7 @@ func (r *run) renderSyncInclude(spec config.Artifact, in config.Include, targets
 	var files []tree.File
 	var refs []string
 	var errs []error
-	taken := render.Names{}
+	taken, specs := render.Names{}, compose.Specs{}
 	for _, target := range targets {
 		if !pinsOf(spec.Name, in.Sync, target.spec.Name) {
 			continue
@@ -66,19 +68,31 @@ func (r *run) renderSyncInclude(spec config.Artifact, in config.Include, targets
 			ref = target.spec.Repository.WithTag(target.spec.Tags[0])
 		}
 		version := cmp.Or(target.spec.Flux.Version, spec.Flux.Version)
-		data, err := r.syncObjects(target.composedArtifact, ref.Digest, version, taken)
+		sync, data, err := r.syncObjects(target.composedArtifact, ref.Digest, version, taken)
 		// With the suffix, an artifact named "kustomization" does not yield a kustomization.yaml.
-		files = append(files, tree.File{Path: path.Join(in.ToPath, target.spec.Name+"-sync.yaml"), Data: data})
+		file := tree.File{Path: path.Join(in.ToPath, target.spec.Name+"-sync.yaml"), Data: data}
+		files = append(files, file)
+		maps.Copy(specs, specsOf(file.Path, sync))
 		refs = append(refs, ref.String())
 		errs = append(errs, err)
 	}
-	return compose.Rendered{Files: files, Err: errors.Join(errs...)}, refs
+	return compose.Rendered{Files: files, Specs: specs, Err: errors.Join(errs...)}, refs
+}
+
+// specsOf returns what the config says of the objects that are rendered into a file.
+func specsOf(file string, sync render.Sync) compose.Specs {
+	specs := compose.Specs{{File: file, Kind: sync.Source.Kind, Name: sync.Source.Name}: sync.Source.Spec}
+	for _, k := range sync.Kustomizations {
+		specs[compose.RenderedObject{File: file, Kind: flux.KindKustomization, Name: k.Name}] = k.Spec
+	}
+	maps.DeleteFunc(specs, func(_ compose.RenderedObject, spec config.Spec) bool { return spec.IsEmpty() })
+	return specs
 }
 
 // syncObjects renders the objects that make a cluster apply an artifact, at digest unless that is "".
-func (r *run) syncObjects(a *composedArtifact, digest, version string, taken render.Names) ([]byte, error) {
+func (r *run) syncObjects(a *composedArtifact, digest, version string, taken render.Names) (render.Sync, []byte, error) {
 	if unlisted := a.consumed.Guesses(); len(unlisted) > 0 {
-		return nil, report.Errorf(report.RuleConfig, a.spec.At,
+		return render.Sync{}, nil, report.Errorf(report.RuleConfig, a.spec.At,
 			"artifact %s has kustomizations below its root, and does not say which ones clusters apply", a.spec.Name).
 			Fix("list them, as in paths: [%s]", unlisted[0])
 	}
@@ -86,12 +100,13 @@ func (r *run) syncObjects(a *composedArtifact, digest, version string, taken ren
 	consumed.Digest = digest
 	sync, err := consumed.Sync(version)
 	if err != nil {
-		return nil, err
+		return sync, nil, err
 	}
 	if err := taken.Claim(sync, a.spec.Name); err != nil {
-		return nil, report.Locate(err, a.spec.Of("name"))
+		return sync, nil, report.Locate(err, a.spec.Of("name"))
 	}
-	return sync.YAML()
+	data, err := sync.YAML()
+	return sync, data, err
 }
 
 // syncOf describes how a cluster is to consume an artifact.

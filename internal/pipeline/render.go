@@ -38,7 +38,7 @@ func (r *run) renderSync(ctx context.Context, version string) ([]byte, error) {
 		if !selects(r.Names, name) {
 			continue
 		}
-		data, err := r.syncObjects(a.composedArtifact, "", cmp.Or(version, a.spec.Flux.Version), taken)
+		_, data, err := r.syncObjects(a.composedArtifact, "", cmp.Or(version, a.spec.Flux.Version), taken)
 		r.add(name, report.Findings(err)...)
 		out = append(out, data...)
 		if in := a.spec.Bootstrap(); in != nil && len(in.Bootstrap.Patches) > 0 {

@@ -54,6 +54,8 @@ type Finding struct {
 	Message string `json:"message"`
 	// Remedy says how to mend it, as an instruction in the same form.
 	Remedy string `json:"remedy,omitempty"`
+	// New is nil unless the run compared two versions. It is false if the other version has this finding too.
+	New *bool `json:"new,omitempty"`
 	// Formerly is the rule that reported this fault in an earlier release, if another did. A skip of either silences it.
 	Formerly Rule `json:"-"`
 	// Cause is empty for most findings.
@@ -117,5 +119,8 @@ func Tidy(findings []Finding) []Finding {
 			cmp.Compare(a.Remedy, b.Remedy),
 		)
 	})
-	return slices.Compact(findings)
+	return slices.CompactFunc(findings, func(a, b Finding) bool {
+		a.New, b.New = nil, nil // Equal marks need not be equal pointers.
+		return a == b
+	})
 }

@@ -2,6 +2,7 @@ package check
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -43,10 +44,15 @@ func skips(a config.Artifact, rule report.Rule) bool {
 	return slices.ContainsFunc(a.Check.Skip, func(s config.Skip) bool { return s.Covers(report.Finding{Rule: rule}) })
 }
 
+var betaRE = regexp.MustCompile(`/v[12]beta[12]$`)
+
 func (f *fleetChecker) reportUnserved(s *sent) {
 	finding := report.Findingf(true, report.RuleUnknownKind, s.Locate(yamldoc.Keys("apiVersion")).Place, "%s of %s %s", s.Kind, s.APIVersion, s.kind.Problem).
 		Fix("%s", s.kind.Remedy)
-	servedEarlier := slices.ContainsFunc(s.api.Earlier, func(earlier apiserver.Server) bool { return earlier.Lookup(s.APIVersion, s.Kind).Served })
+	// Flux served its beta versions for longer than the oldest CRDs that are held can show.
+	servedEarlier := slices.ContainsFunc(s.api.Earlier, func(earlier apiserver.Server) bool {
+		return betaRE.MatchString(s.APIVersion) || earlier.Lookup(s.APIVersion, s.Kind).Served
+	})
 	switch {
 	case s.kind.OffByDefault:
 		finding.Severity = report.SeverityWarning

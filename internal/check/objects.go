@@ -142,11 +142,17 @@ func (f *fleetChecker) reportFault(s *sent, fault fault) {
 	if !isMissing {
 		finding.Message += fromVariables(s.Uses(fault.Path))
 	}
+	if fault.Cause == apiserver.Invalid && !s.IsSubstituted() && len(flux.VariablesIn(fault.Value)) > 0 {
+		finding.Remedy = "Flux fills in no variable here: give the Kustomization a postBuild that defines it, or write the value itself"
+	}
 	switch {
 	case s.hasInvalidSpec():
 		finding.Formerly = report.RuleBuild
 	case isMissing && owner.Unspecified:
 		finding = doubt(finding, "unless its Kustomization patches it")
+	case fault.NeedsGate:
+		finding = doubt(finding, "unless the cluster has turned on a feature gate that allows it")
+		finding.Remedy += ", or skip the rule for this file if the gate is on"
 	case fault.DependsOnVersion:
 		finding = s.byKubernetes(finding)
 	case fault.byFluxRelease || s.api.IsStandIn:
@@ -204,7 +210,7 @@ func (s *sent) byKubernetes(f report.Finding) report.Finding {
 	case minor > apiserver.Newest:
 		return doubt(f, fmt.Sprintf("as of Kubernetes 1.%d, the newest that fluxpack knows", apiserver.Newest))
 	case minor == 0 && !s.Owner.Artifact.Config.Defaults.AssumeNewest:
-		f = doubt(f, "depending on the version of Kubernetes")
+		f = doubt(f, "but the cluster's version of Kubernetes may accept it")
 		fallthrough
 	case minor == 0:
 		f.Remedy += "; check.kubernetes names the cluster's version"
@@ -218,7 +224,7 @@ func (s *sent) byFlux(f report.Finding) report.Finding {
 		return doubt(f, "by the CRD of the nearest release of Flux that fluxpack knows")
 	}
 	if !s.Owner.Artifact.Config.Defaults.AssumeNewest {
-		f = doubt(f, "depending on the version of Flux")
+		f = doubt(f, "but the cluster's release of Flux may accept it")
 	}
 	f.Remedy += "; flux.version names the cluster's release"
 	return f

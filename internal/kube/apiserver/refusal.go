@@ -19,6 +19,7 @@ type refusal struct {
 	inChoice         bool
 	choice           yamldoc.Path
 	dependsOnVersion bool
+	needsGate        bool
 }
 
 // fieldError lets a refusal embed the type under another name than that of its method Error.

@@ -63,6 +63,8 @@ type Fault struct {
 	Problem, Value, Remedy string
 	// DependsOnVersion says that another version of Kubernetes, or other feature gates, may not give the fault.
 	DependsOnVersion bool
+	// NeedsGate says that only a feature gate lifts the fault, and that no version we know has that gate on by default.
+	NeedsGate bool
 }
 
 // Create returns the faults of an object that the cluster does not hold yet, in the order of their paths.
@@ -144,6 +146,7 @@ func (s Server) markVersioned(r resource, d *draft, refusals []refusal) {
 		again := r.create(other, d.object)
 		for i, e := range refusals {
 			if !slices.ContainsFunc(again, func(a *field.Error) bool { return a.Field == e.Field && a.Type == e.Type }) {
+				refusals[i].needsGate = other == allGates && !e.dependsOnVersion && !s.gatesAddRefusal(r, d)
 				refusals[i].dependsOnVersion = true
 			}
 		}
@@ -158,6 +161,12 @@ func (s Server) markVersioned(r resource, d *draft, refusals []refusal) {
 			refusals[i].dependsOnVersion = true
 		}
 	}
+}
+
+// gatesAddRefusal reports whether turning every gate on brings a refusal of its own, and so would not help.
+func (s Server) gatesAddRefusal(r resource, d *draft) bool {
+	usual := d.certain(r, gatesOf(s.minor()))
+	return slices.ContainsFunc(d.certain(r, allGates), func(e refusal) bool { return !slices.ContainsFunc(usual, e.sameRule) })
 }
 
 func sorted(faults []Fault) []Fault {

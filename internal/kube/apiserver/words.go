@@ -66,7 +66,7 @@ var (
 // word turns a refusal into a fault.
 func (d *draft) word(e refusal) Fault {
 	v := valueAt(d.written, e.path)
-	f := Fault{Path: e.path, Value: textOf(v), DependsOnVersion: e.dependsOnVersion}
+	f := Fault{Path: e.path, Value: textOf(v), DependsOnVersion: e.dependsOnVersion, NeedsGate: e.needsGate}
 	if bad := textOf(e.BadValue); bad != "" && bad == lastOf(e.path).Key && d.custom == nil {
 		f.Value = bad
 	}

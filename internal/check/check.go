@@ -29,8 +29,8 @@ type checker struct {
 func Run(set *cluster.Set, keys *sops.Keys) []report.Finding {
 	a := set.Artifact
 	c := &checker{set: set, owners: set.Own(), config: a.Config, source: a.Source(), guard: guardOf(a, keys)}
-	for _, o := range c.owners {
-		c.checkOwner(o)
+	for _, f := range c.judgeOwners() {
+		c.add(f.Finding)
 	}
 	c.checkUnapplied()
 	c.checkReplaced()
@@ -44,6 +44,8 @@ func (c *checker) checkOwner(o *cluster.Owner) {
 	c.checkBuild(o)
 	c.checkDecryption(o)
 	c.checkSubstitution(o)
+	c.checkRepeatedNames(o)
+	c.checkDropped(o)
 	for i := from; i < len(c.findings); i++ {
 		c.findings[i] = unlessSuspended(o, c.findings[i])
 	}

@@ -53,26 +53,29 @@ func Fleet(fleet *cluster.Fleet, opts Options) []report.Finding {
 		c.checkFluxSpecs()
 	}
 	f.checkObjects()
+	f.checkBetweenObjects()
 	return report.Tidy(f.findings)
 }
 
 // checkAcrossArtifacts judges the owners that one artifact declares and that read another. Run sees each artifact only
 // with the specs that it has itself.
 func (c *clusterChecker) checkAcrossArtifacts() {
+	var readers groups[*cluster.Artifact, *cluster.Owner]
 	for _, o := range c.cluster.Owners {
-		if o.Artifact == nil || o.Artifact == c.cluster.Artifact {
-			continue
+		if o.Artifact != nil && o.Artifact != c.cluster.Artifact {
+			readers.add(o.Artifact, o)
 		}
-		if c.guards[o.Artifact] == nil {
-			c.guards[o.Artifact] = guardOf(o.Artifact, c.Keys)
+	}
+	for i, a := range readers.keys {
+		if c.guards[a] == nil {
+			c.guards[a] = guardOf(a, c.Keys)
 		}
-		own := &checker{config: o.Artifact.Config, source: o.Artifact.Source(), guard: c.guards[o.Artifact]}
-		own.checkOwner(o)
-		for _, finding := range own.findings {
-			if finding.Place == o.Place() {
-				c.record(o.Declarer(), finding.Message, finding)
+		own := &checker{owners: readers.lists[i], config: a.Config, source: a.Source(), guard: c.guards[a]}
+		for _, f := range own.judgeOwners() {
+			if f.Place == f.owner.Place() {
+				c.record(f.owner.Declarer(), f.Message, f.Finding)
 			} else {
-				c.record(o.Artifact, finding.Message, finding)
+				c.record(a, f.Message, f.Finding)
 			}
 		}
 	}

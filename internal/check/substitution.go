@@ -2,6 +2,7 @@ package check
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -34,8 +35,6 @@ func (c *checker) checkSubstitution(owner *cluster.Owner) {
 		_, known := vars.Values[name]
 		return !known && len(vars.Unseen) > 0
 	}
-	var unknown []string
-	var firstUse report.Place
 	for _, o := range owner.Objects {
 		c.checkFilled(o)
 		for _, r := range o.Substitution.Retyped {
@@ -47,20 +46,45 @@ func (c *checker) checkSubstitution(owner *cluster.Owner) {
 		for _, name := range o.Substitution.Undefined {
 			if !isUnknown(name) {
 				c.failUndefined(o, name)
-				continue
 			}
-			if len(unknown) == 0 {
-				firstUse = o.Search(using(name))
-			}
-			unknown = append(unknown, name)
 		}
 	}
-	if len(unknown) > 0 {
-		slices.Sort(unknown)
-		c.add(report.Warningf(report.RuleUnchecked, firstUse, "%s uses %s, which only %s in the cluster can supply",
-			owner, "${"+strings.Join(slices.Compact(unknown), "}, ${")+"}", strings.Join(vars.Unseen, " or ")).
-			Fix("give each a stand-in value under check.vars"))
+}
+
+// unknownVariables returns those that an owner uses and that only the cluster can supply, in the order of their use.
+func unknownVariables(owner *cluster.Owner) []string {
+	if len(owner.Variables.Unseen) == 0 {
+		return nil
 	}
+	var names []string
+	for _, o := range owner.Objects {
+		names = append(names, o.Substitution.Undefined...)
+	}
+	return names
+}
+
+// checkUnknownVariables gives one warning for all the variables that only the cluster can supply.
+func (c *checker) checkUnknownVariables() []ownerFinding {
+	var users []*cluster.Owner
+	var names, holders []string
+	for _, o := range c.owners {
+		if unknown := unknownVariables(o); len(unknown) > 0 {
+			users, names, holders = append(users, o), append(names, unknown...), append(holders, o.Variables.Unseen...)
+		}
+	}
+	if len(users) == 0 {
+		return nil
+	}
+	first, subject := users[0], " uses"
+	if more := len(distinct(users, (*cluster.Owner).String)) - 1; more > 0 {
+		subject = fmt.Sprintf(" and %d more use", more)
+	}
+	object := first.Objects[slices.IndexFunc(first.Objects, func(o *cluster.Object) bool { return len(o.Substitution.Undefined) > 0 })]
+	at := object.Search(using(names[0]))
+	slices.Sort(names)
+	finding := report.Warningf(report.RuleUnchecked, at, "%s%s ${%s}, which only %s in the cluster can supply", first, subject,
+		strings.Join(slices.Compact(names), "}, ${"), strings.Join(distinct(holders, func(name string) string { return name }), " or "))
+	return []ownerFinding{{finding.Fix("give each a stand-in value under check.vars"), first}}
 }
 
 func using(variable string) func(line string) bool {

@@ -183,6 +183,9 @@ func (e *evaluation) apply(o *Owner, known inputs) {
 		object.Node = flux.WithMetadata(object.Node, o.Spec.CommonMetadata)
 		o.Objects[i] = object
 	}
+	for _, built := range o.Build.Discarded {
+		o.Discarded = append(o.Discarded, &Object{Header: built.Header, Node: built.Node, Owner: o, built: built})
+	}
 }
 
 // named returns the artifact that a config says an owner's source stands for, or nil.

@@ -31,6 +31,8 @@ type Owner struct {
 	State State
 	// Objects is empty unless the state is Built.
 	Objects []*Object
+	// Discarded has the built objects of kustomize's own kind Kustomization, which Flux does not apply.
+	Discarded []*Object
 	// Build is nil where none was tried.
 	Build     *builder.Result
 	Variables Variables

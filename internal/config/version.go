@@ -23,13 +23,15 @@ type Defaults struct {
 	PathsHaveNoSpec bool
 	// VarsAreReal says that check.vars holds what the cluster has, so that the fields that they fill can be judged.
 	VarsAreReal bool
+	// ExpectsNamespaces warns about the namespaces that nothing creates even where no artifact has any Namespace.
+	ExpectsNamespaces bool
 	// PrivateKeyFails makes it an error to ship a private key.
 	PrivateKeyFails bool
 }
 
 var defaultsByVersion = map[int]Defaults{
 	1: {},
-	2: {WrongResultFails: true, AssumeNewest: true, PathsHaveNoSpec: true, VarsAreReal: true, PrivateKeyFails: true},
+	2: {WrongResultFails: true, AssumeNewest: true, PathsHaveNoSpec: true, VarsAreReal: true, ExpectsNamespaces: true, PrivateKeyFails: true},
 }
 
 // DefaultsOf returns the defaults of a version. It reports false for one that does not exist.

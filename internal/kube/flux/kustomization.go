@@ -10,24 +10,51 @@ import (
 type Kustomization struct {
 	BuildSpec `yaml:",inline"`
 
-	Path           string         `yaml:"path"`
-	SourceRef      Ref            `yaml:"sourceRef"`
-	DependsOn      []Ref          `yaml:"dependsOn"`
-	HealthChecks   []Ref          `yaml:"healthChecks"`
-	PostBuild      PostBuild      `yaml:"postBuild"`
-	CommonMetadata CommonMetadata `yaml:"commonMetadata"`
-	Prune          bool           `yaml:"prune"`
-	Force          bool           `yaml:"force"`
-	Suspend        bool           `yaml:"suspend"`
-	Wait           bool           `yaml:"wait"`
-	DeletionPolicy string         `yaml:"deletionPolicy"`
-	KubeConfig     KubeConfig     `yaml:"kubeConfig"`
+	Path             string            `yaml:"path"`
+	SourceRef        Ref               `yaml:"sourceRef"`
+	DependsOn        []Dependency      `yaml:"dependsOn"`
+	HealthChecks     []HealthCheck     `yaml:"healthChecks"`
+	HealthCheckExprs []HealthCheckExpr `yaml:"healthCheckExprs"`
+	PostBuild        PostBuild         `yaml:"postBuild"`
+	CommonMetadata   CommonMetadata    `yaml:"commonMetadata"`
+	Prune            bool              `yaml:"prune"`
+	Force            bool              `yaml:"force"`
+	Suspend          bool              `yaml:"suspend"`
+	Wait             bool              `yaml:"wait"`
+	DeletionPolicy   string            `yaml:"deletionPolicy"`
+	KubeConfig       KubeConfig        `yaml:"kubeConfig"`
+}
+
+// Dependency is an entry of dependsOn.
+type Dependency struct {
+	Ref `yaml:",inline"`
+	// ReadyExpr takes the place of waiting for the dependency to be Ready.
+	ReadyExpr string `yaml:"readyExpr"`
+}
+
+// HealthCheck names an object that a Kustomization waits for.
+type HealthCheck struct {
+	Ref        `yaml:",inline"`
+	APIVersion string `yaml:"apiVersion"`
+}
+
+// HealthCheckExpr replaces Flux's own notion of health for the objects of a kind.
+type HealthCheckExpr struct {
+	Kind string `yaml:"kind"`
 }
 
 // KubeConfig names the cluster that gets a Kustomization's objects. The zero KubeConfig is the one that Flux runs in.
 type KubeConfig struct {
-	SecretRef    Ref `yaml:"secretRef"`
+	SecretRef struct {
+		Name string `yaml:"name"`
+		Key  string `yaml:"key"`
+	} `yaml:"secretRef"`
 	ConfigMapRef Ref `yaml:"configMapRef"`
+}
+
+// String is equal for those that are read from the same place of a namespace.
+func (k KubeConfig) String() string {
+	return k.SecretRef.Name + ":" + k.SecretRef.Key + ":" + k.ConfigMapRef.Name
 }
 
 // ReadKustomization decodes a spec. With an error, it has the fields that are of the right type.

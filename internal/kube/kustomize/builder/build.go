@@ -57,12 +57,16 @@ type Result struct {
 	Outcome Outcome
 	// Objects are in Flux's order.
 	Objects []Object
+	// Discarded has those of kustomize's own kind Kustomization, which Flux drops before it applies.
+	Discarded []Object
 	// Graph is what the build reads, as far as can be told even when it fails.
 	Graph *kustomize.Graph
 	// Decrypted has the encrypted files that Flux decrypts before it builds. Their values are still ciphertext in Objects.
 	Decrypted []string
 	// Findings that have no place are about the Flux spec.
 	Findings []report.Finding
+
+	build *build
 }
 
 // Object is one object after the build, before decryption and substitution.
@@ -99,18 +103,18 @@ func (r *Result) Err() error {
 // was taken before, which stays open.
 func (s Source) Build(dir string, spec flux.BuildSpec) *Result {
 	b := s.inspect(dir, spec)
-	result := &Result{Graph: b.graph}
+	result := &Result{Graph: b.graph, build: b}
 	if b.sound() {
 		b.prepare(spec)
 		b.inspectPluginDirs(b.graph.Dirs[0], map[*kustomize.Dir]bool{})
 	}
 	if b.sound() {
-		result.Objects = b.build()
+		result.Objects, result.Discarded = b.build()
 	}
 	result.Findings, result.Decrypted = report.Tidy(b.findings), b.decrypted
 	switch {
 	case report.HasErrors(b.findings):
-		result.Outcome, result.Objects = Failed, nil
+		result.Outcome, result.Objects, result.Discarded = Failed, nil, nil
 	case b.remote:
 		result.Outcome = NeedsNetwork
 	case b.needsKey:
@@ -137,6 +141,8 @@ type build struct {
 	// flaws are about objects that a patch may yet remove, and deleting has the patches that may do so.
 	flaws    []flaw
 	deleting [][]byte
+	// origins has one for each object that kustomize built.
+	origins func() []*origin
 
 	plan
 }
@@ -162,25 +168,25 @@ func (b *build) place(at Position) report.Place {
 }
 
 // build runs kustomize, and takes from its output what Flux would.
-func (b *build) build() []Object {
+func (b *build) build() (objects, discarded []Object) {
 	top := b.graph.Dirs[0].Path
 	built, err := b.run(top, nil)
 	if err != nil {
 		b.explain(top, err)
-		return nil
+		return nil, nil
 	}
 	all := make([]Object, len(built))
-	origins := sync.OnceValue(func() []*origin { return b.trace(all) })
+	b.origins = sync.OnceValue(func() []*origin { return b.trace(all) })
 	for i, r := range built {
-		all[i] = Object{Header: kube.HeaderOf(r.YNode()), Node: r.YNode(), origin: func() *origin { return origins()[i] }}
+		all[i] = Object{Header: kube.HeaderOf(r.YNode()), Node: r.YNode(), origin: func() *origin { return b.origins()[i] }}
 	}
-	var objects []Object
 	for i, o := range all {
 		switch {
 		case o.APIVersion == "" || o.Kind == "" || o.Name == "":
 			b.fail(o.Locate(nil), "this object lacks an apiVersion, a kind or a name", identityRemedy)
 		case strings.EqualFold(o.Kind, "Kustomization") && o.Group() == kustomize.Group:
-			continue // Flux drops kustomize's own configuration before it applies
+			discarded = append(discarded, o)
+			continue
 		case !yamldoc.IsPlain(o.Node):
 			if _, err := built[i].MarshalJSON(); err != nil {
 				b.fail(o.Locate(nil), fmt.Sprintf("%s %s cannot be converted to JSON: %s", o.Kind, o.Name, paraphrase(err.Error())),
@@ -189,5 +195,5 @@ func (b *build) build() []Object {
 		}
 		objects = append(objects, o)
 	}
-	return objects
+	return objects, discarded
 }

@@ -36,6 +36,11 @@ type patch struct {
 
 	by     *kustomization
 	target *types.Selector
+	// hasTarget says that the target is written, and not taken from the body.
+	hasTarget bool
+	// field and index name its entry in by.
+	field string
+	index int
 	// before is the index of the entry of by.Patches before which it acts.
 	before int
 }
@@ -151,7 +156,7 @@ func (b *build) declarations() []*declaration {
 func (b *build) patches() []*patch {
 	var all []*patch
 	add := func(k *kustomization, field string, i int, written types.Patch, before int) {
-		p := patch{entry: k.entry(field, i), by: k, before: before}
+		p := patch{entry: k.entry(field, i), by: k, hasTarget: written.Target != nil, field: field, index: i, before: before}
 		if items := k.items(field); written.Path != "" {
 			p.file = k.join(written.Path)
 		} else if i < len(items) {

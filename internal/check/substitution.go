@@ -92,13 +92,19 @@ func using(variable string) func(line string) bool {
 }
 
 func (c *checker) checkFilled(o *cluster.Object) {
-	switch err := o.Substitution.Err; {
-	case errors.Is(err, flux.ErrSyntax):
-		c.fail(report.Errorf(report.RuleSubstitution, o.Search(flux.HasBadExpression), "%s %w", o, err).Fix(escapeRemedy))
-	case err != nil:
-		c.fail(report.Errorf(report.RuleSubstitution, o.Search(containing("${")), "%s %w", o, err).
-			Fix("look for a value with ': ' or a leading symbol, and put quotes inside that value"))
+	err, vars := o.Substitution.Err, o.Owner.Variables
+	if err == nil {
+		return
 	}
+	matches, remedy := containing("${"), "look for a value with ': ' or a leading symbol, and put quotes inside that value"
+	if errors.Is(err, flux.ErrSyntax) {
+		matches, remedy = flux.HasBadExpression, escapeRemedy
+	}
+	f := report.Findingf(true, report.RuleSubstitution, o.Search(matches), "%s %v", o, err).Fix("%s", remedy)
+	if vars.MayBeInactive {
+		f = doubt(f, "which matters if the cluster has "+strings.Join(vars.Unseen, " or "))
+	}
+	c.add(f)
 }
 
 func (c *checker) failUndefined(o *cluster.Object, name string) {

@@ -87,6 +87,8 @@ func (in inputs) source(o *Owner) flux.OCIRepository {
 type Variables struct {
 	// Active says that Flux substitutes at all, as it does not where there is no variable.
 	Active bool
+	// MayBeInactive says that all variables are in optional objects, which the cluster may not have.
+	MayBeInactive bool
 	Values map[string]string
 	// Unseen names the objects that only the cluster has, and that may hold more, as in "Secret cluster-vars".
 	Unseen []string
@@ -106,9 +108,11 @@ func (in inputs) variables(o *Owner) Variables {
 			v.Values[name], v.origins[name] = value, func() report.Place { return locate(name) }
 		}
 	}
-	standIns := o.Artifact.Config.Check
+	standIns, isAlways := o.Artifact.Config.Check, o.Spec.PostBuild.SubstituteStrategy == "Always"
+	allOptional := true
 	for i, from := range o.Spec.PostBuild.SubstituteFrom {
 		holder, values, complete := in.valuesOf(o, from)
+		allOptional = allOptional && from.Optional && holder == nil
 		if i == 0 || holder == nil {
 			set(standIns.Vars, func(string) report.Place { return standIns.Of("vars") })
 		}
@@ -118,7 +122,8 @@ func (in inputs) variables(o *Owner) Variables {
 		}
 	}
 	set(o.Spec.PostBuild.Substitute, func(name string) report.Place { return o.Locate(yamldoc.Keys("postBuild", "substitute", name)).Place })
-	v.Active = len(v.Values)+len(v.Unseen) > 0 || o.Spec.PostBuild.SubstituteStrategy == "Always"
+	v.Active = len(v.Values)+len(v.Unseen) > 0 || isAlways
+	v.MayBeInactive = allOptional && len(v.Values) == 0 && !isAlways
 	return v
 }
 

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -60,12 +61,18 @@ func (n need) blame() int {
 	}
 }
 
+// maxClauses bounds how much of a cycle is spelt out.
+const maxClauses = 8
+
 func (f *fleetChecker) reportDeadlock(cycle []need, isLasting bool) {
 	var clauses []string
 	for _, n := range cycle {
 		if verb := n.verb(); verb != "" {
 			clauses = append(clauses, verb+" "+n.to.String())
 		}
+	}
+	if last := len(clauses) - 1; last > maxClauses {
+		clauses = append(clauses[:maxClauses-1], fmt.Sprintf("leads through %d more to one", last-maxClauses), clauses[last])
 	}
 	first := cycle[0].because
 	chain := cycle[0].from.String() + " " + strings.Join(clauses, ", which ") + first.site.where()

@@ -44,7 +44,9 @@ inputs:
   allow-older:
     description: true moves a tag that holds a later commit of the same source.
   allow-delete:
-    description: true lets more paths or Flux Kustomizations vanish than check.maxDelete allows.
+    description: true lets Flux delete what the guards would refuse to lose.
+  allow-overwrite:
+    description: true moves a tag that is a whole semantic version to other content.
   args:
     description: Further arguments, one per line. Quotes and spaces are part of the argument.
   version:
@@ -111,4 +113,5 @@ runs:
         FLUXPACK_INPUT_DRY_RUN: ${{ inputs.dry-run }}
         FLUXPACK_INPUT_ALLOW_OLDER: ${{ inputs.allow-older }}
         FLUXPACK_INPUT_ALLOW_DELETE: ${{ inputs.allow-delete }}
+        FLUXPACK_INPUT_ALLOW_OVERWRITE: ${{ inputs.allow-overwrite }}
         FLUXPACK_INPUT_ARGS: ${{ inputs.args }}

@@ -71,10 +71,7 @@ func (f *fleetChecker) checkObjects() {
 
 // hasInvalidSpec reports whether the object is a Kustomization that could not be followed, for the type of a field.
 func (s *sent) hasInvalidSpec() bool {
-	if !flux.IsKustomization(s.Header) {
-		return false
-	}
-	owner := s.cluster.Owner(flux.RefTo(s.Header).In(s.Owner.Artifact.Config.Flux.Namespace))
+	owner := s.cluster.OwnerMadeBy(s.Object)
 	return owner != nil && owner.State == cluster.InvalidSpec
 }
 
@@ -87,7 +84,7 @@ func hasUnknownKind(o *cluster.Object) bool {
 // validate returns no fault if one of the CRDs that may define the object's kind accepts it.
 func (f *fleetChecker) validate(s *sent) []fault {
 	node, _ := asApplied(s.Object, f.Keys)
-	object := apiserver.Object{Node: node, Unknown: s.UnknownIn(node), Substituted: s.IsSubstituted()}
+	object := s.AsRequest(node)
 	// The rule for substitution has reported these.
 	for _, r := range s.Substitution.Retyped {
 		object.Unknown = append(object.Unknown, r.Path)

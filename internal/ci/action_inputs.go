@@ -34,6 +34,7 @@ var (
 		{name: "comment", commands: []string{"diff"}, flag: true, boolean: true},
 		{name: "from", commands: []string{"promote"}, flag: true},
 		{name: "dry-run", commands: taggingCommands, flag: true, boolean: true},
+		{name: "allow-overwrite", commands: taggingCommands, flag: true, boolean: true},
 		{name: "allow-older", commands: taggingCommands, flag: true, boolean: true},
 		{name: "allow-delete", commands: taggingCommands, flag: true, boolean: true},
 	}

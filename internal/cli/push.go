@@ -100,7 +100,8 @@ func (f *publishFlags) register(flags *pflag.FlagSet, tagUsage string) {
 	flags.StringArrayVarP(&f.Tags, "tag", "t", nil, tagUsage)
 	flags.BoolVar(&f.DryRun, "dry-run", false, "report what would happen, and write nothing")
 	flags.BoolVar(&f.AllowOlder, "allow-older", false, "move a tag that holds a later commit of the same source")
-	flags.BoolVar(&f.AllowDelete, "allow-delete", false, "let more paths or Flux Kustomizations vanish than check.maxDelete allows")
+	flags.BoolVar(&f.AllowDelete, "allow-delete", false, "let Flux delete what the guards would refuse to lose")
+	flags.BoolVar(&f.AllowOverwrite, "allow-overwrite", false, "move a tag that is a whole semantic version to other content")
 	flags.StringVar(&f.signKey, "sign-key", "",
 		"sign with the cosign private key in this `file`, or in env://NAME; its password is $COSIGN_PASSWORD")
 	flags.BoolVar(&f.keyless, "keyless", false, "sign as this GitHub Actions or GitLab CI job, through Sigstore")

@@ -27,6 +27,16 @@ func (s *Set) Own() []*Owner {
 	return slices.DeleteFunc(slices.Clone(s.Owners), func(o *Owner) bool { return o.Artifact != s.Artifact })
 }
 
+// Roots returns the owners of the artifact's paths.
+func (s *Set) Roots() []*Owner {
+	return slices.DeleteFunc(slices.Clone(s.Owners), func(o *Owner) bool { return o.Root != o })
+}
+
+// Only returns a cluster of some of the set's owners.
+func (s *Set) Only(name string, takesPart func(*Owner) bool) *Cluster {
+	return newCluster(name, s.Artifact, slices.DeleteFunc(slices.Clone(s.Owners), func(o *Owner) bool { return !takesPart(o) }))
+}
+
 // OpenSources returns the OCIRepositories that owners read, and that evaluation could not resolve.
 func (s *Set) OpenSources() []flux.OCIRepository {
 	var open []flux.OCIRepository
@@ -78,7 +88,7 @@ func partition(a *Artifact, owners []*Owner) []*Cluster {
 	var trees []*Owner
 	isTree := map[*Owner]bool{}
 	for _, o := range owners {
-		if o.makesTree() && !isTree[o.Root] {
+		if o.MakesTree() && !isTree[o.Root] {
 			isTree[o.Root], trees = true, append(trees, o.Root)
 		}
 	}
@@ -93,8 +103,8 @@ func partition(a *Artifact, owners []*Owner) []*Cluster {
 	return clusters
 }
 
-// makesTree reports whether o shows that its root holds a tree of Flux Kustomizations.
-func (o *Owner) makesTree() bool { return o.Parent != nil && o.Artifact != nil }
+// MakesTree reports whether o shows that its root holds a tree of Flux Kustomizations.
+func (o *Owner) MakesTree() bool { return o.Parent != nil && o.Artifact != nil }
 
 func newCluster(name string, a *Artifact, owners []*Owner) *Cluster {
 	c := &Cluster{Name: name, Artifact: a, Owners: owners, Given: givenTo(a, owners), owners: map[flux.Ref]*Owner{}}
@@ -140,6 +150,33 @@ func (c *Cluster) Find(id kube.ID) []*Object { return c.objects()[id] }
 
 // Owner returns the one that ref names, or nil.
 func (c *Cluster) Owner(ref flux.Ref) *Owner { return c.owners[ref] }
+
+// OwnerMadeBy returns the owner that an object is, or nil.
+func (c *Cluster) OwnerMadeBy(o *Object) *Owner {
+	if !flux.IsKustomization(o.Header) {
+		return nil
+	}
+	if owner := c.Owner(flux.RefTo(o.Header).In(o.Owner.Artifact.Config.Flux.Namespace)); owner != nil && owner.Object != nil {
+		return owner
+	}
+	return nil
+}
+
+// Inside returns the objects that go when a Namespace or a CRD goes, and none for any other object.
+func (c *Cluster) Inside(container *Object) []*Object {
+	kind, isCRD := container.Defines()
+	if !isCRD && !container.Is("", "Namespace") {
+		return nil
+	}
+	var inside []*Object
+	for o := range c.Objects() {
+		isInside := isCRD && o.GroupKind() == kind || !isCRD && o.Namespace == container.Name && c.IDOf(o).Namespace != ""
+		if isInside && o.IsApplied() && o.Owner.Target() == container.Owner.Target() {
+			inside = append(inside, o)
+		}
+	}
+	return inside
+}
 
 // Dependencies returns, for each entry of an owner's dependsOn, the owner that it names, or nil.
 func (c *Cluster) Dependencies(o *Owner) []*Owner {

@@ -168,12 +168,17 @@ func (e *evaluation) apply(o *Owner, known inputs) {
 	if o.State != 0 {
 		return
 	}
+	o.Variables = known.variables(o)
+	o.fill(func(build *builder.Result) []flux.Substitution { return e.substitute(build, o.Variables) })
+}
+
+// fill builds the owner's path, and gives it its objects.
+func (o *Owner) fill(substitute func(*builder.Result) []flux.Substitution) {
 	o.Build = o.Artifact.build(o.Dir, o.Spec.BuildSpec)
 	o.State = map[builder.Outcome]State{
 		builder.Built: Built, builder.Failed: Failed, builder.NeedsNetwork: NeedsNetwork, builder.NeedsKey: NeedsKey,
 	}[o.Build.Outcome]
-	o.Variables = known.variables(o)
-	substituted := e.substitute(o.Build, o.Variables)
+	substituted := substitute(o.Build)
 	o.Objects = make([]*Object, len(o.Build.Objects))
 	for i, built := range o.Build.Objects {
 		object := &Object{Header: built.Header, Node: built.Node, Owner: o, built: built}
@@ -190,7 +195,7 @@ func (e *evaluation) apply(o *Owner, known inputs) {
 
 // named returns the artifact that a config says an owner's source stands for, or nil.
 func (e *evaluation) named(o *Owner) *Artifact {
-	ref := o.Spec.SourceRef.In(o.ID.Namespace)
+	ref := o.Source()
 	if e.artifact.isNamed(ref) || slices.Contains(e.Aliases, ref) {
 		return e.artifact
 	}

@@ -32,7 +32,7 @@ func isInput(o *Object) bool {
 
 func (in inputs) add(owners []*Owner) {
 	for _, o := range owners {
-		in.clusters[o.tree] = in.clusters[o.tree] || o.makesTree()
+		in.clusters[o.tree] = in.clusters[o.tree] || o.MakesTree()
 		if o.Artifact == nil || in.takesPart[o.Artifact] {
 			continue
 		}
@@ -165,17 +165,23 @@ type substitutionKey struct {
 	values string
 }
 
-// substitute returns the result for each object of a build, or nil if Flux does not substitute.
+// substitute is the function of that name, for which owners with one build and the same variables share the work.
 func (e *evaluation) substitute(build *builder.Result, v Variables) []flux.Substitution {
 	if !v.Active {
 		return nil
 	}
-	results, _ := e.substitutions.Get(substitutionKey{build, keyOf(v.Values)}, func() ([]flux.Substitution, error) {
-		results := make([]flux.Substitution, len(build.Objects))
-		for i, o := range build.Objects {
-			results[i] = flux.Substitute(o.Node, v.Values)
-		}
-		return results, nil
-	})
+	results, _ := e.substitutions.Get(substitutionKey{build, keyOf(v.Values)}, func() ([]flux.Substitution, error) { return substitute(build, v), nil })
+	return results
+}
+
+// substitute returns the result for each object of a build, or nil if Flux does not substitute.
+func substitute(build *builder.Result, v Variables) []flux.Substitution {
+	if !v.Active {
+		return nil
+	}
+	results := make([]flux.Substitution, len(build.Objects))
+	for i, o := range build.Objects {
+		results[i] = flux.Substitute(o.Node, v.Values)
+	}
 	return results
 }

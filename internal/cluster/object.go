@@ -46,6 +46,23 @@ func (o *Object) FieldName(field yamldoc.Path) string {
 	return field.String() + " of " + o.String()
 }
 
+// generatedSuffix is the hash that kustomize appends to a generated name.
+var generatedSuffix = regexp.MustCompile(`-[bcdfghkmt2456789]{10}$`)
+
+// BaseName returns the object's name without the hash of a generator.
+func (o *Object) BaseName() string {
+	if o.Kind == "ConfigMap" || o.Kind == "Secret" {
+		return generatedSuffix.ReplaceAllString(o.Name, "")
+	}
+	return o.Name
+}
+
+// IsWorkload reports whether the object keeps pods running, by itself or through a chart.
+func (o *Object) IsWorkload() bool {
+	return o.Group() == "apps" && o.Kind != "ControllerRevision" || o.Is("", "Pod") || o.Is("batch", "CronJob") ||
+		flux.IsFlux(o.Header) && o.Kind == "HelmRelease"
+}
+
 // Unsubstituted returns the object as kustomize built it.
 func (o *Object) Unsubstituted() *yaml.Node { return o.built.Node }
 

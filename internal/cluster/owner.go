@@ -27,6 +27,8 @@ type Owner struct {
 	Parent, Root *Owner
 	// Guessed marks a path that nothing names. Unspecified marks one that may have any spec in a cluster.
 	Guessed, Unspecified bool
+	// IsNamedAfterDir marks a path whose Kustomization gets another name when its directory does.
+	IsNamedAfterDir bool
 
 	State State
 	// Objects is empty unless the state is Built.
@@ -90,6 +92,43 @@ func (o *Owner) String() string {
 		return fmt.Sprintf("path %q", o.Dir)
 	}
 	return fmt.Sprintf("path %q of Kustomization %s", o.Dir, o.Declared())
+}
+
+// Title is a short name for the owner within a sentence.
+func (o *Owner) Title() string {
+	if o.Object == nil {
+		return fmt.Sprintf("path %q", o.Dir)
+	}
+	return o.ID.Kind + " " + o.Declared()
+}
+
+// Source returns the source that the owner reads, with its namespace.
+func (o *Owner) Source() flux.Ref { return o.Spec.SourceRef.In(o.ID.Namespace) }
+
+// AppliesItself reports whether the owner is among its own objects, as the Kustomization of a bootstrap is.
+func (o *Owner) AppliesItself() bool {
+	return slices.ContainsFunc(o.Objects, func(object *Object) bool { return o.Object != nil && object.ID() == o.Object.ID() })
+}
+
+// KeepsObjects says why the owner's objects stay when it is deleted. It returns "" if they go with it.
+func (o *Owner) KeepsObjects() string {
+	switch policy := o.Spec.DeletionPolicy; {
+	case o.Spec.Suspend:
+		return "is suspended"
+	case policy == "Orphan":
+		return "has deletionPolicy: Orphan"
+	case !o.Spec.Prune && (policy == "" || policy == "MirrorPrune"):
+		return "does not prune"
+	}
+	return ""
+}
+
+// On returns the owner as it would be with other content in its source, and with the same spec and variables.
+func (o *Owner) On(a *Artifact) *Owner {
+	other := *o
+	other.Artifact = a
+	other.fill(func(build *builder.Result) []flux.Substitution { return substitute(build, o.Variables) })
+	return &other
 }
 
 // Reads returns the files of its artifact that the owner's build reads, sorted.

@@ -140,3 +140,8 @@ func definitionOf(kept *definitions, crd *yaml.Node) *apiserver.Definition {
 	definition, _ := kept.Get(crd, func() (*apiserver.Definition, error) { return apiserver.NewDefinition(crd), nil })
 	return definition
 }
+
+// AsRequest returns the object as the API server gets it. node is Sent, or what decryption has made of that.
+func (o *Object) AsRequest(node *yaml.Node) apiserver.Object {
+	return apiserver.Object{Node: node, Unknown: o.UnknownIn(node), Substituted: o.IsSubstituted()}
+}

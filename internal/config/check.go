@@ -21,6 +21,9 @@ type Check struct {
 	AllowEmpty bool `key:"allowEmpty"`
 	// MaxDelete bounds what one push may remove. Off does not lift it.
 	MaxDelete MaxDelete `key:"maxDelete"`
+	// Protect has the kinds whose deletion needs leave, if the key is set. AllowDelete gives leave.
+	Protect     []string     `key:"protect"`
+	AllowDelete []ObjectGlob `key:"allowDelete"`
 	// Vars stands in for what postBuild.substituteFrom reads in the cluster.
 	Vars       map[string]string `key:"vars" text:"empty"`
 	Skip       []Skip            `key:"skip"`

@@ -25,6 +25,9 @@ func (m MaxDelete) Of(total int) int {
 	return m.count
 }
 
+// IsUnbounded reports whether everything may vanish.
+func (m MaxDelete) IsUnbounded() bool { return m.percent == 100 }
+
 // decode reads 3, 25% or 0.25.
 func (m *MaxDelete) decode(d *decoder, n *yaml.Node, f field) {
 	before := len(d.errs)

@@ -90,6 +90,8 @@ func (defs definitions) value(t reflect.Type, f field) *jsonSchema {
 			matching(`^[0-9]*\.?[0-9]+( *%)?$`))
 	case KubernetesVersion:
 		return anyOf(&jsonSchema{Type: jsonTypes{"number"}, Minimum: new(1), Maximum: 2}, matching(kubernetesRE.String()), matching(`\$\{|\{\w+\}`))
+	case ObjectGlob:
+		return matching("^[^/]+(/[^/]+){1,2}$")
 	case flux.Ref:
 		return matching("^(" + strings.Join(fluxSourceKinds, "|") + ")(/[^/]+){1,2}$")
 	case Skip:

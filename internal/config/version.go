@@ -25,13 +25,22 @@ type Defaults struct {
 	VarsAreReal bool
 	// ExpectsNamespaces warns about the namespaces that nothing creates even where no artifact has any Namespace.
 	ExpectsNamespaces bool
+	// ImmutableFails makes it an error to change a field that the API server lets no update change.
+	ImmutableFails bool
+	// ProtectRefuses makes it an error, and not a warning, to delete an object of a protected kind without leave.
+	ProtectRefuses bool
+	// OverwriteRefuses makes it an error to move a tag that is a whole semantic version.
+	OverwriteRefuses bool
 	// PrivateKeyFails makes it an error to ship a private key.
 	PrivateKeyFails bool
 }
 
 var defaultsByVersion = map[int]Defaults{
 	1: {},
-	2: {WrongResultFails: true, AssumeNewest: true, PathsHaveNoSpec: true, VarsAreReal: true, ExpectsNamespaces: true, PrivateKeyFails: true},
+	2: {
+		WrongResultFails: true, AssumeNewest: true, PathsHaveNoSpec: true, VarsAreReal: true, ExpectsNamespaces: true, PrivateKeyFails: true,
+		ImmutableFails: true, ProtectRefuses: true, OverwriteRefuses: true,
+	},
 }
 
 // DefaultsOf returns the defaults of a version. It reports false for one that does not exist.

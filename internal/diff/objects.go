@@ -3,7 +3,6 @@ package diff
 import (
 	"maps"
 	"reflect"
-	"regexp"
 	"slices"
 
 	"github.com/fluxpack/fluxpack/internal/cluster"
@@ -25,18 +24,13 @@ type objectID struct {
 	group, kind, namespace, name string
 }
 
-// generatedSuffix is the hash that kustomize appends to a generated name.
-var generatedSuffix = regexp.MustCompile(`-[bcdfghkmt2456789]{10}$`)
-
 func (o placed) exact() objectID {
 	return objectID{o.in, o.Group(), o.Kind, o.Namespace, o.Name}
 }
 
 func (o placed) unhashed() objectID {
 	id := o.exact()
-	if o.Kind == "ConfigMap" || o.Kind == "Secret" {
-		id.name = generatedSuffix.ReplaceAllString(id.name, "")
-	}
+	id.name = o.BaseName()
 	return id
 }
 

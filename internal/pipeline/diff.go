@@ -4,9 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/fluxpack/fluxpack/internal/artifact/published"
-	"github.com/fluxpack/fluxpack/internal/cluster"
 	"github.com/fluxpack/fluxpack/internal/diff"
+	"github.com/fluxpack/fluxpack/internal/push/guard"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -43,8 +42,17 @@ func (r *run) diffWithTag(ctx context.Context, tag string) error {
 	for i, a := range r.compared {
 		pairs[i] = a.versions
 	}
-	r.diff, err = diff.Compare(ctx, pairs, r.Parser)
-	return err
+	r.guarded = r.guardPushes(ctx, planned, guard.Leave{})
+	if r.diff, err = diff.Compare(ctx, pairs, r.Parser); err != nil {
+		return err
+	}
+	for _, a := range r.guarded {
+		for _, f := range a.guarded.Verdict().Findings {
+			f.Artifact = a.spec.Name
+			r.diff.Guards = append(r.diff.Guards, f)
+		}
+	}
+	return nil
 }
 
 // comparedArtifact has what the first tag of a planned artifact holds, and what it would hold.
@@ -65,19 +73,11 @@ func (r *run) compare(ctx context.Context, a *plannedPush) (*comparedArtifact, e
 	case a.plan.Digest:
 		versions.Before = versions.After
 	default:
-		versions.Before, err = r.previousVersion(ctx, a)
+		var before publishedVersion
+		before, err = r.readPublished(ctx, a.selectedArtifact, a.plan.PreviousDigest, a.packed.content)
+		versions.Before = before.set
 	}
 	return &comparedArtifact{a.plannedArtifact, versions}, err
-}
-
-// previousVersion downloads and evaluates what the first tag of a planned artifact holds.
-func (r *run) previousVersion(ctx context.Context, a *plannedPush) (*cluster.Set, error) {
-	previous, err := published.Fetch(ctx, r.Remotes.Registry, a.spec.Repository.WithDigest(a.plan.PreviousDigest), "", r.Parser)
-	if err != nil {
-		return nil, err
-	}
-	previous, _ = previous.Before(&a.spec, a.packed.content)
-	return r.evaluate(ctx, previous.Consumed(&a.spec), cluster.Options{})
 }
 
 // DiffOrCheck is Diff for a fork's pull request, which has no credentials. If the diff fails only

@@ -6,95 +6,111 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"sync"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/fluxpack/fluxpack/internal/artifact/pack"
 	"github.com/fluxpack/fluxpack/internal/artifact/published"
 	"github.com/fluxpack/fluxpack/internal/cluster"
+	"github.com/fluxpack/fluxpack/internal/compose"
 	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/kube"
 	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/push"
 	"github.com/fluxpack/fluxpack/internal/push/guard"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
-// guardedArtifact is a plan that the guards have judged. No other value can be published.
+// guardedArtifact is a plan that the guards have judged.
 type guardedArtifact struct {
 	*plannedArtifact
+	guarded push.Guarded
 	// fileCount is that of the version that the tags will hold.
 	fileCount int
-	deleted   []report.Deleted
-	// findings are those of the guards. An error among them stops the whole run from publishing.
-	findings []report.Finding
 }
 
-// guard compares next, which the plan's tags will hold, with each manifest that loses one of those tags.
-// olderRemedy is the advice for a manifest that is of a later commit than next.
-func (r *run) guard(ctx context.Context, a *plannedArtifact, next guard.Version, olderRemedy string, opts Publishing) *guardedArtifact {
-	g := &guardedArtifact{plannedArtifact: a, fileCount: next.Artifact.Content.Files.Len()}
-	for _, held := range a.plan.Replaced {
-		tag := a.spec.Repository.WithTag(held.Tag)
-		if !opts.AllowOlder {
-			err := guard.Older(tag, held.Annotations, a.plan.Annotations, olderRemedy)
-			reverted := guard.Reverted(tag, held.Annotations, a.plan.Annotations, a.plan.ManifestAnnotations())
-			g.findings = slices.Concat(g.findings, report.Findings(err), reverted)
-		}
-		losses, warnings, err := r.losses(ctx, a, held, next, opts.AllowDelete)
-		g.findings = slices.Concat(g.findings, warnings, report.Findings(err))
-		if err != nil {
-			break
-		}
-		for _, loss := range losses {
-			g.findings = append(g.findings, loss.Finding(tag, a.spec.Check.MaxDelete, opts.AllowDelete))
-			for _, name := range loss.Gone {
-				gone := report.Deleted{Kind: loss.Kind, Name: name}
-				if !slices.Contains(g.deleted, gone) {
-					g.deleted = append(g.deleted, gone)
+// successor is the version that a plan's tags will hold.
+type successor struct {
+	*plannedArtifact
+	content *compose.Result
+	// evaluate follows its pins. It is called only if a version is replaced.
+	evaluate func() (*cluster.Set, error)
+	// olderRemedy is the advice for a manifest that is of a later commit.
+	olderRemedy string
+}
+
+func (a *plannedPush) successor() *successor {
+	return &successor{a.plannedArtifact, a.packed.content, a.packed.evaluation, guard.FromRun}
+}
+
+// guardPushes is guard for what the run has packed.
+func (r *run) guardPushes(ctx context.Context, planned []*plannedPush, leave guard.Leave) []*guardedArtifact {
+	successors := make([]*successor, len(planned))
+	for i, a := range planned {
+		successors[i] = a.successor()
+	}
+	return r.guard(ctx, successors, leave)
+}
+
+// guard judges each plan. Pinned artifacts come first, so that what is said of one is not said again of its root.
+func (r *run) guard(ctx context.Context, all []*successor, leave guard.Leave) []*guardedArtifact {
+	var guarded []*guardedArtifact
+	named := map[*plannedArtifact][]kube.ID{}
+	for level := 0; len(all) > 0; level++ {
+		isLater := func(a *successor) bool { return a.plan.Level > level }
+		judged := runStage(ctx, r, downloadWorkers, slices.DeleteFunc(slices.Clone(all), isLater), func(a *successor) (*guardedArtifact, error) {
+			policy := r.policyFor(a.spec, leave)
+			policy.OlderRemedy, policy.Named = a.olderRemedy, map[kube.ID]bool{}
+			for pinned, ids := range named {
+				for _, id := range ids {
+					policy.Named[id] = policy.Named[id] || slices.Contains(a.pins, pinned.spec.Name)
 				}
 			}
+			read := func(held push.Held) (guard.Change, error) { return r.changeFrom(ctx, a, held) }
+			return &guardedArtifact{a.plannedArtifact, push.Guard(ctx, r.Remotes.Registry, a.plan, policy, read), a.content.Files.Len()}, nil
+		})
+		for _, a := range judged {
+			named[a.plannedArtifact] = a.guarded.Verdict().Named
 		}
+		guarded = append(guarded, judged...)
+		all = slices.DeleteFunc(all, func(a *successor) bool { return !isLater(a) })
 	}
-	return g
+	return inSelectionOrder(guarded)
 }
 
-// losses downloads the manifest that a tag holds, and returns what it has and next lacks.
-func (r *run) losses(
-	ctx context.Context, a *plannedArtifact, held push.Held, next guard.Version, allowDelete bool,
-) (losses []guard.Loss, warnings []report.Finding, _ error) {
-	tag, spec := a.spec.Repository.WithTag(held.Tag).URL(), a.knownSpec()
-	current, err := published.Fetch(ctx, r.Remotes.Registry, a.spec.Repository.WithDigest(held.Digest), "", r.Parser)
-	broken := err != nil && !report.IsRemote(err) && ctx.Err() == nil
-	if err == nil {
-		warnings = pack.PathsWarning(tag, current.Annotations)
-		exact, asSplit := current.Before(spec, next.Artifact.Content)
-		losses, err = guard.Losses(r.version(ctx, asSplit.Consumed(spec), exact.Consumed(spec)), next)
-	}
-	// It must be possible to replace a broken artifact, so that is only a warning. An artifact that is too large to
-	// read may be sound and in use, so replacing it takes --allow-delete.
-	limited := report.IsLimit(err)
-	switch {
-	case limited && !allowDelete:
-		return nil, warnings, fmt.Errorf("cannot tell what %s loses, so replacing it takes --allow-delete: %w", tag, err)
-	case limited || broken:
-		return losses, append(warnings, report.Warningf(report.RuleDelete, report.Place{}, "cannot tell what %s loses: %v", tag, err)), nil
-	}
-	return losses, warnings, err
+// policyFor returns what the guards hold an artifact to. Switching the checks off lifts no guard, but `immutable` is a check.
+func (r *run) policyFor(spec config.Artifact, leave guard.Leave) guard.Policy {
+	return guard.Policy{Leave: leave, Config: spec, Adjust: func(findings []report.Finding) []report.Finding {
+		return r.adjust(spec, slices.DeleteFunc(findings, func(f report.Finding) bool { return f.Rule == report.RuleImmutable && !r.isChecked(spec) }))
+	}}
 }
 
-// guardPromotion downloads the version that is promoted, and guards the plan with it.
-func (r *run) guardPromotion(ctx context.Context, a *plannedPromotion, opts Publishing) (*guardedArtifact, error) {
+// changeFrom downloads and evaluates a version that a plan replaces.
+func (r *run) changeFrom(ctx context.Context, a *successor, held push.Held) (guard.Change, error) {
+	before, err := r.readPublished(ctx, a.selectedArtifact, held.Digest, a.content)
+	if err != nil {
+		return guard.Change{}, err
+	}
+	after, err := a.evaluate()
+	warnings := slices.Concat(before.warnings, pack.PathsWarning(a.spec.Repository.WithTag(held.Tags[0]).URL(), held.Annotations))
+	return guard.Change{Before: before.set, After: after, Counted: before.asSplit, Warnings: warnings}, err
+}
+
+// promoted downloads the version that is promoted.
+func (r *run) promoted(ctx context.Context, a *plannedPromotion) (*successor, error) {
 	promoted, err := r.fetchUsable(ctx, a.spec.Repository.WithDigest(a.plan.Digest))
 	if err != nil {
 		return nil, err
 	}
-	remedy := guard.FromRun
+	next := &successor{plannedArtifact: a.plannedArtifact, content: promoted.Consumed(a.knownSpec()).Content, olderRemedy: guard.FromRun}
 	if maps.Equal(a.plan.ManifestAnnotations(), a.plan.Annotations) {
-		remedy = guard.FromManifest
+		next.olderRemedy = guard.FromManifest
 	}
-	consumed := promoted.Consumed(a.knownSpec())
-	return r.guard(ctx, a.plannedArtifact, r.version(ctx, consumed, consumed), remedy, opts), nil
+	next.evaluate = func() (*cluster.Set, error) {
+		version, err := r.readPublished(ctx, a.selectedArtifact, a.plan.Digest, nil)
+		return version.set, err
+	}
+	return next, nil
 }
 
 // checkUsable fails unless a cluster could unpack the manifest of each plan.
@@ -115,7 +131,7 @@ func (r *run) checkUsable(ctx context.Context, plans []*push.Plan) error {
 // fetchUsable downloads an artifact that is about to be tagged or signed, and
 // fails unless a cluster could unpack it.
 func (r *run) fetchUsable(ctx context.Context, ref ociref.Ref) (*published.Artifact, error) {
-	a, err := published.Fetch(ctx, r.Remotes.Registry, ref, "", r.Parser)
+	a, err := r.download(ctx, ref)
 	if err == nil && !a.Gzipped {
 		err = fmt.Errorf("the layer of %s is not a tar+gzip archive", ref.URL())
 	}
@@ -124,18 +140,4 @@ func (r *run) fetchUsable(ctx context.Context, ref ociref.Ref) (*published.Artif
 			Fix("promote another version, or push this one again")
 	}
 	return a, err
-}
-
-// knownSpec returns nil for an artifact that is known by its address alone.
-func (a *selectedArtifact) knownSpec() *config.Artifact {
-	if len(a.spec.Include) == 0 {
-		return nil
-	}
-	return &a.spec
-}
-
-// version is a published artifact as the guards compare it. They count the paths of counted, and follow the Kustomizations of exact.
-func (r *run) version(ctx context.Context, counted, exact *cluster.Artifact) guard.Version {
-	evaluate := func() (*cluster.Set, error) { return r.evaluate(ctx, exact, cluster.Options{}) }
-	return guard.Version{Artifact: counted, Evaluate: sync.OnceValues(evaluate)}
 }

@@ -108,7 +108,10 @@ func (r *run) pinTargets() map[string]*pinTarget {
 		targets[a.spec.Name] = &pinTarget{a.checkedArtifact, a.artifact.Manifest.Digest}
 	}
 	for _, a := range r.planned {
-		targets[a.spec.Name].digest = a.plan.Digest
+		// A promotion plans without packing.
+		if target := targets[a.spec.Name]; target != nil {
+			target.digest = a.plan.Digest
+		}
 	}
 	return targets
 }

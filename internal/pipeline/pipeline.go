@@ -13,12 +13,14 @@ package pipeline
 
 import (
 	"cmp"
+	"sync"
 
 	"github.com/fluxpack/fluxpack/internal/cluster"
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/config/lock"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
 	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
+	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source"
 )
@@ -69,6 +71,9 @@ type run struct {
 	// sets is what evaluateFleet returned.
 	sets     []*cluster.Set
 	findings []report.Finding
+	versions publishedVersions
+	// targetsByRepository has the packed artifacts. It must not be called before all are planned.
+	targetsByRepository func() map[ociref.Repository][]*pinTarget
 }
 
 // start begins a run whose outputs, which must never ship, are at these paths.
@@ -78,7 +83,15 @@ func start(req Request, outputs ...string) *run {
 	if req.Config.File != "" {
 		outputs = append(outputs, lock.PathFor(req.Config.File))
 	}
-	return &run{Request: req, sources: newSources(req, outputs)}
+	r := &run{Request: req, sources: newSources(req, outputs)}
+	r.targetsByRepository = sync.OnceValue(func() map[ociref.Repository][]*pinTarget {
+		byRepository := map[ociref.Repository][]*pinTarget{}
+		for _, target := range r.allTargets() {
+			byRepository[target.spec.Repository] = append(byRepository[target.spec.Repository], target)
+		}
+		return byRepository
+	})
+	return r
 }
 
 // finish records the command's own error, if any, releases the sources and returns the report.

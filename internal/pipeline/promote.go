@@ -44,9 +44,8 @@ func (r *run) promote(ctx context.Context, from Origin, opts Publishing) error {
 
 	usable := make(chan error, 1)
 	go func() { usable <- r.checkUsable(ctx, untagged) }()
-	guarded := runStage(ctx, r, downloadWorkers, planned, func(a *plannedPromotion) (*guardedArtifact, error) {
-		return r.guardPromotion(ctx, a, opts)
-	})
+	promoted := runStage(ctx, r, downloadWorkers, planned, func(a *plannedPromotion) (*successor, error) { return r.promoted(ctx, a) })
+	guarded := r.guard(ctx, promoted, opts.Leave)
 	if err := <-usable; err != nil {
 		r.fail(err)
 		markFailed(r, planned...)

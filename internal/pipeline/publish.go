@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/fluxpack/fluxpack/internal/push"
+	"github.com/fluxpack/fluxpack/internal/push/guard"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -12,8 +13,8 @@ type Publishing struct {
 	// Tags replace those of the config. Captures fill them.
 	Tags []string
 	// DryRun stops after planning and the guards, which only read.
-	DryRun                  bool
-	AllowOlder, AllowDelete bool
+	DryRun bool
+	guard.Leave
 	// Signer may be nil.
 	Signer push.Signer
 }
@@ -30,11 +31,11 @@ type publishedArtifact struct {
 // untagged are published manifests that the artifacts pin. They get no tag, and are signed before any tag moves.
 func (r *run) publish(ctx context.Context, guarded []*guardedArtifact, untagged []*push.Plan, opts Publishing) {
 	r.guarded = guarded
-	plans := make([]*push.Plan, len(guarded))
+	plans := make([]push.Guarded, len(guarded))
 	for i, a := range guarded {
-		plans[i] = a.plan
-		r.add(a.spec.Name, a.findings...)
-		if report.HasErrors(a.findings) {
+		plans[i] = a.guarded
+		findings := a.guarded.Verdict().Findings
+		if r.add(a.spec.Name, findings...); report.HasErrors(findings) {
 			markFailed(r, a)
 		}
 	}

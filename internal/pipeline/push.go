@@ -3,7 +3,6 @@ package pipeline
 import (
 	"context"
 
-	"github.com/fluxpack/fluxpack/internal/push/guard"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -24,10 +23,6 @@ func (r *run) push(ctx context.Context, opts Publishing, changedFrom string) err
 	if r.failed() {
 		return nil
 	}
-	guarded := runStage(ctx, r, downloadWorkers, planned, func(a *plannedPush) (*guardedArtifact, error) {
-		next := guard.Version{Artifact: a.packed.consumed, Evaluate: a.packed.evaluation}
-		return r.guard(ctx, a.plannedArtifact, next, guard.FromRun, opts), nil
-	})
-	r.publish(ctx, guarded, nil, opts)
+	r.publish(ctx, r.guardPushes(ctx, planned, opts.Leave), nil, opts)
 	return nil
 }

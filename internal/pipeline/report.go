@@ -6,6 +6,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/artifact/pack"
 	"github.com/fluxpack/fluxpack/internal/compose"
+	"github.com/fluxpack/fluxpack/internal/diff/effect"
 	"github.com/fluxpack/fluxpack/internal/push"
 	"github.com/fluxpack/fluxpack/internal/push/guard"
 	"github.com/fluxpack/fluxpack/internal/report"
@@ -123,7 +124,9 @@ func (a *plannedPromotion) describe(e *report.Artifact) {
 func (a *comparedArtifact) describe(e *report.Artifact) { e.Status = a.plan.Status }
 
 func (a *guardedArtifact) describe(e *report.Artifact) {
-	e.Commit, e.Files, e.Deleted = guard.CommitOf(a.plan.Annotations), a.fileCount, a.deleted
+	verdict := a.guarded.Verdict()
+	e.Commit, e.Files = guard.CommitOf(a.plan.Annotations), a.fileCount
+	e.Deleted, e.Effects = verdict.Deleted, effect.Report(verdict.Forecasts)
 }
 
 func (a *publishedArtifact) describe(e *report.Artifact) {

@@ -39,7 +39,9 @@ func (a *preparedArtifact) allPinned() []*pinTarget {
 
 // resolverOf finds, among some artifacts of the run, the one that an OCIRepository pins or follows.
 // Any other digest or tag holds other content, so it resolves to nothing.
-func resolverOf(targets []*pinTarget) cluster.Resolver {
+func resolverOf(targets []*pinTarget) cluster.Resolver { return resolverAt(addressesOf(targets)) }
+
+func addressesOf(targets []*pinTarget) []address {
 	var addresses []address
 	for _, a := range targets {
 		if a.spec.URL == "" {
@@ -50,6 +52,10 @@ func resolverOf(targets []*pinTarget) cluster.Resolver {
 			addresses = append(addresses, at)
 		}
 	}
+	return addresses
+}
+
+func resolverAt(addresses []address) cluster.Resolver {
 	// A mirror may put its own prefix before a path, so the longest path that fits is the one that is meant.
 	slices.SortStableFunc(addresses, func(a, b address) int { return len(b.repository.Path) - len(a.repository.Path) })
 	return func(source flux.OCIRepository) *cluster.Artifact {

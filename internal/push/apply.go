@@ -2,6 +2,7 @@ package push
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 
@@ -21,13 +22,18 @@ type Signer interface {
 
 // Apply carries out plans in four steps: it uploads, signs unless signer is nil, moves the tags that no
 // cluster watches, and moves the watched tags, level by level. Each step ends for all plans
-// before the next begins, and a failure in one stops those after it.
+// before the next begins, and a failure in one stops those after it. It writes nothing if a guard has refused any plan.
 //
 // progress, unless nil, is called once for each plan that is finished, one call
 // at a time. The plans that are not finished get the status Failed.
-func Apply(ctx context.Context, client *registry.Client, plans []*Plan, signer Signer, progress func(*Plan)) error {
+func Apply(ctx context.Context, client *registry.Client, guarded []Guarded, signer Signer, progress func(*Plan)) error {
+	plans := make([]*Plan, len(guarded))
+	var refusals []error
+	for i, g := range guarded {
+		plans[i], refusals = g.plan, append(refusals, g.refusal())
+	}
 	a := &applier{client: client, signer: signer, progress: progress}
-	err := checkTags(plans)
+	err := errors.Join(append(refusals, checkTags(plans))...)
 	if err == nil {
 		err = a.run(ctx, plans)
 	}

@@ -34,7 +34,7 @@ func TestStepsEndForAllBeforeTheNext(t *testing.T) {
 		t.Fatal(err)
 	}
 	finished := 0
-	err = push.Apply(t.Context(), client, plans, nil, func(p *push.Plan) {
+	err = push.Apply(t.Context(), client, guarded(t.Context(), client, plans), nil, func(p *push.Plan) {
 		finished++
 		r.check(p, report.Pushed, p.Artifact.Manifest.Digest)
 	})
@@ -152,7 +152,7 @@ func TestCancellationMovesNoTag(t *testing.T) {
 		cancel()
 		next.ServeHTTP(w, req)
 	})
-	if err := push.Apply(ctx, client, plans, nil, nil); !errors.Is(err, context.Canceled) || len(report.Findings(err)) != 1 {
+	if err := push.Apply(ctx, client, guarded(ctx, client, plans), nil, nil); !errors.Is(err, context.Canceled) || len(report.Findings(err)) != 1 {
 		t.Errorf("got %v", err)
 	}
 	for _, p := range plans {

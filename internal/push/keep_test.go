@@ -141,7 +141,7 @@ func TestEqualContentInOneRepository(t *testing.T) {
 			}
 			plans = append(plans, more...)
 		}
-		if err := push.Apply(t.Context(), client, plans, nil, nil); err != nil {
+		if err := push.Apply(t.Context(), client, guarded(t.Context(), client, plans), nil, nil); err != nil {
 			t.Fatal(err)
 		}
 		r.holds("app", a.ContentTag, a.Manifest.Digest)

@@ -2,7 +2,7 @@
 // cluster, no tag ever points at an incomplete artifact, and running again
 // finishes the job after any failure.
 //
-// Prepare only reads, and decides what each tag will hold. Apply writes. A promotion
+// Prepare only reads, and decides what each tag will hold. Guard judges that. Apply writes. A promotion
 // and a copy make their plans in other ways, and are written by the same steps.
 package push
 
@@ -75,6 +75,8 @@ type Plan struct {
 	unsigned bool
 	// inUse says that the repository was seen to hold an artifact.
 	inUse bool
+	// newTags are those that do not exist yet.
+	newTags []string
 	// contentTag is the content tag if it has yet to be written.
 	contentTag string
 	// otherTags and watchedTags are the tags that do not hold Digest yet.
@@ -83,7 +85,9 @@ type Plan struct {
 
 // Held is what a tag holds before Apply.
 type Held struct {
-	Tag, Digest string
+	// Tags has those of the plan that hold it.
+	Tags        []string
+	Digest      string
 	Annotations map[string]string
 }
 

@@ -142,9 +142,11 @@ func (p *Plan) decide(s *repoState) {
 		if i == 0 {
 			p.PreviousDigest = s.digest(tag)
 		}
-		m := s.tags[tag]
-		if m != nil && m.Digest != p.Digest && !slices.ContainsFunc(p.Replaced, func(h Held) bool { return h.Digest == m.Digest }) {
-			p.Replaced = append(p.Replaced, Held{tag, m.Digest, m.Annotations})
+		switch m := s.tags[tag]; {
+		case m == nil:
+			p.newTags = append(p.newTags, tag)
+		case m.Digest != p.Digest:
+			p.replace(tag, m)
 		}
 		switch {
 		case s.digest(tag) == p.Digest, slices.Contains(p.Tags[:i], tag):
@@ -155,6 +157,14 @@ func (p *Plan) decide(s *repoState) {
 		}
 	}
 	p.Status = statusOf(p.upload != nil || len(p.attachments) > 0, p.isPending())
+}
+
+func (p *Plan) replace(tag string, m *registry.Manifest) {
+	if i := slices.IndexFunc(p.Replaced, func(h Held) bool { return h.Digest == m.Digest }); i >= 0 {
+		p.Replaced[i].Tags = append(p.Replaced[i].Tags, tag)
+	} else {
+		p.Replaced = append(p.Replaced, Held{[]string{tag}, m.Digest, m.Annotations})
+	}
 }
 
 // isPending reports whether the plan has anything left to write.

@@ -1,6 +1,7 @@
 package push_test
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"testing"
@@ -11,6 +12,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/oci/registry"
 	"github.com/fluxpack/fluxpack/internal/oci/registry/registrytest"
 	"github.com/fluxpack/fluxpack/internal/push"
+	"github.com/fluxpack/fluxpack/internal/push/guard"
 	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/transport"
 )
@@ -47,7 +49,7 @@ func (r *rig) run(targets ...push.Target) ([]*push.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	return plans, push.Apply(r.t.Context(), client, plans, nil, nil)
+	return plans, push.Apply(r.t.Context(), client, guarded(r.t.Context(), client, plans), nil, nil)
 }
 
 // push runs one target and checks its status, and that its tags hold digest.
@@ -176,7 +178,7 @@ func TestDryRunNeedsOnlyReadAccess(t *testing.T) {
 	if got := fmt.Sprintln(plans[0].Status, plans[1].Status, plans[2].Status); got != "unchanged tagged pushed\n" || r.Writes() > 0 {
 		t.Errorf("planned %s with %v", got, r.Requests())
 	}
-	denied := wantOne(t, push.Apply(t.Context(), client, plans, nil, nil), report.RuleRemote, "403")
+	denied := wantOne(t, push.Apply(t.Context(), client, guarded(t.Context(), client, plans), nil, nil), report.RuleRemote, "403")
 	if got := fmt.Sprintln(plans[0].Status, plans[1].Status, plans[2].Status); got != "unchanged failed failed\n" || denied.Artifact != plans[2].Name {
 		t.Errorf("ended %s with %#v", got, denied)
 	}
@@ -215,4 +217,14 @@ func TestRefusedMediaTypesNameTheSwitch(t *testing.T) {
 	_, err := r.run(r.target("a", build(t, "one", "r1"), "latest"), r.target("b", build(t, "one", "r1"), "latest"))
 	wantOne(t, err, report.RuleRemote, "MANIFEST_INVALID", "mediaTypes: oci", "--media-types oci")
 	r.push(r.target("a", standard, "latest"), report.Pushed, standard.Manifest.Digest)
+}
+
+// guarded passes plans through guards that allow everything, and that find nothing published.
+func guarded(ctx context.Context, client *registry.Client, plans []*push.Plan) []push.Guarded {
+	policy := guard.Policy{Leave: guard.Leave{AllowOlder: true, AllowOverwrite: true}}
+	all := make([]push.Guarded, len(plans))
+	for i, p := range plans {
+		all[i] = push.Guard(ctx, client, p, policy, func(push.Held) (guard.Change, error) { return guard.Change{}, nil })
+	}
+	return all
 }

@@ -4,6 +4,8 @@ package report
 type Diff struct {
 	Changed   bool           `json:"changed"`
 	Artifacts []ArtifactDiff `json:"artifacts"`
+	// Guards has what `push` would find, beyond the checks. An error among them would refuse it.
+	Guards []Finding `json:"guards,omitempty"`
 	// Changes has each distinct change once, with removals first.
 	Changes []Change `json:"changes"`
 }

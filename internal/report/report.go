@@ -70,6 +70,8 @@ type Artifact struct {
 	Verification *Verification `json:"verification,omitempty"`
 	// Deleted lists what the moved tags lose.
 	Deleted []Deleted `json:"deleted,omitempty"`
+	// Effects is what Flux would do to the objects that clusters hold, other than update them.
+	Effects []Effect  `json:"effects,omitempty"`
 	Files   int       `json:"files"`
 	Paths   []Path    `json:"paths"`
 	Sources []Source  `json:"sources"`

@@ -130,17 +130,25 @@ func (a *Artifact) Consumed(spec *config.Artifact) *cluster.Artifact {
 
 // ownSource guesses which OCIRepository stands for the artifact: the one in its bootstrap, or else one named after its repository.
 func (a *Artifact) ownSource() config.Flux {
-	name := path.Base(a.Repository.Path)
+	if sources := a.BootstrapSources(); len(sources) > 0 {
+		return config.Flux{Name: sources[0].Name, Namespace: sources[0].Namespace}
+	}
+	return config.Flux{Name: path.Base(a.Repository.Path), Namespace: config.DefaultNamespace}
+}
+
+// BootstrapSources returns the OCIRepositories by which the artifact's bootstraps read the artifact.
+func (a *Artifact) BootstrapSources() []flux.Ref {
+	var sources []flux.Ref
 	for f := range a.Files.Files() {
 		if path.Base(f.Path) != "gotk-sync.yaml" {
 			continue
 		}
 		for _, object := range a.parser.Parse(f.Data).Objects() {
 			h := kube.HeaderOf(object)
-			if h.Kind == flux.KindOCIRepository && strings.HasSuffix(yamldoc.Scalar(object, "spec", "url"), "/"+name) {
-				return config.Flux{Name: h.Name, Namespace: h.Namespace}
+			if h.Kind == flux.KindOCIRepository && strings.HasSuffix(yamldoc.Scalar(object, "spec", "url"), "/"+path.Base(a.Repository.Path)) {
+				sources = append(sources, flux.RefTo(h))
 			}
 		}
 	}
-	return config.Flux{Name: name, Namespace: config.DefaultNamespace}
+	return sources
 }

@@ -7,17 +7,24 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 var commands = map[string]func(ts *testscript.TestScript, neg bool, args []string){
 	"exits":     cmdExits,
 	"json":      cmdJSON,
 	"jsonenv":   cmdJSONEnv,
+	"effects":   cmdEffects,
+	"edit":      cmdEdit,
+	"repeat":    cmdRepeat,
 	"files":     cmdFiles,
 	"copydir":   cmdCopyDir,
 	"expand":    cmdExpand,
@@ -143,5 +150,50 @@ func cmdExpand(ts *testscript.TestScript, neg bool, args []string) {
 			return ts.Getenv(strings.Trim(m, "@"))
 		})
 		ts.Check(os.WriteFile(ts.MkAbs(name), []byte(text), 0o600))
+	}
+}
+
+// effects ARTIFACT [EFFECT:OBJECT...] asserts that the report on stdout gives an artifact exactly these effects.
+func cmdEffects(ts *testscript.TestScript, neg bool, args []string) {
+	usage(ts, !neg && len(args) >= 1, "effects ARTIFACT [EFFECT:OBJECT...]")
+	var rep report.Report
+	ts.Check(json.Unmarshal([]byte(ts.ReadFile("stdout")), &rep))
+	i := slices.IndexFunc(rep.Artifacts, func(a *report.Artifact) bool { return a.Name == args[0] })
+	if i < 0 {
+		ts.Fatalf("the report has no artifact %s", args[0])
+	}
+	var got []string
+	for _, e := range rep.Artifacts[i].Effects {
+		got = append(got, string(e.Effect)+":"+e.Object)
+	}
+	if slices.Sort(got); !slices.Equal(got, slices.Sorted(slices.Values(args[1:]))) {
+		ts.Fatalf("the effects are %s", strings.Join(got, " "))
+	}
+}
+
+// edit FILE OLD NEW replaces a text, which must occur, wherever it does.
+func cmdEdit(ts *testscript.TestScript, neg bool, args []string) {
+	usage(ts, !neg && len(args) == 3, "edit FILE OLD NEW")
+	text := ts.ReadFile(args[0])
+	if !strings.Contains(text, args[1]) {
+		ts.Fatalf("%s does not have %q", args[0], args[1])
+	}
+	ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(strings.ReplaceAll(text, args[1], args[2])), 0o600))
+}
+
+// repeat COUNT TEMPLATE FILE writes the template that many times, as YAML documents.
+// A # in the template or in the file's name stands for the number of the copy.
+func cmdRepeat(ts *testscript.TestScript, neg bool, args []string) {
+	usage(ts, !neg && len(args) == 3, "repeat COUNT TEMPLATE FILE")
+	count, err := strconv.Atoi(args[0])
+	ts.Check(err)
+	texts := map[string]string{}
+	for i := range count {
+		number := strconv.Itoa(i + 1)
+		texts[ts.MkAbs(strings.ReplaceAll(args[2], "#", number))] += "---\n" + strings.ReplaceAll(ts.ReadFile(args[1]), "#", number)
+	}
+	for name, text := range texts {
+		ts.Check(os.MkdirAll(filepath.Dir(name), 0o700))
+		ts.Check(os.WriteFile(name, []byte(text), 0o600))
 	}
 }

@@ -53,9 +53,10 @@ func (r Ref) String() string { return r.Kind + "/" + r.Namespace + "/" + r.Name 
 type OCIRepository struct {
 	URL string `yaml:"url"`
 	Ref struct {
-		Tag    string `yaml:"tag"`
-		SemVer string `yaml:"semver"`
-		Digest string `yaml:"digest"`
+		Tag          string `yaml:"tag"`
+		SemVer       string `yaml:"semver"`
+		SemVerFilter string `yaml:"semverFilter"`
+		Digest       string `yaml:"digest"`
 	} `yaml:"ref"`
 	// Ignore has rules in the form of .sourceignore.
 	Ignore string `yaml:"ignore"`

@@ -164,3 +164,10 @@ func LineWithin(n *yaml.Node, line int) int {
 	}
 	return n.Line + line
 }
+
+// Equal reports whether two nodes have the same values, of the same types, in the same order.
+func Equal(a, b *yaml.Node) bool {
+	a, b = Unalias(a), Unalias(b)
+	return a == b || a != nil && b != nil && a.Kind == b.Kind && a.Value == b.Value && a.ShortTag() == b.ShortTag() &&
+		slices.EqualFunc(a.Content, b.Content, Equal)
+}

@@ -1,11 +1,11 @@
-// Package guard refuses to move a tag when that looks like an accident: back to
-// an older commit, or to content from which much has vanished. It does no I/O.
 package guard
 
 import (
 	"maps"
+	"strings"
 	"time"
 
+	"github.com/Masterminds/semver/v3"
 	"github.com/fluxcd/pkg/oci"
 
 	"github.com/fluxpack/fluxpack/internal/artifact/pack"
@@ -21,6 +21,33 @@ const (
 	FromManifest = "to roll back, run the same command again with --allow-older; an artifact names the commit that first published " +
 		"its content, so if a later one went back to that content, add the flag too, or promote --from the report of that later push"
 )
+
+// Move is a manifest that loses some tags.
+type Move struct {
+	Repository ociref.Repository
+	Tags       []string
+	// Held, Run and Kept are the annotations of that manifest, of this run, and of the manifest that gets the tags.
+	Held, Run, Kept map[string]string
+}
+
+// Move judges what annotations can tell.
+func (j *Judge) Move(m Move) {
+	if tag := m.Repository.WithTag(m.Tags[0]); !j.AllowOlder {
+		j.Fail(Older(tag, m.Held, m.Run, j.OlderRemedy))
+		j.add(Reverted(tag, m.Held, m.Run, m.Kept)...)
+	}
+	content := m.Held[pack.ContentAnnotation]
+	if j.AllowOverwrite || content != "" && content == m.Kept[pack.ContentAnnotation] {
+		return
+	}
+	for _, tag := range m.Tags {
+		if _, err := semver.StrictNewVersion(strings.TrimPrefix(tag, "v")); err == nil {
+			j.add(report.Findingf(j.Config.Defaults.OverwriteRefuses, report.RuleOverwrite, report.Place{},
+				"%s is a released version, and would get other content", m.Repository.WithTag(tag).URL()).
+				Fix("publish a new version, or add --allow-overwrite"))
+		}
+	}
+}
 
 // Older returns an error when tag holds a fluxpack artifact from a later commit of the same
 // source. held has the annotations of that artifact, and next those of its successor.

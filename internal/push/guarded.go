@@ -1,0 +1,82 @@
+package push
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/fluxpack/fluxpack/internal/kube/flux"
+	"github.com/fluxpack/fluxpack/internal/oci/registry"
+	"github.com/fluxpack/fluxpack/internal/push/guard"
+	"github.com/fluxpack/fluxpack/internal/report"
+	"github.com/fluxpack/fluxpack/internal/source/versions"
+)
+
+// Guarded is a plan with the verdict of the guards. Only Guard makes one, and Apply takes nothing else,
+// so no push or promotion can move a tag without them.
+type Guarded struct {
+	plan    *Plan
+	verdict guard.Verdict
+}
+
+// Verdict returns what the guards found.
+func (g Guarded) Verdict() guard.Verdict { return g.verdict }
+
+func (g Guarded) refusal() error {
+	for _, f := range g.verdict.Findings {
+		if f.Severity == report.SeverityError {
+			return &report.Error{Finding: f}
+		}
+	}
+	return nil
+}
+
+// Guard compares what a plan's tags will hold with each version that clusters leave for it. It only reads.
+// read downloads and evaluates such a version.
+func Guard(ctx context.Context, client *registry.Client, p *Plan, policy guard.Policy, read func(Held) (guard.Change, error)) Guarded {
+	judge := guard.NewJudge(policy)
+	for _, held := range p.Replaced {
+		judge.Move(guard.Move{
+			Repository: p.Repository, Tags: held.Tags, Held: held.Annotations, Run: p.Annotations, Kept: p.ManifestAnnotations(),
+		})
+	}
+	superseded, err := p.superseded(ctx, client, policy.Config.Flux.Source.OCIRepository())
+	judge.Fail(err)
+	for _, held := range slices.Concat(p.Replaced, superseded) {
+		subject := p.Repository.WithTag(held.Tags[0]).URL()
+		change, err := read(held)
+		switch {
+		case err == nil:
+			judge.Change(subject, change)
+		case report.IsRemote(err) || ctx.Err() != nil:
+			judge.Fail(err)
+		default:
+			judge.Unreadable(subject, err)
+		}
+	}
+	return Guarded{p, judge.Verdict()}
+}
+
+// superseded returns the version that clusters leave for one of the plan's new tags, where they follow a range.
+func (p *Plan) superseded(ctx context.Context, client *registry.Client, source flux.OCIRepository) ([]Held, error) {
+	highest := func(tags []string) string {
+		tag, _ := versions.Highest(tags, source.Ref.SemVer, source.Ref.SemVerFilter) // "" if none matches
+		return tag
+	}
+	if source.Ref.SemVer == "" || highest(p.newTags) == "" {
+		return nil, nil
+	}
+	tags, err := client.Tags(ctx, p.Repository)
+	if errors.Is(err, registry.ErrNotFound) {
+		return nil, nil
+	}
+	followed := highest(tags)
+	if err != nil || followed == "" || highest([]string{followed, highest(p.newTags)}) == followed {
+		return nil, err
+	}
+	m, err := client.Lookup(ctx, p.Repository, followed)
+	if err != nil || m.Digest == p.Digest || slices.ContainsFunc(p.Replaced, func(h Held) bool { return h.Digest == m.Digest }) {
+		return nil, err
+	}
+	return []Held{{[]string{followed}, m.Digest, m.Annotations}}, nil
+}

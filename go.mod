@@ -304,5 +304,6 @@ require (
 	k8s.io/kube-aggregator v0.36.4
 	k8s.io/kubelet v0.36.4 // indirect
 	k8s.io/kubernetes v1.36.4
+	k8s.io/pod-security-admission v0.36.4
 	k8s.io/streaming v0.36.4 // indirect
 )

@@ -24,10 +24,10 @@ type Cluster struct {
 }
 
 // NewCluster starts a further cluster for one test. It is empty: it has neither
-// Flux's CRDs nor its controllers.
-func (r *Rig) NewCluster(t testing.TB) *Cluster {
+// Flux's CRDs nor its controllers. The flags are for kube-apiserver.
+func (r *Rig) NewCluster(t testing.TB, flags ...string) *Cluster {
 	t.Helper()
-	c, err := startCluster(t.Context(), r.newGroup(t))
+	c, err := startCluster(t.Context(), r.newGroup(t), flags...)
 	must(t, err)
 	return c
 }
@@ -61,7 +61,7 @@ clusters: [{name: rig, cluster: {server: %q, certificate-authority: certs/apiser
 users: [{name: admin, user: {token: %q}}]
 `
 
-func startCluster(ctx context.Context, g *group) (*Cluster, error) {
+func startCluster(ctx context.Context, g *group, flags ...string) (*Cluster, error) {
 	etcd, peer := "http://"+freeAddress(), "http://"+freeAddress()
 	if _, err := g.start(ctx, server{
 		program: "etcd",
@@ -90,7 +90,7 @@ func startCluster(ctx context.Context, g *group) (*Cluster, error) {
 	c := &Cluster{group: g}
 	_, err = g.start(ctx, server{
 		program: "kube-apiserver",
-		args: []string{
+		args: append([]string{
 			"--etcd-servers=" + etcd, "--cert-dir=certs",
 			"--bind-address=" + loopback, "--secure-port=" + port,
 			// A loopback address is no valid endpoint for the "kubernetes" Service.
@@ -101,7 +101,7 @@ func startCluster(ctx context.Context, g *group) (*Cluster, error) {
 			"--service-account-key-file=signing.key", "--service-account-signing-key-file=signing.key",
 			// Nothing creates the default ServiceAccount that this plugin demands.
 			"--disable-admission-plugins=ServiceAccount",
-		},
+		}, flags...),
 		ready: func(ctx context.Context) error {
 			_, err := c.kubectl(ctx, "", "get", "--raw=/readyz")
 			return err
@@ -158,8 +158,13 @@ func (c *Cluster) startController(ctx context.Context, program string, args ...s
 	return nil
 }
 
+// Kubeconfig returns the path of the administrator's kubeconfig.
+func (c *Cluster) Kubeconfig() string {
+	return filepath.Join(c.group.dir, "kubeconfig")
+}
+
 func (c *Cluster) kubeconfigVariable() string {
-	return "KUBECONFIG=" + filepath.Join(c.group.dir, "kubeconfig")
+	return "KUBECONFIG=" + c.Kubeconfig()
 }
 
 func (c *Cluster) kubectlCommand(ctx context.Context, args ...string) *exec.Cmd {

@@ -49,7 +49,7 @@ func (f *fleetChecker) checkObjects() {
 	for _, s := range all {
 		g.Go(func() error {
 			s.api = s.cluster.APIOf(s.Object)
-			if s.kind = s.api.Kind(s.Object); s.kind.Served {
+			if s.kind = s.api.Kind(s.Object); s.kind.Served || s.kind.OffByDefault {
 				s.faults = f.validate(s)
 			}
 			return nil
@@ -91,7 +91,7 @@ func (f *fleetChecker) validate(s *sent) []fault {
 	}
 	var found []apiserver.Fault
 	for _, server := range s.api.Servers {
-		if !server.Lookup(s.APIVersion, s.Kind).Served {
+		if kind := server.Lookup(s.APIVersion, s.Kind); !kind.Served && !kind.OffByDefault {
 			continue
 		}
 		faults := server.Create(object)
@@ -121,6 +121,10 @@ func (f *fleetChecker) reportFault(s *sent, fault fault) {
 	}
 	if slices.Equal(fault.Path, yamldoc.Keys("metadata", "labels", flux.OwnerNameLabel)) {
 		f.reportOwnerName(owner, fault)
+		return
+	}
+	if fault.Cause == apiserver.Unjudged {
+		f.addAbout(s.Object, fault.Problem, report.Warningf(report.RuleUnchecked, s.Place(), "%s %s", s, fault.Problem).Fix("%s", fault.Remedy))
 		return
 	}
 	subject := s.FieldName(fault.Path)

@@ -2,6 +2,8 @@ package apiserver
 
 import (
 	"crypto/sha256"
+	"errors"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -19,8 +21,6 @@ type builtIn struct{ kind schema.GroupVersionKind }
 func (b builtIn) traits() traits {
 	return traits{kind: b.kind, shape: shapeOf(scheme().AllKnownTypes()[b.kind]), namespaced: namespaced(b.kind.Kind)}
 }
-
-func (builtIn) sound() bool { return true }
 
 func (b builtIn) hub() schema.GroupVersion {
 	return schema.GroupVersion{Group: b.kind.Group, Version: runtime.APIVersionInternal}
@@ -60,6 +60,14 @@ func (b builtIn) sent(object fields) (*unstructured.Unstructured, error) {
 
 // internal returns the object with its defaults, in the type that the server's rules read.
 func (b builtIn) internal(object fields) (runtime.Object, error) {
+	if inClientGo(b.kind) {
+		// Flux leaves out most empty lists and maps, so that defaults take their place.
+		sent, err := b.sent(object)
+		if err != nil {
+			return nil, err
+		}
+		object = sent.Object
+	}
 	out, err := b.typed(object)
 	if err != nil {
 		return nil, err
@@ -82,11 +90,14 @@ func (b builtIn) create(g gates, object fields) field.ErrorList {
 		return nil
 	}
 	validate := func() (errs field.ErrorList, _ error) {
-		defer survive(func() { errs = nil })
+		defer survive(func() { errs = field.ErrorList{field.InternalError(nil, errors.ErrUnsupported)} })
 		g.during(func() {
-			if out, err := b.internal(object); err == nil {
-				errs = append(allocate(out), beforeCreate(strategy, b.kind, out)...)
+			out, err := b.internal(object)
+			if err != nil {
+				errs = field.ErrorList{field.InternalError(nil, err)}
+				return
 			}
+			errs = slices.Concat(admit(out), allocate(out), beforeCreate(strategy, b.kind, out))
 		})
 		return errs, nil
 	}
@@ -110,6 +121,7 @@ func (b builtIn) update(g gates, held, next fields) (errs field.ErrorList) {
 		if err != nil {
 			return
 		}
+		admit(old)
 		beforeCreate(strategy, b.kind, old)
 		out, err := b.apply(old.DeepCopyObject(), next)
 		if err != nil {

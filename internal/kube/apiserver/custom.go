@@ -31,22 +31,35 @@ type Definition struct {
 	node *yaml.Node
 	// digest lets equal definitions share their compiled versions.
 	digest func() ([sha256.Size]byte, error)
-	valid  func() bool
+	// flaw is the first fault of the definition itself, or nil.
+	flaw func() *Fault
 }
 
 // NewDefinition returns the definition in crd, which it only reads. A version is compiled when it is first used.
-// A definition that is invalid finds no fault in any object.
+// A definition that is invalid refuses no object: it leaves it Unjudged.
 func NewDefinition(crd *yaml.Node) *Definition {
 	d := &Definition{node: crd}
 	d.digest = sync.OnceValues(func() ([sha256.Size]byte, error) { return digestOf(d.object()) })
-	d.valid = sync.OnceValue(func() bool {
+	d.flaw = sync.OnceValue(func() *Fault {
 		faults := Server{}.Create(Object{Node: yamldoc.With(crd, yamldoc.Keys("metadata", "managedFields"), &yaml.Node{Kind: yaml.SequenceNode})})
 		// A cluster that is newer than we know may have written fields that we lack, and they do no harm here.
-		return !slices.ContainsFunc(faults, func(f Fault) bool {
-			return f.Cause == Invalid && !f.DependsOnVersion && !strings.HasPrefix(f.Problem, notAField)
-		})
+		for _, f := range faults {
+			if f.Cause == Invalid && !f.DependsOnVersion && !strings.HasPrefix(f.Problem, notAField) {
+				return &f
+			}
+		}
+		return nil
 	})
 	return d
+}
+
+// excuse says why the definition judges no object.
+func (d *Definition) excuse() Fault {
+	f := Fault{Cause: Unjudged, Problem: "was not validated, because its CustomResourceDefinition is invalid", Remedy: "correct the definition"}
+	if flaw := d.flaw(); flaw != nil {
+		f.Problem += ": " + flaw.Path.String() + " " + flaw.Problem
+	}
+	return f
 }
 
 // Group returns the API group of the kind that is defined.
@@ -70,7 +83,7 @@ func (d *Definition) lookup(version string) Kind {
 	switch {
 	case k.Served:
 		return k
-	case !d.valid():
+	case d.flaw() != nil:
 		return Kind{}
 	case len(served) == 0:
 		k.Remedy = "serve a version in the CustomResourceDefinition"
@@ -151,8 +164,6 @@ type custom struct {
 func (c custom) traits() traits {
 	return traits{kind: c.kind, shape: schemaShape{schema: c.schema, root: true}, namespaced: c.strategy.NamespaceScoped(), custom: c.schema}
 }
-
-func (c custom) sound() bool { return c.definition.valid() }
 
 func (c custom) defaulted(object fields) *unstructured.Unstructured {
 	object = clone(object)

@@ -29,6 +29,8 @@ spec:
                 max: {type: integer, default: 10}
                 tier: {type: string, enum: [gold, silver], x-kubernetes-validations: [{rule: self == oldSelf, message: is fixed}]}
                 host: {type: string, pattern: '^[a-z.]+$'}
+                since: {type: string, format: date-time}
+                every: {type: string, pattern: '^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$'}
                 port: {x-kubernetes-int-or-string: true}
                 tags: {type: array, items: {type: string}, x-kubernetes-list-type: set}
                 values: {x-kubernetes-preserve-unknown-fields: true}
@@ -64,7 +66,10 @@ func TestCustom(t *testing.T) {
 		"size: 11, tier: '${T}'":         "spec is not valid: size must not exceed max",
 		"size: 1, tier: Gold":            "spec.tier has a value that is not supported <Gold> did you mean gold?",
 		"size: 1, tier: 3":               "spec.tier must be a string, not a number",
-		"size: 1, host: ~":               "spec.host must be a string, not empty",
+		"size: 1, host: ~":               "spec.host has no value <> write a string, or remove it",
+		"size: 1.5":                      "spec.size must be a whole number <1.5>",
+		"size: 1, since: [a]":            "spec.since must be a string, not a list",
+		"size: 1, every: 1d":             "spec.every must be a duration with the units h, m, s or ms <1d>",
 		"size: 1, host: A":               "spec.host must match '^[a-z.]+$' <A>",
 		"size: 1, port: [1]":             "spec.port must be a whole number or a string, not a list",
 		"size: 1, tags: [a, a]":          "spec.tags[1] repeats an earlier entry <a>",
@@ -73,11 +78,13 @@ func TestCustom(t *testing.T) {
 	} {
 		expect(t, spec, s.Create(parse(t, widget(spec))), want)
 	}
+	expect(t, "finalizers", s.Create(parse(t, edit(widget("size: 1"), "name: web", "name: web, finalizers: [a.io/b, a.io/b]"))), "metadata.finalizers[1] repeats")
 	expect(t, "metadata", s.Create(parse(t, edit(widget("size: 1"), "name: web", "name: A, label: {}"))), "metadata.label is not a field\nmetadata.name must have only")
 }
 
-func TestInvalidDefinitionJudgesNothing(t *testing.T) {
+func TestInvalidDefinitionSaysSo(t *testing.T) {
 	for _, crd := range []string{edit(widgets, "self.max", "self.nothing"), edit(widgets, "openAPIV3Schema", "other")} {
-		expect(t, "fault", widgetServer(t, crd).Create(parse(t, widget("size: 0"))), "")
+		expect(t, "fault", widgetServer(t, crd).Create(parse(t, widget("size: 0"))),
+			"unjudged: was not validated, because its CustomResourceDefinition is invalid: spec.versions[0].schema")
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/report"
@@ -25,8 +26,12 @@ type draft struct {
 	strays []stray
 	// repeats are the items of lists that repeat a key.
 	repeats []yamldoc.Path
+	// keyless is what server-side apply has against the items that lack their keys.
+	keyless field.ErrorList
 	// mistyped says that a value does not convert to its Go type.
 	mistyped bool
+	// unjudged says that the server's rules failed, or some of them.
+	unjudged bool
 }
 
 const notAField = "is not a field of "
@@ -42,8 +47,13 @@ type stray struct {
 func newDraft(t traits, doc document) *draft {
 	d := &draft{traits: t, object: clone(doc.object), written: doc.object, unknown: doc.unknown}
 	isRole := t.kind.Group == rbacv1.GroupName && (t.kind.Kind == "Role" || t.kind.Kind == "ClusterRole")
-	if !isRole {
+	isCRD := t.custom == nil && t.kind.Kind == crdKind
+	if !isRole && !isCRD {
 		delete(d.object, "status")
+	}
+	if _, isText := valueAt(d.object, caBundlePath).(string); isText && isCRD {
+		// Flux removes a bundle that is not valid, such as a placeholder for cert-manager to fill.
+		put(d.object, caBundlePath, nil)
 	}
 	d.settleLabels()
 	d.settleMetadata()
@@ -54,9 +64,7 @@ func newDraft(t traits, doc document) *draft {
 			d.faults[stray.fault].Cause = UnknownField
 		}
 	}
-	if t.custom == nil {
-		d.checkListKeys()
-	}
+	d.checkListKeys()
 	return d
 }
 
@@ -144,6 +152,12 @@ func (d *draft) visit(at yamldoc.Path, v any, s shape) {
 			}
 			return
 		}
+		if _, isSchema := s.(schemaShape); isSchema && want == stringForm {
+			// Validation lets a list pass for a string with a format, and server-side apply does not.
+			d.faults = append(d.faults, mistype(at, want, v))
+			d.standIn(at, v, s)
+			return
+		}
 	}
 	// The types in a schema are for the server's validation to check.
 	if typed, isGo := s.(goShape); isGo && formOf(v) != want && !typed.takes(v) {
@@ -209,4 +223,24 @@ func (d *draft) blameMisspellings(r resource, g gates, doc document, refusals []
 		})
 	}
 	return refusals
+}
+
+// blameEnums leaves out the refusals that only follow from a misspelt value of an enum, such as a Service's type.
+func (d *draft) blameEnums(r resource, g gates, doc document, refusals []refusal) []refusal {
+	if len(refusals) < 2 {
+		return refusals
+	}
+	mended := document{clone(doc.object), doc.unknown}
+	var causes []refusal
+	for _, e := range refusals {
+		if meant := report.Nearest(textOf(valueAt(d.written, e.path)), e.supported()); meant != "" {
+			put(mended.object, e.path, meant)
+			causes = append(causes, e)
+		}
+	}
+	if causes == nil {
+		return refusals
+	}
+	remaining := append(newDraft(d.traits, mended).certain(r, g), causes...)
+	return slices.DeleteFunc(refusals, func(e refusal) bool { return !slices.ContainsFunc(remaining, e.sameRule) })
 }

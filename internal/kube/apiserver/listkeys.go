@@ -7,8 +7,11 @@ import (
 	"strings"
 	"sync"
 
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/managedfields"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/client-go/applyconfigurations"
 	smdschema "sigs.k8s.io/structured-merge-diff/v6/schema"
 	"sigs.k8s.io/structured-merge-diff/v6/typed"
@@ -26,27 +29,36 @@ func inClientGo(gvk schema.GroupVersionKind) bool {
 
 // checkListKeys finds the items that server-side apply cannot tell apart.
 func (d *draft) checkListKeys() {
-	// The schemas are slow to load.
-	if !inClientGo(d.kind) || !hasSeveralItems(d.object) {
+	var object fields
+	kind := d.kind
+	if d.custom == nil && inClientGo(kind) {
+		sent, err := builtIn{kind}.sent(d.object)
+		if err != nil {
+			return
+		}
+		object = sent.Object
+	} else {
+		// Every kind has the same metadata, and the keys in a custom resource's own lists are validated later.
+		kind = corev1.SchemeGroupVersion.WithKind("ConfigMap")
+		object = fields{"metadata": d.object["metadata"]}
+	}
+	// The schemas are slow to load. A lone item can lack its key only among a ServiceAccount's secrets.
+	if !hasSeveralItems(object) && kind.Kind != "ServiceAccount" {
 		return
 	}
-	sent, err := builtIn{d.kind}.sent(d.object)
-	if err != nil {
-		return
-	}
-	if _, err := applyTypes().ObjectToTyped(sent); err == nil {
-		return
-	}
-	// The error names items by their keys, in prose. Walk the schema to find them.
-	if value, err := applyTypes().ObjectToTyped(sent, typed.AllowDuplicates); err == nil {
-		d.findRepeats(nil, sent.Object, value.Schema(), value.TypeRef())
+	// The error of server-side apply names items by their keys, in prose. Walk the schema to find them.
+	empty := &unstructured.Unstructured{}
+	empty.SetGroupVersionKind(kind)
+	if value, err := applyTypes().ObjectToTyped(empty); err == nil {
+		d.checkLists(nil, object, value.Schema(), value.TypeRef())
 	}
 }
 
+// hasSeveralItems reports whether any list has two items, or a null.
 func hasSeveralItems(v any) bool {
 	switch v := v.(type) {
 	case []any:
-		return len(v) > 1 || slices.ContainsFunc(v, hasSeveralItems)
+		return len(v) > 1 || len(v) == 1 && (v[0] == nil || hasSeveralItems(v[0]))
 	case fields:
 		for _, child := range v {
 			if hasSeveralItems(child) {
@@ -57,25 +69,34 @@ func hasSeveralItems(v any) bool {
 	return false
 }
 
-func (d *draft) findRepeats(at yamldoc.Path, v any, types *smdschema.Schema, ref smdschema.TypeRef) {
+func (d *draft) checkLists(at yamldoc.Path, v any, types *smdschema.Schema, ref smdschema.TypeRef) {
 	atom, _ := types.Resolve(ref)
 	if m, ok := v.(fields); ok && atom.Map != nil {
 		for _, key := range keysOf(m) {
 			f, _ := atom.Map.FindField(key)
-			d.findRepeats(at.Key(key), m[key], types, cmp.Or(f.Type, atom.Map.ElementType))
+			d.checkLists(at.Key(key), m[key], types, cmp.Or(f.Type, atom.Map.ElementType))
 		}
 	}
 	items, ok := v.([]any)
 	if !ok || atom.List == nil {
 		return
 	}
+	var keys []any
 	for i, item := range items {
-		d.findRepeats(at.Item(i), item, types, atom.List.ElementType)
-		repeats := atom.List.ElementRelationship == smdschema.Associative && slices.ContainsFunc(items[:i], func(earlier any) bool {
-			_, err := typed.AsTyped(smdvalue.NewValueInterface([]any{withKeys(earlier, atom.List.Keys), withKeys(item, atom.List.Keys)}), types, ref)
-			return err != nil
-		})
-		if repeats {
+		d.checkLists(at.Item(i), item, types, atom.List.ElementType)
+		keys = append(keys, withKeys(item, atom.List.Keys))
+	}
+	refused := func(list ...any) bool {
+		_, err := typed.AsTyped(smdvalue.NewValueInterface(list), types, ref)
+		return err != nil
+	}
+	if atom.List.ElementRelationship != smdschema.Associative || !refused(keys...) {
+		return
+	}
+	for i, key := range keys {
+		if refused(key) {
+			d.addKeyless(at.Item(i), atom.List.Keys)
+		} else if slices.ContainsFunc(keys[:i], func(earlier any) bool { return !refused(earlier) && refused(earlier, key) }) {
 			d.addRepeat(at.Item(i), atom.List.Keys)
 		}
 	}
@@ -104,4 +125,12 @@ func (d *draft) addRepeat(item yamldoc.Path, keys []string) {
 	if !slices.ContainsFunc(d.gaps, func(g gap) bool { return within(fault.Path, g.path) }) {
 		d.faults = append(d.faults, fault)
 	}
+}
+
+// addKeyless reports an item that has none of its keys, in the server's form, so that it is weighed as a refusal is.
+func (d *draft) addKeyless(item yamldoc.Path, keys []string) {
+	if len(keys) > 0 {
+		item = item.Key(keys[0])
+	}
+	d.keyless = append(d.keyless, &field.Error{Type: field.ErrorTypeRequired, Field: item.String()})
 }

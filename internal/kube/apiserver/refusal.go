@@ -42,11 +42,16 @@ var (
 )
 
 // supported returns the values of the enum that was missed.
-func (e refusal) supported() (values []string) {
-	if e.Type == field.ErrorTypeNotSupported {
-		for _, match := range quotedRE.FindAllStringSubmatch(e.Detail, -1) {
-			values = append(values, match[1])
-		}
+func (e refusal) supported() []string {
+	if e.Type != field.ErrorTypeNotSupported {
+		return nil
+	}
+	return quotedIn(e.Detail)
+}
+
+func quotedIn(text string) (values []string) {
+	for _, match := range quotedRE.FindAllStringSubmatch(text, -1) {
+		values = append(values, match[1])
 	}
 	return values
 }
@@ -55,7 +60,7 @@ func (e refusal) supported() (values []string) {
 func (d *draft) locateAll(errs field.ErrorList) []refusal {
 	var all []refusal
 	for _, err := range errs {
-		// The user's status never reaches the server.
+		// The server resets the status before it validates.
 		if err.Type != field.ErrorTypeInternal && !strings.HasPrefix(err.Field, "status.") &&
 			!strings.HasPrefix(err.Detail, "some validation rules were not checked") {
 			all = append(all, refusal{fieldError: err, path: d.locate(err)})
@@ -89,10 +94,15 @@ func (d *draft) follows(e, cause refusal) bool {
 	case strings.Contains(e.Detail, "`selector` does not match"):
 		return strings.HasPrefix(cause.Field, "spec.selector") && !strings.Contains(cause.Detail, "immutable") ||
 			strings.HasPrefix(cause.Field, "spec.template") && !exists(d.written, yamldoc.Keys("spec", "template"))
-	case e.Detail == "invalid label selector", e.Detail == "`selector` not auto-generated":
+	case strings.HasPrefix(e.Detail, "Checked value must be"):
+		return strings.HasSuffix(e.Detail, " in "+cause.Field)
+	case e.Field == "spec.selector" && e.Detail == "", e.Detail == "invalid label selector", e.Detail == "`selector` not auto-generated":
 		return strings.HasPrefix(cause.Field, e.Field+".")
 	case choiceRE.MatchString(e.Detail):
 		return within(cause.path, e.path) && !choiceRE.MatchString(cause.Detail)
+	case d.kind.Kind == crdKind && (e.Field == "spec.names.singular" || e.Field == "spec.names.listKind"):
+		// Their defaults are made from the kind.
+		return cause.Field == "spec.names.kind" && !exists(d.written, e.path)
 	case d.kind.Kind == crdKind && e.Field == "spec.version":
 		return strings.HasPrefix(cause.Field, "spec.versions")
 	}

@@ -1,6 +1,6 @@
 // Package apiserver gives the verdict of kustomize-controller and kube-apiserver on one object, with no cluster.
 // The rules are Kubernetes' own code. This package leads an object to them, and words what they answer.
-// Admission plugins, webhooks and the server's flags, such as the ranges of node ports and addresses, play no part.
+// Webhooks, the admission plugins that read the cluster, and the server's flags, such as its range of node ports, play no part.
 package apiserver
 
 import (
@@ -51,6 +51,8 @@ const (
 	DroppedMetadata
 	// Immutable is valid in a new object, and refused as a change to the one that the cluster holds.
 	Immutable
+	// Unjudged is no verdict: the server's rules could not be run on the object, and the fault says why.
+	Unjudged
 )
 
 // Fault is one thing that is wrong with an object.
@@ -68,18 +70,29 @@ type Fault struct {
 }
 
 // Create returns the faults of an object that the cluster does not hold yet, in the order of their paths.
-// It returns nil for a kind that is not served or not known. A missing namespace is taken for "default".
+// It returns nil for a kind that is not known, or that no setting makes the server serve.
+// A missing namespace is taken for "default".
 func (s Server) Create(o Object) (faults []Fault) {
-	defer survive(func() { faults = nil })
-	r := s.resourceOf(o)
+	defer survive(func() { faults = []Fault{rulesFailed} })
+	r, unusable := s.resourceOf(o)
+	if unusable != nil {
+		return []Fault{unusable.excuse()}
+	}
 	if r == nil {
 		return nil
 	}
 	faults = s.create(r, documentOf(o))
-	if len(faults) > 0 && !r.sound() {
-		return nil
+	// Validating a definition is slow, and matters only once it has found a fault.
+	if c, ok := r.(custom); ok && len(faults) > 0 && c.definition.flaw() != nil {
+		return []Fault{c.definition.excuse()}
 	}
 	return faults
+}
+
+var rulesFailed = Fault{
+	Cause:   Unjudged,
+	Problem: "was not validated, because Kubernetes' own rules fail on it",
+	Remedy:  "try it with `kubectl apply --server-side --dry-run=server`",
 }
 
 // A resource is how the server treats one version of one kind.
@@ -89,8 +102,6 @@ type resource interface {
 	create(g gates, object fields) field.ErrorList
 	// update returns what the server has against applying next after held.
 	update(g gates, held, next fields) field.ErrorList
-	// sound reports whether the resource's own definition is valid. It may be slow.
-	sound() bool
 }
 
 type traits struct {
@@ -103,17 +114,21 @@ type traits struct {
 
 func (s Server) minor() int { return cmp.Or(s.Minor, Newest) }
 
-// resourceOf returns nil where nothing can be said of the object.
-func (s Server) resourceOf(o Object) resource {
+// resourceOf returns no resource where nothing can be said of the object, and then the definition if that is to blame.
+func (s Server) resourceOf(o Object) (r resource, unusable *Definition) {
 	apiVersion, kind := yamldoc.Scalar(o.Node, "apiVersion"), yamldoc.Scalar(o.Node, "kind")
-	if !s.Lookup(apiVersion, kind).Served {
-		return nil
-	}
 	gvk := schema.FromAPIVersionAndKind(apiVersion, kind)
-	if d := s.definitionOf(gvk); d != nil {
-		return d.resource(gvk.Version)
+	k, d := s.Lookup(apiVersion, kind), s.definitionOf(gvk)
+	switch {
+	case d == nil && (k.Served || k.OffByDefault) && scheme().Recognizes(gvk):
+		return builtIn{gvk}, nil
+	case d == nil || !k.Served:
+		return nil, nil
 	}
-	return builtIn{gvk}
+	if r = d.resource(gvk.Version); r == nil {
+		return nil, d
+	}
+	return r, nil
 }
 
 func (s Server) create(r resource, doc document) []Fault {
@@ -124,6 +139,7 @@ func (s Server) create(r resource, doc document) []Fault {
 		s.markVersioned(r, d, refusals)
 	}
 	refusals = d.blameMisspellings(r, g, doc, refusals)
+	refusals = d.blameEnums(r, g, doc, refusals)
 
 	faults := d.faults
 	if s.Minor > Newest && d.custom == nil {
@@ -134,6 +150,9 @@ func (s Server) create(r resource, doc document) []Fault {
 	for _, refusal := range refusals {
 		faults = append(faults, d.word(refusal))
 	}
+	if d.unjudged && !slices.ContainsFunc(faults, func(f Fault) bool { return f.Cause == Invalid }) {
+		faults = append(faults, rulesFailed)
+	}
 	return sorted(faults)
 }
 
@@ -143,7 +162,7 @@ func (s Server) markVersioned(r resource, d *draft, refusals []refusal) {
 		if other == gatesOf(s.minor()) {
 			continue
 		}
-		again := r.create(other, d.object)
+		again := slices.Concat(r.create(other, d.object), d.keyless)
 		for i, e := range refusals {
 			if !slices.ContainsFunc(again, func(a *field.Error) bool { return a.Field == e.Field && a.Type == e.Type }) {
 				refusals[i].needsGate = other == allGates && !e.dependsOnVersion && !s.gatesAddRefusal(r, d)

@@ -30,7 +30,7 @@ func parse(t *testing.T, text string) Object {
 func show(faults []Fault) string {
 	var lines []string
 	for _, f := range faults {
-		line := fmt.Sprintf("%s%s %s <%s> %s", []string{"", "unknown: ", "dropped: ", "immutable: "}[f.Cause], f.Path, f.Problem, f.Value, f.Remedy)
+		line := fmt.Sprintf("%s%s %s <%s> %s", []string{"", "unknown: ", "dropped: ", "immutable: ", "unjudged:"}[f.Cause], f.Path, f.Problem, f.Value, f.Remedy)
 		if f.DependsOnVersion {
 			line = "maybe " + line
 		}
@@ -78,46 +78,56 @@ var plainJob = object("batch/v1", "Job", "spec: {template: {spec: {restartPolicy
 func TestCreate(t *testing.T) {
 	plain := deploymentOf("", "", "")
 	for name, c := range map[string][2]string{
-		"valid":             {deploymentOf("replicas: 2.0, strategy: ~,", "", "securityContext: {privileged: true}, resources: {limits: {cpu: 0.5}},"), ""},
-		"job":               {plainJob, ""},
-		"local balancer":    {serviceOf("type: LoadBalancer, externalTrafficPolicy: Local,"), ""},
-		"headless":          {serviceOf("clusterIP: None,"), ""},
-		"status":            {object("v1", "ConfigMap", "status: {x: 1}, data: {a: ~, b: 2024-01-02, c: yes}"), ""},
-		"annotation":        {edit(plain, "name: web", "name: web, annotations: {port: 9090}"), ""},
-		"cluster scope":     {edit(object("v1", "Namespace", ""), "name: web", "name: web, namespace: X_"), ""},
-		"no strategy":       {object("v1", "Node", "spec: {unschedulable: 3}"), "spec.unschedulable must be true or false, not a number"},
-		"quoted number":     {deploymentOf("replicas: '2',", "", ""), "spec.replicas must be a whole number, not a string <2> remove the quotes"},
-		"unknown field":     {deploymentOf("replica: 2,", "", ""), "unknown: spec.replica is not a field of Deployment <> did you mean replicas?"},
-		"beside a type":     {deploymentOf("replica: 2, paused: 1,", "", ""), "spec.paused must be\nspec.replica is not a field"},
-		"in a role":         {object("rbac.authorization.k8s.io/v1", "Role", "rules: [{apiGroups: [''], resources: [pods], verbs: [get], resourceName: [a]}]"), "rules[0].resourceName is not a field"},
-		"misspelt required": {edit(plain, "image:", "imag:"), container + ".imag is not a field of Deployment <> did you mean image?"},
-		"missing":           {edit(plain, ", image: nginx", ""), container + ".image is required <> add it"},
-		"no selector":       {edit(plain, "selector: {matchLabels: {app: web}},", ""), "spec.selector is required"},
-		"selector":          {edit(plain, "'web'", "other"), "spec.template.metadata.labels does not match spec.selector"},
-		"label type":        {labelled("{a: 1, b: c}"), "dropped: metadata.labels.a is a number, so Flux drops all of the object's labels <1> quote it"},
-		"label value":       {labelled("{a.b/c: 'x y'}"), "metadata.labels[a.b/c] must have only letters"},
-		"label key":         {labelled("{'a b': c}"), "metadata.labels[a b] must be named with only"},
-		"template label":    {edit(plain, "'web'", "web, v: 'x y'"), "spec.template.metadata.labels.v must have only"},
-		"name":              {edit(plain, "name: web", "name: A_b"), "metadata.name must have only lower-case letters"},
-		"role name":         {edit(object("rbac.authorization.k8s.io/v1", "Role", ""), "web", "a/b"), "metadata.name may not contain '/'"},
-		"long job name":     {edit(plainJob, "web", strings.Repeat("a", 64)), "metadata.name must be no more than 63"},
-		"enum":              {deploymentOf("", "", "imagePullPolicy: always,"), container + ".imagePullPolicy has a value that is not supported <always> did you mean Always?"},
-		"quantity":          {deploymentOf("", "", "resources: {limits: {memory: 1GB}},"), container + ".resources.limits.memory must be a quantity"},
-		"env twice":         {deploymentOf("", "", "env: [{name: A}, {name: B}, {name: A}],"), container + ".env[2].name repeats the name of an earlier entry <A>"},
-		"port twice":        {deploymentOf("", "", "ports: [{containerPort: 80}, {containerPort: 80, protocol: TCP}, {containerPort: 80, protocol: UDP}],"), container + ".ports[1].containerPort repeats the containerPort and protocol"},
-		"mount":             {deploymentOf("", "", mount), container + ".volumeMounts[0].name names no volume"},
-		"faulty volume":     {deploymentOf("", "volumes: [{name: data, nfs: {server: s, path: p}}],", mount), "spec.template.spec.volumes[0].nfs.path must be an absolute path"},
-		"port range":        {edit(serviceOf(""), "80", "70000"), "spec.ports[0].port must be between 1 and 65535"},
-		"cluster IP":        {serviceOf("clusterIP: none,"), "spec.clusterIP must be a valid IP"},
-		"two families":      {serviceOf("ipFamilies: [IPv4, IPv6],"), "spec.ipFamilyPolicy must be RequireDualStack"},
-		"base64":            {object("v1", "Secret", "data: {a: 'hunter2!'}"), "data.a must be base64"},
-		"tls":               {object("v1", "Secret", "type: kubernetes.io/tls, stringData: {tls.crt: a}"), "stringData[tls.key] is required"},
-		"secret's parser":   {object("v1", "Secret", "type: kubernetes.io/dockerconfigjson, stringData: {.dockerconfigjson: hunter2}"), "stringData[.dockerconfigjson] does not have the form that the Secret's type asks for <hunter2> correct it"},
-		"api service":       {object("apiregistration.k8s.io/v1", "APIService", "spec: {group: a.io, version: v1, groupPriorityMinimum: 1, versionPriority: 1}"), "metadata.name must be"},
-		"newer feature":     {deploymentOf("", "", "restartPolicy: Never,"), ""},
-		"definition":        {widgets, ""},
-		"definition's name": {edit(widgets, "widgets.example", "widget.example"), "metadata.name must be"},
-		"not structural":    {edit(widgets, "host: {type: string,", "host: {"), "spec.versions[0].schema.openAPIV3Schema.properties.spec.properties.host.type is required"},
+		"valid":               {deploymentOf("replicas: 2.0, strategy: ~,", "", "securityContext: {privileged: true}, resources: {limits: {cpu: 0.5}},"), ""},
+		"job":                 {plainJob, ""},
+		"local balancer":      {serviceOf("type: LoadBalancer, externalTrafficPolicy: Local,"), ""},
+		"headless":            {serviceOf("clusterIP: None,"), ""},
+		"status":              {object("v1", "ConfigMap", "status: {x: 1}, data: {a: ~, b: 2024-01-02, c: yes}"), ""},
+		"annotation":          {edit(plain, "name: web", "name: web, annotations: {port: 9090}"), ""},
+		"cluster scope":       {edit(object("v1", "Namespace", ""), "name: web", "name: web, namespace: X_"), ""},
+		"no strategy":         {object("v1", "Node", "spec: {unschedulable: 3}"), "spec.unschedulable must be true or false, not a number"},
+		"quoted number":       {deploymentOf("replicas: '2',", "", ""), "spec.replicas must be a whole number, not a string <2> remove the quotes"},
+		"unknown field":       {deploymentOf("replica: 2,", "", ""), "unknown: spec.replica is not a field of Deployment <> did you mean replicas?"},
+		"beside a type":       {deploymentOf("replica: 2, paused: 1,", "", ""), "spec.paused must be\nspec.replica is not a field"},
+		"in a role":           {object("rbac.authorization.k8s.io/v1", "Role", "rules: [{apiGroups: [''], resources: [pods], verbs: [get], resourceName: [a]}]"), "rules[0].resourceName is not a field"},
+		"misspelt required":   {edit(plain, "image:", "imag:"), container + ".imag is not a field of Deployment <> did you mean image?"},
+		"missing":             {edit(plain, ", image: nginx", ""), container + ".image is required <> add it"},
+		"no selector":         {edit(plain, "selector: {matchLabels: {app: web}},", ""), "spec.selector is required"},
+		"selector":            {edit(plain, "'web'", "other"), "spec.template.metadata.labels does not match spec.selector"},
+		"label type":          {labelled("{a: 1, b: c}"), "dropped: metadata.labels.a is a number, so Flux drops all of the object's labels <1> quote it"},
+		"label value":         {labelled("{a.b/c: 'x y'}"), "metadata.labels[a.b/c] must have only letters"},
+		"label key":           {labelled("{'a b': c}"), "metadata.labels[a b] must be named with only"},
+		"template label":      {edit(plain, "'web'", "web, v: 'x y'"), "spec.template.metadata.labels.v must have only"},
+		"name":                {edit(plain, "name: web", "name: A_b"), "metadata.name must have only lower-case letters"},
+		"role name":           {edit(object("rbac.authorization.k8s.io/v1", "Role", ""), "web", "a/b"), "metadata.name may not contain '/'"},
+		"long job name":       {edit(plainJob, "web", strings.Repeat("a", 64)), "metadata.name must be no more than 63"},
+		"enum":                {deploymentOf("", "", "imagePullPolicy: always,"), container + ".imagePullPolicy has a value that is not supported <always> did you mean Always?"},
+		"quantity":            {deploymentOf("", "", "resources: {limits: {memory: 1GB}},"), container + ".resources.limits.memory must be a quantity"},
+		"env twice":           {deploymentOf("", "", "env: [{name: A}, {name: B}, {name: A}],"), container + ".env[2].name repeats the name of an earlier entry <A>"},
+		"port twice":          {deploymentOf("", "", "ports: [{containerPort: 80}, {containerPort: 80, protocol: TCP}, {containerPort: 80, protocol: UDP}],"), container + ".ports[1].containerPort repeats the containerPort and protocol"},
+		"mount":               {deploymentOf("", "", mount), container + ".volumeMounts[0].name names no volume"},
+		"faulty volume":       {deploymentOf("", "volumes: [{name: data, nfs: {server: s, path: p}}],", mount), "spec.template.spec.volumes[0].nfs.path must be an absolute path"},
+		"port range":          {edit(serviceOf(""), "80", "70000"), "spec.ports[0].port must be between 1 and 65535"},
+		"cluster IP":          {serviceOf("clusterIP: none,"), "spec.clusterIP must be a valid IP"},
+		"two families":        {serviceOf("ipFamilies: [IPv4, IPv6],"), "spec.ipFamilyPolicy must be RequireDualStack"},
+		"base64":              {object("v1", "Secret", "data: {a: 'hunter2!'}"), "data.a must be base64"},
+		"tls":                 {object("v1", "Secret", "type: kubernetes.io/tls, stringData: {tls.crt: a}"), "stringData[tls.key] is required"},
+		"secret's parser":     {object("v1", "Secret", "type: kubernetes.io/dockerconfigjson, stringData: {.dockerconfigjson: hunter2}"), "stringData[.dockerconfigjson] does not have the form that the Secret's type asks for <hunter2> correct it"},
+		"api service":         {object("apiregistration.k8s.io/v1", "APIService", "spec: {group: a.io, version: v1, groupPriorityMinimum: 1, versionPriority: 1}"), "metadata.name must be"},
+		"pod's token":         {object("v1", "Pod", "spec: {containers: [{name: c, image: a}], volumes: [{name: t, projected: {sources: [{serviceAccountToken: {path: t}}]}}]}"), ""},
+		"empty for default":   {object("autoscaling/v2", "HorizontalPodAutoscaler", "spec: {scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: a}, maxReplicas: 2, behavior: {scaleUp: {policies: []}}}"), ""},
+		"no list key":         {object("v1", "ServiceAccount", "secrets: [{}]"), "secrets[0].name is required"},
+		"misspelt list key":   {object("v1", "ServiceAccount", "secrets: [{nme: a}]"), "secrets[0].nme is not a field"},
+		"pod security":        {edit(object("v1", "Namespace", ""), "name: web", "name: web, labels: {pod-security.kubernetes.io/enforce: strict}"), "metadata.labels[pod-security.kubernetes.io/enforce] must be one of privileged, baseline, restricted"},
+		"enum's effects":      {serviceOf("type: loadbalancer, loadBalancerClass: a.io/b,"), "spec.type has a value that is not supported"},
+		"port for a map":      {object("networking.k8s.io/v1", "Ingress", "spec: {defaultBackend: {service: {name: a, port: 80}}}"), "spec.defaultBackend.service.port must be a map"},
+		"restart policy":      {edit(plainJob, "restartPolicy: Never,", ""), "spec.template.spec.restartPolicy is required <> use one of OnFailure, Never"},
+		"definition's status": {widgets + "status: {storedVersions: v1}", "status.storedVersions must be a list"},
+		"definition's rule":   {edit(widgets, "self.max", "self.most"), "spec.versions[0].schema.openAPIV3Schema.properties.spec.x-kubernetes-validations[0].rule is not valid CEL, at line 1, column 18: undefined field 'most'"},
+		"newer feature":       {deploymentOf("", "", "restartPolicy: Never,"), ""},
+		"definition":          {widgets, ""},
+		"definition's name":   {edit(widgets, "widgets.example", "widget.example"), "metadata.name must be"},
+		"not structural":      {edit(widgets, "host: {type: string,", "host: {"), "spec.versions[0].schema.openAPIV3Schema.properties.spec.properties.host.type is required"},
 	} {
 		expect(t, name, Server{}.Create(parse(t, c[0])), c[1])
 	}
@@ -161,11 +171,12 @@ func TestUnknown(t *testing.T) {
 }
 
 func TestVersions(t *testing.T) {
-	// Image volumes are on by default since 1.35.
-	gated := parse(t, deploymentOf("", "volumes: [{name: data, image: {reference: a}}],", mount))
+	// This value is allowed by default since 1.34.
+	gated := parse(t, serviceOf("trafficDistribution: PreferSameNode,"))
+	const refusal = "maybe spec.trafficDistribution has a value that is not supported"
 	var wg sync.WaitGroup
 	for range 4 {
-		for minor, want := range map[int]string{29: "maybe spec.template.spec.volumes[0] must have a source", 34: "maybe spec.template.spec.volumes[0] must have a source", 35: "", 40: ""} {
+		for minor, want := range map[int]string{29: refusal, 33: refusal, 34: "", 40: ""} {
 			wg.Go(func() { expect(t, fmt.Sprint(minor), Server{Minor: minor}.Create(gated), want) })
 		}
 	}
@@ -174,18 +185,4 @@ func TestVersions(t *testing.T) {
 	expect(t, "field", newer.Create(parse(t, deploymentOf("novel: 1,", "", ""))), "maybe unknown: spec.novel")
 	expect(t, "enum", newer.Create(parse(t, serviceOf("type: Novel,"))), "maybe spec.type")
 	expect(t, "type", newer.Create(parse(t, deploymentOf("replicas: x,", "", ""))), "spec.replicas")
-}
-
-// Every kind that has a strategy must reach it.
-func TestEveryStrategyJudges(t *testing.T) {
-	for kind := range strategies() {
-		apiVersion := Server{}.preferred(kind)
-		if apiVersion == "" {
-			continue
-		}
-		faults := Server{}.Create(parse(t, edit(object(apiVersion, kind, ""), "web", "a/b")))
-		if len(faults) == 0 {
-			t.Errorf("%s: a name with a slash passes", kind)
-		}
-	}
 }

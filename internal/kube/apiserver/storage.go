@@ -17,6 +17,7 @@ import (
 	"k8s.io/apiserver/pkg/registry/rest"
 	apiservice "k8s.io/kubernetes/pkg/api/service"
 	"k8s.io/kubernetes/pkg/apis/core"
+	podsecurity "k8s.io/pod-security-admission/api"
 )
 
 // This file does what the server's storage does around a strategy.
@@ -98,6 +99,17 @@ func stamp(kind schema.GroupVersionKind, object runtime.Object, verb string) con
 	})
 }
 
+// admit does the part of the default admission plugins that needs no cluster, and returns what they refuse.
+func admit(object runtime.Object) (errs field.ErrorList) {
+	switch object := object.(type) {
+	case *core.Pod:
+		object.Spec.ServiceAccountName = cmp.Or(object.Spec.ServiceAccountName, "default")
+	case *core.Namespace:
+		_, errs = podsecurity.PolicyToEvaluate(object.Labels, podsecurity.Policy{})
+	}
+	return errs
+}
+
 // allocate gives a new Service what validation expects it to have been given, and returns what the allocator refuses.
 func allocate(object runtime.Object) (errs field.ErrorList) {
 	service, ok := object.(*core.Service)
@@ -126,6 +138,9 @@ func settle(old, next runtime.Object) {
 	switch old := old.(type) {
 	case *core.Service:
 		settleService(old, next.(*core.Service))
+	case *core.Pod:
+		spec := &next.(*core.Pod).Spec
+		spec.ServiceAccountName = cmp.Or(spec.ServiceAccountName, old.Spec.ServiceAccountName)
 	case *core.PersistentVolumeClaim:
 		old.Status.Phase, old.Status.Capacity = core.ClaimBound, old.Spec.Resources.Requests
 	case *apiextensions.CustomResourceDefinition:

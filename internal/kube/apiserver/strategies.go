@@ -3,6 +3,7 @@ package apiserver
 import (
 	"context"
 	"sync"
+	_ "time/tzdata" // A CronJob's time zone is valid even where the host has no zones.
 
 	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
@@ -18,6 +19,7 @@ import (
 	"k8s.io/kubernetes/pkg/registry/admissionregistration/mutatingadmissionpolicy"
 	"k8s.io/kubernetes/pkg/registry/admissionregistration/mutatingadmissionpolicybinding"
 	"k8s.io/kubernetes/pkg/registry/admissionregistration/mutatingwebhookconfiguration"
+	"k8s.io/kubernetes/pkg/registry/admissionregistration/resolver"
 	"k8s.io/kubernetes/pkg/registry/admissionregistration/validatingadmissionpolicy"
 	"k8s.io/kubernetes/pkg/registry/admissionregistration/validatingadmissionpolicybinding"
 	"k8s.io/kubernetes/pkg/registry/admissionregistration/validatingwebhookconfiguration"
@@ -125,10 +127,10 @@ var strategies = sync.OnceValue(func() map[string]rest.RESTCreateUpdateStrategy 
 		"Service":                          service.Strategy,
 		"ServiceAccount":                   serviceaccount.Strategy,
 		"MutatingAdmissionPolicy":          mutatingadmissionpolicy.NewStrategy(nil, nil),
-		"MutatingAdmissionPolicyBinding":   mutatingadmissionpolicybinding.NewStrategy(nil, nil, nil),
+		"MutatingAdmissionPolicyBinding":   mutatingadmissionpolicybinding.NewStrategy(nil, nil, unusedResolver),
 		"MutatingWebhookConfiguration":     mutatingwebhookconfiguration.Strategy,
 		"ValidatingAdmissionPolicy":        validatingadmissionpolicy.NewStrategy(nil, nil),
-		"ValidatingAdmissionPolicyBinding": validatingadmissionpolicybinding.NewStrategy(nil, nil, nil),
+		"ValidatingAdmissionPolicyBinding": validatingadmissionpolicybinding.NewStrategy(nil, nil, unusedResolver),
 		"ValidatingWebhookConfiguration":   validatingwebhookconfiguration.Strategy,
 		"ControllerRevision":               controllerrevision.Strategy,
 		"DaemonSet":                        daemonset.Strategy,
@@ -171,6 +173,9 @@ var strategies = sync.OnceValue(func() map[string]rest.RESTCreateUpdateStrategy 
 		"StorageVersionMigration":          storagemigration.Strategy,
 	}
 })
+
+// unusedResolver is for the bindings of policies, which insist on a resolver, and ask it only if they have an authorizer.
+var unusedResolver resolver.ResourceResolverFunc
 
 // adminNamespaces answers that any namespace allows admin access to devices, since only the cluster knows.
 type adminNamespaces struct{ coreclient.NamespaceInterface }

@@ -71,7 +71,9 @@ func (g gap) filler(n int64) any {
 
 // certain returns the refusals that hold whatever the gaps are filled with, one for each cause.
 func (d *draft) certain(r resource, g gates) []refusal {
-	all := d.locateAll(r.create(g, d.object))
+	errs := r.create(g, d.object)
+	d.unjudged = slices.ContainsFunc(errs, func(e *field.Error) bool { return e.Type == field.ErrorTypeInternal })
+	all := d.locateAll(slices.Concat(errs, d.keyless))
 	refusals := slices.DeleteFunc(slices.Clone(all), d.excused)
 	if d.custom == nil && len(d.gaps) > 0 {
 		// Go code does not tell which fields a rule reads, so see whether other values lift the refusal.
@@ -85,7 +87,7 @@ func (d *draft) certain(r resource, g gates) []refusal {
 					put(object, gap.path, fill(gap))
 				}
 			}
-			again := d.locateAll(r.create(g, object))
+			again := d.locateAll(slices.Concat(r.create(g, object), d.keyless))
 			refusals = slices.DeleteFunc(refusals, func(e refusal) bool { return !slices.ContainsFunc(again, e.same) })
 		}
 	}
@@ -152,6 +154,7 @@ func (d *draft) excused(e refusal) bool {
 			// No stand-in comes near to what a map or a list may hold, so only rules about one scalar count.
 			related := e.Type == field.ErrorTypeNotFound || e.Type == field.ErrorTypeInvalid && textOf(e.BadValue) == ""
 			return related && within(e.path, g.path[:1]) && (e.Type != field.ErrorTypeNotFound || len(parent) < len(e.path) && within(e.path, parent)) ||
+				e.Type == field.ErrorTypeRequired && within(g.path, e.path) ||
 				slices.Equal(parentOf(e.path), parent) && !exists(d.written, e.path) ||
 				d.isSecretData(e.path) && d.isSecretData(g.path) && !exists(d.written, e.path)
 		}

@@ -15,7 +15,7 @@ import (
 // It returns nil if held is invalid, since the cluster cannot hold it then. An unknown value changes nothing.
 func (s Server) Update(held, next Object) (faults []Fault) {
 	defer survive(func() { faults = nil })
-	r := s.resourceOf(next)
+	r, _ := s.resourceOf(next)
 	if r == nil {
 		return nil
 	}
@@ -34,7 +34,10 @@ func (s Server) Update(held, next Object) (faults []Fault) {
 	}
 	g := gatesOf(s.minor())
 	errs := r.update(g, old.object, d.object)
-	if len(errs) == 0 || slices.ContainsFunc(s.Create(held), func(f Fault) bool { return f.Cause == Invalid }) || !r.sound() {
+	if len(errs) == 0 || slices.ContainsFunc(s.Create(held), func(f Fault) bool { return f.Cause == Invalid }) {
+		return nil
+	}
+	if c, ok := r.(custom); ok && c.definition.flaw() != nil {
 		return nil
 	}
 	asNew := r.create(g, d.object)

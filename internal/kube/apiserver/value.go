@@ -45,6 +45,7 @@ func documentOf(o Object) document {
 var (
 	labelsPath      = yamldoc.Keys("metadata", "labels")
 	annotationsPath = yamldoc.Keys("metadata", "annotations")
+	caBundlePath    = yamldoc.Keys("spec", "conversion", "webhook", "clientConfig", "caBundle")
 )
 
 // valueOf returns what a node is after its way through JSON.

@@ -21,7 +21,7 @@ func mistype(at yamldoc.Path, want form, v any) Fault {
 	_, notNumber := strconv.ParseFloat(f.Value, 64)
 	switch {
 	case v == nil:
-		f.Remedy = "give it a value, or remove it"
+		f.Problem, f.Remedy = "has no value", "write "+string(want)+", or remove it"
 	case want == anyForm:
 		f.Problem, f.Remedy = "has a value of the wrong type", "correct it"
 	case want == bytesForm:
@@ -53,7 +53,17 @@ var plainWords = []struct{ phrase, problem, remedy string }{
 	{"(allOf)", "must meet all the conditions of its definition", ""},
 	{"must not validate the schema", "has a form that its definition forbids", ""},
 	{"name or generateName is required", "is required", "add it"},
-	{"must specify a volume type", "must have a source, such as emptyDir or configMap", "add one"},
+	{"must specify a volume type", "must have a source of its files", "add one, such as csi or nfs, or in a pod emptyDir or configMap"},
+	{"must specify a handler type", "must have an action", "add one, such as exec or httpGet"},
+	{`(\.[0-9]+)?(ms|s|m|h))+$`, "must be a duration with the units h, m, s or ms", "write it as 10m, 1h30m or 24h"},
+	{`(\.[0-9]+)?(ms|s|m))+$`, "must be a duration with the units m, s or ms", "write it as 60s or 5m"},
+	{"a valid percent string", "must be a whole number or a percentage", "write it as 2 or 25%"},
+	{"not a valid selector operator", "is not an operator of selectors", "use one of In, NotIn, Exists, DoesNotExist"},
+	{"must be spec.names.plural+", "must be the plural name, a dot and the group", "write it as widgets.example.com"},
+	{"must be spec.version+", "must be the version, a dot and the group", "write it as v1.metrics.example.com"},
+	{"unknown time zone", "is not a time zone", "use a name such as Europe/Oslo or Etc/UTC"},
+	{"name part must be non-empty", "may not be empty", "fill it in"},
+	{"only v1 may have an empty group", "is required", "add it"},
 }
 
 var (
@@ -61,6 +71,10 @@ var (
 	ofTypeRE    = regexp.MustCompile(`^must be of type ([\w,-]+)`)
 	lectureRE   = regexp.MustCompile(`\s*\((e\.g\. .*)?regex used for validation is .*`)
 	predicateRE = regexp.MustCompile(`^(must|may|cannot|can|is|has|does|requires|exceeds) `)
+	// saysRequiredRE matches the details that add nothing to "is required".
+	saysRequiredRE = regexp.MustCompile(`^(\w+ )?(can not be empty|must be specified|is not specified|is mandatory|must not be empty( for specified .*| at the root)?)$`)
+	celRE          = regexp.MustCompile(`^.*?compilation failed: ERROR: <input>:(\d+):(\d+): (.*?)( \(in container ''\)| expecting \{.*)?$`)
+	fullStopRE     = regexp.MustCompile(`(\S)\.$`)
 )
 
 // word turns a refusal into a fault.
@@ -75,11 +89,18 @@ func (d *draft) word(e refusal) Fault {
 	if match := ofTypeRE.FindStringSubmatch(detail); match != nil {
 		if want := schemaForms[match[1]]; want != "" {
 			return mistype(e.path, want, v)
+		} else if match[1] == "int32" || match[1] == "int64" {
+			return mistype(e.path, integerForm, v)
 		} else if strings.Contains(match[1], ",") {
 			return mistype(e.path, portForm, v)
 		}
 		detail = "must have the format " + match[1]
 	}
+	if e.Type == field.ErrorTypeInvalid && e.BadValue == "" && !exists(d.written, e.path) && lectureRE.MatchString(detail) {
+		f.Problem, f.Remedy = "is required", "add it"
+		return f
+	}
+	detail = celRE.ReplaceAllString(detail, "is not valid CEL, at line $1, column $2: $3")
 	for _, words := range plainWords {
 		if strings.Contains(detail, words.phrase) {
 			f.Problem, f.Remedy = words.problem, cmp.Or(words.remedy, "correct it")
@@ -105,7 +126,7 @@ func tidy(detail, value string) string {
 	if rest, found := strings.CutPrefix(detail, "should "); found {
 		detail = "must " + rest
 	}
-	return strings.TrimRight(strings.ReplaceAll(detail, "`", ""), ". ")
+	return fullStopRE.ReplaceAllString(strings.TrimSpace(strings.ReplaceAll(detail, "`", "")), "$1")
 }
 
 func (d *draft) phrase(e refusal, detail, value string) (problem, remedy string) {
@@ -121,10 +142,17 @@ func (d *draft) phrase(e refusal, detail, value string) (problem, remedy string)
 	}
 	switch e.Type {
 	case field.ErrorTypeRequired:
+		problem, remedy = "is required", "add it"
 		if exists(d.written, e.path) {
-			return with("may not be empty"), "fill it in"
+			problem, remedy = "may not be empty", "fill it in"
 		}
-		return with("is required"), "add it"
+		if values, found := strings.CutPrefix(detail, "valid values: "); found {
+			return problem, "use one of " + strings.Join(quotedIn(values), ", ")
+		}
+		if saysRequiredRE.MatchString(detail) {
+			return problem, remedy
+		}
+		return with(problem), remedy
 	case field.ErrorTypeNotSupported:
 		values := slices.DeleteFunc(e.supported(), func(s string) bool { return s == "" })
 		problem, remedy = "has a value that is not supported", "use one of "+strings.Join(values, ", ")

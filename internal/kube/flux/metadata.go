@@ -26,7 +26,11 @@ func (m CommonMetadata) Sets(field, key string) bool {
 }
 
 // WithMetadata returns an object with labels and annotations laid over its own. It does not change the object.
+// Labels that are no map, which Flux would discard, are left as they are for the checks to report.
 func WithMetadata(object *yaml.Node, m CommonMetadata) *yaml.Node {
+	if own := yamldoc.Unalias(yamldoc.Keys("metadata", "labels").In(object)); own != nil && own.Kind != yaml.MappingNode && own.ShortTag() != "!!null" {
+		m.Labels = nil
+	}
 	for _, key := range slices.Sorted(maps.Keys(m.Labels)) {
 		object = yamldoc.With(object, yamldoc.Keys("metadata", "labels", key), yamldoc.String(m.Labels[key]))
 	}

@@ -1,5 +1,5 @@
 # CI pushes this. A new machine runs user-data.sh, which pulls and applies it.
-version: 1
+version: 2
 
 artifacts:
   - name: cluster

@@ -1,7 +1,7 @@
 # A repository that Flux syncs from Git, published with the same paths and names.
 # `flux bootstrap` leaves clusters/production/flux-system here; the steps of the
 # move are in docs/bootstrap.md.
-version: 1
+version: 2
 
 artifacts:
   - name: cluster

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 
 artifacts:
   # The project's own registry, to which the job's credentials log in.

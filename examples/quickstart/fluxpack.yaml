@@ -1,4 +1,4 @@
-version: 1
+version: 2
 
 artifacts:
   # A base and its overlay. A Flux Kustomization points at ./production.

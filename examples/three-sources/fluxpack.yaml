@@ -1,6 +1,6 @@
 # One team publishes a base, another keeps overlays in Git, and each cluster's
 # values are in a bucket. The overlay says `../base`, which exists only here.
-version: 1
+version: 2
 
 sources:
   base:

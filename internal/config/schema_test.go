@@ -88,7 +88,7 @@ func TestSchemaDescribesOwnKeys(t *testing.T) {
 
 func TestSchemaAcceptsTheManualAndExamples(t *testing.T) {
 	validate := schemaValidator(t)
-	blockRE := regexp.MustCompile("(?s)```yaml\n((?:#[^\n]*\n)*(?:version: 1\n|sources:|registries:|artifacts:).*?)```")
+	blockRE := regexp.MustCompile("(?s)```yaml\n((?:#[^\n]*\n)*(?:version: [0-9]+\n|sources:|registries:|artifacts:).*?)```")
 	for _, glob := range []string{"README.md", "docs/**/*.md", "examples/**/fluxpack.yaml"} {
 		files, err := doublestar.FilepathGlob("../../" + glob)
 		noError(t, err)

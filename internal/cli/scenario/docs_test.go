@@ -18,7 +18,7 @@ func TestConfigsInTheManualLoad(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	configRE := regexp.MustCompile("(?s)```yaml\n(version: 1\n.*?)```")
+	configRE := regexp.MustCompile("(?s)```yaml\n(version: [0-9]+\n.*?)```")
 	file, found := filepath.Join(t.TempDir(), config.DefaultFile), 0
 	for _, page := range append(pages, "../../../README.md") {
 		text, err := os.ReadFile(page)

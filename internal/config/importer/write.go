@@ -41,7 +41,7 @@ func (im *importer) write(urlPrefix string, general notes) (Result, error) {
 		artifacts.Content = append(artifacts.Content, a.node(urlPrefix))
 		findings = append(findings, a.notes...)
 	}
-	put(root, "version", &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!int", Value: "1"})
+	put(root, "version", &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!int", Value: strconv.Itoa(config.NewestVersion)})
 	put(root, "sources", sources)
 	put(root, "registries", registries)
 	put(root, "artifacts", artifacts)

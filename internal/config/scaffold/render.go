@@ -1,6 +1,7 @@
 package scaffold
 
 import (
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -45,7 +46,7 @@ type bootstrap struct{ toPath, namespace string }
 
 func render(entries []entry, url string) (string, error) {
 	var out strings.Builder
-	out.WriteString(header + "version: 1\n\nartifacts:\n")
+	out.WriteString(header + "version: " + strconv.Itoa(config.NewestVersion) + "\n\nartifacts:\n")
 	explained := map[Layout]bool{}
 	for i, e := range entries {
 		node, err := e.node(url)

@@ -20,6 +20,14 @@ inputs:
     description: "With no config: the directory or file to pack."
   split:
     description: "With no config: true gives each manifest file a directory of its own."
+  config-version:
+    description: "With no config: 2 chooses the stricter defaults. Default: 1."
+  kubernetes:
+    description: The cluster's version of Kubernetes, in quotes, such as "1.34". It replaces check.kubernetes.
+  error:
+    description: Rules whose warnings fail the step, as RULE or RULE:GLOB, separated by newlines or commas. all stands for every rule.
+  warn:
+    description: Rules whose errors only warn, as RULE or RULE:GLOB, separated by newlines or commas.
   username:
     description: The user that password belongs to. Not needed for ghcr.io.
   password:
@@ -101,6 +109,10 @@ runs:
         FLUXPACK_INPUT_URL: ${{ inputs.url }}
         FLUXPACK_INPUT_PATH: ${{ inputs.path }}
         FLUXPACK_INPUT_SPLIT: ${{ inputs.split }}
+        FLUXPACK_INPUT_CONFIG_VERSION: ${{ inputs.config-version }}
+        FLUXPACK_INPUT_KUBERNETES: ${{ inputs.kubernetes }}
+        FLUXPACK_INPUT_ERROR: ${{ inputs.error }}
+        FLUXPACK_INPUT_WARN: ${{ inputs.warn }}
         FLUXPACK_INPUT_USERNAME: ${{ inputs.username }}
         FLUXPACK_INPUT_PASSWORD: ${{ inputs.password }}
         FLUXPACK_INPUT_REGISTRY: ${{ inputs.registry }}

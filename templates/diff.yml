@@ -34,6 +34,12 @@ spec:
       description: With url, give each manifest file a directory of its own.
       type: boolean
       default: false
+    config-version:
+      description: With url, "2" chooses the stricter defaults.
+      default: "-"
+    kubernetes:
+      description: The cluster's version of Kubernetes, such as "1.34". By default, the config's.
+      default: "-"
     comment:
       description: Keep the diff in one comment on the merge request. Needs the variable FLUXPACK_GITLAB_TOKEN.
       type: boolean
@@ -57,6 +63,8 @@ spec:
     FLUXPACK_INPUT_URL: $[[ inputs.url ]]
     FLUXPACK_INPUT_PATH: $[[ inputs.path ]]
     FLUXPACK_INPUT_SPLIT: $[[ inputs.split ]]
+    FLUXPACK_INPUT_CONFIG_VERSION: $[[ inputs.config-version ]]
+    FLUXPACK_INPUT_KUBERNETES: $[[ inputs.kubernetes ]]
     FLUXPACK_INPUT_COMMENT: $[[ inputs.comment ]]
     FLUXPACK_INPUT_ARGS: $[[ inputs.args ]]
   script:
@@ -90,6 +98,10 @@ spec:
       if given config "$FLUXPACK_INPUT_CONFIG"; then in_args --config -c || set -- "$@" "--config=$FLUXPACK_INPUT_CONFIG"; fi
       [ -z "$FLUXPACK_INPUT_PATH" ] || in_args --path -f || set -- "$@" "--path=$FLUXPACK_INPUT_PATH"
       [ "$FLUXPACK_INPUT_SPLIT" != true ] || set -- "$@" --split
+      if given config-version "$FLUXPACK_INPUT_CONFIG_VERSION"; then
+        in_args --config-version || set -- "$@" "--config-version=$FLUXPACK_INPUT_CONFIG_VERSION"
+      fi
+      if given kubernetes "$FLUXPACK_INPUT_KUBERNETES"; then in_args --kubernetes || set -- "$@" "--kubernetes=$FLUXPACK_INPUT_KUBERNETES"; fi
       set -- "$@" $FLUXPACK_INPUT_ARGS --
       if given artifacts "$FLUXPACK_INPUT_ARTIFACTS"; then set -- "$@" $FLUXPACK_INPUT_ARTIFACTS; fi
       if given url "$FLUXPACK_INPUT_URL"; then

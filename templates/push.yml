@@ -34,6 +34,12 @@ spec:
       description: With url, give each manifest file a directory of its own.
       type: boolean
       default: false
+    config-version:
+      description: With url, "2" chooses the stricter defaults.
+      default: "-"
+    kubernetes:
+      description: The cluster's version of Kubernetes, such as "1.34". By default, the config's.
+      default: "-"
     sign-key:
       description: A cosign private key, as a file or as env://NAME. Its password is the variable COSIGN_PASSWORD.
       default: "-"
@@ -77,6 +83,8 @@ spec:
     FLUXPACK_INPUT_URL: $[[ inputs.url ]]
     FLUXPACK_INPUT_PATH: $[[ inputs.path ]]
     FLUXPACK_INPUT_SPLIT: $[[ inputs.split ]]
+    FLUXPACK_INPUT_CONFIG_VERSION: $[[ inputs.config-version ]]
+    FLUXPACK_INPUT_KUBERNETES: $[[ inputs.kubernetes ]]
     FLUXPACK_INPUT_SIGN_KEY: $[[ inputs.sign-key ]]
     FLUXPACK_INPUT_ARGS: $[[ inputs.args ]]
   script:
@@ -110,6 +118,10 @@ spec:
       if given config "$FLUXPACK_INPUT_CONFIG"; then in_args --config -c || set -- "$@" "--config=$FLUXPACK_INPUT_CONFIG"; fi
       [ -z "$FLUXPACK_INPUT_PATH" ] || in_args --path -f || set -- "$@" "--path=$FLUXPACK_INPUT_PATH"
       [ "$FLUXPACK_INPUT_SPLIT" != true ] || set -- "$@" --split
+      if given config-version "$FLUXPACK_INPUT_CONFIG_VERSION"; then
+        in_args --config-version || set -- "$@" "--config-version=$FLUXPACK_INPUT_CONFIG_VERSION"
+      fi
+      if given kubernetes "$FLUXPACK_INPUT_KUBERNETES"; then in_args --kubernetes || set -- "$@" "--kubernetes=$FLUXPACK_INPUT_KUBERNETES"; fi
       if given sign-key "$FLUXPACK_INPUT_SIGN_KEY"; then in_args --sign-key || set -- "$@" "--sign-key=$FLUXPACK_INPUT_SIGN_KEY"; fi
       [ "$FLUXPACK_INPUT_KEYLESS" != true ] || set -- "$@" --keyless
       if given tags "$FLUXPACK_INPUT_TAGS"; then

@@ -17,17 +17,24 @@ type actionInput struct {
 	commands []string
 	// flag says that the input is the flag of the same name.
 	flag, boolean bool
+	// list says that the flag of the same name is given once for each item of the input.
+	list bool
 }
 
 var (
 	actionCommands   = []string{"push", "diff", "check", "objects", "build", "promote"}
 	packingCommands  = []string{"push", "diff", "check", "objects"}
+	checkingCommands = []string{"push", "diff", "check", "objects", "build"}
 	taggingCommands  = []string{"push", "promote"}
 	restrictedInputs = []actionInput{
 		{name: "tags", commands: []string{"push", "diff", "promote"}},
 		{name: "url", commands: []string{"push", "diff", "check", "objects", "promote"}},
 		{name: "path", commands: packingCommands, flag: true},
 		{name: "split", commands: packingCommands, flag: true, boolean: true},
+		{name: "config-version", commands: checkingCommands, flag: true},
+		{name: "kubernetes", commands: checkingCommands, flag: true},
+		{name: "error", commands: actionCommands, list: true},
+		{name: "warn", commands: actionCommands, list: true},
 		{name: "sign-key", commands: taggingCommands},
 		{name: "sign-password", commands: taggingCommands},
 		{name: "keyless", commands: taggingCommands, flag: true, boolean: true},
@@ -80,6 +87,10 @@ func (e Env) actionArgs() ([]string, error) {
 		case !slices.Contains(in.commands, command):
 			errs = append(errs, report.Usagef("the input %s does not apply to %s", in.name, command).
 				Fix("leave it out; it is for %s", strings.Join(in.commands, ", ")))
+		case in.list:
+			for _, item := range e.inputList(in.name, "\n,") {
+				args = append(args, "--"+in.name+"="+item)
+			}
 		case in.flag:
 			args = append(args, "--"+in.name+"="+value)
 		}

@@ -14,10 +14,10 @@ import (
 
 // checkFlags are the flags that tune the checks, as they were typed.
 type checkFlags struct {
-	off           bool
-	skips         []string
-	kubernetes    string
-	configVersion string
+	off                     bool
+	skips, errors, warnings []string
+	kubernetes              string
+	configVersion           string
 }
 
 func (f *checkFlags) register(root *cobra.Command) {
@@ -29,15 +29,28 @@ func (f *checkFlags) register(root *cobra.Command) {
 	must(root.RegisterFlagCompletionFunc("skip", cobra.FixedCompletions(config.SkippableRules, cobra.ShellCompDirectiveNoFileComp)))
 }
 
+// registerSeverities gives --error and --warn to the commands that can stop for a warning before they write.
+func (f *checkFlags) registerSeverities(commands ...*cobra.Command) {
+	const noFile = cobra.ShellCompDirectiveNoFileComp
+	for _, cmd := range commands {
+		cmd.Flags().StringSliceVar(&f.errors, "error", nil, "fail on the warnings of a `rule`, of RULE:GLOB, or of all; repeatable")
+		cmd.Flags().StringSliceVar(&f.warnings, "warn", nil, "only warn of the errors of a `rule`, or of RULE:GLOB; repeatable")
+		must(cmd.RegisterFlagCompletionFunc("error", cobra.FixedCompletions(config.RaisableRules, noFile)))
+		must(cmd.RegisterFlagCompletionFunc("warn", cobra.FixedCompletions(config.LowerableRules, noFile)))
+	}
+}
+
 // checks returns the settings that the flags ask for. An empty value, as from an unset variable, is an error.
 func (f checkFlags) checks(parsed *pflag.FlagSet) (pipeline.Checks, error) {
 	checks := pipeline.Checks{Off: f.off}
-	var errSkip, errKubernetes error
+	var errSkip, errError, errWarn, errKubernetes error
 	checks.Skip, errSkip = parseEach(f.skips, config.ParseSkip)
+	checks.Severities.Error, errError = parseEach(f.errors, config.ParseRaise)
+	checks.Severities.Warn, errWarn = parseEach(f.warnings, config.ParseLower)
 	if parsed.Changed("kubernetes") {
 		checks.Kubernetes, errKubernetes = config.ParseKubernetes(f.kubernetes)
 	}
-	return checks, errors.Join(errSkip, errKubernetes)
+	return checks, errors.Join(errSkip, errError, errWarn, errKubernetes, checks.Severities.Validate())
 }
 
 // version returns the value of --config-version, or 0 without that flag.
@@ -62,9 +75,14 @@ func (a *app) refuseOtherVersion(cfg *config.Config) error {
 }
 
 func parseEach[T any](texts []string, parse func(string) (T, error)) ([]T, error) {
-	values, errs := make([]T, len(texts)), make([]error, len(texts))
-	for i, text := range texts {
-		values[i], errs[i] = parse(text)
+	var values []T
+	var errs []error
+	for _, text := range texts {
+		if value, err := parse(text); err != nil {
+			errs = append(errs, err)
+		} else {
+			values = append(values, value)
+		}
 	}
 	return values, errors.Join(errs...)
 }

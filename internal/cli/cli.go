@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/fluxpack/fluxpack/internal/ci"
+	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/config/lock"
 	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/pipeline"
@@ -127,11 +128,22 @@ func (a *app) finish(ctx context.Context, rep *report.Report, text func(*printer
 	if rep.Failed() && ctx.Err() != nil {
 		a.explainCancellation(ctx, rep)
 	}
-	rep.Add("", slices.Concat(a.warnings, a.cache().Warnings())...)
+	rep.Add("", report.Without(a.outsideWarnings(), rep.Findings)...)
+	for i, f := range rep.Findings {
+		// The comment is written after the pipeline, which has raised the other warnings.
+		if f.Rule == report.RuleComment {
+			rep.Findings[i] = a.checks.Raise(config.Check{}, f)
+		}
+	}
 	rep.Findings = report.Tidy(rep.Findings)
 	a.exitCode, a.report = exitCode(rep.Findings), rep
 	a.printFindings(rep.Findings)
 	a.printFailures(report.Findings(a.result(rep, text)))
+}
+
+// outsideWarnings returns the warnings that no command's own work gives.
+func (a *app) outsideWarnings() []report.Finding {
+	return slices.Concat(a.warnings, a.cache().Warnings())
 }
 
 // printFailures prints what went wrong in handing over a result. An error among them fails the run.

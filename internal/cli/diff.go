@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fluxpack/fluxpack/internal/artifact"
+	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/diff"
 	"github.com/fluxpack/fluxpack/internal/pipeline"
 	"github.com/fluxpack/fluxpack/internal/report"
@@ -119,7 +120,12 @@ func (a *app) diffRefs(ctx context.Context, args []string, tag string, f targetF
 		return nil, err
 	}
 	a.progress.Stage("Comparing", 2, "artifact")
-	return pipeline.DiffRefs(ctx, client, before, after, a.limits), nil
+	rep := pipeline.DiffRefs(ctx, client, before, after, a.limits)
+	rep.Add("", a.outsideWarnings()...)
+	for i, f := range rep.Findings {
+		rep.Findings[i] = a.checks.Raise(config.Check{}, f)
+	}
+	return rep, nil
 }
 
 // diffMarkdown is the value of --output for a pull request comment.

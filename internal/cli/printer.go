@@ -140,19 +140,25 @@ func contents(a *report.Artifact) string {
 	if a.Files == 0 && len(a.Paths) == 0 {
 		return ""
 	}
-	text, objects, built := counted(a.Files, "file"), 0, 0
-	for _, p := range a.Paths {
-		if p.Objects != nil {
-			objects, built = objects+*p.Objects, built+1
-		}
-	}
-	if built > 0 {
-		text += ", " + counted(objects, "object") + " in " + counted(built, "path")
-	}
+	text := counted(a.Files, "file") + builtCount(a.Paths)
 	if len(a.Pinned) > 0 {
 		text += ", " + counted(len(a.Pinned), "pinned artifact")
 	}
 	return "(" + text + ")"
+}
+
+// builtCount continues a list with the objects of the paths that were built. It is "" if none was.
+func builtCount(paths []report.Path) string {
+	objects, built := 0, 0
+	for _, p := range paths {
+		if p.Objects != nil {
+			objects, built = objects+*p.Objects, built+1
+		}
+	}
+	if built == 0 {
+		return ""
+	}
+	return ", " + counted(objects, "object") + " in " + counted(built, "path")
 }
 
 // printFindings writes findings to stderr. One that recurs in many

@@ -18,6 +18,8 @@ type progress struct {
 	w    io.Writer
 	env  ci.Env
 	live bool
+	// silent is set, before the first stage, to show none.
+	silent bool
 
 	mu    sync.Mutex
 	stage string
@@ -37,6 +39,9 @@ func (p *progress) Stage(verb string, total int, noun string) func() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.stage = verb + " " + counted(total, noun)
+	if p.silent {
+		return func() {}
+	}
 	if !p.live {
 		_, _ = fmt.Fprintln(p.w, p.stage)
 		return func() {}

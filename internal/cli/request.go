@@ -59,6 +59,7 @@ func (a *app) request(cfg *config.Config, names []string, client *registry.Clien
 		},
 		Checks:   a.checks,
 		Progress: a.progress,
+		Warnings: a.outsideWarnings,
 		Reports:  a.job.Files.Paths(),
 	}
 }

@@ -50,6 +50,9 @@ func (d *decoder) artifact(a *Artifact) {
 			d.pattern("given", given.FromPath, given.Of("fromPath"))
 		}
 	}
+	if err := a.Check.Severities().Validate(); err != nil {
+		d.errs = append(d.errs, report.Locate(err, a.Check.Of("warn")))
+	}
 	d.flux(a)
 }
 

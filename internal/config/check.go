@@ -27,6 +27,8 @@ type Check struct {
 	// Vars stands in for what postBuild.substituteFrom reads in the cluster.
 	Vars       map[string]string `key:"vars" text:"empty"`
 	Skip       []Skip            `key:"skip"`
+	Error      []Raise           `key:"error"`
+	Warn       []Lower           `key:"warn"`
 	Kubernetes KubernetesVersion `key:"kubernetes" text:"env"`
 	Given      []Given           `key:"given"`
 	// Complete says that the cluster has nothing that is not in sight, so what is missing is an error.
@@ -84,22 +86,25 @@ type Skip struct {
 }
 
 // ParseSkip reads RULE or RULE:GLOB.
-func ParseSkip(text string) (Skip, error) {
+func ParseSkip(text string) (Skip, error) { return parseRuleGlob(text, "to skip", SkippableRules) }
+
+// parseRuleGlob reads RULE or RULE:GLOB for one of rules. purpose completes "there is no rule x".
+func parseRuleGlob(text, purpose string, rules []string) (Skip, error) {
 	rule, glob, hasGlob := strings.Cut(text, ":")
-	if !slices.Contains(SkippableRules, rule) {
-		err := report.Errorf(report.RuleConfig, report.Place{}, "there is no rule %q to skip", rule)
-		if near := report.Nearest(rule, SkippableRules); near != "" {
+	if !slices.Contains(rules, rule) {
+		err := report.Errorf(report.RuleConfig, report.Place{}, "there is no rule %q %s", rule, purpose)
+		if near := report.Nearest(rule, rules); near != "" {
 			return Skip{}, err.Fix("did you mean %q?", near)
 		}
-		return Skip{}, err.Fix("the rules are %s", strings.Join(SkippableRules, ", "))
+		return Skip{}, err.Fix("the rules are %s", strings.Join(rules, ", "))
 	}
 	glob = strings.TrimSpace(glob)
 	if hasGlob && glob == "" {
 		return Skip{}, report.Errorf(report.RuleConfig, report.Place{}, "no glob follows %q", text).
-			Fix("add one, or remove the colon to skip the rule everywhere")
+			Fix("add one, or remove the colon to cover every file")
 	}
 	if _, err := pattern.Parse(glob); err != nil {
-		return Skip{}, report.Errorf(report.RuleConfig, report.Place{}, "skip: %w", err)
+		return Skip{}, report.Errorf(report.RuleConfig, report.Place{}, "%s: %w", rule, err)
 	}
 	return Skip{report.Rule(rule), glob}, nil
 }

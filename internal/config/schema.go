@@ -95,8 +95,11 @@ func (defs definitions) value(t reflect.Type, f field) *jsonSchema {
 	case flux.Ref:
 		return matching("^(" + strings.Join(fluxSourceKinds, "|") + ")(/[^/]+){1,2}$")
 	case Skip:
-		// The pattern alone would do for the rules with a glob; the enum lets editors offer the names.
-		return anyOf(&jsonSchema{Enum: SkippableRules}, matching("^("+strings.Join(SkippableRules, "|")+"):.+$"))
+		return ruleGlobSchema(SkippableRules)
+	case Raise:
+		return ruleGlobSchema(RaisableRules)
+	case Lower:
+		return ruleGlobSchema(LowerableRules)
 	}
 	switch t.Kind() {
 	case reflect.String:
@@ -112,6 +115,11 @@ func (defs definitions) value(t reflect.Type, f field) *jsonSchema {
 	default:
 		return defs.ref(t)
 	}
+}
+
+// ruleGlobSchema describes RULE or RULE:GLOB. A pattern alone would do, but the enum lets editors offer the names.
+func ruleGlobSchema(rules []string) *jsonSchema {
+	return anyOf(&jsonSchema{Enum: rules}, matching("^("+strings.Join(rules, "|")+"):.+$"))
 }
 
 func (defs definitions) ref(t reflect.Type) *jsonSchema {

@@ -118,6 +118,8 @@ var descriptions = map[string]map[string]string{
 		"complete":    "The cluster has nothing beyond the artifacts, given and vars, so what is missing is an error.",
 		"protect":     "The kinds whose deletion or recreation needs leave. Default: Namespace, CustomResourceDefinition, PersistentVolume, PersistentVolumeClaim, StatefulSet, and any workload that a rename recreates.",
 		"allowDelete": "Leave to delete or recreate objects: globs of KIND/NAMESPACE/NAME, or of KIND/NAME where there is no namespace.",
+		"error":       "Rules whose warnings become errors, as RULE or RULE:GLOB; all stands for every rule.",
+		"warn":        "Rules whose errors become warnings, as RULE or RULE:GLOB.",
 	},
 	"Given": {
 		"source":   "The source to read from. Default: the config's directory.",

@@ -34,6 +34,7 @@ func (r *run) build(ctx context.Context, out Outputs) error {
 		return err
 	}
 	packed := r.assemble(ctx, selected)
+	r.addOutsideWarnings()
 	if r.failed() {
 		return nil
 	}

@@ -16,8 +16,9 @@ import (
 
 // Checks holds the command's settings, which come before those of each artifact.
 type Checks struct {
-	Off  bool
-	Skip []config.Skip
+	Off        bool
+	Skip       []config.Skip
+	Severities config.Severities
 	// Kubernetes, unless 0, replaces each artifact's check.kubernetes.
 	Kubernetes config.KubernetesVersion
 	// Program tells this build of fluxpack from every other. Without it no verdict is cached.
@@ -50,7 +51,7 @@ type checkedArtifact struct {
 	evaluation func() (*cluster.Set, error)
 }
 
-// check judges an artifact unless checks are off, and drops the findings that are skipped.
+// check judges an artifact unless checks are off, and adjusts the findings.
 func (r *run) check(ctx context.Context, a *composedArtifact, keys *sops.Keys) *checkedArtifact {
 	next := &checkedArtifact{composedArtifact: a, paths: unbuiltPaths(a.content), findings: slices.Clone(a.findings)}
 	next.evaluation = sync.OnceValues(func() (*cluster.Set, error) {
@@ -65,6 +66,9 @@ func (r *run) check(ctx context.Context, a *composedArtifact, keys *sops.Keys) *
 			next.findings = append(next.findings, report.Findings(err)...)
 			return next
 		}
+		if report.HasErrors(v.Findings) {
+			next.key = "" // Skipping or lowering an error does not make the key safe to keep, nor those made from it.
+		}
 		// Composing only estimates which files no path reaches. The check has built the paths, and reports the exact set.
 		next.findings = slices.DeleteFunc(next.findings, func(f report.Finding) bool { return f.Rule == report.RuleUnreached })
 		next.paths, next.findings = v.Paths, append(next.findings, v.Findings...)
@@ -74,14 +78,6 @@ func (r *run) check(ctx context.Context, a *composedArtifact, keys *sops.Keys) *
 }
 
 func (r *run) isChecked(spec config.Artifact) bool { return !r.Checks.Off && !spec.Check.Off }
-
-// adjust drops, in place, the findings that the command or the artifact skips.
-func (r *run) adjust(spec config.Artifact, findings []report.Finding) []report.Finding {
-	skips := slices.Concat(r.Checks.Skip, spec.Check.Skip)
-	return slices.DeleteFunc(findings, func(f report.Finding) bool {
-		return slices.ContainsFunc(skips, func(s config.Skip) bool { return s.Covers(f) })
-	})
-}
 
 // judge returns the verdict on an artifact. One with an error is never cached, since its key could be the hash of a plain secret.
 func (r *run) judge(ctx context.Context, a *checkedArtifact, keys *sops.Keys) (verdict, error) {

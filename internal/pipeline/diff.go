@@ -90,9 +90,10 @@ func DiffOrCheck(ctx context.Context, req Request, tag string) *report.Report {
 	if !rep.Failed() || otherError || req.Checks.Off {
 		return rep
 	}
-	rep = Check(ctx, req)
-	rep.Add("", report.Warningf(report.RuleFork, report.Place{},
+	r := start(req)
+	err := r.build(ctx, Outputs{})
+	r.add("", report.Warningf(report.RuleFork, report.Place{},
 		"nothing was compared: a fork's pull request has no credentials and was denied, so this result is that of the checks alone").
 		Fix("to see the diff, push the change to a branch of this repository"))
-	return rep
+	return r.finish(err)
 }

@@ -51,10 +51,10 @@ func (r *run) checkFleet(ctx context.Context, keys *sops.Keys) {
 	r.fail(err)
 	for _, f := range findings {
 		a := byName[f.Artifact]
-		if a == nil || a.hasReported(f) {
+		if a == nil {
 			continue
 		}
-		kept := r.adjust(a.spec, []report.Finding{f})
+		kept := slices.DeleteFunc(r.adjust(a.spec, []report.Finding{f}), a.hasReported)
 		if r.add(a.spec.Name, kept...); report.HasErrors(kept) {
 			markFailed(r, a)
 		}

@@ -13,6 +13,7 @@ package pipeline
 
 import (
 	"cmp"
+	"slices"
 	"sync"
 
 	"github.com/fluxpack/fluxpack/internal/cluster"
@@ -41,6 +42,8 @@ type Request struct {
 	Reports []string
 	// SignKey is the file of the key that the command signs with, if there is one. It never ships.
 	SignKey string
+	// Warnings, unless nil, returns those that have arisen outside the stages so far, as about the cache.
+	Warnings func() []report.Finding
 	// Parser parses all YAML of the run. If it is nil, one is made from the limits of Remotes.
 	Parser *yamldoc.Parser
 	// Evaluating, unless nil, is told of each version of an artifact that the run evaluates, from any goroutine.
@@ -100,14 +103,23 @@ func (r *run) finish(err error) *report.Report {
 	if err := r.sources.close(); err != nil {
 		r.add("", report.Warningf(report.RuleCleanup, report.Place{}, "temporary files were left behind: %v", err))
 	}
+	r.addOutsideWarnings()
 	return r.report(r.findings)
 }
 
 // add records findings about the named artifact, or about the whole run if the name is "".
+// A warning that is raised to an error fails its artifact.
 func (r *run) add(artifact string, findings ...report.Finding) {
 	for _, f := range findings {
 		f.Artifact = cmp.Or(f.Artifact, artifact)
-		r.findings = append(r.findings, f)
+		isNamed := func(a *selectedArtifact) bool { return a.spec.Name == f.Artifact }
+		raised := r.raise(f, func(a *selectedArtifact) bool { return f.Artifact == "" || isNamed(a) })
+		if raised.Severity != f.Severity {
+			if i := slices.IndexFunc(r.selected, isNamed); i >= 0 {
+				markFailed(r, r.selected[i])
+			}
+		}
+		r.findings = append(r.findings, raised)
 	}
 }
 

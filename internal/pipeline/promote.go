@@ -23,7 +23,7 @@ type Origin struct {
 
 // Promote moves tags to manifests that are published already.
 func Promote(ctx context.Context, req Request, from Origin, opts Publishing) *report.Report {
-	r := start(req)
+	r := start(req.withLeave(opts))
 	r.dryRun = opts.DryRun
 	return r.finish(r.promote(ctx, from, opts))
 }

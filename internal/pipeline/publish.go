@@ -39,19 +39,21 @@ func (r *run) publish(ctx context.Context, guarded []*guardedArtifact, untagged 
 			markFailed(r, a)
 		}
 	}
+	r.addOutsideWarnings()
 	if r.failed() {
 		return
 	}
 	if !opts.DryRun {
-		warnings, err := push.SignPinned(ctx, r.Remotes.Registry, untagged, opts.Signer)
+		signer := r.strict(opts.Signer)
+		warnings, err := push.SignPinned(ctx, r.Remotes.Registry, untagged, signer)
 		r.add("", warnings...)
-		if err != nil {
-			r.fail(err)
+		r.fail(err)
+		if r.failed() {
 			markFailed(r, guarded...)
 			return
 		}
 		advance := r.Progress.Stage("Publishing", len(plans), "artifact")
-		r.fail(push.Apply(ctx, r.Remotes.Registry, plans, opts.Signer, func(*push.Plan) { advance() }))
+		r.fail(push.Apply(ctx, r.Remotes.Registry, plans, signer, func(*push.Plan) { advance() }))
 	}
 	for _, a := range guarded {
 		r.published = append(r.published, &publishedArtifact{a, a.plan.Status, a.plan.Signed})

@@ -4,14 +4,17 @@ import (
 	"archive/tar"
 	"bytes"
 	"compress/gzip"
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/fluxpack/fluxpack/internal/artifact/pack"
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/oci/registry"
 	"github.com/fluxpack/fluxpack/internal/oci/registry/registrytest"
 	"github.com/fluxpack/fluxpack/internal/report"
@@ -179,5 +182,24 @@ func TestPreviewFollowsContentBackToTheBaseline(t *testing.T) {
 	}
 	if got := preview("a", "sha-3", "pr-7"); got != report.Unchanged || s.Writes() > 0 {
 		t.Errorf("%s, after %v", got, s.Requests())
+	}
+}
+
+// warningSigner signs nothing, and warns.
+type warningSigner struct{}
+
+func (warningSigner) Ensure(context.Context, *registry.Client, ociref.Repository, pack.Blob) ([]report.Finding, error) {
+	return []report.Finding{report.Warningf(report.RuleSignature, report.Place{}, "only one format")}, nil
+}
+
+func TestRaisedWarningOfTheSignerMovesNoTag(t *testing.T) {
+	for check, wantsTag := range map[string]bool{"{error: [all]}": false, "{error: [all], warn: [signature]}": true} {
+		s := newSite(t, "{name: shop, url: REG/shop, include: [{fromPath: cm.yaml}], check: "+check+"}")
+		req := s.request(map[string]string{"cm.yaml": configMapText("shop")})
+		rep := Push(t.Context(), req, Publishing{Signer: warningSigner{}}, "")
+		_, err := req.Remotes.Registry.Head(t.Context(), req.Config.Artifacts[0].Repository.WithTag("latest"))
+		if (err == nil) != wantsTag || rep.Failed() == wantsTag || len(rep.Findings) != 1 {
+			t.Errorf("with %s: reading the tag gives %v, and the findings are %v", check, err, rep.Findings)
+		}
 	}
 }

@@ -9,7 +9,7 @@ import (
 // Push assembles the selected artifacts and publishes them. Unless changedFrom is
 // "", it leaves out those whose content is that of this tag, which captures fill.
 func Push(ctx context.Context, req Request, opts Publishing, changedFrom string) *report.Report {
-	r := start(req)
+	r := start(req.withLeave(opts))
 	r.dryRun = opts.DryRun
 	return r.finish(r.push(ctx, opts, changedFrom))
 }

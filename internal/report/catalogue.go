@@ -22,9 +22,14 @@ type RuleInfo struct {
 
 // SkippableRules returns the sorted names that check.skip and --skip take.
 func SkippableRules() []string {
+	return RuleNames(func(info RuleInfo) bool { return info.Skippable })
+}
+
+// RuleNames returns the sorted names of the rules that keep accepts.
+func RuleNames(keep func(RuleInfo) bool) []string {
 	var names []string
 	for _, info := range catalogue {
-		if info.Skippable {
+		if keep(info) {
 			names = append(names, string(info.Rule))
 		}
 	}

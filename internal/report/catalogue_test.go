@@ -16,7 +16,7 @@ const rulesPageHead = `# Rules
 <!-- Written by make generate, from internal/report/catalogue.go. -->
 
 Every finding names its rule: in brackets in text, and as "rule" in the [report](publishing.md#the-report). The names are
-stable. An error fails the run, and a warning does not. [Checks](checks.md#rules) says how to skip a rule.
+stable. An error fails the run, and a warning does not. [Checks](checks.md#skip-raise-or-lower-a-rule) says how to skip a rule or change its severity.
 
 | Rule | Severity | Can be skipped | Meaning |
 |---|---|---|---|

@@ -124,3 +124,10 @@ func Tidy(findings []Finding) []Finding {
 		return a == b
 	})
 }
+
+// Without returns those of findings whose rule and message are not among known, at whatever severity.
+func Without(findings, known []Finding) []Finding {
+	return slices.DeleteFunc(slices.Clone(findings), func(f Finding) bool {
+		return slices.ContainsFunc(known, func(k Finding) bool { return k.Rule == f.Rule && k.Message == f.Message })
+	})
+}

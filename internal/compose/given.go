@@ -1,6 +1,7 @@
 package compose
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -114,8 +115,8 @@ func (s *Source) parseGiven(name string, parser *yamldoc.Parser) (*GivenFile, er
 	for _, written := range parsed.Objects() {
 		at.Line = written.Line
 		header := kube.HeaderOf(written)
-		if header.APIVersion == "" || header.Kind == "" || header.Name == "" {
-			return nil, report.Errorf(report.RuleConfig, at, "check.given names this file, but this is no object with apiVersion, kind and metadata.name").
+		if lacking := lackingIdentity(header); lacking != "" {
+			return nil, report.Errorf(report.RuleConfig, at, "check.given names this file, but this %s has no %s", cmp.Or(header.Kind, "document"), lacking).
 				Fix(givenRemedy)
 		}
 		object, err := yamldoc.Expand(written)
@@ -132,6 +133,19 @@ func (s *Source) parseGiven(name string, parser *yamldoc.Parser) (*GivenFile, er
 	}
 	sum.Sum(f.Digest[:0])
 	return f, nil
+}
+
+// lackingIdentity names the first field that every object needs and h lacks, or returns "".
+func lackingIdentity(h kube.Header) string {
+	switch {
+	case h.Kind == "":
+		return "kind"
+	case h.APIVersion == "":
+		return "apiVersion"
+	case h.Name == "":
+		return "metadata.name"
+	}
+	return ""
 }
 
 // keepKeys removes all other entries from a map.

@@ -74,7 +74,7 @@ func (r *run) judgeFleet(ctx context.Context, keys *sops.Keys) ([]report.Finding
 	opts := check.Options{Keys: keys, Partial: len(r.checked) < len(r.selected) || r.leftOut}
 	key := fleetKey(inSelectionOrder(r.checked), opts.Partial)
 	if key != "" {
-		if findings, ok := cache.Recall[[]report.Finding](r.Remotes.Cache, key); ok {
+		if findings, ok := cache.Recall[keptFindings](r.Remotes.Cache, key); ok {
 			return findings, nil
 		}
 	}
@@ -86,7 +86,7 @@ func (r *run) judgeFleet(ctx context.Context, keys *sops.Keys) ([]report.Finding
 		return set == nil || len(set.OpenSources()) > 0
 	})
 	if err == nil && key != "" && !isOpen && !r.failed() && !report.HasErrors(findings) {
-		cache.Offer(r.Remotes.Cache, key, findings)
+		cache.Offer(r.Remotes.Cache, key, keptFindings(findings))
 	}
 	return findings, err
 }

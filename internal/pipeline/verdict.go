@@ -3,6 +3,7 @@ package pipeline
 import (
 	"bufio"
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
@@ -19,7 +20,35 @@ import (
 // verdict is what a report needs of a check. It holds no object, and so no secret.
 type verdict struct {
 	Paths    []report.Path
-	Findings []report.Finding
+	Findings keptFindings
+}
+
+// keptFindings are findings as the cache stores them: with the former rule, which a report leaves out and a skip needs.
+type keptFindings []report.Finding
+
+type keptFinding struct {
+	Finding  report.Finding
+	Formerly report.Rule
+}
+
+// MarshalJSON implements json.Marshaler.
+func (k keptFindings) MarshalJSON() ([]byte, error) {
+	var stored []keptFinding
+	for _, f := range k {
+		stored = append(stored, keptFinding{f, f.Formerly})
+	}
+	return json.Marshal(stored)
+}
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (k *keptFindings) UnmarshalJSON(data []byte) error {
+	var stored []keptFinding
+	err := json.Unmarshal(data, &stored)
+	for _, s := range stored {
+		s.Finding.Formerly = s.Formerly
+		*k = append(*k, s.Finding)
+	}
+	return err
 }
 
 // deepDump prints every field by its value, so a field that is added later cannot be missed.

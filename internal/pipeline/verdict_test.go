@@ -141,3 +141,14 @@ func (x trial) judge(t *testing.T, store *cache.Cache) (v verdict, reused bool) 
 	}
 	return v, reused
 }
+
+func TestCachedVerdictKeepsTheFormerRule(t *testing.T) {
+	f := report.Warningf(report.RuleCiphertext, report.Place{File: "secret.yaml", Line: 3}, "it stays encrypted").Fix("decrypt it")
+	f.Formerly = report.RuleSOPSDecryption
+	c := cache.New(t.TempDir())
+	t.Cleanup(func() { _ = c.Close() })
+	cache.Offer(c, "key", verdict{Findings: []report.Finding{f}})
+	if got, _ := cache.Recall[verdict](c, "key"); len(got.Findings) != 1 || got.Findings[0] != f {
+		t.Errorf("recalled %#v, want %#v", got.Findings, f)
+	}
+}

@@ -64,6 +64,8 @@ var differences = []struct {
 	{"only the cluster knows its namespaces", regexp.MustCompile(`^namespaces ".*" not found`)},
 	{"the Priority plugin reads the cluster", regexp.MustCompile(`forbidden: no PriorityClass with name`)},
 	{"the rig lacks the ServiceAccount plugin, which gives a Pod an account", regexp.MustCompile(`when serviceAccountName is not set$`)},
+	{"Flux's controller refuses what the server takes", regexp.MustCompile(`^spec.ref.semver .* is not a range of versions`)},
+	{"what a feature gate would allow is a warning", regexp.MustCompile(`spec.minReplicas: Invalid value: 0:`)},
 	{"the list keys of a CRD itself are not checked", regexp.MustCompile(`x-kubernetes-validations: duplicate entries`)},
 	{"the linked version has a rule that the rig's lacks", regexp.MustCompile(`boundary value must be of type integer`)},
 }

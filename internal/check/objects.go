@@ -39,7 +39,7 @@ func (f *fleetChecker) checkObjects() {
 	for _, c := range f.fleet.Clusters {
 		for o := range c.Objects() {
 			// An object that has lost its name is never sent, and has a rule of its own.
-			if o.IsApplied() && o.Name != "" && !hasUnknownKind(o) {
+			if o.IsApplied() && o.Name != "" && !isNumberOrBool(nameField.In(o.Node)) && !hasUnknownKind(o) {
 				all = append(all, &sent{Object: o, cluster: c})
 			}
 		}

@@ -30,6 +30,8 @@ type HelmRelease struct {
 	CommonMetadata     CommonMetadata `yaml:"commonMetadata"`
 	Install            HelmAction     `yaml:"install"`
 	Upgrade            HelmAction     `yaml:"upgrade"`
+	Rollback           HelmAction     `yaml:"rollback"`
+	Uninstall          HelmAction     `yaml:"uninstall"`
 	Suspend            bool           `yaml:"suspend"`
 	KubeConfig         KubeConfig     `yaml:"kubeConfig"`
 }
@@ -65,7 +67,7 @@ type PostRenderer struct {
 	} `yaml:"kustomize"`
 }
 
-// HelmAction has the settings of an install, or of an upgrade.
+// HelmAction has the settings of an install, an upgrade, a rollback or an uninstall.
 type HelmAction struct {
 	CRDs                    string `yaml:"crds"`
 	SkipCRDs                bool   `yaml:"skipCRDs"`

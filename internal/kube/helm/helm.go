@@ -5,9 +5,12 @@ package helm
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"go.yaml.in/yaml/v3"
+	chart "helm.sh/helm/v4/pkg/chart/v2"
 
+	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
 	"github.com/fluxpack/fluxpack/internal/kube/flux"
 	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
@@ -43,6 +46,12 @@ type Chart struct {
 	Name, Version string
 	// Digest is equal for charts that render alike.
 	Digest string
+
+	// loaded is shared between charts and renders. Helm gets a copy.
+	loaded *chart.Chart
+	limits limit.Limits
+	// prepared is shared with the charts that are made from this one.
+	prepared *prepared
 }
 
 // Release is all that a render depends on, beside the chart.
@@ -59,6 +68,13 @@ type Release struct {
 	Capabilities Capabilities
 	// FluxMinor is N in Flux 2.N, or 0 for the newest.
 	FluxMinor int
+	// HasSecretValues says that some inline value is secret, because it was decrypted or substituted from a Secret.
+	HasSecretValues bool
+}
+
+// HoldsSecrets reports whether any value is secret. The Result may then be so too, and must not be written to a disk.
+func (r Release) HoldsSecrets() bool {
+	return r.HasSecretValues || slices.ContainsFunc(r.ValuesFrom, ValuesText.isSecret)
 }
 
 // ValuesText is what one entry of valuesFrom reads.
@@ -66,6 +82,8 @@ type ValuesText struct {
 	flux.ValuesSource
 	Text string
 }
+
+func (v ValuesText) isSecret() bool { return v.Kind == "Secret" }
 
 // Capabilities is what a chart may ask about the cluster.
 type Capabilities struct {
@@ -83,6 +101,10 @@ type Result struct {
 	Faults []Fault
 	// UsesLookup says that a template asked the cluster for an object, and was told that there is none.
 	UsesLookup bool
+	// SchemaIsPartial says that a values.schema.json refers to a URL, so that the values were checked without that part.
+	SchemaIsPartial bool
+
+	asked questions
 }
 
 // Role is what Helm does with an object.
@@ -107,7 +129,8 @@ type Object struct {
 	Role     Role
 }
 
-// Fault is one reason why a release fails. Its texts quote no value.
+// Fault is one reason why a release fails. Its texts quote no value, except in the message that a chart gives to fail
+// or required. Where a value is secret, they have that message only if it is a constant of the chart.
 type Fault struct {
 	// Problem is a clause, such as "replicaCount must be an integer". Remedy is an instruction, or "".
 	Problem, Remedy string

@@ -41,6 +41,9 @@ func (p *plan) run(dir string, replaced map[string][]byte) (built []*resource.Re
 
 var warnings muter
 
+// Mute silences another library that logs, in the way that Build describes, until release is called.
+func Mute() (release func()) { return warnings.mute() }
+
 // muter diverts os.Stderr and the standard logger while any build asks for it.
 // Rewriting the deprecated fields would spare that, but their successors run in
 // another order, and vars has none.

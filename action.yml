@@ -46,7 +46,11 @@ inputs:
     description: The GitHub token for ghcr.io and for the comment.
     default: ${{ github.token }}
   from:
-    description: "For promote: the tag to promote, or a report whose name ends in .json."
+    description: "For promote: the tag to promote, or a report whose name ends in .json. For diff: the tag whose promotion is shown."
+  base:
+    description: "For diff and check: a commit or branch to compare with, in place of the registry. It is fetched if need be."
+  only-new:
+    description: true only warns of an error that the version compared with has too, unless it is a secret.
   dry-run:
     description: true reports what would happen, and writes nothing.
   allow-older:
@@ -122,6 +126,8 @@ runs:
         FLUXPACK_INPUT_COMMENT: ${{ inputs.comment }}
         FLUXPACK_INPUT_TOKEN: ${{ inputs.token }}
         FLUXPACK_INPUT_FROM: ${{ inputs.from }}
+        FLUXPACK_INPUT_BASE: ${{ inputs.base }}
+        FLUXPACK_INPUT_ONLY_NEW: ${{ inputs.only-new }}
         FLUXPACK_INPUT_DRY_RUN: ${{ inputs.dry-run }}
         FLUXPACK_INPUT_ALLOW_OLDER: ${{ inputs.allow-older }}
         FLUXPACK_INPUT_ALLOW_DELETE: ${{ inputs.allow-delete }}

@@ -156,9 +156,11 @@ func TestGitLabExample(t *testing.T) {
 	}
 	denied := slices.Concat(mergeRequest, []string{"CI_REGISTRY_PASSWORD=wrong"})
 	fork := slices.Concat(denied, []string{"CI_MERGE_REQUEST_SOURCE_PROJECT_ID=2"})
+	forkWithBase := slices.Concat(fork, []string{"CI_MERGE_REQUEST_DIFF_BASE_SHA=" + p.Git(t, "rev-parse", "HEAD")})
 	p.Write(t, rig.Files{"deploy/settings.yaml": strings.Replace(files["deploy/settings.yaml"], "hello", "bonjour", 1)})
 	gitlabLogHas(t, p.run(t, true, mergeRequest...), "bonjour")
 	gitlabLogHas(t, p.run(t, false, denied...), "FAIL 3")
+	gitlabLogHas(t, p.run(t, true, forkWithBase...), "bonjour")
 	gitlabLogHas(t, p.run(t, true, fork...), "only the checks run")
 	equal(t, "a sound fork's faults", p.faultyFiles(t, "diff"), nil)
 

@@ -24,6 +24,9 @@ spec:
     tag:
       description: The tag to compare with. By default, the one that clusters watch.
       default: "-"
+    base:
+      description: A commit to compare with in place of the registry. By default, none, or for a fork the merge request's base.
+      default: "-"
     url:
       description: With no config, the address, as oci://HOST/REPO or oci://HOST/REPO:TAG. The repository is lower-cased.
       default: "-"
@@ -44,6 +47,10 @@ spec:
       description: Keep the diff in one comment on the merge request. Needs the variable FLUXPACK_GITLAB_TOKEN.
       type: boolean
       default: false
+    only-new:
+      description: Only warn of an error that the version compared with has too, unless it is a secret.
+      type: boolean
+      default: false
     args:
       description: Further flags that fluxpack diff and fluxpack check both take, separated by spaces. Quotes have no meaning.
       default: ""
@@ -57,6 +64,7 @@ spec:
   interruptible: true
   # Inputs reach the script as variables alone, so the shell never evaluates them.
   variables:
+    GIT_DEPTH: "0" # The image has no git with which to fetch a base later.
     FLUXPACK_INPUT_CONFIG: $[[ inputs.config ]]
     FLUXPACK_INPUT_ARTIFACTS: $[[ inputs.artifacts ]]
     FLUXPACK_INPUT_TAG: $[[ inputs.tag ]]
@@ -66,6 +74,8 @@ spec:
     FLUXPACK_INPUT_CONFIG_VERSION: $[[ inputs.config-version ]]
     FLUXPACK_INPUT_KUBERNETES: $[[ inputs.kubernetes ]]
     FLUXPACK_INPUT_COMMENT: $[[ inputs.comment ]]
+    FLUXPACK_INPUT_BASE: $[[ inputs.base ]]
+    FLUXPACK_INPUT_ONLY_NEW: $[[ inputs.only-new ]]
     FLUXPACK_INPUT_ARGS: $[[ inputs.args ]]
   script:
     - |
@@ -112,15 +122,28 @@ spec:
       fi
       set +f
 
+      is_fork() { [ "${CI_MERGE_REQUEST_SOURCE_PROJECT_ID:-}" != "${CI_MERGE_REQUEST_PROJECT_ID:-}" ]; }
+
+      # A fork cannot log in, so it is compared with its base. A merged result contains the target branch as it is now.
+      base=
+      if given base "$FLUXPACK_INPUT_BASE"; then
+        base=$FLUXPACK_INPUT_BASE
+      elif is_fork && ! in_args --tag && ! in_args --from; then
+        base=${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-${CI_MERGE_REQUEST_DIFF_BASE_SHA:-}}
+        [ -z "$base" ] || FLUXPACK_INPUT_TAG=-
+      fi
+
       compare() {
+        [ -z "$base" ] || in_args --base || set -- "--base=$base" "$@"
+        [ "$FLUXPACK_INPUT_ONLY_NEW" != true ] || set -- --only-new "$@"
         if given tag "$FLUXPACK_INPUT_TAG"; then in_args --tag || set -- "--tag=$FLUXPACK_INPUT_TAG" "$@"; fi
         [ "$FLUXPACK_INPUT_COMMENT" != true ] || set -- --comment "$@"
         fluxpack diff "$@"
       }
       status=0
       compare "$@" || status=$?
-      # 1 is a difference. 3 is a remote that denied or failed, as is usual for a fork.
-      if [ "$status" = 3 ] && [ "${CI_MERGE_REQUEST_SOURCE_PROJECT_ID:-}" != "${CI_MERGE_REQUEST_PROJECT_ID:-}" ]; then
+      # 1 is a difference. 3 is a remote that denied or failed, as is usual for a fork that has no base.
+      if [ "$status" = 3 ] && [ -z "$base" ] && is_fork; then
         echo 'warning: this fork cannot compare with what is published, so only the checks run' >&2
         fluxpack check "$@"
       elif [ "$status" -gt 1 ]; then

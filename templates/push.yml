@@ -50,6 +50,10 @@ spec:
     resource-group:
       description: Jobs of one resource group run one at a time.
       default: fluxpack
+    only-new:
+      description: Only warn of an error that the published version has too, unless it is a secret.
+      type: boolean
+      default: false
     args:
       description: Further flags of fluxpack push, separated by spaces. Quotes have no meaning.
       default: ""
@@ -86,6 +90,7 @@ spec:
     FLUXPACK_INPUT_CONFIG_VERSION: $[[ inputs.config-version ]]
     FLUXPACK_INPUT_KUBERNETES: $[[ inputs.kubernetes ]]
     FLUXPACK_INPUT_SIGN_KEY: $[[ inputs.sign-key ]]
+    FLUXPACK_INPUT_ONLY_NEW: $[[ inputs.only-new ]]
     FLUXPACK_INPUT_ARGS: $[[ inputs.args ]]
   script:
     - |
@@ -117,6 +122,7 @@ spec:
       in_args --report || set -- "$@" --report=.fluxpack/push.json
       if given config "$FLUXPACK_INPUT_CONFIG"; then in_args --config -c || set -- "$@" "--config=$FLUXPACK_INPUT_CONFIG"; fi
       [ -z "$FLUXPACK_INPUT_PATH" ] || in_args --path -f || set -- "$@" "--path=$FLUXPACK_INPUT_PATH"
+      [ "$FLUXPACK_INPUT_ONLY_NEW" != true ] || set -- "$@" --only-new
       [ "$FLUXPACK_INPUT_SPLIT" != true ] || set -- "$@" --split
       if given config-version "$FLUXPACK_INPUT_CONFIG_VERSION"; then
         in_args --config-version || set -- "$@" "--config-version=$FLUXPACK_INPUT_CONFIG_VERSION"

@@ -20,8 +20,8 @@ type Action struct {
 	Args, Extra []string
 	// Env is the job's environment, with the inputs' secrets in the variables that the commands read.
 	Env Env
-	// FromFork says that GitHub withheld the password, because the code comes from a fork.
-	FromFork bool
+	// WithoutSecrets says that GitHub withheld the password, because the code comes from a fork or from Dependabot.
+	WithoutSecrets bool
 }
 
 // ConfigHosts returns the hosts that a config publishes to. The name "" is for the default config.
@@ -33,8 +33,8 @@ func ReadAction(env Env, configHosts ConfigHosts) (Action, error) {
 	if err != nil {
 		return Action{}, err
 	}
-	fromFork := env.secretInput("password") == "" && env.isForkPullRequest()
-	env, err = env.withLogin(fromFork, configHosts)
+	withoutSecrets := env.secretInput("password") == "" && env.isUntrustedPullRequest()
+	env, err = env.withLogin(withoutSecrets, configHosts)
 	if err != nil {
 		return Action{}, err
 	}
@@ -42,14 +42,14 @@ func ReadAction(env Env, configHosts ConfigHosts) (Action, error) {
 	if env.input("comment") == "true" {
 		env = env.With("GITHUB_TOKEN", env.input("token"))
 	}
-	return Action{Args: args, Extra: env.inputList("args", "\n"), Env: env, FromFork: fromFork}, nil
+	return Action{Args: args, Extra: env.inputList("args", "\n"), Env: env, WithoutSecrets: withoutSecrets}, nil
 }
 
 // ActionFiles returns the names of the files that the Action's inputs give it to read.
 func (e Env) ActionFiles() []string { return []string{e.input("config"), e.input("from")} }
 
 // withLogin binds the password, or else the job's token, to one host.
-func (e Env) withLogin(fromFork bool, configHosts ConfigHosts) (Env, error) {
+func (e Env) withLogin(withoutSecrets bool, configHosts ConfigHosts) (Env, error) {
 	user, password, host := e.input("username"), e.secretInput("password"), strings.ToLower(e.input("registry"))
 	if host != "" && ociref.CheckHost(host) != nil {
 		return nil, report.Usagef("the input registry is not a host").Fix("write HOST or HOST:PORT, with no scheme or path")
@@ -61,7 +61,7 @@ func (e Env) withLogin(fromFork bool, configHosts ConfigHosts) (Env, error) {
 		}
 	}
 	if password == "" {
-		if host != "" && host != githubRegistry && !fromFork {
+		if host != "" && host != githubRegistry && !withoutSecrets {
 			return nil, report.Usagef("the input password is empty, so nothing logs in to %s", host).
 				Fix("check that this job can read the secret, or leave out username and registry")
 		}
@@ -108,8 +108,9 @@ func (e Env) actionHost(configHosts ConfigHosts) (string, error) {
 	return hosts[0], nil
 }
 
-// isForkPullRequest reports whether the run is for a pull request whose code comes from a fork.
-func (e Env) isForkPullRequest() bool {
+// isUntrustedPullRequest reports whether the run is for a pull request that gets none of the repository's secrets.
+func (e Env) isUntrustedPullRequest() bool {
 	event, err := readEvent(e.Get("GITHUB_EVENT_PATH"))
-	return e.Get("GITHUB_EVENT_NAME") == "pull_request" && err == nil && event.PullRequest.Head != event.PullRequest.Base
+	isUntrusted := event.PullRequest.Head.Repo != event.PullRequest.Base.Repo || e.Get("GITHUB_ACTOR") == "dependabot[bot]"
+	return e.Get("GITHUB_EVENT_NAME") == "pull_request" && err == nil && isUntrusted
 }

@@ -39,7 +39,9 @@ var (
 		{name: "sign-password", commands: taggingCommands},
 		{name: "keyless", commands: taggingCommands, flag: true, boolean: true},
 		{name: "comment", commands: []string{"diff"}, flag: true, boolean: true},
-		{name: "from", commands: []string{"promote"}, flag: true},
+		{name: "from", commands: []string{"promote", "diff"}, flag: true},
+		{name: "base", commands: []string{"diff", "check"}, flag: true},
+		{name: "only-new", commands: []string{"push", "diff", "check"}, flag: true, boolean: true},
 		{name: "dry-run", commands: taggingCommands, flag: true, boolean: true},
 		{name: "allow-overwrite", commands: taggingCommands, flag: true, boolean: true},
 		{name: "allow-older", commands: taggingCommands, flag: true, boolean: true},
@@ -149,7 +151,7 @@ func (e Env) targetArgs(command string) ([]string, error) {
 	case len(names) > 0 && (hasURL || hasPath):
 		return nil, report.Usagef("the input artifacts selects from a config, but url and path stand in for one").
 			Fix("leave out one or the other")
-	case hasPath && !hasURL && command != "check" && command != "objects":
+	case hasPath && !hasURL && command != "check" && command != "objects" && e.input("base") == "":
 		return nil, report.Usagef("the input path needs url").Fix("add url: oci://HOST/REPO:TAG")
 	case hasURL && !hasPath && command != "promote":
 		return nil, report.Usagef("the input url needs path").Fix("add path with the directory to pack")

@@ -16,6 +16,7 @@ const fewPaths = 20
 
 func (a *app) checkCommand() *cobra.Command {
 	var target targetFlags
+	var against baseFlags
 	var quiet, verbose bool
 	cmd := &cobra.Command{
 		Use:   "check [NAME... | --path DIR]",
@@ -25,6 +26,7 @@ artifact's own Flux Kustomizations, and look for plain secrets. Nothing is
 written, and no cluster or key is needed. build and push run the same checks.`,
 		Example: `  fluxpack check
   fluxpack check --error all --quiet
+  fluxpack check --base origin/main --only-new
   fluxpack check --path deploy --config-version 2 --kubernetes 1.34 --skip no-namespace`,
 		ValidArgsFunction: a.completeNames,
 		RunE: a.action(func(ctx context.Context, args []string) error {
@@ -39,7 +41,19 @@ written, and no cluster or key is needed. build and push run the same checks.`,
 			if err != nil {
 				return err
 			}
-			rep := pipeline.Check(ctx, req)
+			base, err := a.baseOf(ctx, against, req, target, against.onlyNew)
+			req.Checks.OnlyNew = against.onlyNew
+			var rep *report.Report
+			switch {
+			case err != nil:
+				return err
+			case base != nil:
+				rep = pipeline.CheckBase(ctx, req, *base)
+			case against.onlyNew:
+				return usagef("--only-new needs a commit to compare with").Fix("add --base, as in --base origin/main")
+			default:
+				rep = pipeline.Check(ctx, req)
+			}
 			a.finish(ctx, rep, func(p *printer) {
 				if !quiet {
 					p.checked(rep, verbose)
@@ -48,6 +62,7 @@ written, and no cluster or key is needed. build and push run the same checks.`,
 			return nil
 		}),
 	}
+	against.register(cmd.Flags())
 	target.register(cmd.Flags())
 	cmd.Flags().BoolVarP(&quiet, "quiet", "q", false, "print only errors and warnings")
 	cmd.Flags().BoolVarP(&verbose, "verbose", "v", false, "list every path, also where there are more than "+strconv.Itoa(fewPaths))
@@ -65,6 +80,9 @@ func (p *printer) checked(rep *report.Report, verbose bool) {
 		verdict := p.styled(green, "ok    ")
 		if a.Status == report.Failed {
 			verdict = p.styled(red, "failed")
+		} else if a.Status == report.Removed {
+			p.linef("%s  %s", p.styled(yellow, "gone  "), p.styled(bold, a.Name))
+			continue
 		}
 		p.linef("%s  %s  %s", verdict, p.styled(bold, a.Name), p.styled(faint, contents(a)))
 		if listsPaths {

@@ -112,7 +112,7 @@ func (a *app) runAction(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	a.job.Env, a.checkIfDenied = action.Env, action.FromFork
+	a.job.Env, a.inAction, a.withoutSecrets = action.Env, true, action.WithoutSecrets
 
 	root := a.rootCommand()
 	a.begin(root, slices.Concat(action.Args, action.Extra))

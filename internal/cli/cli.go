@@ -60,8 +60,8 @@ type app struct {
 	limits      limit.Limits
 	// configVersion is 0 without --config-version.
 	configVersion int
-	// checkIfDenied lets the checks stand in for a diff that a registry denies.
-	checkIfDenied bool
+	// inAction says that the run is the GitHub Action's, and withoutSecrets that GitHub gave its pull request none.
+	inAction, withoutSecrets bool
 
 	progress *progress
 	// cache opens the run's one cache, once flags are parsed.

@@ -19,6 +19,7 @@ func (a *app) pushCommand() *cobra.Command {
 	var (
 		publish     publishFlags
 		changedFrom string
+		onlyNew     bool
 		target      targetFlags
 		stamp       stampFlags
 	)
@@ -50,7 +51,7 @@ With an oci:// address no config is needed, and the flags of
 			if err != nil {
 				return err
 			}
-			req.SignKey = publish.signKey
+			req.SignKey, req.Checks.OnlyNew = publish.signKey, onlyNew
 			single := req.Config.File == ""
 			if single {
 				if opts.Tags = slices.Concat(req.Config.Artifacts[0].Tags, opts.Tags); len(opts.Tags) == 0 {
@@ -68,6 +69,7 @@ With an oci:// address no config is needed, and the flags of
 	flags := cmd.Flags()
 	publish.register(flags, "push to this `tag` in place of the config's, or beside the address's; repeatable")
 	flags.StringVar(&changedFrom, "changed-from", "", "leave out artifacts whose content is that of this `tag`")
+	registerOnlyNew(flags, &onlyNew)
 	target.register(flags)
 	stamp.register(flags)
 	return cmd

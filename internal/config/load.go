@@ -23,7 +23,12 @@ const DefaultFile = "fluxpack.yaml"
 // Load reads and validates a config. Its error joins every problem found.
 // Places in it name the file alone, as a path in the config's own directory.
 func Load(file string, env LookupEnv, limits limit.Limits) (*Config, error) {
-	c, d, root, err := open(file, env, limits)
+	return LoadWith(limits.ReadFile, file, env, limits)
+}
+
+// LoadWith is Load for a file that is not on disk. read gets its absolute path.
+func LoadWith(read func(string) ([]byte, error), file string, env LookupEnv, limits limit.Limits) (*Config, error) {
+	c, d, root, err := open(read, file, env, limits)
 	if err != nil {
 		return nil, err
 	}
@@ -41,7 +46,7 @@ func Load(file string, env LookupEnv, limits limit.Limits) (*Config, error) {
 // LoadRegistries reads a config's `registries` alone, for commands that take an
 // address and must work while the rest of the file is wrong or lacks a variable.
 func LoadRegistries(file string, env LookupEnv, limits limit.Limits) (map[string]Registry, error) {
-	c, d, root, err := open(file, env, limits)
+	c, d, root, err := open(limits.ReadFile, file, env, limits)
 	if err != nil {
 		return nil, err
 	}
@@ -54,12 +59,12 @@ func LoadRegistries(file string, env LookupEnv, limits limit.Limits) (map[string
 	return c.Registries, d.err()
 }
 
-func open(file string, env LookupEnv, limits limit.Limits) (*Config, *decoder, *yaml.Node, error) {
+func open(read func(string) ([]byte, error), file string, env LookupEnv, limits limit.Limits) (*Config, *decoder, *yaml.Node, error) {
 	abs, err := filepath.Abs(file)
 	if err != nil {
 		return nil, nil, nil, err
 	}
-	data, err := limits.ReadFile(abs)
+	data, err := read(abs)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil, nil, report.Errorf(report.RuleConfig, report.Place{}, "there is no config at %s", file).
 			Fix("write one, name another with --config, or do without: fluxpack push oci://HOST/REPO:TAG --path DIR")

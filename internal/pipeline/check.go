@@ -19,6 +19,8 @@ type Checks struct {
 	Off        bool
 	Skip       []config.Skip
 	Severities config.Severities
+	// OnlyNew makes a warning of an error that the base, or else the published version, has too.
+	OnlyNew bool
 	// Kubernetes, unless 0, replaces each artifact's check.kubernetes.
 	Kubernetes config.KubernetesVersion
 	// Program tells this build of fluxpack from every other. Without it no verdict is cached.

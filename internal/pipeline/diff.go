@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/fluxpack/fluxpack/internal/diff"
+	"github.com/fluxpack/fluxpack/internal/push"
 	"github.com/fluxpack/fluxpack/internal/push/guard"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
@@ -14,24 +15,59 @@ import (
 func Diff(ctx context.Context, req Request, tag string) *report.Report {
 	r := start(req)
 	r.dryRun = true
+	r.compareWithPublished()
 	return r.finish(r.diffWithTag(ctx, tag))
 }
 
 func (r *run) diffWithTag(ctx context.Context, tag string) error {
-	var tags []string
-	if tag != "" {
-		tags = []string{tag}
-	}
-	selected, err := r.selectPublishable(ctx, tags, "")
+	selected, err := r.selectPublishable(ctx, tagList(tag), "")
 	if err != nil {
 		return err
 	}
 	planned := r.assembleAndPlan(ctx, selected)
+	successors := make([]*successor, len(planned))
+	for i, a := range planned {
+		successors[i] = a.successor()
+	}
+	return r.diffSuccessors(ctx, successors)
+}
+
+// DiffFrom shows what promoting the tag from would change. It builds nothing, and is otherwise as Diff.
+func DiffFrom(ctx context.Context, req Request, from, tag string) *report.Report {
+	r := start(req)
+	r.dryRun = true
+	return r.finish(r.diffPromotion(ctx, from, tag))
+}
+
+func (r *run) diffPromotion(ctx context.Context, from, tag string) error {
+	selected, err := r.selectPublishable(ctx, tagList(tag), from)
+	if err != nil {
+		return err
+	}
+	if r.promotions, _, err = r.planPromotions(ctx, selected, Origin{Tag: from}); err != nil {
+		return err
+	}
+	for _, a := range r.promotions {
+		r.warnIfPinned(a.spec.Name, r.promotions)
+	}
+	promoted := runStage(ctx, r, downloadWorkers, r.promotions, func(a *plannedPromotion) (*successor, error) { return r.promoted(ctx, a) })
+	return r.diffSuccessors(ctx, promoted)
+}
+
+func tagList(tag string) []string {
+	if tag == "" {
+		return nil
+	}
+	return []string{tag}
+}
+
+// diffSuccessors compares each version with the one that clusters would leave for it, unless the run has failed.
+func (r *run) diffSuccessors(ctx context.Context, successors []*successor) error {
 	if r.failed() {
 		return nil
 	}
-	advance := r.Progress.Stage("Reading", len(planned), "artifact")
-	r.compared = runStage(ctx, r, downloadWorkers, planned, func(a *plannedPush) (*comparedArtifact, error) {
+	advance := r.Progress.Stage("Reading", len(successors), "artifact")
+	r.compared = runStage(ctx, r, downloadWorkers, successors, func(a *successor) (*comparedArtifact, error) {
 		defer advance()
 		return r.compare(ctx, a)
 	})
@@ -42,45 +78,65 @@ func (r *run) diffWithTag(ctx context.Context, tag string) error {
 	for i, a := range r.compared {
 		pairs[i] = a.versions
 	}
-	r.guarded = r.guardPushes(ctx, planned, guard.Leave{})
-	if r.diff, err = diff.Compare(ctx, pairs, r.Parser); err != nil {
-		return err
-	}
+	var guards []report.Finding
+	r.guarded = r.guard(ctx, successors, guard.Leave{})
 	for _, a := range r.guarded {
-		for _, f := range a.guarded.Verdict().Findings {
-			f.Artifact = a.spec.Name
-			r.diff.Guards = append(r.diff.Guards, f)
-		}
+		guards = append(guards, about(a.spec.Name, a.guarded.Verdict().Findings)...)
 	}
-	return nil
+	return r.recordDiff(ctx, pairs, guards)
 }
 
-// comparedArtifact has what the first tag of a planned artifact holds, and what it would hold.
+// recordDiff compares the pairs, and all that they pin. guards is what a push would find.
+func (r *run) recordDiff(ctx context.Context, pairs []diff.Pair, guards []report.Finding) (err error) {
+	if r.diff, err = diff.Compare(ctx, followPins(pairs), r.Parser); err == nil {
+		r.diff.Guards = guards
+	}
+	return err
+}
+
+// about returns a copy of findings that names the artifact.
+func about(artifact string, findings []report.Finding) []report.Finding {
+	findings = slices.Clone(findings)
+	for i := range findings {
+		findings[i].Artifact = artifact
+	}
+	return findings
+}
+
+// comparedArtifact has what clusters hold of a planned artifact, and what they would hold.
 type comparedArtifact struct {
 	*plannedArtifact
 	versions diff.Pair
 }
 
-// compare builds both versions of a planned artifact. It downloads the published one only if that differs.
-func (r *run) compare(ctx context.Context, a *plannedPush) (*comparedArtifact, error) {
-	after, err := a.packed.evaluation()
+// compare evaluates both versions of a planned artifact. It downloads the published one only if that differs.
+// That is the first tag's, unless clusters follow a range and would leave another tag for a new one.
+func (r *run) compare(ctx context.Context, a *successor) (*comparedArtifact, error) {
+	after, err := a.evaluate()
 	if err != nil {
 		return nil, err
 	}
+	previous := a.plan.PreviousDigest
+	left, err := push.Superseded(ctx, r.Remotes.Registry, a.spec.Repository, a.plan.Tags, a.spec.Flux.Source.OCIRepository())
+	if err != nil {
+		return nil, err
+	} else if left != nil {
+		previous = left.Digest
+	}
 	versions := diff.Pair{Name: a.spec.Name, After: after}
-	switch a.plan.PreviousDigest {
+	switch previous {
 	case "":
 	case a.plan.Digest:
 		versions.Before = versions.After
 	default:
 		var before publishedVersion
-		before, err = r.readPublished(ctx, a.selectedArtifact, a.plan.PreviousDigest, a.packed.content)
+		before, err = r.readPublished(ctx, a.selectedArtifact, previous, a.content)
 		versions.Before = before.set
 	}
 	return &comparedArtifact{a.plannedArtifact, versions}, err
 }
 
-// DiffOrCheck is Diff for a fork's pull request, which has no credentials. If the diff fails only
+// DiffOrCheck is Diff for a fork's pull request whose base cannot be had. If the diff fails only
 // because a registry denies access, it returns the report of the checks. A dead registry stays a failure.
 func DiffOrCheck(ctx context.Context, req Request, tag string) *report.Report {
 	rep := Diff(ctx, req, tag)
@@ -94,6 +150,6 @@ func DiffOrCheck(ctx context.Context, req Request, tag string) *report.Report {
 	err := r.build(ctx, Outputs{})
 	r.add("", report.Warningf(report.RuleFork, report.Place{},
 		"nothing was compared: a fork's pull request has no credentials and was denied, so this result is that of the checks alone").
-		Fix("to see the diff, push the change to a branch of this repository"))
+		Fix("to compare with the base commit, check the repository out with its history: fetch-depth: 0"))
 	return r.finish(err)
 }

@@ -17,14 +17,16 @@ import (
 
 // evaluateUnconfigured evaluates two versions of an artifact for which no config says which source its Flux Kustomizations
 // know it by. What either version shows about that holds for both, so that no object seems to come or go by a guess.
-// The findings name the guesses that rest on paths alone.
-func evaluateUnconfigured(ctx context.Context, sides [2]*published.Artifact) (sets [2]*cluster.Set, guesses []report.Finding, err error) {
+// pinned finds what each version pins. The findings name the guesses that rest on paths alone.
+func evaluateUnconfigured(
+	ctx context.Context, sides [2]*published.Artifact, pinned [2]cluster.Resolver,
+) (sets [2]*cluster.Set, guesses []report.Finding, err error) {
 	consumed := [2]*cluster.Artifact{sides[0].Consumed(nil), sides[1].Consumed(nil)}
 	var aliases []flux.Ref
 	// A path that is followed can hold Kustomizations that name further sources. No path is built twice.
 	for incomplete := true; incomplete; {
 		for i, a := range consumed {
-			if sets[i], err = cluster.Evaluate(ctx, a, cluster.Options{Aliases: aliases}); err != nil {
+			if sets[i], err = cluster.Evaluate(ctx, a, cluster.Options{Resolve: pinned[i], Aliases: aliases}); err != nil {
 				return sets, nil, err
 			}
 		}
@@ -72,7 +74,8 @@ func cluesIn(sides [2]*published.Artifact, sets [2]*cluster.Set) []*clues {
 			}
 		}
 		for _, o := range set.Owners {
-			if o.Object != nil && o.Spec.SourceRef.Kind == flux.KindOCIRepository {
+			isPinned := o.Artifact != nil && o.Artifact != set.Artifact
+			if o.Object != nil && !isPinned && o.Spec.SourceRef.Kind == flux.KindOCIRepository {
 				about(o.Spec.SourceRef.In(o.ID.Namespace)).weighPath(o.Dir, o.Artifact != nil, sides)
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/fluxpack/fluxpack/internal/artifact/published"
+	"github.com/fluxpack/fluxpack/internal/cluster"
 	"github.com/fluxpack/fluxpack/internal/diff"
 	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
@@ -48,7 +49,7 @@ func TestOwnSourceIsGuessed(t *testing.T) {
 			}
 			sides[i] = published.Of(files, ociref.Repository{Host: "example.com", Path: "deploy/fleet"}, parser)
 		}
-		versions, guesses, err := evaluateUnconfigured(t.Context(), sides)
+		versions, guesses, err := evaluateUnconfigured(t.Context(), sides, [2]cluster.Resolver{})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -6,9 +6,12 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/artifact"
 	"github.com/fluxpack/fluxpack/internal/artifact/published"
+	"github.com/fluxpack/fluxpack/internal/cluster"
 	"github.com/fluxpack/fluxpack/internal/diff"
+	"github.com/fluxpack/fluxpack/internal/diff/effect"
 	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
+	"github.com/fluxpack/fluxpack/internal/memo"
 	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/oci/registry"
 	"github.com/fluxpack/fluxpack/internal/report"
@@ -37,20 +40,29 @@ func DiffRefs(ctx context.Context, client *registry.Client, before, after artifa
 	// An index has no layers, and so cannot be taken for equal to another.
 	if len(to.Layers) == 0 || !reflect.DeepEqual(from.Layers, to.Layers) {
 		var sides [2]*published.Artifact
+		var pinned [2]cluster.Resolver
+		var downloads memo.Map[ociref.Ref, *cluster.Artifact]
 		for i, l := range []located{from, to} {
 			if sides[i], err = l.read(ctx, client, parser); rep.Fail(err) {
 				return rep
 			}
+			pins := &storedPins{store: l.source, parser: parser, downloads: &downloads}
+			if rep.Fail(pins.follow(ctx, pins, l.Stored)) {
+				return rep
+			}
+			pinned[i] = resolverAt(pins.addresses)
+			rep.Add(entry.Name, pins.warnings...)
 		}
-		versions, guesses, err := evaluateUnconfigured(ctx, sides)
+		versions, guesses, err := evaluateUnconfigured(ctx, sides, pinned)
 		if rep.Fail(err) {
 			return rep
 		}
 		rep.Add(entry.Name, guesses...)
 		pair.Before, pair.After = versions[0], versions[1]
 		status, entry.Files = report.Pulled, sides[1].Files.Len()
+		entry.Effects = effect.Report(effect.Of(pair.Before, pair.After))
 	}
-	if rep.Diff, err = diff.Compare(ctx, []diff.Pair{pair}, parser); !rep.Fail(err) {
+	if rep.Diff, err = diff.Compare(ctx, followPins([]diff.Pair{pair}), parser); !rep.Fail(err) {
 		entry.Status = status
 	}
 	return rep
@@ -82,4 +94,33 @@ func (l located) read(ctx context.Context, client *registry.Client, parser *yaml
 	}
 	// What build writes has a name, and no repository.
 	return published.Unpack(content, ociref.Repository{Host: l.Ref.Host, Path: l.Name}, l.at.String(), parser)
+}
+
+// storedPins reads what an artifact pins from the registry or the layout that holds it.
+type storedPins struct {
+	foundPins
+	store  artifact.Store
+	parser *yamldoc.Parser
+	// downloads is shared by both sides, which mostly pin the same.
+	downloads *memo.Map[ociref.Ref, *cluster.Artifact]
+}
+
+// Resolve implements artifact.Resolver.
+func (p *storedPins) Resolve(ctx context.Context, pin ociref.Ref, by artifact.Stored) (artifact.Stored, error) {
+	stored, err := p.store.Resolve(ctx, pin, by)
+	var consumed *cluster.Artifact
+	if err == nil {
+		consumed, err = p.downloads.Get(pin.WithDigest(stored.Digest), func() (*cluster.Artifact, error) {
+			content, err := p.store.Content(ctx, stored)
+			if err != nil {
+				return nil, err
+			}
+			a, err := published.Unpack(content, pin.Repository, pin.URL(), p.parser)
+			if err != nil {
+				return nil, err
+			}
+			return a.Consumed(nil), nil
+		})
+	}
+	return p.record(ctx, pin, stored, consumed, err)
 }

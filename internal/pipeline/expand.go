@@ -56,6 +56,10 @@ func (r *run) candidates(ctx context.Context, globs []string) ([]candidate, erro
 			}
 		}
 	}
+	if r.isBase() {
+		r.fail(errors.Join(errs...)) // An `each` that matched nothing back then must not hide the other artifacts.
+		return all, nil
+	}
 	return all, errors.Join(errs...)
 }
 

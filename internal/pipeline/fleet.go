@@ -49,23 +49,26 @@ func (r *run) checkFleet(ctx context.Context, keys *sops.Keys) {
 	}
 	findings, err := r.judgeFleet(ctx, keys)
 	r.fail(err)
+	kept := map[*checkedArtifact][]report.Finding{}
 	for _, f := range findings {
-		a := byName[f.Artifact]
-		if a == nil {
-			continue
+		if a := byName[f.Artifact]; a != nil {
+			isReported := func(f report.Finding) bool { return hasSameFault(a.findings, f) }
+			kept[a] = append(kept[a], slices.DeleteFunc(r.adjust(a.spec, []report.Finding{f}), isReported)...)
 		}
-		kept := slices.DeleteFunc(r.adjust(a.spec, []report.Finding{f}), a.hasReported)
-		if r.add(a.spec.Name, kept...); report.HasErrors(kept) {
+	}
+	r.markFleet(ctx, kept, keys)
+	for _, a := range r.checked {
+		if r.add(a.spec.Name, kept[a]...); report.HasErrors(kept[a]) {
 			markFailed(r, a)
 		}
 	}
 }
 
-// hasReported says whether the artifact's own check has a finding of that rule at that line. A Kustomization of another
+// hasSameFault says whether an artifact's own check has a finding of that rule at that line. A Kustomization of another
 // artifact meets the same fault, and words it with its own name.
-func (a *checkedArtifact) hasReported(f report.Finding) bool {
-	return slices.ContainsFunc(a.findings, func(own report.Finding) bool {
-		return own.Rule == f.Rule && own.Place == f.Place && own.Severity == f.Severity
+func hasSameFault(reported []report.Finding, f report.Finding) bool {
+	return slices.ContainsFunc(reported, func(own report.Finding) bool {
+		return own.Rule == f.Rule && own.Place == f.Place && (own.Severity == f.Severity || own.Excused)
 	})
 }
 

@@ -55,27 +55,33 @@ func (r *run) guardPushes(ctx context.Context, planned []*plannedPush, leave gua
 // guard judges each plan. Pinned artifacts come first, so that what is said of one is not said again of its root.
 func (r *run) guard(ctx context.Context, all []*successor, leave guard.Leave) []*guardedArtifact {
 	var guarded []*guardedArtifact
-	named := map[*plannedArtifact][]kube.ID{}
+	named := map[string][]kube.ID{}
 	for level := 0; len(all) > 0; level++ {
 		isLater := func(a *successor) bool { return a.plan.Level > level }
 		judged := runStage(ctx, r, downloadWorkers, slices.DeleteFunc(slices.Clone(all), isLater), func(a *successor) (*guardedArtifact, error) {
 			policy := r.policyFor(a.spec, leave)
-			policy.OlderRemedy, policy.Named = a.olderRemedy, map[kube.ID]bool{}
-			for pinned, ids := range named {
-				for _, id := range ids {
-					policy.Named[id] = policy.Named[id] || slices.Contains(a.pins, pinned.spec.Name)
-				}
-			}
+			policy.OlderRemedy, policy.Named = a.olderRemedy, namedIn(a.pins, named)
 			read := func(held push.Held) (guard.Change, error) { return r.changeFrom(ctx, a, held) }
 			return &guardedArtifact{a.plannedArtifact, push.Guard(ctx, r.Remotes.Registry, a.plan, policy, read), a.content.Files.Len()}, nil
 		})
 		for _, a := range judged {
-			named[a.plannedArtifact] = a.guarded.Verdict().Named
+			named[a.spec.Name] = a.guarded.Verdict().Named
 		}
 		guarded = append(guarded, judged...)
 		all = slices.DeleteFunc(all, func(a *successor) bool { return !isLater(a) })
 	}
 	return inSelectionOrder(guarded)
+}
+
+// namedIn returns the objects that the verdicts on some artifacts have named.
+func namedIn(artifacts []string, named map[string][]kube.ID) map[kube.ID]bool {
+	all := map[kube.ID]bool{}
+	for _, name := range artifacts {
+		for _, id := range named[name] {
+			all[id] = true
+		}
+	}
+	return all
 }
 
 // policyFor returns what the guards hold an artifact to. Switching the checks off lifts no guard, but `immutable` is a check.

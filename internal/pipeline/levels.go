@@ -81,10 +81,11 @@ func (r *run) assembleLevel(ctx context.Context, asm assembly, level []*fetchedA
 		return r.check(ctx, a, asm.keys), nil
 	})
 	r.checked = append(r.checked, checked...)
+	r.markChecked(ctx, checked, asm.keys)
 	var passed []*checkedArtifact
 	for _, a := range checked {
 		r.add(a.spec.Name, a.findings...)
-		if !report.HasErrors(a.findings) {
+		if r.isBase() || !report.HasErrors(a.findings) {
 			passed = append(passed, a)
 		}
 	}
@@ -106,6 +107,10 @@ func (r *run) pinTargets() map[string]*pinTarget {
 	targets := map[string]*pinTarget{}
 	for _, a := range r.packed {
 		targets[a.spec.Name] = &pinTarget{a.checkedArtifact, a.artifact.Manifest.Digest}
+		// The manifests of two commits differ in their annotations, but a push would keep the earlier one.
+		if old := r.base.unchanged(a); old != nil {
+			targets[a.spec.Name].digest = old.artifact.Manifest.Digest
+		}
 	}
 	for _, a := range r.planned {
 		// A promotion plans without packing.

@@ -75,7 +75,10 @@ type run struct {
 	sets     []*cluster.Set
 	findings []report.Finding
 	versions publishedVersions
-	// targetsByRepository has the packed artifacts. It must not be called before all are planned.
+	// base is nil unless the run compares with a commit.
+	base    *baseSide
+	novelty novelty
+	// targetsByRepository has the checked artifacts, as they were at its first call since indexTargets.
 	targetsByRepository func() map[ociref.Repository][]*pinTarget
 }
 
@@ -87,6 +90,11 @@ func start(req Request, outputs ...string) *run {
 		outputs = append(outputs, lock.PathFor(req.Config.File))
 	}
 	r := &run{Request: req, sources: newSources(req, outputs)}
+	r.indexTargets()
+	return r
+}
+
+func (r *run) indexTargets() {
 	r.targetsByRepository = sync.OnceValue(func() map[ociref.Repository][]*pinTarget {
 		byRepository := map[ociref.Repository][]*pinTarget{}
 		for _, target := range r.allTargets() {
@@ -94,7 +102,6 @@ func start(req Request, outputs ...string) *run {
 		}
 		return byRepository
 	})
-	return r
 }
 
 // finish records the command's own error, if any, releases the sources and returns the report.
@@ -104,6 +111,7 @@ func (r *run) finish(err error) *report.Report {
 		r.add("", report.Warningf(report.RuleCleanup, report.Place{}, "temporary files were left behind: %v", err))
 	}
 	r.addOutsideWarnings()
+	r.markRest()
 	return r.report(r.findings)
 }
 

@@ -64,11 +64,8 @@ func (r *run) readPublished(ctx context.Context, a *selectedArtifact, digest str
 		pins := &publishedPins{run: r, host: a.spec.Repository.Host}
 		root := artifact.Stored{Manifest: &registry.Manifest{Digest: digest}, Ref: a.spec.Repository.WithDigest(digest), Name: a.spec.Name}
 		root.Annotations = exact.Annotations
-		if _, err := artifact.Walk(ctx, pins, root); err != nil {
-			if report.IsRemote(err) || ctx.Err() != nil {
-				return v, err
-			}
-			pins.warn(root.Ref, err)
+		if err := pins.follow(ctx, pins, root); err != nil {
+			return v, err
 		}
 		v.warnings = pins.warnings
 		v.set, err = r.evaluate(ctx, consumed, cluster.Options{Resolve: resolverAt(pins.addresses), Aliases: aliases})
@@ -81,14 +78,17 @@ type publishedPins struct {
 	*run
 	// host holds the artifact, and so a copy of what it pins if it is a copy itself.
 	host string
+	foundPins
+}
 
+// foundPins gathers the artifacts that a walk over pins has read. It is safe for concurrent use.
+type foundPins struct {
 	mu        sync.Mutex
 	addresses []address
 	warnings  []report.Finding
 }
 
 // Resolve downloads a pinned artifact, unless the run has just composed that very version.
-// It is only a warning if that is gone or broken, since a root that pins it must stay replaceable.
 func (p *publishedPins) Resolve(ctx context.Context, pin ociref.Ref, _ artifact.Stored) (artifact.Stored, error) {
 	if own := p.composedAs(pin); own != nil {
 		p.found(addressesOf(append(own.allPinned(), own))...)
@@ -99,6 +99,24 @@ func (p *publishedPins) Resolve(ctx context.Context, pin ociref.Ref, _ artifact.
 	if err == nil {
 		consumed, err = p.consumedAt(ctx, pin, stored.Ref.WithDigest(stored.Digest))
 	}
+	return p.record(ctx, pin, stored, consumed, err)
+}
+
+// follow walks the pins of root. It only warns if they cannot be listed.
+func (p *foundPins) follow(ctx context.Context, resolver artifact.Resolver, root artifact.Stored) error {
+	_, err := artifact.Walk(ctx, resolver, root)
+	if err == nil || report.IsRemote(err) || ctx.Err() != nil {
+		return err
+	}
+	p.warn(root.Ref, err)
+	return nil
+}
+
+// record takes the outcome of reading a pinned artifact, and returns that of Resolve.
+// It is only a warning if the artifact is gone or broken, since a root that pins it must stay replaceable.
+func (p *foundPins) record(
+	ctx context.Context, pin ociref.Ref, stored artifact.Stored, consumed *cluster.Artifact, err error,
+) (artifact.Stored, error) {
 	switch isDenied := err != nil && report.Findings(err)[0].Cause == report.CauseDenied; {
 	case err == nil:
 		p.found(address{repository: pin.Repository, tags: []string{pin.Tag}, digest: pin.Digest, artifact: consumed})
@@ -138,13 +156,13 @@ func (r *run) consumedAt(ctx context.Context, pin, ref ociref.Ref) (*cluster.Art
 	})
 }
 
-func (p *publishedPins) found(at ...address) {
+func (p *foundPins) found(at ...address) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.addresses = append(p.addresses, at...)
 }
 
-func (p *publishedPins) warn(pin ociref.Ref, err error) {
+func (p *foundPins) warn(pin ociref.Ref, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.warnings = append(p.warnings, report.Warningf(report.RuleDelete, report.Place{}, "cannot tell what clusters hold of %s: %v", pin.URL(), err))

@@ -11,6 +11,9 @@ import (
 func Push(ctx context.Context, req Request, opts Publishing, changedFrom string) *report.Report {
 	r := start(req.withLeave(opts))
 	r.dryRun = opts.DryRun
+	if req.Checks.OnlyNew {
+		r.compareWithPublished()
+	}
 	return r.finish(r.push(ctx, opts, changedFrom))
 }
 

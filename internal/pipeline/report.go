@@ -22,6 +22,7 @@ type results struct {
 	planned    []*plannedArtifact
 	promotions []*plannedPromotion
 	compared   []*comparedArtifact
+	rebased    []*rebasedArtifact
 	guarded    []*guardedArtifact
 	published  []*publishedArtifact
 	// stopped has the artifacts for which a stage failed.
@@ -47,6 +48,7 @@ func (res *results) report(findings []report.Finding) *report.Report {
 	describeAll(entries, res.planned)
 	describeAll(entries, res.promotions)
 	describeAll(entries, res.compared)
+	describeAll(entries, res.rebased)
 	describeAll(entries, res.guarded)
 	describeAll(entries, res.published)
 	for _, a := range res.stopped {

@@ -49,7 +49,10 @@ func (r *run) selectArtifacts(ctx context.Context, tags []string) ([]*selectedAr
 	if err != nil {
 		return nil, err
 	}
-	errs := []error{r.unmatched(all)}
+	var errs []error
+	if !r.isBase() {
+		errs = append(errs, r.unmatched(all))
+	}
 	taken := tagOwners{}
 	for _, c := range all {
 		own := c.spec.Tags

@@ -59,7 +59,7 @@ func (r *run) adjust(spec config.Artifact, findings []report.Finding) []report.F
 
 // raise is Checks.Raise with the settings of the artifacts that f is about. It is an error if it is one for any of them.
 func (r *run) raise(f report.Finding, isAbout func(*selectedArtifact) bool) report.Finding {
-	if f.Severity == report.SeverityError {
+	if f.Severity == report.SeverityError || f.Excused {
 		return f
 	}
 	about := slices.DeleteFunc(slices.Clone(r.selected), func(a *selectedArtifact) bool { return !isAbout(a) })

@@ -91,7 +91,11 @@ func (s *sources) add(name string, snapshot *source.Snapshot) {
 	if dir := snapshot.Dir; dir != "" {
 		s.dirs[name] = dir
 		for _, own := range append([]string{s.req.Config.File}, s.outputs...) {
-			if path, inside := pathFrom(dir, own); inside && path != "." {
+			path, inside := pathFrom(dir, own)
+			if base := s.req.Remotes.Base; !inside && base != nil {
+				path, inside = base.PathFrom(dir, own) // The commit may have a lock that is gone since.
+			}
+			if inside && path != "." {
 				opts.Never = append(opts.Never, path)
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/fluxpack/fluxpack/internal/kube/flux"
+	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/oci/registry"
 	"github.com/fluxpack/fluxpack/internal/push/guard"
 	"github.com/fluxpack/fluxpack/internal/report"
@@ -57,26 +58,35 @@ func Guard(ctx context.Context, client *registry.Client, p *Plan, policy guard.P
 	return Guarded{p, judge.Verdict()}
 }
 
-// superseded returns the version that clusters leave for one of the plan's new tags, where they follow a range.
+// superseded returns the version that clusters leave for one of the plan's new tags, unless it is among the replaced ones.
 func (p *Plan) superseded(ctx context.Context, client *registry.Client, source flux.OCIRepository) ([]Held, error) {
+	held, err := Superseded(ctx, client, p.Repository, p.newTags, source)
+	if held == nil || held.Digest == p.Digest || slices.ContainsFunc(p.Replaced, func(h Held) bool { return h.Digest == held.Digest }) {
+		return nil, err
+	}
+	return []Held{*held}, nil
+}
+
+// Superseded returns the version that clusters leave for one of next, where source follows a range, or nil.
+func Superseded(ctx context.Context, client *registry.Client, repo ociref.Repository, next []string, source flux.OCIRepository) (*Held, error) {
 	highest := func(tags []string) string {
 		tag, _ := versions.Highest(tags, source.Ref.SemVer, source.Ref.SemVerFilter) // "" if none matches
 		return tag
 	}
-	if source.Ref.SemVer == "" || highest(p.newTags) == "" {
+	if source.Ref.SemVer == "" || highest(next) == "" {
 		return nil, nil
 	}
-	tags, err := client.Tags(ctx, p.Repository)
+	tags, err := client.Tags(ctx, repo)
 	if errors.Is(err, registry.ErrNotFound) {
 		return nil, nil
 	}
 	followed := highest(tags)
-	if err != nil || followed == "" || highest([]string{followed, highest(p.newTags)}) == followed {
+	if err != nil || followed == "" || highest([]string{followed, highest(next)}) == followed {
 		return nil, err
 	}
-	m, err := client.Lookup(ctx, p.Repository, followed)
-	if err != nil || m.Digest == p.Digest || slices.ContainsFunc(p.Replaced, func(h Held) bool { return h.Digest == m.Digest }) {
+	m, err := client.Lookup(ctx, repo, followed)
+	if err != nil {
 		return nil, err
 	}
-	return []Held{{[]string{followed}, m.Digest, m.Annotations}}, nil
+	return &Held{[]string{followed}, m.Digest, m.Annotations}, nil
 }

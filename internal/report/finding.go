@@ -56,6 +56,8 @@ type Finding struct {
 	Remedy string `json:"remedy,omitempty"`
 	// New is nil unless the run compared two versions. It is false if the other version has this finding too.
 	New *bool `json:"new,omitempty"`
+	// Excused says that the finding is a warning only because it is not new.
+	Excused bool `json:"-"`
 	// Formerly is the rule that reported this fault in an earlier release, if another did. A skip of either silences it.
 	Formerly Rule `json:"-"`
 	// Cause is empty for most findings.

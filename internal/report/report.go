@@ -18,6 +18,8 @@ const (
 	Unchanged Status = "unchanged"
 	Failed    Status = "failed"
 	Pulled    Status = "pulled"
+	// Removed means that the base of a comparison has the artifact, and the config no longer does.
+	Removed Status = "removed"
 	// Verified means that the artifact has the signature asked for.
 	Verified Status = "verified"
 )

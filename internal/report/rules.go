@@ -7,6 +7,7 @@ type Rule string
 const (
 	RuleAnnotation      Rule = "annotation"
 	RuleArchive         Rule = "archive"
+	RuleBase            Rule = "base"
 	RuleBuild           Rule = "build"
 	RuleCache           Rule = "cache"
 	RuleCiphertext      Rule = "ciphertext"

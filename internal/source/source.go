@@ -44,6 +44,16 @@ type Options struct {
 	Retry transport.Retry
 	// Limits apply to the sources, and to every later stage.
 	Limits limit.Limits
+	// Base, unless nil, stands in for the checkout that it is a commit of.
+	Base *Base
+}
+
+func (opts Options) driverEnv() driver.Env {
+	env := driver.Env{Getenv: opts.Getenv, Retry: opts.Retry, Cache: opts.Cache, Offline: opts.Offline, Limits: opts.Limits}
+	if env.Getenv == nil {
+		env.Getenv = os.Getenv
+	}
+	return env
 }
 
 // Snapshot is one version of a source.
@@ -84,7 +94,7 @@ func Open(ctx context.Context, spec config.Source, opts Options) (*Snapshot, err
 
 // newDriver also returns the config key that names the kind.
 func newDriver(spec config.Source, opts Options) (key string, d driver.Driver, err error) {
-	env := driver.Env{Getenv: opts.Getenv, Retry: opts.Retry, Cache: opts.Cache, Offline: opts.Offline, Limits: opts.Limits}
+	env := opts.driverEnv()
 	switch {
 	case spec.Git != "":
 		d, err = git.New(spec, env)

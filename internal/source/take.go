@@ -15,6 +15,11 @@ func take(ctx context.Context, spec config.Source, d driver.Driver, opts Options
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
+	if spec.Path != "" && opts.Base != nil {
+		if files, err := opts.Base.directory(spec.Path); files != nil || err != nil {
+			return &Snapshot{Files: files, Dir: spec.Path, driver: d}, err
+		}
+	}
 	if spec.Path != "" {
 		files, err := d.Fetch(ctx, driver.Pin{})
 		return &Snapshot{Files: files, Dir: spec.Path, driver: d}, err
@@ -32,6 +37,7 @@ func take(ctx context.Context, spec config.Source, d driver.Driver, opts Options
 		}
 	default:
 		pin, err = d.Resolve(ctx)
+		pin = opts.Base.headOf(spec, pin)
 	}
 	if err != nil {
 		return nil, err

@@ -48,10 +48,13 @@ func PathFor(configFile string) string {
 var commitRE = regexp.MustCompile(`^([0-9a-f]{40})?$`)
 
 // Read returns the lock in file, or nil when there is none.
-func Read(file string, limits limit.Limits) (*Lock, error) {
+func Read(file string, limits limit.Limits) (*Lock, error) { return ReadWith(limits.ReadFile, file, limits) }
+
+// ReadWith is Read for a file that is not on disk.
+func ReadWith(read func(string) ([]byte, error), file string, limits limit.Limits) (*Lock, error) {
 	at := report.Place{File: filepath.Base(file)}
 	const remedy = "restore it from version control, or delete it and run `fluxpack lock`"
-	text, err := textfile.Read(limits.ReadFile(file))
+	text, err := textfile.Read(read(file))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}

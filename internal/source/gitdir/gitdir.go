@@ -91,6 +91,12 @@ func (r Repository) References() storer.ReferenceStorer {
 	return filesystem.NewStorage(dotgit.NewRepositoryFilesystem(directory(r.Private), directory(r.Common)), nil)
 }
 
+// IsShallow reports whether the repository was cloned without all its history.
+func (r Repository) IsShallow() bool {
+	_, err := os.Stat(filepath.Join(r.Common, "shallow"))
+	return err == nil
+}
+
 // TrackedPaths returns the sorted paths of the index, as far as it can be read.
 func (r Repository) TrackedPaths() []string {
 	var paths []string
@@ -145,3 +151,5 @@ func directory(dir string) billy.Filesystem { return chroot.New(followLinks{osfs
 type followLinks struct{ *osfs.ChrootOS }
 
 func (followLinks) Lstat(name string) (fs.FileInfo, error) { return os.Stat(name) }
+
+

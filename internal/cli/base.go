@@ -1,0 +1,51 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/spf13/pflag"
+
+	"github.com/fluxpack/fluxpack/internal/ci"
+	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/pipeline"
+)
+
+// baseFlags choose a commit to compare with, and what its errors excuse.
+type baseFlags struct {
+	set      *pflag.FlagSet
+	revision string
+	onlyNew  bool
+}
+
+func (f *baseFlags) register(flags *pflag.FlagSet) {
+	flags.StringVar(&f.revision, "base", "", "compare with this `commit` of the checkout, such as origin/main; needs no registry")
+	registerOnlyNew(flags, &f.onlyNew)
+	f.set = flags
+}
+
+func registerOnlyNew(flags *pflag.FlagSet, value *bool) {
+	flags.BoolVar(value, "only-new", false, "only warn of an error that the version compared with has too, unless it is a secret")
+}
+
+// baseOf returns the commit that the flags name, or nil. In the Action, with orPullRequest set, the base of the job's
+// pull request stands in for a missing --base.
+func (a *app) baseOf(ctx context.Context, f baseFlags, req pipeline.Request, target targetFlags, orPullRequest bool) (*pipeline.Base, error) {
+	revision, isStream := f.revision, req.Files != nil && a.job.SourceDirs == nil
+	switch {
+	case revision == "" && f.set.Changed("base"):
+		return nil, usagef("--base cannot be empty").Fix("check the variable that names the commit")
+	case revision != "" && isStream:
+		return nil, usagef("--base compares files of the checkout, but --path is a stream").Fix("give --path a directory or a file")
+	case !a.inAction || isStream:
+	case revision != "" && a.offline:
+	case revision != "":
+		revision = cmp.Or(ci.FetchBase(ctx, req.Config.Dir, revision), revision) // Opening it says what is wrong.
+	case orPullRequest && !a.offline:
+		revision = a.job.Env.PullRequestBase(ctx, req.Config.Dir)
+	}
+	if revision == "" {
+		return nil, nil
+	}
+	return &pipeline.Base{Revision: revision, Env: config.LookupEnv(a.job.Env), FollowLinks: target.FollowLinks}, nil
+}

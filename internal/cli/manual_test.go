@@ -11,7 +11,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/go-git/go-git/v5/plumbing/format/index"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 )

@@ -16,13 +16,13 @@ import (
 // The bounds of one render. They count work and not time, so that a chart passes or fails on every machine alike.
 const (
 	// maxSteps counts passes through loops and templates, and calls of functions.
-	maxSteps = 3_000_000
+	maxSteps = 2_000_000
 	// maxValue is the bytes of one value, and of the release's manifest.
 	maxValue = 32 << 20
 	// maxBytes is the sum of all that templates make or go through.
-	maxBytes = 512 << 20
-	// maxFrames leaves room for the 1000 nested includes that Helm allows.
-	maxFrames = 40_000
+	maxBytes = 256 << 20
+	// maxFrames is some hundred nested includes. Helm takes very long to word an error from deeper down.
+	maxFrames = 6000
 	// maxBlockDepth is for the blocks of one template, and for the maps and lists of one value.
 	maxBlockDepth = 1000
 

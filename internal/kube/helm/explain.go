@@ -15,7 +15,7 @@ const templateRemedy = "compare the values with the chart's values.yaml"
 
 var (
 	// position finds NAME:LINE in Helm's errors, from the outermost template to the innermost.
-	position = lazyRegexp(`(?m)(?:^|template: | at \()([^\s:()][^:\n]*):(\d+)`)
+	position = lazyRegexp(`(?m)(?:^|template: | at \()([^\s:()][^:(\n]*):(\d+)`)
 	// lastAction finds the innermost action that failed, and why.
 	lastAction = lazyRegexp(`(?s).*executing "[^"\n]*" at <(.*?)>:\s+(.*)$`)
 	// The errors of text/template that have only types and names from the template.
@@ -37,7 +37,10 @@ func (r *rendering) fail(message string) error {
 // lacks stops the templates for a required value. The fields are those that the template reads it from, if any.
 func (r *rendering) lacks(fields, message string) error {
 	r.failure = &Fault{Problem: "the chart requires a value that is not set" + r.quote(message), Remedy: "set it"}
-	r.failure.Value = valuePath(strings.Split(fields, "."))
+	// The fields may be from a secret that was passed to tpl.
+	if !r.HoldsSecrets() || r.isInChart(fields) {
+		r.failure.Value = valuePath(strings.Split(fields, "."))
+	}
 	return errStopped
 }
 

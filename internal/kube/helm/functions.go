@@ -104,7 +104,8 @@ func (r *rendering) bounded(name string, f reflect.Value) any {
 			r.must(r.spend(1, itemSize))
 			return call(args)
 		case "list", "tuple", "append", "push", "mustAppend", "mustPush", "prepend", "mustPrepend", "concat", "rest", "mustRest", "initial",
-			"mustInitial", "reverse", "mustReverse", "compact", "mustCompact", "pick", "omit", "pluck", "keys", "values":
+			"mustInitial", "reverse", "mustReverse", "compact", "mustCompact", "pick", "omit", "pluck", "keys", "values",
+			"slice", "mustSlice":
 			// These look at the first level only.
 		case "dict":
 			for pair := range slices.Chunk(spread(args), 2) {

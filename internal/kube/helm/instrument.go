@@ -169,6 +169,9 @@ func (in *instrumenter) call(command *parse.CommandNode, isPiped bool, input par
 	}
 	function, ok := command.Args[0].(*parse.IdentifierNode)
 	if !ok {
+		if copiesFiles(fieldsOf(command.Args[0]), isPiped || len(command.Args) > 1) {
+			in.insert(in.end(int(command.Pos), "|"), " | "+fnMeasure+" ")
+		}
 		return
 	}
 	rename := func(to string) { in.edits = append(in.edits, edit{int(function.Pos), len(function.Ident), to}) }
@@ -256,6 +259,15 @@ func fieldsOf(operand parse.Node) []string {
 
 func asksForAPI(fields []string) bool {
 	return slices.Equal(fields[max(0, len(fields)-2):], []string{"APIVersions", "Has"})
+}
+
+// copiesFiles reports whether an operand calls a method of .Files that returns a copy of their text.
+func copiesFiles(fields []string, hasArguments bool) bool {
+	if len(fields) == 0 {
+		return false
+	}
+	method := fields[len(fields)-1]
+	return method == "AsConfig" || method == "AsSecrets" || hasArguments && (method == "Get" || method == "Lines")
 }
 
 func isConstant(n parse.Node) bool {

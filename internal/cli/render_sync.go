@@ -161,6 +161,7 @@ bootstrap include, as Flux will reconcile it.`,
 	registerSync(flags, &opts.SyncOptions)
 	flags.StringVar(&opts.Dir, "dir", "", "write the three files to `DIR`/TARGET-PATH/NAMESPACE, and print nothing")
 	flags.StringVar(&opts.Stage, "stage", "", "print one `stage`: install (Flux) or sync (what needs its CRDs)")
+	flags.BoolVar(&opts.AllowDelete, "allow-delete", false, "with --dir, drop the controllers and CRDs that only the directory has")
 	cmd.MarkFlagsMutuallyExclusive("dir", "stage")
 	must(cmd.MarkFlagDirname("dir"))
 	must(cmd.RegisterFlagCompletionFunc("stage", cobra.FixedCompletions(stages, cobra.ShellCompDirectiveNoFileComp)))
@@ -170,7 +171,7 @@ bootstrap include, as Flux will reconcile it.`,
 // bootstrapKey refuses every flag that would make the output differ from the artifact, since Flux would undo the difference.
 func bootstrapKey(flag string) (key string, refused bool) {
 	switch flag {
-	case "stage", "dir", "help":
+	case "stage", "dir", "allow-delete", "help":
 		return "", false
 	case "patch":
 		return "bootstrap.patches", true

@@ -145,7 +145,7 @@ func (a *Artifact) roots() []*Owner {
 			ID:   flux.Ref{Kind: flux.KindKustomization, Namespace: a.Config.Flux.Namespace, Name: names[i]},
 			Spec: written.Kustomization(), Dir: p.Dir, Artifact: a,
 			Guessed: len(guesses) > 0, Unspecified: written.IsEmpty() && !a.Config.Defaults.PathsHaveNoSpec,
-			IsNamedAfterDir: !a.Content.Guessed && !p.Literal && (p.Declared == nil || p.Declared.Name == ""),
+			IsNamedAfterDir: !a.Content.Guessed && render.IsNamedAfterDir(a.Config, p),
 			tree:            i, configured: configured{path: a.Config.Of("include"), spec: written},
 		}
 		if p.Declared != nil {

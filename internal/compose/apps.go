@@ -6,8 +6,10 @@ import (
 	"path"
 	"slices"
 
+	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
 	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -19,6 +21,8 @@ type apps struct {
 	moved []string
 	// left is the files that stayed where they were, hidden ones aside.
 	left []string
+	// blank has the apps' files that hold no object, by the directory that each would have been moved to.
+	blank map[string]tree.File
 }
 
 // wronglyMoved returns the moved files that a kustomization of another include refers to.
@@ -39,6 +43,52 @@ func (a *apps) add(other apps) {
 	a.made = append(a.made, other.made...)
 	a.moved = append(a.moved, other.moved...)
 	a.left = append(a.left, other.left...)
+	for dir, f := range other.blank {
+		a.addBlank(dir, f)
+	}
+}
+
+func (a *apps) addBlank(dir string, f tree.File) {
+	if a.blank == nil {
+		a.blank = map[string]tree.File{}
+	}
+	a.blank[dir] = f
+}
+
+// blankApps returns an error for each app that has no directory because its file holds nothing, as a failed generator
+// leaves it. A file that no path would apply is no app, nor is one that a kustomization refers to.
+func (a *apps) blankApps(spec config.Artifact, t *tree.Tree, parser *yamldoc.Parser) []report.Finding {
+	if len(a.blank) == 0 || spec.Check.AllowEmpty {
+		return nil
+	}
+	index, known := spec.PathIndex(), usageOf(t.Files(), parser)
+	isPath := func(dir string) bool { return index.Resolve(dir).Declared != nil }
+	var faults []report.Finding
+	for _, dir := range slices.Sorted(maps.Keys(a.blank)) {
+		isApplied := len(spec.Paths) == 0 || isPath(dir) || isPath(".") || slices.ContainsFunc(slices.Collect(parents(dir)), isPath)
+		// A later include may have supplied the app, or replaced the file.
+		f, ships := t.File(a.blank[dir].Path)
+		if isApplied && ships && yamldoc.IsBlank(f.Data) && !t.IsDir(dir) && !known.holds(f.Path) {
+			faults = append(faults, blankApp(f))
+		}
+	}
+	return faults
+}
+
+func blankApp(f tree.File) report.Finding {
+	return report.Findingf(true, report.RuleEmpty, placeOf(f.Origin),
+		"this app's file is empty or only comments, so Flux would prune all that it applied from it").
+		Fix("check the command that writes it; to remove the app, delete or ignore the file, or set check.allowEmpty")
+}
+
+// markApps marks the literal paths that a split also yields. appDirs is sorted.
+func markApps(paths []Path, overlays []overlay, appDirs []string) {
+	for i, p := range paths {
+		_, isApp := slices.BinarySearch(appDirs, p.Dir)
+		if p.Literal && isApp && !slices.ContainsFunc(overlays, func(o overlay) bool { return o.dir == p.Dir }) {
+			paths[i].Yielded = true
+		}
+	}
 }
 
 // dirs returns the app directories in t, sorted: those that a split made, the

@@ -36,6 +36,8 @@ type Result struct {
 	// Given is the files of check.given, none of which is among Files.
 	Given    []*GivenFile
 	Warnings []report.Finding
+	// Faults are errors that only composing can see. They count as the check's, so its settings apply to them.
+	Faults []report.Finding
 	// Parser is the run's, and has the limits that the artifact was composed under.
 	Parser *yamldoc.Parser
 }

@@ -15,18 +15,18 @@ import (
 
 // Matches returns the captures of each path in src that each.Match selects, in
 // the order of the paths and without repeats. It leaves out what is excluded or
-// ignored. No match is an error.
-func Matches(src *Source, each config.Each) ([]pattern.Captures, error) {
+// ignored. No match is an error. The findings are about submodules that are not checked out, and may hold matches.
+func Matches(src *Source, each config.Each) ([]pattern.Captures, []report.Finding, error) {
 	at := each.Of("match")
 	glob, err := pattern.Parse(each.Match)
 	if err != nil {
-		return nil, report.Errorf(report.RuleConfig, at, "each: %w", err)
+		return nil, nil, report.Errorf(report.RuleConfig, at, "each: %w", err)
 	}
 	m := matcher{src: src, glob: glob, wantArchives: archive.IsArchive(each.Match), found: map[string]pattern.Captures{}}
 	for _, text := range each.Exclude {
 		exclude, err := pattern.Parse(text)
 		if err != nil {
-			return nil, report.Errorf(report.RuleConfig, each.Of("exclude"), "exclude: %w", err)
+			return nil, nil, report.Errorf(report.RuleConfig, each.Of("exclude"), "exclude: %w", err)
 		}
 		m.exclude = append(m.exclude, exclude)
 	}
@@ -34,18 +34,18 @@ func Matches(src *Source, each config.Each) ([]pattern.Captures, error) {
 	asked := fmt.Sprintf("each %q", each.Match)
 	root, err := src.lookup(glob.Prefix())
 	if err != nil {
-		return nil, hintAtForms(report.Locate(src.explainLookup(asked, err), at))
+		return nil, nil, hintAtForms(report.Locate(src.explainLookup(asked, err), at))
 	}
 	outer, err := src.scope(root.parent)
 	if err != nil {
-		return nil, report.Locate(err, at)
+		return nil, nil, report.Locate(err, at)
 	}
 	m.visit(root, outer.rules)
 	if err := joinErrors(append(m.errs, m.linked.err(src), src.listed.Take(0))); err != nil {
-		return nil, report.Locate(err, at)
+		return nil, nil, report.Locate(err, at)
 	}
 	if len(m.found) == 0 {
-		return nil, hintAtForms(m.noMatch(asked, at))
+		return nil, m.submodules, hintAtForms(m.noMatch(asked, at))
 	}
 
 	var all []pattern.Captures
@@ -56,7 +56,7 @@ func Matches(src *Source, each config.Each) ([]pattern.Captures, error) {
 			all = append(all, m.found[name])
 		}
 	}
-	return all, nil
+	return all, m.submodules, nil
 }
 
 // matcher finds the paths that `each` stands for.
@@ -71,6 +71,8 @@ type matcher struct {
 	excluded bool
 	errs     []error
 	linked   linkBudget
+	// submodules has a finding for each that is not checked out.
+	submodules []report.Finding
 }
 
 func (m *matcher) visit(n *node, rules ignore.List) {
@@ -90,6 +92,9 @@ func (m *matcher) visit(n *node, rules ignore.List) {
 		if l, err = m.src.list(n.real); err == nil && l.barred() != nil {
 			return
 		}
+	}
+	if !hidden {
+		m.submodules = append(m.submodules, m.src.missingSubmodule(n)...)
 	}
 	if err == nil && matched {
 		if hidden && !m.holdsFiles(n) {

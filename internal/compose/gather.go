@@ -42,7 +42,7 @@ func gather(src *Source, inc config.Include, allowEmpty bool, given withheld) (*
 
 	g.root, err = src.lookup(from.Prefix())
 	if _, absent := errors.AsType[*absentError](err); absent && inc.Optional {
-		return &part{}, nil
+		return &part{warnings: src.submoduleBehind(err)}, nil
 	}
 	if err != nil {
 		return nil, src.explainLookup(g.asked, err)
@@ -129,6 +129,8 @@ func (g *gatherer) noFiles(allowEmpty bool) error {
 		return nil
 	case g.inc.Optional:
 		return nil
+	case !allowEmpty && len(g.src.missingSubmodule(g.root)) > 0:
+		return report.Errorf(report.RuleEmpty, nowhere, "%s in %s is a Git submodule that is not checked out", g.asked, g.src).Fix(submoduleRemedy)
 	case g.inc.Extract:
 		return report.Errorf(report.RuleMissingPath, nowhere, "%s matches no archive with files in %s", g.asked, g.src).
 			Fix("name a .tar.gz, .tgz or .zip file, remove extract, %s", orOptional)

@@ -172,6 +172,9 @@ func (s *Source) explainLookup(asked string, err error) error {
 	switch e := err.(type) { //nolint:errorlint // a link's error that wraps one of these explains itself
 	case *absentError:
 		missing := report.Errorf(report.RuleMissingPath, report.Place{}, "%s is not in %s: %w", asked, s, e)
+		if len(s.missingSubmodule(e.last)) > 0 {
+			return missing.Fix("%s is a Git submodule that is not checked out: %s", e.last.path, submoduleRemedy)
+		}
 		if near := s.nearest(e); near != "" {
 			return missing.Fix("did you mean %q?", near)
 		}

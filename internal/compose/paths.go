@@ -16,22 +16,26 @@ import (
 
 // findPaths sets r.Paths from the finished r.Files, to which it may add empty directories.
 func (r *Result) findPaths(a config.Artifact, found apps, overlays []overlay) error {
-	if err := r.declaredPaths(a); err != nil {
+	if err := r.declaredPaths(a, found); err != nil {
 		return err
 	}
-	if len(a.Paths) == 0 {
-		var dirs []string
-		if len(found.made)+len(found.left) > 0 {
-			known := usageOf(r.Files.Files(), r.Parser)
-			if err := known.pastLimit(); err != nil {
-				return err
-			}
-			var warnings []report.Finding
-			dirs, warnings = found.dirs(r.Files, known)
-			r.Warnings = append(r.Warnings, warnings...)
+	// Where `paths` is given, the apps of a split only decide the names of its literal entries.
+	namesNeedApps := a.Defaults.StableNames && slices.ContainsFunc(r.Paths, func(p Path) bool { return p.Literal && !p.Yielded })
+	var dirs []string
+	var warnings []report.Finding
+	if len(found.made)+len(found.left) > 0 && (len(a.Paths) == 0 || namesNeedApps) {
+		known := usageOf(r.Files.Files(), r.Parser)
+		if err := known.pastLimit(); err != nil {
+			return err
 		}
-		r.Paths = defaultPaths(overlays, dirs)
+		dirs, warnings = found.dirs(r.Files, known)
 	}
+	if len(a.Paths) == 0 {
+		r.Paths, r.Warnings = defaultPaths(overlays, dirs), append(r.Warnings, warnings...)
+	} else {
+		markApps(r.Paths, overlays, dirs)
+	}
+	r.Faults = found.blankApps(a, r.Files, r.Parser)
 	// Flux applies a bootstrap's directory whether or not it is listed.
 	if inc := a.Bootstrap(); inc != nil && !slices.ContainsFunc(r.Paths, func(p Path) bool { return p.Dir == inc.ToPath }) {
 		own := a.PathIndex().Resolve(inc.ToPath)
@@ -46,12 +50,15 @@ func (r *Result) findPaths(a config.Artifact, found apps, overlays []overlay) er
 }
 
 // declaredPaths lists each directory that `paths` names once, in the order in which they are first named.
-func (r *Result) declaredPaths(a config.Artifact) error {
+func (r *Result) declaredPaths(a config.Artifact, found apps) error {
 	var errs []error
 	index, listed := a.PathIndex(), map[string]bool{}
 	for i := range a.Paths {
 		declared := &a.Paths[i]
 		dirs, isLiteral, err := r.dirsOf(a, declared)
+		if err != nil && isLiteral && found.blank[dirs[0]].Path != "" {
+			err = &report.Error{Finding: blankApp(found.blank[dirs[0]])}
+		}
 		errs = append(errs, err)
 		for _, dir := range dirs {
 			resolved := index.Resolve(dir)

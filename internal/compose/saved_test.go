@@ -55,11 +55,11 @@ func TestDecomposedNames(t *testing.T) {
 	})
 
 	src := NewSource(index(t, files...), SourceOptions{})
-	if found, err := Matches(src, config.Each{Match: "{app}/"}); err != nil || len(found) != 1 || found[0]["app"] != onDisk {
+	if found, _, err := Matches(src, config.Each{Match: "{app}/"}); err != nil || len(found) != 1 || found[0]["app"] != onDisk {
 		t.Errorf("each captured %q, %v", found, err)
 	}
 	for _, match := range []string{typed + "/{app}.yaml", typed + "*/{app}.yaml"} {
-		_, err := Matches(src, config.Each{Pos: line(1), Match: match})
+		_, _, err := Matches(src, config.Each{Pos: line(1), Match: match})
 		checkFindings(t, "errors", report.Findings(err), list{"missing-path…NFD"})
 	}
 }

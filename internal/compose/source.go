@@ -31,7 +31,11 @@ type SourceOptions struct {
 	Credentials map[string]string
 	// GitIgnored is nil unless the source is a checkout. It is called concurrently.
 	GitIgnored func(path string, isDir bool) bool
-	Limits     limit.Limits
+	// IsSubmodule is nil unless the source is on this machine. It is asked about empty directories, concurrently.
+	IsSubmodule func(path string) bool
+	// NeedsSubmodules makes it an error, and not a warning, to meet a submodule that is not checked out.
+	NeedsSubmodules bool
+	Limits          limit.Limits
 }
 
 // Source is a source's files as includes see them. It is safe for concurrent

@@ -43,7 +43,7 @@ func TestMatches(t *testing.T) {
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			src := NewSource(index(t, slices.Concat(repo, tt.extra)...), SourceOptions{})
-			got, err := Matches(src, config.Each{Pos: line(1), Match: tt.match, Exclude: tt.exclude})
+			got, _, err := Matches(src, config.Each{Pos: line(1), Match: tt.match, Exclude: tt.exclude})
 			if tt.err != "" {
 				checkFindings(t, "errors", report.Findings(err), list{tt.err})
 			} else if err != nil || fmt.Sprint(got) != tt.want {
@@ -133,7 +133,7 @@ func monorepo(t testing.TB, n int) (*spy, func()) {
 	files := &spy{Reader: index(t, entries...), calls: map[string]int{}}
 	return files, func() {
 		src := NewSource(files, SourceOptions{})
-		matches, err := Matches(src, config.Each{Match: "apps/{app}/"})
+		matches, _, err := Matches(src, config.Each{Match: "apps/{app}/"})
 		if err != nil || len(matches) != n {
 			t.Fatalf("%d matches, error %v", len(matches), err)
 		}

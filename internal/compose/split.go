@@ -36,7 +36,9 @@ func (p *part) split(inc config.Include, stay map[string]bool, parser *yamldoc.P
 		target, ok := rename(name)
 		matched = matched || ok
 		if blank := ok && yamldoc.IsBlank(f.Data); !ok || blank || stay[f.Path] || known.holds(f.Path) {
-			if !isHidden(name) && !blank {
+			if blank {
+				p.apps.addBlank(path.Dir(path.Join(inc.ToPath, target)), f)
+			} else if !isHidden(name) {
 				p.apps.left = append(p.apps.left, f.Path)
 			}
 			continue

@@ -79,6 +79,9 @@ func (w *walker) visit(n *node, rules ignore.List, taken bool) {
 	// An ignored directory is entered, since a .sourceignore in it may bring files
 	// back. An ignored link is followed only for a negation that is known already.
 	case n.isDir() && (!hidden || !n.isLink() || rules.MayKeepBelow(n.path)):
+		if !hidden {
+			w.warnings = append(w.warnings, w.src.missingSubmodule(n)...)
+		}
 		if err := w.enter(n, taken); err != nil && (!hidden || isFatal(err)) {
 			w.errs = append(w.errs, err)
 		}

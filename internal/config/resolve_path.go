@@ -11,6 +11,10 @@ type ResolvedPath struct {
 	Captures pattern.Captures
 	// Literal says that Dir was written out: as an entry of `paths`, an overlay or a bootstrap's toPath.
 	Literal bool
+	// Yielded says that a pattern or a split also yields this literal path. PatternName is the name that the pattern
+	// gives it, if it has one.
+	Yielded     bool
+	PatternName string
 }
 
 // PathIndex holds the parsed entries of an artifact's `paths`. Its zero value has none.
@@ -46,9 +50,21 @@ func (a Artifact) PathIndex() PathIndex {
 // Resolve finds the entry that owns dir, and so gives its Flux Kustomization a name and a spec. That is the first
 // entry that names dir literally, wherever it is listed, or else the first pattern that matches.
 func (x PathIndex) Resolve(dir string) ResolvedPath {
-	if entry := x.literals[dir]; entry != nil {
-		return ResolvedPath{Dir: dir, Declared: entry, Literal: true}
+	matched := x.match(dir)
+	entry := x.literals[dir]
+	if entry == nil {
+		return matched
 	}
+	literal := ResolvedPath{Dir: dir, Declared: entry, Literal: true}
+	// Patterns yield only the directories below the root.
+	if matched.Declared != nil && dir != "." {
+		literal.Yielded, literal.PatternName = true, pattern.Fill(matched.Declared.Name, matched.Captures)
+	}
+	return literal
+}
+
+// match resolves dir by the patterns alone.
+func (x PathIndex) match(dir string) ResolvedPath {
 	for _, p := range x.patterns {
 		if captures, ok := p.pattern.Match(dir, true); ok {
 			return ResolvedPath{Dir: dir, Declared: p.entry, Captures: captures}

@@ -33,13 +33,15 @@ type Defaults struct {
 	OverwriteRefuses bool
 	// PrivateKeyFails makes it an error to ship a private key.
 	PrivateKeyFails bool
+	// StableNames names the Kustomizations of paths without regard to their order. See render.KustomizationNames.
+	StableNames bool
 }
 
 var defaultsByVersion = map[int]Defaults{
 	1: {},
 	2: {
 		WrongResultFails: true, AssumeNewest: true, PathsHaveNoSpec: true, VarsAreReal: true, ExpectsNamespaces: true, PrivateKeyFails: true,
-		ImmutableFails: true, ProtectRefuses: true, OverwriteRefuses: true,
+		ImmutableFails: true, ProtectRefuses: true, OverwriteRefuses: true, StableNames: true,
 	},
 }
 

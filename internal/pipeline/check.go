@@ -63,6 +63,7 @@ func (r *run) check(ctx context.Context, a *composedArtifact, keys *sops.Keys) *
 		next.key = withPins(verdictKey(r.Checks.Program, a.consumed.Config, a.content, keys), a.targets)
 	}
 	if r.isChecked(a.spec) {
+		next.findings = append(next.findings, a.content.Faults...)
 		v, err := r.judge(ctx, next, keys)
 		if err != nil {
 			next.findings = append(next.findings, report.Findings(err)...)

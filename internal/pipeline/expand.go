@@ -67,8 +67,15 @@ func (r *run) expand(t config.Template) ([]candidate, error) {
 	if t.Each == nil {
 		return []candidate{{spec: t.Artifact}}, nil
 	}
-	matches, err := compose.Matches(r.sources.ready[t.Each.Source], *t.Each)
+	matches, findings, err := compose.Matches(r.sources.ready[t.Each.Source], *t.Each)
 	errs := []error{err}
+	for _, f := range findings {
+		if f.Severity == report.SeverityError {
+			errs = append(errs, &report.Error{Finding: f})
+		} else {
+			r.add("", f)
+		}
+	}
 	var all []candidate
 	for _, captures := range matches {
 		if spec, err := t.Expand(captures); err != nil {

@@ -8,6 +8,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/fluxpack/fluxpack/internal/compose/render"
 	"github.com/fluxpack/fluxpack/internal/config"
@@ -25,7 +26,7 @@ const (
 	StageSync    = "sync"
 )
 
-// BootstrapOptions describe Flux and the sync that it starts from. A request with a config file reads only Stage and Dir.
+// BootstrapOptions describe Flux and the sync that it starts from. A request with a config file reads only Stage, Dir and AllowDelete.
 type BootstrapOptions struct {
 	SyncOptions
 	Install config.Bootstrap
@@ -33,6 +34,8 @@ type BootstrapOptions struct {
 	Stage string
 	// Dir gets the files, unless it is "".
 	Dir string
+	// AllowDelete lets Dir lose a controller or a CRD.
+	AllowDelete bool
 }
 
 // BootstrapManifests renders all that a new cluster needs, with patches applied: the
@@ -67,7 +70,8 @@ func BootstrapManifests(ctx context.Context, req Request, opts BootstrapOptions)
 		}
 	}
 	if opts.Dir != "" {
-		err = writeFluxDir(opts.Dir, dir, own)
+		warnings, err = writeFluxDir(opts, dir, own, req.Parser)
+		m.Findings = append(m.Findings, warnings...)
 	}
 	return m, err
 }
@@ -108,7 +112,7 @@ func bootstrapOfURL(ctx context.Context, req Request, opts BootstrapOptions) (m 
 	if err != nil || opts.Dir == "" {
 		return m, err
 	}
-	replaced, err := writeBootstrap(opts.Dir, b, req.Parser)
+	replaced, err := writeBootstrap(opts, b, req.Parser)
 	m.Findings = append(m.Findings, replaced...)
 	return m, err
 }
@@ -126,12 +130,12 @@ func stageYAML(objects render.Objects, stage string) ([]byte, error) {
 	return slices.Concat(install, sync).YAML()
 }
 
-// writeBootstrap writes b's files below root, and leaves every other file alone.
-func writeBootstrap(root string, b render.Bootstrap, parser *yamldoc.Parser) ([]report.Finding, error) {
+// writeBootstrap writes b's files below opts.Dir, and leaves every other file alone.
+func writeBootstrap(opts BootstrapOptions, b render.Bootstrap, parser *yamldoc.Parser) ([]report.Finding, error) {
 	var old []tree.File
 	for _, name := range append(kustomize.KustomizationNames(), render.SyncFile) {
 		name = path.Join(b.Dir, name)
-		onDisk := filepath.Join(root, filepath.FromSlash(name))
+		onDisk := filepath.Join(opts.Dir, filepath.FromSlash(name))
 		if data, err := os.ReadFile(onDisk); err == nil {
 			old = append(old, tree.File{Path: name, Data: data, Origin: tree.Origin{Path: filepath.ToSlash(onDisk)}})
 		} else if !errors.Is(err, fs.ErrNotExist) {
@@ -146,16 +150,45 @@ func writeBootstrap(root string, b render.Bootstrap, parser *yamldoc.Parser) ([]
 	if err != nil {
 		return nil, err
 	}
-	return warnings, writeFluxDir(root, b.Dir, files)
+	dropped, err := writeFluxDir(opts, b.Dir, files, parser)
+	return append(warnings, dropped...), err
 }
 
-func writeFluxDir(root, dir string, files []tree.File) error {
-	err := replaceFiles(filepath.Join(root, filepath.FromSlash(dir)), files)
-	if err == nil {
-		return nil
+// writeFluxDir writes files to dir below opts.Dir, unless that would lose a part of Flux without leave.
+func writeFluxDir(opts BootstrapOptions, dir string, files []tree.File, parser *yamldoc.Parser) ([]report.Finding, error) {
+	dir = filepath.Join(opts.Dir, filepath.FromSlash(dir))
+	warnings, err := guardComponents(filepath.Join(dir, render.ComponentsFile), files, opts.AllowDelete, parser)
+	if err != nil {
+		return nil, err
 	}
-	return report.Errorf(report.RuleOutput, report.Place{}, "cannot write to --dir: %w", err).
-		Fix("%s", report.WriteRemedy(err, output.OtherDirectory))
+	if err := replaceFiles(dir, files); err != nil {
+		return nil, report.Errorf(report.RuleOutput, report.Place{}, "cannot write to --dir: %w", err).
+			Fix("%s", report.WriteRemedy(err, output.OtherDirectory))
+	}
+	return warnings, nil
+}
+
+// guardComponents refuses to replace the components in onDisk with those among files if a controller or a CRD would go.
+func guardComponents(onDisk string, files []tree.File, allowDelete bool, parser *yamldoc.Parser) ([]report.Finding, error) {
+	i := slices.IndexFunc(files, func(f tree.File) bool { return path.Base(f.Path) == render.ComponentsFile })
+	// What is no regular file is never replaced.
+	if info, _ := os.Lstat(onDisk); i < 0 || info == nil || !info.Mode().IsRegular() {
+		return nil, nil
+	}
+	before, err := parser.Limits().ReadFile(onDisk)
+	if err != nil {
+		return nil, report.Errorf(report.RuleOutput, report.Place{}, "cannot use --dir: %w", err)
+	}
+	dropped := render.Dropped(before, files[i].Data, parser)
+	if len(dropped) == 0 {
+		return nil, nil
+	}
+	f := report.Findingf(!allowDelete, report.RuleDelete, report.Place{File: filepath.ToSlash(onDisk)},
+		"Flux would delete part of itself, and the objects of each CRD, as this file loses %s", strings.Join(dropped, ", "))
+	if allowDelete {
+		return []report.Finding{f}, nil
+	}
+	return nil, &report.Error{Finding: f.Fix("give the components and extra components of the earlier run; if this is meant, add --allow-delete")}
 }
 
 // replaceFiles replaces nothing but regular files, and none of them if the disk is full.

@@ -32,7 +32,7 @@ func TestBootstrapIntoADirectoryThatFluxRefuses(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(root, dir, render.SyncFile), nil, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	_, err := writeBootstrap(root, render.Bootstrap{Dir: dir}, yamldoc.NewParser(limit.Limits{}))
+	_, err := writeBootstrap(BootstrapOptions{Dir: root}, render.Bootstrap{Dir: dir}, yamldoc.NewParser(limit.Limits{}))
 	if found := report.Findings(err); len(found) != 1 || found[0].Rule != report.RuleUsage || found[0].Remedy == "" {
 		t.Errorf("got %+v", found)
 	}

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/fluxpack/fluxpack/internal/compose"
+	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source"
 	"github.com/fluxpack/fluxpack/internal/source/provenance"
@@ -111,6 +112,9 @@ func (s *sources) add(name string, snapshot *source.Snapshot) {
 		checkout, _, _ := provenance.Detect(dir, func(string) string { return "" })
 		// The ref is left out, since one commit is checked out under many.
 		pin.URL, pin.Revision = checkout.Source, checkout.Revision[strings.LastIndex(checkout.Revision, "@")+1:]
+		submodules := &provenance.Submodules{}
+		opts.IsSubmodule = func(path string) bool { return submodules.Has(filepath.Join(dir, filepath.FromSlash(path))) }
+		opts.NeedsSubmodules = slices.ContainsFunc(s.req.Config.Artifacts, func(t config.Template) bool { return t.Defaults.WrongResultFails })
 		if checkout.Root != "" {
 			ignored := provenance.GitIgnored(checkout.Root)
 			opts.GitIgnored = func(path string, isDir bool) bool {

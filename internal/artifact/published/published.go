@@ -38,6 +38,8 @@ type Artifact struct {
 	apps []string
 	// given is what the cluster has from elsewhere, which no version of the artifact holds.
 	given []*compose.GivenFile
+	// yielded has the literal paths that the next version's patterns or splits also yield, so that both name them alike.
+	yielded map[string]bool
 }
 
 // Fetch downloads an artifact. layerMediaType may be "". The error for a
@@ -79,7 +81,10 @@ func Of(files *tree.Tree, repo ociref.Repository, parser *yamldoc.Parser) *Artif
 // file. asSplit has each such app in a directory, where it can be counted.
 func (a *Artifact) Before(spec *config.Artifact, next *compose.Result) (exact, asSplit *Artifact) {
 	a = new(*a)
-	a.given = next.Given
+	a.given, a.yielded = next.Given, map[string]bool{}
+	for _, p := range next.Paths {
+		a.yielded[p.Dir] = p.Yielded
+	}
 	named := pack.PathsOf(a.Annotations)
 	unnamed := func(p compose.Path) bool {
 		return !slices.Contains(named, p.Dir) && compose.HasManifests(a.Files, p.Dir)
@@ -115,7 +120,9 @@ func (a *Artifact) composed(spec *config.Artifact) *compose.Result {
 		dirs, r.Guessed = []string{"."}, true
 	}
 	for _, dir := range dirs {
-		r.Paths = append(r.Paths, index.Resolve(dir))
+		p := index.Resolve(dir)
+		p.Yielded = p.Yielded || a.yielded[dir]
+		r.Paths = append(r.Paths, p)
 	}
 	return r
 }

@@ -171,3 +171,22 @@ func placeOf(f tree.File) report.Place {
 	}
 	return report.Place{Source: f.Origin.Source, File: f.Origin.Path}
 }
+
+// Dropped returns the controllers and CRDs that one text of Flux's components has, and the next one lacks.
+func Dropped(before, after []byte, parser *yamldoc.Parser) []string {
+	kept := map[kube.ID]bool{}
+	for _, object := range parser.Parse(after).Objects() {
+		kept[kube.HeaderOf(object).ID()] = true
+	}
+	var controllers, crds []string
+	for _, object := range parser.Parse(before).Objects() {
+		switch h := kube.HeaderOf(object); {
+		case kept[h.ID()]:
+		case h.Is("apps", "Deployment"):
+			controllers = append(controllers, h.ID().String())
+		case h.Is("apiextensions.k8s.io", "CustomResourceDefinition"):
+			crds = append(crds, h.ID().String())
+		}
+	}
+	return append(controllers, crds...)
+}

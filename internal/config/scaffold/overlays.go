@@ -136,7 +136,7 @@ func generalise(dirs []string) ([]string, bool) {
 }
 
 func (s *survey) matchesOnly(each config.Each, overlay string, dirs []string) bool {
-	matches, err := compose.Matches(s.source, each)
+	matches, _, err := compose.Matches(s.source, each)
 	return err == nil && len(matches) == len(dirs) && !slices.ContainsFunc(matches, func(c pattern.Captures) bool {
 		return !slices.Contains(dirs, pattern.Fill(overlay, c))
 	})

@@ -15,6 +15,7 @@ import (
 	"github.com/go-git/go-billy/v5"
 	"github.com/go-git/go-billy/v5/helper/chroot"
 	"github.com/go-git/go-billy/v5/osfs"
+	"github.com/go-git/go-git/v5/plumbing/filemode"
 	"github.com/go-git/go-git/v5/plumbing/format/config"
 	"github.com/go-git/go-git/v5/plumbing/format/index"
 	"github.com/go-git/go-git/v5/plumbing/storer"
@@ -99,6 +100,15 @@ func (r Repository) IsShallow() bool {
 
 // TrackedPaths returns the sorted paths of the index, as far as it can be read.
 func (r Repository) TrackedPaths() []string {
+	return r.indexPaths(func(*index.Entry) bool { return true })
+}
+
+// SubmodulePaths returns those of TrackedPaths that are submodules.
+func (r Repository) SubmodulePaths() []string {
+	return r.indexPaths(func(e *index.Entry) bool { return e.Mode == filemode.Submodule })
+}
+
+func (r Repository) indexPaths(wanted func(*index.Entry) bool) []string {
 	var paths []string
 	files, _ := os.ReadDir(r.Private)
 	for _, file := range files {
@@ -112,7 +122,9 @@ func (r Repository) TrackedPaths() []string {
 		var decoded index.Index
 		_ = index.NewDecoder(bytes.NewReader(data)).Decode(&decoded)
 		for _, entry := range decoded.Entries {
-			paths = append(paths, entry.Name)
+			if wanted(entry) {
+				paths = append(paths, entry.Name)
+			}
 		}
 	}
 	slices.Sort(paths)

@@ -53,6 +53,8 @@ inputs:
     description: true only warns of an error that the version compared with has too, unless it is a secret.
   dry-run:
     description: true reports what would happen, and writes nothing.
+  keep-going:
+    description: true publishes the artifacts that pass, though others fail. The step still fails.
   allow-older:
     description: true moves a tag that holds a later commit of the same source.
   allow-delete:
@@ -129,6 +131,7 @@ runs:
         FLUXPACK_INPUT_BASE: ${{ inputs.base }}
         FLUXPACK_INPUT_ONLY_NEW: ${{ inputs.only-new }}
         FLUXPACK_INPUT_DRY_RUN: ${{ inputs.dry-run }}
+        FLUXPACK_INPUT_KEEP_GOING: ${{ inputs.keep-going }}
         FLUXPACK_INPUT_ALLOW_OLDER: ${{ inputs.allow-older }}
         FLUXPACK_INPUT_ALLOW_DELETE: ${{ inputs.allow-delete }}
         FLUXPACK_INPUT_ALLOW_OVERWRITE: ${{ inputs.allow-overwrite }}

@@ -43,6 +43,7 @@ var (
 		{name: "base", commands: []string{"diff", "check"}, flag: true},
 		{name: "only-new", commands: []string{"push", "diff", "check"}, flag: true, boolean: true},
 		{name: "dry-run", commands: taggingCommands, flag: true, boolean: true},
+		{name: "keep-going", commands: []string{"push"}, flag: true, boolean: true},
 		{name: "allow-overwrite", commands: taggingCommands, flag: true, boolean: true},
 		{name: "allow-older", commands: taggingCommands, flag: true, boolean: true},
 		{name: "allow-delete", commands: taggingCommands, flag: true, boolean: true},

@@ -70,6 +70,7 @@ With an oci:// address no config is needed, and the flags of
 	publish.register(flags, "push to this `tag` in place of the config's, or beside the address's; repeatable")
 	flags.StringVar(&changedFrom, "changed-from", "", "leave out artifacts whose content is that of this `tag`")
 	registerOnlyNew(flags, &onlyNew)
+	flags.BoolVar(&publish.KeepGoing, "keep-going", false, "publish the artifacts that pass; one that fails stays as it is published, also in a root")
 	target.register(flags)
 	stamp.register(flags)
 	return cmd

@@ -57,9 +57,10 @@ type checkedArtifact struct {
 func (r *run) check(ctx context.Context, a *composedArtifact, keys *sops.Keys) *checkedArtifact {
 	next := &checkedArtifact{composedArtifact: a, paths: unbuiltPaths(a.content), findings: slices.Clone(a.findings)}
 	next.evaluation = sync.OnceValues(func() (*cluster.Set, error) {
-		return r.evaluate(ctx, a.consumed, cluster.Options{Resolve: resolverOf(a.allPinned())})
+		return r.evaluate(ctx, a.consumed, cluster.Options{Resolve: a.resolver()})
 	})
-	if !r.Checks.Off {
+	// No key covers what a kept pin holds.
+	if !r.Checks.Off && a.kept == nil {
 		next.key = withPins(verdictKey(r.Checks.Program, a.consumed.Config, a.content, keys), a.targets)
 	}
 	if r.isChecked(a.spec) {

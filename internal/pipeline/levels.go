@@ -55,9 +55,10 @@ func (r *run) startAssembly(ctx context.Context, selected []*selectedArtifact) a
 // assembleLevel takes one level from fetched to packed.
 func (r *run) assembleLevel(ctx context.Context, asm assembly, level []*fetchedArtifact) []*packedArtifact {
 	targets := r.pinTargets()
-	// An artifact that pins a failed one is left out. The failure has been reported.
-	level = slices.DeleteFunc(slices.Clone(level), func(a *fetchedArtifact) bool {
-		return slices.ContainsFunc(a.pins, func(name string) bool { return targets[name] == nil })
+	reused, level := r.reusePacked(level)
+	// An artifact that pins a failed one is left out, unless the push keeps going without that. The failure has been reported.
+	level = slices.DeleteFunc(level, func(a *fetchedArtifact) bool {
+		return slices.ContainsFunc(a.pins, func(name string) bool { return targets[name] == nil && !r.isLeftBehind(name) })
 	})
 	advance := r.Progress.Stage("Building", len(level), "artifact")
 	cpus := runtime.GOMAXPROCS(0)
@@ -92,7 +93,7 @@ func (r *run) assembleLevel(ctx context.Context, asm assembly, level []*fetchedA
 
 	packed := runStage(ctx, r, cpus, passed, func(a *checkedArtifact) (*packedArtifact, error) { return r.pack(a, asm.origin) })
 	r.packed = append(r.packed, packed...)
-	return packed
+	return inSelectionOrder(append(reused, packed...))
 }
 
 // pinTarget is an artifact of a lower level, and the digest at which others pin it.

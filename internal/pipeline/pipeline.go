@@ -7,8 +7,8 @@
 // are, and goes from prepare to plan after them, with their digests as input. When all levels are through, the rules
 // over whole clusters judge the artifacts together.
 //
-// Nothing is written or published unless every selected artifact came through the stages before. The report is made
-// last, from the values that the stages returned.
+// Nothing is written or published unless every selected artifact came through the stages before, or a push is told
+// to keep going without those that did not. The report is made last, from the values that the stages returned.
 package pipeline
 
 import (

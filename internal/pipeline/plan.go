@@ -28,8 +28,12 @@ func (r *run) assembleAndPlan(ctx context.Context, selected []*selectedArtifact)
 	defer awaitTags()
 	defer cancel()
 
+	return r.planLevels(ctx, r.startAssembly(ctx, selected), awaitTags)
+}
+
+// planLevels is assembleAndPlan for inputs that have been fetched.
+func (r *run) planLevels(ctx context.Context, asm assembly, awaitTags func() *push.Prefetched) []*plannedPush {
 	var planned []*plannedPush
-	asm := r.startAssembly(ctx, selected)
 	for _, level := range asm.levels {
 		packed := r.assembleLevel(ctx, asm, level)
 		if !r.failed() {

@@ -21,31 +21,34 @@ type preparedArtifact struct {
 	*fetchedArtifact
 	// sources has the version of each named source that its files come from.
 	sources []compose.Pin
-	// targets has the artifacts that it pins, in the order of pins.
+	// targets has the artifacts that it pins, in the order of pins. kept stands in for those that have failed, and is nil if none has.
 	targets []*pinTarget
+	kept    *keptPins
 	// syncs has the files of each sync include, by the include's index.
 	syncs map[int]compose.Rendered
 	// pinnedRefs has the address of each target, as the artifact's annotations record it.
 	pinnedRefs []string
 }
 
-// prepare renders the sync includes of an artifact. targets has every artifact that it pins.
+// prepare renders the sync includes of an artifact. targets has every artifact that it pins, but for those that are left behind.
 func (r *run) prepare(a *fetchedArtifact, targets map[string]*pinTarget) (*preparedArtifact, error) {
 	if err := a.spec.CheckLayer(r.Stamp.MediaTypes); err != nil {
 		return nil, err
 	}
-	next := &preparedArtifact{fetchedArtifact: a, syncs: map[int]compose.Rendered{}}
+	next := &preparedArtifact{fetchedArtifact: a, syncs: map[int]compose.Rendered{}, kept: r.kept[a.spec.Name]}
 	for _, name := range shippedSources(a.spec) {
 		if name != "" {
 			next.sources = append(next.sources, r.sources.versions[name])
 		}
 	}
 	for _, name := range a.pins {
-		next.targets = append(next.targets, targets[name])
+		if !r.isLeftBehind(name) {
+			next.targets = append(next.targets, targets[name])
+		}
 	}
 	for i, in := range a.spec.Include {
 		if in.Sync != nil {
-			files, refs := r.renderSyncInclude(a.spec, in, next.targets)
+			files, refs := r.renderSyncInclude(next, in)
 			next.syncs[i] = files
 			next.pinnedRefs = append(next.pinnedRefs, refs...)
 		}
@@ -53,13 +56,14 @@ func (r *run) prepare(a *fetchedArtifact, targets map[string]*pinTarget) (*prepa
 	return next, nil
 }
 
-// renderSyncInclude returns a file for each of the targets that the include selects, and the addresses in those files.
-func (r *run) renderSyncInclude(spec config.Artifact, in config.Include, targets []*pinTarget) (compose.Rendered, []string) {
+// renderSyncInclude returns a file for each artifact that the include selects, and the addresses in those files.
+func (r *run) renderSyncInclude(a *preparedArtifact, in config.Include) (compose.Rendered, []string) {
+	spec := a.spec
 	var files []tree.File
 	var refs []string
 	var errs []error
 	taken, specs := render.Names{}, compose.Specs{}
-	for _, target := range targets {
+	for _, target := range a.targets {
 		if !pinsOf(spec.Name, in.Sync, target.spec.Name) {
 			continue
 		}
@@ -69,12 +73,19 @@ func (r *run) renderSyncInclude(spec config.Artifact, in config.Include, targets
 		}
 		version := cmp.Or(target.spec.Flux.Version, spec.Flux.Version)
 		sync, data, err := r.syncObjects(target.composedArtifact, ref.Digest, version, taken)
-		// With the suffix, an artifact named "kustomization" does not yield a kustomization.yaml.
-		file := tree.File{Path: path.Join(in.ToPath, target.spec.Name+"-sync.yaml"), Data: data}
+		file := tree.File{Path: syncFile(in, target.spec.Name), Data: data}
 		files = append(files, file)
 		maps.Copy(specs, specsOf(file.Path, sync))
 		refs = append(refs, ref.String())
 		errs = append(errs, err)
+	}
+	for _, name := range a.pins {
+		if a.kept == nil || !pinsOf(spec.Name, in.Sync, name) {
+			continue
+		}
+		if kept, ok := a.kept.files[syncFile(in, name)]; ok {
+			files, refs = append(files, kept.file), append(refs, kept.pin.String())
+		}
 	}
 	return compose.Rendered{Files: files, Specs: specs, Err: errors.Join(errs...)}, refs
 }
@@ -88,6 +99,10 @@ func specsOf(file string, sync render.Sync) compose.Specs {
 	maps.DeleteFunc(specs, func(_ compose.RenderedObject, spec config.Spec) bool { return spec.IsEmpty() })
 	return specs
 }
+
+// syncFile is where a sync include puts the objects of the named artifact. With the suffix, an artifact named
+// "kustomization" does not yield a kustomization.yaml.
+func syncFile(in config.Include, name string) string { return path.Join(in.ToPath, name+"-sync.yaml") }
 
 // syncObjects renders the objects that make a cluster apply an artifact, at digest unless that is "".
 func (r *run) syncObjects(a *composedArtifact, digest, version string, taken render.Names) (render.Sync, []byte, error) {

@@ -14,6 +14,8 @@ type Publishing struct {
 	Tags []string
 	// DryRun stops after planning and the guards, which only read.
 	DryRun bool
+	// KeepGoing has a push publish the artifacts that pass, though others fail.
+	KeepGoing bool
 	guard.Leave
 	// Signer may be nil.
 	Signer push.Signer
@@ -27,21 +29,31 @@ type publishedArtifact struct {
 	signed bool
 }
 
-// publish records what the guards found and, unless the run has any error, uploads the artifacts and moves their tags.
-// untagged are published manifests that the artifacts pin. They get no tag, and are signed before any tag moves.
-func (r *run) publish(ctx context.Context, guarded []*guardedArtifact, untagged []*push.Plan, opts Publishing) {
+// recordVerdicts adds what the guards found to the run.
+func (r *run) recordVerdicts(guarded []*guardedArtifact) {
 	r.guarded = guarded
-	plans := make([]push.Guarded, len(guarded))
-	for i, a := range guarded {
-		plans[i] = a.guarded
+	for _, a := range guarded {
 		findings := a.guarded.Verdict().Findings
 		if r.add(a.spec.Name, findings...); report.HasErrors(findings) {
 			markFailed(r, a)
 		}
 	}
 	r.addOutsideWarnings()
-	if r.failed() {
-		return
+}
+
+// publish records what the guards found and, unless the run has any error, applies the plans.
+func (r *run) publish(ctx context.Context, guarded []*guardedArtifact, untagged []*push.Plan, opts Publishing) {
+	if r.recordVerdicts(guarded); !r.failed() {
+		r.apply(ctx, guarded, untagged, opts)
+	}
+}
+
+// apply uploads the artifacts and moves their tags.
+// untagged are published manifests that the artifacts pin. They get no tag, and are signed before any tag moves.
+func (r *run) apply(ctx context.Context, guarded []*guardedArtifact, untagged []*push.Plan, opts Publishing) {
+	plans := make([]push.Guarded, len(guarded))
+	for i, a := range guarded {
+		plans[i] = a.guarded
 	}
 	if !opts.DryRun {
 		signer := r.strict(opts.Signer)

@@ -22,6 +22,10 @@ func (r *run) push(ctx context.Context, opts Publishing, changedFrom string) err
 	if err != nil {
 		return err
 	}
+	if opts.KeepGoing {
+		r.pushWhatPasses(ctx, selected, opts)
+		return nil
+	}
 	planned := r.assembleAndPlan(ctx, selected)
 	if r.failed() {
 		return nil

@@ -27,6 +27,7 @@ type results struct {
 	published  []*publishedArtifact
 	// stopped has the artifacts for which a stage failed.
 	stopped []*selectedArtifact
+	attempts
 
 	dryRun      bool
 	diff        *report.Diff
@@ -53,6 +54,11 @@ func (res *results) report(findings []report.Finding) *report.Report {
 	describeAll(entries, res.published)
 	for _, a := range res.stopped {
 		entries[a.index].Status = report.Failed
+	}
+	for _, a := range res.selected {
+		if earlier := res.leftBehind[a.spec.Name]; earlier != nil {
+			entries[a.index] = earlier
+		}
 	}
 	for _, a := range res.planned {
 		if a.plan.Status == push.Absent {

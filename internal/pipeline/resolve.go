@@ -37,6 +37,19 @@ func (a *preparedArtifact) allPinned() []*pinTarget {
 	return all
 }
 
+// keptAddresses returns the published versions that a pins in place of artifacts that have failed.
+func (a *preparedArtifact) keptAddresses() []address {
+	if a.kept == nil {
+		return nil
+	}
+	return a.kept.addresses
+}
+
+// resolver finds the artifacts that a pins, at any depth.
+func (a *preparedArtifact) resolver() cluster.Resolver {
+	return resolverAt(append(addressesOf(a.allPinned()), a.keptAddresses()...))
+}
+
 // resolverOf finds, among some artifacts of the run, the one that an OCIRepository pins or follows.
 // Any other digest or tag holds other content, so it resolves to nothing.
 func resolverOf(targets []*pinTarget) cluster.Resolver { return resolverAt(addressesOf(targets)) }
@@ -44,6 +57,7 @@ func resolverOf(targets []*pinTarget) cluster.Resolver { return resolverAt(addre
 func addressesOf(targets []*pinTarget) []address {
 	var addresses []address
 	for _, a := range targets {
+		addresses = append(addresses, a.keptAddresses()...)
 		if a.spec.URL == "" {
 			continue
 		}

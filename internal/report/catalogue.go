@@ -113,6 +113,8 @@ var catalogue = []RuleInfo{
 		"It is not clear which layer holds an artifact's files, or a blob cannot be verified."},
 	{RuleLayout, LevelError, notSkippable,
 		"An OCI layout is damaged, or lacks what was asked for."},
+	{RuleLeftBehind, LevelEither, notSkippable,
+		"[`push --keep-going`](publishing.md#when-one-artifact-fails) went on without an artifact, or cannot tell what a root must keep of it."},
 	{RuleLFSPointer, LevelWarning, skippable,
 		"A file is a Git LFS pointer, which ships in place of its content."},
 	{RuleLimit, LevelError, notSkippable,

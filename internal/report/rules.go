@@ -41,6 +41,7 @@ const (
 	RuleKeyless         Rule = "keyless"
 	RuleLayer           Rule = "layer"
 	RuleLayout          Rule = "layout"
+	RuleLeftBehind      Rule = "left-behind"
 	RuleLFSPointer      Rule = "lfs-pointer"
 	RuleLimit           Rule = "limit"
 	RuleLock            Rule = "lock"

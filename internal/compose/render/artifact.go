@@ -1,14 +1,7 @@
 package render
 
 import (
-	"crypto/sha256"
-	"errors"
-	"fmt"
-	"regexp"
-	"strings"
-
 	"github.com/fluxpack/fluxpack/internal/config"
-	"github.com/fluxpack/fluxpack/internal/files/pattern"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 

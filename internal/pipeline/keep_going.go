@@ -181,6 +181,11 @@ func (r *run) leaveBehind(failed map[string]bool) {
 	}
 	r.results = results{selected: r.selected, dryRun: r.dryRun, attempts: r.attempts}
 	r.findings, r.sets = nil, nil
+	if r.Checks.OnlyNew {
+		// Each old finding excuses one finding, and the next attempt meets the same ones again.
+		r.novelty = novelty{}
+		r.compareWithPublished()
+	}
 	r.indexTargets()
 }
 

@@ -21,6 +21,7 @@ import (
 type Cluster struct {
 	group       *group
 	controllers []*process
+	api         *apiClient
 }
 
 // NewCluster starts a further cluster for one test. It is empty: it has neither
@@ -107,6 +108,10 @@ func startCluster(ctx context.Context, g *group, flags ...string) (*Cluster, err
 			return err
 		},
 	})
+	if err != nil {
+		return nil, err
+	}
+	c.api, err = newAPIClient(url, token, filepath.Join(g.dir, "certs", "apiserver.crt"))
 	return c, err
 }
 

@@ -78,6 +78,14 @@ type Artifact struct {
 	ContentDigest string   `json:"contentDigest"`
 	Sources       []Source `json:"sources"`
 	Paths         []Path   `json:"paths"`
+	Effects       []Effect `json:"effects"`
+}
+
+// Effect is what a report foresees for one object.
+type Effect struct {
+	Effect string `json:"effect"`
+	Object string `json:"object"`
+	Reason string `json:"reason"`
 }
 
 // Path is a directory of an artifact, and the number of objects that it builds to.

@@ -8,8 +8,14 @@ import (
 // State holds the fields of an object that tests read. Object.Field reaches the rest.
 type State struct {
 	Metadata struct {
-		Generation int64
-		Labels     map[string]string
+		Name, UID         string
+		DeletionTimestamp string
+		Generation        int64
+		Labels            map[string]string
+	}
+	Spec struct {
+		Suspend   bool
+		SourceRef struct{ Name string }
 	}
 	// Data is that of a ConfigMap, or in base64 that of a Secret.
 	Data   map[string]string

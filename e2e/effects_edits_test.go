@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 )
 
 // treeEditor draws a tree, and edits it.
@@ -114,8 +115,9 @@ type treeEdit struct {
 }
 
 var (
-	toggleSuspend = treeEdit{"toggle suspend", isSubtree, func(_ *treeEditor, p *treePlace) { p.spec.suspend = !p.spec.suspend }}
-	removeCRD     = treeEdit{"remove a CRD", func(p *treePlace) bool { return p.kind == kindCRD }, func(_ *treeEditor, p *treePlace) { p.detach() }}
+	toggleSuspend   = treeEdit{"toggle suspend", isSubtree, func(_ *treeEditor, p *treePlace) { p.spec.suspend = !p.spec.suspend }}
+	changeImmutable = treeEdit{"change an immutable field", func(p *treePlace) bool { return p.immutable }, func(_ *treeEditor, p *treePlace) { p.value++ }}
+	removeCRD       = treeEdit{"remove a CRD", func(p *treePlace) bool { return p.kind == kindCRD }, func(_ *treeEditor, p *treePlace) { p.detach() }}
 )
 
 var treeEdits = []treeEdit{
@@ -155,7 +157,7 @@ var treeEdits = []treeEdit{
 	{"change deletionPolicy", isSubtree, func(e *treeEditor, p *treePlace) { p.spec.deletionPolicy = e.drawPolicy() }},
 	{"toggle force", isSubtree, func(_ *treeEditor, p *treePlace) { p.spec.force = !p.spec.force }},
 	toggleSuspend,
-	{"change an immutable field", func(p *treePlace) bool { return p.immutable }, func(_ *treeEditor, p *treePlace) { p.value++ }},
+	changeImmutable,
 	{"change a generator's hash", func(p *treePlace) bool { return p.generated }, func(_ *treeEditor, p *treePlace) { p.value++ }},
 }
 
@@ -176,12 +178,17 @@ type treePush struct{ before, after treeVersion }
 // isRace reports whether the order in which controllers run can decide the fate of a "Kind/name". It looks only at
 // the two trees, and never at what fluxpack says. A race for a Kustomization or a CRD is one for all that goes with it.
 func (push treePush) isRace(id string) bool {
-	p := push.before.find(id)
-	if p != nil && p.kind == kindWidget {
-		return push.isRace(kindCRD + "/widgets")
+	if strings.HasPrefix(id, kindWidget+"/") {
+		id = kindCRD + "/widgets"
 	}
-	for ; p != nil && p.owner != nil; p = p.owner {
-		if push.changesHands(p) || push.meetsOldSpec(p) {
+	return push.racesAbove(push.before.find(id), map[string]bool{})
+}
+
+// racesAbove looks for a race at a place and at its owners. It skips those that it has seen.
+func (push treePush) racesAbove(p *treePlace, seen map[string]bool) bool {
+	for ; p != nil && p.owner != nil && !seen[p.id()]; p = p.owner {
+		seen[p.id()] = true
+		if push.changesHands(p) || push.meetsOldSpec(p) || push.passesThrough(p, seen) {
 			return true
 		}
 	}
@@ -197,13 +204,23 @@ func (push treePush) changesHands(p *treePlace) bool {
 	deletes := func(o *treePlace) bool {
 		return o != nil && (o.spec.prune || o.spec.deletionPolicy == "Delete" || o.spec.deletionPolicy == "WaitForTermination")
 	}
-	return (!p.spared || !next.spared) && (deletes(p.owner) || deletes(push.after.find(p.owner.id()))) || push.passesThrough(next)
+	return (!p.spared || !next.spared) && (deletes(p.owner) || deletes(push.after.find(p.owner.id())))
 }
 
-// passesThrough reports whether an object arrives in a directory whose old reader may apply it, and then let go of it.
-func (push treePush) passesThrough(next *treePlace) bool {
-	reader := push.before.directories()[next.owner.directory()]
-	return reader != nil && reader.name != next.owner.name
+// passesThrough reports whether an object moves to where a Kustomization may apply it, and then delete it.
+func (push treePush) passesThrough(p *treePlace, seen map[string]bool) bool {
+	next := push.after.find(p.id())
+	if next == nil || next.owner.name == p.owner.name {
+		return false
+	}
+	for owner := next.owner; ; owner = owner.owner {
+		if reader := push.before.directories()[owner.directory()]; reader != nil && reader.name != owner.name {
+			return true
+		}
+		if old := push.before.find(owner.id()); old != nil {
+			return push.racesAbove(old, seen)
+		}
+	}
 }
 
 // meetsOldSpec reports whether an object changes in its directory while its owner is changed or removed. The owner may

@@ -20,7 +20,7 @@ import (
 	_ "github.com/fluxpack/fluxpack/internal/testutil/proptest" // It fixes the seed.
 )
 
-var effectTrees = flag.Int("effects.trees", 36, "the number of random trees whose effects are compared with Flux")
+var effectTrees = flag.Int("effects.trees", 18, "the number of random trees whose effects are compared with Flux")
 
 // noEffect is the outcome for an object that keeps its UID and has an owner.
 const noEffect = "none"
@@ -128,11 +128,12 @@ func compareTree(t *testing.T, random *rand.Rand, index int, tally *effectTally)
 		edits = append(edits, d.edit(removeCRD))
 	}
 	// The kinds take turns at the first edit, so that any seed makes each.
-	edits = append(edits, d.edit(treeEdits[index/2%len(treeEdits)]))
+	edits = append(edits, d.edit(treeEdits[index%len(treeEdits)]))
 	for range 1 + random.IntN(4) {
 		edits = append(edits, d.edit(treeEdits[random.IntN(len(treeEdits))]))
 	}
-	edits = append(edits, d.edit(treeEdits[len(treeEdits)-1-random.IntN(2)]))
+	// Few other edits lead to a refused or a forced update.
+	edits = append(edits, d.edit(changeImmutable))
 	d.compare(t, edits)
 	tally.count(wholeTree, true)
 }

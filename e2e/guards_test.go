@@ -12,7 +12,7 @@ import (
 	"github.com/fluxpack/fluxpack/e2e/rig"
 )
 
-// pushRefused checks that a push exits 2, names the flag that lifts its guard, and leaves latest alone.
+// pushRefused checks that a push exits 2, names what lifts its guard, and leaves latest alone.
 func pushRefused(t *testing.T, w rig.Workspace, url, flag string) {
 	t.Helper()
 	before := w.Tool(t, "crane", "digest", bare(url))
@@ -44,6 +44,44 @@ func TestDeletingSixOfTwelveAppsNeedsLeave(t *testing.T) {
 	pushRefused(t, w, url, "--allow-delete")
 	w.Push(t, "--allow-delete")
 	equal(t, "apps left", len(pull(t, url+":latest")), 6)
+}
+
+func TestAProtectedObjectGoesOnlyWithLeaveInTheCommit(t *testing.T) {
+	t.Parallel()
+	const config = `version: 2
+artifacts:
+  - name: app
+    url: %s
+    include: [{fromPath: app}]
+    flux: {kustomization: {targetNamespace: %s}}
+    check: {allowDelete: [%s]}
+`
+	const database = `apiVersion: apps/v1
+kind: StatefulSet
+metadata: {name: db}
+spec:
+  selector: {matchLabels: {app: db}}
+  template:
+    metadata: {labels: {app: db}}
+    spec: {containers: [{name: db, image: "postgres:17"}]}
+`
+	ns, url := env.Cluster.NewNamespace(t), env.Registry.NewRepository(t)
+	w := env.NewWorkspace(t, rig.Files{
+		"fluxpack.yaml": fmt.Sprintf(config, url, ns.Name, "StatefulSet/"+ns.Name+"/other"), "app/cm.yaml": configMap("a", "1"), "app/db.yaml": database,
+	})
+	w.Push(t)
+	ns.Deploy(t, url, ".").WaitReady(t)
+	if err := os.Remove(w.Path("app/db.yaml")); err != nil {
+		t.Fatal(err)
+	}
+	leave := "StatefulSet/" + ns.Name + "/db"
+	pushRefused(t, w, url, "allowDelete: ["+leave+"]")
+
+	w.Write(t, rig.Files{"fluxpack.yaml": fmt.Sprintf(config, url, ns.Name, leave)})
+	w.Push(t)
+	ns.Object("OCIRepository", "app").Reconcile(t)
+	ns.Object("Kustomization", "app").Reconcile(t)
+	equal(t, "what is left", ns.List(t, "ConfigMap", "StatefulSet"), []string{"ConfigMap/a"})
 }
 
 func TestOlderPipelineCannotMoveLatestBack(t *testing.T) {

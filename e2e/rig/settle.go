@@ -91,15 +91,21 @@ func (n Namespace) request(t testing.TB, c Collection, name, request string) {
 	n.cluster.api.call(t, http.MethodPatch, path.Join(c.in(n), name), patch)
 }
 
+// poll takes snapshots until one is done. A deep tree takes many turns in the controller's queue, so each change renews
+// its patience.
 func (n Namespace) poll(t testing.TB, more []Collection, done func(Snapshot) bool) Snapshot {
 	t.Helper()
-	for deadline := time.Now().Add(patience); ; time.Sleep(400 * time.Millisecond) {
+	var last Snapshot
+	for deadline := time.Now().Add(patience); ; time.Sleep(time.Second) {
 		s := n.Snapshot(t, more...)
 		if done(s) {
 			return s
 		}
+		if !maps.EqualFunc(last, s, hasSameSpecAndInventory) {
+			last, deadline = s, time.Now().Add(patience)
+		}
 		if time.Now().After(deadline) {
-			t.Fatalf("namespace %s did not come to rest within %s:\n%s", n.Name, patience, s)
+			t.Fatalf("namespace %s made no progress within %s:\n%s", n.Name, patience, s)
 		}
 	}
 }
@@ -129,8 +135,11 @@ func (s Snapshot) isQuiet() bool {
 }
 
 func isUnchanged(a, b State) bool {
-	return a.Metadata.UID == b.Metadata.UID && a.Metadata.Generation == b.Metadata.Generation &&
-		a.verdict().Status == b.verdict().Status && slices.Equal(a.Inventory(), b.Inventory())
+	return hasSameSpecAndInventory(a, b) && a.verdict().Status == b.verdict().Status
+}
+
+func hasSameSpecAndInventory(a, b State) bool {
+	return a.Metadata.UID == b.Metadata.UID && a.Metadata.Generation == b.Metadata.Generation && slices.Equal(a.Inventory(), b.Inventory())
 }
 
 // String gives a line to each object.

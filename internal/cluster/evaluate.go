@@ -207,7 +207,9 @@ func (e *evaluation) named(o *Owner) *Artifact {
 	return nil
 }
 
-// children returns an owner, not yet built, for each Flux Kustomization among the objects of parent.
+// Children returns a new owner, not yet built, for each Flux Kustomization among the owner's objects.
+func (o *Owner) Children() []*Owner { return children(o) }
+
 func children(parent *Owner) []*Owner {
 	var owners []*Owner
 	for _, o := range parent.Objects {

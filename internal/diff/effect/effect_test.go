@@ -69,6 +69,17 @@ func TestEffects(t *testing.T) {
 	twoOwners := func(spec string) files {
 		return files{ks: kustomization("a", "a", spec) + kustomization("b", "b", ""), "a/o.yaml": x + y, "b/o.yaml": configMap("z", "")}
 	}
+	// In these, p applies the Kustomization a.
+	nested := func(parentSpec, spec string) files {
+		return files{ks: kustomization("p", "p", parentSpec), "p/z.yaml": configMap("z", ""), "p/ks.yaml": kustomization("a", "a", spec), "a/o.yaml": x + y}
+	}
+	frozen := func(value string) string {
+		return "{apiVersion: v1, kind: ConfigMap, metadata: {name: f, namespace: ns}, immutable: true, data: {a: " + value + "}}"
+	}
+	with := func(base, more files) files {
+		maps.Copy(base, more)
+		return base
+	}
 	dropY, moveY := files{"a/o.yaml": x}, files{"a/o.yaml": x, "b/y.yaml": y}
 	for name, tc := range map[string]struct {
 		before, edit files
@@ -101,6 +112,43 @@ func TestEffects(t *testing.T) {
 			files{ks: kustomization("p", "p", "prune: false"), "p/z.yaml": configMap("z", ""), "p/ks.yaml": kustomization("a", "a", ""), "a/o.yaml": x + y},
 			files{"p/ks.yaml": "", "a/o.yaml": x}, "delete y, orphan a",
 		},
+		"a new owner below a suspended one never runs": {
+			with(nested("suspend: true", ""), files{"root/w.yaml": configMap("w", "")}),
+			files{"root/w.yaml": "", "p/new.yaml": kustomization("new", "new", ""), "new/w.yaml": configMap("w", "")}, "delete w",
+		},
+		"an owner below a suspended one keeps its spec": {
+			with(nested("suspend: true", ""), files{"a/f.yaml": frozen("one")}),
+			files{"p/ks.yaml": kustomization("a", "a", "force: true"), "a/f.yaml": frozen("two")}, "fail f",
+		},
+		"it moves to an orphaned owner": {
+			with(nested("prune: false", ""), files{"root/w.yaml": configMap("w", "")}),
+			files{"p/ks.yaml": "", "root/w.yaml": "", "a/w.yaml": configMap("w", "")}, "recreate w, orphan a",
+		},
+		"an orphaned owner gives its child a spec": {
+			with(nested("", "prune: false"), files{ks: kustomization("g", "g", "prune: false"), "g/v.yaml": configMap("v", ""), "g/ks.yaml": kustomization("p", "p", "")}),
+			files{"g/ks.yaml": "", "p/ks.yaml": kustomization("a", "a", ""), "a/o.yaml": x}, "delete y, orphan p",
+		},
+		"force is switched off at once": {
+			with(withSpec("force: true"), files{"a/f.yaml": frozen("one")}), files{ks: kustomization("a", "a", ""), "a/f.yaml": frozen("two")}, "recreate f",
+		},
+		"the annotation goes with a rename": {
+			files{ks: kustomization("a", "a", ""), "a/o.yaml": configMap("y", spared)}, files{ks: kustomization("b", "a", ""), "a/o.yaml": y}, "delete a, recreate y",
+		},
+		"prune is switched on while the parent is renamed": {
+			nested("", "prune: false"), files{ks: kustomization("q", "p", ""), "p/ks.yaml": kustomization("a", "a", "")},
+			"delete p, recreate x, recreate y, recreate z, recreate a",
+		},
+		"it moves to an owner that is renamed": {
+			twoOwners("prune: false"),
+			files{ks: kustomization("a", "a", "prune: false") + kustomization("c", "b", ""), "a/o.yaml": x, "b/y.yaml": y}, "delete b, recreate y, recreate z",
+		},
+		"it moves to a new child of an owner that is renamed": {
+			twoOwners("prune: false"),
+			files{ks: kustomization("a", "a", "prune: false") + kustomization("c", "b", ""), "a/o.yaml": x, "b/ks.yaml": kustomization("new", "new", ""), "new/y.yaml": y},
+			"delete b, recreate y, recreate z",
+		},
+		"the old owner may take it back": {withSpec(""), files{ks: "", "root/o.yaml": x + y}, "delete a, recreate x, recreate y"},
+		"it is suspended at once":        {withSpec("prune: false"), files{ks: kustomization("a", "a", "suspend: true"), "a/o.yaml": x}, "orphan y"},
 		"a namespace takes even what is spared": {
 			files{"root/ns.yaml": namespace, "root/y.yaml": configMap("y", spared)}, files{"root/ns.yaml": ""}, "delete keep, delete y, delete ns",
 		},

@@ -2,7 +2,6 @@ package effect
 
 import (
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -22,9 +21,9 @@ type removal struct {
 
 // reconcile follows an owner as it applies the new version, and prunes what that lacks.
 func (s *simulation) reconcile(o *cluster.Owner) {
-	next, early := s.next[o], s.withOldSpec(o)
+	next, passing := s.next[o], s.passingStages(o)
 	switch {
-	case next != nil || o.Parent != nil || early != nil:
+	case next != nil || o.Parent != nil || len(passing) > 0:
 	case o.Object != nil:
 		s.orphanAll(o, fmt.Sprintf("the path of %s is gone, so Flux fails and changes nothing", o.Title()))
 		return
@@ -33,49 +32,69 @@ func (s *simulation) reconcile(o *cluster.Owner) {
 		s.finalize(o, removal{o, Removed, o.Title() + " is gone"}, false)
 		return
 	}
-	staying, stayingEarly := s.inventoryOf(next), s.inventoryOf(early)
+	leaves := removal{o, Removed, "it leaves " + o.Title()}
+	if next != nil {
+		s.reach(o, next, leaves)
+	}
+	for _, stage := range passing {
+		r := leaves
+		if next != nil {
+			r = removal{o, Raced, o.Title() + " may prune it under its old spec, before it gets the new one"}
+		}
+		s.reach(o, stage, r)
+	}
+}
+
+// reach follows an owner into one of its stages, from its old state or from any other stage.
+func (s *simulation) reach(o, stage *cluster.Owner, r removal) {
+	staying := s.inventoryOf(stage)
+	earlier := slices.DeleteFunc(s.passingStages(o), func(other *cluster.Owner) bool { return other == stage })
 	for _, object := range o.Objects {
-		leaves, leavesEarly := staying.lacks(object), stayingEarly.lacks(object)
-		switch {
-		case leaves && next.Spec.Prune && !next.Spec.Suspend:
-			s.prune(object, removal{o, Removed, "it leaves " + o.Title()})
-		case leavesEarly && o.Spec.Prune && next == nil:
-			s.prune(object, removal{o, Removed, "it leaves " + o.Title()})
-		case leavesEarly && o.Spec.Prune:
-			s.prune(object, removal{o, Raced, o.Title() + " may prune it under its old spec, before it gets the new one"})
-		case leaves && next.Spec.Suspend:
-			if next.Spec.Prune && s.heir(object) == nil && !flux.PruneDisabled.On(object.Node) {
+		switch leaves := staying.lacks(object); {
+		case leaves && stage.Spec.Suspend:
+			if stage.Spec.Prune && s.heir(object) == nil && !skipsPrune(object) {
 				s.Deferred = append(s.Deferred, object)
 			}
-		case leaves, leavesEarly && next == nil:
+		case leaves && stage.Spec.Prune:
+			s.prune(object, r, earlier)
+		case leaves:
 			s.orphan(object, fmt.Sprintf("it leaves %s, which does not prune", o.Title()))
-		case next != nil && next.State == cluster.UnknownSource:
-			s.orphan(object, fmt.Sprintf("%s now reads %s, which is not in sight; Flux keeps it while that source is missing", o.Title(), next.Source()))
+		case stage.State == cluster.UnknownSource:
+			s.orphan(object, fmt.Sprintf("%s now reads %s, which is not in sight; Flux keeps it while that source is missing", o.Title(), stage.Source()))
+		}
+	}
+	if applies(stage) && stage.Spec.Prune {
+		for object := range cluster.ObjectsOf(earlier) {
+			if staying.lacks(object) {
+				s.passThrough(o, object)
+			}
 		}
 	}
 }
 
-// withOldSpec returns what an owner applies if it sees the new content first and its own new spec later, or never.
-// It returns nil where that makes no difference, and where Flux would fail and so prune nothing.
-func (s *simulation) withOldSpec(o *cluster.Owner) *cluster.Owner {
-	content, next := s.sources[o.Source()], s.next[o]
-	if o.Artifact == s.Before.Artifact {
-		content = s.After.Artifact
+// passThrough follows an object that an owner takes over in one stage, and deletes afterwards. It has no effect on one
+// that the owner held before.
+func (s *simulation) passThrough(by *cluster.Owner, o *cluster.Object) {
+	held := s.held[keyIn(s.Before, o)]
+	if s.passed[o] || skipsPrune(o) || !o.IsApplied() || slices.ContainsFunc(held, func(h *cluster.Object) bool { return h.Owner == by }) {
+		return
 	}
-	isSame := next != nil && (o.Object == nil || next.Artifact == content && reflect.DeepEqual(o.Spec, next.Spec))
-	if o.State != cluster.Built || o.Spec.Suspend || content == nil || content == o.Artifact || isSame {
-		return nil
+	s.passed[o] = true
+	if len(held) > 0 {
+		e := Effect{Kind: report.EffectDelete, Cause: Raced, Reason: by.Title() + " may take it over from the new content, and then delete it", Held: held[0]}
+		if e.Next = s.heir(held[0]); e.Next != nil {
+			e.Kind = report.EffectRecreate
+		}
+		s.destroy(e, nil)
 	}
-	early := o.On(content)
-	fails := func(object *cluster.Object) bool {
-		return object.Substitution.Err != nil || len(object.Substitution.Undefined) > 0 && !o.MayHaveUnknowns() ||
-			object.Namespace == "" && !o.Unspecified && s.Before.APIOf(object).Kind(object).Namespaced
+	if child := s.childrenOf(o.Owner)[refOf(o)]; child != nil && child.KeepsObjects() == "" {
+		for _, object := range child.Objects {
+			s.passThrough(by, object)
+		}
 	}
-	if early.State != cluster.Built || slices.ContainsFunc(early.Objects, fails) {
-		return nil
-	}
-	return early
 }
+
+func skipsPrune(o *cluster.Object) bool { return flux.PruneDisabled.On(o.Node) }
 
 // inventory is the objects that one owner applies. The zero inventory is not known, and lacks nothing.
 type inventory struct {
@@ -118,8 +137,10 @@ func withoutNamespace(id kube.ID) kube.ID {
 }
 
 // prune follows Flux as it deletes an object of an inventory. It spares one that another owner has labelled by then.
-func (s *simulation) prune(o *cluster.Object, r removal) {
-	if flux.PruneDisabled.On(o.Node) {
+// earlier has the stages in which the object's owner may have applied it again.
+func (s *simulation) prune(o *cluster.Object, r removal, earlier []*cluster.Owner) {
+	versions := s.versionsIn(earlier, o)
+	if skipsPrune(o) && !slices.ContainsFunc(versions, func(v *cluster.Object) bool { return !skipsPrune(v) }) {
 		s.orphan(o, r.reason+", and it has "+flux.PruneDisabled.Key+": disabled")
 		return
 	}
@@ -133,7 +154,7 @@ func (s *simulation) prune(o *cluster.Object, r removal) {
 	case heir.Owner == s.next[o.Owner]:
 	case s.isShared(o, heir):
 		e.Kind, e.Reason = report.EffectDelete, fmt.Sprintf("%s, which deletes it though %s applies it too", r.reason, heir.Owner.Title())
-	case s.appliesFirst(heir.Owner, r.by):
+	case len(versions) == 0 && s.appliesFirst(heir.Owner, r.by):
 		return
 	default:
 		e.Cause, e.Reason = s.handover(o.Owner, heir.Owner)
@@ -201,7 +222,8 @@ func (s *simulation) finalize(o *cluster.Owner, r removal, comesBack bool) {
 	}
 	isFirst := !s.finalized[o]
 	s.finalized[o] = true
-	if why := o.KeepsObjects(); why != "" {
+	deletes := func(stage *cluster.Owner) bool { return stage.KeepsObjects() == "" }
+	if why := o.KeepsObjects(); why != "" && !slices.ContainsFunc(s.stagesOf(o), deletes) {
 		if isFirst && !comesBack {
 			s.Spared = append(s.Spared, o)
 		}
@@ -211,10 +233,14 @@ func (s *simulation) finalize(o *cluster.Owner, r removal, comesBack bool) {
 	if !comesBack && !slices.Contains(s.Ended, o) {
 		s.Ended = append(s.Ended, o)
 	}
+	stages := s.activeStages(o)
 	for _, object := range o.Objects {
 		if object.IsApplied() {
-			s.prune(object, r)
+			s.prune(object, r, stages)
 		}
+	}
+	for object := range cluster.ObjectsOf(stages) {
+		s.passThrough(o, object)
 	}
 }
 

@@ -21,11 +21,20 @@ type simulation struct {
 	held, wanted map[key][]*cluster.Object
 	// sources has the new content of each source that is not the artifact at the top.
 	sources map[flux.Ref]*cluster.Artifact
+	// running has the owners that exist when all has settled.
+	running map[flux.Ref]bool
+
+	// These keep the results of stagesOf, childrenOf and versionsIn.
+	stages   map[*cluster.Owner][]*cluster.Owner
+	children map[*cluster.Owner]map[flux.Ref]*cluster.Owner
+	applied  map[*cluster.Owner]map[key][]*cluster.Object
 
 	effects   map[key]*Effect
 	finalized map[*cluster.Owner]bool
 	// dead has the new paths that nothing applies, since their own Kustomization is deleted.
 	dead map[*cluster.Owner]bool
+	// passed has the objects that passThrough has seen.
+	passed map[*cluster.Object]bool
 }
 
 // key is an object's identity. A Kustomization with a kubeConfig applies its objects to another API server.
@@ -37,46 +46,63 @@ type key struct {
 func newSimulation(f *Forecast, roots map[*cluster.Owner]*cluster.Owner) *simulation {
 	s := &simulation{
 		Forecast: f, next: map[*cluster.Owner]*cluster.Owner{}, previous: map[*cluster.Owner]*cluster.Owner{},
-		sources: map[flux.Ref]*cluster.Artifact{}, effects: map[key]*Effect{}, finalized: map[*cluster.Owner]bool{}, dead: map[*cluster.Owner]bool{},
+		held: map[key][]*cluster.Object{}, wanted: map[key][]*cluster.Object{}, running: map[flux.Ref]bool{},
+		sources: map[flux.Ref]*cluster.Artifact{}, stages: map[*cluster.Owner][]*cluster.Owner{},
+		children: map[*cluster.Owner]map[flux.Ref]*cluster.Owner{}, applied: map[*cluster.Owner]map[key][]*cluster.Object{},
 	}
+	s.reset()
 	for _, o := range f.Before.Owners {
 		next := roots[o]
-		if declared := f.After.Owner(o.ID); o.Parent != nil && declared != nil && declared.Object != nil && !s.staysSuspended(o.Parent) {
+		if declared := f.After.Owner(o.ID); o.Parent != nil && declared != nil && declared.Object != nil && isReached(declared) {
 			next = declared
 		}
 		if next != nil {
 			s.next[o], s.previous[next] = next, o
 		}
+		index(s.held, f.Before, o)
 	}
 	for _, o := range f.After.Owners {
 		if o.Artifact != nil {
 			s.sources[o.Source()] = o.Artifact
 		}
+		if isReached(o) {
+			s.want(o)
+		}
 	}
-	s.held, s.wanted = s.index(f.Before), s.index(f.After)
 	return s
 }
 
-// staysSuspended reports whether an owner applies nothing of the new version, not even the specs of its children.
-func (s *simulation) staysSuspended(o *cluster.Owner) bool {
-	return o.Spec.Suspend && (s.next[o] == nil || s.next[o].Spec.Suspend)
+// reset forgets all effects.
+func (s *simulation) reset() {
+	s.effects, s.finalized, s.dead = map[key]*Effect{}, map[*cluster.Owner]bool{}, map[*cluster.Owner]bool{}
+	s.passed = map[*cluster.Object]bool{}
+	s.Ended, s.Spared, s.Deferred = nil, nil, nil
 }
 
-func (s *simulation) index(c *cluster.Cluster) map[key][]*cluster.Object {
-	objects := map[key][]*cluster.Object{}
-	for o := range c.Objects() {
+// want notes an owner that runs when all has settled.
+func (s *simulation) want(o *cluster.Owner) {
+	s.running[o.ID] = true
+	index(s.wanted, s.After, o)
+}
+
+// index adds the objects that an owner applies.
+func index(objects map[key][]*cluster.Object, c *cluster.Cluster, owner *cluster.Owner) {
+	for _, o := range owner.Objects {
 		if k := keyIn(c, o); o.IsApplied() && o.Name != "" {
 			objects[k] = append(objects[k], o)
 		}
 	}
-	return objects
 }
 
 func keyIn(c *cluster.Cluster, o *cluster.Object) key { return key{c.IDOf(o), o.Owner.Target()} }
 
 func (s *simulation) run() *Forecast {
-	for _, o := range s.Before.Owners {
-		s.reconcile(o)
+	// Only a pass tells which owners are left running, and what those apply changes the effects.
+	for again := true; again; again = s.linger() {
+		s.reset()
+		for _, o := range s.Before.Owners {
+			s.reconcile(o)
+		}
 	}
 	s.update()
 	return s.finish()

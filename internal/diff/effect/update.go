@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/fluxpack/fluxpack/internal/cluster"
 	"github.com/fluxpack/fluxpack/internal/kube/apiserver"
 	"github.com/fluxpack/fluxpack/internal/kube/flux"
 	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
@@ -26,6 +27,7 @@ func (s *simulation) update() {
 			changed = append(changed, Effect{Cause: Refused, Held: o, Next: heir})
 		}
 	}
+	changed = append(changed, s.forcedInPassing()...)
 	var g errgroup.Group
 	g.SetLimit(runtime.GOMAXPROCS(0))
 	for i := range changed {
@@ -45,14 +47,33 @@ func (s *simulation) update() {
 	}
 }
 
+// forcedInPassing returns the updates that an owner may force before it gets its last spec, or is deleted.
+func (s *simulation) forcedInPassing() []Effect {
+	var changed []Effect
+	for _, owner := range s.Before.Owners {
+		for o := range cluster.ObjectsOf(s.passingStages(owner)) {
+			for _, held := range s.held[keyIn(s.Before, o)] {
+				if isForced(held, o) && o.IsApplied() && !flux.ApplyIfNotPresent.On(o.Node) && !yamldoc.Equal(held.Node, o.Node) {
+					changed = append(changed, Effect{Cause: Refused, Held: held, Next: o})
+				}
+			}
+		}
+	}
+	return changed
+}
+
+func isForced(held, next *cluster.Object) bool {
+	return next.Owner.Spec.Force || flux.ForceEnabled.On(next.Node) || flux.ForceEnabled.On(held.Node)
+}
+
 // judgeUpdate gives e a kind if the API server refuses the update. Under force, Flux takes any refusal for that of an
 // immutable field, and deletes the object before it tries again.
 func (s *simulation) judgeUpdate(e *Effect) {
 	server := s.After.APIOf(e.Next).Servers[0]
 	held, next := e.Held.AsRequest(e.Held.Sent()), e.Next.AsRequest(e.Next.Sent())
-	isForced := e.Next.Owner.Spec.Force || flux.ForceEnabled.On(e.Next.Node) || flux.ForceEnabled.On(e.Held.Node)
+	forced := isForced(e.Held, e.Next)
 	isInvalid := func(f apiserver.Fault) bool { return f.Cause == apiserver.Invalid }
-	if isForced && slices.ContainsFunc(server.Create(next), isInvalid) && !slices.ContainsFunc(server.Create(held), isInvalid) {
+	if forced && slices.ContainsFunc(server.Create(next), isInvalid) && !slices.ContainsFunc(server.Create(held), isInvalid) {
 		e.Kind, e.Reason, e.Next = report.EffectDelete, "its new version is invalid, and under force Flux deletes it and cannot create it again", nil
 		return
 	}
@@ -60,7 +81,7 @@ func (s *simulation) judgeUpdate(e *Effect) {
 		return
 	}
 	e.Kind, e.Reason = report.EffectFail, cmp.Or(e.Faults[0].Path.String(), "it")+" cannot be changed"
-	if isForced {
+	if forced {
 		e.Kind, e.Reason = report.EffectRecreate, e.Reason+", so force replaces it"
 	}
 }

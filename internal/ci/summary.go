@@ -26,7 +26,7 @@ func WriteSummary(w io.Writer, command string, rep *report.Report, problems []Pr
 	}
 	out := "\n"
 	if rep.Diff != nil {
-		out += diff.Markdown(&report.Report{Diff: rep.Diff}, room/2)
+		out += diff.Markdown(&report.Report{Diff: rep.Diff, Artifacts: rep.Artifacts, DryRun: rep.DryRun}, room/2)
 	} else {
 		out += "### " + command + "\n"
 	}
@@ -46,9 +46,12 @@ func WriteSummary(w io.Writer, command string, rep *report.Report, problems []Pr
 		if isPublished(a, rep.DryRun) {
 			digest = a.Digest
 		}
-		rows = append(rows, fmt.Sprintf("| %s | %s | %s | %s |\n", code(a.Name), a.Status, code(address), code(digest)))
+		rows = append(rows, fmt.Sprintf("| %s | %s | %s | %s |\n", code(a.Name), rep.StatusText(a), code(address), code(digest)))
 	}
 	for _, p := range problems {
+		if rep.Diff != nil && diff.IsOld(p.Finding) {
+			continue
+		}
 		item := "- **" + string(p.Severity) + "** "
 		if p.Path != "" {
 			item += code(report.Place{File: p.Path, Line: p.Line, Column: p.Column}.String()) + ": "
@@ -60,6 +63,9 @@ func WriteSummary(w io.Writer, command string, rep *report.Report, problems []Pr
 	}
 	out += section("\n#### Artifacts\n\n| Artifact | Status | Address | Published digest |\n|---|---|---|---|\n", rows, room/5)
 	out += section("\n#### Findings\n\n", items, room/5)
+	if old := diff.OldFindings(rep.Findings); rep.Diff != nil && old != "" {
+		out += "\n" + old + "\n"
+	}
 	_, err := io.WriteString(w, out)
 	return err
 }

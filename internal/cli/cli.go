@@ -137,7 +137,11 @@ func (a *app) finish(ctx context.Context, rep *report.Report, text func(*printer
 	}
 	rep.Findings = report.Tidy(rep.Findings)
 	a.exitCode, a.report = exitCode(rep.Findings), rep
-	a.printFindings(rep.Findings)
+	if rep.Diff == nil {
+		a.printFindings(rep.Findings)
+	} else {
+		defer a.printDiffFindings(rep.Findings)
+	}
 	a.printFailures(report.Findings(a.result(rep, text)))
 }
 

@@ -89,7 +89,7 @@ func (p *printer) copied(rep *report.Report) {
 		if len(a.Tags) > 0 || a.Repository == "" {
 			address += " " + a.Digest
 		}
-		p.linef("%s  %s", p.styled(cmp.Or(statusStyles[a.Status], green), fmt.Sprintf("%-9s", a.Status)), plain(address))
+		p.linef("%s  %s", p.styled(cmp.Or(statusStyles[a.Status], green), fmt.Sprintf("%-9s", rep.StatusText(a))), plain(address))
 	}
 	if rep.DryRun {
 		p.linef("This was a dry run: nothing was written.")

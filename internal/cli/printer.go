@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/fluxpack/fluxpack/internal/ci"
+	"github.com/fluxpack/fluxpack/internal/diff"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -112,12 +113,12 @@ var statusStyles = map[report.Status]string{report.Failed: red, report.Unchanged
 
 // artifacts prints what became of each artifact.
 func (p *printer) artifacts(rep *report.Report) {
-	statusWidth, nameWidth := 0, 0
+	statusWidth, nameWidth, effects := 0, 0, diff.EffectLines(rep)
 	for _, a := range rep.Artifacts {
-		statusWidth, nameWidth = max(statusWidth, len(a.Status)), max(nameWidth, len(a.Name))
+		statusWidth, nameWidth = max(statusWidth, len(rep.StatusText(a))), max(nameWidth, len(a.Name))
 	}
 	for _, a := range rep.Artifacts {
-		status := p.styled(cmp.Or(statusStyles[a.Status], green), fmt.Sprintf("%-*s", statusWidth, a.Status))
+		status := p.styled(cmp.Or(statusStyles[a.Status], green), fmt.Sprintf("%-*s", statusWidth, rep.StatusText(a)))
 		address := a.Digest
 		if a.Status != report.Built && len(a.Tags) > 0 {
 			address = "oci://" + a.Repository + ":" + strings.Join(a.Tags, ",")
@@ -129,6 +130,13 @@ func (p *printer) artifacts(rep *report.Report) {
 			address += "  " + p.styled(faint, text)
 		}
 		p.linef("%s  %s  %s", status, p.styled(bold, fmt.Sprintf("%-*s", nameWidth, a.Name)), address)
+		mood := "will"
+		if rep.DryRun || a.Status == report.Failed || a.Status == report.Built {
+			mood = "would"
+		}
+		for _, line := range effects[a.Name] {
+			p.linef("%*s  %s", statusWidth, "", p.styled(yellow, "Flux "+mood+" "+plain(line)))
+		}
 		for _, ignored := range a.Ignored {
 			p.linef("%*s  %s", statusWidth, "", p.styled(faint, plain("left out "+counted(ignored.Files, "file")+": "+ignored.Rule)))
 		}

@@ -29,6 +29,8 @@ type Result struct {
 	// Hidden maps the path that a file would have had to the rule that hid it.
 	// An ignored link to a directory stands for everything below it.
 	Hidden map[string]ignore.Rule
+	// Sources is the versions of the config's sources, where the caller has set them.
+	Sources []Pin
 	// Vendored is the remotes that were copied in, sorted by name.
 	Vendored []Pin
 	// Specs is those of all sync and bootstrap includes.

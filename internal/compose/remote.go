@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/fluxpack/fluxpack/internal/files/limit"
@@ -54,6 +55,11 @@ type Pin struct {
 	// URL holds no credentials. It is "" for a repository on this host.
 	URL      string
 	Revision string
+}
+
+// Pins returns the sources and remotes of an artifact that have a revision.
+func (r *Result) Pins() []Pin {
+	return slices.DeleteFunc(slices.Concat(r.Sources, r.Vendored), func(p Pin) bool { return p.Revision == "" })
 }
 
 // fetched is what one remote reference stands for.

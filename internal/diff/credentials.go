@@ -7,18 +7,56 @@ import (
 	"github.com/fluxpack/fluxpack/internal/kube/sops"
 )
 
-var (
-	// harmless is an empty value, a switch, or a variable that is filled elsewhere.
-	harmless = regexp.MustCompile(`^["']?(true|false|\$\(\w+\)|\$\{\w+\}|\$[A-Z_]+)?["']?$`)
+// blank is a variable or a template's field, which is filled elsewhere. One with a default or a literal is not.
+const blank = `\$\(\w+\)|\$\{\w+\}|\{\{-? *\.[\w.]+(?: *\| *\w+)* *-?\}\}`
 
-	lineAssignment = regexp.MustCompile(`([\w./-]+)["']?[ \t]*[:=][ \t]*`)
-	// assignment leaves out NAME:VALUE, which is how images and ARNs are written.
-	assignment = regexp.MustCompile(`([\w.-]+)(?:[ \t]*=[ \t]*|\\?["'][ \t]*:[ \t]*|:[ \t]+)`)
+var (
+	// harmless is an empty value, a switch, or a blank.
+	harmless = regexp.MustCompile(`^(?:(?:Bearer|Basic|Token) )?(?:true|false|\(masked\)|\{\}|\[\]|` + blank + `)?$`)
+	// shellVariable is a blank only within a command.
+	shellVariable = regexp.MustCompile(`^(?:Bearer )?\$[A-Z_]+$`)
+	blankPassword = regexp.MustCompile(`^[^:]*:(?:` + blank + `)$`)
+
 	spacedFlag = regexp.MustCompile(`\B--?([\w.-]+)(?:[ \t]|\\\n)+`)
 	bareFlag   = regexp.MustCompile(`^--?([\w.-]+)$`)
-	shellWord  = regexp.MustCompile(`^(?s:"(?:[^"\\]|\\.)*"|'[^']*'|\\.|\S)+`)
-	userInfo   = regexp.MustCompile(`://([^/\s:@]*:[^/\s@]+(?:@\S*)?)@`)
+	shellWord  = regexp.MustCompile(`^(?s:"(?:[^"\\]|\\.)*"|'[^']*'|\{\{[^{}]*\}\}|\\.|\S)+`)
+	xmlElement = regexp.MustCompile(`<([\w.-]+)(?: [^<>]*)?>(<!\[CDATA\[(?s:.*?)\]\]>|[^<]+)</`)
+	// proseAfterBearer is what follows the word in a sentence.
+	proseAfterBearer = regexp.MustCompile(`^(?i:tokens?|auth[a-z]*)\W*$`)
 )
+
+// shape is a kind of secret that needs no name to be recognised. The pattern's group is the secret.
+type shape struct {
+	// marks has text of which each match holds one, so that most strings need no search.
+	marks   []string
+	pattern *regexp.Regexp
+}
+
+var shapes = []shape{
+	// The user is hidden with the password, since a token may stand in its place.
+	{[]string{"@"}, regexp.MustCompile(`://([^/\s:@]*:[^/\s@]+(?:@[^\s"]*)?)@`)},
+	{[]string{"@"}, regexp.MustCompile(`(?i:https?)://([^/\s:@"?#]+):?@`)},
+	// The address of a MySQL database, as in user:password@tcp(host)/name.
+	{[]string{"@tcp", "@unix(", "@cloudsql(", "@(", "@/"}, regexp.MustCompile(`([\w.-]+:[^\s"]+?)@(?:(?:tcp[46]?|unix|cloudsql)?\(|/)`)},
+	{[]string{"Bearer "}, regexp.MustCompile(`\bBearer +(\{\{[^{}]*\}\}|[^\s"'\\]+)`)},
+	{[]string{"ENC["}, regexp.MustCompile(`(ENC\[[^\]]*\]?)`)},
+	{[]string{"AGE-SECRET-KEY"}, regexp.MustCompile(`(AGE-SECRET-KEY\S*)`)},
+	{[]string{"-----BEGIN "}, regexp.MustCompile(`(?s)(-----BEGIN [A-Z0-9 ]*(?:PRIVATE KEY|AGE ENCRYPTED FILE|PGP MESSAGE).*?(?:-----END [A-Z0-9 ]+-----|$))`)},
+	// The tokens of GitHub, GitLab, Slack and Stripe, and JSON Web Tokens.
+	{
+		[]string{"gh", "github_pat_", "glpat-", "xox", "k_live_", "eyJ"},
+		regexp.MustCompile(`\b((?:gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|[rs]k_live_)[\w-]{16,}|eyJ[\w-]+\.eyJ[\w-]+\.[\w-]+)`),
+	},
+}
+
+func (s shape) mayBeIn(text string) bool {
+	for _, mark := range s.marks {
+		if strings.Contains(text, mark) {
+			return true
+		}
+	}
+	return false
+}
 
 // holdsCredential reports whether v is a scalar that may be a credential.
 func holdsCredential(v any) bool {
@@ -26,7 +64,7 @@ func holdsCredential(v any) bool {
 	case nil, bool, map[string]any, []any:
 		return false
 	case string:
-		return v != ""
+		return !harmless.MatchString(v)
 	}
 	return true
 }
@@ -39,48 +77,66 @@ func isFlagValue(first, second any) bool {
 		return false
 	}
 	if text, isText := second.(string); isText {
-		return !strings.HasPrefix(text, "--") && !harmless.MatchString(text)
+		return !strings.HasPrefix(text, "--") && !isHarmless(text)
 	}
 	return holdsCredential(second)
 }
 
-// assignsCredential reports whether some line of a file's text gives a credential a value.
-func assignsCredential(text string) bool {
-	for _, m := range lineAssignment.FindAllStringSubmatchIndex(text, -1) {
-		if m[1] < len(text) && text[m[1]] != '\n' && text[m[1]] != '\r' && sops.IsCredentialName(text[m[2]:m[3]]) {
-			return true
-		}
-	}
-	return false
+// isHarmless reports whether a value within a text, quoted or not, gives nothing away.
+func isHarmless(value string) bool {
+	value = strings.Trim(value, "\"'\\ \t\r")
+	return harmless.MatchString(value) || shellVariable.MatchString(value)
 }
 
-// credentialSpans finds the credentials in command lines, connection strings and URLs.
+// credentialSpans finds the credentials in files, command lines, connection strings and URLs. It takes linear time.
 func credentialSpans(text string) []span {
-	var spans []span
-	add := func(start int, value string) {
-		if !harmless.MatchString(value) {
-			spans = append(spans, span{start, start + len(value)})
-		}
-	}
-	for _, m := range userInfo.FindAllStringSubmatchIndex(text, -1) {
-		add(m[2], text[m[2]:m[3]]) // a token may stand in the user's place
-	}
-	for _, m := range spacedFlag.FindAllStringSubmatchIndex(text, -1) {
-		if rest := text[m[1]:]; sops.IsCredentialName(text[m[2]:m[3]]) && !strings.HasPrefix(rest, "--") {
-			add(m[1], shellWord.FindString(rest))
-		}
-	}
-	for _, m := range assignment.FindAllStringSubmatchIndex(text, -1) {
-		name, before, value := text[m[2]:m[3]], text[:m[0]], text[m[1]:]
-		if !sops.IsCredentialName(name) {
+	found := &finder{text: text}
+	for _, s := range shapes {
+		if !s.mayBeIn(text) {
 			continue
 		}
-		// Only in a command line does a space end the value.
-		inCommand := strings.ContainsAny(before, " \t\n") && (name[0] == '-' || name == strings.ToUpper(name))
-		if inCommand || strings.HasPrefix(value, `"`) || strings.HasPrefix(value, "'") {
-			value = shellWord.FindString(value)
+		for _, m := range s.pattern.FindAllStringSubmatchIndex(text, -1) {
+			if value := text[m[2]:m[3]]; !blankPassword.MatchString(value) && !proseAfterBearer.MatchString(value) {
+				found.hide(m[2], m[3])
+			}
 		}
-		add(m[1], value)
 	}
-	return spans
+	if sops.MayNameCredential(text) {
+		found.flags()
+		found.elements()
+		found.assignments()
+	}
+	return found.spans
+}
+
+// finder gathers the credentials of one text.
+type finder struct {
+	text  string
+	spans []span
+}
+
+func (f *finder) hide(start, end int) {
+	if !isHarmless(f.text[start:end]) {
+		f.spans = append(f.spans, span{start, end})
+	}
+}
+
+// flags finds each --password VALUE.
+func (f *finder) flags() {
+	done := 0
+	for _, m := range spacedFlag.FindAllStringSubmatchIndex(f.text, -1) {
+		if rest := f.text[m[1]:]; m[1] >= done && sops.IsCredentialName(f.text[m[2]:m[3]]) && !strings.HasPrefix(rest, "--") {
+			done = m[1] + len(shellWord.FindString(rest))
+			f.hide(m[1], done)
+		}
+	}
+}
+
+// elements finds each <password>VALUE</password>.
+func (f *finder) elements() {
+	for _, m := range xmlElement.FindAllStringSubmatchIndex(f.text, -1) {
+		if sops.IsCredentialName(f.text[m[2]:m[3]]) {
+			f.hide(m[4], m[5])
+		}
+	}
 }

@@ -10,10 +10,20 @@ import (
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
+const (
+	arrow     = " → "
+	staysText = "stays, with no owner"
+	// maxFew is how many names a sentence lists.
+	maxFew = 3
+)
+
 // Title says in a few words what a change is, such as "removed Deployment".
 // Like Subject and Lines, it passes users' text on unescaped.
 func Title(c report.Change) string {
 	title := string(c.Action) + " " + cmp.Or(c.Kind, c.Type)
+	if c.Stays {
+		title = c.Kind + " " + staysText
+	}
 	if len(c.Subjects) > 1 {
 		title += fmt.Sprintf(" (%d)", len(c.Subjects))
 	}
@@ -25,7 +35,13 @@ func Subject(s report.Subject) string {
 	if s.Name == "" {
 		return s.Path + " in " + s.Artifact
 	}
-	text := path.Join(s.Namespace, s.Name) + " in " + s.Artifact + ", " + place(s.Path, s.Kustomization)
+	text := path.Join(s.Namespace, s.Name) + " in " + s.Artifact + ", " + place(s.Path, strings.TrimSpace(s.OwnerKind+" "+s.Kustomization))
+	if s.Cluster != "" {
+		text += " of " + s.Cluster
+	}
+	if s.PinnedBy != "" {
+		text += ", through " + s.PinnedBy
+	}
 	if s.FromPath != "" {
 		text += ", from " + place(s.FromPath, s.FromKustomization)
 	}
@@ -61,6 +77,9 @@ func Summary(a report.ArtifactDiff) string {
 		return "no difference"
 	}
 	text := "objects: " + tally(a.Objects) + "; files: " + tally(a.Files)
+	if a.Pinned != (report.Counts{}) {
+		text += "; behind its pins: " + tally(a.Pinned)
+	}
 	if a.New {
 		return "not published yet; " + text
 	}
@@ -77,16 +96,42 @@ func tally(n report.Counts) string {
 	return cmp.Or(strings.Join(parts, ", "), "none")
 }
 
-// Verdict sums up a whole diff.
-func Verdict(d *report.Diff) string {
-	changed := 0
-	for _, a := range d.Artifacts {
-		if a.Changed {
-			changed++
-		}
+// Shown returns the changes for people to read. UpgradeLines stands for the others.
+func Shown(d *report.Diff) []report.Change {
+	return slices.DeleteFunc(slices.Clone(d.Changes), func(c report.Change) bool { return c.Upgrade })
+}
+
+// Move names the move of a source, as in "base 1.0.0 → 1.1.0". It adds hashes only where the refs do not tell.
+func Move(m report.SourceMove) string {
+	fromRef, fromHash := splitRevision(m.From)
+	toRef, toHash := splitRevision(m.To)
+	if fromRef == toRef || fromRef == "" || toRef == "" {
+		fromRef, toRef = strings.TrimPrefix(fromRef+"@"+fromHash, "@"), strings.TrimPrefix(toRef+"@"+toHash, "@")
 	}
-	if changed == 0 {
-		return "No difference."
+	return m.Name + " " + fromRef + arrow + toRef + " in " + few(m.Artifacts)
+}
+
+// splitRevision takes Flux's form, [REF@]ALGORITHM:HASH.
+func splitRevision(revision string) (ref, hash string) {
+	i := strings.LastIndexByte(revision, '@')
+	return strings.TrimPrefix(strings.TrimPrefix(revision[:max(i, 0)], "refs/tags/"), "refs/heads/"), shortHash(revision[i+1:])
+}
+
+func shortHash(digest string) string {
+	return fmt.Sprintf("%.7s", digest[strings.IndexByte(digest, ':')+1:])
+}
+
+// few lists the first names, and counts the rest.
+func few(names []string) string {
+	if len(names) <= maxFew {
+		return strings.Join(names, ", ")
 	}
-	return fmt.Sprintf("Artifacts that differ: %d of %d.", changed, len(d.Artifacts))
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:maxFew], ", "), len(names)-maxFew)
+}
+
+func counted(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
 }

@@ -6,12 +6,9 @@ package diff
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"slices"
 	"sync"
 
 	"github.com/fluxpack/fluxpack/internal/cluster"
-	"github.com/fluxpack/fluxpack/internal/files/tree"
 	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
@@ -22,26 +19,6 @@ type Pair struct {
 	Before, After *cluster.Set
 }
 
-// version is one side of a comparison.
-type version struct {
-	files *tree.Tree
-	// owners has those that read the artifact itself, each directory and Kustomization once.
-	owners []*cluster.Owner
-}
-
-func versionOf(set *cluster.Set) version {
-	if set == nil {
-		return version{files: &tree.Tree{}}
-	}
-	v, listed := version{files: set.Artifact.Content.Files}, map[pathID]bool{}
-	for _, o := range set.Own() {
-		if !listed[idOf(o)] {
-			listed[idOf(o)], v.owners = true, append(v.owners, o)
-		}
-	}
-	return v
-}
-
 const (
 	typeObject    = "object"
 	typeFile      = "file"
@@ -50,56 +27,76 @@ const (
 
 var actionOrder = []report.Action{report.ActionRemoved, report.ActionMoved, report.ActionChanged, report.ActionAdded}
 
-// Compare returns the differences of all pairs. What is secret in one is masked
+// Compare returns the differences of all pairs, and of what they pin. What is secret in one is masked
 // in all, since one artifact's Kustomization can feed another's Secret.
 // Its only error is that of ctx.
 func Compare(ctx context.Context, pairs []Pair, parser *yamldoc.Parser) (*report.Diff, error) {
 	stopped := func() bool { return ctx.Err() != nil }
 	d := &report.Diff{Artifacts: []report.ArtifactDiff{}}
 	known := sync.OnceValue(func() *secrets { return findSecrets(pairs, parser, stopped) })
-	var changes []report.Change
+	var entries []*entry
 	for _, p := range pairs {
 		c := comparison{
-			name: p.Name, before: versionOf(p.Before), after: versionOf(p.After), parser: parser, stopped: stopped,
+			pair: p, name: p.Name, parser: parser, stopped: stopped, secrets: known,
 			summary: report.ArtifactDiff{Name: p.Name, New: p.Before == nil && p.After != nil},
+			unbuilt: map[ownerID]bool{}, affected: map[ownerID]bool{},
 		}
-		// Equal files are no difference, whichever paths each side was published with.
-		if files := c.differingFiles(); len(files) > 0 {
-			c.secrets = known()
-			c.compareObjects()
-			c.compareFiles(files)
+		if p.Before != p.After {
+			c.compare()
 		}
-		c.compareEmptyDirs()
 		// What was cut short may have missed a secret, so none of it is returned.
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		c.summary.Changed = len(c.changes) > 0
-		d.Changed = d.Changed || c.summary.Changed
-		d.Artifacts, changes = append(d.Artifacts, c.summary), append(changes, c.changes...)
+		if c.summary.Changed = len(c.entries) > 0; c.summary.Changed {
+			d.Changed, d.Sources = true, append(d.Sources, sourceMoves(p)...)
+		}
+		d.Artifacts, entries = append(d.Artifacts, c.summary), append(entries, c.entries...)
 	}
-	d.Changes = group(changes)
+	entries, d.Upgrades = setUpgradesApart(withoutRepeats(entries))
+	d.Changes, d.Sources = group(entries), groupMoves(d.Sources)
 	return d, nil
 }
 
 // comparison is the work on one pair.
 type comparison struct {
+	pair          Pair
 	name          string
 	before, after version
 	parser        *yamldoc.Parser
 	// stopped ends each long loop. Once true, it stays so.
 	stopped func() bool
-	secrets *secrets
+	secrets func() *secrets
 	summary report.ArtifactDiff
-	changes []report.Change
-	// unbuilt has the paths whose objects are unknown on a side, and affected those with a changed object.
-	unbuilt, affected map[pathID]bool
+	entries []*entry
+	// unbuilt has the owners whose objects are unknown on a side, and affected those with a changed object.
+	unbuilt, affected map[ownerID]bool
 }
 
-func (c *comparison) add(change report.Change, to report.Subject) {
-	to.Artifact = c.name
-	change.Subjects = []report.Subject{to}
-	c.changes = append(c.changes, change)
+// entry is a change to one object or file.
+type entry struct {
+	report.Change
+	subject report.Subject
+	// upgrade is nil unless the object is a part of Flux, and gets another version.
+	upgrade *objectUpgrade
+}
+
+func (c *comparison) compare() {
+	c.before, c.after = versionsOf(c.pair)
+	files := c.differingFiles()
+	// Equal files are no difference, whichever paths each side was published with.
+	c.compareObjects(len(files) > 0)
+	if len(files) > 0 {
+		c.compareFiles(files)
+	}
+	c.compareEmptyDirs()
+}
+
+func (c *comparison) add(change report.Change, to report.Subject) *entry {
+	to.Artifact = cmp.Or(to.Artifact, c.name)
+	e := &entry{Change: change, subject: to}
+	c.entries = append(c.entries, e)
+	return e
 }
 
 func count(n *report.Counts, action report.Action) {
@@ -113,28 +110,4 @@ func count(n *report.Counts, action report.Action) {
 	case report.ActionAdded:
 		n.Added++
 	}
-}
-
-// group merges the changes that read the same, and puts removals first. It sees
-// only masked text, so a group does not tell that two secrets are equal.
-func group(changes []report.Change) []report.Change {
-	groups := []report.Change{}
-	index := map[string]int{}
-	for _, c := range changes {
-		subjects := c.Subjects
-		c.Subjects = nil
-		key := fmt.Sprintf("%#v", c)
-		i, seen := index[key]
-		if !seen {
-			i, index[key], groups = len(groups), len(groups), append(groups, c)
-		}
-		groups[i].Subjects = append(groups[i].Subjects, subjects...)
-	}
-	slices.SortStableFunc(groups, func(a, b report.Change) int {
-		return cmp.Or(
-			cmp.Compare(slices.Index(actionOrder, a.Action), slices.Index(actionOrder, b.Action)),
-			cmp.Compare(b.Type, a.Type), // objects, files, directories
-		)
-	})
-	return groups
 }

@@ -85,8 +85,16 @@ func TestCompare(t *testing.T) {
 		"order": {pod("{name: s}, {name: w}"), pod("{name: w}, {name: s}"),
 			"changed Pod|ns/p in x, path a|@@ spec.containers[*].name @@|@@ -1,2 +1,2 @@|+w| s|-w"},
 		"lines": {text(`x\ny\n`), text(`x\nz\n`), `changed ConfigMap|ns/c in x, path a|@@ data["a.txt"] @@|@@ -1,2 +1,2 @@| x|-y|+z`},
-		"followed": {files{"a/k.yaml": follower(""), "c/1.yaml": one, "c/2.yaml": two}, files{"a/k.yaml": follower(""), "c/1.yaml": one},
+		"followed": {files{"a/k.yaml": follower("prune: true"), "c/1.yaml": one, "c/2.yaml": two}, files{"a/k.yaml": follower("prune: true"), "c/1.yaml": one},
 			"removed ConfigMap|ns/two in x, path c (n/k)"},
+		"not pruned": {files{"a/k.yaml": follower("prune: false"), "c/1.yaml": one, "c/2.yaml": two}, files{"a/k.yaml": follower("prune: false"), "c/1.yaml": one},
+			"ConfigMap stays, with no owner|ns/two in x, path c (n/k)"},
+		"misspelt source": {files{"a/k.yaml": follower("prune: true"), "c/1.yaml": one}, files{"a/k.yaml": strings.Replace(follower("prune: true"), "name: x", "name: z", 1), "c/1.yaml": one},
+			"ConfigMap stays, with no owner|ns/one in x, path c (n/k)|changed Kustomization|n/k in x, path a|@@ spec.sourceRef.name @@|- x|+ z"},
+		"one of two clusters": {
+			files{"a/k.yaml": follower(""), "b/k.yaml": follower(""), "c/1.yaml": one},
+			files{"a/k.yaml": follower(""), "b/k.yaml": follower("commonMetadata: {labels: {k: v}}"), "c/1.yaml": one},
+			"changed Kustomization|n/k in x, path b|@@ spec.commonMetadata @@|+ labels:|+   k: v|changed ConfigMap|ns/one in x, path c (n/k) of b|@@ metadata.labels @@|+ k: v"},
 		"secret keys": {files{"a/s.yaml": object("Secret", "s", "stringData: {a: x, b: x, same: x}")}, files{"a/s.yaml": object("Secret", "s", "stringData: {b: z, c: x, same: x}")},
 			"changed Secret|ns/s in x, path a|@@ stringData.a @@| removed (masked)|@@ stringData.b @@| changed (masked)|@@ stringData.c @@| added (masked)"},
 		"mode":   {files{"run": "x"}, files{"run*": "x"}, "changed file|run in x|the mode changes from 0644 to 0755"},
@@ -169,10 +177,12 @@ func TestMarkdownFitsAndQuotes(t *testing.T) {
 			t.Errorf("limit %d: %d bytes\n%.2000s", limit, len(out), out)
 		}
 	}
-	rep.Findings, rep.Diff.Artifacts, rep.Diff.Changes = rep.Findings[:1], rep.Diff.Artifacts[:1], rep.Diff.Changes[:1]
+	rep.Findings, rep.Diff.Artifacts, rep.Diff.Changes = rep.Findings[:1], rep.Diff.Artifacts[:2], rep.Diff.Changes[:1]
+	rep.Artifacts = []*report.Artifact{{Name: "x", Effects: []report.Effect{{Effect: report.EffectDelete, Object: awkward, Reason: "why"}}}}
 	out := diff.Markdown(rep, diff.CommentLimit)
 	for _, want := range []string{
 		"\n| ```` `` ¦ </details>\\r\\n```\\n@team0 ```` | none | none |\n",
+		"\n- **deleted**: ```` `` | </details>\\r\\n```\\n@team ```` in `x`: `why`\n",
 		"\n#### ```` changed `` | </details>\\r\\n```\\n@team0 ````\n",
 		"\n````diff\n ```\n+@team\n````\n",
 	} {

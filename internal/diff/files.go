@@ -47,20 +47,20 @@ type use struct {
 func (c *comparison) uses() map[string]use {
 	uses := map[string]use{}
 	for _, v := range []version{c.before, c.after} {
-		for _, p := range v.owners {
+		for _, p := range v.own() {
 			if c.stopped() {
 				return nil
 			}
 			read := p.Reads()
-			if c.unbuilt[idOf(p)] { // the walk may have stopped at the fault
+			if c.unbuilt[p.id] { // the walk may have stopped at the fault
 				for f := range v.files.Below(p.Dir) {
 					read = append(read, f.Path)
 				}
 			}
 			for _, name := range read {
 				u := uses[name]
-				u.read, u.affected = true, u.affected || c.affected[idOf(p)]
-				if c.unbuilt[idOf(p)] {
+				u.read, u.affected = true, u.affected || c.affected[p.id]
+				if c.unbuilt[p.id] {
 					u.unbuilt = p.Dir
 				}
 				uses[name] = u
@@ -92,18 +92,28 @@ func (c *comparison) compareFiles(files []filePair) {
 		if f.action == report.ActionChanged && f.before.Executable != f.after.Executable {
 			change.Notes = append(change.Notes, "the mode changes from "+mode(f.before)+" to "+mode(f.after))
 		}
-		switch {
-		case !showContent && len(change.Notes) == 0:
+		if showContent {
+			c.showContent(&change, f)
+		} else if len(change.Notes) == 0 {
 			continue
-		case !showContent:
-		case c.secrets.inFile(c.name, f.before) || c.secrets.inFile(c.name, f.after):
-			change.Notes = append(change.Notes, "the content is masked: it may hold or feed a secret")
-		case isBinary(f.before.Data) || isBinary(f.after.Data):
-			change.Notes = append(change.Notes, fmt.Sprintf("binary, from %d to %d bytes", len(f.before.Data), len(f.after.Data)))
-		default:
-			change.Diff = hunks(string(f.before.Data), string(f.after.Data))
 		}
 		c.add(change, report.Subject{Path: f.name})
+	}
+}
+
+// showContent adds the lines that differ to a change, or a note on why it does not.
+func (c *comparison) showContent(change *report.Change, f filePair) {
+	before, after := c.secrets().maskFile(c.name, f.before), c.secrets().maskFile(c.name, f.after)
+	switch {
+	case isMasked(before) || isMasked(after):
+		change.Notes = append(change.Notes, "the content is masked: it may hold or feed a secret")
+	case isBinary(f.before.Data) || isBinary(f.after.Data):
+		change.Notes = append(change.Notes, fmt.Sprintf("binary, from %d to %d bytes", len(f.before.Data), len(f.after.Data)))
+	default:
+		a, b, hidesChange := align(asRedacted(before), asRedacted(after))
+		if change.Diff = hunks(a, b); hidesChange {
+			change.Notes = append(change.Notes, "a masked value changes")
+		}
 	}
 }
 

@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -20,6 +21,8 @@ const (
 	maxSubjects = 50
 	// maxSpan is the most characters of a name or a message.
 	maxSpan = 500
+	// maxRemedy is more, since a remedy may have a line to paste.
+	maxRemedy = 4000
 )
 
 // Markdown renders a report, with or without a diff, in fewer than limit bytes.
@@ -27,22 +30,37 @@ const (
 // Text from users appears only as code, where it cannot format or mention.
 func Markdown(rep *report.Report, limit int) string {
 	p := &page{room: limit - cutReserve}
-	d, verdict := rep.Diff, "Nothing was compared."
-	if d != nil {
-		verdict = Verdict(d)
-	} else {
-		d = &report.Diff{}
-	}
+	d, headline := cmp.Or(rep.Diff, &report.Diff{}), Headline(rep)
 	if rep.Failed() {
-		verdict = "**The run failed.** " + verdict
+		headline = "**The run failed.** " + headline
+	} else if report.HasErrors(d.Guards) {
+		headline = "**" + headline + "**"
 	}
-	p.write("### fluxpack diff\n\n" + verdict + "\n")
+	p.write("### fluxpack diff\n\n" + headline + "\n")
 
 	// The shares keep one long section from crowding out the next.
-	p.section("errors", "\n#### Errors\n\n", findingItems(rep.Findings, true), p.room/2)
-	p.section("table rows", "\n| Artifact | Objects | Files |\n|---|---|---|\n", rows(d.Artifacts), p.room/5)
-	p.section("warnings", "\n#### Warnings\n\n", findingItems(rep.Findings, false), p.room/6)
-	p.changes(d.Changes)
+	isError := func(f report.Finding) bool { return f.Severity == report.SeverityError }
+	p.section("errors", "\n#### Errors\n\n", findingItems(rep.Findings, isError), p.room/2)
+	p.section("findings of the guards", "\n#### Guards\n\n", guardItems(d.Guards), p.room/4)
+	for _, s := range Sections(rep) {
+		p.section("effects", "\n#### "+s.Title+"\n\n", outcomeItems(s.Outcomes), p.room/3)
+	}
+	p.section("versions", "\n#### Versions\n\n", versionItems(d), p.room/5)
+
+	// What follows the changes takes its share first.
+	end := &page{room: p.room}
+	isNew := func(f report.Finding) bool { return !isError(f) && !IsOld(f) }
+	end.section("warnings", "\n#### New warnings\n\n", findingItems(rep.Findings, isNew), end.room/6)
+	if old := OldFindings(rep.Findings); old != "" {
+		end.section("older warnings", "\n", []string{old + "\n"}, end.room)
+	}
+	if table := rows(d.Artifacts); len(table) > 1 {
+		end.section("table rows", "\n| Artifact | Objects | Files |\n|---|---|---|\n", table, end.room/5)
+	}
+	p.room = end.room
+	p.changes(Shown(d))
+	p.out.WriteString(end.out.String())
+	p.cuts = append(p.cuts, end.cuts...)
 	if len(p.cuts) > 0 {
 		p.out.WriteString("\n**Cut to fit:** " + strings.Join(p.cuts, ", ") + ". Run `fluxpack diff` to see everything.\n")
 	}
@@ -143,7 +161,7 @@ func details(c report.Change) string {
 	}
 	body := joinLines(lines)
 	fence := delimiter(body, 3)
-	return "\n<details><summary>Details</summary>\n\n" + fence + "diff\n" + body + fence + "\n\n</details>\n"
+	return "\n" + fence + "diff\n" + body + fence + "\n"
 }
 
 func rows(artifacts []report.ArtifactDiff) []string {
@@ -164,16 +182,49 @@ func rows(artifacts []report.ArtifactDiff) []string {
 	return append(removing, others...)
 }
 
-// findingItems lists the errors or the warnings, each once however many artifacts have it.
-func findingItems(findings []report.Finding, errs bool) []string {
+func outcomeItems(outcomes []Outcome) []string {
+	items := make([]string, len(outcomes))
+	for i, o := range outcomes {
+		items[i] = "- **" + o.Label() + "**: " + code(o.Object) + " in " + code(o.Where()) + ": " + code(o.Reason) + "\n"
+	}
+	return items
+}
+
+func versionItems(d *report.Diff) []string {
+	var items []string
+	for _, m := range d.Sources {
+		items = append(items, "- "+code(Move(m))+"\n")
+	}
+	for _, u := range d.Upgrades {
+		lines := UpgradeLines(u)
+		item := "- " + code(lines[0]) + "\n"
+		for _, line := range lines[1:] {
+			item += "  - " + code(line) + "\n"
+		}
+		items = append(items, item)
+	}
+	return items
+}
+
+// guardItems lists the refusals, and then the warnings.
+func guardItems(guards []report.Finding) []string {
+	refusals := findingItems(guards, func(f report.Finding) bool { return f.Severity == report.SeverityError })
+	for i, item := range refusals {
+		refusals[i] = "- **refused**: " + strings.TrimPrefix(item, "- ")
+	}
+	return append(refusals, findingItems(guards, func(f report.Finding) bool { return f.Severity != report.SeverityError })...)
+}
+
+// findingItems lists the wanted findings, each once however many artifacts have it.
+func findingItems(findings []report.Finding, isWanted func(report.Finding) bool) []string {
 	var distinct []report.Finding
 	artifacts := map[report.Finding][]string{}
 	for _, f := range findings {
-		if (f.Severity == report.SeverityError) != errs {
+		if !isWanted(f) {
 			continue
 		}
 		name := f.Artifact
-		if f.Artifact = ""; artifacts[f] == nil {
+		if f.Artifact, f.New = "", nil; artifacts[f] == nil {
 			distinct = append(distinct, f)
 		}
 		artifacts[f] = append(artifacts[f], name)
@@ -189,7 +240,7 @@ func findingItems(findings []report.Finding, errs bool) []string {
 			item += ", in " + code(strings.Join(names, ", "))
 		}
 		if item += ")"; f.Remedy != "" {
-			item += "<br>Hint: " + code(f.Remedy)
+			item += "<br>Hint: " + codeUpTo(f.Remedy, maxRemedy)
 		}
 		items[i] = item + "\n"
 	}
@@ -197,10 +248,12 @@ func findingItems(findings []report.Finding, errs bool) []string {
 }
 
 // code returns text as a code span of one line.
-func code(text string) string {
+func code(text string) string { return codeUpTo(text, maxSpan) }
+
+func codeUpTo(text string, most int) string {
 	text = visible(text)
-	if runes := []rune(text); len(runes) > maxSpan {
-		text = string(runes[:maxSpan]) + "…"
+	if runes := []rune(text); len(runes) > most {
+		text = string(runes[:most]) + "…"
 	}
 	ticks := delimiter(text, 1)
 	if text == "" || len(ticks) > 1 {

@@ -13,9 +13,13 @@ import (
 )
 
 var (
-	// secretText finds Secrets, their generators and patches, keys and ciphertext in text that need not parse.
-	secretText = regexp.MustCompile(`(?i:kind)\\?["']?\s*:\s*\\?["']?Secret(List)?\b|(?i:secretGenerator)|stringData|` +
-		`path["']?\s*:\s*["']?/data\b|last-applied-configuration|ENC\[|PRIVATE KEY|AGE-SECRET-KEY|AGE ENCRYPTED FILE|BEGIN PGP MESSAGE`)
+	secretKind = regexp.MustCompile(`(?i:kind)\\?["']?\s*:\s*\\?["']?Secret(List)?\b`)
+	// secretParts finds the generators and patches of Secrets in text that need not parse.
+	secretParts = regexp.MustCompile(`(?i:secretGenerator)|stringData|path["']?\s*:\s*["']?/data\b|last-applied-configuration`)
+	dataKey     = regexp.MustCompile(`(?:\b|binary)[dD]ata\b`)
+	// referenceKey is one that, even within a collection of secrets, only says where a secret is or how it is mounted.
+	referenceKey = regexp.MustCompile(`^(existing\w*|name|namespace|kind|type|apiVersion|path|identifier|audience|labels|annotations|` +
+		`\w+(Name|Namespace|Ref|Path|Mode|Seconds|From))$`)
 	secretFileName = regexp.MustCompile(`(?i)(^|[/.])env(rc)?($|\.)|\.(key|pem|p12|pfx|jks|enc|age|gpg|tfvars)$|` +
 		`secret|credential|passw|token|kubeconfig|dockerconfig|netrc|npmrc|(^|/)id_(rsa|dsa|ecdsa|ed25519)`)
 )
@@ -44,8 +48,7 @@ func (s *secrets) mask(v any) any {
 		}
 		return out
 	case string:
-		// In an embedded file nothing tells where a secret ends: it may span lines.
-		if secretText.MatchString(v) || strings.Contains(v, "\n") && assignsCredential(v) {
+		if embedsSecret(v) {
 			return masked{v}
 		}
 		return s.maskSpans(v)
@@ -62,7 +65,7 @@ func (s *secrets) maskField(parent map[string]any, key string, v any) any {
 	values, isMap := v.(map[string]any)
 	name, _ := parent["name"].(string)
 	switch {
-	case key == "kind" && isText:
+	case key == "kind" && isText, s.names[text] && namesSecret(key):
 		return v
 	case key == "config.kubernetes.io/origin" && isText: // kustomize names the SecretGenerator here, but none of its input
 		return s.maskSpans(text)
@@ -75,16 +78,59 @@ func (s *secrets) maskField(parent map[string]any, key string, v any) any {
 		return s.maskKeys(values, func(string) bool { return true })
 	case isMap && (key == "substitute" || key == "data"):
 		return s.maskKeys(values, func(name string) bool { return s.variables[name] })
-	case sops.IsCredentialName(key) && holdsCredential(values["value"]):
-		return s.maskKeys(values, func(name string) bool { return name == "value" })
 	case key == "secretKey" && parent["remoteRef"] != nil: // an ExternalSecret names the key to fill
 	case key == "sops" && values["mac"] != nil,
 		key == "patch" && patchesSecret(parent),
-		strings.HasSuffix(key, "/last-applied-configuration"),
-		holdsCredential(v) && (sops.IsCredentialName(key) || key == "value" && sops.IsCredentialName(name)):
+		strings.HasSuffix(key, "/last-applied-configuration"):
 		return masked{v}
+	case sops.IsCredentialName(key), key == "value" && sops.IsCredentialName(name):
+		return s.maskCredential(v)
 	}
 	return s.mask(v)
+}
+
+// maskCredential masks the value of a field that is named like a credential. In a list or a map, that is each value
+// but those that refer to a secret elsewhere.
+func (s *secrets) maskCredential(v any) any {
+	switch v := v.(type) {
+	case map[string]any:
+		out := make(map[string]any, len(v))
+		// Beside a name or a path, a key selects an entry of a Secret.
+		selects := v["value"] == nil && (v["name"] != nil || v["secretName"] != nil || v["path"] != nil)
+		for key, item := range v {
+			switch {
+			case referenceKey.MatchString(key), key == "key" && selects, key == "stringData", v["kind"] == "Secret":
+				out[key] = s.maskField(v, key, item)
+			default:
+				out[key] = s.maskCredential(item)
+			}
+		}
+		return out
+	case []any:
+		out := make([]any, len(v))
+		for i, item := range v {
+			out[i] = s.maskCredential(item)
+		}
+		return out
+	}
+	if holdsCredential(v) {
+		return masked{v}
+	}
+	return v
+}
+
+// namesSecret reports whether a field is one that may hold the name of a Secret.
+func namesSecret(key string) bool {
+	key = strings.ToLower(key)
+	return strings.HasSuffix(key, "name") || strings.HasSuffix(key, "secret")
+}
+
+// embedsSecret reports whether a text holds, generates or patches a Secret. Nothing tells which of its parts are the values.
+func embedsSecret(text string) bool {
+	if lower := strings.ToLower(text); !strings.Contains(lower, "data") && !strings.Contains(lower, "secret") && !strings.Contains(lower, "last-applied") {
+		return false
+	}
+	return secretParts.MatchString(text) || secretKind.MatchString(text) && dataKey.MatchString(text)
 }
 
 // maskSchema hides only ciphertext and the copies of Secrets' values. A schema names and describes credentials, but holds none.
@@ -128,58 +174,35 @@ func (s *secrets) maskSpans(text string) any {
 	return redact(text, append(credentialSpans(text), s.copies(text)...))
 }
 
-// copies finds every copy of a Secret's value in text.
-func (s *secrets) copies(text string) []span {
-	var spans []span
-	for value := range s.values {
-		if s.stopped() {
-			return []span{{0, len(text)}}
-		}
-		for from := 0; ; from++ {
-			i := strings.Index(text[from:], value)
-			if i < 0 {
-				break
-			}
-			from += i
-			spans = append(spans, span{from, from + len(value)})
-		}
-	}
-	return spans
-}
-
-func (s *secrets) inText(text string) bool {
-	for value := range s.values {
-		if s.stopped() || strings.Contains(text, value) {
-			return true
-		}
-	}
-	return secretText.MatchString(text) || userInfo.MatchString(text)
-}
-
-// inFile reports whether a file holds or feeds a secret, or looks as if it might.
-// A line diff cannot mask single values, so such a file is not shown at all.
-func (s *secrets) inFile(artifact string, f tree.File) bool {
-	if len(f.Data) == 0 {
-		return false
-	}
-	text := string(f.Data)
-	if s.isInput(artifact, f.Path) || s.inText(text) || sops.IsEncrypted(s.parser, f.Data) {
-		return true
-	}
-	for name := range s.variables {
-		if strings.Contains(text, name+"=") || strings.Contains(text, name+":") {
-			return true
-		}
-	}
-	docs, whole := documents(f.Data, s.parser)
-	if len(docs) > 0 && !reflect.DeepEqual(s.mask(docs), docs) {
-		return true
-	}
-	return (!whole || !areManifests(docs)) && (secretFileName.MatchString(f.Path) || assignsCredential(text) || len(credentialSpans(text)) > 0)
-}
-
 // patchesSecret reports whether an entry of `patches` has a target that may select a Secret.
 func patchesSecret(entry map[string]any) bool {
 	var n yaml.Node
 	return n.Encode(map[string]any{"target": entry["target"]}) != nil || sops.MayPatchSecret(&n)
+}
+
+// maskFile returns the text of a file with its secrets hidden. A file that feeds a Secret, or looks like a secret,
+// is masked whole. So is one in which a search of the lines misses what its YAML shows to be secret.
+func (s *secrets) maskFile(artifact string, f tree.File) any {
+	text := string(f.Data)
+	if text == "" {
+		return text
+	}
+	if s.isInput(artifact, f.Path) || embedsSecret(text) || s.setsVariable(text) || sops.IsEncrypted(s.parser, f.Data) {
+		return masked{text}
+	}
+	docs, whole := documents(f.Data, s.parser)
+	if (!whole || !areManifests(docs)) && secretFileName.MatchString(f.Path) {
+		return masked{text}
+	}
+	shown := s.maskSpans(text)
+	if r, ok := shown.(redacted); ok {
+		left, isStillWhole := documents([]byte(r.shown), s.parser)
+		if isStillWhole || !whole && len(left) >= len(docs) {
+			docs = left
+		}
+	}
+	if len(docs) > 0 && !reflect.DeepEqual(s.mask(docs), docs) {
+		return masked{text}
+	}
+	return shown
 }

@@ -6,92 +6,68 @@ import (
 	"slices"
 
 	"github.com/fluxpack/fluxpack/internal/cluster"
+	"github.com/fluxpack/fluxpack/internal/diff/effect"
+	"github.com/fluxpack/fluxpack/internal/kube"
+	"github.com/fluxpack/fluxpack/internal/kube/flux"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
-type pathID struct{ dir, kustomization string }
-
-func idOf(p *cluster.Owner) pathID { return pathID{p.Dir, p.Declared()} }
-
-// placed is an object and the path that builds it.
+// placed is an object and the owner that applies it.
 type placed struct {
 	*cluster.Object
-	in pathID
+	in owner
 }
 
 type objectID struct {
-	in                           pathID
-	group, kind, namespace, name string
+	kube.ID
+	in ownerID
 }
 
-func (o placed) exact() objectID {
-	return objectID{o.in, o.Group(), o.Kind, o.Namespace, o.Name}
-}
+func (o placed) exact() objectID { return objectID{o.ID(), o.in.id} }
 
 func (o placed) unhashed() objectID {
 	id := o.exact()
-	id.name = o.BaseName()
+	id.Name = o.BaseName()
 	return id
 }
 
-func (o placed) anywhere() objectID {
-	id := o.exact()
-	id.in = pathID{}
-	return id
+func (o placed) anywhere() objectID { return objectID{ID: o.ID()} }
+
+func (c *comparison) subject(o placed) report.Subject {
+	s := report.Subject{Path: o.in.Dir, Kustomization: o.in.id.name, Cluster: o.in.id.cluster, Namespace: o.Namespace, Name: o.Name}
+	s.Artifact, s.PinnedBy = c.artifactsOf(o.in)
+	if o.in.id.kind != flux.KindKustomization {
+		s.OwnerKind = o.in.id.kind
+	}
+	return s
 }
 
-func (o placed) subject() report.Subject {
-	return report.Subject{Path: o.in.dir, Kustomization: o.in.kustomization, Namespace: o.Namespace, Name: o.Name}
-}
-
-func (c *comparison) compareObjects() {
-	c.unbuilt, c.affected = map[pathID]bool{}, map[pathID]bool{}
+// compareObjects compares those behind pins and, if withOwn is set, those of the artifact itself.
+func (c *comparison) compareObjects(withOwn bool) {
 	c.markUnbuilt(c.before, c.after)
 	c.markUnbuilt(c.after, c.before)
 
-	before, after := c.objects(c.before), c.objects(c.after)
+	before, after := c.objects(c.before, withOwn), c.objects(c.after, withOwn)
 	for _, id := range []func(placed) objectID{placed.exact, placed.unhashed, placed.anywhere} {
 		before, after = c.match(before, after, id)
 	}
-	for _, o := range before {
-		if c.stopped() {
-			return
-		}
-		c.addObject(report.Change{Action: report.ActionRemoved}, o, o.subject())
-	}
+	c.addRemoved(before)
 	for _, o := range after {
 		if c.stopped() {
 			return
 		}
-		c.addObject(c.added(o), o, o.subject())
+		c.addObject(c.added(o), o, c.subject(o))
 	}
 }
 
-// markUnbuilt notes the paths of v that did not build. Such a path may hold the
-// Kustomizations that lead to others, whose absence from v then proves nothing.
-func (c *comparison) markUnbuilt(v, other version) {
-	listed, complete := map[pathID]bool{}, true
-	for _, p := range v.owners {
-		listed[idOf(p)] = true
-		if p.State != cluster.Built {
-			c.unbuilt[idOf(p)], complete = true, false
-		}
-	}
-	for _, p := range other.owners {
-		if !complete && p.Object != nil && !listed[idOf(p)] && v.files.IsDir(p.Dir) {
-			c.unbuilt[idOf(p)] = true
-		}
-	}
-}
-
-func (c *comparison) objects(v version) []placed {
+func (c *comparison) objects(v version, withOwn bool) []placed {
 	var all []placed
 	for _, p := range v.owners {
-		if c.unbuilt[idOf(p)] {
+		if c.unbuilt[p.id] || p.isOwn && !withOwn {
 			continue
 		}
 		for _, o := range p.Objects {
-			all = append(all, placed{o, idOf(p)})
+			all = append(all, placed{o, p})
 		}
 	}
 	return all
@@ -125,27 +101,59 @@ func (c *comparison) match(before, after []placed, id func(placed) objectID) (go
 }
 
 func (c *comparison) compareObject(before, after placed) {
-	change, subject := report.Change{Action: report.ActionChanged}, after.subject()
-	if a, b := decode(before.Node), decode(after.Node); !reflect.DeepEqual(a, b) {
-		change.Fields = fields("", c.secrets.mask(a), c.secrets.mask(b))
+	change, subject := report.Change{Action: report.ActionChanged}, c.subject(after)
+	if before.Node != after.Node {
+		if a, b := decode(before.Node), decode(after.Node); !reflect.DeepEqual(a, b) {
+			change.Fields = fields("", c.secrets().mask(a), c.secrets().mask(b))
+		}
 	}
 	switch {
-	case before.in != after.in:
-		change.Action, subject.FromPath, subject.FromKustomization = report.ActionMoved, before.in.dir, before.in.kustomization
-		change.Notes = []string{"if another Kustomization takes it over, the old one may prune it first"}
+	case before.in.id != after.in.id:
+		change.Action, subject.FromPath, subject.FromKustomization = report.ActionMoved, before.in.Dir, before.in.id.name
+		if before.in.id.name == "" || before.in.id.name != after.in.id.name {
+			change.Notes = []string{"if another Kustomization takes it over, the old one may prune it first"}
+		}
 	case len(change.Fields) == 0:
 		return
 	}
-	c.affected[before.in] = true
-	c.addObject(change, after, subject)
+	c.affected[before.in.id] = true
+	c.addObject(change, after, subject).upgrade = upgradeOf(before.Object, after.Object, change.Fields)
+}
+
+// addRemoved tells the objects that Flux deletes from those that it keeps.
+func (c *comparison) addRemoved(gone []placed) {
+	if len(gone) == 0 {
+		return
+	}
+	orphaned, deferred := map[*cluster.Object]bool{}, map[*cluster.Object]bool{}
+	for _, f := range effect.Of(c.pair.Before, c.pair.After) {
+		for _, e := range f.Effects {
+			orphaned[e.Held] = e.Kind == report.EffectOrphan
+		}
+		for _, o := range f.Deferred {
+			deferred[o] = true
+		}
+	}
+	for _, o := range gone {
+		if c.stopped() {
+			return
+		}
+		change := report.Change{Action: report.ActionRemoved, Stays: orphaned[o.Object]}
+		if deferred[o.Object] {
+			change.Notes = []string{"its owner is suspended, and deletes it once it is resumed"}
+		}
+		c.addObject(change, o, c.subject(o))
+	}
 }
 
 // added shows the object without its name, so that those that differ in nothing else group.
 func (c *comparison) added(o placed) report.Change {
-	change := report.Change{Action: report.ActionAdded}
-	body, ok := c.secrets.mask(decode(o.Node)).(map[string]any)
-	if !ok || o.Kind == "CustomResourceDefinition" {
-		change.Notes = []string{"the content is not shown"}
+	change := report.Change{Action: report.ActionAdded, Notes: []string{"the content is not shown"}}
+	if o.Kind == "CustomResourceDefinition" {
+		return change
+	}
+	body, ok := c.secrets().mask(decode(o.Node)).(map[string]any)
+	if !ok {
 		return change
 	}
 	delete(body, "kind")
@@ -155,12 +163,16 @@ func (c *comparison) added(o placed) report.Change {
 			delete(body, "metadata")
 		}
 	}
-	change.Diff = joinLines(slices.Collect(prefixed("+", encode(body))))
+	change.Notes, change.Diff = nil, joinLines(slices.Collect(prefixed("+", encode(body))))
 	return change
 }
 
-func (c *comparison) addObject(change report.Change, o placed, to report.Subject) {
-	change.Type, change.Kind, c.affected[o.in] = typeObject, o.Kind, true
-	count(&c.summary.Objects, change.Action)
-	c.add(change, to)
+func (c *comparison) addObject(change report.Change, o placed, to report.Subject) *entry {
+	change.Type, change.Kind, c.affected[o.in.id] = typeObject, o.Kind, true
+	if o.in.isOwn {
+		count(&c.summary.Objects, change.Action)
+	} else {
+		count(&c.summary.Pinned, change.Action)
+	}
+	return c.add(change, to)
 }

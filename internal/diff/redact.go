@@ -54,22 +54,17 @@ func isRedacted(v any) bool {
 	return ok
 }
 
-func asRedacted(v any) (redacted, bool) {
+// asRedacted takes a string, or what is redacted already.
+func asRedacted(v any) redacted {
 	if text, ok := v.(string); ok {
-		return redacted{shown: text}, true
+		return redacted{shown: text}
 	}
-	r, ok := v.(redacted)
-	return r, ok
+	r, _ := v.(redacted)
+	return r
 }
 
-// redactedField completes f for two values that differ, of which one at least is redacted.
-func redactedField(f report.Field, before, after any) report.Field {
-	a, textA := asRedacted(before)
-	b, textB := asRedacted(after)
-	if !textA || !textB {
-		f.Masked = true
-		return f
-	}
+// align returns what can be shown of two texts that differ, and whether that hides a change.
+func align(a, b redacted) (before, after string, hidesChange bool) {
 	// What is secret on one side is so on the other, where it may not be known as such.
 	switch {
 	case len(a.hidden) < len(b.hidden):
@@ -77,15 +72,29 @@ func redactedField(f report.Field, before, after any) report.Field {
 	case len(a.hidden) > len(b.hidden):
 		b.shown = sharedWords(b.shown, a.shown)
 	default:
-		f.Masked = !slices.Equal(a.hidden, b.hidden)
+		hidesChange = !slices.Equal(a.hidden, b.hidden)
 	}
-	switch {
-	case a.shown == b.shown:
+	return a.shown, b.shown, hidesChange || a.shown == b.shown
+}
+
+// redactedField completes f for two values that differ, of which one at least is redacted.
+func redactedField(f report.Field, before, after any) report.Field {
+	isText := func(v any) bool {
+		_, ok := v.(string)
+		return ok || isRedacted(v)
+	}
+	if !isText(before) || !isText(after) {
 		f.Masked = true
-	case strings.Contains(a.shown+b.shown, "\n"):
-		f.Diff = hunks(a.shown, b.shown)
+		return f
+	}
+	var a, b string
+	a, b, f.Masked = align(asRedacted(before), asRedacted(after))
+	switch {
+	case a == b:
+	case strings.Contains(a+b, "\n"):
+		f.Diff = hunks(a, b)
 	default:
-		f.Before, f.After = encode(a.shown), encode(b.shown)
+		f.Before, f.After = encode(a), encode(b)
 	}
 	return f
 }

@@ -2,14 +2,15 @@ package diff
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/base64"
+	"path"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/fluxpack/fluxpack/internal/cluster"
-	"github.com/fluxpack/fluxpack/internal/files/tree"
 	"github.com/fluxpack/fluxpack/internal/kube/flux"
 	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
 	"github.com/fluxpack/fluxpack/internal/kube/sops"
@@ -24,16 +25,25 @@ const minTraced = 6
 type secrets struct {
 	// values are those of built Secrets. Replacements and variables copy them elsewhere.
 	values map[string]bool
+	// lengths has the lengths of the values that start alike, so that a text is searched for all of them in one pass.
+	lengths map[string][]int
+	// names are those of the Secrets that are built, or that a controller makes. They are no secret.
+	names map[string]bool
 	// variables are those that Flux substitutes into a Secret.
 	variables map[string]bool
 	// inputs are the files, or whole directories, that generate or patch a Secret.
-	inputs  map[string][]string
+	inputs  map[input]bool
 	parser  *yamldoc.Parser
 	stopped func() bool
 }
 
+type input struct{ artifact, path string }
+
 func findSecrets(pairs []Pair, parser *yamldoc.Parser, stopped func() bool) *secrets {
-	s := &secrets{parser: parser, stopped: stopped, values: map[string]bool{}, variables: map[string]bool{}, inputs: map[string][]string{}}
+	s := &secrets{
+		parser: parser, stopped: stopped, values: map[string]bool{}, lengths: map[string][]int{},
+		names: map[string]bool{}, variables: map[string]bool{}, inputs: map[input]bool{},
+	}
 	for _, p := range pairs {
 		s.learn(p.Name, p.After)
 		if p.Before != p.After {
@@ -51,11 +61,11 @@ func (s *secrets) learn(artifact string, set *cluster.Set) {
 	for _, d := range kustomize.GraphOfTree(files, s.parser).Dirs {
 		// Nothing tells which files a broken kustomization would make Secrets of.
 		if f, _ := files.File(d.Names[0]); d.Kustomization.Fault != nil && bytes.Contains(bytes.ToLower(f.Data), []byte("secret")) {
-			s.inputs[artifact] = append(s.inputs[artifact], d.Path)
+			s.inputs[input{artifact, d.Path}] = true
 		}
 		for _, e := range d.Edges {
 			if sops.FeedsSecret(e) {
-				s.inputs[artifact] = append(s.inputs[artifact], e.Target)
+				s.inputs[input{artifact, e.Target}] = true
 			}
 		}
 	}
@@ -67,9 +77,18 @@ func (s *secrets) learn(artifact string, set *cluster.Set) {
 		}
 	}
 	for o := range cluster.ObjectsOf(set.Owners) {
-		if o.Kind == "Secret" && !s.stopped() {
+		if s.stopped() {
+			return
+		}
+		switch o.Kind {
+		case "Secret":
 			s.learnVariables(o.Unsubstituted())
 			s.learnValues(o.Node)
+			s.learnName(o.Name)
+		case "SealedSecret", "ExternalSecret":
+			s.learnName(cmp.Or(yamldoc.Scalar(o.Node, "spec", "target", "name"), o.Name))
+		case "Certificate":
+			s.learnName(yamldoc.Scalar(o.Node, "spec", "secretName"))
 		}
 	}
 }
@@ -99,13 +118,52 @@ func (s *secrets) learnValues(secret *yaml.Node) {
 			}
 			for _, form := range forms {
 				if form = strings.TrimSpace(form); len(form) >= minTraced && !strings.HasPrefix(form, "ENC[") {
-					s.values[form] = true
+					s.learnValue(form)
 				}
 			}
 		}
 	}
 }
 
+func (s *secrets) learnName(name string) {
+	if name != "" && !isCiphertext(name) {
+		s.names[name] = true
+	}
+}
+
+func (s *secrets) learnValue(value string) {
+	s.values[value] = true
+	if start := value[:minTraced]; !slices.Contains(s.lengths[start], len(value)) {
+		s.lengths[start] = append(s.lengths[start], len(value))
+	}
+}
+
+// copies finds every copy of a Secret's value in text.
+func (s *secrets) copies(text string) []span {
+	var spans []span
+	for i := 0; i+minTraced <= len(text) && len(s.values) > 0; i++ {
+		for _, n := range s.lengths[text[i:i+minTraced]] {
+			if i+n <= len(text) && s.values[text[i:i+n]] {
+				spans = append(spans, span{i, i + n})
+			}
+		}
+	}
+	return spans
+}
+
+// setsVariable reports whether a text gives a value to a variable that Flux substitutes into a Secret.
+func (s *secrets) setsVariable(text string) bool {
+	return len(s.variables) > 0 && slices.ContainsFunc(assignment.FindAllStringSubmatch(text, -1), func(m []string) bool {
+		return s.variables[m[1][strings.LastIndexAny(m[1], "./-")+1:]]
+	})
+}
+
+// isInput reports whether a file, or a directory above it, feeds a Secret.
 func (s *secrets) isInput(artifact, name string) bool {
-	return slices.ContainsFunc(s.inputs[artifact], func(input string) bool { return tree.Within(input, name) })
+	for ; !s.inputs[input{artifact, name}]; name = path.Dir(name) {
+		if name == path.Dir(name) {
+			return false
+		}
+	}
+	return true
 }

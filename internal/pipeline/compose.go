@@ -50,7 +50,7 @@ func (r *run) compose(ctx context.Context, a *preparedArtifact) (*composedArtifa
 		}
 		return nil, err
 	}
-	content.Files, content.Specs = files, compose.Specs{}
+	content.Files, content.Sources, content.Specs = files, a.sources, compose.Specs{}
 	maps.Copy(content.Specs, bootstrap.Specs)
 	for _, rendered := range a.syncs {
 		maps.Copy(content.Specs, rendered.Specs)

@@ -3,7 +3,6 @@ package pipeline
 import (
 	"cmp"
 	"maps"
-	"slices"
 	"strings"
 	"time"
 
@@ -65,10 +64,8 @@ func (r *run) metadata(a *composedArtifact, origin provenance.Info) pack.Metadat
 			m.Paths = append(m.Paths, p.Dir)
 		}
 	}
-	for _, s := range slices.Concat(a.sources, a.content.Vendored) {
-		if s.Revision != "" {
-			m.Revisions[s.Name] = strings.TrimSpace(s.URL + " " + s.Revision)
-		}
+	for _, s := range a.content.Pins() {
+		m.Revisions[s.Name] = strings.TrimSpace(s.URL + " " + s.Revision)
 	}
 	return m
 }

@@ -6,8 +6,31 @@ type Diff struct {
 	Artifacts []ArtifactDiff `json:"artifacts"`
 	// Guards has what `push` would find, beyond the checks. An error among them would refuse it.
 	Guards []Finding `json:"guards,omitempty"`
+	// Sources has the sources and remote bases that move, and Upgrades the new versions of Flux.
+	Sources  []SourceMove `json:"sources,omitempty"`
+	Upgrades []Upgrade    `json:"upgrades,omitempty"`
 	// Changes has each distinct change once, with removals first.
 	Changes []Change `json:"changes"`
+}
+
+// SourceMove is a source that the two sides read at different revisions.
+type SourceMove struct {
+	Name      string   `json:"name"`
+	From      string   `json:"from"`
+	To        string   `json:"to"`
+	Artifacts []string `json:"artifacts"`
+}
+
+// Upgrade sums up the changes that come with another release of Flux.
+type Upgrade struct {
+	From      string   `json:"from"`
+	To        string   `json:"to"`
+	Artifacts []string `json:"artifacts"`
+	// Objects counts those of Flux that change.
+	Objects int `json:"objects"`
+	// Images has each controller with its two tags, and Unserved each KIND VERSION that the new CRDs no longer serve.
+	Images   []string `json:"images,omitempty"`
+	Unserved []string `json:"unserved,omitempty"`
 }
 
 // ArtifactDiff sums up the changes to one artifact.
@@ -17,6 +40,8 @@ type ArtifactDiff struct {
 	// New says that nothing is published, so that everything is added.
 	New     bool   `json:"new,omitempty"`
 	Objects Counts `json:"objects"`
+	// Pinned counts the objects of the artifacts that it pins, as it applies them.
+	Pinned Counts `json:"pinned,omitzero"`
 	// Files counts every file that differs, whether or not objects stand for it.
 	Files Counts `json:"files"`
 }
@@ -46,6 +71,10 @@ type Change struct {
 	Action Action `json:"action"`
 	// Type is object, file or directory.
 	Type string `json:"type"`
+	// Stays says that Flux keeps the removed objects, with no owner.
+	Stays bool `json:"stays,omitempty"`
+	// Upgrade says that an entry of the diff's Upgrades sums up these fields.
+	Upgrade bool `json:"upgrade,omitempty"`
 	// Kind is that of the objects.
 	Kind   string  `json:"kind,omitempty"`
 	Fields []Field `json:"fields,omitempty"`
@@ -70,12 +99,18 @@ type Field struct {
 // Subject is an object or a file of one artifact.
 type Subject struct {
 	Artifact string `json:"artifact"`
+	// PinnedBy is the artifact that pins Artifact, for a change that only shows through that pin.
+	PinnedBy string `json:"pinnedBy,omitempty"`
 	// Path is the file, or the directory that builds the object.
 	Path string `json:"path"`
 	// Kustomization is NAMESPACE/NAME of the artifact's own object that points at Path.
 	Kustomization string `json:"kustomization,omitempty"`
-	Namespace     string `json:"namespace,omitempty"`
-	Name          string `json:"name,omitempty"`
+	// OwnerKind is the kind of that object, unless it is a Flux Kustomization.
+	OwnerKind string `json:"ownerKind,omitempty"`
+	// Cluster is the path that holds the cluster's objects, where clusters build Path differently.
+	Cluster   string `json:"cluster,omitempty"`
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name,omitempty"`
 	// FromPath and FromKustomization are where a moved object was.
 	FromPath          string `json:"fromPath,omitempty"`
 	FromKustomization string `json:"fromKustomization,omitempty"`

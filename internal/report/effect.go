@@ -20,6 +20,8 @@ type Effect struct {
 	// Object is KIND/NAMESPACE/NAME, or KIND/NAME where there is no namespace.
 	Object string `json:"object"`
 	Reason string `json:"reason"`
+	// Rehashed marks a generated object whose place one with another hash takes.
+	Rehashed bool `json:"rehashed,omitempty"`
 	// Cluster is the path that holds the cluster's objects, where the artifact describes several.
 	Cluster string `json:"cluster,omitempty"`
 }

@@ -161,3 +161,14 @@ func (r *Report) Fail(err error) bool {
 
 // Failed reports whether any finding is an error.
 func (r *Report) Failed() bool { return HasErrors(r.Findings) }
+
+// StatusText is an artifact's status for people. A dry run says what it would do.
+func (r *Report) StatusText(a *Artifact) string {
+	switch {
+	case r.DryRun && a.Status == Pushed:
+		return "would push"
+	case r.DryRun && a.Status == Tagged:
+		return "would tag"
+	}
+	return string(a.Status)
+}

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -103,7 +104,7 @@ func (a *Artifact) Before(spec *config.Artifact, next *compose.Result) (exact, a
 // that it was published with, its apps, and those of spec that it has: a kept
 // manifest does not learn of an edit to `paths`. spec may be nil.
 func (a *Artifact) composed(spec *config.Artifact) *compose.Result {
-	r := &compose.Result{Files: a.Files, Given: a.given, Parser: a.parser}
+	r := &compose.Result{Files: a.Files, Sources: a.sources(), Given: a.given, Parser: a.parser}
 	dirs := pack.PathsOf(a.Annotations)
 	var index config.PathIndex
 	if spec != nil {
@@ -125,6 +126,19 @@ func (a *Artifact) composed(spec *config.Artifact) *compose.Result {
 		r.Paths = append(r.Paths, p)
 	}
 	return r
+}
+
+// sources returns the revisions that the manifest says it was made of, those of remote bases too.
+func (a *Artifact) sources() []compose.Pin {
+	var pins []compose.Pin
+	for _, key := range slices.Sorted(maps.Keys(a.Annotations)) {
+		if name, ok := strings.CutPrefix(key, pack.SourceAnnotationPrefix); ok {
+			value := a.Annotations[key]
+			i := strings.LastIndexByte(value, ' ')
+			pins = append(pins, compose.Pin{Name: name, URL: value[:max(i, 0)], Revision: value[i+1:]})
+		}
+	}
+	return pins
 }
 
 // Consumed returns the artifact as the clusters of spec consume it. spec is nil if no config describes it.

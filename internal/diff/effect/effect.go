@@ -104,7 +104,9 @@ func Report(forecasts []*Forecast) []report.Effect {
 	var effects []report.Effect
 	for _, f := range forecasts {
 		for _, e := range f.Effects {
-			effects = append(effects, report.Effect{Effect: e.Kind, Object: e.ID.String(), Reason: e.Reason, Cluster: f.Cluster})
+			effects = append(effects, report.Effect{
+Effect: e.Kind, Object: e.ID.String(), Reason: e.Reason, Rehashed: e.Cause == Rehashed, Cluster: f.Cluster,
+})
 		}
 	}
 	return effects

@@ -20,18 +20,13 @@ var (
 	aboutName = regexp.MustCompile(`(?i)(url|uri|endpoint|host|port|file|path|name|ttl)$`)
 )
 
-// IsCredentialName reports whether the name of a field, variable or flag says that its value is secret.
-func IsCredentialName(name string) bool {
-	return credentialName.MatchString(name) && !referenceName.MatchString(name)
-}
-
-// namesCredential is IsCredentialName for a name within a Secret. There, any word of it counts, as in DB_PASS_PROD.
+// namesCredential is IsCredentialName for a name within a Secret. There, vaguer words count too, as in DB_PASS_PROD.
 func namesCredential(name string) bool {
 	if aboutName.MatchString(name) {
 		return false
 	}
 	for name = "_" + name; name != ""; name = name[:strings.LastIndexAny(name, "_.-")] {
-		if IsCredentialName(name) || vagueName.MatchString(name) {
+		if credentialName.MatchString(name) && !referenceName.MatchString(name) || vagueName.MatchString(name) {
 			return true
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -201,6 +202,11 @@ func (s *secrets) maskFile(artifact string, f tree.File) any {
 			docs = left
 		}
 	}
+	// Any text that is no map or list parses as one scalar, with its lines run together.
+	docs = slices.DeleteFunc(docs, func(doc any) bool {
+		_, isText := doc.(string)
+		return isText
+	})
 	if len(docs) > 0 && !reflect.DeepEqual(s.mask(docs), docs) {
 		return masked{text}
 	}

@@ -125,15 +125,7 @@ func (c *comparison) addRemoved(gone []placed) {
 	if len(gone) == 0 {
 		return
 	}
-	orphaned, deferred := map[*cluster.Object]bool{}, map[*cluster.Object]bool{}
-	for _, f := range effect.Of(c.pair.Before, c.pair.After) {
-		for _, e := range f.Effects {
-			orphaned[e.Held] = e.Kind == report.EffectOrphan
-		}
-		for _, o := range f.Deferred {
-			deferred[o] = true
-		}
-	}
+	orphaned, deferred := effect.Kept(c.pair.Before, c.pair.After)
 	for _, o := range gone {
 		if c.stopped() {
 			return

@@ -72,6 +72,11 @@ type Forecast struct {
 
 // Of returns a forecast for each cluster that before describes. A nil set is nothing.
 func Of(before, after *cluster.Set) []*Forecast {
+	return forecast(before, after, (*simulation).reconcileAll, (*simulation).update)
+}
+
+// forecast takes each cluster through some steps.
+func forecast(before, after *cluster.Set, steps ...func(*simulation)) []*Forecast {
 	switch {
 	case before == nil || before == after:
 		return nil
@@ -81,7 +86,11 @@ func Of(before, after *cluster.Set) []*Forecast {
 	roots := matchRoots(before, after)
 	var forecasts []*Forecast
 	for _, f := range pairClusters(before, after, roots) {
-		forecasts = append(forecasts, newSimulation(f, roots).run())
+		s := newSimulation(f, roots)
+		for _, step := range steps {
+			step(s)
+		}
+		forecasts = append(forecasts, s.finish())
 	}
 	return forecasts
 }
@@ -105,8 +114,8 @@ func Report(forecasts []*Forecast) []report.Effect {
 	for _, f := range forecasts {
 		for _, e := range f.Effects {
 			effects = append(effects, report.Effect{
-Effect: e.Kind, Object: e.ID.String(), Reason: e.Reason, Rehashed: e.Cause == Rehashed, Cluster: f.Cluster,
-})
+				Effect: e.Kind, Object: e.ID.String(), Reason: e.Reason, Rehashed: e.Cause == Rehashed, Cluster: f.Cluster,
+			})
 		}
 	}
 	return effects

@@ -96,7 +96,7 @@ func index(objects map[key][]*cluster.Object, c *cluster.Cluster, owner *cluster
 
 func keyIn(c *cluster.Cluster, o *cluster.Object) key { return key{c.IDOf(o), o.Owner.Target()} }
 
-func (s *simulation) run() *Forecast {
+func (s *simulation) reconcileAll() {
 	// Only a pass tells which owners are left running, and what those apply changes the effects.
 	for again := true; again; again = s.linger() {
 		s.reset()
@@ -104,8 +104,6 @@ func (s *simulation) run() *Forecast {
 			s.reconcile(o)
 		}
 	}
-	s.update()
-	return s.finish()
 }
 
 func (s *simulation) finish() *Forecast {

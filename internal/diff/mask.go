@@ -18,9 +18,10 @@ var (
 	// secretParts finds the generators and patches of Secrets in text that need not parse.
 	secretParts = regexp.MustCompile(`(?i:secretGenerator)|stringData|path["']?\s*:\s*["']?/data\b|last-applied-configuration`)
 	dataKey     = regexp.MustCompile(`(?:\b|binary)[dD]ata\b`)
-	// referenceKey is one that, even within a collection of secrets, only says where a secret is or how it is mounted.
+	// referenceKey is one that, even within a collection of secrets, only says where a secret is, or how it is made or mounted.
 	referenceKey = regexp.MustCompile(`^(existing\w*|name|namespace|kind|type|apiVersion|path|identifier|audience|labels|annotations|` +
-		`\w+(Name|Namespace|Ref|Path|Mode|Seconds|From))$`)
+		`algorithm|encoding|size|\w+_(file|path)|` +
+		`\w+(Name|Namespace|Ref|Path|Mode|Seconds|From|Policy|File))$`)
 	secretFileName = regexp.MustCompile(`(?i)(^|[/.])env(rc)?($|\.)|\.(key|pem|p12|pfx|jks|enc|age|gpg|tfvars)$|` +
 		`secret|credential|passw|token|kubeconfig|dockerconfig|netrc|npmrc|(^|/)id_(rsa|dsa|ecdsa|ed25519)`)
 )

@@ -28,7 +28,7 @@ var (
 // IsCredentialName reports whether the name of a field, variable or flag says that its value is secret, or that it is a
 // collection of secrets. Any word of the name counts, as in DB_PASSWORD_PROD, unless another makes it a reference or a setting.
 func IsCredentialName(name string) bool {
-	if !MayNameCredential(name) {
+	if !MayNameCredential(name) || strings.EqualFold(name, "onepassword") { // a product, and not a password
 		return false
 	}
 	if credentialName.MatchString(name) {

@@ -56,6 +56,7 @@ func (a *app) request(cfg *config.Config, names []string, client *registry.Clien
 		Names:  names,
 		Remotes: source.Options{
 			Registry: client, Getenv: a.job.Env.Get, Offline: a.offline, Cache: a.cache(), Lock: a.lock, Dir: cfg.Dir, Limits: a.limits,
+			Mirrors: cfg.Mirrors,
 		},
 		Checks:   a.checks,
 		Progress: a.progress,

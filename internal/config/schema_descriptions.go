@@ -6,6 +6,7 @@ var descriptions = map[string]map[string]string{
 		"version":    "Chooses the defaults: 1, or the stricter 2.",
 		"sources":    "Where files come from, by name. Only those that the selected artifacts use are fetched.",
 		"registries": "Settings for every request to a registry, by host.",
+		"mirrors":    "Where to read charts and vendored remotes from: the start of an address, and what replaces it. No shipped byte changes.",
 		"artifacts":  "The artifacts to build.",
 	},
 	"Registry": {

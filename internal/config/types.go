@@ -45,6 +45,7 @@ type Config struct {
 	Version    int                 `key:"version"`
 	Sources    map[string]Source   `key:"sources"`
 	Registries map[string]Registry `key:"registries"`
+	Mirrors    Mirrors             `key:"mirrors" text:"env"`
 	Artifacts  []Template          `key:"artifacts"`
 }
 
@@ -70,6 +71,8 @@ type Source struct {
 	// AnyRef is a branch, tag or commit of Git. Download, in place of a kind, is
 	// the URL of one file.
 	AnyRef, Download string
+	// IsPacked, which has no key either, leaves the layer of an oci source as one file.
+	IsPacked bool
 	// HasVariableURL says that the address was written with ${NAME}.
 	HasVariableURL bool
 

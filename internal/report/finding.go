@@ -71,6 +71,8 @@ type Cause string
 const (
 	// CauseDenied says that a registry answered 401 or 403.
 	CauseDenied Cause = "denied"
+	// CauseDownloadDenied says the same of the server of a file.
+	CauseDownloadDenied Cause = "download-denied"
 	// CauseDestination says that the directory for a command's output cannot be written.
 	CauseDestination Cause = "destination"
 )

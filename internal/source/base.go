@@ -37,7 +37,7 @@ func OpenBase(ctx context.Context, dir, rev string, opts Options) (*Base, error)
 		return nil, report.Errorf(report.RuleBase, report.Place{}, "--base names a commit, but %s is in no Git checkout", dir).
 			Fix("run it in a clone of the repository")
 	}
-	d, err := git.New(config.Source{Git: root}, opts.driverEnv())
+	d, err := git.New(config.Source{Git: root}, opts.Env())
 	if err != nil {
 		return nil, err
 	}

@@ -1,13 +1,8 @@
 package source
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"maps"
-	"os"
-	"slices"
-	"strings"
 	"sync"
 
 	"github.com/fluxpack/fluxpack/internal/config"
@@ -73,9 +68,11 @@ func (r *Remotes) Close() error {
 func (r *Remotes) open(ctx context.Context, key remoteKey) (*Snapshot, error) {
 	return r.fetches.Get(key, func() (*Snapshot, error) {
 		spec := config.Source{Git: key.git, AnyRef: key.ref, Download: key.download}
-		r.lendAccess(&spec.Git, &spec)
-		r.lendAccess(&spec.Download, &spec)
-		snapshot, err := Open(ctx, spec, r.opts)
+		from := spec
+		from.Git, from.Download = r.opts.Mirrors.Redirect(spec.Git), r.opts.Mirrors.Redirect(spec.Download)
+		l := newLenders(r.configured, r.opts.Getenv)
+		l.withHTTP = from.Download != spec.Download
+		snapshot, err := openFrom(ctx, spec, l.lend(from), r.opts)
 		if err != nil {
 			return nil, err
 		}
@@ -84,68 +81,4 @@ func (r *Remotes) open(ctx context.Context, key remoteKey) (*Snapshot, error) {
 		r.snapshots = append(r.snapshots, snapshot)
 		return snapshot, nil
 	})
-}
-
-// lendAccess gives spec the CA, the known hosts and the credentials of a configured Git source with the same scheme,
-// host and port. Among several, the one whose path is closest wins. Credentials in the remote's own address come first.
-// address points at the field of spec that holds that address, to which the user of a source's address may be added.
-func (r *Remotes) lendAccess(address *string, spec *config.Source) {
-	u, err := git.ParseAddress(*address)
-	if err != nil || u.Host == "" {
-		return
-	}
-	getenv := r.opts.Getenv
-	if getenv == nil {
-		getenv = os.Getenv
-	}
-	hasOwn, bestCA, bestHosts, bestAuth := u.User != nil, -1, -1, -1
-	var knownHosts string
-	for _, name := range slices.Sorted(maps.Keys(r.configured)) {
-		lender := r.configured[name]
-		theirs, err := git.ParseAddress(lender.Git)
-		if err != nil || !git.SameServer(theirs, u) {
-			continue
-		}
-		shared := sharedSegments(theirs.Path, u.Path)
-		if lender.CAFile != "" && shared > bestCA {
-			spec.CAFile, bestCA = lender.CAFile, shared
-		}
-		if u.Scheme == "ssh" && lender.Auth.KnownHostsFile != "" && shared > bestHosts {
-			knownHosts, bestHosts = lender.Auth.KnownHostsFile, shared
-		}
-		switch {
-		case shared <= bestAuth || !hasSecrets(lender.Auth, getenv):
-		case u.Scheme == "ssh":
-			if lender.Auth.SSHKeyFile+lender.Auth.SSHKeyEnv+lender.Auth.PasswordEnv != "" {
-				spec.Auth, bestAuth = lender.Auth, shared
-				spec.Auth.Username = cmp.Or(u.User.Username(), lender.Auth.Username, theirs.User.Username())
-			}
-		case !hasOwn && (theirs.User != nil || lender.Auth.PasswordEnv != ""):
-			u.User = theirs.User
-			*address, spec.Auth, bestAuth = u.String(), lender.Auth, shared
-		}
-	}
-	spec.Auth.KnownHostsFile = knownHosts
-}
-
-// hasSecrets reports whether the run has the secrets that auth names. A source that
-// the run does not use may lack them, and the remote may do without.
-func hasSecrets(auth config.Auth, getenv func(string) string) bool {
-	if auth.SSHKeyFile != "" {
-		if _, err := os.Stat(auth.SSHKeyFile); err != nil {
-			return false
-		}
-	}
-	isSet := func(variable string) bool { return variable == "" || getenv(variable) != "" }
-	return isSet(auth.PasswordEnv) && isSet(auth.SSHKeyEnv)
-}
-
-// sharedSegments counts the leading segments that two repositories' paths have in common.
-func sharedSegments(a, b string) int {
-	as, bs := strings.Split(strings.TrimPrefix(a, "/"), "/"), strings.Split(strings.TrimPrefix(b, "/"), "/")
-	n := 0
-	for n < min(len(as), len(bs)) && strings.TrimSuffix(as[n], ".git") == strings.TrimSuffix(bs[n], ".git") {
-		n++
-	}
-	return n
 }

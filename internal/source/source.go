@@ -46,14 +46,16 @@ type Options struct {
 	Limits limit.Limits
 	// Base, unless nil, stands in for the checkout that it is a commit of.
 	Base *Base
+	// Mirrors apply to charts and to the remotes of kustomizations, and not to the config's sources.
+	Mirrors config.Mirrors
 }
 
-func (opts Options) driverEnv() driver.Env {
-	env := driver.Env{Getenv: opts.Getenv, Retry: opts.Retry, Cache: opts.Cache, Offline: opts.Offline, Limits: opts.Limits}
-	if env.Getenv == nil {
-		env.Getenv = os.Getenv
+// Env returns what a driver takes of them.
+func (o Options) Env() driver.Env {
+	if o.Getenv == nil {
+		o.Getenv = os.Getenv
 	}
-	return env
+	return driver.Env{Getenv: o.Getenv, Retry: o.Retry, Cache: o.Cache, Offline: o.Offline, Limits: o.Limits}
 }
 
 // Snapshot is one version of a source.
@@ -78,14 +80,23 @@ func (s *Snapshot) Close() error { return s.driver.Close() }
 // Open fetches the version that spec selects. It is safe for concurrent use,
 // and leaves nothing behind when it fails.
 func Open(ctx context.Context, spec config.Source, opts Options) (*Snapshot, error) {
+	return openFrom(ctx, spec, spec, opts)
+}
+
+// openFrom reads spec from another address, such as that of a mirror. The lock and the Snapshot know only spec's own.
+func openFrom(ctx context.Context, spec, from config.Source, opts Options) (*Snapshot, error) {
 	if opts.Getenv == nil {
 		opts.Getenv = os.Getenv
 	}
-	key, d, err := newDriver(spec, opts)
+	key, d, err := newDriver(from, opts)
 	if err != nil {
 		return nil, describe(err, spec, key)
 	}
-	snapshot, err := take(ctx, spec, d, opts)
+	url := d.URL()
+	if from.Git != spec.Git || from.Download != spec.Download {
+		url = transport.Redact(spec.Git + spec.Download)
+	}
+	snapshot, err := take(ctx, spec, url, d, opts)
 	if err != nil {
 		return nil, describe(errors.Join(interrupted(ctx, d, err), d.Close()), spec, key)
 	}
@@ -94,7 +105,10 @@ func Open(ctx context.Context, spec config.Source, opts Options) (*Snapshot, err
 
 // newDriver also returns the config key that names the kind.
 func newDriver(spec config.Source, opts Options) (key string, d driver.Driver, err error) {
-	env := opts.driverEnv()
+	env := opts.Env()
+	if spec.Name == "" { // not a source of the config
+		env.Mirrors = opts.Mirrors
+	}
 	switch {
 	case spec.Git != "":
 		d, err = git.New(spec, env)

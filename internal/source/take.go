@@ -11,7 +11,8 @@ import (
 
 // take fetches the version that the lock pins. Without a pin it is what the
 // selector means now or, offline, what it meant when it was last resolved.
-func take(ctx context.Context, spec config.Source, d driver.Driver, opts Options) (*Snapshot, error) {
+// url is that of spec, as its own driver would give it.
+func take(ctx context.Context, spec config.Source, url string, d driver.Driver, opts Options) (*Snapshot, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -24,8 +25,8 @@ func take(ctx context.Context, spec config.Source, d driver.Driver, opts Options
 		files, err := d.Fetch(ctx, driver.Pin{})
 		return &Snapshot{Files: files, Dir: spec.Path, driver: d}, err
 	}
-	key := keyOf(spec, d.URL(), opts.Dir, opts.Getenv)
-	isRemote, record := d.URL() != "", "resolved "+key.URL+" "+key.Selector
+	key := keyOf(spec, url, opts.Dir, opts.Getenv)
+	isRemote, record := url != "", "resolved "+key.URL+" "+key.Selector
 
 	pin, locked, err := opts.Lock.Pin(key)
 	switch {
@@ -59,5 +60,5 @@ func take(ctx context.Context, spec config.Source, d driver.Driver, opts Options
 		}
 	}
 	opts.Lock.Use(key, pin)
-	return &Snapshot{Files: files, URL: d.URL(), Revision: pin.Revision(), driver: d}, nil
+	return &Snapshot{Files: files, URL: url, Revision: pin.Revision(), driver: d}, nil
 }

@@ -32,6 +32,8 @@ var commands = map[string]func(ts *testscript.TestScript, neg bool, args []strin
 	"writes":    cmdWrites,
 	"tagged":    cmdTagged,
 	"gitserver": cmdGitServer,
+	"helmrepo":  cmdHelmRepo,
+	"helmpush":  cmdHelmPush,
 	"shutdown":  cmdShutdown,
 	"bucket":    cmdBucket,
 	"cosignkey": cmdCosignKey,

@@ -22,13 +22,17 @@ type state struct {
 	t          testing.TB
 	registries map[string]*registrytest.Registry
 	buckets    map[string]*sourcetest.S3
+	helmRepos  map[string]*sourcetest.HelmRepo
 	forge      *citest.Forge
 	// stops has the way to stop each server.
 	stops map[string]func()
 }
 
 func newState(t testing.TB) *state {
-	return &state{t: t, registries: map[string]*registrytest.Registry{}, buckets: map[string]*sourcetest.S3{}, stops: map[string]func(){}}
+	return &state{
+		t: t, registries: map[string]*registrytest.Registry{}, buckets: map[string]*sourcetest.S3{},
+		helmRepos: map[string]*sourcetest.HelmRepo{}, stops: map[string]func(){},
+	}
 }
 
 func stateOf(ts *testscript.TestScript) *state { return ts.Value(stateKey{}).(*state) }

@@ -13,6 +13,9 @@ import (
 
 const maxIndexDepth = 4
 
+// FirstLayer, in place of a media type, chooses as an OCIRepository with no layerSelector does.
+const FirstLayer = "the first layer"
+
 // Content is the layer that holds an artifact's files.
 type Content struct {
 	// Digest is what the reference resolves to. That may be an index.
@@ -76,6 +79,9 @@ func pickLayer(ref ociref.Ref, m *Manifest, want string) (v1.Descriptor, error) 
 	have := make([]string, len(m.Layers))
 	for i, layer := range m.Layers {
 		have[i] = string(layer.MediaType)
+	}
+	if want == FirstLayer {
+		return m.Layers[0], nil
 	}
 	if want != "" {
 		if i := slices.Index(have, want); i >= 0 {

@@ -23,6 +23,8 @@ type Env struct {
 	// Offline forbids every request: Fetch gives ErrNotCached in place of one.
 	Offline bool
 	Limits  limit.Limits
+	// Mirrors apply to the addresses that the source itself holds: those of its submodules.
+	Mirrors config.Mirrors
 }
 
 // variableRE matches conventional variable names. Anything else may be a secret

@@ -21,6 +21,8 @@ func (m module) driverFor(address string) (*Driver, error) {
 			return nil, report.Errorf(report.RuleSource, report.Place{}, "its relative address climbs above the host of %s", parent.name).
 				Fix("correct the url in .gitmodules")
 		}
+	} else {
+		address = parent.env.Mirrors.Redirect(address)
 	}
 	if address == "" {
 		return nil, report.Errorf(report.RuleSource, report.Place{}, "the .gitmodules of %s gives it no address", parent.name).Fix("add its url there")

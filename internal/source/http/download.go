@@ -11,12 +11,29 @@ import (
 	"path"
 	"strings"
 
+	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
 	"github.com/fluxpack/fluxpack/internal/transport"
 )
 
 const gzipMagic = "\x1f\x8b"
+
+// ErrNotFound is in the chain of the error about a file that must exist, and does not.
+var ErrNotFound = errors.New("not found")
+
+// Get downloads spec.Download, which must exist, past the cache. The server may compress a text.
+func Get(ctx context.Context, spec config.Source, env driver.Env, isText bool) ([]byte, error) {
+	d, err := New(spec, env)
+	if err != nil {
+		return nil, err
+	}
+	if env.Offline {
+		return nil, driver.NotCached(d.name, "")
+	}
+	d.acceptsGzip = isText
+	return d.download(ctx, true, "")
+}
 
 // download starts over when a body breaks off, which the transport cannot repeat.
 // mustExist makes an absent file the user's problem, and not the server's.
@@ -59,9 +76,12 @@ func (d *Driver) download(ctx context.Context, mustExist bool, want string) ([]b
 func (d *Driver) refusal(status int, mustExist bool) error {
 	const remedy = "check the address, and any credentials that it needs"
 	if mustExist && (status == http.StatusNotFound || status == http.StatusGone) {
-		return report.Errorf(report.RuleSource, report.Place{}, "%s was not found: HTTP %d", d.name, status).Fix(remedy)
+		return report.Errorf(report.RuleSource, report.Place{}, "%s was %w: HTTP %d", d.name, ErrNotFound, status).Fix(remedy)
 	}
 	err := report.Remotef("%s answered with HTTP %d", d.name, status)
+	if status == http.StatusUnauthorized || status == http.StatusForbidden {
+		err.Cause = report.CauseDownloadDenied
+	}
 	if status == http.StatusTooManyRequests || status >= http.StatusInternalServerError {
 		return err.Fix("run the command again when the server has recovered")
 	}
@@ -111,6 +131,9 @@ func (d *Driver) request(ctx context.Context) (*http.Request, error) {
 	}
 	// Naming an encoding also keeps net/http from decoding one by itself.
 	req.Header.Set("Accept-Encoding", "identity")
+	if d.acceptsGzip {
+		req.Header.Set("Accept-Encoding", "gzip")
+	}
 	username, password, err := d.env.Login(d.spec.Auth, d.address.User)
 	if err != nil {
 		return nil, err

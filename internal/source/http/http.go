@@ -28,6 +28,8 @@ type Driver struct {
 	address *url.URL // may hold credentials
 	name    string   // does not
 	file    string
+	// acceptsGzip is for a download that no checksum covers.
+	acceptsGzip bool
 }
 
 // New returns the driver for spec.HTTP or spec.Download. The latter is never unpacked.

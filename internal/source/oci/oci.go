@@ -18,6 +18,9 @@ import (
 	"github.com/fluxpack/fluxpack/internal/source/driver"
 )
 
+// LayerFile is the path of the layer in the Reader of a source that stays packed.
+const LayerFile = "layer"
+
 // Driver reads an oci source.
 type Driver struct {
 	spec   config.Source
@@ -74,6 +77,9 @@ func (d *Driver) Fetch(ctx context.Context, pin driver.Pin) (tree.Reader, error)
 	mediaType, data, err := d.layer(ctx, ref)
 	if err != nil {
 		return nil, err
+	}
+	if d.spec.IsPacked {
+		return tree.NewIndex([]tree.Item{{Path: LayerFile, Data: data}})
 	}
 	files, err := archive.Unpack(data, d.env.Limits)
 	if err != nil {

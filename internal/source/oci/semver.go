@@ -10,7 +10,8 @@ import (
 	"github.com/fluxpack/fluxpack/internal/source/versions"
 )
 
-const helmChartLayer = "application/vnd.cncf.helm.chart.content.v1.tar+gzip"
+// HelmChartLayer is the media type of the layer that holds a chart.
+const HelmChartLayer = "application/vnd.cncf.helm.chart.content.v1.tar+gzip"
 
 // highestTag returns the tag that semver and semverFilter select. Content and
 // signature tags are no versions, and so are never chosen.
@@ -23,7 +24,7 @@ func (d *Driver) highestTag(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if d.spec.LayerMediaType != helmChartLayer {
+	if d.spec.LayerMediaType != HelmChartLayer {
 		return d.highest(tags, d.spec.SemverFilter)
 	}
 	// Helm writes a version's + as _, since a tag cannot hold it. As in Flux,

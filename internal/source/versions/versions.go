@@ -3,6 +3,7 @@ package versions
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -12,6 +13,9 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/report"
 )
+
+// ErrNoMatch is in the chain of the error about a valid range that holds none of the tags.
+var ErrNoMatch = errors.New("no tag matches")
 
 // shown bounds the tags that an error lists.
 const shown = 10
@@ -32,10 +36,9 @@ func Highest(tags []string, constraint, filter string) (tag string, err error) {
 // Tied is Highest for a caller that can tell equal versions apart, such as
 // 1.0.0+a and 1.0.0+b. It returns all that are highest, Highest's choice first.
 func Tied(tags []string, constraint, filter string) ([]string, error) {
-	allowed, err := semver.NewConstraint(constraint)
+	allowed, err := parseRange(constraint)
 	if err != nil {
-		return nil, report.Errorf(report.RuleSource, report.Place{}, "%q is not a version range", constraint).
-			Fix(`write a range such as 1.x or ">=1.2.0 <2.0.0"`)
+		return nil, err
 	}
 	wanted, err := regexp.Compile(filter)
 	if err != nil {
@@ -52,6 +55,37 @@ func Tied(tags []string, constraint, filter string) ([]string, error) {
 		return nil, noMatch(tags, all, constraint, filter)
 	}
 	return names(best), nil
+}
+
+func parseRange(constraint string) (*semver.Constraints, error) {
+	allowed, err := semver.NewConstraint(constraint)
+	if err != nil {
+		return nil, report.Errorf(report.RuleSource, report.Place{}, "%q is not a version range", constraint).
+			Fix(`write a range such as 1.x or ">=1.2.0 <2.0.0"`)
+	}
+	return allowed, nil
+}
+
+// IsWhole reports whether text is one version, and not a range.
+func IsWhole(text string) bool { return len(parse([]string{text})) == 1 }
+
+var numberRE = regexp.MustCompile(`\d+(\.\d+){0,2}`)
+
+// Near returns the few versions among tags that lie around the first number in wanted, a version or a range, the
+// highest first. Pre-releases count only if wanted is one, or if there is nothing else.
+func Near(tags []string, wanted string) []string {
+	const few = 4
+	all := parse(tags)
+	stable := slices.DeleteFunc(slices.Clone(all), func(v version) bool { return v.number.Prerelease() != "" })
+	if len(stable) > 0 && !strings.Contains(wanted, "-") {
+		all = stable
+	}
+	above := 0
+	if number, err := semver.NewVersion(numberRE.FindString(wanted)); err == nil {
+		above, _ = slices.BinarySearchFunc(all, number, func(v version, n *semver.Version) int { return n.Compare(v.number) })
+	}
+	start := max(0, min(above-few/2, len(all)-few))
+	return slices.Compact(names(all[start:min(start+few, len(all))]))
 }
 
 type version struct {
@@ -86,11 +120,11 @@ func names(all []version) []string {
 }
 
 func noMatch(tags []string, all []version, constraint, filter string) error {
-	problem := fmt.Sprintf("no tag matches the range %q", constraint)
+	problem := fmt.Sprintf("the range %q", constraint)
 	if filter != "" {
 		problem += fmt.Sprintf(" and the filter %q", filter)
 	}
-	err := report.Errorf(report.RuleSource, report.Place{}, "%s", problem)
+	err := report.Errorf(report.RuleSource, report.Place{}, "%w %s", ErrNoMatch, problem)
 	switch {
 	case len(tags) == 0:
 		return err.Fix("there are no tags yet; publish one such as v1.0.0")

@@ -20,6 +20,9 @@ const decryptOptOutSince = 8
 // decrypts and that keys open in plain text, substituted. Each other encrypted value is a string that starts with "ENC[".
 // Where wasEncrypted is set, no value of node may reach a finding. keys may be nil.
 func asApplied(o *cluster.Object, keys *sops.Keys) (node *yaml.Node, wasEncrypted bool) {
+	if o.Rendered != nil {
+		return o.Sent(), false
+	}
 	decryption := decryptorOf(o.Owner, keys, o.Owner.Build.Decrypted).Decrypt(o.Unsubstituted(), isDecrypted(o))
 	if len(decryption.Values) == 0 && decryption.Node == o.Unsubstituted() {
 		return o.Sent(), false

@@ -52,6 +52,7 @@ func Fleet(fleet *cluster.Fleet, opts Options) []report.Finding {
 		c.checkAcrossArtifacts()
 		c.checkFluxSpecs()
 	}
+	f.checkReleases()
 	f.checkObjects()
 	f.checkBetweenObjects()
 	return report.Tidy(f.findings)
@@ -62,7 +63,7 @@ func Fleet(fleet *cluster.Fleet, opts Options) []report.Finding {
 func (c *clusterChecker) checkAcrossArtifacts() {
 	var readers groups[*cluster.Artifact, *cluster.Owner]
 	for _, o := range c.cluster.Owners {
-		if o.Artifact != nil && o.Artifact != c.cluster.Artifact {
+		if o.Release == nil && o.Artifact != nil && o.Artifact != c.cluster.Artifact {
 			readers.add(o.Artifact, o)
 		}
 	}
@@ -102,7 +103,7 @@ func (f *fleetChecker) record(in *cluster.Artifact, detail string, finding repor
 // unlessSuspended makes a warning of an error that Flux meets only once the owner is resumed.
 func unlessSuspended(o *cluster.Owner, f report.Finding) report.Finding {
 	if o.Spec.Suspend && f.Severity == report.SeverityError && f.Rule != report.RuleLimit {
-		f.Severity, f.Message = report.SeverityWarning, f.Message+"; that matters once Kustomization "+o.ID.Name+" is resumed"
+		f.Severity, f.Message = report.SeverityWarning, f.Message+"; that matters once "+o.ID.Kind+" "+o.ID.Name+" is resumed"
 	}
 	return f
 }

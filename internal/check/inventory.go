@@ -38,8 +38,8 @@ func newSite(c *cluster.Cluster) *site {
 	s := &site{Cluster: c, ids: map[*cluster.Object]kube.ID{}, joins: map[*site]bool{}}
 	repeated := map[*cluster.Owner]bool{}
 	for _, o := range c.Owners {
-		s.isTree = s.isTree || o.Parent != nil && o.Artifact != nil
-		if p := o.Parent; p != nil && p.Object == nil && p.Artifact == o.Artifact && p.Dir == o.Dir {
+		s.isTree = s.isTree || o.MakesTree()
+		if p := o.Parent; o.Release == nil && p != nil && p.Object == nil && p.Artifact == o.Artifact && p.Dir == o.Dir {
 			repeated[p] = true
 		}
 	}
@@ -58,7 +58,7 @@ func (s *site) mayJoin(other *site) bool {
 	}
 	joins, known := s.joins[other]
 	if !known {
-		joins = s.Artifact != other.Artifact && !slices.ContainsFunc(s.owners, func(o *cluster.Owner) bool { return other.Owner(o.ID) != nil })
+		joins = s.Artifact != other.Artifact && !slices.ContainsFunc(s.owners, func(o *cluster.Owner) bool { return o.Release == nil && other.Owner(o.ID) != nil })
 		s.joins[other] = joins
 	}
 	return joins
@@ -159,7 +159,9 @@ func (in *inventory) addStanding(s *site) {
 var bootstrapSource = flux.Ref{Kind: "GitRepository", Namespace: bootstrapName, Name: bootstrapName}
 
 func (in *inventory) addOwner(s *site, owner *cluster.Owner) {
-	in.add(supply{site: s, owner: owner.Parent, object: owner.Object, itself: owner}, owner.Host(), owner.ID)
+	if owner.Release == nil {
+		in.add(supply{site: s, owner: owner.Parent, object: owner.Object, itself: owner}, owner.Host(), owner.ID)
+	}
 	if owner.State != cluster.Built {
 		in.addUnbuilt(s, owner)
 	}
@@ -242,20 +244,12 @@ var (
 func (in *inventory) addGlob(o *cluster.Object) {
 	name := kube.HeaderOf(o.Unsubstituted()).Name
 	made, makes := productOf(o)
-	if strings.Contains(name, "${") && isUnknown(o, nameField) {
+	if strings.Contains(name, "${") && o.HasUnknownAt(nameField) {
 		in.globs[o.Kind] = append(in.globs[o.Kind], flux.Ref{Namespace: o.Namespace, Name: expressionRE.ReplaceAllString(name, "*")})
 	}
 	if makes && strings.Contains(made.Name, "${") {
 		in.globs[made.Kind] = append(in.globs[made.Kind], flux.Ref{Namespace: o.Namespace, Name: expressionRE.ReplaceAllString(made.Name, "*")})
 	}
-}
-
-// isUnknown reports whether only the cluster can tell the value of a field, or of one below it.
-func isUnknown(o *cluster.Object, field yamldoc.Path) bool {
-	return slices.ContainsFunc(o.UnknownIn(o.Node), func(unknown yamldoc.Path) bool {
-		shared := min(len(field), len(unknown))
-		return slices.Equal(field[:shared], unknown[:shared])
-	})
 }
 
 // find returns the supplies of a site for a reference. If it has none, it returns up to two of the sites that may join it.

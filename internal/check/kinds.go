@@ -61,7 +61,7 @@ func (f *fleetChecker) reportUnserved(s *sent) {
 	case servedEarlier || s.api.IsStandIn:
 		finding = s.byFlux(finding)
 	}
-	f.addAbout(s.Object, "", finding)
+	f.addAbout(s.Object, "", unlessInDoubt(s.Owner, finding))
 }
 
 // reportUndefined reports a custom kind with no CRD, where there is reason to think that the cluster has none either.

@@ -23,13 +23,11 @@ func productOf(o *cluster.Object) (made flux.Ref, ok bool) {
 	if field := secretMakers[o.GroupKind()]; field != nil {
 		return flux.Ref{Kind: kindSecret, Name: cmp.Or(yamldoc.Scalar(field.In(o.Node)), o.Name)}, true
 	}
-	if isRelease(o) && createsNamespace(o) && !isRemoteRelease(o) {
+	if flux.IsHelmRelease(o.Header) && createsNamespace(o) && !isRemoteRelease(o) {
 		return flux.Ref{Kind: kindNamespace, Name: releaseNamespace(o)}, true
 	}
 	return made, false
 }
-
-func isRelease(o *cluster.Object) bool { return o.Is(flux.HelmGroup, flux.KindHelmRelease) }
 
 func isRemoteRelease(o *cluster.Object) bool {
 	return yamldoc.Field(o.Node, "spec", "kubeConfig") != nil
@@ -74,7 +72,7 @@ func newMakers(owners []*cluster.Owner) *makers {
 	for o := range cluster.ObjectsOf(owners) {
 		group, namespace, mentions := o.Group(), o.Namespace, yamldoc.Field(o.Node, "spec")
 		switch {
-		case isRelease(o):
+		case flux.IsHelmRelease(o.Header):
 			namespace, mentions = releaseNamespace(o), yamldoc.Field(mentions, "values")
 		case !strings.Contains(group, "."), strings.HasSuffix(group, ".k8s.io"), flux.IsFlux(o.Header), secretMakers[o.GroupKind()] != nil:
 			continue
@@ -102,7 +100,7 @@ func (m *makers) mention(text string, o *cluster.Object) {
 
 // makesFluxObjects recognises Flux Operator's kinds, and the ArtifactGenerator.
 func makesFluxObjects(o *cluster.Object) bool {
-	return o.Group() == "fluxcd.controlplane.io" || o.Group() == "source.extensions.fluxcd.io"
+	return o.Group() == flux.OperatorGroup || o.Group() == "source.extensions.fluxcd.io"
 }
 
 // name reports whether a maker has the very name that a reference lacks, and so probably makes that object.
@@ -114,7 +112,7 @@ func (m *makers) name(r reference) bool {
 		case r.to.Kind == kindNamespace:
 			return o.Namespace != r.to.Name
 		}
-		return !isRelease(o) && r.role != roleHealthCheck
+		return !flux.IsHelmRelease(o.Header) && r.role != roleHealthCheck
 	})
 }
 

@@ -66,7 +66,7 @@ func (f *fleetChecker) checkReferences(in *inventory, order *order, references [
 func (c *referenceChecker) findUnlisted(order *order) {
 	for _, s := range c.in.sites {
 		for _, o := range s.owners {
-			if o.State != cluster.Built && c.in.find(s, o.Host(), o.Spec.SourceRef.In(o.ID.Namespace)) != nil {
+			if o.Release == nil && o.State != cluster.Built && c.in.find(s, o.Host(), o.Spec.SourceRef.In(o.ID.Namespace)) != nil {
 				c.unlisted = append(c.unlisted, step{site: s, owner: o, phase: applied})
 			}
 		}

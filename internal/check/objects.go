@@ -72,7 +72,7 @@ func (f *fleetChecker) checkObjects() {
 // hasInvalidSpec reports whether the object is a Kustomization that could not be followed, for the type of a field.
 func (s *sent) hasInvalidSpec() bool {
 	owner := s.cluster.OwnerMadeBy(s.Object)
-	return owner != nil && owner.State == cluster.InvalidSpec
+	return owner != nil && owner.Release == nil && owner.State == cluster.InvalidSpec
 }
 
 // hasUnknownKind reports whether the object's kind is encrypted, or is a variable's.
@@ -159,7 +159,13 @@ func (f *fleetChecker) reportFault(s *sent, fault fault) {
 	case fault.byFluxRelease || s.api.IsStandIn:
 		finding = s.byFlux(finding)
 	}
-	f.addAbout(s.Object, fault.Problem+lastKey(fault.Path), finding)
+	detail, matters := fault.Problem+lastKey(fault.Path), true
+	if s.Rendered != nil {
+		finding, matters = weighRendered(s.Object, fault.Fault, finding)
+	}
+	if matters {
+		f.addAbout(s.Object, detail, finding)
+	}
 }
 
 // reportOwnerName reports, at the name of an owner, that Flux cannot label the owner's objects with it.

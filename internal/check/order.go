@@ -55,11 +55,13 @@ func newOrder(in *inventory, references []reference) *order {
 			at := func(p phase) step { return step{site: s, owner: o, phase: p} }
 			g.add(need{from: at(applied), to: at(started), isLasting: true})
 			g.add(need{from: at(ready), to: at(applied), isLasting: true})
-			if o.Parent != nil {
+			if o.Release != nil {
+				g.add(need{from: at(started), to: step{site: s, owner: o.Parent, release: o.Object}, isLasting: true})
+			} else if o.Parent != nil {
 				g.add(need{from: at(started), to: step{site: s, owner: o.Parent, phase: applied}})
 			}
 			for _, object := range o.Objects {
-				if isRelease(object) {
+				if flux.IsHelmRelease(object.Header) {
 					g.add(need{from: step{site: s, owner: o, release: object}, to: at(applied)})
 				}
 			}
@@ -67,7 +69,7 @@ func newOrder(in *inventory, references []reference) *order {
 	}
 	for i := range references {
 		r := &references[i]
-		if r.optional || r.object != nil && !isRelease(r.object) && r.role == roleSource {
+		if r.optional || r.object != nil && !flux.IsHelmRelease(r.object.Header) && r.role == roleSource {
 			continue
 		}
 		if from, ok := in.sole(*r); ok {
@@ -92,7 +94,7 @@ func (g *order) add(n need) {
 func (r reference) step() step {
 	s := step{site: r.site, owner: r.owner}
 	switch {
-	case r.object != nil && isRelease(r.object) && r.field[0].Key == "spec":
+	case r.object != nil && flux.IsHelmRelease(r.object.Header) && r.field[0].Key == "spec":
 		s.release = r.object
 	case r.object != nil:
 		s.phase = applied
@@ -111,7 +113,7 @@ func (r reference) awaits(from supply) (to step, isLasting bool) {
 	case from.itself != nil && !isRedefined:
 		return step{site: from.site, owner: from.itself, phase: ready}, true
 	case isRedefined:
-	case isRelease(from.object):
+	case flux.IsHelmRelease(from.object.Header):
 		return step{site: from.site, owner: from.owner, release: from.object}, r.to.Kind == flux.KindHelmRelease
 	case r.role == roleNamespace, r.role == roleDefinition:
 		to.phase = started

@@ -69,7 +69,11 @@ func (s *site) referencesOf(o *cluster.Owner) []reference {
 	if o.State == cluster.InvalidSpec {
 		return nil
 	}
-	all := s.referencesInSpec(o)
+	// Those of a release are among the references of the HelmRelease, as an object.
+	var all []reference
+	if o.Release == nil {
+		all = s.referencesInSpec(o)
+	}
 	target, needed := o.Target(), map[flux.Ref]bool{}
 	for _, object := range o.Objects {
 		if !object.IsApplied() {
@@ -77,7 +81,7 @@ func (s *site) referencesOf(o *cluster.Owner) []reference {
 		}
 		from := reference{site: s, owner: o, object: object, target: target}
 		all = append(all, from.inFluxObject()...)
-		if o.Spec.Wait && (flux.IsKustomization(object.Header) || isRelease(object)) {
+		if o.Spec.Wait && (flux.IsKustomization(object.Header) || flux.IsHelmRelease(object.Header)) {
 			wait := reference{site: s, owner: o, target: target}
 			all = append(all, wait.with(roleWait, yamldoc.Keys("wait"), flux.RefTo(object.Header).In(o.Artifact.Config.Flux.Namespace)))
 		}
@@ -176,7 +180,7 @@ func (r reference) inFluxObject() []reference {
 			}
 		}
 	}
-	if !isRelease(o) || isRemoteRelease(o) {
+	if !flux.IsHelmRelease(o.Header) || isRemoteRelease(o) {
 		return all
 	}
 	for _, key := range []string{"targetNamespace", "storageNamespace"} {
@@ -240,9 +244,9 @@ func (r reference) isUnknown() bool {
 	case strings.Contains(text, "${"), strings.Contains(text, "ENC["):
 		return true
 	case r.object != nil:
-		return isUnknown(r.object, r.field) || isUnknown(r.object, namespaceField)
+		return r.object.HasUnknownAt(r.field) || r.object.HasUnknownAt(namespaceField)
 	case r.owner.Object != nil:
-		return isUnknown(r.owner.Object, slices.Concat(yamldoc.Keys("spec"), r.field)) || isUnknown(r.owner.Object, namespaceField)
+		return r.owner.Object.HasUnknownAt(slices.Concat(yamldoc.Keys("spec"), r.field)) || r.owner.Object.HasUnknownAt(namespaceField)
 	}
 	return false
 }

@@ -54,7 +54,7 @@ func (s *site) copies() [][]*cluster.Object {
 		top, target := topOf(owner), owner.Target()
 		for _, o := range owner.Objects {
 			// An object that is only created if it is absent is meant to have another owner.
-			if o.Name != "" && o.IsApplied() && !flux.ApplyIfNotPresent.On(o.Node) {
+			if o.Name != "" && o.IsInInventory() && !flux.ApplyIfNotPresent.On(o.Node) {
 				all.add(identity{top, target, s.ids[o]}, o)
 			}
 		}
@@ -96,7 +96,7 @@ func newOverlap(s *site, all []*cluster.Object) overlap {
 	o, seen := overlap{site: s}, map[applier]bool{}
 	for _, one := range all {
 		key := applier{one.Owner.ID, one.Header}
-		if !seen[key] && !isUnknown(one, nameField) && !isUnknown(one, namespaceField) {
+		if !seen[key] && !one.HasUnknownAt(nameField) && !one.HasUnknownAt(namespaceField) {
 			seen[key], o.copies = true, append(o.copies, one)
 		}
 	}
@@ -141,7 +141,9 @@ func (f *fleetChecker) reportOverlap(same []overlap) {
 	first, second := o.copies[0], o.copies[1]
 	owners := distinct(o.copies, func(one *cluster.Object) string { return one.Owner.ID.Namespace + "/" + one.Owner.ID.Name })
 	by := "by the Kustomizations " + some(owners)
-	if len(owners) == 1 {
+	if first.Rendered != nil || second.Rendered != nil {
+		by = "by " + some(distinct(o.copies, func(one *cluster.Object) string { return describe(one.Owner.ID) }))
+	} else if len(owners) == 1 {
 		by = "twice by Kustomization " + owners[0]
 	}
 	id := o.site.ids[second]
@@ -158,5 +160,5 @@ func (f *fleetChecker) reportOverlap(same []overlap) {
 	if other := first.Place(); other != second.Place() {
 		finding.Remedy += "; it is also at " + other.String()
 	}
-	f.addAbout(second, "", finding)
+	f.addAbout(second, "", unlessInDoubt(first.Owner, unlessInDoubt(second.Owner, finding)))
 }

@@ -43,7 +43,7 @@ func (f *fleetChecker) checkUnusedPatches() {
 			for _, name := range o.Reads() {
 				undecided[patchKey{at: o.Artifact.Source().Place(name, 0)}] = true
 			}
-		} else if !seen[o.Build] {
+		} else if o.Build != nil && !seen[o.Build] {
 			seen[o.Build] = true
 			for _, p := range o.Build.TargetedPatches() {
 				use := patchUse{p, o}

@@ -1,7 +1,7 @@
 // Package cluster works out what a cluster would hold: it builds an artifact's paths as kustomize-controller does, and
-// follows the Flux Kustomizations that this yields. Checks, diffs, guards and listings only read the result.
+// follows the Flux Kustomizations and HelmReleases that this yields. Checks, diffs, guards and listings only read the result.
 //
-// Evaluation gets other artifacts from a Resolver, and does no other I/O. All that it returns is immutable.
+// Evaluation gets other artifacts from a Resolver and charts from a helm.Provider, and does no other I/O. All that it returns is immutable.
 package cluster
 
 import (
@@ -22,10 +22,18 @@ type Set struct {
 	Clusters []*Cluster
 }
 
-// Own returns the owners that read the set's artifact, and not another.
+// Own returns the Kustomizations that read the set's artifact, and not another.
 func (s *Set) Own() []*Owner {
-	return slices.DeleteFunc(slices.Clone(s.Owners), func(o *Owner) bool { return o.Artifact != s.Artifact })
+	return slices.DeleteFunc(slices.Clone(s.Owners), func(o *Owner) bool { return o.Artifact != s.Artifact || o.Release != nil })
 }
+
+// Releases returns the owners that are HelmReleases.
+func (s *Set) Releases() []*Owner {
+	return slices.DeleteFunc(slices.Clone(s.Owners), func(o *Owner) bool { return o.Release == nil })
+}
+
+// HoldsTree reports whether a path holds a tree of Flux Kustomizations, and so is a cluster of its own.
+func (s *Set) HoldsTree() bool { return slices.ContainsFunc(s.Owners, (*Owner).MakesTree) }
 
 // Roots returns the owners of the artifact's paths.
 func (s *Set) Roots() []*Owner {
@@ -104,7 +112,7 @@ func partition(a *Artifact, owners []*Owner) []*Cluster {
 }
 
 // MakesTree reports whether o shows that its root holds a tree of Flux Kustomizations.
-func (o *Owner) MakesTree() bool { return o.Parent != nil && o.Artifact != nil }
+func (o *Owner) MakesTree() bool { return o.Parent != nil && o.Artifact != nil && o.Release == nil }
 
 func newCluster(name string, a *Artifact, owners []*Owner) *Cluster {
 	c := &Cluster{Name: name, Artifact: a, Owners: owners, Given: givenTo(a, owners), owners: map[flux.Ref]*Owner{}}
@@ -153,7 +161,7 @@ func (c *Cluster) Owner(ref flux.Ref) *Owner { return c.owners[ref] }
 
 // OwnerMadeBy returns the owner that an object is, or nil.
 func (c *Cluster) OwnerMadeBy(o *Object) *Owner {
-	if !flux.IsKustomization(o.Header) {
+	if !flux.IsKustomization(o.Header) && !flux.IsHelmRelease(o.Header) {
 		return nil
 	}
 	if owner := c.Owner(flux.RefTo(o.Header).In(o.Owner.Artifact.Config.Flux.Namespace)); owner != nil && owner.Object != nil {

@@ -5,15 +5,14 @@ import (
 	"errors"
 	"runtime"
 	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/kube"
 	"github.com/fluxpack/fluxpack/internal/kube/flux"
+	"github.com/fluxpack/fluxpack/internal/kube/helm"
 	"github.com/fluxpack/fluxpack/internal/kube/kustomize/builder"
-	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/memo"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
@@ -27,6 +26,10 @@ type Options struct {
 	Resolve Resolver
 	// Aliases are sources that stand for the artifact, beside those that its config names.
 	Aliases []flux.Ref
+	// Charts, unless nil, makes an owner of each HelmRelease whose config asks for that.
+	Charts helm.Provider
+	// Beside has other artifacts that may be applied to the same cluster. Releases find their sources and values there too.
+	Beside []*Set
 }
 
 // maxRounds bounds how often variables that name ConfigMaps that hold further variables are chased.
@@ -53,10 +56,13 @@ type evaluation struct {
 	Options
 	artifact      *Artifact
 	substitutions memo.Map[substitutionKey, []flux.Substitution]
+	// withReleases says that walks follow HelmReleases.
+	withReleases bool
 }
 
 // settle walks the tree of owners until it stays the same. An owner may read a ConfigMap or a source that any other owner
 // applies, so each walk starts with what the one before it found. Builds and substitutions are not done again.
+// Charts are slow to get, so releases take part only once the Kustomizations have settled.
 func (e *evaluation) settle(ctx context.Context) ([]*Owner, error) {
 	var earlier inputs
 	for round := 1; ; round++ {
@@ -67,8 +73,12 @@ func (e *evaluation) settle(ctx context.Context) ([]*Owner, error) {
 		owners = withoutNeedlessGuesses(owners)
 		found := newInputs()
 		found.add(owners)
+		found.addBeside(e.Beside)
 		if round == maxRounds || !slices.ContainsFunc(owners, func(o *Owner) bool { return e.isStale(o, found) }) {
-			return owners, nil
+			if e.withReleases || !e.fetchCharts(ctx, owners, found) {
+				return owners, nil
+			}
+			e.withReleases, round = true, 0
 		}
 		earlier = found
 	}
@@ -76,6 +86,9 @@ func (e *evaluation) settle(ctx context.Context) ([]*Owner, error) {
 
 // isStale reports whether an owner would get other variables, or another source, from all that a walk found.
 func (e *evaluation) isStale(o *Owner, found inputs) bool {
+	if o.Release != nil {
+		return e.isStaleRelease(o, found)
+	}
 	if o.Build != nil && !o.Variables.equal(found.variables(o)) {
 		return true
 	}
@@ -109,7 +122,7 @@ func (e *evaluation) walk(ctx context.Context, earlier inputs) ([]*Owner, error)
 		all = append(all, level...)
 		var next []*Owner
 		for _, parent := range level {
-			for _, child := range children(parent) {
+			for _, child := range e.children(parent) {
 				if v := (visit{child.tree, child.ID, keyOf(child.Spec)}); !seen[v] && !child.recurs() {
 					seen[v], next = true, append(next, child)
 				}
@@ -127,6 +140,9 @@ func (e *evaluation) applyAll(ctx context.Context, level []*Owner, known inputs)
 		g.Go(func() error {
 			if err := ctx.Err(); err != nil {
 				return err
+			}
+			if level[i].Release != nil {
+				return e.install(ctx, level[i], known)
 			}
 			e.apply(level[i], known)
 			if self := e.ownKustomization(level[i]); self != nil {
@@ -146,7 +162,7 @@ func (e *evaluation) ownKustomization(root *Owner) *Owner {
 	if root.Object != nil {
 		return nil
 	}
-	for _, child := range children(root) {
+	for _, child := range kustomizationsOf(root) {
 		isRendered := child.ID == root.ID && e.artifact.Config.Bootstrap() != nil
 		if child.State == 0 && child.Dir == root.Dir && e.named(child) == e.artifact && (root.configured.spec.IsEmpty() || isRendered) {
 			return child
@@ -194,8 +210,10 @@ func (o *Owner) fill(substitute func(*builder.Result) []flux.Substitution) {
 }
 
 // named returns the artifact that a config says an owner's source stands for, or nil.
-func (e *evaluation) named(o *Owner) *Artifact {
-	ref := o.Source()
+func (e *evaluation) named(o *Owner) *Artifact { return e.artifactNamed(o, o.Source()) }
+
+// artifactNamed is named for any source that an owner refers to.
+func (e *evaluation) artifactNamed(o *Owner, ref flux.Ref) *Artifact {
 	if e.artifact.isNamed(ref) || slices.Contains(e.Aliases, ref) {
 		return e.artifact
 	}
@@ -205,45 +223,6 @@ func (e *evaluation) named(o *Owner) *Artifact {
 		}
 	}
 	return nil
-}
-
-// Children returns a new owner, not yet built, for each Flux Kustomization among the owner's objects.
-func (o *Owner) Children() []*Owner { return children(o) }
-
-func children(parent *Owner) []*Owner {
-	var owners []*Owner
-	for _, o := range parent.Objects {
-		if !flux.IsKustomization(o.Header) {
-			continue
-		}
-		spec, err := flux.ReadKustomization(yamldoc.Field(o.Node, "spec"))
-		// A field such as suspend may hold a variable that only the cluster has. It counts as unset.
-		if known := o.withoutUnknowns(); err != nil && known != o.Node {
-			_, err = flux.ReadKustomization(yamldoc.Field(known, "spec"))
-		}
-		child := &Owner{
-			ID:   flux.RefTo(o.Header).In(parent.Artifact.Config.Flux.Namespace),
-			Spec: spec, Dir: spec.Dir(), Object: o, Parent: parent, Root: parent.Root, tree: parent.tree,
-		}
-		switch {
-		case err != nil:
-			child.State = InvalidSpec
-		case parent.MayHaveUnknowns() && strings.Contains(child.Dir+strings.Join(spec.Components, ""), "${"):
-			child.State = UnknownPath
-		}
-		owners = append(owners, child)
-	}
-	return owners
-}
-
-// recurs reports whether o is a Kustomization that led to itself.
-func (o *Owner) recurs() bool {
-	for above := o.Parent; above != nil; above = above.Parent {
-		if above.Dir == o.Dir && above.Declared() == o.Declared() {
-			return true
-		}
-	}
-	return false
 }
 
 // withoutNeedlessGuesses drops each guessed path, with all that it led to, that a Flux Kustomization elsewhere builds with its real spec.

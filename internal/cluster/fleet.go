@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/fluxpack/fluxpack/internal/kube/flux"
+	"github.com/fluxpack/fluxpack/internal/kube/helm"
 	"github.com/fluxpack/fluxpack/internal/kube/kustomize/builder"
 )
 
@@ -28,6 +29,7 @@ func NewFleet(sets []*Set) *Fleet {
 	type identity struct {
 		id              flux.Ref
 		build           *builder.Result
+		render          *helm.Result
 		spec, variables string
 	}
 	replaced, seen := map[*Owner]bool{}, map[identity]bool{}
@@ -45,7 +47,7 @@ func NewFleet(sets []*Set) *Fleet {
 				continue
 			}
 			kept = append(kept, o)
-			if key := (identity{o.ID, o.Build, keyOf(o.Spec), keyOf(o.Variables.Values)}); !seen[key] {
+			if key := (identity{o.ID, o.Build, o.rendered(), keyOf(o.Spec), keyOf(o.Variables.Values)}); !seen[key] {
 				seen[key], f.Owners = true, append(f.Owners, o)
 			}
 		}

@@ -7,12 +7,14 @@ import (
 	"strings"
 
 	"github.com/fluxpack/fluxpack/internal/kube/flux"
+	"github.com/fluxpack/fluxpack/internal/kube/helm"
 	"github.com/fluxpack/fluxpack/internal/kube/kustomize/builder"
 	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
+	"github.com/fluxpack/fluxpack/internal/memo"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
-// inputs holds the objects that other owners read: ConfigMaps of variables, and OCIRepositories.
+// inputs holds the objects that other owners read: ConfigMaps and Secrets of variables and values, sources, and CRDs.
 type inputs struct {
 	objects map[flux.Ref][]*Object
 	// given has those of check.given, and takesPart the artifacts that they come from.
@@ -20,14 +22,21 @@ type inputs struct {
 	takesPart map[*Artifact]bool
 	// clusters has the trees that are a cluster each.
 	clusters map[int]bool
+	crds     *[]*Object
+	served   *memo.Map[capabilitiesKey, helm.Capabilities]
+	// beside has the objects of Options.Beside.
+	beside map[flux.Ref][]*Object
 }
 
 func newInputs() inputs {
-	return inputs{objects: map[flux.Ref][]*Object{}, given: map[flux.Ref]*Object{}, takesPart: map[*Artifact]bool{}, clusters: map[int]bool{}}
+	return inputs{
+		objects: map[flux.Ref][]*Object{}, given: map[flux.Ref]*Object{}, takesPart: map[*Artifact]bool{}, clusters: map[int]bool{},
+		crds: new([]*Object), served: &memo.Map[capabilitiesKey, helm.Capabilities]{}, beside: map[flux.Ref][]*Object{},
+	}
 }
 
 func isInput(o *Object) bool {
-	return o.Is("", "ConfigMap") || o.Is(flux.SourceGroup, flux.KindOCIRepository)
+	return o.Is("", "ConfigMap") || o.Is("", "Secret") || o.Group() == flux.SourceGroup
 }
 
 func (in inputs) add(owners []*Owner) {
@@ -41,12 +50,30 @@ func (in inputs) add(owners []*Owner) {
 			if ref := flux.RefTo(given.Header); isInput(given) && in.given[ref] == nil {
 				in.given[ref] = given
 			}
+			in.addCRD(given)
 		}
 	}
 	for o := range ObjectsOf(owners) {
 		if isInput(o) {
 			ref := flux.RefTo(o.Header)
 			in.objects[ref] = append(in.objects[ref], o)
+		}
+		in.addCRD(o)
+	}
+}
+
+func (in inputs) addCRD(o *Object) {
+	if _, isCRD := o.Defines(); isCRD {
+		*in.crds = append(*in.crds, o)
+	}
+}
+
+func (in inputs) addBeside(sets []*Set) {
+	for _, s := range sets {
+		for o := range ObjectsOf(s.Owners) {
+			if ref := flux.RefTo(o.Header); isInput(o) {
+				in.beside[ref] = append(in.beside[ref], o)
+			}
 		}
 	}
 }
@@ -89,7 +116,7 @@ type Variables struct {
 	Active bool
 	// MayBeInactive says that all variables are in optional objects, which the cluster may not have.
 	MayBeInactive bool
-	Values map[string]string
+	Values        map[string]string
 	// Unseen names the objects that only the cluster has, and that may hold more, as in "Secret cluster-vars".
 	Unseen []string
 
@@ -129,6 +156,9 @@ func (in inputs) variables(o *Owner) Variables {
 
 // valuesOf returns the ConfigMap that an owner would read in its cluster, if one is in sight, and its known values.
 func (in inputs) valuesOf(o *Owner, from flux.VariableSource) (holder *Object, values map[string]string, complete bool) {
+	if from.Kind != "ConfigMap" {
+		return nil, nil, false // The values of a Secret stay out of the objects.
+	}
 	for _, candidate := range in.find(o, flux.Ref{Kind: from.Kind, Name: from.Name}) {
 		known, all := knownValues(candidate)
 		if holder == nil {

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/files/textfile"
 	"github.com/fluxpack/fluxpack/internal/kube"
 	"github.com/fluxpack/fluxpack/internal/kube/flux"
+	"github.com/fluxpack/fluxpack/internal/kube/helm"
 	"github.com/fluxpack/fluxpack/internal/kube/kustomize/builder"
 	"github.com/fluxpack/fluxpack/internal/kube/sops"
 	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
@@ -27,13 +29,21 @@ type Object struct {
 	// Substitution says how filling in the variables went.
 	Substitution flux.Substitution
 
+	// Rendered is nil unless a chart yields the object.
+	Rendered *helm.Object
+
 	built builder.Object
 	// givenIn is the file of a given object, and nil for any other.
 	givenIn *report.Place
 }
 
 // String names the object within a sentence.
-func (o *Object) String() string { return o.Kind + " " + o.Name }
+func (o *Object) String() string {
+	if o.Rendered != nil {
+		return fmt.Sprintf("%s %s (from %s)", o.Kind, o.Name, o.Rendered.Template)
+	}
+	return o.Kind + " " + o.Name
+}
 
 // FieldName names a field of the object within a sentence, or the object itself for an empty path.
 func (o *Object) FieldName(field yamldoc.Path) string {
@@ -60,7 +70,7 @@ func (o *Object) BaseName() string {
 // IsWorkload reports whether the object keeps pods running, by itself or through a chart.
 func (o *Object) IsWorkload() bool {
 	return o.Group() == "apps" && o.Kind != "ControllerRevision" || o.Is("", "Pod") || o.Is("batch", "CronJob") ||
-		flux.IsFlux(o.Header) && o.Kind == "HelmRelease"
+		flux.IsHelmRelease(o.Header)
 }
 
 // Unsubstituted returns the object as kustomize built it.
@@ -69,12 +79,28 @@ func (o *Object) Unsubstituted() *yaml.Node { return o.built.Node }
 // Sent returns Node with the labels by which Flux marks an object's owner. Its keys are in the order in which they were
 // built, which substitution loses.
 func (o *Object) Sent() *yaml.Node {
+	if o.Rendered != nil {
+		return o.Node
+	}
 	return flux.WithMetadata(yamldoc.InOrderOf(o.built.Node, o.Node), flux.OwnerLabels(o.Owner.ID))
 }
 
 // IsApplied reports whether Flux sends the object to the API server, as it does unless a directive says otherwise.
 func (o *Object) IsApplied() bool {
-	return !flux.ReconcileDisabled.On(o.Node) && !flux.ApplyIgnored.On(o.Node)
+	return o.Rendered != nil || !flux.ReconcileDisabled.On(o.Node) && !flux.ApplyIgnored.On(o.Node)
+}
+
+// IsInInventory reports whether the object's owner keeps track of it, as it does not of a chart's hooks and crds/.
+func (o *Object) IsInInventory() bool {
+	return o.IsApplied() && (o.Rendered == nil || o.Rendered.Role == helm.Managed)
+}
+
+// Sparing returns the annotation that keeps an owner from deleting the object, whether or not the object has it.
+func (o *Object) Sparing() flux.Directive {
+	if o.Rendered != nil {
+		return flux.Directive{Key: "helm.sh/resource-policy", Value: "keep"}
+	}
+	return flux.PruneDisabled
 }
 
 // IsSubstituted reports whether Flux fills variables into the object.
@@ -83,7 +109,9 @@ func (o *Object) IsSubstituted() bool {
 }
 
 // HoldsAnchor reports whether a top-level field has a YAML anchor where the object is declared.
-func (o *Object) HoldsAnchor(key string) bool { return !o.IsGiven() && o.built.HoldsAnchor(key) }
+func (o *Object) HoldsAnchor(key string) bool {
+	return !o.IsGiven() && o.Rendered == nil && o.built.HoldsAnchor(key)
+}
 
 // Place returns where the object is declared.
 func (o *Object) Place() report.Place { return o.Locate(nil).Place }
@@ -93,6 +121,9 @@ func (o *Object) Place() report.Place { return o.Locate(nil).Place }
 func (o *Object) Locate(field yamldoc.Path) Location {
 	if o.IsGiven() {
 		return o.locateGiven(field)
+	}
+	if o.Rendered != nil {
+		return o.Owner.Object.Locate(o.ValueBehind(field))
 	}
 	if inSpec := o.commonMetadata(field); inSpec != nil {
 		return o.Owner.Locate(inSpec)

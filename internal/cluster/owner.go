@@ -12,7 +12,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
-// Owner is a Flux Kustomization, with the objects that it applies.
+// Owner is a Flux Kustomization or a HelmRelease, with the objects that it applies.
 type Owner struct {
 	// ID is its kind, namespace and name. For one of the artifact's paths, it is the name that `render sync` gives.
 	ID   flux.Ref
@@ -29,6 +29,9 @@ type Owner struct {
 	Guessed, Unspecified bool
 	// IsNamedAfterDir marks a path whose Kustomization gets another name when its directory does.
 	IsNamedAfterDir bool
+
+	// Release is nil for a Kustomization.
+	Release *Release
 
 	State State
 	// Objects is empty unless the state is Built.
@@ -68,12 +71,18 @@ const (
 	UnknownPath
 	// UnknownSource means that the owner reads a source whose content is not at hand.
 	UnknownSource
+	// UnknownChart means that the chart of a release is not at hand.
+	UnknownChart
 )
 
 // Declared returns NAMESPACE/NAME for a Kustomization that an artifact holds, and "" for one that only the config implies.
+// That of a release starts with its kind.
 func (o *Owner) Declared() string {
 	if o.Object == nil {
 		return ""
+	}
+	if o.Release != nil {
+		return o.ID.String()
 	}
 	return path.Join(o.ID.Namespace, o.ID.Name)
 }
@@ -91,6 +100,9 @@ func (o *Owner) String() string {
 	if o.Object == nil {
 		return fmt.Sprintf("path %q", o.Dir)
 	}
+	if o.Release != nil {
+		return o.Title()
+	}
 	return fmt.Sprintf("path %q of Kustomization %s", o.Dir, o.Declared())
 }
 
@@ -99,7 +111,7 @@ func (o *Owner) Title() string {
 	if o.Object == nil {
 		return fmt.Sprintf("path %q", o.Dir)
 	}
-	return o.ID.Kind + " " + o.Declared()
+	return o.ID.Kind + " " + path.Join(o.ID.Namespace, o.ID.Name)
 }
 
 // Source returns the source that the owner reads, with its namespace.
@@ -141,17 +153,28 @@ func (o *Owner) Reads() []string {
 
 // MayHaveUnknowns reports whether a ${NAME} that is left in the owner's objects may be filled in the cluster.
 func (o *Owner) MayHaveUnknowns() bool {
+	if o.Release != nil {
+		return o.Parent.MayHaveUnknowns() || len(o.Release.Doubts) > 0
+	}
 	return o.Unspecified || len(o.Spec.PostBuild.SubstituteFrom) > 0
 }
 
 // Configured returns the spec that the config gives the owner. It is empty for a Kustomization that an artifact holds.
 func (o *Owner) Configured() config.Spec { return o.configured.spec }
 
-// Place returns where the owner's path is written.
-func (o *Owner) Place() report.Place { return o.Locate(yamldoc.Keys("path")).Place }
+// Place returns where the owner's path is written, or where a release is declared.
+func (o *Owner) Place() report.Place {
+	if o.Release != nil {
+		return o.Object.Place()
+	}
+	return o.Locate(yamldoc.Keys("path")).Place
+}
 
 // Locate returns where a field of the owner's spec is written.
 func (o *Owner) Locate(field yamldoc.Path) Location {
+	if o.Object != nil && o.Object.Kind == flux.KindFluxInstance {
+		return o.Object.Locate(append(yamldoc.Keys("spec", "sync"), field...))
+	}
 	if o.Object != nil {
 		return o.Object.Locate(append(yamldoc.Keys("spec"), field...))
 	}

@@ -45,3 +45,11 @@ func (o *Object) withoutUnknowns() *yaml.Node {
 	}
 	return node
 }
+
+// HasUnknownAt reports whether only the cluster can tell the value of a field, or of one below it.
+func (o *Object) HasUnknownAt(field yamldoc.Path) bool {
+	return slices.ContainsFunc(o.UnknownIn(o.Node), func(unknown yamldoc.Path) bool {
+		shared := min(len(field), len(unknown))
+		return slices.Equal(field[:shared], unknown[:shared])
+	})
+}

@@ -31,6 +31,8 @@ type Check struct {
 	Warn       []Lower           `key:"warn"`
 	Kubernetes KubernetesVersion `key:"kubernetes" text:"env"`
 	Given      []Given           `key:"given"`
+	// Helm is nil where the config does not say whether charts are rendered.
+	Helm *bool `key:"helm"`
 	// Complete says that the cluster has nothing that is not in sight, so what is missing is an error.
 	Complete bool `key:"complete"`
 	// PlainKeys are the keys of Secrets whose values may be readable.
@@ -59,6 +61,14 @@ func (c Check) IsPlainKey(key string) bool {
 		matches, _ := path.Match(string(glob), key) // a KeyGlob is well formed
 		return matches
 	})
+}
+
+// RendersCharts reports whether the artifact's HelmReleases are rendered.
+func (a Artifact) RendersCharts() bool {
+	if a.Check.Helm != nil {
+		return *a.Check.Helm
+	}
+	return a.Defaults.RendersCharts
 }
 
 // SOPS holds what every encrypted file must satisfy.

@@ -110,6 +110,7 @@ var descriptions = map[string]map[string]string{
 	},
 	"Check": {
 		"allowEmpty":  "Permit a path with no objects. Flux then prunes all that it applied from there.",
+		"helm":        "Fetch and render the charts of HelmReleases, for checks, diffs and guards. Default: true under version 2.",
 		"maxDelete":   "How many paths or Flux Kustomizations one push may remove: a count, or a share. Default: 25%.",
 		"vars":        "Stands in for what postBuild.substituteFrom reads in the cluster.",
 		"skip":        "Rules to switch off, as RULE or RULE:GLOB.",

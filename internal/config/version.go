@@ -31,6 +31,8 @@ type Defaults struct {
 	ProtectRefuses bool
 	// OverwriteRefuses makes it an error to move a tag that is a whole semantic version.
 	OverwriteRefuses bool
+	// RendersCharts is the default of check.helm.
+	RendersCharts bool
 	// PrivateKeyFails makes it an error to ship a private key.
 	PrivateKeyFails bool
 	// StableNames names the Kustomizations of paths without regard to their order. See render.KustomizationNames.
@@ -41,7 +43,7 @@ var defaultsByVersion = map[int]Defaults{
 	1: {},
 	2: {
 		WrongResultFails: true, AssumeNewest: true, PathsHaveNoSpec: true, VarsAreReal: true, ExpectsNamespaces: true, PrivateKeyFails: true,
-		ImmutableFails: true, ProtectRefuses: true, OverwriteRefuses: true, StableNames: true,
+		ImmutableFails: true, ProtectRefuses: true, OverwriteRefuses: true, StableNames: true, RendersCharts: true,
 	},
 }
 

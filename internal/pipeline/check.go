@@ -97,7 +97,8 @@ func (r *run) judge(ctx context.Context, a *checkedArtifact, keys *sops.Keys) (v
 	}
 	// Finding the line of a field can run kustomize again.
 	v, err := memo.Abandonable(ctx, func() (verdict, error) { return verdict{Paths: set.Paths(), Findings: check.Run(set, keys)}, nil })
-	if err == nil && key != "" && !report.HasErrors(v.Findings) {
+	// The key leaves out the charts, which may change under their names. Renders have a cache of their own.
+	if err == nil && key != "" && !report.HasErrors(v.Findings) && len(set.Releases()) == 0 {
 		cache.Offer(r.Remotes.Cache, key, v)
 	}
 	return v, err
@@ -108,6 +109,7 @@ func (r Request) evaluate(ctx context.Context, a *cluster.Artifact, opts cluster
 	if r.Evaluating != nil {
 		r.Evaluating(a)
 	}
+	opts.Charts = r.Charts
 	return cluster.Evaluate(ctx, a, opts)
 }
 

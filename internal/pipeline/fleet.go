@@ -2,8 +2,11 @@ package pipeline
 
 import (
 	"context"
+	"errors"
 	"runtime"
 	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/fluxpack/fluxpack/internal/check"
 	"github.com/fluxpack/fluxpack/internal/cluster"
@@ -33,7 +36,28 @@ func (r *run) evaluateFleet(ctx context.Context) []*cluster.Set {
 		}
 		return nil, err
 	})
+	r.findSourcesBeside(ctx, resolve)
 	return r.sets
+}
+
+// findSourcesBeside evaluates again the artifacts with a release whose source they lack. Another artifact may have it,
+// unless that is a cluster of its own.
+func (r *run) findSourcesBeside(ctx context.Context, resolve cluster.Resolver) {
+	beside := slices.DeleteFunc(slices.Clone(r.sets), (*cluster.Set).HoldsTree)
+	lacksSource := func(o *cluster.Owner) bool { return errors.Is(o.Release.Err, cluster.ErrNoSource) }
+	var g errgroup.Group
+	g.SetLimit(downloadWorkers)
+	for i, set := range r.sets {
+		if len(r.sets) > 1 && slices.ContainsFunc(set.Releases(), lacksSource) {
+			g.Go(func() error {
+				if again, _ := r.evaluate(ctx, set.Artifact, cluster.Options{Resolve: resolve, Beside: beside}); again != nil {
+					r.sets[i] = again
+				}
+				return ctx.Err()
+			})
+		}
+	}
+	r.fail(g.Wait())
 }
 
 // checkFleet runs the rules over whole clusters, once every level has been composed and checked by itself.
@@ -88,7 +112,8 @@ func (r *run) judgeFleet(ctx context.Context, keys *sops.Keys) ([]report.Finding
 		set, _ := a.evaluation()
 		return set == nil || len(set.OpenSources()) > 0
 	})
-	if err == nil && key != "" && !isOpen && !r.failed() && !report.HasErrors(findings) {
+	hasCharts := slices.ContainsFunc(sets, func(s *cluster.Set) bool { return len(s.Releases()) > 0 })
+	if err == nil && key != "" && !isOpen && !hasCharts && !r.failed() && !report.HasErrors(findings) {
 		cache.Offer(r.Remotes.Cache, key, keptFindings(findings))
 	}
 	return findings, err

@@ -77,7 +77,7 @@ func unmatchedOwners(globs []string, owners []*cluster.Owner) error {
 		if slices.ContainsFunc(names, func(name string) bool { return selects([]string{glob}, name) }) {
 			continue
 		}
-		err := report.Usagef("--owner %q matches no Kustomization", glob)
+		err := report.Usagef("--owner %q matches no Kustomization or HelmRelease", glob)
 		if near := report.Nearest(glob, names); near != "" {
 			errs = append(errs, err.Fix("did you mean %q?", near))
 		} else {
@@ -95,6 +95,8 @@ func (r *run) explainAbsence(o *cluster.Owner, asked bool) {
 	case o.State == cluster.UnknownSource && asked:
 		r.add(name, report.Warningf(report.RuleUnbuilt, o.Place(),
 			"the objects of %s are not listed: its source %s is none of the selected artifacts", o.ID, o.Spec.SourceRef.In(o.ID.Namespace)))
+	case o.State == cluster.UnknownChart && (asked || !r.isChecked(o.Artifact.Config)):
+		r.add(name, report.Warningf(report.RuleUnbuilt, o.Place(), "the objects of %s are not listed: %v", o, o.Release.Err))
 	case o.State != cluster.Built && o.State != cluster.UnknownSource && !r.isChecked(o.Artifact.Config):
 		r.add(name, report.Warningf(report.RuleUnbuilt, o.Place(), "the objects of %s are not listed: it was not built", o).
 			Fix("run `fluxpack check` with the checks on, to see why"))

@@ -20,6 +20,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/config/lock"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube/helm"
 	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/report"
@@ -46,6 +47,8 @@ type Request struct {
 	Warnings func() []report.Finding
 	// Parser parses all YAML of the run. If it is nil, one is made from the limits of Remotes.
 	Parser *yamldoc.Parser
+	// Charts fetches and renders all charts of the run. If it is nil, one is made from Remotes.
+	Charts helm.Provider
 	// Evaluating, unless nil, is told of each version of an artifact that the run evaluates, from any goroutine.
 	Evaluating func(*cluster.Artifact)
 }

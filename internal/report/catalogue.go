@@ -89,6 +89,8 @@ var catalogue = []RuleInfo{
 		"A pull request with no secrets lacks its base commit and was denied access, so nothing was compared."},
 	{RuleGitIgnored, LevelWarning, skippable,
 		"A file that Git ignores ships."},
+	{RuleHelm, LevelEither, skippable,
+		"A chart or its version does not exist, its schema refuses the values, or a template fails; see [Helm](helm.md)."},
 	{RuleIgnorePattern, LevelWarning, skippable,
 		"An ignore pattern has no effect."},
 	{RuleImmutable, LevelEither, skippable,

@@ -29,6 +29,7 @@ const (
 	RuleFluxRelease     Rule = "flux-release"
 	RuleFork            Rule = "fork"
 	RuleGitIgnored      Rule = "git-ignored"
+	RuleHelm            Rule = "helm"
 	RuleIgnorePattern   Rule = "ignore-pattern"
 	RuleImmutable       Rule = "immutable"
 	RuleImport          Rule = "import"

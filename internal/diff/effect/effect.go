@@ -25,6 +25,8 @@ const (
 	Renamed
 	// Repointed means that the object's owner gets another path, while the old one stays under another name.
 	Repointed
+	// Reinstalled means that a release gets another name, namespace or chart.
+	Reinstalled
 	// Moved means that another owner takes the object over.
 	Moved
 	// Raced means that the object's owner may apply its old spec to the new content before it gets its new spec.

@@ -7,7 +7,6 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/cluster"
 	"github.com/fluxpack/fluxpack/internal/kube"
-	"github.com/fluxpack/fluxpack/internal/kube/flux"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -76,7 +75,7 @@ func (s *simulation) reach(o, stage *cluster.Owner, r removal) {
 // that the owner held before.
 func (s *simulation) passThrough(by *cluster.Owner, o *cluster.Object) {
 	held := s.held[keyIn(s.Before, o)]
-	if s.passed[o] || skipsPrune(o) || !o.IsApplied() || slices.ContainsFunc(held, func(h *cluster.Object) bool { return h.Owner == by }) {
+	if s.passed[o] || skipsPrune(o) || !o.IsInInventory() || slices.ContainsFunc(held, func(h *cluster.Object) bool { return h.Owner == by }) {
 		return
 	}
 	s.passed[o] = true
@@ -94,7 +93,7 @@ func (s *simulation) passThrough(by *cluster.Owner, o *cluster.Object) {
 	}
 }
 
-func skipsPrune(o *cluster.Object) bool { return flux.PruneDisabled.On(o.Node) }
+func skipsPrune(o *cluster.Object) bool { return o.Sparing().On(o.Node) }
 
 // inventory is the objects that one owner applies. The zero inventory is not known, and lacks nothing.
 type inventory struct {
@@ -123,7 +122,7 @@ func (s *simulation) inventoryOf(o *cluster.Owner) inventory {
 }
 
 func (in inventory) lacks(o *cluster.Object) bool {
-	if in.ids == nil || !o.IsApplied() {
+	if in.ids == nil || !o.IsInInventory() {
 		return false
 	}
 	id := in.before.IDOf(o)
@@ -141,7 +140,7 @@ func withoutNamespace(id kube.ID) kube.ID {
 func (s *simulation) prune(o *cluster.Object, r removal, earlier []*cluster.Owner) {
 	versions := s.versionsIn(earlier, o)
 	if skipsPrune(o) && !slices.ContainsFunc(versions, func(v *cluster.Object) bool { return !skipsPrune(v) }) {
-		s.orphan(o, r.reason+", and it has "+flux.PruneDisabled.Key+": disabled")
+		s.orphan(o, r.reason+", and it has "+o.Sparing().Key+": "+o.Sparing().Value)
 		return
 	}
 	heir := s.heir(o)
@@ -201,7 +200,9 @@ func (s *simulation) destroy(e Effect, by *cluster.Owner) {
 	}
 	if owner := s.Before.OwnerMadeBy(e.Held); owner != nil {
 		reason := owner.Title() + " is deleted"
-		if e.Next != nil {
+		if e.Cause == Reinstalled {
+			reason = owner.Title() + " is uninstalled, as " + strings.TrimPrefix(e.Reason, reinstalledAs)
+		} else if e.Next != nil {
 			reason += " and created again: " + strings.Replace(e.Reason, "it ", "that ", 1)
 		}
 		s.finalize(owner, removal{by, e.Cause, reason}, e.Next != nil)
@@ -235,7 +236,7 @@ func (s *simulation) finalize(o *cluster.Owner, r removal, comesBack bool) {
 	}
 	stages := s.activeStages(o)
 	for _, object := range o.Objects {
-		if object.IsApplied() {
+		if object.IsInInventory() {
 			s.prune(object, r, stages)
 		}
 	}

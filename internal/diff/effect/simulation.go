@@ -62,7 +62,7 @@ func newSimulation(f *Forecast, roots map[*cluster.Owner]*cluster.Owner) *simula
 		index(s.held, f.Before, o)
 	}
 	for _, o := range f.After.Owners {
-		if o.Artifact != nil {
+		if o.Artifact != nil && o.Release == nil {
 			s.sources[o.Source()] = o.Artifact
 		}
 		if isReached(o) {
@@ -88,7 +88,7 @@ func (s *simulation) want(o *cluster.Owner) {
 // index adds the objects that an owner applies.
 func index(objects map[key][]*cluster.Object, c *cluster.Cluster, owner *cluster.Owner) {
 	for _, o := range owner.Objects {
-		if k := keyIn(c, o); o.IsApplied() && o.Name != "" {
+		if k := keyIn(c, o); o.IsInInventory() && o.Name != "" {
 			objects[k] = append(objects[k], o)
 		}
 	}
@@ -100,6 +100,7 @@ func (s *simulation) reconcileAll() {
 	// Only a pass tells which owners are left running, and what those apply changes the effects.
 	for again := true; again; again = s.linger() {
 		s.reset()
+		s.reinstall()
 		for _, o := range s.Before.Owners {
 			s.reconcile(o)
 		}

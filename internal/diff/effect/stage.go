@@ -9,9 +9,10 @@ import (
 )
 
 // stagesOf returns what an owner may be on the new content, for a while or for good. A source wakes all its readers at
-// once, so an owner may run with its old spec, or with one that any stage of its parent gives it.
+// once, so an owner may run with its old spec, or with one that any stage of its parent gives it. A release has
+// none: it reads no artifact, so it changes only when its spec does.
 func (s *simulation) stagesOf(o *cluster.Owner) []*cluster.Owner {
-	if stages, known := s.stages[o]; known {
+	if stages, known := s.stages[o]; known || o.Release != nil {
 		return stages
 	}
 	candidates := []*cluster.Owner{s.withOldSpec(o)}

@@ -19,7 +19,7 @@ func (s *simulation) update() {
 	var changed []Effect
 	for o := range s.Before.Objects() {
 		heir := s.heir(o)
-		if known := s.effects[keyIn(s.Before, o)]; heir == nil || !o.IsApplied() || known != nil && known.Destroys() {
+		if known := s.effects[keyIn(s.Before, o)]; heir == nil || !o.IsInInventory() || known != nil && known.Destroys() {
 			continue
 		}
 		isOwn := heir.Owner == s.next[o.Owner] || !s.isShared(o, heir)
@@ -53,7 +53,7 @@ func (s *simulation) forcedInPassing() []Effect {
 	for _, owner := range s.Before.Owners {
 		for o := range cluster.ObjectsOf(s.passingStages(owner)) {
 			for _, held := range s.held[keyIn(s.Before, o)] {
-				if isForced(held, o) && o.IsApplied() && !flux.ApplyIfNotPresent.On(o.Node) && !yamldoc.Equal(held.Node, o.Node) {
+				if isForced(held, o) && o.IsInInventory() && !flux.ApplyIfNotPresent.On(o.Node) && !yamldoc.Equal(held.Node, o.Node) {
 					changed = append(changed, Effect{Cause: Refused, Held: held, Next: o})
 				}
 			}
@@ -63,7 +63,7 @@ func (s *simulation) forcedInPassing() []Effect {
 }
 
 func isForced(held, next *cluster.Object) bool {
-	return next.Owner.Spec.Force || flux.ForceEnabled.On(next.Node) || flux.ForceEnabled.On(held.Node)
+	return next.Rendered == nil && (next.Owner.Spec.Force || flux.ForceEnabled.On(next.Node) || flux.ForceEnabled.On(held.Node))
 }
 
 // judgeUpdate gives e a kind if the API server refuses the update. Under force, Flux takes any refusal for that of an

@@ -72,13 +72,27 @@ func (d *Definition) object() fields { return fields{"spec": valueOf(yamldoc.Fie
 
 func (d *Definition) namespaced() bool { return yamldoc.Scalar(d.node, "spec", "scope") != "Cluster" }
 
-func (d *Definition) lookup(version string) Kind {
+// Served is Server.Served for the kind that is defined.
+func (d *Definition) Served() []string {
+	var served []string
+	for _, apiVersion := range d.apiVersions() {
+		served = append(served, apiVersion, apiVersion+"/"+d.Kind())
+	}
+	return served
+}
+
+func (d *Definition) apiVersions() []string {
 	var served []string
 	for _, v := range yamldoc.Items(d.node, "spec", "versions") {
 		if valueOf(yamldoc.Field(v, "served")) != false {
 			served = append(served, d.Group()+"/"+yamldoc.Scalar(v, "name"))
 		}
 	}
+	return served
+}
+
+func (d *Definition) lookup(version string) Kind {
+	served := d.apiVersions()
 	k := Kind{Known: true, Namespaced: d.namespaced(), Served: slices.Contains(served, d.Group()+"/"+version)}
 	switch {
 	case k.Served:

@@ -201,3 +201,14 @@ func (s Server) misnamed(gvk schema.GroupVersionKind) Kind {
 	k.DependsOnVersion = index.groups[gvk.Group] && (s.Minor > Newest || strings.Contains(gvk.Version, "alpha"))
 	return k
 }
+
+// Served returns APIVERSION and APIVERSION/KIND for each built-in kind that the server serves by default, with repeats.
+func (s Server) Served() []string {
+	var served []string
+	for gvk, life := range builtInKinds().lifetimes {
+		if apiVersion := gvk.GroupVersion().String(); life.has(s.minor()) && onByDefault(gvk) {
+			served = append(served, apiVersion, apiVersion+"/"+gvk.Kind)
+		}
+	}
+	return served
+}

@@ -16,6 +16,8 @@ const (
 	KustomizeGroup = "kustomize.toolkit.fluxcd.io"
 	SourceGroup    = "source.toolkit.fluxcd.io"
 	HelmGroup      = "helm.toolkit.fluxcd.io"
+	// OperatorGroup is that of Flux Operator.
+	OperatorGroup = "fluxcd.controlplane.io"
 )
 
 // The kinds that fluxpack follows.
@@ -23,6 +25,7 @@ const (
 	KindKustomization = "Kustomization"
 	KindOCIRepository = "OCIRepository"
 	KindHelmRelease   = "HelmRelease"
+	KindFluxInstance  = "FluxInstance"
 )
 
 // IsFlux reports whether an object is of one of Flux's own kinds.

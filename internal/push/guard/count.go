@@ -111,7 +111,7 @@ func lostPaths(held *cluster.Artifact, before, after *cluster.Set) map[string]bo
 func (j *clusterJudge) countKustomizations() {
 	l := loss{kind: flux.KindKustomization}
 	for _, o := range j.Before.Owners {
-		if o.Object != nil && j.Before.Owner(o.ID) == o {
+		if o.Object != nil && o.Release == nil && j.Before.Owner(o.ID) == o {
 			l.total++
 		}
 	}

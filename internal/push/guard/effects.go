@@ -103,7 +103,7 @@ func (j *clusterJudge) isPartOfFlux(e *effect.Effect) bool {
 	}
 	next := j.After.Owner(o.Owner.ID)
 	return o.Is("apps", "Deployment") && yamldoc.Scalar(o.Node, "metadata", "labels", "app.kubernetes.io/part-of") == "flux" ||
-		o.Is("fluxcd.controlplane.io", "FluxInstance") ||
+		o.Is(flux.OperatorGroup, flux.KindFluxInstance) ||
 		flux.RefTo(o.Header) == o.Owner.Source() && o.Owner.AppliesItself() && (next == nil || next.Source() == o.Owner.Source())
 }
 
@@ -128,7 +128,7 @@ func (j *clusterJudge) configOf(e *effect.Effect) config.Artifact {
 }
 
 func isByRename(e *effect.Effect) bool {
-	return e.Kind == report.EffectRecreate && (e.Cause == effect.Renamed || e.Cause == effect.Repointed)
+	return e.Kind == report.EffectRecreate && (e.Cause == effect.Renamed || e.Cause == effect.Repointed || e.Cause == effect.Reinstalled)
 }
 
 // isRenamedByListing holds where a path that a pattern or a split yielded gets a literal entry, and with it flux.name,
@@ -149,9 +149,15 @@ func isRenamedByListing(e *effect.Effect) bool {
 
 // avoidRename returns the setting that keeps the objects of a renamed owner.
 func (j *clusterJudge) avoidRename(e *effect.Effect) string {
+	if e.Cause == effect.Reinstalled {
+		return "to keep them, keep the release's releaseName, targetNamespace and storageNamespace; for another chart, set upgrade.chartNameChangeStrategy: InPlaceUpdate"
+	}
 	from, to := e.Held.Owner, e.Next.Owner
 	for from.ID == to.ID && from.Parent != nil && to.Parent != nil {
 		from, to = from.Parent, to.Parent
+	}
+	if to.Release != nil {
+		return fmt.Sprintf("to keep them, keep the name %s, or first push that HelmRelease with suspend: true", from.ID.Name)
 	}
 	isRendered := slices.ContainsFunc(to.Artifact.Content.Paths, func(p config.ResolvedPath) bool { return p.Dir == to.Dir }) && !to.Artifact.Content.Guessed
 	if isRendered {
@@ -172,7 +178,7 @@ func (j *clusterJudge) warnOfRaces() {
 		j.verdict.Named = append(j.verdict.Named, e.ID)
 	}
 	j.add(report.Warningf(report.RuleDelete, raced[0].Next.Place(), "%s may lose objects for a while: %s", j.subject, j.describe(raced)).
-		Fix("to be safe, first push them with the annotation %s: disabled", flux.PruneDisabled.Key))
+		Fix("to be safe, first push them with the annotation %s: %s", raced[0].Held.Sparing().Key, raced[0].Held.Sparing().Value))
 }
 
 func (j *clusterJudge) warnOfDeferred() {
@@ -187,11 +193,15 @@ func (j *clusterJudge) warnOfDeferred() {
 }
 
 func (j *clusterJudge) reportImmutable(e *effect.Effect) {
-	settings := e.Next.Owner.Artifact.Config
+	settings, release := e.Next.Owner.Artifact.Config, e.Next.Owner.Release
+	remedy := "undo the change, rename the object, or have Flux replace it with the annotation " + flux.ForceEnabled.Key + ": enabled"
+	if release != nil {
+		remedy = "undo the change, or delete the object from the cluster before the upgrade and skip this rule"
+	}
 	for _, fault := range e.Faults {
-		fails := settings.Defaults.ImmutableFails && !fault.DependsOnVersion
+		fails := settings.Defaults.ImmutableFails && !fault.DependsOnVersion && (release == nil || len(release.Doubts) == 0)
 		j.add(report.Findingf(fails, report.RuleImmutable, e.Next.Locate(fault.Path).Place, "%s %s", e.Next.FieldName(fault.Path), fault.Problem).
-			Fix("undo the change, rename the object, or have Flux replace it with the annotation %s: enabled", flux.ForceEnabled.Key))
+			Fix("%s", remedy))
 	}
 	j.verdict.Named = append(j.verdict.Named, e.ID)
 }

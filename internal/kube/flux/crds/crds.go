@@ -72,6 +72,17 @@ func Kinds(minor int, group string) []string {
 	return kinds
 }
 
+// All returns the CRDs that Of has for a version.
+func All(minor int) []*yaml.Node {
+	var all []*yaml.Node
+	for _, e := range index {
+		if e.minor == nearest(minor, e.group) {
+			all = append(all, load(e.file))
+		}
+	}
+	return all
+}
+
 // nearest returns the version whose CRDs of a group answer for minor, or 0 if none is held.
 func nearest(minor int, group string) (held int) {
 	for _, e := range index {

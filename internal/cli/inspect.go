@@ -2,14 +2,18 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
 	"github.com/spf13/cobra"
+	chart "helm.sh/helm/v4/pkg/chart/v2"
 
 	"github.com/fluxpack/fluxpack/internal/artifact"
 	"github.com/fluxpack/fluxpack/internal/artifact/catalog"
+	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/oci/sign"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 func (a *app) inspectCommand() *cobra.Command {
@@ -22,7 +26,8 @@ func (a *app) inspectCommand() *cobra.Command {
 Signatures are listed, not verified: "fluxpack verify" does that.
 
 --images prints the container images in the built objects, those of pinned
-artifacts too. HelmReleases are not rendered.`,
+artifacts too. It fetches and renders the charts of HelmReleases, and names
+those that it cannot.`,
 		Example: `  fluxpack inspect oci://registry.example.com/deploy/shop:latest
   fluxpack inspect layout:transfer --images`,
 		Args: cobra.ExactArgs(1),
@@ -36,7 +41,7 @@ artifacts too. HelmReleases are not rendered.`,
 				return err
 			}
 			a.progress.Stage("Reading", 1, "artifact")
-			d, err := catalog.Inspect(ctx, src, images)
+			d, err := a.inspect(ctx, src, images)
 			if err != nil {
 				return err
 			}
@@ -55,6 +60,33 @@ artifacts too. HelmReleases are not rendered.`,
 	remote.register(cmd.Flags())
 	cmd.Flags().BoolVar(&images, "images", false, "list the container images, one to a line")
 	return cmd
+}
+
+func (a *app) inspect(ctx context.Context, src artifact.Store, images bool) (*catalog.Description, error) {
+	if !images {
+		return catalog.Inspect(ctx, src, nil)
+	}
+	// The command's registry flags are for the artifact's host alone.
+	client, err := a.clientFor(registryFlags{})
+	if err != nil {
+		return nil, err
+	}
+	cfg := &config.Config{}
+	var warnings []report.Finding
+	if a.hasConfig() {
+		if loaded, err := a.loadConfig(); err == nil {
+			cfg = loaded
+		} else {
+			warnings = append(warnings, report.Warningf(report.RuleUnbuilt, report.Place{}, "charts are read without the config's mirrors and sources: %v", err))
+		}
+	}
+	req := a.request(cfg, nil, client)
+	charts := chart.New(cfg.Sources, req.Remotes, req.Checks.Program)
+	d, err := catalog.Inspect(ctx, src, charts)
+	if err == nil {
+		d.Findings = append(d.Findings, warnings...)
+	}
+	return d, errors.Join(err, charts.Close())
 }
 
 func (p *printer) description(d *catalog.Description) {

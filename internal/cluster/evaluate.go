@@ -28,6 +28,8 @@ type Options struct {
 	Aliases []flux.Ref
 	// Charts, unless nil, makes an owner of each HelmRelease whose config asks for that.
 	Charts helm.Provider
+	// AllCharts does so whatever the config says.
+	AllCharts bool
 	// Beside has other artifacts that may be applied to the same cluster. Releases find their sources and values there too.
 	Beside []*Set
 }

@@ -1,12 +1,15 @@
 package cluster
 
 import (
+	"fmt"
+	"path"
 	"slices"
 	"strings"
 
 	"github.com/fluxcd/pkg/envsubst"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/fluxpack/fluxpack/internal/kube/flux"
 	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
@@ -42,4 +45,39 @@ func podImages(object *yaml.Node) []string {
 		}
 	}
 	return slices.DeleteFunc(images, func(image string) bool { return image == "" })
+}
+
+// UnseenReleases returns one warning that names the HelmReleases among the objects of some owners whose charts' images
+// are missing from a list of all those owners' images, or none if there is no such release.
+func UnseenReleases(owners []*Owner) []report.Finding {
+	rendered := map[flux.Ref]*Owner{}
+	for _, o := range owners {
+		rendered[o.ID] = o
+	}
+	var names []string
+	var finding report.Finding
+	for o := range ObjectsOf(owners) {
+		owner := rendered[flux.RefTo(o.Header).In(o.Owner.Artifact.Config.Flux.Namespace)]
+		if !flux.IsHelmRelease(o.Header) || !o.IsApplied() || owner != nil && owner.State == Built {
+			continue
+		}
+		if names = append(names, path.Join(o.Namespace, o.Name)); len(names) > 1 {
+			continue
+		}
+		finding = report.Warningf(report.RuleUnbuilt, o.Place(), "the images of these HelmReleases are not listed, since their charts were not rendered: ")
+		switch {
+		case owner == nil:
+			finding.Remedy = "set check.helm: true, or version: 2"
+		case owner.Release.Err != nil:
+			finding.Remedy = fmt.Sprintf("mend the cause; for %s: %v", o.Name, owner.Release.Err)
+		default:
+			finding.Remedy = "run `fluxpack check` on their source, to see why"
+		}
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	slices.Sort(names)
+	finding.Message += strings.Join(slices.Compact(names), ", ")
+	return []report.Finding{finding}
 }

@@ -64,7 +64,8 @@ func (o *Object) withoutMistypedUnknowns() *yaml.Node {
 
 // rendersCharts reports whether an object is a HelmRelease that is to become an owner.
 func (e *evaluation) rendersCharts(o *Object) bool {
-	return e.Charts != nil && flux.IsHelmRelease(o.Header) && o.IsApplied() && (e.artifact.Config.RendersCharts() || o.Owner.Artifact.Config.RendersCharts())
+	return e.Charts != nil && flux.IsHelmRelease(o.Header) && o.IsApplied() &&
+		(e.AllCharts || e.artifact.Config.RendersCharts() || o.Owner.Artifact.Config.RendersCharts())
 }
 
 // chartFetchers is how many charts are fetched at once.

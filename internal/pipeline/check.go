@@ -105,11 +105,11 @@ func (r *run) judge(ctx context.Context, a *checkedArtifact, keys *sops.Keys) (v
 }
 
 // evaluate works out what clusters would hold of one version of an artifact.
-func (r Request) evaluate(ctx context.Context, a *cluster.Artifact, opts cluster.Options) (*cluster.Set, error) {
+func (r *run) evaluate(ctx context.Context, a *cluster.Artifact, opts cluster.Options) (*cluster.Set, error) {
 	if r.Evaluating != nil {
 		r.Evaluating(a)
 	}
-	opts.Charts = r.Charts
+	opts.Charts = r.charts
 	return cluster.Evaluate(ctx, a, opts)
 }
 

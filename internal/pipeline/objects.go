@@ -45,6 +45,9 @@ func (r *run) listObjects(ctx context.Context, what Listing) error {
 	if !r.failed() {
 		r.fail(unmatchedOwners(what.Owners, owners))
 	}
+	if what.Images && len(what.Owners) == 0 {
+		r.add("", cluster.UnseenReleases(owners)...)
+	}
 	owners = slices.DeleteFunc(owners, func(o *cluster.Owner) bool {
 		return !slices.ContainsFunc(namesOf(o), func(name string) bool { return selects(what.Owners, name) })
 	})

@@ -13,14 +13,16 @@ package pipeline
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"sync"
+
+	chart "helm.sh/helm/v4/pkg/chart/v2"
 
 	"github.com/fluxpack/fluxpack/internal/cluster"
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/config/lock"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
-	"github.com/fluxpack/fluxpack/internal/kube/helm"
 	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/report"
@@ -47,8 +49,6 @@ type Request struct {
 	Warnings func() []report.Finding
 	// Parser parses all YAML of the run. If it is nil, one is made from the limits of Remotes.
 	Parser *yamldoc.Parser
-	// Charts fetches and renders all charts of the run. If it is nil, one is made from Remotes.
-	Charts helm.Provider
 	// Evaluating, unless nil, is told of each version of an artifact that the run evaluates, from any goroutine.
 	Evaluating func(*cluster.Artifact)
 }
@@ -72,6 +72,7 @@ type run struct {
 	Request
 	results
 	sources *sources
+	charts  *chart.Provider
 	// leftOut says that the config has artifacts that are not selected.
 	leftOut bool
 	// sets is what evaluateFleet returned.
@@ -93,6 +94,7 @@ func start(req Request, outputs ...string) *run {
 		outputs = append(outputs, lock.PathFor(req.Config.File))
 	}
 	r := &run{Request: req, sources: newSources(req, outputs)}
+	r.charts = chart.New(req.Config.Sources, req.Remotes, req.Checks.Program)
 	r.indexTargets()
 	return r
 }
@@ -110,7 +112,7 @@ func (r *run) indexTargets() {
 // finish records the command's own error, if any, releases the sources and returns the report.
 func (r *run) finish(err error) *report.Report {
 	r.fail(err)
-	if err := r.sources.close(); err != nil {
+	if err := errors.Join(r.sources.close(), r.charts.Close()); err != nil {
 		r.add("", report.Warningf(report.RuleCleanup, report.Place{}, "temporary files were left behind: %v", err))
 	}
 	r.addOutsideWarnings()

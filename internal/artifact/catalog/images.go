@@ -11,11 +11,12 @@ import (
 	"github.com/fluxpack/fluxpack/internal/artifact"
 	"github.com/fluxpack/fluxpack/internal/cluster"
 	"github.com/fluxpack/fluxpack/internal/kube/flux"
+	"github.com/fluxpack/fluxpack/internal/kube/helm"
 	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 )
 
 // addImages lists the images of top and of all that it pins.
-func (d *Description) addImages(ctx context.Context, src artifact.Store, top *opened, parser *yamldoc.Parser) error {
+func (d *Description) addImages(ctx context.Context, src artifact.Store, top *opened, parser *yamldoc.Parser, charts helm.Provider) error {
 	reached, err := artifact.Walk(ctx, src, top.Stored)
 	if err != nil {
 		return err
@@ -53,13 +54,14 @@ func (d *Description) addImages(ctx context.Context, src artifact.Store, top *op
 		if applied[o.consumed] {
 			continue
 		}
-		set, err := cluster.Evaluate(ctx, o.consumed, cluster.Options{Resolve: resolve})
+		set, err := cluster.Evaluate(ctx, o.consumed, cluster.Options{Resolve: resolve, Charts: charts, AllCharts: true})
 		if err != nil {
 			return fmt.Errorf("%s: %w", o.Name, err)
 		}
 		if o == top {
 			d.Paths = set.Paths()
 		}
+		d.warn(o.Name, cluster.UnseenReleases(set.Owners)...)
 		for _, owner := range set.Owners {
 			applied[owner.Artifact] = true
 			d.warnUnbuilt(names[owner.Artifact], owner)

@@ -16,6 +16,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/artifact/pack"
 	"github.com/fluxpack/fluxpack/internal/artifact/published"
 	"github.com/fluxpack/fluxpack/internal/cluster"
+	"github.com/fluxpack/fluxpack/internal/kube/helm"
 	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/oci/sign"
 	"github.com/fluxpack/fluxpack/internal/report"
@@ -74,8 +75,8 @@ type File struct {
 	Size int    `json:"size"`
 }
 
-// Inspect describes the root of src. With images, it reads the pinned artifacts too.
-func Inspect(ctx context.Context, src artifact.Store, images bool) (*Description, error) {
+// Inspect describes the root of src. Unless charts is nil it lists images too, those of pinned artifacts and of charts included.
+func Inspect(ctx context.Context, src artifact.Store, charts helm.Provider) (*Description, error) {
 	root, err := src.Root(ctx)
 	if err != nil {
 		return nil, err
@@ -97,8 +98,8 @@ func Inspect(ctx context.Context, src artifact.Store, images bool) (*Description
 			d.Attachments = append(d.Attachments, a)
 		}
 	}
-	if images {
-		err = d.addImages(ctx, src, top, parser)
+	if charts != nil {
+		err = d.addImages(ctx, src, top, parser, charts)
 	} else {
 		err = d.addPaths(ctx, top)
 	}
@@ -183,7 +184,7 @@ func (d *Description) warn(artifact string, findings ...report.Finding) {
 }
 
 func (d *Description) warnUnbuilt(artifact string, owner *cluster.Owner) {
-	if owner.State != cluster.Built && owner.State != cluster.UnknownSource {
+	if owner.Release == nil && owner.State != cluster.Built && owner.State != cluster.UnknownSource {
 		d.warn(artifact, report.Warningf(report.RuleUnbuilt, report.Place{}, "path %s does not build here, so its objects and images are not listed", owner.Dir).
 			Fix("run fluxpack check on its source to see why; it may need a key or a remote base"))
 	}

@@ -7,13 +7,13 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
-	chart "helm.sh/helm/v4/pkg/chart/v2"
 
 	"github.com/fluxpack/fluxpack/internal/artifact"
 	"github.com/fluxpack/fluxpack/internal/artifact/catalog"
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/oci/sign"
 	"github.com/fluxpack/fluxpack/internal/report"
+	"github.com/fluxpack/fluxpack/internal/source/chart"
 )
 
 func (a *app) inspectCommand() *cobra.Command {

@@ -17,8 +17,6 @@ import (
 	"slices"
 	"sync"
 
-	chart "helm.sh/helm/v4/pkg/chart/v2"
-
 	"github.com/fluxpack/fluxpack/internal/cluster"
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/config/lock"
@@ -27,6 +25,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source"
+	"github.com/fluxpack/fluxpack/internal/source/chart"
 )
 
 // Request is what every command that reads a config asks for.

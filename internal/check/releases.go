@@ -22,7 +22,7 @@ func (f *fleetChecker) checkReleases() {
 			unseen = append(unseen, o)
 		case r.Err != nil:
 			f.reportChart(o)
-		case !f.reportRender(o) && len(r.Doubts) > 0:
+		case !f.reportRender(o) && (len(r.Doubts) > 0 || r.Result.SchemaIsPartial):
 			doubtful = append(doubtful, o)
 		}
 	}
@@ -37,8 +37,12 @@ func (f *fleetChecker) checkReleases() {
 	}
 	if doubtful = f.unlessSkipped(doubtful); len(doubtful) > 0 {
 		first := doubtful[0]
+		lacks := first.Release.Doubts
+		if len(lacks) == 0 {
+			lacks = []string{"the parts of its chart's schema that are on the web"}
+		}
 		f.addAboutOwner(first, "doubtful", report.Warningf(report.RuleUnchecked, first.Place(), "%s was rendered without %s%s",
-			first, some(first.Release.Doubts), othersThan(doubtful)).Fix("check.vars and check.given can stand in for what the cluster has"))
+			first, some(lacks), othersThan(doubtful)).Fix("check.vars and check.given can stand in for what the cluster has"))
 	}
 }
 

@@ -46,7 +46,12 @@ func (a *plannedPush) successor() *successor {
 // guardPushes is guard for what the run has packed.
 func (r *run) guardPushes(ctx context.Context, planned []*plannedPush, leave guard.Leave) []*guardedArtifact {
 	successors := make([]*successor, len(planned))
+	moves := map[string]bool{}
+	for _, a := range planned {
+		moves[a.spec.Name] = slices.ContainsFunc(a.plan.Replaced, func(h push.Held) bool { return len(a.spec.Tags) > 0 && slices.Contains(h.Tags, a.spec.Tags[0]) })
+	}
 	for i, a := range planned {
+		a.plan.FollowsChange = slices.ContainsFunc(a.pins, func(name string) bool { return moves[name] })
 		successors[i] = a.successor()
 	}
 	return r.guard(ctx, successors, leave)

@@ -43,7 +43,11 @@ func Guard(ctx context.Context, client *registry.Client, p *Plan, policy guard.P
 	}
 	superseded, err := p.superseded(ctx, client, policy.Config.Flux.Source.OCIRepository())
 	judge.Fail(err)
-	for _, held := range slices.Concat(p.Replaced, superseded) {
+	left := slices.Concat(p.Replaced, superseded)
+	if p.FollowsChange && p.PreviousDigest == p.Digest {
+		left = append(left, Held{p.Tags[:1], p.Digest, p.ManifestAnnotations()})
+	}
+	for _, held := range left {
 		subject := p.Repository.WithTag(held.Tags[0]).URL()
 		change, err := read(held)
 		switch {

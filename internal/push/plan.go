@@ -57,6 +57,8 @@ type Plan struct {
 	Annotations map[string]string
 	// Replaced has each manifest that loses a tag, once.
 	Replaced []Held
+	// FollowsChange says that the artifact follows a tag that this run moves, so clusters change even if its own tags stay.
+	FollowsChange bool
 	// Signed says that the signer's signature is on the manifest.
 	Signed   bool
 	Warnings []report.Finding

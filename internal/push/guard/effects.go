@@ -20,9 +20,7 @@ var protectedKinds = []string{"Namespace", "CustomResourceDefinition", "Persiste
 func (j *clusterJudge) judgeEffects() {
 	j.guard("would make Flux delete part of itself", true, j.isPartOfFlux)
 	j.guard("would lose what its objects still need", true, j.isStillNeeded)
-	j.guard("would have a path's objects deleted and created again", true, func(e *effect.Effect) bool {
-		return e.Cause == effect.Repointed || isRenamedByListing(e)
-	})
+	j.guard("would have a path's objects deleted and created again", true, func(e *effect.Effect) bool { return e.Cause == effect.Repointed })
 	j.guard("would lose protected objects", j.Config.Defaults.ProtectRefuses, func(e *effect.Effect) bool { return !j.Named[e.ID] && j.isProtected(e) })
 	j.warnOfRaces()
 	j.warnOfDeferred()
@@ -129,22 +127,6 @@ func (j *clusterJudge) configOf(e *effect.Effect) config.Artifact {
 
 func isByRename(e *effect.Effect) bool {
 	return e.Kind == report.EffectRecreate && (e.Cause == effect.Renamed || e.Cause == effect.Repointed || e.Cause == effect.Reinstalled)
-}
-
-// isRenamedByListing holds where a path that a pattern or a split yielded gets a literal entry, and with it flux.name,
-// as it does under version 1. Nothing in such an edit asks for another name.
-func isRenamedByListing(e *effect.Effect) bool {
-	if !isByRename(e) {
-		return false
-	}
-	from, to := e.Held.Owner, e.Next.Owner
-	if to.Artifact == nil || from.Dir != to.Dir || to.ID.Name != to.Artifact.Config.Flux.Name {
-		return false
-	}
-	return !to.Artifact.Config.Defaults.StableNames && slices.ContainsFunc(to.Artifact.Content.Paths, func(p config.ResolvedPath) bool {
-		wasYielded := from.ID.Name == p.PatternName || strings.HasPrefix(from.ID.Name, to.ID.Name+"-")
-		return p.Dir == to.Dir && p.Literal && p.Declared != nil && p.Declared.Name == "" && wasYielded
-	})
 }
 
 // avoidRename returns the setting that keeps the objects of a renamed owner.

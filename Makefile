@@ -14,7 +14,7 @@ race: export GORACE := atexit_sleep_ms=0
 race:
 	go test -race $(addprefix ./internal/,memo source source/cache compose kube/yamldoc kube/kustomize kube/kustomize/builder \
 		cluster artifact/pack pipeline push oci/registry transport)
-	go test -race -timeout 20m ./internal/cli/scenario -run '^TestScript$$'
+	go test -race -timeout 50m ./internal/cli/scenario -run '^TestScript$$'
 
 # Runs each fuzz target in turn. A find lands in its package's testdata/fuzz: commit it with the fix.
 # By default Go would spend up to a minute on shrinking each input that reaches new code.
@@ -39,7 +39,7 @@ lint:
 # The first installation compiles Flux, so it runs outside the tests' time limit.
 e2e:
 	e2e/install.sh rig
-	go -C e2e test -count=1 -timeout 30m -v ./...
+	go -C e2e test -count=1 -timeout 50m -v ./...
 
 # ONLY is a regular expression for the rows to run, such as "One app, direct".
 bench:

@@ -11,6 +11,10 @@ permissions:
 
 jobs:
   test:
+    strategy:
+      fail-fast: false
+      matrix:
+        targets: [test lint e2e, race, cross]
     runs-on: ubuntu-latest
     timeout-minutes: 90
     # The end-to-end tests install Debian's packages, as root.
@@ -27,4 +31,4 @@ jobs:
       - uses: actions/setup-node@v5
         with:
           node-version: 22
-      - run: .ci/run
+      - run: .ci/run ${{ matrix.targets }}

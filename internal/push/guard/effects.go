@@ -24,11 +24,7 @@ func (j *clusterJudge) judgeEffects() {
 	j.guard("would lose protected objects", j.Config.Defaults.ProtectRefuses, func(e *effect.Effect) bool { return !j.Named[e.ID] && j.isProtected(e) })
 	j.warnOfRaces()
 	j.warnOfDeferred()
-	for _, e := range j.Effects {
-		if e.Kind == report.EffectFail && !j.Named[e.ID] {
-			j.reportImmutable(e)
-		}
-	}
+	j.reportImmutable()
 }
 
 // guard makes one finding of the deletions that match and have no leave.
@@ -172,18 +168,4 @@ func (j *clusterJudge) warnOfDeferred() {
 		j.add(report.Warningf(report.RuleDelete, report.Place{}, "%s loses objects that Flux deletes once %s is resumed: %s",
 			j.subject, j.Deferred[0].Owner.Title(), list(names)).Fix("no guard sees that, so look at them before you resume it"))
 	}
-}
-
-func (j *clusterJudge) reportImmutable(e *effect.Effect) {
-	settings, release := e.Next.Owner.Artifact.Config, e.Next.Owner.Release
-	remedy := "undo the change, rename the object, or have Flux replace it with the annotation " + flux.ForceEnabled.Key + ": enabled"
-	if release != nil {
-		remedy = "undo the change, or delete the object from the cluster before the upgrade and skip this rule"
-	}
-	for _, fault := range e.Faults {
-		fails := settings.Defaults.ImmutableFails && !fault.DependsOnVersion && (release == nil || len(release.Doubts) == 0)
-		j.add(report.Findingf(fails, report.RuleImmutable, e.Next.Locate(fault.Path).Place, "%s %s", e.Next.FieldName(fault.Path), fault.Problem).
-			Fix("%s", remedy))
-	}
-	j.verdict.Named = append(j.verdict.Named, e.ID)
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/fluxpack/fluxpack/internal/cluster"
@@ -123,6 +124,10 @@ func (f *fleetChecker) reportFault(s *sent, fault fault) {
 		f.reportOwnerName(owner, fault)
 		return
 	}
+	isLeftOut := fault.Cause == apiserver.Invalid && isBlank(fault.Path.In(s.Node))
+	if isLeftOut && s.amendsExisting() {
+		return
+	}
 	if fault.Cause == apiserver.Unjudged {
 		f.addAbout(s.Object, fault.Problem, report.Warningf(report.RuleUnchecked, s.Place(), "%s %s", s, fault.Problem).Fix("%s", fault.Remedy))
 		return
@@ -149,6 +154,9 @@ func (f *fleetChecker) reportFault(s *sent, fault fault) {
 	switch {
 	case s.hasInvalidSpec():
 		finding.Formerly = report.RuleBuild
+	case isLeftOut && flux.ApplyMerged.On(s.Node):
+		finding = doubt(finding, "unless the cluster has the object already")
+		finding.Remedy += "; if it has, keep Flux from deleting it with the annotation " + flux.PruneDisabled.Key + ": disabled"
 	case isMissing && owner.Unspecified:
 		finding = doubt(finding, "unless its Kustomization patches it")
 	case fault.NeedsGate:
@@ -166,6 +174,18 @@ func (f *fleetChecker) reportFault(s *sent, fault fault) {
 	if matters {
 		f.addAbout(s.Object, detail, finding)
 	}
+}
+
+// amendsExisting reports whether the object may hold only some fields of one that the cluster has from elsewhere, as
+// one that changes a pre-installed add-on does. Server-side apply takes the rest from there.
+func (s *sent) amendsExisting() bool {
+	return flux.ApplyMerged.On(s.Node) && flux.PruneDisabled.On(s.Node) ||
+		slices.ContainsFunc(s.cluster.Given, func(given *cluster.Object) bool { return given.ID() == s.ID() })
+}
+
+// isBlank reports whether a field is absent, or is a list or a mapping with nothing in it.
+func isBlank(field *yaml.Node) bool {
+	return field == nil || (field.Kind == yaml.SequenceNode || field.Kind == yaml.MappingNode) && len(field.Content) == 0
 }
 
 // reportOwnerName reports, at the name of an owner, that Flux cannot label the owner's objects with it.

@@ -51,6 +51,7 @@ var (
 	ReconcileDisabled = Directive{KustomizeGroup + "/reconcile", "disabled"}
 	ApplyIgnored      = Directive{KustomizeGroup + "/ssa", "ignore"}
 	ApplyIfNotPresent = Directive{KustomizeGroup + "/ssa", "ifnotpresent"}
+	ApplyMerged       = Directive{KustomizeGroup + "/ssa", "merge"}
 	PruneDisabled     = Directive{KustomizeGroup + "/prune", "disabled"}
 	ForceEnabled      = Directive{KustomizeGroup + "/force", "enabled"}
 )

@@ -70,7 +70,8 @@ func (f *fleetChecker) reportUndefined(s *sent) (reported bool) {
 	near := report.Nearest(s.Kind, known)
 	isFlux := flux.IsFlux(s.Header) && len(known) > 0
 	isComplete := !f.Partial && (s.cluster.Artifact.Config.Check.Complete || s.Owner.Artifact.Config.Check.Complete)
-	if !isFlux && !isComplete && near == "" {
+	group := s.meantGroup()
+	if !isFlux && !isComplete && near == "" && group == "" {
 		return false
 	}
 	finding := report.Findingf(isFlux && !s.api.IsStandIn || isComplete, report.RuleUnknownKind, s.Locate(yamldoc.Keys("kind")).Place,
@@ -80,7 +81,20 @@ func (f *fleetChecker) reportUndefined(s *sent) (reported bool) {
 		finding.Remedy = fmt.Sprintf("did you mean %s?", near)
 	} else if isFlux {
 		finding.Remedy = "that group has " + strings.Join(known, ", ")
+	} else if group != "" {
+		finding.Place, finding.Remedy = s.Locate(yamldoc.Keys("apiVersion")).Place, fmt.Sprintf("did you mean the group %s?", group)
 	}
 	f.addAbout(s.Object, "", finding)
 	return true
+}
+
+// meantGroup returns a group of Kubernetes or Flux that has the object's kind, and that its own may be a misspelling of, or "".
+func (s *sent) meantGroup() string {
+	groups := slices.DeleteFunc([]string{flux.KustomizeGroup, flux.SourceGroup, flux.HelmGroup}, func(group string) bool {
+		return !slices.Contains(s.cluster.KindsIn(group), s.Kind)
+	})
+	if group, _, hasGroup := strings.Cut(s.api.Servers[0].Preferred(s.Kind), "/"); hasGroup {
+		groups = append(groups, group)
+	}
+	return report.Nearest(s.Group(), groups)
 }

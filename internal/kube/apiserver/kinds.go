@@ -160,14 +160,14 @@ func (s Server) useInstead(gvk schema.GroupVersionKind) string {
 	if gvk.Kind == "PodSecurityPolicy" {
 		return "use Pod Security Admission: label the namespace with pod-security.kubernetes.io/enforce"
 	}
-	if best := s.preferred(gvk.Kind); best != "" {
+	if best := s.Preferred(gvk.Kind); best != "" {
 		return "use apiVersion " + best
 	}
 	return ""
 }
 
-// preferred returns the best apiVersion under which the server serves a kind by default, or "".
-func (s Server) preferred(kind string) string {
+// Preferred returns the best apiVersion under which the server serves a built-in kind by default, or "".
+func (s Server) Preferred(kind string) string {
 	var best schema.GroupVersion
 	for gvk, life := range builtInKinds().lifetimes {
 		if gvk.Kind == kind && life.has(s.minor()) && onByDefault(gvk) && (best.Empty() ||
@@ -186,7 +186,7 @@ func (s Server) misnamed(gvk schema.GroupVersionKind) Kind {
 		// A kind that is merely alike, in another group, is too far off.
 		meant = ""
 	}
-	best := s.preferred(meant)
+	best := s.Preferred(meant)
 	k := Kind{Known: true, Namespaced: namespaced(meant), Problem: "is not a kind that Kubernetes serves", Remedy: "correct the apiVersion or the kind"}
 	switch {
 	case best == "":

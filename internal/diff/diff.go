@@ -53,7 +53,7 @@ func Compare(ctx context.Context, pairs []Pair, parser *yamldoc.Parser) (*report
 		}
 		d.Artifacts, entries = append(d.Artifacts, c.summary), append(entries, c.entries...)
 	}
-	entries, d.Upgrades = setUpgradesApart(withoutRepeats(entries))
+	entries, d.Upgrades = setUpgradesApart(withoutRepeats(asRootsSee(entries)))
 	d.Changes, d.Sources = group(entries), groupMoves(d.Sources)
 	return d, nil
 }
@@ -77,6 +77,8 @@ type comparison struct {
 type entry struct {
 	report.Change
 	subject report.Subject
+	// from is where a moved object was.
+	from report.Subject
 	// upgrade is nil unless the object is a part of Flux, and gets another version.
 	upgrade *objectUpgrade
 }

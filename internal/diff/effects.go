@@ -34,19 +34,24 @@ func (o Outcome) Label() string {
 func (o Outcome) Where() string { return few(o.In) }
 
 // ownEffects returns each artifact's effects, without those that an artifact that it pins has too.
-// A generated object that only changes its hash is no loss, and is left out.
+// A generated object that only changes its hash is no loss, and is left out. So is the deletion of one that the root
+// recreates, since it only moves to another artifact.
 func ownEffects(artifacts []*report.Artifact) map[string][]report.Effect {
 	type key struct {
 		effect report.EffectKind
 		object string
 	}
-	byName := map[string]*report.Artifact{}
+	byName, moved := map[string]*report.Artifact{}, map[string]map[string]bool{}
 	for _, a := range artifacts {
-		byName[a.Name] = a
+		byName[a.Name], moved[a.Name] = a, map[string]bool{}
 	}
 	own := map[string][]report.Effect{}
 	for _, a := range artifacts {
 		said, visited := map[key]bool{}, map[string]bool{a.Name: true}
+		recreated := map[string]bool{}
+		for _, e := range a.Effects {
+			recreated[e.Object] = recreated[e.Object] || e.Effect == report.EffectRecreate
+		}
 		for queue := slices.Clone(a.Pins); len(queue) > 0; queue = queue[1:] {
 			pinned := byName[queue[0]]
 			if pinned == nil || visited[pinned.Name] {
@@ -55,9 +60,15 @@ func ownEffects(artifacts []*report.Artifact) map[string][]report.Effect {
 			visited[pinned.Name], queue = true, append(queue, pinned.Pins...)
 			for _, e := range pinned.Effects {
 				said[key{e.Effect, e.Object}] = true
+				if e.Effect == report.EffectDelete && recreated[e.Object] {
+					moved[pinned.Name][e.Object] = true
+				}
 			}
 		}
 		own[a.Name] = slices.DeleteFunc(slices.Clone(a.Effects), func(e report.Effect) bool { return e.Rehashed || said[key{e.Effect, e.Object}] })
+	}
+	for name, effects := range own {
+		own[name] = slices.DeleteFunc(effects, func(e report.Effect) bool { return e.Effect == report.EffectDelete && moved[name][e.Object] })
 	}
 	return own
 }

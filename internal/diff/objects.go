@@ -117,7 +117,8 @@ func (c *comparison) compareObject(before, after placed) {
 		return
 	}
 	c.affected[before.in.id] = true
-	c.addObject(change, after, subject).upgrade = upgradeOf(before.Object, after.Object, change.Fields)
+	e := c.addObject(change, after, subject)
+	e.from, e.upgrade = c.subject(before), upgradeOf(before.Object, after.Object, change.Fields)
 }
 
 // addRemoved tells the objects that Flux deletes from those that it keeps.

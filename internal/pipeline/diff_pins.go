@@ -27,6 +27,8 @@ func followPins(pairs []diff.Pair) []diff.Pair {
 			switch {
 			case haveSameFiles(pair.Before, pair.After):
 				continue
+			case i < 0 && !isWhole && (pair.Before == nil || pair.After == nil):
+				continue // Only the root's own pair knows what becomes of the objects of a pin that comes or goes.
 			case i < 0:
 				all = append(all, pair)
 			case isWhole, haveSameFiles(all[i].Before, pair.Before) && haveSameFiles(all[i].After, pair.After):

@@ -91,7 +91,8 @@ func namedIn(artifacts []string, named map[string][]kube.ID) map[kube.ID]bool {
 
 // policyFor returns what the guards hold an artifact to. Switching the checks off lifts no guard, but `immutable` is a check.
 func (r *run) policyFor(spec config.Artifact, leave guard.Leave) guard.Policy {
-	return guard.Policy{Leave: leave, Config: spec, Adjust: func(findings []report.Finding) []report.Finding {
+	isPinned := slices.ContainsFunc(r.selected, func(root *selectedArtifact) bool { return slices.Contains(root.pins, spec.Name) })
+	return guard.Policy{Leave: leave, Config: spec, IsPinned: isPinned, Adjust: func(findings []report.Finding) []report.Finding {
 		return r.adjust(spec, slices.DeleteFunc(findings, func(f report.Finding) bool { return f.Rule == report.RuleImmutable && !r.isChecked(spec) }))
 	}}
 }

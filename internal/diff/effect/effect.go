@@ -68,6 +68,8 @@ type Forecast struct {
 	Ended []*cluster.Owner
 	// Spared has the owners that are removed from the artifact, and whose objects stay.
 	Spared []*cluster.Owner
+	// Relocated has the paths whose Kustomization is in no artifact, and is taken to be pointed at another directory.
+	Relocated []*cluster.Owner
 	// Deferred has the objects that a suspended owner deletes once it is resumed.
 	Deferred []*cluster.Object
 }

@@ -121,6 +121,9 @@ func (s *simulation) finish() *Forecast {
 		if !s.finalized[o] && o.Object != nil && s.After.Owner(o.ID) == nil && s.isSpared(o) {
 			s.Spared = append(s.Spared, o)
 		}
+		if next := s.next[o]; next != nil && o.Object == nil && next.Dir != o.Dir {
+			s.Relocated = append(s.Relocated, o)
+		}
 	}
 	return s.Forecast
 }

@@ -44,9 +44,13 @@ func (j *Judge) judgeLoss(subject string, l loss) {
 }
 
 // countPaths judges the paths that the artifact loses. They include those that its own Kustomizations lead to.
+// A path that only moves is no loss where a root points its Kustomization at the new place.
 func (j *Judge) countPaths(subject string, c Change, forecasts []*effect.Forecast) {
-	spared := map[*cluster.Owner]bool{}
+	spared, followed := map[*cluster.Owner]bool{}, map[string]bool{}
 	for _, f := range forecasts {
+		for _, o := range f.Relocated {
+			followed[o.Dir] = j.IsPinned
+		}
 		for _, o := range f.Spared {
 			spared[o] = true
 		}
@@ -58,7 +62,7 @@ func (j *Judge) countPaths(subject string, c Change, forecasts []*effect.Forecas
 	lost := lostPaths(cmp.Or(c.Counted, c.Before.Artifact), c.Before, c.After)
 	l := loss{kind: "path", total: len(lost)}
 	for dir, isLost := range lost {
-		if !isLost {
+		if !isLost || followed[dir] {
 			continue
 		}
 		l.gone = append(l.gone, dir)
@@ -125,7 +129,7 @@ func (j *clusterJudge) countKustomizations() {
 			continue
 		}
 		l.gone, l.counted = append(l.gone, o.Declared()), append(l.counted, o.Declared())
-		if !slices.Contains(j.Ended, o.Parent) {
+		if !slices.Contains(j.Ended, o.Parent) || o.Parent.Object == nil {
 			l.owners = append(l.owners, idOf(o))
 		}
 	}

@@ -35,7 +35,7 @@ func (j *clusterJudge) guard(predicate string, refuses bool, matches func(*effec
 	}
 	f := report.Warningf(report.RuleDelete, report.Place{}, "%s %s: %s", j.subject, predicate, j.describe(effects))
 	if i := slices.IndexFunc(effects, isByRename); i >= 0 {
-		f.Remedy = j.avoidRename(effects[i])
+		f.Remedy = avoidRename(effects[i])
 	}
 	ids := make([]kube.ID, len(effects))
 	for i, e := range effects {
@@ -123,25 +123,6 @@ func (j *clusterJudge) configOf(e *effect.Effect) config.Artifact {
 
 func isByRename(e *effect.Effect) bool {
 	return e.Kind == report.EffectRecreate && (e.Cause == effect.Renamed || e.Cause == effect.Repointed || e.Cause == effect.Reinstalled)
-}
-
-// avoidRename returns the setting that keeps the objects of a renamed owner.
-func (j *clusterJudge) avoidRename(e *effect.Effect) string {
-	if e.Cause == effect.Reinstalled {
-		return "to keep them, keep the release's releaseName, targetNamespace and storageNamespace; for another chart, set upgrade.chartNameChangeStrategy: InPlaceUpdate"
-	}
-	from, to := e.Held.Owner, e.Next.Owner
-	for from.ID == to.ID && from.Parent != nil && to.Parent != nil {
-		from, to = from.Parent, to.Parent
-	}
-	if to.Release != nil {
-		return fmt.Sprintf("to keep them, keep the name %s, or first push that HelmRelease with suspend: true", from.ID.Name)
-	}
-	isRendered := slices.ContainsFunc(to.Artifact.Content.Paths, func(p config.ResolvedPath) bool { return p.Dir == to.Dir }) && !to.Artifact.Content.Guessed
-	if isRendered {
-		return fmt.Sprintf("to keep them, keep the name: add {path: %s, name: %s} to the paths of artifact %s", to.Dir, from.ID.Name, to.Artifact.Config.Name)
-	}
-	return fmt.Sprintf("to keep them, keep the name %s, or first push that Kustomization with prune: false", from.ID.Name)
 }
 
 // warnOfRaces names the objects that survive only if Flux happens to work in the right order.

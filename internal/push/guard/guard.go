@@ -25,6 +25,8 @@ type Policy struct {
 	Config config.Artifact
 	// OlderRemedy is FromRun or FromManifest.
 	OlderRemedy string
+	// IsPinned says that another artifact of the run holds this one's Kustomizations, and is judged too.
+	IsPinned bool
 	// Named has the objects that the verdict on a pinned artifact has named already. It is only read, and may be nil.
 	Named map[kube.ID]bool
 	// Adjust, unless nil, applies the settings of the checks to the findings.

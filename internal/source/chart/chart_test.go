@@ -150,6 +150,8 @@ func TestHTTPRepository(t *testing.T) {
 	expect(t, p, from, "error: there is no values file gone.yaml")
 	from.IgnoreMissingValuesFiles = true
 	expect(t, p, from, `1.10.0\+1 prod $`)
+	from.ValuesFiles = []string{"gone.yaml"}
+	expect(t, p, from, `1.10.0\+1  $`)
 	expect(t, b.run(), inRepo(url, "shop", "1.10.0"), "1.10.0 ")
 	if indexes.Load() != 1 {
 		t.Errorf("the index was read %d times", indexes.Load())
@@ -345,6 +347,11 @@ func TestOwnArtifact(t *testing.T) {
 	expect(t, p, helm.Origin{Kind: "OCIRepository", Files: files, Spec: node("ref: {tag: 2.0.0}")}, "error: the tag 2.0.0 differs")
 	expect(t, p, helm.Origin{Kind: "GitRepository", Files: files, ChartSpec: flux.ChartSpec{Chart: "shop"}}, "1.0.0 one two$")
 	expect(t, p, helm.Origin{Kind: "OCIRepository", Files: treeOf(t, chartFiles(".", "shop", "1.0.0"))}, "error: .* at its root.*toPath")
+
+	bare := chartFiles(".", "shop", "1.0.0", "prod.yaml", "a: prod")
+	delete(bare, "values.yaml")
+	spec := flux.ChartSpec{Chart: ".", ValuesFiles: []string{"prod.yaml"}}
+	expect(t, p, helm.Origin{Kind: "GitRepository", Files: treeOf(t, bare), ChartSpec: spec}, "error: the chart shop has no values.yaml")
 }
 
 func TestRenderCache(t *testing.T) {

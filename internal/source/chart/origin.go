@@ -4,11 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"path"
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
-	"github.com/fluxpack/fluxpack/internal/source/oci"
 
 	"github.com/fluxpack/fluxpack/internal/artifact/pack"
 	"github.com/fluxpack/fluxpack/internal/config/importer"
@@ -18,6 +16,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/oci/registry"
 	"github.com/fluxpack/fluxpack/internal/report"
+	"github.com/fluxpack/fluxpack/internal/source/oci"
 	"github.com/fluxpack/fluxpack/internal/transport"
 )
 
@@ -40,10 +39,7 @@ func (p *Provider) inHelmRepository(ctx context.Context, from helm.Origin) (*hel
 	if err != nil {
 		return nil, err
 	}
-	return withValuesFiles(c, from.ChartSpec, "", func(name string) ([]byte, bool) {
-		data, ok := c.File(name)
-		return data, ok || path.Clean(name) == "values.yaml"
-	})
+	return withValuesFiles(c, from.ChartSpec, "", c.File)
 }
 
 // packaged returns a chart of a Helm repository as it was published.
@@ -148,13 +144,16 @@ func withValuesFiles(c *helm.Chart, spec flux.ChartSpec, metadata string, read f
 				Fix("write its path inside the chart for a HelmRepository, and else from the source's root; or set ignoreMissingValuesFiles")
 		}
 	}
-	if len(texts) > 0 {
+	if len(spec.ValuesFiles) > 0 {
+		if _, ok := c.File("values.yaml"); !ok {
+			return nil, failf("the chart %s has no values.yaml for valuesFiles to replace", c.Name).
+				Fix("add one to the chart, even an empty one, or move the values to the HelmRelease")
+		}
+		// Where all the files are missing, no default is left.
 		var err error
 		if c, err = c.WithValues(texts); err != nil {
 			return nil, failf("cannot read valuesFiles: %w", err).Fix("correct that file")
 		}
-	}
-	if len(spec.ValuesFiles) > 0 {
 		const generation = "1" // that of a new HelmChart
 		metadata = strings.TrimPrefix(metadata+"."+generation, ".")
 	}

@@ -33,6 +33,24 @@ func (o placed) unhashed() objectID {
 
 func (o placed) anywhere() objectID { return objectID{ID: o.ID()} }
 
+// inAnyNamespace returns an id by which an object with no namespace is the same as one with a namespace, where their
+// owner may have any targetNamespace.
+func inAnyNamespace(objects []placed) func(placed) objectID {
+	open := map[objectID]bool{}
+	for _, o := range objects {
+		if o.Namespace == "" && o.in.Unspecified {
+			open[o.exact()] = true
+		}
+	}
+	return func(o placed) objectID {
+		id := o.exact()
+		if id.Namespace = ""; open[id] {
+			return id
+		}
+		return o.exact()
+	}
+}
+
 func (c *comparison) subject(o placed) report.Subject {
 	s := report.Subject{Path: o.in.Dir, Kustomization: o.in.id.name, Cluster: o.in.id.cluster, Namespace: o.Namespace, Name: o.Name}
 	s.Artifact, s.PinnedBy = c.artifactsOf(o.in)
@@ -51,6 +69,7 @@ func (c *comparison) compareObjects(withOwn bool) {
 	for _, id := range []func(placed) objectID{placed.exact, placed.unhashed, placed.anywhere} {
 		before, after = c.match(before, after, id)
 	}
+	before, after = c.match(before, after, inAnyNamespace(slices.Concat(before, after)))
 	c.addRemoved(before)
 	for _, o := range after {
 		if c.stopped() {

@@ -100,12 +100,27 @@ runs:
         FLUXPACK_ACTION_REPOSITORY: ${{ github.action_repository || github.repository }}
         FLUXPACK_ACTION_REF: ${{ github.action_ref }}
 
+    - id: base
+      name: Fetch the commit to compare with
+      if: >-
+        inputs.base != '' || github.event_name == 'pull_request' && (inputs.only-new == 'true' || inputs.command == 'diff' &&
+        (github.event.pull_request.head.repo.full_name != github.event.pull_request.base.repo.full_name || github.actor == 'dependabot[bot]'))
+      shell: bash
+      run: echo "commit=$(bash "$GITHUB_ACTION_PATH/action/base.sh")" >>"$GITHUB_OUTPUT"
+      env:
+        FLUXPACK_INPUT_BASE: ${{ inputs.base }}
+        FLUXPACK_INPUT_CONFIG: ${{ inputs.config }}
+        FLUXPACK_INPUT_PATH: ${{ inputs.path }}
+        PULL_BASE: ${{ github.event.pull_request.base.sha }}
+        PULL_HEAD: ${{ github.event.pull_request.head.sha }}
+
     - id: run
       name: Run fluxpack
       shell: bash
       run: exec "$FLUXPACK_ACTION_BINARY" action
       env:
         FLUXPACK_ACTION_BINARY: ${{ steps.install.outputs.binary }}
+        FLUXPACK_ACTION_BASE: ${{ steps.base.outputs.commit }}
         # Git Bash would rewrite values that look like Unix paths.
         MSYS2_ENV_CONV_EXCL: FLUXPACK_INPUT_
         FLUXPACK_INPUT_COMMAND: ${{ inputs.command }}

@@ -102,7 +102,6 @@ type githubEvent struct {
 	PullRequest struct {
 		Number     int
 		Head, Base struct {
-			SHA  string
 			Repo struct {
 				FullName string `json:"full_name"`
 			}

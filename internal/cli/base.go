@@ -2,11 +2,9 @@ package cli
 
 import (
 	"cmp"
-	"context"
 
 	"github.com/spf13/pflag"
 
-	"github.com/fluxpack/fluxpack/internal/ci"
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/pipeline"
 )
@@ -30,7 +28,7 @@ func registerOnlyNew(flags *pflag.FlagSet, value *bool) {
 
 // baseOf returns the commit that the flags name, or nil. In the Action, with orPullRequest set, the base of the job's
 // pull request stands in for a missing --base.
-func (a *app) baseOf(ctx context.Context, f baseFlags, req pipeline.Request, target targetFlags, orPullRequest bool) (*pipeline.Base, error) {
+func (a *app) baseOf(f baseFlags, req pipeline.Request, target targetFlags, orPullRequest bool) (*pipeline.Base, error) {
 	revision, isStream := f.revision, req.Files != nil && a.job.SourceDirs == nil
 	switch {
 	case revision == "" && f.set.Changed("base"):
@@ -38,11 +36,9 @@ func (a *app) baseOf(ctx context.Context, f baseFlags, req pipeline.Request, tar
 	case revision != "" && isStream:
 		return nil, usagef("--base compares files of the checkout, but --path is a stream").Fix("give --path a directory or a file")
 	case !a.inAction || isStream:
-	case revision != "" && a.offline:
-	case revision != "":
-		revision = cmp.Or(ci.FetchBase(ctx, req.Config.Dir, revision), revision) // Opening it says what is wrong.
-	case orPullRequest && !a.offline:
-		revision = a.job.Env.PullRequestBase(ctx, req.Config.Dir)
+	case revision != "" || orPullRequest:
+		// An earlier step of the Action has fetched the commit. If it could not, opening the name says what is wrong.
+		revision = cmp.Or(a.job.Env.Get("FLUXPACK_ACTION_BASE"), revision)
 	}
 	if revision == "" {
 		return nil, nil

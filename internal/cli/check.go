@@ -41,7 +41,7 @@ written, and no cluster or key is needed. build and push run the same checks.`,
 			if err != nil {
 				return err
 			}
-			base, err := a.baseOf(ctx, against, req, target, against.onlyNew)
+			base, err := a.baseOf(against, req, target, against.onlyNew)
 			req.Checks.OnlyNew = against.onlyNew
 			var rep *report.Report
 			switch {

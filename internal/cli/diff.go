@@ -126,7 +126,7 @@ func (a *app) diffTarget(ctx context.Context, args []string, f diffFlags) (*repo
 		return nil, err
 	}
 	req.Checks.OnlyNew = f.against.onlyNew
-	base, err := a.baseOf(ctx, f.against, req, f.target, a.withoutSecrets)
+	base, err := a.baseOf(f.against, req, f.target, a.withoutSecrets)
 	if err != nil {
 		return nil, err
 	} else if base != nil {

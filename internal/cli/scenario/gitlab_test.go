@@ -28,11 +28,11 @@ func TestGitLabComponentsPassNoFlagTwice(t *testing.T) {
 func TestGitLabDiffChoosesItsBase(t *testing.T) {
 	const fork = "CI_MERGE_REQUEST_SOURCE_PROJECT_ID=2 "
 	for variables, want := range map[string]string{
-		"CI_MERGE_REQUEST_SOURCE_PROJECT_ID=1":         "--tag=own",
-		fork:                                           "--base=start",
-		fork + "CI_MERGE_REQUEST_TARGET_BRANCH_SHA=tip": "--base=tip",
-		fork + "CI_MERGE_REQUEST_DIFF_BASE_SHA=":        "--tag=own",
-		fork + "FLUXPACK_INPUT_ARGS=--from=staging":     "--tag=own",
+		"CI_MERGE_REQUEST_SOURCE_PROJECT_ID=1": "--tag=own",
+		fork:                                   "--base=start",
+		fork + "CI_MERGE_REQUEST_TARGET_BRANCH_SHA=tip":                                            "--base=tip",
+		fork + "CI_MERGE_REQUEST_DIFF_BASE_SHA=":                                                   "--tag=own",
+		fork + "FLUXPACK_INPUT_ARGS=--from=staging":                                                "--tag=own",
 		fork + "FLUXPACK_INPUT_BASE=origin/main FLUXPACK_INPUT_TAG=- FLUXPACK_INPUT_ONLY_NEW=true": "--only-new --base=origin/main",
 	} {
 		env := strings.Fields("CI_MERGE_REQUEST_PROJECT_ID=1 CI_MERGE_REQUEST_DIFF_BASE_SHA=start " + variables)

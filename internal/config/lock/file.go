@@ -48,7 +48,9 @@ func PathFor(configFile string) string {
 var commitRE = regexp.MustCompile(`^([0-9a-f]{40})?$`)
 
 // Read returns the lock in file, or nil when there is none.
-func Read(file string, limits limit.Limits) (*Lock, error) { return ReadWith(limits.ReadFile, file, limits) }
+func Read(file string, limits limit.Limits) (*Lock, error) {
+	return ReadWith(limits.ReadFile, file, limits)
+}
 
 // ReadWith is Read for a file that is not on disk.
 func ReadWith(read func(string) ([]byte, error), file string, limits limit.Limits) (*Lock, error) {

@@ -73,7 +73,7 @@ func (d *draft) checkLists(at yamldoc.Path, v any, types *smdschema.Schema, ref 
 	atom, _ := types.Resolve(ref)
 	if m, ok := v.(fields); ok && atom.Map != nil {
 		for _, key := range keysOf(m) {
-			f, _ := atom.Map.FindField(key)
+			f, _ := atom.FindField(key)
 			d.checkLists(at.Key(key), m[key], types, cmp.Or(f.Type, atom.Map.ElementType))
 		}
 	}
@@ -84,7 +84,7 @@ func (d *draft) checkLists(at yamldoc.Path, v any, types *smdschema.Schema, ref 
 	var keys []any
 	for i, item := range items {
 		d.checkLists(at.Item(i), item, types, atom.List.ElementType)
-		keys = append(keys, withKeys(item, atom.List.Keys))
+		keys = append(keys, withKeys(item, atom.Keys))
 	}
 	refused := func(list ...any) bool {
 		_, err := typed.AsTyped(smdvalue.NewValueInterface(list), types, ref)
@@ -95,9 +95,9 @@ func (d *draft) checkLists(at yamldoc.Path, v any, types *smdschema.Schema, ref 
 	}
 	for i, key := range keys {
 		if refused(key) {
-			d.addKeyless(at.Item(i), atom.List.Keys)
+			d.addKeyless(at.Item(i), atom.Keys)
 		} else if slices.ContainsFunc(keys[:i], func(earlier any) bool { return !refused(earlier) && refused(earlier, key) }) {
-			d.addRepeat(at.Item(i), atom.List.Keys)
+			d.addRepeat(at.Item(i), atom.Keys)
 		}
 	}
 }

@@ -13,7 +13,7 @@ import (
 
 const maxIndexDepth = 4
 
-// FirstLayer, in place of a media type, chooses as an OCIRepository with no layerSelector does.
+// FirstLayer stands in place of a media type, and chooses as an OCIRepository with no layerSelector does.
 const FirstLayer = "the first layer"
 
 // Content is the layer that holds an artifact's files.

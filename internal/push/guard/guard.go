@@ -5,6 +5,7 @@ package guard
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/fluxpack/fluxpack/internal/cluster"
 	"github.com/fluxpack/fluxpack/internal/config"
@@ -102,14 +103,25 @@ func (j *Judge) Change(subject string, c Change) {
 		return
 	}
 	j.countPaths(subject, c, forecasts)
+	// Clusters that share their apps meet the same findings. Each is reported once, with all its clusters.
+	earlier := j.verdict.Findings
+	clusters := map[report.Finding][]string{}
 	for _, f := range forecasts {
+		j.verdict.Findings = nil
 		in := clusterJudge{Judge: j, Forecast: f, subject: subject, named: map[*effect.Effect]bool{}}
-		if f.Cluster != "" {
-			in.subject = fmt.Sprintf("%s of %s", f.Cluster, subject)
-		}
 		in.countKustomizations()
 		in.countObjects()
 		in.judgeEffects()
+		for _, finding := range j.verdict.Findings {
+			clusters[finding] = append(clusters[finding], f.Cluster)
+		}
+	}
+	j.verdict.Findings = earlier
+	for finding, names := range clusters {
+		if names[0] != "" {
+			finding.Message = strings.Replace(finding.Message, subject, strings.Join(slices.Compact(names), " and ")+" of "+subject, 1)
+		}
+		j.add(finding)
 	}
 }
 

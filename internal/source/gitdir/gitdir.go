@@ -163,5 +163,3 @@ func directory(dir string) billy.Filesystem { return chroot.New(followLinks{osfs
 type followLinks struct{ *osfs.ChrootOS }
 
 func (followLinks) Lstat(name string) (fs.FileInfo, error) { return os.Stat(name) }
-
-

@@ -20,7 +20,10 @@ import (
 //go:generate go run ./gen
 
 // Oldest and Newest bound the minor versions of Flux 2 that fluxpack knows.
-const Oldest, Newest = 6, 10
+const (
+	Oldest = 6
+	Newest = 10
+)
 
 //go:embed data
 var data embed.FS

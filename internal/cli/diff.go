@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -161,7 +162,20 @@ func (a *app) diffRefs(ctx context.Context, args []string, f diffFlags) (*report
 		return nil, err
 	}
 	a.progress.Stage("Comparing", 2, "artifact")
-	rep := pipeline.DiffRefs(ctx, client, before, after, a.limits)
+	var rep *report.Report
+	cfg, warnings := a.configForCharts()
+	if defaults, _ := config.DefaultsOf(cmp.Or(a.configVersion, cfg.Version)); defaults.RendersCharts {
+		charts, err := a.chartsOf(cfg)
+		if err != nil {
+			return nil, err
+		}
+		rep = pipeline.DiffRefs(ctx, client, before, after, a.limits, charts)
+		if rep.Add("", warnings...); charts.Close() != nil {
+			rep.Add("", report.Warningf(report.RuleCleanup, report.Place{}, "temporary files of charts were left behind"))
+		}
+	} else {
+		rep = pipeline.DiffRefs(ctx, client, before, after, a.limits, nil)
+	}
 	rep.Add("", a.outsideWarnings()...)
 	for i, f := range rep.Findings {
 		rep.Findings[i] = a.checks.Raise(config.Check{}, f)

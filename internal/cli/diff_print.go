@@ -79,18 +79,18 @@ func (p *printer) stakes(rep *report.Report) {
 }
 
 func (p *printer) versions(d *report.Diff) {
-	if len(d.Sources)+len(d.Upgrades) > 0 {
+	moves := diff.VersionLines(d)
+	if len(moves) > 0 {
 		p.linef("\n%s", p.styled(bold, "Versions"))
 	}
-	for _, m := range d.Sources {
-		p.linef("  * %s", plain(diff.Move(m)))
-	}
-	for _, u := range d.Upgrades {
-		lines := diff.UpgradeLines(u)
+	for _, lines := range moves {
 		p.linef("  * %s", plain(lines[0]))
 		for _, line := range lines[1:] {
 			p.linef("    - %s", plain(line))
 		}
+	}
+	if text := diff.NotCompared(d); text != "" {
+		p.linef("\n%s\n  * %s", p.styled(bold, "Not compared"), plain(text))
 	}
 }
 

@@ -66,27 +66,41 @@ func (a *app) inspect(ctx context.Context, src artifact.Store, images bool) (*ca
 	if !images {
 		return catalog.Inspect(ctx, src, nil)
 	}
-	// The command's registry flags are for the artifact's host alone.
-	client, err := a.clientFor(registryFlags{})
+	cfg, warnings := a.configForCharts()
+	charts, err := a.chartsOf(cfg)
 	if err != nil {
 		return nil, err
 	}
-	cfg := &config.Config{}
-	var warnings []report.Finding
-	if a.hasConfig() {
-		if loaded, err := a.loadConfig(); err == nil {
-			cfg = loaded
-		} else {
-			warnings = append(warnings, report.Warningf(report.RuleUnbuilt, report.Place{}, "charts are read without the config's mirrors and sources: %v", err))
-		}
-	}
-	req := a.request(cfg, nil, client)
-	charts := chart.New(cfg.Sources, req.Remotes, req.Checks.Program)
 	d, err := catalog.Inspect(ctx, src, charts)
 	if err == nil {
 		d.Findings = append(d.Findings, warnings...)
 	}
 	return d, errors.Join(err, charts.Close())
+}
+
+// configForCharts returns the config, or an empty one, for a command that needs it only to reach charts.
+func (a *app) configForCharts() (*config.Config, []report.Finding) {
+	if !a.hasConfig() {
+		return &config.Config{}, nil
+	}
+	cfg, err := a.loadConfig()
+	if err != nil {
+		return &config.Config{}, []report.Finding{
+			report.Warningf(report.RuleUnbuilt, report.Place{}, "charts are read without the config's mirrors and sources: %v", err),
+		}
+	}
+	return cfg, nil
+}
+
+// chartsOf returns a provider for the caller to close.
+func (a *app) chartsOf(cfg *config.Config) (*chart.Provider, error) {
+	// The command's registry flags are for the artifact's host alone.
+	client, err := a.clientFor(registryFlags{})
+	if err != nil {
+		return nil, err
+	}
+	req := a.request(cfg, nil, client)
+	return chart.New(cfg.Sources, req.Remotes, req.Checks.Program), nil
 }
 
 func (p *printer) description(d *catalog.Description) {

@@ -30,6 +30,9 @@ type Options struct {
 	Charts helm.Provider
 	// AllCharts does so whatever the config says.
 	AllCharts bool
+	// Disguise, which Charts needs, returns a release with other values in place of the secret ones, and reports whether
+	// there is any. Such a release stays out of the cache, and findings quote none of those values.
+	Disguise func(helm.Release) (helm.Release, bool)
 	// Beside has other artifacts that may be applied to the same cluster. Releases find their sources and values there too.
 	Beside []*Set
 }

@@ -10,6 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/fluxpack/fluxpack/internal/kube/flux"
+	"github.com/fluxpack/fluxpack/internal/kube/helm"
 	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
@@ -18,6 +19,11 @@ import (
 func (o *Owner) Images() (images []string, unknown []report.Finding) {
 	for _, object := range o.Objects {
 		for _, written := range podImages(object.Node) {
+			if object.hasSecretImage(written) {
+				unknown = append(unknown, report.Warningf(report.RuleUnbuilt, report.Place{},
+					"an image of %s is not listed: it may hold a value from a Secret", object))
+				continue
+			}
 			// An owner that has no spec here may have one in the cluster, so a variable's default counts.
 			image, err := envsubst.Eval(written, func(string) (string, bool) { return "", false })
 			if err == nil && image != "" && !strings.HasPrefix(image, "ENC[") {
@@ -29,6 +35,16 @@ func (o *Owner) Images() (images []string, unknown []report.Finding) {
 		}
 	}
 	return images, unknown
+}
+
+// hasSecretImage reports whether an image of the object depends on what its release reads from a Secret.
+func (o *Object) hasSecretImage(image string) bool {
+	r := o.Owner.Release
+	if r == nil || !slices.ContainsFunc(r.ValuesFrom, func(from helm.ValuesText) bool { return from.Kind == "Secret" }) {
+		return false
+	}
+	twin := r.disguised()[o]
+	return twin == nil || !slices.Contains(podImages(twin), image)
 }
 
 // podImages finds the containers and the image volumes of pod specs at any depth, so that it knows custom resources too.

@@ -47,7 +47,7 @@ func (o *Object) String() string {
 
 // FieldName names a field of the object within a sentence, or the object itself for an empty path.
 func (o *Object) FieldName(field yamldoc.Path) string {
-	switch {
+	switch field = o.withoutSecretKey(field); {
 	case len(field) == 0:
 		return o.String()
 	case o.Is("", "Secret"):

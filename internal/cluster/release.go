@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/sync/errgroup"
@@ -30,8 +31,12 @@ type Release struct {
 	ValuesFrom []helm.ValuesText
 	// Doubts name what the cluster has and the render had not, as in "Secret db-values".
 	Doubts []string
+	// Input is what Result was rendered from.
+	Input helm.Release
 
 	origin helm.Origin
+	// disguised renders the release with other secrets, on the first call only.
+	disguised func() Twins
 }
 
 // ErrNoSource is the Err of a release whose source is in no artifact.
@@ -109,6 +114,9 @@ func (e *evaluation) install(ctx context.Context, o *Owner, known inputs) error 
 	release := e.releaseOf(o, known)
 	r.ValuesFrom, r.Doubts = known.valuesFrom(o)
 	release.ValuesFrom = r.ValuesFrom
+	disguised, hasSecrets := e.Disguise(release)
+	release.HasSecretValues = hasSecrets
+	r.Input, r.disguised = release, sync.OnceValue(func() Twins { return o.Rerender(context.WithoutCancel(ctx), disguised) })
 	var err error
 	if r.Result, err = e.Charts.Render(ctx, r.Chart, release); err != nil {
 		return err

@@ -101,6 +101,21 @@ func Shown(d *report.Diff) []report.Change {
 	return slices.DeleteFunc(slices.Clone(d.Changes), func(c report.Change) bool { return c.Upgrade })
 }
 
+// VersionLines returns a title and its details for each source, chart and release of Flux that moves.
+func VersionLines(d *report.Diff) [][]string {
+	var all [][]string
+	for _, m := range d.Sources {
+		all = append(all, []string{Move(m)})
+	}
+	for _, m := range d.Charts {
+		all = append(all, chartLines(m))
+	}
+	for _, u := range d.Upgrades {
+		all = append(all, UpgradeLines(u))
+	}
+	return all
+}
+
 // Move names the move of a source, as in "base 1.0.0 → 1.1.0". It adds hashes only where the refs do not tell.
 func Move(m report.SourceMove) string {
 	fromRef, fromHash := splitRevision(m.From)

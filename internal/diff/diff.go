@@ -35,14 +35,15 @@ func Compare(ctx context.Context, pairs []Pair, parser *yamldoc.Parser) (*report
 	d := &report.Diff{Artifacts: []report.ArtifactDiff{}}
 	known := sync.OnceValue(func() *secrets { return findSecrets(pairs, parser, stopped) })
 	var entries []*entry
+	charts := map[chartKey]*report.ChartMove{}
 	for _, p := range pairs {
 		c := comparison{
 			pair: p, name: p.Name, parser: parser, stopped: stopped, secrets: known,
 			summary: report.ArtifactDiff{Name: p.Name, New: p.Before == nil && p.After != nil},
-			unbuilt: map[ownerID]bool{}, affected: map[ownerID]bool{},
+			unbuilt: map[ownerID]bool{}, affected: map[ownerID]bool{}, charts: charts, steady: map[*cluster.Owner]cluster.Twins{},
 		}
 		if p.Before != p.After {
-			c.compare()
+			c.compare(ctx)
 		}
 		// What was cut short may have missed a secret, so none of it is returned.
 		if err := ctx.Err(); err != nil {
@@ -51,10 +52,11 @@ func Compare(ctx context.Context, pairs []Pair, parser *yamldoc.Parser) (*report
 		if c.summary.Changed = len(c.entries) > 0; c.summary.Changed {
 			d.Changed, d.Sources = true, append(d.Sources, sourceMoves(p)...)
 		}
+		d.Unrendered = union(d.Unrendered, c.unrendered...)
 		d.Artifacts, entries = append(d.Artifacts, c.summary), append(entries, c.entries...)
 	}
 	entries, d.Upgrades = setUpgradesApart(withoutRepeats(asRootsSee(entries)))
-	d.Changes, d.Sources = group(entries), groupMoves(d.Sources)
+	d.Changes, d.Sources, d.Charts = group(entries), groupMoves(d.Sources), sortedMoves(charts)
 	return d, nil
 }
 
@@ -71,6 +73,11 @@ type comparison struct {
 	entries []*entry
 	// unbuilt has the owners whose objects are unknown on a side, and affected those with a changed object.
 	unbuilt, affected map[ownerID]bool
+	// charts is shared by all pairs.
+	charts     map[chartKey]*report.ChartMove
+	unrendered []string
+	// steady has the renders of releases in which all stand-ins are drawn alike.
+	steady map[*cluster.Owner]cluster.Twins
 }
 
 // entry is a change to one object or file.
@@ -83,11 +90,12 @@ type entry struct {
 	upgrade *objectUpgrade
 }
 
-func (c *comparison) compare() {
+func (c *comparison) compare(ctx context.Context) {
 	c.before, c.after = versionsOf(c.pair)
 	files := c.differingFiles()
 	// Equal files are no difference, whichever paths each side was published with.
-	c.compareObjects(len(files) > 0)
+	c.compareObjects(ctx, len(files) > 0)
+	c.compareReleases(len(files) > 0)
 	if len(files) > 0 {
 		c.compareFiles(files)
 	}

@@ -46,6 +46,9 @@ func Markdown(rep *report.Report, limit int) string {
 		p.section("effects", "\n#### "+s.Title+"\n\n", outcomeItems(s.Outcomes), p.room/3)
 	}
 	p.section("versions", "\n#### Versions\n\n", versionItems(d), p.room/5)
+	if text := NotCompared(d); text != "" {
+		p.section("releases", "\n#### Not compared\n\n", []string{"- " + code(text) + "\n"}, p.room)
+	}
 
 	// What follows the changes takes its share first.
 	end := &page{room: p.room}
@@ -192,11 +195,7 @@ func outcomeItems(outcomes []Outcome) []string {
 
 func versionItems(d *report.Diff) []string {
 	var items []string
-	for _, m := range d.Sources {
-		items = append(items, "- "+code(Move(m))+"\n")
-	}
-	for _, u := range d.Upgrades {
-		lines := UpgradeLines(u)
+	for _, lines := range VersionLines(d) {
 		item := "- " + code(lines[0]) + "\n"
 		for _, line := range lines[1:] {
 			item += "  - " + code(line) + "\n"

@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"context"
 	"maps"
 	"reflect"
 	"slices"
@@ -55,27 +56,27 @@ func (c *comparison) subject(o placed) report.Subject {
 	s := report.Subject{Path: o.in.Dir, Kustomization: o.in.id.name, Cluster: o.in.id.cluster, Namespace: o.Namespace, Name: o.Name}
 	s.Artifact, s.PinnedBy = c.artifactsOf(o.in)
 	if o.in.id.kind != flux.KindKustomization {
-		s.OwnerKind = o.in.id.kind
+		s.OwnerKind, s.Kustomization = o.in.id.kind, releaseName(o.Owner)
 	}
 	return s
 }
 
 // compareObjects compares those behind pins and, if withOwn is set, those of the artifact itself.
-func (c *comparison) compareObjects(withOwn bool) {
+func (c *comparison) compareObjects(ctx context.Context, withOwn bool) {
 	c.markUnbuilt(c.before, c.after)
 	c.markUnbuilt(c.after, c.before)
 
 	before, after := c.objects(c.before, withOwn), c.objects(c.after, withOwn)
 	for _, id := range []func(placed) objectID{placed.exact, placed.unhashed, placed.anywhere} {
-		before, after = c.match(before, after, id)
+		before, after = c.match(ctx, before, after, id)
 	}
-	before, after = c.match(before, after, inAnyNamespace(slices.Concat(before, after)))
+	before, after = c.match(ctx, before, after, inAnyNamespace(slices.Concat(before, after)))
 	c.addRemoved(before)
 	for _, o := range after {
 		if c.stopped() {
 			return
 		}
-		c.addObject(c.added(o), o, c.subject(o))
+		c.addObject(c.added(ctx, o), o, c.subject(o))
 	}
 }
 
@@ -93,7 +94,7 @@ func (c *comparison) objects(v version, withOwn bool) []placed {
 }
 
 // match compares the objects that have one id, and returns those left over.
-func (c *comparison) match(before, after []placed, id func(placed) objectID) (gone, fresh []placed) {
+func (c *comparison) match(ctx context.Context, before, after []placed, id func(placed) objectID) (gone, fresh []placed) {
 	waiting := map[objectID][]int{}
 	for i, o := range before {
 		waiting[id(o)] = append(waiting[id(o)], i)
@@ -109,7 +110,7 @@ func (c *comparison) match(before, after []placed, id func(placed) objectID) (go
 			continue
 		}
 		waiting[id(o)], taken[queue[0]] = queue[1:], true
-		c.compareObject(before[queue[0]], o)
+		c.compareObject(ctx, before[queue[0]], o)
 	}
 	for i, o := range before {
 		if !taken[i] {
@@ -119,18 +120,22 @@ func (c *comparison) match(before, after []placed, id func(placed) objectID) (go
 	return gone, fresh
 }
 
-func (c *comparison) compareObject(before, after placed) {
+func (c *comparison) compareObject(ctx context.Context, before, after placed) {
 	change, subject := report.Change{Action: report.ActionChanged}, c.subject(after)
-	if before.Node != after.Node {
-		if a, b := decode(before.Node), decode(after.Node); !reflect.DeepEqual(a, b) {
-			change.Fields = fields("", c.secrets().mask(a), c.secrets().mask(b))
-		}
+	if before.Node != after.Node && !reflect.DeepEqual(decode(before.Node), decode(after.Node)) {
+		a, b := c.secrets().maskObject(ctx, before.Object, before.Node), c.secrets().maskObject(ctx, after.Object, after.Node)
+		change.Fields = fields("", a, c.withoutRedraws(ctx, a, b, before.Object, after.Object))
 	}
+	if after.Rendered != nil {
+		c.explainRendered(&change, before, after)
+	}
+	// A release keeps its objects whichever path declares it.
+	isSameRelease := after.Rendered != nil && before.in.ID == after.in.ID && before.in.id.cluster == after.in.id.cluster
 	switch {
-	case before.in.id != after.in.id:
+	case before.in.id != after.in.id && !isSameRelease:
 		change.Action, subject.FromPath, subject.FromKustomization = report.ActionMoved, before.in.Dir, before.in.id.name
 		if before.in.id.name == "" || before.in.id.name != after.in.id.name {
-			change.Notes = []string{"if another Kustomization takes it over, the old one may prune it first"}
+			change.Notes = append(change.Notes, "if another Kustomization takes it over, the old one may prune it first")
 		}
 	case len(change.Fields) == 0:
 		return
@@ -142,6 +147,8 @@ func (c *comparison) compareObject(before, after placed) {
 
 // addRemoved tells the objects that Flux deletes from those that it keeps.
 func (c *comparison) addRemoved(gone []placed) {
+	// Helm leaves hooks and crds/ as they are.
+	gone = slices.DeleteFunc(gone, func(o placed) bool { return o.Rendered != nil && !o.IsInInventory() })
 	if len(gone) == 0 {
 		return
 	}
@@ -159,12 +166,12 @@ func (c *comparison) addRemoved(gone []placed) {
 }
 
 // added shows the object without its name, so that those that differ in nothing else group.
-func (c *comparison) added(o placed) report.Change {
+func (c *comparison) added(ctx context.Context, o placed) report.Change {
 	change := report.Change{Action: report.ActionAdded, Notes: []string{"the content is not shown"}}
 	if o.Kind == "CustomResourceDefinition" {
 		return change
 	}
-	body, ok := c.secrets().mask(decode(o.Node)).(map[string]any)
+	body, ok := c.secrets().maskObject(ctx, o.Object, o.Node).(map[string]any)
 	if !ok {
 		return change
 	}

@@ -33,6 +33,7 @@ type version struct {
 	files *tree.Tree
 	// owners has each id once.
 	owners []owner
+	all    []*cluster.Owner
 }
 
 // versionsOf returns the two sides of a pair.
@@ -63,7 +64,7 @@ func versionOf(set *cluster.Set, varies map[ownerID]bool) version {
 	if set == nil {
 		return version{files: &tree.Tree{}}
 	}
-	v, listed := version{files: set.Artifact.Content.Files}, map[ownerID]bool{}
+	v, listed := version{files: set.Artifact.Content.Files, all: set.Owners}, map[ownerID]bool{}
 	for _, o := range set.Owners {
 		id := idOf(o)
 		if varies[id] {
@@ -76,9 +77,9 @@ func versionOf(set *cluster.Set, varies map[ownerID]bool) version {
 	return v
 }
 
-// own returns the owners that read the artifact itself.
+// own returns the Kustomizations that read the artifact itself.
 func (v version) own() []owner {
-	return slices.DeleteFunc(slices.Clone(v.owners), func(o owner) bool { return !o.isOwn })
+	return slices.DeleteFunc(slices.Clone(v.owners), func(o owner) bool { return !o.isOwn || o.Release != nil })
 }
 
 // markUnbuilt notes the owners whose objects v does not know. Such an owner may hold the Kustomizations that lead to
@@ -94,17 +95,23 @@ func (c *comparison) markUnbuilt(v, other version) {
 		// An owner that is pointed away from the artifact has lost the artifact's objects, whatever it has now.
 		if o.State != cluster.Built && (o.Artifact != nil || !isOwnInOther[o.id]) {
 			c.unbuilt[o.id], unknown[idOf(o.Owner)] = true, true
-			complete = complete && !o.isOwn
+			complete = complete && (!o.isOwn || o.Release != nil)
 		}
 	}
+	unrendered, hidden := v.unrendered(), map[*cluster.Owner]bool{}
 	for _, o := range other.owners {
 		if listed[o.id] || o.Object == nil {
 			continue
 		}
 		isHidden := o.isOwn && !complete && v.files.IsDir(o.Dir)
-		for above := o.Parent; above != nil && !o.isOwn; above = above.Parent {
-			isHidden = isHidden || unknown[idOf(above)]
+		if o.Release != nil {
+			// Parents come first. What hides one hides the releases that it declares.
+			isHidden = unrendered[o.ID] || hidden[o.Parent]
 		}
+		for above := o.Parent; above != nil; above = above.Parent {
+			isHidden = isHidden || unknown[idOf(above)] && (!o.isOwn || o.Release != nil) || above.Release != nil && unrendered[above.ID]
+		}
+		hidden[o.Owner] = isHidden
 		c.unbuilt[o.id] = c.unbuilt[o.id] || isHidden
 	}
 }

@@ -32,7 +32,9 @@ type secrets struct {
 	// variables are those that Flux substitutes into a Secret.
 	variables map[string]bool
 	// inputs are the files, or whole directories, that generate or patch a Secret.
-	inputs  map[input]bool
+	inputs map[input]bool
+	// twins has each release as it renders with other secrets, or nil for one that has no secret.
+	twins   map[*cluster.Owner]*cluster.Twins
 	parser  *yamldoc.Parser
 	stopped func() bool
 }
@@ -42,7 +44,7 @@ type input struct{ artifact, path string }
 func findSecrets(pairs []Pair, parser *yamldoc.Parser, stopped func() bool) *secrets {
 	s := &secrets{
 		parser: parser, stopped: stopped, values: map[string]bool{}, lengths: map[string][]int{},
-		names: map[string]bool{}, variables: map[string]bool{}, inputs: map[input]bool{},
+		names: map[string]bool{}, variables: map[string]bool{}, inputs: map[input]bool{}, twins: map[*cluster.Owner]*cluster.Twins{},
 	}
 	for _, p := range pairs {
 		s.learn(p.Name, p.After)

@@ -25,7 +25,7 @@ func Mask(ctx context.Context, objects []*cluster.Object, sets []*cluster.Set, p
 	shown := make([]*yaml.Node, len(objects))
 	for i, o := range objects {
 		sent := o.Sent()
-		shown[i] = show(sent, known.mask(decode(sent)), field{})
+		shown[i] = show(sent, known.maskObject(ctx, o, sent), field{})
 		// Every finding and diff names its object, so the identity is public even where a Secret repeats it.
 		for _, at := range []yamldoc.Path{yamldoc.Keys("apiVersion"), yamldoc.Keys("metadata", "name"), yamldoc.Keys("metadata", "namespace")} {
 			if value := at.In(sent); value != nil && value.Kind == yaml.ScalarNode && !isCiphertext(value.Value) {
@@ -54,15 +54,21 @@ func show(n *yaml.Node, v any, at field) *yaml.Node {
 	case yaml.MappingNode:
 		values, _ := v.(map[string]any)
 		kind := yamldoc.Scalar(n, "kind")
+		hidesKeys := values[maskedText] != nil && yamldoc.Field(n, maskedText) == nil
 		for _, e := range yamldoc.Entries(n) {
 			if e.Key.Value == "sops" && yamldoc.Field(e.Value, "mac") != nil {
 				continue // Flux removes it when it decrypts
 			}
 			value, ok := values[decodedKey(e.Key)]
-			if !ok {
+			if !ok && hidesKeys {
+				continue
+			} else if !ok {
 				value = masked{}
 			}
 			out.Content = append(out.Content, e.Key, show(e.Value, value, field{e.Key.Value, at.key, kind, at.kind}))
+		}
+		if hidesKeys {
+			out.Content = append(out.Content, yamldoc.String(maskedText), yamldoc.String(maskedText))
 		}
 	case yaml.SequenceNode:
 		values, _ := v.([]any)

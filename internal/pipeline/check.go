@@ -8,6 +8,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/check"
 	"github.com/fluxpack/fluxpack/internal/cluster"
 	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/diff"
 	"github.com/fluxpack/fluxpack/internal/kube/sops"
 	"github.com/fluxpack/fluxpack/internal/memo"
 	"github.com/fluxpack/fluxpack/internal/report"
@@ -109,7 +110,7 @@ func (r *run) evaluate(ctx context.Context, a *cluster.Artifact, opts cluster.Op
 	if r.Evaluating != nil {
 		r.Evaluating(a)
 	}
-	opts.Charts = r.charts
+	opts.Charts, opts.Disguise = r.charts, diff.Disguise
 	return cluster.Evaluate(ctx, a, opts)
 }
 

@@ -9,7 +9,9 @@ import (
 	"github.com/fluxpack/fluxpack/internal/artifact/published"
 	"github.com/fluxpack/fluxpack/internal/cluster"
 	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/diff"
 	"github.com/fluxpack/fluxpack/internal/kube/flux"
+	"github.com/fluxpack/fluxpack/internal/kube/helm"
 	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/report"
@@ -19,14 +21,15 @@ import (
 // know it by. What either version shows about that holds for both, so that no object seems to come or go by a guess.
 // pinned finds what each version pins. The findings name the guesses that rest on paths alone.
 func evaluateUnconfigured(
-	ctx context.Context, sides [2]*published.Artifact, pinned [2]cluster.Resolver,
+	ctx context.Context, sides [2]*published.Artifact, pinned [2]cluster.Resolver, charts helm.Provider,
 ) (sets [2]*cluster.Set, guesses []report.Finding, err error) {
 	consumed := [2]*cluster.Artifact{sides[0].Consumed(nil), sides[1].Consumed(nil)}
 	var aliases []flux.Ref
 	// A path that is followed can hold Kustomizations that name further sources. No path is built twice.
 	for incomplete := true; incomplete; {
 		for i, a := range consumed {
-			if sets[i], err = cluster.Evaluate(ctx, a, cluster.Options{Resolve: pinned[i], Aliases: aliases}); err != nil {
+			opts := cluster.Options{Resolve: pinned[i], Aliases: aliases, Charts: charts, AllCharts: true, Disguise: diff.Disguise}
+			if sets[i], err = cluster.Evaluate(ctx, a, opts); err != nil {
 				return sets, nil, err
 			}
 		}
@@ -75,7 +78,7 @@ func cluesIn(sides [2]*published.Artifact, sets [2]*cluster.Set) []*clues {
 		}
 		for _, o := range set.Owners {
 			isPinned := o.Artifact != nil && o.Artifact != set.Artifact
-			if o.Object != nil && !isPinned && o.Spec.SourceRef.Kind == flux.KindOCIRepository {
+			if o.Object != nil && o.Release == nil && !isPinned && o.Spec.SourceRef.Kind == flux.KindOCIRepository {
 				about(o.Spec.SourceRef.In(o.ID.Namespace)).weighPath(o.Dir, o.Artifact != nil, sides)
 			}
 		}

@@ -49,7 +49,7 @@ func TestOwnSourceIsGuessed(t *testing.T) {
 			}
 			sides[i] = published.Of(files, ociref.Repository{Host: "example.com", Path: "deploy/fleet"}, parser)
 		}
-		versions, guesses, err := evaluateUnconfigured(t.Context(), sides, [2]cluster.Resolver{})
+		versions, guesses, err := evaluateUnconfigured(t.Context(), sides, [2]cluster.Resolver{}, nil)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/diff"
 	"github.com/fluxpack/fluxpack/internal/diff/effect"
 	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/kube/helm"
 	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/memo"
 	"github.com/fluxpack/fluxpack/internal/oci/ociref"
@@ -17,8 +18,10 @@ import (
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
-// DiffRefs compares two artifacts in registries or layouts. Both must exist.
-func DiffRefs(ctx context.Context, client *registry.Client, before, after artifact.Address, limits limit.Limits) *report.Report {
+// DiffRefs compares two artifacts in registries or layouts. Both must exist. With charts, it renders their HelmReleases.
+func DiffRefs(
+	ctx context.Context, client *registry.Client, before, after artifact.Address, limits limit.Limits, charts helm.Provider,
+) *report.Report {
 	rep, entry := report.New(), report.NewArtifact(after.String())
 	if !after.IsLayout() {
 		entry = entryFor(after.Ref)
@@ -53,7 +56,7 @@ func DiffRefs(ctx context.Context, client *registry.Client, before, after artifa
 			pinned[i] = resolverAt(pins.addresses)
 			rep.Add(entry.Name, pins.warnings...)
 		}
-		versions, guesses, err := evaluateUnconfigured(ctx, sides, pinned)
+		versions, guesses, err := evaluateUnconfigured(ctx, sides, pinned, charts)
 		if rep.Fail(err) {
 			return rep
 		}

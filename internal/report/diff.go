@@ -9,6 +9,10 @@ type Diff struct {
 	// Sources has the sources and remote bases that move, and Upgrades the new versions of Flux.
 	Sources  []SourceMove `json:"sources,omitempty"`
 	Upgrades []Upgrade    `json:"upgrades,omitempty"`
+	// Charts has the charts that move.
+	Charts []ChartMove `json:"charts,omitempty"`
+	// Unrendered has NAMESPACE/NAME of each HelmRelease that may differ, and whose objects are not known on both sides.
+	Unrendered []string `json:"unrendered,omitempty"`
 	// Changes has each distinct change once, with removals first.
 	Changes []Change `json:"changes"`
 }
@@ -19,6 +23,20 @@ type SourceMove struct {
 	From      string   `json:"from"`
 	To        string   `json:"to"`
 	Artifacts []string `json:"artifacts"`
+}
+
+// ChartMove is a chart that some HelmReleases get in another version.
+type ChartMove struct {
+	Name string `json:"name"`
+	From string `json:"from"`
+	To   string `json:"to"`
+	// Releases has NAMESPACE/NAME of each.
+	Releases  []string `json:"releases"`
+	Artifacts []string `json:"artifacts"`
+	// Folded has the objects whose version labels or checksums change. Changes leaves those fields out.
+	Folded []string `json:"folded,omitempty"`
+	// Restarted has those of them that replace their pods for it.
+	Restarted []string `json:"restarted,omitempty"`
 }
 
 // Upgrade sums up the changes that come with another release of Flux.

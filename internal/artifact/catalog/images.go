@@ -10,6 +10,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/artifact"
 	"github.com/fluxpack/fluxpack/internal/cluster"
+	"github.com/fluxpack/fluxpack/internal/diff"
 	"github.com/fluxpack/fluxpack/internal/kube/flux"
 	"github.com/fluxpack/fluxpack/internal/kube/helm"
 	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
@@ -54,7 +55,7 @@ func (d *Description) addImages(ctx context.Context, src artifact.Store, top *op
 		if applied[o.consumed] {
 			continue
 		}
-		set, err := cluster.Evaluate(ctx, o.consumed, cluster.Options{Resolve: resolve, Charts: charts, AllCharts: true})
+		set, err := cluster.Evaluate(ctx, o.consumed, cluster.Options{Resolve: resolve, Charts: charts, AllCharts: true, Disguise: diff.Disguise})
 		if err != nil {
 			return fmt.Errorf("%s: %w", o.Name, err)
 		}

@@ -70,6 +70,9 @@ type Release struct {
 	FluxMinor int
 	// HasSecretValues says that some inline value is secret, because it was decrypted or substituted from a Secret.
 	HasSecretValues bool
+	// DrawsAlike makes each stand-in for a random value depend only on the function and its arguments, so that two
+	// versions of a chart draw the same.
+	DrawsAlike bool
 }
 
 // HoldsSecrets reports whether any value is secret. The Result may then be so too, and must not be written to a disk.
@@ -101,6 +104,8 @@ type Result struct {
 	Faults []Fault
 	// UsesLookup says that a template asked the cluster for an object, and was told that there is none.
 	UsesLookup bool
+	// UsesRandom says that a template got a stand-in for a random value.
+	UsesRandom bool
 	// SchemaIsPartial says that a values.schema.json refers to a URL, so that the values were checked without that part.
 	SchemaIsPartial bool
 

@@ -28,6 +28,9 @@ func isRandom(name string) bool { return name != "uuidv4" && (dice{}).standIn(na
 func (r *rendering) random(name, site string, args ...any) (any, error) {
 	place := digest(r.installation.Namespace, r.installation.Name, r.file, site, name)
 	r.draws[place]++
+	if r.result.UsesRandom = true; r.DrawsAlike {
+		place = name
+	}
 	d := dice{rand.NewChaCha8(sha256.Sum256(fmt.Append(nil, place, r.draws[place])))}
 	f := reflect.ValueOf(d.standIn(name))
 	if !f.IsValid() || f.Type().NumIn() != len(args) {

@@ -37,12 +37,13 @@ func (f *fleetChecker) checkReleases() {
 	}
 	if doubtful = f.unlessSkipped(doubtful); len(doubtful) > 0 {
 		first := doubtful[0]
-		lacks := first.Release.Doubts
+		lacks, remedy := first.Release.Doubts, "check.vars and check.given can stand in for what the cluster has"
 		if len(lacks) == 0 {
 			lacks = []string{"the parts of its chart's schema that are on the web"}
+			remedy = "Flux fetches those and may refuse the values; to accept that, skip unchecked for these files"
 		}
 		f.addAboutOwner(first, "doubtful", report.Warningf(report.RuleUnchecked, first.Place(), "%s was rendered without %s%s",
-			first, some(lacks), othersThan(doubtful)).Fix("check.vars and check.given can stand in for what the cluster has"))
+			first, some(lacks), othersThan(doubtful)).Fix("%s", remedy))
 	}
 }
 

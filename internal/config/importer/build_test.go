@@ -50,7 +50,13 @@ func build(t *testing.T, objects string, args []string, flags ...string) string 
 		}
 		return out
 	}
-	must(t, os.WriteFile(filepath.Join(dir, "fluxpack.yaml"), run(append([]string{"import", "-"}, args...)...), 0o600))
+	imported := string(run(append([]string{"import", "-"}, args...)...))
+	// The HelmReleases of a real repository name real hosts, and --offline would keep out the test's own sources too.
+	withoutCharts := strings.ReplaceAll(imported, "\n    include:", "\n    check: {helm: false}\n    include:")
+	if withoutCharts == imported {
+		t.Fatalf("cannot turn charts off in this config:\n%s", imported)
+	}
+	must(t, os.WriteFile(filepath.Join(dir, "fluxpack.yaml"), []byte(withoutCharts), 0o600))
 	run(append([]string{"build", "--dir", "out"}, flags...)...)
 	return filepath.Join(dir, "out")
 }

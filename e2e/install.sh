@@ -187,7 +187,7 @@ exec 9>"$cache/lock"
 flock 9
 
 case ${1:-} in
-rig) rig source-controller kustomize-controller ;;
+rig) rig source-controller kustomize-controller helm-controller ;;
 bench) rig ;;
 sshd) sshd ;;
 gcs) once fake-gcs-server "$(cat "$tools"/fake-gcs-server/go.{mod,sum})" fake_gcs_server ;;

@@ -33,7 +33,7 @@ func (r *Rig) NewCluster(t testing.TB, flags ...string) *Cluster {
 	return c
 }
 
-// InstallCRDs applies the CRDs of the controllers that StartControllers runs.
+// InstallCRDs applies the CRDs of source-controller, kustomize-controller and helm-controller.
 func (c *Cluster) InstallCRDs(t testing.TB) {
 	t.Helper()
 	must(t, c.installCRDs(t.Context()))

@@ -21,8 +21,17 @@ import (
 // URL exactly as they are: no tool filters, converts or checks them.
 func PushRaw(t testing.TB, url string, files Files) {
 	t.Helper()
-	var layer bytes.Buffer
-	compressed := gzip.NewWriter(&layer)
+	image := mutate.ConfigMediaType(mutate.MediaType(empty.Image, types.OCIManifestSchema1), oci.CanonicalConfigMediaType)
+	image, err := mutate.AppendLayers(image, static.NewLayer(Archive(t, files), oci.CanonicalContentMediaType))
+	must(t, err)
+	must(t, crane.Push(image, strings.TrimPrefix(url, "oci://")+":latest", crane.Insecure, crane.WithContext(t.Context())))
+}
+
+// Archive returns files as a gzipped tar archive.
+func Archive(t testing.TB, files Files) []byte {
+	t.Helper()
+	var packed bytes.Buffer
+	compressed := gzip.NewWriter(&packed)
 	archive := tar.NewWriter(compressed)
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		must(t, archive.WriteHeader(&tar.Header{Name: name, Mode: 0o644, Size: int64(len(files[name]))}))
@@ -31,9 +40,5 @@ func PushRaw(t testing.TB, url string, files Files) {
 	}
 	must(t, archive.Close())
 	must(t, compressed.Close())
-
-	image := mutate.ConfigMediaType(mutate.MediaType(empty.Image, types.OCIManifestSchema1), oci.CanonicalConfigMediaType)
-	image, err := mutate.AppendLayers(image, static.NewLayer(layer.Bytes(), oci.CanonicalContentMediaType))
-	must(t, err)
-	must(t, crane.Push(image, strings.TrimPrefix(url, "oci://")+":latest", crane.Insecure, crane.WithContext(t.Context())))
+	return packed.Bytes()
 }

@@ -1,7 +1,8 @@
 // Package rig runs real Flux and real servers on loopback, with no containers,
 // and drives the fluxpack binary against them as a black box.
 //
-// A cluster is etcd, kube-apiserver, source-controller and kustomize-controller.
+// A cluster is etcd, kube-apiserver, source-controller and kustomize-controller,
+// and the shared one has helm-controller too.
 // It has no kubelet and no controller manager: objects are applied and pruned,
 // but no pod runs and a deleted namespace never goes away.
 //
@@ -93,7 +94,11 @@ func (r *Rig) start(ctx context.Context) (err error) {
 		if err := r.Cluster.installCRDs(ctx); err != nil {
 			return err
 		}
-		return r.Cluster.startControllers(ctx)
+		if err := r.Cluster.startControllers(ctx); err != nil {
+			return err
+		}
+		// The other clusters sync real repositories, whose charts are not on loopback.
+		return r.Cluster.startController(ctx, "helm-controller", "--requeue-dependency=1s", "--concurrent=8")
 	})
 	return g.Wait()
 }
@@ -133,6 +138,18 @@ func (r *Rig) Shared(t testing.TB, name string) string {
 		t.Skipf("NOT TESTED: the test data is missing: %v", err)
 	}
 	return path
+}
+
+// Repository returns a path in a checkout of another project, such as "podinfo/charts". The checkouts are in the
+// directory that FLUXPACK_E2E_REPOS names, or else among the shared test data.
+func (r *Rig) Repository(t testing.TB, name string) string {
+	t.Helper()
+	if dir := os.Getenv("FLUXPACK_E2E_REPOS"); dir != "" {
+		if _, err := os.Stat(filepath.Join(dir, name)); err == nil {
+			return filepath.Join(dir, name)
+		}
+	}
+	return r.Shared(t, filepath.Join("data", "repos", name))
 }
 
 // program returns the path of an installed program.

@@ -8,10 +8,10 @@ import (
 // State holds the fields of an object that tests read. Object.Field reaches the rest.
 type State struct {
 	Metadata struct {
-		Name, UID         string
-		DeletionTimestamp string
-		Generation        int64
-		Labels            map[string]string
+		Name, Namespace, UID string
+		DeletionTimestamp    string
+		Generation           int64
+		Labels               map[string]string
 	}
 	Spec struct {
 		Suspend   bool
@@ -22,7 +22,7 @@ type State struct {
 	Status Status
 }
 
-// Status is the status of a Flux source or Kustomization.
+// Status is the status of a Flux source, Kustomization or HelmRelease.
 type Status struct {
 	Conditions             []Condition
 	ObservedGeneration     int64
@@ -36,6 +36,13 @@ type Status struct {
 
 	LastAppliedRevision string
 	Inventory           struct{ Entries []struct{ ID string } }
+
+	// History has the releases of a HelmRelease, the newest first.
+	History []struct {
+		Name    string
+		Version int
+	}
+	StorageNamespace string
 }
 
 // Condition is an entry of status.conditions.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -16,6 +17,25 @@ import (
 
 // Files maps slash-separated paths to contents.
 type Files map[string]string
+
+// In returns the files moved into a directory.
+func (f Files) In(dir string) Files {
+	moved := Files{}
+	for name, content := range f {
+		moved[dir+"/"+name] = content
+	}
+	return moved
+}
+
+// With returns the files and further ones, of which the later win.
+func (f Files) With(more ...Files) Files {
+	all := Files{}
+	maps.Copy(all, f)
+	for _, files := range more {
+		maps.Copy(all, files)
+	}
+	return all
+}
 
 // ReadFiles returns every file below dir.
 func ReadFiles(t testing.TB, dir string) Files {

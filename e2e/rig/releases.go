@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -32,7 +33,7 @@ func (n Namespace) Releases(t testing.TB, expected map[string]string) map[string
 	var states []State
 	for deadline := time.Now().Add(patience); ; time.Sleep(time.Second) {
 		n.completeJobs(t)
-		states = n.cluster.states(t, "helmreleases", "--namespace", n.Name)
+		states = n.cluster.api.list(t, "/apis/helm.toolkit.fluxcd.io/v2/namespaces/"+n.Name+"/helmreleases")
 		pending := 0
 		for _, s := range states {
 			verdict, text := s.verdict(), expected[s.Metadata.Name]
@@ -47,7 +48,7 @@ func (n Namespace) Releases(t testing.TB, expected map[string]string) map[string
 	}
 
 	stored := map[string]State{}
-	for _, s := range n.cluster.states(t, "secrets", "--all-namespaces", "--selector=owner=helm") {
+	for _, s := range n.cluster.api.list(t, "/api/v1/secrets?labelSelector=owner%3Dhelm") {
 		stored[s.Metadata.Namespace+"/"+s.Metadata.Name] = s
 	}
 	releases := map[string]Release{}
@@ -58,19 +59,12 @@ func (n Namespace) Releases(t testing.TB, expected map[string]string) map[string
 			secret := stored[fmt.Sprintf("%s/sh.helm.release.v1.%s.v%d", s.Status.StorageNamespace, last.Name, last.Version)]
 			releases[s.Metadata.Name] = decodeRelease(t, secret.Data["release"])
 		case s.settled():
-			releases[s.Metadata.Name] = Release{Failure: s.verdict().Message}
+			releases[s.Metadata.Name] = Release{Failure: s.Failure()}
 		default:
 			t.Fatalf("HelmRelease %s did not settle within %s; its conditions are %+v", s.Metadata.Name, patience, s.Status.Conditions)
 		}
 	}
 	return releases
-}
-
-func (c *Cluster) states(t testing.TB, args ...string) []State {
-	t.Helper()
-	var list struct{ Items []State }
-	must(t, json.Unmarshal([]byte(c.Kubectl(t, append([]string{"get", "--output=json"}, args...)...)), &list))
-	return list.Items
 }
 
 const jobSucceeded = `{"status": {"startTime": "2026-01-01T00:00:00Z", "completionTime": "2026-01-01T00:00:00Z", "succeeded": 1,
@@ -79,9 +73,9 @@ const jobSucceeded = `{"status": {"startTime": "2026-01-01T00:00:00Z", "completi
 // completeJobs does what the missing kubelet and controller manager would. Helm waits for a hook whatever the spec says.
 func (n Namespace) completeJobs(t testing.TB) {
 	t.Helper()
-	running := n.cluster.Kubectl(t, "get", "jobs", "--namespace", n.Name, "--field-selector=status.successful=0", "--output=name")
-	for job := range strings.FieldsSeq(running) {
-		n.cluster.Kubectl(t, "patch", job, "--namespace", n.Name, "--subresource=status", "--type=merge", "--patch", jobSucceeded)
+	jobs := "/apis/batch/v1/namespaces/" + n.Name + "/jobs"
+	for _, job := range n.cluster.api.list(t, jobs+"?fieldSelector=status.successful%3D0") {
+		n.cluster.api.call(t, http.MethodPatch, jobs+"/"+job.Metadata.Name+"/status", jobSucceeded)
 	}
 }
 

@@ -37,6 +37,7 @@ type Release struct {
 	origin helm.Origin
 	// disguised renders the release with other secrets, on the first call only.
 	disguised func() Twins
+	sender    apiserver.Sender
 }
 
 // ErrNoSource is the Err of a release whose source is in no artifact.
@@ -112,6 +113,10 @@ func (e *evaluation) install(ctx context.Context, o *Owner, known inputs) error 
 		return ctx.Err()
 	}
 	release := e.releaseOf(o, known)
+	r.sender = apiserver.HelmClientSide
+	if r.Spec.AppliesServerSide(release.FluxMinor) {
+		r.sender = apiserver.HelmServerSide
+	}
 	r.ValuesFrom, r.Doubts = known.valuesFrom(o)
 	release.ValuesFrom = r.ValuesFrom
 	disguised, hasSecrets := e.Disguise(release)

@@ -143,5 +143,9 @@ func definitionOf(kept *definitions, crd *yaml.Node) *apiserver.Definition {
 
 // AsRequest returns the object as the API server gets it. node is Sent, or what decryption has made of that.
 func (o *Object) AsRequest(node *yaml.Node) apiserver.Object {
-	return apiserver.Object{Node: node, Unknown: o.UnknownIn(node), Substituted: o.IsSubstituted()}
+	request := apiserver.Object{Node: node, Unknown: o.UnknownIn(node), Substituted: o.IsSubstituted()}
+	if r := o.Owner.Release; r != nil {
+		request.Sender = r.sender
+	}
+	return request
 }

@@ -55,16 +55,21 @@ func newDraft(t traits, doc document) *draft {
 		// Flux removes a bundle that is not valid, such as a placeholder for cert-manager to fill.
 		put(d.object, caBundlePath, nil)
 	}
-	d.settleLabels()
+	if doc.sender == KustomizeController {
+		d.settleLabels()
+	}
 	d.settleMetadata()
 	d.visit(nil, d.object, t.shape)
 	// Flux converts to a Go type, which drops what that lacks, only the kinds of client-go, but for roles.
-	if t.custom == nil && !isRole && inClientGo(t.kind) && !d.mistyped {
-		for _, stray := range d.strays {
+	isConverted := doc.sender == KustomizeController && t.custom == nil && !isRole && inClientGo(t.kind) && !d.mistyped
+	for _, stray := range d.strays {
+		if isConverted || doc.sender == HelmClientSide {
 			d.faults[stray.fault].Cause = UnknownField
 		}
 	}
-	d.checkListKeys()
+	if doc.sender != HelmClientSide {
+		d.checkListKeys()
+	}
 	return d
 }
 
@@ -205,7 +210,7 @@ func (d *draft) blameMisspellings(r resource, g gates, doc document, refusals []
 		if len(refusals) == 0 || stray.meant == "" || exists(doc.object, right) {
 			continue
 		}
-		mended := document{clone(doc.object), slices.Clone(doc.unknown)}
+		mended := document{clone(doc.object), slices.Clone(doc.unknown), doc.sender}
 		put(mended.object, right, valueAt(mended.object, fault.Path))
 		put(mended.object, fault.Path, nil)
 		for i, p := range mended.unknown {
@@ -230,7 +235,7 @@ func (d *draft) blameEnums(r resource, g gates, doc document, refusals []refusal
 	if len(refusals) < 2 {
 		return refusals
 	}
-	mended := document{clone(doc.object), doc.unknown}
+	mended := document{clone(doc.object), doc.unknown, doc.sender}
 	var causes []refusal
 	for _, e := range refusals {
 		if meant := report.Nearest(textOf(valueAt(d.written, e.path)), e.supported()); meant != "" {

@@ -37,7 +37,21 @@ type Object struct {
 	// Substituted says that Flux replaced variables in the object. That follows kustomize, which makes every
 	// annotation a string, so an annotation that has become a number or a boolean stays one, and is refused.
 	Substituted bool
+	// Sender is what applies it.
+	Sender Sender
 }
+
+// Sender is a client of the API server. Each mends other faults before the server sees them.
+type Sender int
+
+const (
+	// KustomizeController drops the unknown fields of most kinds, and labels that it cannot read.
+	KustomizeController Sender = iota
+	// HelmServerSide mends nothing.
+	HelmServerSide
+	// HelmClientSide does without server-side apply, so the server drops unknown fields and lets list keys repeat.
+	HelmClientSide
+)
 
 // Cause is what becomes of an object with a fault.
 type Cause int

@@ -139,6 +139,24 @@ func TestSubstitutedAnnotation(t *testing.T) {
 	expect(t, "number", Server{}.Create(o), "metadata.annotations.port must be a string, not a number <9090> quote it")
 }
 
+// The end-to-end tests hold the same faults against helm-controller.
+func TestSentByHelm(t *testing.T) {
+	const env = "spec.template.spec.containers[0].env"
+	for name, c := range map[string]struct{ text, serverSide, clientSide string }{
+		"unknown field": {deploymentOf("replica: 2,", "", ""), "spec.replica is not a field", "unknown: spec.replica is not a field"},
+		"env twice":     {deploymentOf("", "", "env: [{name: A}, {name: A}],"), env + "[1].name repeats", ""},
+		"label":         {labelled("{a: 1}"), "metadata.labels.a must be a string", "metadata.labels.a must be a string"},
+		"null label":    {labelled("{a: null}"), "", ""},
+		"annotation":    {labelled("{}, annotations: {a: true}"), "metadata.annotations.a must be a string", "metadata.annotations.a must be a string"},
+	} {
+		o := parse(t, c.text)
+		o.Sender = HelmServerSide
+		expect(t, name, Server{}.Create(o), c.serverSide)
+		o.Sender = HelmClientSide
+		expect(t, name+", client-side", Server{}.Create(o), c.clientSide)
+	}
+}
+
 // Each case must pass as it is, and must not hide a fault elsewhere.
 func TestUnknown(t *testing.T) {
 	plain := deploymentOf("", "", "")

@@ -111,5 +111,5 @@ func align(a, b document) (document, document) {
 	}
 	borrow(b, a)
 	borrow(a, b)
-	return document{a.object, both}, document{b.object, both}
+	return document{a.object, both, a.sender}, document{b.object, both, b.sender}
 }

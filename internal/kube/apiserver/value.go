@@ -26,11 +26,12 @@ type fields = map[string]any
 type document struct {
 	object  fields
 	unknown []yamldoc.Path
+	sender  Sender
 }
 
 func documentOf(o Object) document {
 	object, _ := valueOf(o.Node).(fields)
-	if annotations, ok := valueAt(object, annotationsPath).(fields); ok && !o.Substituted {
+	if annotations, ok := valueAt(object, annotationsPath).(fields); ok && o.Sender == KustomizeController && !o.Substituted {
 		for _, e := range yamldoc.Entries(annotationsPath.In(o.Node)) {
 			annotations[e.Key.Value] = yamldoc.Scalar(e.Value)
 		}
@@ -39,7 +40,7 @@ func documentOf(o Object) document {
 		// The object is judged as it will be once it is decrypted.
 		delete(object, "sops")
 	}
-	return document{object, o.Unknown}
+	return document{object, o.Unknown, o.Sender}
 }
 
 var (

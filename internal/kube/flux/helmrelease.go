@@ -75,6 +75,18 @@ type HelmAction struct {
 	DisableSchemaValidation bool   `yaml:"disableSchemaValidation"`
 	Force                   bool   `yaml:"force"`
 	ChartNameChangeStrategy string `yaml:"chartNameChangeStrategy"`
+	// ServerSideApply is true or false for an install, and enabled, disabled or auto for an upgrade.
+	ServerSideApply string `yaml:"serverSideApply"`
+}
+
+// AppliesServerSide reports whether Flux 2.minor would use server-side apply to install the release, or to upgrade it
+// afterwards. Zero is the newest.
+func (r HelmRelease) AppliesServerSide(minor int) bool {
+	const firstWithHelm4 = 8
+	if minor != 0 && minor < firstWithHelm4 {
+		return false
+	}
+	return r.Install.ServerSideApply != "false" || r.Upgrade.ServerSideApply == "enabled"
 }
 
 // ReadHelmRelease decodes a spec. With an error, it has the fields that are of the right type.

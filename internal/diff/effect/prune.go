@@ -143,6 +143,10 @@ func (s *simulation) prune(o *cluster.Object, r removal, earlier []*cluster.Owne
 		s.orphan(o, r.reason+", and it has "+o.Sparing().Key+": "+o.Sparing().Value)
 		return
 	}
+	if (r.cause == Reinstalled || r.by == o.Owner) && s.isSoughtElsewhere(o) {
+		s.orphan(o, o.Owner.Title()+" gets another namespace, and Flux looks there for what it uninstalls")
+		return
+	}
 	heir := s.heir(o)
 	e := Effect{Kind: report.EffectRecreate, Cause: r.cause, Reason: r.reason, Held: o, Next: heir}
 	switch {

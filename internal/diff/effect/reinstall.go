@@ -49,6 +49,17 @@ func (s *simulation) installationChange(held, next *cluster.Object) string {
 	return ""
 }
 
+// isSoughtElsewhere reports whether an uninstall misses an object. When a release's namespace changes, helm-controller
+// takes the objects whose template names no namespace to be in the new one.
+func (s *simulation) isSoughtElsewhere(o *cluster.Object) bool {
+	next := s.next[o.Owner]
+	if o.Rendered == nil || next == nil || yamldoc.Scalar(o.Node, "metadata", "namespace") != "" {
+		return false
+	}
+	namespace := s.Before.IDOf(o).Namespace
+	return namespace != "" && namespace != next.Release.Spec.Installation(next.ID).Namespace
+}
+
 // chartName returns "" if it is not known. o may be nil.
 func chartName(o *cluster.Owner, spec flux.HelmRelease) string {
 	switch {

@@ -202,9 +202,16 @@ func (s Server) misnamed(gvk schema.GroupVersionKind) Kind {
 	return k
 }
 
+// requests are the kinds that discovery lists though none is stored, under the version of the resource that takes them.
+const requests = `v1/Binding v1/Eviction v1/Scale v1/TokenRequest apps/v1/Scale
+	v1/NodeProxyOptions v1/PodAttachOptions v1/PodExecOptions v1/PodPortForwardOptions v1/PodProxyOptions v1/ServiceProxyOptions
+	authentication.k8s.io/v1 authentication.k8s.io/v1/SelfSubjectReview authentication.k8s.io/v1/TokenReview
+	authorization.k8s.io/v1 authorization.k8s.io/v1/LocalSubjectAccessReview authorization.k8s.io/v1/SelfSubjectAccessReview
+	authorization.k8s.io/v1/SelfSubjectRulesReview authorization.k8s.io/v1/SubjectAccessReview`
+
 // Served returns APIVERSION and APIVERSION/KIND for each built-in kind that the server serves by default, with repeats.
 func (s Server) Served() []string {
-	var served []string
+	served := strings.Fields(requests)
 	for gvk, life := range builtInKinds().lifetimes {
 		if apiVersion := gvk.GroupVersion().String(); life.has(s.minor()) && onByDefault(gvk) {
 			served = append(served, apiVersion, apiVersion+"/"+gvk.Kind)

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"helm.sh/helm/v4/pkg/chart/common"
+	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 
 	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 )
@@ -30,7 +31,7 @@ func (r *Result) HoldsFor(c Capabilities) bool {
 }
 
 // capabilities includes the kinds of the chart's own crds/, which the controller applies before it renders.
-func (r *rendering) capabilities(definitions []Object) *common.Capabilities {
+func (r *rendering) capabilities(definitions []Object, kubeVersion string) *common.Capabilities {
 	for _, d := range definitions {
 		spec := yamldoc.Field(d.Node, "spec")
 		for _, version := range yamldoc.Items(spec, "versions") {
@@ -42,12 +43,24 @@ func (r *rendering) capabilities(definitions []Object) *common.Capabilities {
 	}
 	minor := r.Capabilities.Minor
 	c := &common.Capabilities{
-		KubeVersion: common.KubeVersion{Version: fmt.Sprintf("v1.%d.0", minor), Major: "1", Minor: strconv.Itoa(minor)},
+		KubeVersion: common.KubeVersion{Version: patchRelease(minor, kubeVersion), Major: "1", Minor: strconv.Itoa(minor)},
 		APIVersions: slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.Capabilities.APIVersions, r.ownAPIs)))),
 	}
 	// The rest of Helm's build information would depend on how fluxpack was built.
 	c.HelmVersion.Version = common.DefaultCapabilities.HelmVersion.Version
 	return c
+}
+
+// patchRelease returns the first release of Kubernetes 1.minor that is in a chart's range, or else the first of all.
+// Only the cluster knows which one it runs.
+func patchRelease(minor int, wanted string) string {
+	const patches = 50
+	for patch := range patches {
+		if version := fmt.Sprintf("v1.%d.%d", minor, patch); wanted == "" || chartutil.IsCompatibleRange(wanted, version) {
+			return version
+		}
+	}
+	return fmt.Sprintf("v1.%d.0", minor)
 }
 
 func (r *rendering) noteQuestion(api string) {

@@ -119,7 +119,7 @@ func (r *rendering) install(root *chart.Chart, top common.Values) ([]Object, *Fa
 	if fault != nil {
 		return nil, fault
 	}
-	capabilities := r.capabilities(definitions)
+	capabilities := r.capabilities(definitions, root.Metadata.KubeVersion)
 	if want := root.Metadata.KubeVersion; want != "" && !chartutil.IsCompatibleRange(want, capabilities.KubeVersion.Version) {
 		return nil, &Fault{
 			Problem:  fmt.Sprintf("the chart needs Kubernetes %s, and the cluster has 1.%d", want, r.Capabilities.Minor),

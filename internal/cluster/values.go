@@ -43,7 +43,9 @@ func (in inputs) valuesFrom(o *Owner) (texts []helm.ValuesText, doubts []string)
 			continue
 		}
 		text, isKnown, exists := holder.textOf(from.Key())
-		if !isKnown || !exists && !from.Optional {
+		if !exists && !from.Optional && holder.hasAllItsKeys() {
+			texts = append(texts, helm.ValuesText{ValuesSource: from, IsMissing: true})
+		} else if !isKnown || !exists && !from.Optional {
 			doubts = append(doubts, from.Kind+" "+from.Name)
 		}
 		// A text with a placeholder in it still has the rest of its values.
@@ -52,6 +54,13 @@ func (in inputs) valuesFrom(o *Owner) (texts []helm.ValuesText, doubts []string)
 		}
 	}
 	return texts, doubts
+}
+
+// hasAllItsKeys reports whether a ConfigMap or a Secret has no other keys in the cluster. An empty one is there for
+// something else to fill.
+func (o *Object) hasAllItsKeys() bool {
+	keys := len(yamldoc.Entries(yamldoc.Field(o.Node, "data"))) + len(yamldoc.Entries(yamldoc.Field(o.Node, "stringData")))
+	return keys > 0 && !o.IsGiven() && len(o.UnknownIn(o.Node)) == 0 && !flux.ApplyIfNotPresent.On(o.Node)
 }
 
 // textOf returns the value of a key of a ConfigMap or a Secret.

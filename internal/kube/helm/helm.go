@@ -84,6 +84,8 @@ func (r Release) HoldsSecrets() bool {
 type ValuesText struct {
 	flux.ValuesSource
 	Text string
+	// IsMissing says that the object lacks the key, which is not optional.
+	IsMissing bool
 }
 
 func (v ValuesText) isSecret() bool { return v.Kind == "Secret" }

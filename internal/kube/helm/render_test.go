@@ -68,7 +68,7 @@ func release(spec string, texts ...string) Release {
 		Capabilities: Capabilities{Minor: 34, APIVersions: []string{"policy/v1", "policy/v1/PodDisruptionBudget", "v1"}},
 	}
 	for i, text := range texts {
-		r.ValuesFrom = append(r.ValuesFrom, ValuesText{r.Spec.ValuesFrom[i], text})
+		r.ValuesFrom = append(r.ValuesFrom, ValuesText{ValuesSource: r.Spec.ValuesFrom[i], Text: text})
 	}
 	return r
 }

@@ -27,6 +27,9 @@ func (r Release) values(limits limit.Limits) (map[string]any, *Fault) {
 	}
 	merged := map[string]any{}
 	for _, from := range r.ValuesFrom {
+		if from.IsMissing {
+			return nil, r.faultIn(from, "does not exist", "correct valuesKey, or set optional: true")
+		}
 		if from.TargetPath != "" {
 			// The merge shares the maps that only the inline values have. A path through one of those changes the
 			// inline values themselves, and so outlasts the last merge. Flux depends on the same accident.

@@ -23,7 +23,6 @@ type realRelease struct {
 }
 
 func TestChartOfPodinfo(t *testing.T) {
-	t.Parallel()
 	chart := rig.ReadFiles(t, env.Repository(t, "podinfo/charts/podinfo"))
 	example := rig.ReadFiles(t, env.Repository(t, "flux2-kustomize-helm-example/apps/base/podinfo"))
 	from := chartIn("HelmRepository/charts", "podinfo")
@@ -36,14 +35,14 @@ func TestChartOfPodinfo(t *testing.T) {
 }
 
 func TestChartOfIngressNginx(t *testing.T) {
-	t.Parallel()
 	chart := rig.ReadFiles(t, env.Repository(t, "ingress-nginx/charts/ingress-nginx"))
 	spec := chartIn("HelmRepository/charts", "ingress-nginx") + ", postRenderers: [{kustomize: {patches: [" + idleWebhook + "]}}]"
 	releases := map[string]realRelease{"defaults": {spec, nil}}
+	shorten := strings.NewReplacer("-values.yaml", "", "controller-", "", "admission-webhooks-", "").Replace
 	for name, content := range chart {
 		// The values that the chart's own tests install. Node ports are the whole cluster's, so those that set one are left out.
 		if name, ok := strings.CutPrefix(name, "ci/"); ok && !strings.Contains(content, "nodePorts") {
-			releases[strings.TrimPrefix(strings.TrimSuffix(name, "-values.yaml"), "controller-")] = realRelease{spec, documentsIn(t, content)[0]}
+			releases[shorten(name)] = realRelease{spec, documentsIn(t, content)[0]}
 		}
 	}
 	installsAlike(t, chart, len(releases), releases)
@@ -51,7 +50,6 @@ func TestChartOfIngressNginx(t *testing.T) {
 
 // The values may be written for another version of the chart, so some releases may fail, in Flux and fluxpack alike.
 func TestChartWithALibrary(t *testing.T) {
-	t.Parallel()
 	app := rig.ReadFiles(t, env.Repository(t, "helm-charts/charts/other/app-template"))
 	library := rig.ReadFiles(t, env.Repository(t, "helm-charts/charts/library/common"))
 	// In Git both schemas refer to github.com. A published chart has one that is complete.

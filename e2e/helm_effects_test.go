@@ -22,7 +22,7 @@ func TestFluxDoesToAReleaseWhatPushForesaw(t *testing.T) {
 	t.Parallel()
 	const http = "HelmRepository/charts"
 	common := rig.Files{"templates/echo.yaml": configMap("settings", "1")}
-	claims := common.With(claimTemplate("data", ""), claimTemplate("kept", "annotations: {helm.sh/resource-policy: keep}"))
+	claims := common.With(claimTemplate("data", "namespace: {{ .Release.Namespace }}"), claimTemplate("kept", "annotations: {helm.sh/resource-policy: keep}"))
 	charts := rig.ServeCharts(t,
 		rig.PackChart(t, echoChart("db", "1.0.0", claims)),
 		rig.PackChart(t, echoChart("db", "2.0.0", common)),
@@ -37,7 +37,8 @@ func TestFluxDoesToAReleaseWhatPushForesaw(t *testing.T) {
 	}{
 		{"release name", first + ", releaseName: other", recreated},
 		{"dropped claim", chartIn(http, "db, version: 2.0.0"), []string{"delete PersistentVolumeClaim/data"}},
-		{"target namespace", first + ", releaseName: db, targetNamespace: @ns-b", []string{"delete ConfigMap/settings", "delete PersistentVolumeClaim/data"}},
+		// Flux misses the ConfigMap, whose template names no namespace.
+		{"target namespace", first + ", releaseName: db, targetNamespace: @ns-b", []string{"delete PersistentVolumeClaim/data"}},
 		{"storage namespace", first + ", storageNamespace: @ns-b", recreated},
 		{"chart name", chartIn(http, "fork"), recreated},
 		{"chart name in place", chartIn(http, "fork") + ", upgrade: {disableWait: true, chartNameChangeStrategy: InPlaceUpdate}", nil},

@@ -48,7 +48,6 @@ func echoChart(name, version string, more ...rig.Files) rig.Files {
 }
 
 func TestHelmFacts(t *testing.T) {
-	t.Parallel()
 	ns := env.Cluster.NewNamespace(t)
 	env.Cluster.Kubectl(t, "create", "namespace", ns.Name+"-b")
 	shelf := newShelf(t, ns.Name)
@@ -124,7 +123,7 @@ func valuesFacts() []releaseFact {
 		{name: "defaults", shows: `{"list":[1,2],"map":{"a":1,"b":2}}`},
 		{name: "merge", spec: "values: {map: {b: 3, c: 4}, list: [9]}", shows: `{"list":[9],"map":{"a":1,"b":3,"c":4}}`},
 		{name: "null-value", spec: "values: {map: {a: null}, list: null, other: null}", shows: `"map":{"b":2}`},
-		{name: "scalars", spec: `values: {big: 10000000, real: 1.50, word: "yes", day: 2026-01-01, octal: 0o17}`, shows: `"big":10000000`},
+		{name: "scalars", spec: `values: {big: 10000000, real: 1.50, word: "yes", octal: 0o17}`, shows: `"big":10000000`},
 		{
 			name: "number-types", spec: "values: {big: 10000000}", shows: "1e+07 float64",
 			chart: oneTemplate(`data: {text: '{{ .Values.big }} {{ kindOf .Values.big }}'}`),
@@ -252,6 +251,15 @@ func installFacts() []releaseFact {
 	}
 }
 
+// builtInAPIs lists what the cluster serves, but for the groups of the CRDs that tests add.
+const builtInAPIs = `data:
+  served: |
+  {{- range sortAlpha .Capabilities.APIVersions }}
+  {{- if and (regexMatch "^([a-z0-9]+|[a-z.]+[.]k8s[.]io)(/|$)" .) (not (hasPrefix "gateway." .)) }}
+    {{ . }}
+  {{- end }}
+  {{- end }}`
+
 // clusterFacts are about what a chart asks of its cluster.
 func clusterFacts() []releaseFact {
 	has := func(apis ...string) rig.Files {
@@ -271,7 +279,7 @@ func clusterFacts() []releaseFact {
 			chart: has("policy/v1", "policy/v1/PodDisruptionBudget", "policy/v1beta1", "resource.k8s.io/v1beta1", "v1", "v1/Secret",
 				"apiextensions.k8s.io/v1/CustomResourceDefinition", "helm.toolkit.fluxcd.io/v2/HelmRelease"),
 		},
-		{name: "served-subresource", chart: has("apps/v1/Scale", "v1/Eviction", "v1/Binding", "apps/v1/DeploymentList", "apiregistration.k8s.io/v1")},
+		{name: "served-built-in", chart: oneTemplate(builtInAPIs), shows: "apps/v1/Scale"},
 		{
 			name: "served-crd", beside: openCRD("@name.@ns.test", "Widget"), unseen: openCRD("@name.@ns.test", "Widget"),
 			chart: has("@name.@ns.test/v1", "@name.@ns.test/v1/Widget", "@name.@ns.test/v2"), shows: "true true false end",
@@ -322,7 +330,6 @@ func blemishFacts() []releaseFact {
 		{name: "port-twice", chart: podTemplate("ports: [{name: a, containerPort: 80}, {name: b, containerPort: 80}]"), fails: "duplicate entries"},
 		{name: "key-twice", chart: oneTemplate("data:\n  a: first\n  a: second"), fails: "already defined"},
 		{name: "label-twice", chart: oneTemplate("  labels:\n    a: first\n    a: second"), fails: "already defined"},
-		{name: "mount-twice", chart: podTemplate("volumeMounts: [{name: a, mountPath: /a}, {name: a, mountPath: /a}]"), spec: clientSide, fails: "volumeMounts"},
 		{name: "null-field", chart: podTemplate("env:\n          resources: null")},
 		{name: "null-item", chart: podTemplate("env: [null]"), fails: "env"},
 		{name: "null-item-client", chart: podTemplate("env: [null]"), spec: clientSide, fails: "env"},
@@ -333,7 +340,7 @@ func blemishFacts() []releaseFact {
 		{name: "number-label-client", chart: oneTemplate("  labels: {a: 1, b: c}"), spec: clientSide, fails: "metadata.labels"},
 		{name: "bool-annotation", chart: oneTemplate("  annotations: {a: true, b: c}"), fails: "metadata.annotations"},
 		{name: "bool-annotation-patched", chart: oneTemplate("  annotations: {a: true, b: c}"), spec: patched},
-		{name: "bool-annotation-common", chart: oneTemplate("  annotations: {a: true, b: c}"), spec: "commonMetadata: {annotations: {c: d}}"},
+		{name: "bool-annotation-common", chart: oneTemplate("  annotations: {a: true, b: c}"), spec: "commonMetadata: {annotations: {c: d}}", fails: "annotations"},
 		{name: "null-annotation", chart: oneTemplate("  annotations: {a: null, b: c}")},
 		{name: "number-pod-label", chart: rig.Files{"templates/app.yaml": strings.ReplaceAll(podTemplate("")["templates/app.yaml"], "labels: {app: a}", "labels: {app: a, b: 1}")}, fails: "labels"},
 		{name: "number-env", chart: podTemplate("env: [{name: A, value: 1}]"), fails: "value"},

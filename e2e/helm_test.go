@@ -75,7 +75,7 @@ type trial struct {
 }
 
 // tryReleases applies the workspace's directory of releases, and lists its objects. failures has part of the message of
-// each release that is expected to fail.
+// each release that is expected to fail. Its tests are not parallel, since others would starve in the controller's queue.
 func tryReleases(t *testing.T, w rig.Workspace, ns rig.Namespace, failures map[string]string) *trial {
 	t.Helper()
 	env.Cluster.Kubectl(t, "apply", "--server-side", "--filename", w.Path("releases"))

@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"math"
 	"net/http"
 	"strings"
 	"testing"
@@ -31,6 +32,7 @@ type Release struct {
 func (n Namespace) Releases(t testing.TB, expected map[string]string) map[string]Release {
 	t.Helper()
 	var states []State
+	fewest := math.MaxInt
 	for deadline := time.Now().Add(patience); ; time.Sleep(time.Second) {
 		n.completeJobs(t)
 		states = n.cluster.api.list(t, "/apis/helm.toolkit.fluxcd.io/v2/namespaces/"+n.Name+"/helmreleases")
@@ -41,6 +43,9 @@ func (n Namespace) Releases(t testing.TB, expected map[string]string) map[string
 			if !s.settled() || awaitsSource {
 				pending++
 			}
+		}
+		if pending < fewest {
+			fewest, deadline = pending, time.Now().Add(patience)
 		}
 		if pending == 0 || time.Now().After(deadline) {
 			break

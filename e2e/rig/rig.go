@@ -88,7 +88,8 @@ func (r *Rig) start(ctx context.Context) (err error) {
 		return err
 	})
 	g.Go(func() (err error) {
-		if r.Cluster, err = startCluster(ctx, r.servers); err != nil {
+		// Usual clusters accept privileged containers, and real releases have some.
+		if r.Cluster, err = startCluster(ctx, r.servers, "--allow-privileged"); err != nil {
 			return err
 		}
 		if err := r.Cluster.installCRDs(ctx); err != nil {

@@ -93,7 +93,7 @@ func (e unseen) Unwrap() error        { return e.finding }
 func (e unseen) Is(target error) bool { return target == helm.ErrOutOfSight }
 
 func unseenf(remedy, format string, args ...any) error {
-	return unseen{report.Errorf(report.RuleUnchecked, report.Place{}, format, args...).Fix("%s", remedy)}
+	return unseen{report.Errorf(report.RuleHelm, report.Place{}, format, args...).Fix("%s", remedy)}
 }
 
 const loginRemedy = "add a source on that server to the config, with its auth; for a registry, log in"

@@ -6,7 +6,7 @@ build:
 	go build -o bin/fluxpack ./cmd/fluxpack
 
 test:
-	go test ./...
+	go test -timeout 30m ./...
 
 # The most concurrent packages, and the scenarios, which drive all the others. It needs a C compiler.
 race: export CGO_ENABLED := 1

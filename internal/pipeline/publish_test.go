@@ -124,7 +124,7 @@ func TestDeleteGuardCountsTheAppsOfAnotherToolsArtifact(t *testing.T) {
 		"kustomizations":     {"split: true", []string{"@/cm.yaml", "@/kustomization.yaml"}, plain},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newSite(t, "{name: apps, url: 'REG/apps', include: [{fromPath: ., "+c.include+"}]}")
+			s := newSite(t, "{name: apps, url: 'REG/apps', include: [{fromPath: ., "+c.include+"}], check: {allowDelete: [ConfigMap/apps/*x]}}")
 			s.Publish("apps", "latest", nil, foreignLayer(appFiles(all, c.held...)))
 			dryRun := func(letters string) *report.Report {
 				return Push(t.Context(), s.request(appFiles(letters, c.source...)), Publishing{DryRun: true}, "")

@@ -12,6 +12,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/pipeline"
 	"github.com/fluxpack/fluxpack/internal/source"
+	"github.com/fluxpack/fluxpack/internal/source/cache"
 	"github.com/fluxpack/fluxpack/internal/source/local"
 )
 
@@ -58,7 +59,7 @@ func TestRealRepositoriesBuild(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			remotes := source.Options{Getenv: func(string) string { return "" }, Offline: true}
+			remotes := source.Options{Getenv: func(string) string { return "" }, Offline: true, Cache: cache.New(t.TempDir())}
 			rep := pipeline.Check(t.Context(), pipeline.Request{Config: cfg, Remotes: remotes, Progress: quiet{}})
 			if rep.Failed() || len(rep.Artifacts) != len(want) {
 				t.Errorf("built %d of %d artifacts: %v\n%s", len(rep.Artifacts), len(want), rep.Findings, proposal.Config)

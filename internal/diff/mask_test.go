@@ -80,6 +80,8 @@ func TestCredentialsOutsideSecrets(t *testing.T) {
 		`{file: "<a>\n<password>xNNN</password>\n</a>"}`:      false,
 		`{file: "-----BEGIN EC PRIVATE KEY-----\nxNNN\n"}`:    false,
 		`{file: "kind: Secret\ndata:\n  a: xNNN\n"}`:          false,
+		"{onepassword-connect: {port: NNN}}":                  true,
+		"{ONEPASSWORD_TOKEN: xNNN}":                           false,
 		`{file: "api_key: x\nworkers: NNN\n"}`:                true,
 		`{file: "password: |\n  x\nworkers: NNN\n"}`:          true,
 		`{file: '{"token":"x","workers":NNN}'}`:               true,

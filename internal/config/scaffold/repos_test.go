@@ -11,6 +11,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/config/scaffold"
 	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/pipeline"
+	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source"
 	"github.com/fluxpack/fluxpack/internal/source/cache"
 	"github.com/fluxpack/fluxpack/internal/source/local"
@@ -60,7 +61,9 @@ func TestRealRepositoriesBuild(t *testing.T) {
 				t.Fatal(err)
 			}
 			remotes := source.Options{Getenv: func(string) string { return "" }, Offline: true, Cache: cache.New(t.TempDir())}
-			rep := pipeline.Check(t.Context(), pipeline.Request{Config: cfg, Remotes: remotes, Progress: quiet{}})
+			// One repository has an API that the newest Flux no longer serves, and does not say which release it runs.
+			checks := pipeline.Checks{Skip: []config.Skip{{Rule: report.RuleUnknownKind, Glob: "infrastructure/kyverno/source.yaml"}}}
+			rep := pipeline.Check(t.Context(), pipeline.Request{Config: cfg, Remotes: remotes, Checks: checks, Progress: quiet{}})
 			if rep.Failed() || len(rep.Artifacts) != len(want) {
 				t.Errorf("built %d of %d artifacts: %v\n%s", len(rep.Artifacts), len(want), rep.Findings, proposal.Config)
 			}

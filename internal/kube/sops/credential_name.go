@@ -10,6 +10,9 @@ var (
 	// credentialStems has a part of every credential's name. Looking for them is much cheaper than a regular expression.
 	credentialStems = []string{"pass", "pwd", "token", "secret", "key", "credential", "authorization"}
 
+	// productName is 1Password at the start of a name, where it is a product and not a password.
+	productName = regexp.MustCompile(`(?i)^(one|1)password`)
+
 	separators   = strings.NewReplacer("-", "_", ".", "_")
 	wordBoundary = regexp.MustCompile(`([a-z0-9])([A-Z])|([a-zA-Z])([0-9])`)
 	// credentialWord finds a credential among words that are each written _so_. It returns those before and those after it.
@@ -28,9 +31,10 @@ var (
 // IsCredentialName reports whether the name of a field, variable or flag says that its value is secret, or that it is a
 // collection of secrets. Any word of the name counts, as in DB_PASSWORD_PROD, unless another makes it a reference or a setting.
 func IsCredentialName(name string) bool {
-	if !MayNameCredential(name) || strings.EqualFold(name, "onepassword") { // a product, and not a password
+	if !MayNameCredential(name) {
 		return false
 	}
+	name = productName.ReplaceAllString(name, "op")
 	if credentialName.MatchString(name) {
 		return !referenceName.MatchString(name)
 	}

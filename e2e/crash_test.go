@@ -18,8 +18,8 @@ import (
 
 const crashConfig = `version: 1
 artifacts:
-  - {name: a, url: "%[1]s/a", tags: [latest, stable], include: [{fromPath: a}]}
-  - {name: b, url: "%[1]s/b", tags: [latest, stable], include: [{fromPath: b}]}
+  - {name: a, url: "%[1]s/a", tags: [latest, stable], include: [{fromPath: a}], flux: {kustomization: {targetNamespace: default}}}
+  - {name: b, url: "%[1]s/b", tags: [latest, stable], include: [{fromPath: b}], flux: {kustomization: {targetNamespace: default}}}
   - {name: root, url: "%[1]s/root", tags: [latest, stable], include: [{sync: [a, b]}]}
 `
 

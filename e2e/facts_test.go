@@ -124,7 +124,7 @@ func facts() []fact {
 		{
 			name: "undefined variable", files: rig.Files{"a.yaml": configMap("a", "${VAR}")},
 			spec:      "postBuild: {substitute: {OTHER: x}}",
-			fluxFails: "VAR", findings: []string{"error substitution a.yaml:6"},
+			fluxFails: "VAR", findings: []string{"error substitution a.yaml:6", "warning unused-variable fluxpack.yaml:6"},
 		},
 		{
 			name: "variable becomes a number", files: rig.Files{"a.yaml": configMap("a", "${PORT}")},

@@ -46,7 +46,9 @@ const (
 // outcomes has what an error of each rule says of an object. The rules between objects are not the server's.
 var outcomes = map[string]outcome{
 	"build": refused, "invalid": refused, "no-namespace": refused, "unknown-kind": refused,
-	"unknown-field": maimed, "dropped-metadata": maimed,
+	// Flux's reader passes over an object whose name is no string, so the server never gets it.
+	"dropped-object": refused,
+	"unknown-field":  maimed, "dropped-metadata": maimed,
 }
 
 // A verdict is an outcome, and the words that it came in.

@@ -77,11 +77,12 @@ func (f *fleetChecker) reportUndefined(s *sent) (reported bool) {
 	finding := report.Findingf(isFlux && !s.api.IsStandIn || isComplete, report.RuleUnknownKind, s.Locate(yamldoc.Keys("kind")).Place,
 		"%s: no CRD defines that kind in %s", s, s.Group()).
 		Fix("add its CRD to an artifact, or to check.given")
-	if near != "" {
+	switch {
+	case near != "":
 		finding.Remedy = fmt.Sprintf("did you mean %s?", near)
-	} else if isFlux {
+	case isFlux:
 		finding.Remedy = "that group has " + strings.Join(known, ", ")
-	} else if group != "" {
+	case group != "":
 		finding.Place, finding.Remedy = s.Locate(yamldoc.Keys("apiVersion")).Place, fmt.Sprintf("did you mean the group %s?", group)
 	}
 	f.addAbout(s.Object, "", finding)

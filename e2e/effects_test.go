@@ -147,7 +147,8 @@ func (d *deployedTree) push(t *testing.T) map[string]rig.Effect {
 	d.published = d.version()
 	d.workspace.Write(t, d.published.files())
 	effects := map[string]rig.Effect{}
-	for _, a := range d.workspace.Push(t, "--allow-delete").Artifacts {
+	// A random edit may take the last object from a path.
+	for _, a := range d.workspace.Push(t, "--allow-delete", "--skip", "empty").Artifacts {
 		for _, e := range a.Effects {
 			if kind, _, _ := strings.Cut(e.Object, "/"); a.Name == "root" {
 				effects[kind+"/"+path.Base(e.Object)] = e

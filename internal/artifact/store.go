@@ -6,12 +6,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"github.com/fluxpack/fluxpack/internal/report"
 	"regexp"
 	"strings"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
+	"github.com/fluxpack/fluxpack/internal/artifact/history"
 	"github.com/fluxpack/fluxpack/internal/artifact/pack"
 	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/oci/dag"
@@ -19,6 +19,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/oci/registry"
 	"github.com/fluxpack/fluxpack/internal/oci/sign"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // Stored is an artifact's manifest, and where it was found.
@@ -57,9 +58,11 @@ func Open(at Address, client *registry.Client, limits limit.Limits) (Store, erro
 	return layoutStore{l, at}, nil
 }
 
-// IsInternalTag reports whether tag is a content tag, or one that holds
-// signatures, attestations or an index of referrers.
-func IsInternalTag(tag string) bool { return ociref.IsContentTag(tag) || sign.IsAttachmentTag(tag) }
+// IsInternalTag reports whether tag is a content tag, or one that holds a history
+// record, signatures, attestations or an index of referrers.
+func IsInternalTag(tag string) bool {
+	return ociref.IsContentTag(tag) || history.IsTag(tag) || sign.IsAttachmentTag(tag)
+}
 
 // NodeOf returns a packed artifact in the form that registries and layouts are given.
 func NodeOf(a *pack.Artifact) *dag.Node {

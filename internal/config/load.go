@@ -85,6 +85,7 @@ func open(read func(string) ([]byte, error), file string, env LookupEnv, limits 
 
 func (d *decoder) config(c *Config) {
 	d.version(c)
+	d.defaults.History = d.defaults.History.or(c.History)
 	d.registries(c)
 	d.mirrors(c)
 	for _, name := range slices.Sorted(maps.Keys(c.Sources)) {

@@ -7,6 +7,7 @@ var descriptions = map[string]map[string]string{
 		"sources":    "Where files come from, by name. Only those that the selected artifacts use are fetched.",
 		"registries": "Settings for every request to a registry, by host.",
 		"mirrors":    "Where to read charts and vendored remotes from: the start of an address, and what replaces it. No shipped byte changes.",
+		"history":    "Record each move of a watched or promoted tag in the registry. Default: true from version 2 on.",
 		"artifacts":  "The artifacts to build.",
 	},
 	"Registry": {
@@ -67,6 +68,7 @@ var descriptions = map[string]map[string]string{
 		"vendor":      "Bring remote bases and resources into the artifact.",
 		"annotations": "Added to the OCI manifest.",
 		"contentTag":  "false leaves out the tag that is named after the content.",
+		"history":     "Overrides the top-level history for this artifact.",
 		"mediaTypes":  "oci uses the standard image types, for a registry that refuses Flux's.",
 	},
 	"Each": {

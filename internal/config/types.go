@@ -46,7 +46,9 @@ type Config struct {
 	Sources    map[string]Source   `key:"sources"`
 	Registries map[string]Registry `key:"registries"`
 	Mirrors    Mirrors             `key:"mirrors" text:"env"`
-	Artifacts  []Template          `key:"artifacts"`
+	// History is the default of each artifact.
+	History   *bool      `key:"history"`
+	Artifacts []Template `key:"artifacts"`
 }
 
 // Registry holds the settings for every request to one host. Its files are
@@ -145,6 +147,7 @@ type Artifact struct {
 	Vendor      bool              `key:"vendor"`
 	Annotations map[string]string `key:"annotations" text:"env,empty"`
 	ContentTag  *bool             `key:"contentTag"`
+	History     *bool             `key:"history"`
 	// MediaTypes is "flux" or, for a registry that refuses Flux's types, "oci".
 	MediaTypes string `key:"mediaTypes" enum:"flux,oci"`
 }

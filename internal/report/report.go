@@ -22,6 +22,8 @@ const (
 	Removed Status = "removed"
 	// Verified means that the artifact has the signature asked for.
 	Verified Status = "verified"
+	// Resumed means that the hold on a tag was lifted.
+	Resumed Status = "resumed"
 )
 
 // Report is the outcome of one command, whether or not it failed.
@@ -43,8 +45,10 @@ type Report struct {
 	// Pins is set by `lock` alone.
 	Pins []Pin `json:"pins,omitempty"`
 	// Objects is set by `objects` alone, and Images by `objects --images`.
-	Objects  []Object  `json:"objects,omitzero"`
-	Images   []string  `json:"images,omitzero"`
+	Objects []Object `json:"objects,omitzero"`
+	Images  []string `json:"images,omitzero"`
+	// History is set by `history` alone.
+	History  []Move    `json:"history,omitzero"`
 	Findings []Finding `json:"findings"`
 }
 
@@ -68,6 +72,10 @@ type Artifact struct {
 	Commit *Commit `json:"commit,omitempty"`
 	// Signed says that the run's signature is on the manifest, and on those in Pinned.
 	Signed bool `json:"signed,omitempty"`
+	// Held says that a rollback holds the tag. It is set by `history`, `rollback` and `resume`.
+	Held bool `json:"held,omitempty"`
+	// Repaired has the digests of the blobs that the registry had lost or damaged, and was given again.
+	Repaired []string `json:"repaired,omitempty"`
 	// Verification is set by `verify` alone.
 	Verification *Verification `json:"verification,omitempty"`
 	// Deleted lists what the moved tags lose.
@@ -169,6 +177,8 @@ func (r *Report) StatusText(a *Artifact) string {
 		return "would push"
 	case r.DryRun && a.Status == Tagged:
 		return "would tag"
+	case r.DryRun && a.Status == Resumed:
+		return "would resume"
 	}
 	return string(a.Status)
 }

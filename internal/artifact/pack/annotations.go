@@ -34,6 +34,8 @@ const (
 	// PinnedAnnotation is a JSON list of the artifacts that sync includes name, at the addresses
 	// where they were published. The rendered objects may give a mirror's address instead.
 	PinnedAnnotation = "io.fluxpack.pinned"
+	// DirtyAnnotation is "true" if the content is not that of the commit that the revision names.
+	DirtyAnnotation = "io.fluxpack.dirty"
 )
 
 func checkAnnotations(user map[string]string) error {

@@ -21,7 +21,17 @@ import (
 	"github.com/fluxpack/fluxpack/internal/transport"
 )
 
-// Blob downloads a blob and verifies its size and digest.
+// ErrDamaged is in the chain of an error about a blob that the registry has lost, or serves whole with another
+// size or digest. A refusal, a proxy's page or a transfer that broke off is never reported as one.
+var ErrDamaged = errors.New("damaged")
+
+// damagedError matches ErrDamaged, and adds no words.
+type damagedError struct{ error }
+
+func (e damagedError) Unwrap() error      { return e.error }
+func (damagedError) Is(target error) bool { return target == ErrDamaged }
+
+// Blob downloads a blob that a manifest names, and verifies its size and digest.
 func (c *Client) Blob(ctx context.Context, repo ociref.Repository, blob v1.Descriptor) ([]byte, error) {
 	want := blob.Digest.String()
 	if err := ociref.CheckDigest(want); err != nil {
@@ -42,20 +52,31 @@ func (c *Client) Blob(ctx context.Context, repo ociref.Repository, blob v1.Descr
 		}
 		defer verifier.Close()
 		if size := int64(len(op.body)); size != blob.Size {
-			return fmt.Errorf("got %d of %d bytes", size, blob.Size)
+			return op.mismatch(fmt.Errorf("got %d of %d bytes", size, blob.Size), size < blob.Size)
 		}
 		if _, err := io.Copy(io.Discard, verifier); err != nil {
-			return fmt.Errorf("the bytes have digest %s", ociref.DigestOf(op.body))
+			return op.mismatch(fmt.Errorf("the bytes have digest %s", ociref.DigestOf(op.body)), false)
 		}
 		return nil
 	})
 	if isAbsent(err) {
-		return nil, report.Remotef("blob %s of %s was %w", want, repo.URL(), ErrNotFound).Fix("publish the artifact again")
+		return nil, report.Remotef("blob %s of %s was %w", want, repo.URL(), damagedError{ErrNotFound}).Fix("publish the artifact again")
+	}
+	if err != nil && int64(len(op.body)) > blob.Size {
+		return nil, op.mismatch(err, false)
 	}
 	if err != nil {
 		return nil, err
 	}
 	return op.body, nil
+}
+
+// mismatch marks err, which is about the bytes of op's answer, as damage, unless the network may be to blame.
+func (op *operation) mismatch(err error, short bool) error {
+	if transport.IsWebPage(op.reply.Header, op.body) || (short && transport.EndsUnmarked(op.reply)) {
+		return err
+	}
+	return damagedError{err}
 }
 
 // HasBlob reports whether the registry confirms that a repository holds a blob.

@@ -62,8 +62,13 @@ linters:
           list-mode: lax
           files: ["**/cmd/fluxpack/**", "**/internal/**", "!**/internal/kube/apiserver/**", "!$test"]
           deny:
-            - {pkg: k8s.io/client-go, desc: only kube/apiserver links it}
             - {pkg: k8s.io/kubernetes, desc: only kube/apiserver links it}
+
+        client-go:
+          list-mode: lax
+          files: ["**/cmd/fluxpack/**", "**/internal/**", "!**/internal/kube/apiserver/**", "!**/internal/live/**", "!$test"]
+          deny:
+            - {pkg: k8s.io/client-go, desc: only live talks to a cluster}
 
         below-cli:
           list-mode: lax

@@ -93,7 +93,7 @@ is wrong, or a guard refused; 3 a remote could not be reached, or denied or fail
 	root.AddCommand(judging...)
 	root.AddCommand(
 		a.renderCommand(), a.pullCommand(), a.copyCommand(), a.inspectCommand(), a.listCommand(), a.verifyCommand(),
-		a.actionCommand(), a.versionCommand(),
+		a.waitCommand(), a.actionCommand(), a.versionCommand(),
 	)
 	return root
 }

@@ -163,6 +163,8 @@ var catalogue = []RuleInfo{
 		"Flux objects cannot be rendered or edited as asked."},
 	{RuleReplacedSource, LevelWarning, skippable,
 		"Something still names a source in `flux.replaces`, or a bootstrap replaces a file."},
+	{RuleRollout, LevelEither, notSkippable,
+		"A cluster failed to apply what [`wait`](wait.md) waited for, or never will. It is a warning for what was not waited for."},
 	{RuleSharedObject, LevelEither, skippable,
 		"Two Kustomizations of one cluster apply the same object."},
 	{RuleSignature, LevelEither, notSkippable,

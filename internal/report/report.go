@@ -78,6 +78,8 @@ type Artifact struct {
 	Repaired []string `json:"repaired,omitempty"`
 	// Verification is set by `verify` alone.
 	Verification *Verification `json:"verification,omitempty"`
+	// Rollout is set by `wait` alone.
+	Rollout []FluxObject `json:"rollout,omitempty"`
 	// Deleted lists what the moved tags lose.
 	Deleted []Deleted `json:"deleted,omitempty"`
 	// Effects is what Flux would do to the objects that clusters hold, other than update them.

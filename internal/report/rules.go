@@ -66,6 +66,7 @@ const (
 	RuleRemoteReference Rule = "remote-reference"
 	RuleRender          Rule = "render"
 	RuleReplacedSource  Rule = "replaced-source"
+	RuleRollout         Rule = "rollout"
 	RuleSharedObject    Rule = "shared-object"
 	RuleSignature       Rule = "signature"
 	RuleSkippedFile     Rule = "skipped-file"

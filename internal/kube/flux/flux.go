@@ -74,10 +74,15 @@ func ReadOCIRepository(spec *yaml.Node) OCIRepository {
 	return source
 }
 
+// HasPath reports whether the source reads a repository with that path, on any host and below any prefix.
+func (s OCIRepository) HasPath(repositoryPath string) bool {
+	return strings.HasSuffix(s.URL, "/"+repositoryPath)
+}
+
 // Reads reports whether the source follows that tag, or pins that digest, of the repository with that path.
 // The host does not count, since clusters may pull from a mirror.
 func (s OCIRepository) Reads(repositoryPath, tag, digest string) bool {
-	if !strings.HasSuffix(s.URL, "/"+repositoryPath) || s.Ref.Digest != digest {
+	if !s.HasPath(repositoryPath) || s.Ref.Digest != digest {
 		return false
 	}
 	return digest != "" || s.Ref.SemVer == "" && cmp.Or(s.Ref.Tag, "latest") == tag

@@ -1,0 +1,220 @@
+package live
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/fluxpack/fluxpack/internal/kube/flux"
+	"github.com/fluxpack/fluxpack/internal/report"
+	"github.com/fluxpack/fluxpack/internal/transport"
+)
+
+const (
+	// mostNamed bounds the names in one message, and mostTold the objects that get a line or a finding each.
+	mostNamed, mostTold = 5, 20
+	// longestMessage and longestLine bound Flux's text in a report, and in a line of progress.
+	longestMessage, longestLine = 4000, 300
+
+	grantRemedy = "grant list and watch on Flux's ocirepositories, kustomizations and helmreleases"
+)
+
+// Outcome is the last that was seen of the goals.
+type Outcome struct {
+	// Objects has those of each goal by its name, from the top down. A goal that the cluster does not read has none.
+	Objects  map[string][]report.FluxObject
+	Findings []report.Finding
+	// Pending has warnings about what was still waited for, if the wait was cut short.
+	Pending []report.Finding
+}
+
+// outcome describes a walk. finished says that it is the verdict.
+func (w *walk) outcome(finished bool) Outcome {
+	out := Outcome{Objects: map[string][]report.FluxObject{}}
+	// An object is reported under the goal that is nearest above it, which has the fewest objects.
+	goalOf := map[*node]*Goal{}
+	for _, g := range w.goals {
+		for _, n := range w.below[g] {
+			if goalOf[n] == nil || len(w.below[g]) < len(w.below[goalOf[n]]) {
+				goalOf[n] = g
+			}
+			entry := report.FluxObject{Object: n.ref.String(), Phase: n.phase, Message: transport.OneLine(n.message, longestMessage)}
+			if n.object != nil {
+				entry.Revision = n.object.revision()
+			}
+			out.Objects[g.Name] = append(out.Objects[g.Name], entry)
+		}
+	}
+	names := map[report.Phase][]string{}
+	for _, n := range w.sorted() {
+		names[n.phase] = append(names[n.phase], n.ref.String())
+		f := report.Warningf(report.RuleRollout, report.Place{}, "%s is %s: %s", n.ref, n.phase, transport.OneLine(n.message, longestMessage))
+		if g := goalOf[n]; g != nil {
+			f.Artifact = g.Name
+		}
+		switch {
+		case n.phase == report.PhasePending && !finished && len(out.Pending) < mostTold:
+			out.Pending = append(out.Pending, f)
+		case n.phase == report.PhaseFailed && finished:
+			f.Severity, f.Message = report.SeverityError, fmt.Sprintf("%s failed: %s", n.ref, transport.OneLine(n.message, longestMessage))
+			out.Findings = append(out.Findings, f.Fix("push a correction, or go back with `fluxpack rollback`"))
+		case n.phase == report.PhaseBlocked && finished:
+			f.Severity = report.SeverityError
+			out.Findings = append(out.Findings, f.Fix("%s", unblock(n)))
+		}
+	}
+	if more := len(names[report.PhasePending]) - mostTold; more > 0 && !finished {
+		out.Pending = append(out.Pending, report.Warningf(report.RuleRollout, report.Place{}, "%d more objects are pending", more).
+			Fix("-o json lists them all"))
+	}
+	out.Findings = append(out.Findings, unfollowed(names)...)
+	if finished && !report.HasErrors(out.Findings) {
+		out.Findings = append(out.Findings, w.unusedGoals()...)
+	}
+	return out
+}
+
+func unblock(n *node) string {
+	if !n.object.Spec.Suspend {
+		return "wait for the later version"
+	}
+	kind := strings.ToLower(n.ref.Kind)
+	if words, ok := map[string]string{
+		flux.KindOCIRepository: "source oci", kindGitRepository: "source git", kindBucket: "source bucket", kindHelmChart: "source chart",
+	}[n.ref.Kind]; ok {
+		kind = words
+	}
+	return fmt.Sprintf("run `flux resume %s %s -n %s`", kind, n.ref.Name, n.ref.Namespace)
+}
+
+// unfollowed has one finding for each reason why objects were not waited for.
+func unfollowed(names map[report.Phase][]string) (findings []report.Finding) {
+	if list := names[report.PhaseSuspended]; len(list) > 0 {
+		findings = append(findings, report.Warningf(report.RuleRollout, report.Place{}, "suspended, and so not waited for: %s", some(list)))
+	}
+	if list := names[report.PhaseSkipped]; len(list) > 0 {
+		findings = append(findings, report.Warningf(report.RuleRollout, report.Place{},
+			"outside --namespace, and so not waited for: %s", some(list)))
+	}
+	if list := names[report.PhaseDenied]; len(list) > 0 {
+		findings = append(findings, report.Remotef("the cluster denies reading %s", some(list)).
+			Fix("%s, or leave out other namespaces with --namespace", grantRemedy).Finding)
+	}
+	return findings
+}
+
+// unusedGoals reports the goals that no source reads, and the sources that nothing applies.
+func (w *walk) unusedGoals() (findings []report.Finding) {
+	var absent, idle []string
+	var explained []report.Finding
+	anyRead := false
+	for _, g := range w.goals {
+		switch nodes := w.below[g]; {
+		case g.Role == Above || g.Role == Below:
+		case len(nodes) == 0 && g.Role == Named:
+			findings = append(findings, w.noReader(g))
+		case len(nodes) == 0:
+			absent, explained = append(absent, g.Name), append(explained, w.noReader(g))
+		default:
+			anyRead = true
+			if !slices.ContainsFunc(nodes, func(n *node) bool { return n.ref.Kind != flux.KindOCIRepository }) {
+				idle = append(idle, nodes[0].ref.String())
+			}
+		}
+	}
+	switch {
+	case len(absent) > 0 && !anyRead:
+		findings = append(findings, explained[:min(len(explained), mostNamed)]...)
+	case len(absent) > 0:
+		findings = append(findings, report.Warningf(report.RuleRollout, report.Place{}, "no OCIRepository in sight selects %s", some(absent)).
+			Fix("name the artifacts that this cluster reads"))
+	}
+	if len(idle) > 0 {
+		findings = append(findings, report.Warningf(report.RuleRollout, report.Place{},
+			"no Kustomization or HelmRelease in sight reads %s", some(idle)))
+	}
+	return findings
+}
+
+// noReader says why no source selects a goal.
+func (w *walk) noReader(g *Goal) report.Finding {
+	address := g.Repositories[len(g.Repositories)-1].URL()
+	var others, wanted, read []string
+	remedy := "name the tag that the cluster follows with --tag, or pass the report of the push with --from"
+	for _, o := range w.readers[g] {
+		others = append(others, o.ref().String()+" "+selector(o.Spec.OCIRepository))
+		if o.Spec.Ref.Digest != "" {
+			remedy = "push or promote the artifact that pins it, and wait for that one"
+		}
+	}
+	for _, v := range g.Versions {
+		wanted = append(wanted, strings.TrimPrefix(v.Tag+"@"+v.Digest, "@"))
+	}
+	for c, sight := range w.collections {
+		if c.kind == flux.KindOCIRepository && sight == seen {
+			read = append(read, cmp.Or(c.namespace, "any namespace"))
+		}
+	}
+	slices.Sort(read)
+	err := report.Errorf(report.RuleRollout, report.Place{}, "no OCIRepository in %s reads %s", some(read), address).
+		Fix("check --context and --namespace; `fluxpack render sync` prints the objects to apply, and flux.url names a mirror")
+	if len(others) > 0 {
+		err = report.Errorf(report.RuleRollout, report.Place{}, "no OCIRepository selects %s of %s: %s",
+			cmp.Or(some(wanted), "a published tag"), address, some(others)).Fix("%s", remedy)
+	}
+	err.Artifact = g.Name
+	return err.Finding
+}
+
+func (w *walk) sorted() []*node {
+	return slices.SortedFunc(maps.Values(w.nodes), func(a, b *node) int { return compareRefs(a.ref, b.ref) })
+}
+
+// some lists the first few names.
+func some(names []string) string {
+	if len(names) > mostNamed {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:mostNamed], ", "), len(names)-mostNamed)
+	}
+	return strings.Join(names, ", ")
+}
+
+// narrator tells of progress: each change of a few objects, and a count of many.
+type narrator struct {
+	log func(string)
+	// told has the last line about each object, and under the zero Ref the last count.
+	told      map[flux.Ref]string
+	countedAt time.Time
+}
+
+func (t *narrator) tell(w *walk, now time.Time, last bool) {
+	const countInterval = 5 * time.Second
+	say := func(ref flux.Ref, line string) {
+		if t.told[ref] != line {
+			t.told[ref] = line
+			t.log(line)
+		}
+	}
+	ready, example := 0, ""
+	for _, n := range w.sorted() {
+		line := n.ref.String() + " is " + string(n.phase)
+		switch n.phase {
+		case report.PhaseReady:
+			ready++
+		case report.PhasePending:
+			line += ": " + transport.OneLine(n.message, longestLine)
+			example = cmp.Or(example, "; "+line)
+		default:
+			continue // It gets a finding.
+		}
+		if len(w.nodes) <= mostTold {
+			say(n.ref, line)
+		}
+	}
+	if len(w.nodes) > mostTold && (last || now.Sub(t.countedAt) >= countInterval) {
+		t.countedAt = now
+		say(flux.Ref{}, fmt.Sprintf("%d of %d objects are ready%s", ready, len(w.nodes), example))
+	}
+}

@@ -22,6 +22,12 @@ import (
 // does not exist. A denied request is never reported as one.
 var ErrNotFound = errors.New("not found")
 
+// ErrTooManyTags is in the chain of the refusal to give one manifest yet another tag.
+var ErrTooManyTags = errors.New("the manifest has as many tags as the registry allows")
+
+// ErrUnsigned is in the chain of the refusal to serve a manifest that exists and has no signature.
+var ErrUnsigned = errors.New("the registry serves only signed manifests")
+
 func notFound(address string) *report.Error {
 	return report.Errorf(report.RuleNotFound, report.Place{}, "%s was %w", address, ErrNotFound)
 }
@@ -154,6 +160,14 @@ func (s *session) refusal(action string, answer *ggcr.Error) error {
 		text += " (" + s.quote(d.String()) + ")"
 	}
 	err := report.Remotef("cannot %s: registry %s answered %w", action, s.host, &answerError{answer, text})
+	switch {
+	case registrySays(answer, "number of tags per image"): // ECR calls it a denial
+		return report.Remotef("%w: %w", ErrTooManyTags, err).
+			Fix("remove old tags with `fluxpack clean --tag GLOB`, or change the content, which makes a new manifest")
+	case status == http.StatusPreconditionFailed && registrySays(answer, "not signed"):
+		return report.Remotef("%w: %w", ErrUnsigned, err).
+			Fix("sign that manifest with cosign, or lift the project's policy for one run that signs")
+	}
 	if status == http.StatusUnauthorized || status == http.StatusForbidden {
 		err.Cause = report.CauseDenied
 	}

@@ -27,12 +27,12 @@ type referrerStore struct {
 }
 
 // serve answers for referrers and notes those that pass on their way to next. A nil store does neither.
-func (s *referrerStore) serve(w http.ResponseWriter, req *http.Request, next http.Handler) {
+func (s *referrerStore) serve(w http.ResponseWriter, req *http.Request, next *contents) {
 	route := routeRE.FindStringSubmatch(req.URL.Path)
 	switch {
 	case s == nil || route == nil:
 	case route[2] == "referrers":
-		s.list(w, req, route[1]+"@"+route[3])
+		next.with(route[1], func(repo *repository) { s.list(w, req, repo, route[3]) })
 		return
 	case route[2] == "manifests" && req.Method == http.MethodPut:
 		s.note(w, req, route[1])
@@ -61,12 +61,13 @@ func (s *referrerStore) note(w http.ResponseWriter, req *http.Request, repo stri
 	}
 }
 
-func (s *referrerStore) list(w http.ResponseWriter, req *http.Request, key string) {
+func (s *referrerStore) list(w http.ResponseWriter, req *http.Request, repo *repository, subject string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	index := v1.IndexManifest{SchemaVersion: 2, MediaType: types.OCIImageIndex, Manifests: []v1.Descriptor{}}
 	page, _ := strconv.Atoi(req.URL.Query().Get("page")) // the first has no number
-	all := s.lists[key]
+	isDeleted := func(d v1.Descriptor) bool { return repo.resolve(d.Digest.String()) == "" }
+	all := slices.DeleteFunc(slices.Clone(s.lists[repo.name+"@"+subject]), isDeleted)
 	if page < len(all) {
 		index.Manifests = all[page : page+1]
 	}

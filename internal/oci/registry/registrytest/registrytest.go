@@ -1,7 +1,8 @@
 // Package registrytest runs an OCI registry on loopback for tests.
 //
 // It is go-containerregistry's in-memory registry, made as strict as a real
-// one: blobs belong to a repository, and a manifest needs its blobs.
+// one: blobs belong to a repository, and a manifest needs its blobs. A Profile
+// makes it behave as a hosted registry.
 package registrytest
 
 import (
@@ -36,9 +37,11 @@ type Registry struct {
 
 	t      testing.TB
 	server *httptest.Server
-	store  http.Handler
+	store  *contents
 	blobs  *blobStore
 
+	profile                Profile
+	signedOnly             bool
 	tls, bearer, immutable bool
 	accounts               []account
 	configTypes            []string
@@ -49,6 +52,7 @@ type Registry struct {
 	hook     Hook
 	requests []Request
 	grants   map[string]grant
+	scopes   []string
 }
 
 // Request is an entry of the request log.
@@ -89,7 +93,7 @@ func Start(t testing.TB, opts ...Option) *Registry {
 	t.Helper()
 	quiet := log.New(io.Discard, "", 0)
 	r := &Registry{t: t, blobs: &blobStore{}, grants: map[string]grant{}}
-	r.store = registry.New(registry.Logger(quiet), registry.WithBlobHandler(r.blobs))
+	r.store = &contents{store: registry.New(registry.Logger(quiet), registry.WithBlobHandler(r.blobs)), repos: map[string]*repository{}}
 	for _, opt := range opts {
 		opt(r)
 	}
@@ -123,8 +127,8 @@ func (r *Registry) serve(w http.ResponseWriter, req *http.Request) {
 	r.mu.Unlock()
 
 	next := http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
-		if r.admit(w, req) && r.accept(w, req) {
-			r.referrers.serve(w, req, r.store)
+		if r.admit(w, req) {
+			r.serveAsProfile(w, req)
 		}
 	})
 	if hook == nil {
@@ -163,9 +167,9 @@ func (r *Registry) Writes() int {
 	return len(slices.DeleteFunc(r.Requests(), func(req Request) bool { return !req.IsWrite() }))
 }
 
-// Reset empties the request log. The registry keeps its content.
+// Reset empties the logs of requests and scopes. The registry keeps its content.
 func (r *Registry) Reset() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.requests = nil
+	r.requests, r.scopes = nil, nil
 }

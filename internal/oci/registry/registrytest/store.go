@@ -16,6 +16,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/registry"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/types"
+
+	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 )
 
 // The media types of a Flux artifact.
@@ -70,11 +72,15 @@ func (r *Registry) Digest(repo, identifier string) string {
 }
 
 func (r *Registry) direct(method, repo, identifier, mediaType string, body []byte) *httptest.ResponseRecorder {
-	req := httptest.NewRequestWithContext(context.Background(), method, "/v2/"+repo+"/manifests/"+identifier, bytes.NewReader(body))
+	req := manifestRequest(method, repo, identifier, body)
 	req.Header.Set("Content-Type", mediaType)
 	got := httptest.NewRecorder()
 	r.store.ServeHTTP(got, req)
 	return got
+}
+
+func manifestRequest(method, repo, identifier string, body []byte) *http.Request {
+	return httptest.NewRequestWithContext(context.Background(), method, "/v2/"+repo+"/manifests/"+identifier, bytes.NewReader(body))
 }
 
 // accept holds a manifest against the registry's rules. If it reports false, req has been answered.
@@ -84,7 +90,7 @@ func (r *Registry) accept(w http.ResponseWriter, req *http.Request) bool {
 		return true
 	}
 	repo, identifier := route[1], route[3]
-	if r.immutable && !strings.Contains(identifier, ":") && r.Digest(repo, identifier) != "" {
+	if r.immutable && !isDigest(identifier) && r.Digest(repo, identifier) != "" {
 		Refuse(w, http.StatusPreconditionFailed, "PRECONDITION", "the tag is immutable")
 		return false
 	}
@@ -100,6 +106,9 @@ func (r *Registry) accept(w http.ResponseWriter, req *http.Request) bool {
 	req.Body = io.NopCloser(bytes.NewReader(raw))
 	if r.configTypes != nil && !slices.Contains(r.configTypes, string(m.Config.MediaType)) {
 		Refuse(w, http.StatusBadRequest, "MANIFEST_INVALID", "unknown media type: "+string(m.Config.MediaType))
+		return false
+	}
+	if r.tagRefusal(repo, identifier, ociref.DigestOf(raw)).write(w) {
 		return false
 	}
 	for _, blob := range append(m.Layers, m.Config) {

@@ -17,6 +17,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/config/lock"
 	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/oci/registry"
 	"github.com/fluxpack/fluxpack/internal/pipeline"
 	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source/cache"
@@ -68,6 +69,9 @@ type app struct {
 	cache func() *cache.Cache
 	// lock is that of the loaded config, or nil.
 	lock *lock.Lock
+	// clients are those that the run has made, and pullOnly says that they ask for no right to push.
+	clients  []*registry.Client
+	pullOnly bool
 	// warnings are about the command line, and join the report.
 	warnings []report.Finding
 	// report is nil for a command that has a document of its own.
@@ -147,7 +151,7 @@ func (a *app) finish(ctx context.Context, rep *report.Report, text func(*printer
 
 // outsideWarnings returns the warnings that no command's own work gives.
 func (a *app) outsideWarnings() []report.Finding {
-	return slices.Concat(a.warnings, a.cache().Warnings())
+	return slices.Concat(a.warnings, a.cache().Warnings(), a.registryWarnings())
 }
 
 // printFailures prints what went wrong in handing over a result. An error among them fails the run.

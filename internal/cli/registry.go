@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/fluxpack/fluxpack/internal/artifact"
@@ -8,6 +9,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/oci"
 	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/oci/registry"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // registryFlags set up the one registry that a command names.
@@ -34,11 +36,26 @@ func (a *app) client(configured map[string]config.Registry, f registryFlags, nam
 	if err != nil {
 		return nil, err
 	}
-	opts := registry.Options{Hosts: hosts, UserAgent: userAgent(), Offline: a.offline, Limits: a.limits}
+	opts := registry.Options{Hosts: hosts, UserAgent: userAgent(), Offline: a.offline, PullOnly: a.pullOnly, Limits: a.limits}
 	if a.debug {
 		opts.Debug = a.progress.log
 	}
-	return registry.New(opts), nil
+	client := registry.New(opts)
+	a.clients = append(a.clients, client)
+	return client, nil
+}
+
+// onlyPulls reports whether a command line has no use for the right to push.
+func onlyPulls(cmd *cobra.Command) bool {
+	dryRun, _ := cmd.Flags().GetBool("dry-run") // false where there is no such flag
+	return dryRun || cmd.Name() == "diff"
+}
+
+func (a *app) registryWarnings() (warnings []report.Finding) {
+	for _, client := range a.clients {
+		warnings = append(warnings, client.Warnings()...)
+	}
+	return warnings
 }
 
 // clientFor is client for a command that can do without a config.

@@ -45,7 +45,7 @@ is wrong, or a guard refused; 3 a remote could not be reached, or denied or fail
 		SilenceUsage:  true,
 		Version:       version(),
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
-			a.configGiven, a.started = cmd.Flags().Changed("config"), true
+			a.configGiven, a.started, a.pullOnly = cmd.Flags().Changed("config"), true, onlyPulls(cmd)
 			if err := errors.Join(a.line.refuseRepeats(cmd.Flags()), a.job.Files.Claim()); err != nil {
 				return err
 			}

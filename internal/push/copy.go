@@ -33,6 +33,8 @@ type copied struct {
 	// content is the artifact's manifest with all that travels with it.
 	content *dag.Node
 	entry   *report.Artifact
+	// statusUnattached is the status of a copy to a registry that refuses all the attachments that it lacks.
+	statusUnattached report.Status
 }
 
 // Copy reports the root first, and then what it pins. The root's tag moves last,

@@ -3,6 +3,7 @@ package push
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/fluxpack/fluxpack/internal/artifact/pack"
@@ -12,12 +13,6 @@ import (
 	"github.com/fluxpack/fluxpack/internal/oci/sign"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
-
-// attachment is a signature or other referrer to copy, and the digest that it belongs to.
-type attachment struct {
-	*dag.Node
-	subject string
-}
 
 // copyToRegistry plans one push for each artifact, and applies the plans unless it is a dry run.
 func copyToRegistry(ctx context.Context, req CopyRequest, all []*copied) ([]*Plan, error) {
@@ -91,7 +86,7 @@ func (s *repoState) prepareCopy(ctx context.Context, p *Plan) error {
 	if err := s.prepareContentTag(ctx, p); err != nil {
 		return err
 	}
-	has, err := hasManifest(ctx, s.client, p.Repository.WithDigest(c.Digest))
+	has, err := s.client.HasManifest(ctx, p.Repository.WithDigest(c.Digest))
 	if err != nil {
 		return err
 	}
@@ -102,6 +97,7 @@ func (s *repoState) prepareCopy(ctx context.Context, p *Plan) error {
 		return err
 	}
 	p.decide(s)
+	c.statusUnattached = statusOf(p.upload != nil, p.contentTag != "" || p.movesTags())
 	for _, tag := range p.Tags {
 		s.tags[tag] = p.manifest
 	}
@@ -117,6 +113,8 @@ func (s *repoState) prepareContentTag(ctx context.Context, p *Plan) error {
 	}
 	held, err := s.lookup(ctx, tag)
 	switch {
+	case errors.Is(err, registry.ErrUnsigned):
+		p.warnOfUnsignedContentTag(tag)
 	case err != nil:
 		return err
 	case held == nil:
@@ -141,7 +139,7 @@ func (p *Plan) prepareAttachments(ctx context.Context, client *registry.Client, 
 	}
 	for _, a := range n.Attached {
 		if !slices.ContainsFunc(held, func(h sign.Attachment) bool { return h.Includes(a.Tag, a.Manifest) }) {
-			p.attachments = append(p.attachments, attachment{a, n.Digest})
+			p.attachments = append(p.attachments, attachment{a, n})
 		}
 	}
 	for _, next := range slices.Concat(n.Manifests, n.Attached) {

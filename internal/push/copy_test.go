@@ -142,3 +142,20 @@ func TestUnreadablePinStopsACopy(t *testing.T) {
 		}
 	}
 }
+
+func TestCopyDoesNotDropTheOnlySignature(t *testing.T) {
+	const bundle = "application/vnd.dev.sigstore.bundle.v0.3+json"
+	src, dst := registrytest.Start(t), registrytest.Start(t, registrytest.Like(registrytest.GitLab))
+	app, blob := src.Publish("app", "v1", nil, textLayer("{}")), ociref.DigestOf([]byte("{}"))
+	referrer := fmt.Appendf(nil, `{"schemaVersion": 2, "config": {"mediaType": "application/vnd.oci.empty.v1+json", "digest": %[1]q, "size": 2},
+		"layers": [{"mediaType": %[2]q, "digest": %[1]q, "size": 2}], "subject": {"digest": %[3]q}}`, blob, bundle, app)
+	const image = "application/vnd.oci.image.manifest.v1+json"
+	digest := src.Put("app", ociref.DigestOf(referrer), image, referrer)
+	src.Put("app", registry.ReferrersTag(app), "application/vnd.oci.image.index.v1+json",
+		fmt.Appendf(nil, `{"schemaVersion": 2, "manifests": [{"mediaType": %q, "digest": %q, "size": %d}]}`, image, digest, len(referrer)))
+
+	rep := copyOf(t, tagAt(src, "app", "v1"), tagAt(dst, "app", ""))
+	if !rep.Failed() || !strings.Contains(rep.Findings[0].Message, "no legacy signature") || dst.Digest("app", "v1") != "" {
+		t.Errorf("the tag holds %q, with %v", dst.Digest("app", "v1"), rep.Findings)
+	}
+}

@@ -3,6 +3,7 @@ package push
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -69,6 +70,8 @@ func prepareGroup(ctx context.Context, s *repoState, group []*Plan) error {
 		}
 		match, err := s.firstMatch(ctx, []string{tag})
 		switch {
+		case errors.Is(err, registry.ErrUnsigned):
+			p.warnOfUnsignedContentTag(tag)
 		case err != nil:
 			return inArtifact(p.Name, err)
 		case match != nil:
@@ -95,6 +98,13 @@ func prepareGroup(ctx context.Context, s *repoState, group []*Plan) error {
 		p.decide(s)
 	}
 	return nil
+}
+
+// warnOfUnsignedContentTag is for what a failed signing leaves in a registry that serves only signed manifests.
+func (p *Plan) warnOfUnsignedContentTag(tag string) {
+	p.warn(report.Warningf(report.RuleContentTag, report.Place{},
+		"%s holds an unsigned manifest, which the registry does not serve, so the tag is neither used nor moved", p.Repository.WithTag(tag).URL()).
+		Fix("a run that failed to sign left it; if its manifest is still unsigned after this run, delete that manifest"))
 }
 
 // applyBaseline drops the tags that p need not write if the baseline holds p's content, as

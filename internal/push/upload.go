@@ -2,16 +2,13 @@ package push
 
 import (
 	"context"
-	"errors"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/fluxpack/fluxpack/internal/artifact/pack"
 	"github.com/fluxpack/fluxpack/internal/oci/dag"
-	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/oci/registry"
-	"github.com/fluxpack/fluxpack/internal/oci/sign"
 )
 
 // smallBlob is the size up to which sending a blob again costs about as much
@@ -22,7 +19,7 @@ const smallBlob = 256 << 10
 func (p *Plan) uploadParts(ctx context.Context, client *registry.Client, n *dag.Node) error {
 	for _, child := range n.Manifests {
 		ref := p.Repository.WithDigest(child.Digest)
-		has, err := hasManifest(ctx, client, ref)
+		has, err := client.HasManifest(ctx, ref)
 		if err != nil {
 			return err
 		}
@@ -62,13 +59,8 @@ func (p *Plan) uploadBlob(ctx context.Context, client *registry.Client, n *dag.N
 
 // sign gives the uploaded manifest the signatures that were copied with it, and those of signer, which may be nil.
 func (p *Plan) sign(ctx context.Context, client *registry.Client, signer Signer) error {
-	for _, a := range p.attachments {
-		if err := p.uploadParts(ctx, client, a.Node); err != nil {
-			return inArtifact(p.Name, err)
-		}
-		if err := sign.Attach(ctx, client, p.Repository.WithDigest(a.subject), a.Tag, a.Manifest); err != nil {
-			return inArtifact(p.Name, err)
-		}
+	if err := p.attach(ctx, client); err != nil {
+		return inArtifact(p.Name, err)
 	}
 	if signer != nil {
 		manifest := pack.Blob{MediaType: p.manifest.MediaType, Digest: p.manifest.Digest, Data: p.manifest.Raw}
@@ -80,12 +72,4 @@ func (p *Plan) sign(ctx context.Context, client *registry.Client, signer Signer)
 	}
 	p.attachments, p.unsigned = nil, false
 	return nil
-}
-
-func hasManifest(ctx context.Context, client *registry.Client, ref ociref.Ref) (bool, error) {
-	_, err := client.Head(ctx, ref)
-	if errors.Is(err, registry.ErrNotFound) {
-		return false, nil
-	}
-	return err == nil, err
 }

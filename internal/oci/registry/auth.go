@@ -22,6 +22,7 @@ const (
 	// readForPush asks for the right to push and makes do without. One token
 	// then serves the whole push, and registries that deny a reader any answer
 	// about a repository that does not exist yet give a pusher a plain 404.
+	// It is the same as read for a client that is PullOnly.
 	readForPush
 	write
 )
@@ -45,7 +46,7 @@ func (s *session) authorize(ctx context.Context, op *operation, rejected http.Ro
 	g.mu.Lock()
 	defer g.mu.Unlock()
 
-	push := op.need == write || !g.readOnly && (op.need == readForPush || g.push)
+	push := op.need == write || !g.readOnly && (op.need == readForPush && !s.client.opts.PullOnly || g.push)
 	if g.auth != nil && g.auth != rejected && (g.push || !push) {
 		return g.auth, nil
 	}

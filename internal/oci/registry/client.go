@@ -14,6 +14,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/memo"
+	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/transport"
 )
 
@@ -39,8 +40,10 @@ type Options struct {
 	UserAgent string
 	// Offline fails every request.
 	Offline bool
-	Retry   transport.Retry
-	Limits  limit.Limits
+	// PullOnly is for a run that writes nothing. Some registries create a repository when asked for the right to push to it.
+	PullOnly bool
+	Retry    transport.Retry
+	Limits   limit.Limits
 	// Debug gets the method, redacted URL and status of each request, from many goroutines.
 	Debug func(line string)
 	// Dial replaces the network.
@@ -55,6 +58,7 @@ type Client struct {
 	transports onceMap[tlsFiles, http.RoundTripper]
 	// uploads is keyed by a blob's address.
 	uploads onceMap[string, struct{}]
+	seen    sightings
 }
 
 // New returns a Client. It reads no file and opens no connection before the first request.
@@ -64,7 +68,7 @@ func New(opts Options) *Client {
 		hosts[strings.ToLower(name)] = host
 	}
 	opts.Hosts = hosts
-	return &Client{opts: opts}
+	return &Client{opts: opts, seen: sightings{exists: map[ociref.Repository]bool{}}}
 }
 
 // Limits returns those that apply to what c downloads.

@@ -19,7 +19,7 @@ import (
 )
 
 // ErrNotFound is in the chain of an error about a tag, manifest or blob that
-// does not exist. A denied request is never reported as one.
+// does not exist. A denied request is reported as one only as Lookup describes.
 var ErrNotFound = errors.New("not found")
 
 // ErrTooManyTags is in the chain of the refusal to give one manifest yet another tag.

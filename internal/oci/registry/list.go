@@ -19,7 +19,8 @@ const maxTagPageSize = 32 << 20
 
 var nextLinkRE = regexp.MustCompile(`<([^>]+)>[^,]*\brel="?next\b`)
 
-// Tags returns all tags of a repository, in the registry's order.
+// Tags returns all tags of a repository, in the registry's order. A denial matches
+// ErrNotFound only for a repository that Lookup has presumed to be absent.
 func (c *Client) Tags(ctx context.Context, repo ociref.Repository) ([]string, error) {
 	var tags []string
 	op := &operation{repo: repo, action: "list the tags of " + repo.Path, limit: maxTagPageSize}
@@ -32,13 +33,14 @@ func (c *Client) Tags(ctx context.Context, repo ociref.Repository) ([]string, er
 		tags = append(tags, page.Tags...)
 		return nil
 	})
-	if pages == 0 && isAbsent(err) {
+	if pages == 0 && (isAbsent(err) || c.seen.isPresumedAbsent(repo) && c.presumeAbsent(ctx, repo, err)) {
 		return nil, report.Errorf(report.RuleNotFound, report.Place{}, "%s was %w: %w", repo.URL(), ErrNotFound, err).
 			Fix("check the repository's name")
 	}
 	if err != nil {
 		return nil, err
 	}
+	c.seen.note(repo, true)
 	return tags, nil
 }
 

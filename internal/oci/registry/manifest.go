@@ -10,7 +10,6 @@ import (
 	"mime"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/google/go-containerregistry/pkg/name"
@@ -52,21 +51,6 @@ func (c *Client) Manifest(ctx context.Context, ref ociref.Ref) (*Manifest, error
 	return c.manifest(ctx, ref, read)
 }
 
-// Lookup returns what a tag holds ahead of a push, or an error that matches
-// ErrNotFound. It asks for the right to push, but needs only the right to read.
-func (c *Client) Lookup(ctx context.Context, repo ociref.Repository, tag string) (*Manifest, error) {
-	m, err := c.manifest(ctx, repo.WithTag(tag), readForPush)
-	if hasStatus(err, http.StatusForbidden) {
-		// Artifactory denies a manifest that does not exist. The denial alone
-		// proves nothing, but the list of tags does.
-		tags, listErr := c.Tags(ctx, repo)
-		if hasCode(listErr, ggcr.NameUnknownErrorCode) || (listErr == nil && !slices.Contains(tags, tag)) {
-			return nil, notFound(repo.WithTag(tag).URL())
-		}
-	}
-	return m, err
-}
-
 func (c *Client) manifest(ctx context.Context, ref ociref.Ref, need access) (m *Manifest, err error) {
 	op := manifestOperation(ref, need)
 	err = c.run(ctx, op, func() error {
@@ -79,6 +63,9 @@ func (c *Client) manifest(ctx context.Context, ref ociref.Ref, need access) (m *
 	})
 	if isAbsent(err) {
 		return nil, notFound(ref.URL()).Fix("check the repository and the tag or digest")
+	}
+	if err == nil {
+		c.seen.note(ref.Repository, true)
 	}
 	return m, err
 }
@@ -136,8 +123,12 @@ func parseManifest(header http.Header, raw []byte, want string) (*Manifest, erro
 
 // Head returns the digest that ref resolves to. Registries that ration
 // downloads of manifests do not count it.
-func (c *Client) Head(ctx context.Context, ref ociref.Ref) (digest string, err error) {
-	op := manifestOperation(ref, read)
+func (c *Client) Head(ctx context.Context, ref ociref.Ref) (string, error) {
+	return c.head(ctx, ref, read)
+}
+
+func (c *Client) head(ctx context.Context, ref ociref.Ref, need access) (digest string, err error) {
+	op := manifestOperation(ref, need)
 	err = c.run(ctx, op, func() error {
 		described, err := remote.Head(op.reference(ref), op.options...)
 		if err == nil {
@@ -187,6 +178,7 @@ func (c *Client) PutManifest(ctx context.Context, ref ociref.Ref, mediaType stri
 	})
 	digest := ociref.DigestOf(raw)
 	if err == nil {
+		c.seen.note(ref.Repository, true)
 		if stored := op.reply.Header.Get(digestHeader); ociref.CheckDigest(stored) == nil && stored != digest {
 			return report.Remotef("registry %s stored %s as %s, not as %s", op.host, ref, stored, digest).
 				Fix("use a registry that keeps manifests byte for byte")

@@ -94,7 +94,9 @@ func lacksEndpoint(err error) bool {
 func (c *Client) Sidecar(ctx context.Context, repo ociref.Repository, tag string) (*Manifest, error) {
 	m, err := c.Manifest(ctx, repo.WithTag(tag))
 	if hasStatus(err, http.StatusForbidden) {
-		m, err = c.Lookup(ctx, repo, tag) // it tells absent from denied
+		if lacks, _ := c.lacksTag(ctx, repo, tag); lacks { // without the list, the denial stands
+			return nil, nil
+		}
 	}
 	if errors.Is(err, ErrNotFound) {
 		return nil, nil

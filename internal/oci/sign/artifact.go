@@ -97,11 +97,14 @@ func (s *Signer) Ensure(ctx context.Context, client *registry.Client, repo ocire
 			"and ours was refused: %w", a.ref.URL(), err).
 			Fix("run the command again, or allow the type %s in the registry", bundleType)
 	}
-	return []report.Finding{
-		report.Warningf(report.RuleSignature, report.Place{},
-			"only the legacy signature was written, because the Sigstore bundle was refused: %v", err).
-			Fix("Flux accepts that signature; to store both, allow the type %s in the registry", bundleType),
-	}, nil
+	return []report.Finding{BundleRefused(err)}, nil
+}
+
+// BundleRefused returns the warning for a manifest that has its legacy signature, and whose bundle met err.
+func BundleRefused(err error) report.Finding {
+	return report.Warningf(report.RuleSignature, report.Place{},
+		"only the legacy signature was written, because the Sigstore bundle was refused: %v", err).
+		Fix("Flux accepts that signature; to store both, allow the type %s in the registry", bundleType)
 }
 
 // ensure calls add unless check finds a signature by s. It also returns how many signatures by others it found.

@@ -54,6 +54,7 @@ func (r *run) guardPushes(ctx context.Context, planned []*plannedPush, leave gua
 		a.plan.FollowsChange = slices.ContainsFunc(a.pins, func(name string) bool { return moves[name] })
 		successors[i] = a.successor()
 	}
+	r.warnOfDirty(planned)
 	return r.guard(ctx, successors, leave)
 }
 
@@ -66,6 +67,7 @@ func (r *run) guard(ctx context.Context, all []*successor, leave guard.Leave) []
 		judged := runStage(ctx, r, downloadWorkers, slices.DeleteFunc(slices.Clone(all), isLater), func(a *successor) (*guardedArtifact, error) {
 			policy := r.policyFor(a.spec, leave)
 			policy.OlderRemedy, policy.Named = a.olderRemedy, namedIn(a.pins, named)
+			policy.GoesBack = r.goesBack(ctx)
 			read := func(held push.Held) (guard.Change, error) { return r.changeFrom(ctx, a, held) }
 			return &guardedArtifact{a.plannedArtifact, push.Guard(ctx, r.Remotes.Registry, a.plan, policy, read), a.content.Files.Len()}, nil
 		})

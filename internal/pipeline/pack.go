@@ -8,6 +8,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/artifact/pack"
 	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
 	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source/provenance"
 )
@@ -37,14 +38,19 @@ func (r *run) origin() (provenance.Info, error) {
 type packedArtifact struct {
 	*checkedArtifact
 	artifact *pack.Artifact
+	// uncommitted has the files for which it is marked as dirty.
+	uncommitted []tree.Origin
 }
 
 func (r *run) pack(a *checkedArtifact, origin provenance.Info) (*packedArtifact, error) {
-	artifact, err := pack.Pack(a.content.Files, r.metadata(a.composedArtifact, origin))
+	m := r.metadata(a.composedArtifact, origin)
+	uncommitted := r.uncommitted(a.composedArtifact, origin, m.Annotations)
+	m.Dirty = len(uncommitted) > 0
+	artifact, err := pack.Pack(a.content.Files, m)
 	if err != nil {
 		return nil, report.Locate(err, a.spec.At)
 	}
-	return &packedArtifact{a, artifact}, nil
+	return &packedArtifact{a, artifact, uncommitted}, nil
 }
 
 // metadata returns what the artifact's manifest says about it.

@@ -91,7 +91,7 @@ func (r *run) planPromotions(
 			continue
 		}
 		if a.commit != nil {
-			plan.Annotations = guard.WithCommit(plan.Annotations, *a.commit)
+			plan.Annotations = guard.WithSources(guard.WithCommit(plan.Annotations, *a.commit), a.reportedSources)
 		}
 		planned = append(planned, &plannedPromotion{recorded, pins.Of(plan)})
 	}

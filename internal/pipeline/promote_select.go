@@ -62,7 +62,7 @@ func (r *run) selectFromReport(ctx context.Context, saved *report.Report, tags [
 		if err != nil {
 			return nil, err
 		}
-		promoted.pins, promoted.commit = a.Pins, a.Commit
+		promoted.pins, promoted.commit, promoted.reportedSources = a.Pins, a.Commit, a.Sources
 	}
 	if len(saved.Artifacts) == 0 {
 		return nil, report.Errorf(report.RuleUsage, report.Place{}, "the report lists no artifact").

@@ -26,6 +26,8 @@ type selectedArtifact struct {
 	level int
 	// commit is what an earlier run's report says of it, in a promotion from that report.
 	commit *report.Commit
+	// reportedSources is the same for its sources.
+	reportedSources []report.Source
 }
 
 func (a *selectedArtifact) selection() *selectedArtifact { return a }

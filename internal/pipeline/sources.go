@@ -11,6 +11,8 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/compose"
 	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/memo"
+	"github.com/fluxpack/fluxpack/internal/push/guard"
 	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source"
 	"github.com/fluxpack/fluxpack/internal/source/provenance"
@@ -30,7 +32,9 @@ type sources struct {
 	fetcher *source.Remotes
 	remotes *compose.Remotes
 	// dirs has the directory of each ready source that is on this machine.
-	dirs map[string]string
+	dirs      map[string]string
+	checkouts checkouts
+	order     memo.Map[guard.SourceMove, bool]
 }
 
 func newSources(req Request, outputs []string) *sources {
@@ -120,6 +124,7 @@ func (s *sources) add(name string, snapshot *source.Snapshot) {
 			opts.GitIgnored = func(path string, isDir bool) bool {
 				return ignored.Match(filepath.Join(dir, filepath.FromSlash(path)), isDir)
 			}
+			files = s.watch(files, dir, checkout, opts)
 		}
 	}
 	s.ready[name], s.versions[name] = compose.NewSource(files, opts), pin
@@ -143,7 +148,7 @@ func (s *sources) have(names []string) bool {
 }
 
 func (s *sources) close() error {
-	errs := []error{s.fetcher.Close()}
+	errs := []error{s.fetcher.Close(), s.checkouts.close()}
 	for _, snapshot := range s.snapshots {
 		errs = append(errs, snapshot.Close())
 	}

@@ -71,6 +71,8 @@ var catalogue = []RuleInfo{
 		"Kustomizations or releases wait for each other. It is a warning if only a new cluster is stuck."},
 	{RuleDelete, LevelEither, notSkippable,
 		"Flux would delete or recreate objects. It is an error where a [guard](guards.md) refuses that."},
+	{RuleDirty, LevelWarning, skippable,
+		"A push ships files that are not as committed, so it [marks the artifact](publishing.md#uncommitted-files)."},
 	{RuleDroppedMetadata, LevelEither, skippable,
 		"A label is not a string, so Flux would apply the object with none of its labels."},
 	{RuleDroppedObject, LevelEither, skippable,

@@ -95,6 +95,8 @@ type Commit struct {
 	Source   string `json:"source,omitempty"`
 	Revision string `json:"revision"`
 	Created  string `json:"created"`
+	// Dirty says that what ships differs from the commit.
+	Dirty bool `json:"dirty,omitempty"`
 }
 
 // Path is a directory that a Flux Kustomization points at.

@@ -20,6 +20,7 @@ const (
 	RuleCredentials     Rule = "credentials"
 	RuleDeadlock        Rule = "deadlock"
 	RuleDelete          Rule = "delete"
+	RuleDirty           Rule = "dirty"
 	RuleDroppedMetadata Rule = "dropped-metadata"
 	RuleDroppedObject   Rule = "dropped-object"
 	RuleEmpty           Rule = "empty"

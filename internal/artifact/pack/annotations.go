@@ -67,6 +67,9 @@ func annotations(m Metadata, content, contentTag string) map[string]string {
 		PinnedAnnotation:     encodeList(m.Pinned),
 		ContentTagAnnotation: contentTag,
 	}
+	if m.Dirty {
+		own[DirtyAnnotation] = "true"
+	}
 	for name, revision := range m.Revisions {
 		own[SourceAnnotationPrefix+name] = revision
 	}

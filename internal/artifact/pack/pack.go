@@ -27,6 +27,8 @@ type Metadata struct {
 	Revision string
 	// Created is written in UTC. The zero time stands for the Unix epoch.
 	Created time.Time
+	// Dirty says that the content is not what Revision gives.
+	Dirty bool
 	// Revisions maps the name of each source to its URL and revision.
 	Revisions map[string]string
 	// Paths is empty when they were guessed. Pinned holds HOST/PATH with a digest or a tag.

@@ -51,9 +51,15 @@ func TestConfig(t *testing.T) {
 			whole("OCIRepository", "url: 'oci://r.example.com:5000/a', insecure: true, provider: aws, ref: {tag: t, semver: 1.x, semverFilter: rc}, layerSelector: {mediaType: a/b, operation: copy}"),
 			"semver: 1.x semverFilter: rc layerMediaType: a/b\nr.example.com:5000: plainHTTP: true provider: aws\noperation is not carried over",
 		},
-		"gcs":   {whole("Bucket", "provider: gcp, bucketName: b, endpoint: storage.googleapis.com, prefix: a/b/"), "bucket: gs://b/a/b artifacts\ntoPath: a/b"},
-		"azure": {whole("Bucket", "provider: azure, bucketName: b, endpoint: 'https://x.example.com'"), "bucket: azblob://b endpoint: https://x.example.com"},
-		"chart": {whole("HelmChart", "chart: c"), "path: imported/s\nHelmChart flux-system/s is not carried over"},
+		"digest in a tag": {
+			whole("OCIRepository", "url: 'oci://r.example.com/a', ref: {tag: 'v1@sha256:"+strings.Repeat("a", 64)+"'}"),
+			"digest: sha256:aaaa\nspec.ref.tag holds a digest\n`tag: v1`",
+		},
+		"gcs with HMAC keys": {whole("Bucket", "bucketName: b, endpoint: storage.googleapis.com"), "bucket: s3://b endpoint: https://storage.googleapis.com"},
+		"amazon":             {whole("Bucket", "provider: aws, bucketName: b, endpoint: s3.amazonaws.com"), "bucket: s3://b artifacts"},
+		"gcs":                {whole("Bucket", "provider: gcp, bucketName: b, endpoint: storage.googleapis.com, prefix: a/b/"), "bucket: gs://b/a/b artifacts\ntoPath: a/b"},
+		"azure":              {whole("Bucket", "provider: azure, bucketName: b, endpoint: 'https://x.example.com'"), "bucket: azblob://b endpoint: https://x.example.com"},
+		"chart":              {whole("HelmChart", "chart: c"), "path: imported/s\nHelmChart flux-system/s is not carried over"},
 		"pattern characters": {
 			object("GitRepository", "s", git) + object("GitRepository", "r", git+"include: [{repository: {name: s}, fromPath: 'a*/{b}'}]"),
 			`fromPath: a\*/\{b` + "\ntoPath: s\nreplaces: - GitRepository/r",

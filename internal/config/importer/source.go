@@ -112,6 +112,12 @@ func (s *source) selector(fields ...string) (chosen string) {
 		case v.text() == "":
 		case chosen != "":
 			s.notes.add(v.at, "check that this is the revision you mean", "%s is left out, because Flux puts %s first", v.path, chosen)
+		case field == "tag" && s.origin.Kind == flux.KindOCIRepository && strings.Contains(v.text(), "@"):
+			chosen = "digest"
+			tag, digest, _ := strings.Cut(v.text(), "@")
+			s.expanded(chosen, digest)
+			s.notes.add(v.at, "to follow the tag, write `tag: "+tag+"` in place of the digest",
+				"%s holds a digest, which decides the version, so the tag before it is left out", v.path)
 		case field == "name":
 			chosen = "ref"
 			s.expanded(chosen, v.text())
@@ -206,7 +212,8 @@ func (s *source) bucket() []layer {
 	}
 
 	endpoint, insecure := s.address(spec.get("endpoint")), spec.get("insecure").flag()
-	if endpoint != "s3.amazonaws.com" && endpoint != "storage.googleapis.com" {
+	// Only the scheme's own server goes without saying: s3:// at Google's is GCS with HMAC keys.
+	if usual := map[string]string{"s3": "s3.amazonaws.com", "gs": "storage.googleapis.com"}; endpoint != usual[scheme] {
 		if !strings.Contains(endpoint, "://") {
 			protocol := "https://"
 			if insecure {

@@ -26,6 +26,8 @@ type Policy struct {
 	Config config.Artifact
 	// OlderRemedy is FromRun or FromManifest.
 	OlderRemedy string
+	// GoesBack, unless nil, looks up whether a source moves to an earlier commit.
+	GoesBack func(SourceMove) (bool, error)
 	// IsPinned says that another artifact of the run holds this one's Kustomizations, and is judged too.
 	IsPinned bool
 	// Named has the objects that the verdict on a pinned artifact has named already. It is only read, and may be nil.

@@ -34,6 +34,7 @@ type Move struct {
 func (j *Judge) Move(m Move) {
 	if tag := m.Repository.WithTag(m.Tags[0]); !j.AllowOlder {
 		j.Fail(Older(tag, m.Held, m.Run, j.OlderRemedy))
+		j.olderSources(tag, m.Held, m.Run)
 		j.add(Reverted(tag, m.Held, m.Run, m.Kept)...)
 	}
 	content := m.Held[pack.ContentAnnotation]
@@ -92,7 +93,7 @@ func CommitOf(annotations map[string]string) *report.Commit {
 	if _, known := commitTime(m); !known {
 		return nil
 	}
-	return &report.Commit{Source: m.Source, Revision: m.Revision, Created: m.Created}
+	return &report.Commit{Source: m.Source, Revision: m.Revision, Created: m.Created, Dirty: annotations[pack.DirtyAnnotation] != ""}
 }
 
 // WithCommit returns a copy of annotations that names c.
@@ -101,6 +102,10 @@ func WithCommit(annotations map[string]string, c report.Commit) map[string]strin
 	with := map[string]string{}
 	maps.Copy(with, annotations)
 	maps.Copy(with, commit.ToAnnotations())
+	delete(with, pack.DirtyAnnotation)
+	if c.Dirty {
+		with[pack.DirtyAnnotation] = "true"
+	}
 	return with
 }
 

@@ -31,7 +31,7 @@ func (s *s3Service) page(ctx context.Context, token string) (page, error) {
 	if token != "" {
 		request.ContinuationToken = &token
 	}
-	listed, err := s.client.ListObjectsV2(ctx, request)
+	listed, err := s.listObjects(ctx, request)
 	switch {
 	case err != nil:
 		return page{}, s.failure(what, err)

@@ -52,7 +52,7 @@ func openS3(ctx context.Context, spec config.Source, env driver.Env, where locat
 		if o.Credentials = withoutLineBreaks(cfg.Credentials); anonymous {
 			o.Credentials = aws.AnonymousCredentials{}
 		}
-		o.UsePathStyle = o.BaseEndpoint != nil
+		speakTo(o)
 		o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0 // the transport retries
 		o.HTTPClient = newClient(rt)
 	})

@@ -20,13 +20,28 @@ import (
 	"github.com/fluxpack/fluxpack/internal/transport"
 )
 
-// defaultUsername accompanies a token, for which the forges require a name and
-// ignore it. It is also their account for SSH.
+// defaultUsername accompanies a token, for which the forges require a name. All but
+// Bitbucket Cloud ignore it. It is also their account for SSH.
 const defaultUsername = "git"
 
-// endOfLinesRE matches go-git's error for an answer that ends between two lines.
-// That error has no type, and does not wrap io.EOF.
-var endOfLinesRE = regexp.MustCompile(`^pkt-line \d+: EOF`)
+// bitbucketNames is the remedy for a login that Bitbucket Cloud refuses.
+const bitbucketNames = "Bitbucket Cloud checks the user name too: set auth.username to x-token-auth for an access token of a " +
+	"repository, project or workspace, or to x-bitbucket-api-token-auth for an API token; if it is so, "
+
+// sha256LineRE matches what go-git leaves of a server's first reference when it has taken 40 of 64 digits for the hash.
+var sha256LineRE = regexp.MustCompile(`^[0-9a-f]{24} `)
+
+// isSHA256 reports whether err comes from reading the references of a SHA-256 repository.
+func isSHA256(err error) bool {
+	unexpected, ok := errors.AsType[*packp.ErrUnexpectedData](err)
+	return ok && sha256LineRE.Match(unexpected.Data)
+}
+
+// endsEarly reports whether an answer ended before or between two lines. For the latter, go-git does not wrap io.EOF.
+func endsEarly(err error) bool {
+	unexpected, ok := errors.AsType[*packp.ErrUnexpectedData](err)
+	return ok && strings.HasSuffix(unexpected.Msg, ": EOF") || errors.Is(err, packp.ErrEmptyInput)
+}
 
 // logIn starts the session, and returns what the server offers.
 func (r *remote) logIn(ctx context.Context) (*packp.AdvRefs, error) {
@@ -96,7 +111,7 @@ func isGarbled(err error) bool {
 	_, status := errors.AsType[*githttp.Err](err)
 	_, refused := errors.AsType[*pktline.ErrorLine](err)
 	return err != nil && !described && !status && !refused && !isRefusal(err) && !transport.IsUnanswered(err) &&
-		!errors.Is(err, gittransport.ErrEmptyRemoteRepository)
+		!errors.Is(err, gittransport.ErrEmptyRemoteRepository) && !isSHA256(err)
 }
 
 // startHTTP prepares the session. Credentials go in as go-git's AuthMethod,
@@ -129,6 +144,8 @@ func (r *remote) failure(err error) error {
 	access := "check that the credentials are valid and may read this repository"
 	if r.secret == "" {
 		access = "if the repository is private, set auth.passwordEnv to a variable that holds a token"
+	} else if strings.EqualFold(r.address.Hostname(), "bitbucket.org") {
+		access = bitbucketNames + access
 	}
 	var notes string
 	if len(r.notes) > 0 {
@@ -138,6 +155,9 @@ func (r *remote) failure(err error) error {
 		return report.Remotef("%s answered with HTTP %d", r.name, response.StatusCode())
 	}
 	switch {
+	case isSHA256(err):
+		return report.Errorf(report.RuleSource, report.Place{}, "%s names its objects by sha256, which is not supported", r.name).
+			Fix("clone it with git, and use path to read its checkout")
 	case errors.Is(err, gittransport.ErrAuthenticationRequired):
 		return report.Remotef("%s denied access (HTTP 401)%s", r.name, notes).Fix("%s", access)
 	case errors.Is(err, gittransport.ErrAuthorizationFailed):
@@ -148,7 +168,7 @@ func (r *remote) failure(err error) error {
 	case strings.Contains(err.Error(), pktline.ErrInvalidPktLen.Error()): // go-git does not always wrap it
 		return report.Remotef("%s did not answer in Git's protocol: the answer is a web page, or is cut short", r.name).
 			Fix("use the address that git clone takes, not that of a web page; if it is right, check the server and any proxy before it")
-	case errors.Is(err, packp.ErrEmptyInput), endOfLinesRE.MatchString(err.Error()):
+	case endsEarly(err):
 		err = io.ErrUnexpectedEOF
 	}
 	if r.secret != "" && strings.Contains(err.Error(), r.secret) {

@@ -64,6 +64,8 @@ type Config struct {
 	// ObjectFormat and RefStorage are "" for SHA-1 and plain files, the only
 	// formats that this package reads.
 	ObjectFormat, RefStorage string
+	// NoFileMode and NoSymlinks say that the work tree does not keep the executable bit, and has links as plain files.
+	NoFileMode, NoSymlinks bool
 }
 
 // Config reads the repository's config. With ErrConfig it returns the part that could be read.
@@ -75,6 +77,10 @@ func (r Repository) Config() (Config, error) {
 	}
 	extensions := file.Section("extensions")
 	c := Config{OriginURLs: file.Section("remote").Subsection("origin").OptionAll("url")}
+	isOff := func(key string) bool {
+		return slices.Contains([]string{"false", "no", "off", "0"}, strings.ToLower(file.Section("core").Option(key)))
+	}
+	c.NoFileMode, c.NoSymlinks = isOff("fileMode"), isOff("symlinks")
 	if format := extensions.Option("objectFormat"); format != "sha1" {
 		c.ObjectFormat = format
 	}

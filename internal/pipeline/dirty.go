@@ -162,7 +162,9 @@ func (r *run) warnOfDirty(planned []*plannedPush) {
 		if len(findings) == 0 {
 			continue
 		}
-		if artifacts++; artifacts == 1 {
+		// The warning goes to an artifact that makes an error of it, if one does.
+		artifacts++
+		if artifacts == 1 || r.Checks.Raise(a.spec.Check, findings[0]).Severity == report.SeverityError {
 			first = findings[0]
 			first.Artifact = a.spec.Name
 		}

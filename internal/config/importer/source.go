@@ -117,7 +117,7 @@ func (s *source) selector(fields ...string) (chosen string) {
 			tag, digest, _ := strings.Cut(v.text(), "@")
 			s.expanded(chosen, digest)
 			s.notes.add(v.at, "to follow the tag, write `tag: "+tag+"` in place of the digest",
-				"%s holds a digest, which decides the version, so the tag before it is left out", v.path)
+				"%s holds a digest, so the source is pinned to that, and the tag before it is left out", v.path)
 		case field == "name":
 			chosen = "ref"
 			s.expanded(chosen, v.text())

@@ -50,7 +50,7 @@ func (s *sshSession) AdvertisedReferencesContext(ctx context.Context) (*packp.Ad
 			return offered, nil
 		}
 		_ = l.Close()
-		if _, final := errors.AsType[*report.Error](err); final || !s.env.Retry.Again(ctx, attempt) {
+		if _, final := errors.AsType[*report.Error](err); final || isSHA256(err) || !s.env.Retry.Again(ctx, attempt) {
 			return nil, err
 		}
 	}

@@ -51,7 +51,8 @@ func (s *s3Service) listObjects(ctx context.Context, request *s3.ListObjectsV2In
 	if hostOf(s.server) != "storage.googleapis.com" {
 		return s.client.ListObjectsV2(ctx, request)
 	}
-	old, err := s.client.ListObjects(ctx, &s3.ListObjectsInput{Bucket: request.Bucket, Prefix: request.Prefix, Marker: request.ContinuationToken})
+	asked := &s3.ListObjectsInput{Bucket: request.Bucket, Prefix: request.Prefix, Marker: request.ContinuationToken}
+	old, err := s.client.ListObjects(ctx, asked)
 	if err != nil {
 		return nil, err
 	}

@@ -20,7 +20,7 @@ func (a *app) listCommand() *cobra.Command {
 		Use:   "list oci://HOST/REPO",
 		Short: "List the tags of a repository, with revision, time and digest",
 		Long: `List the tags of a repository: names first, newest first, then versions, highest first.
-Content tags and the tags that hold signatures are left out, unless --all is given.`,
+Content tags and the tags that hold history or signatures are left out, unless --all is given.`,
 		Example: `  fluxpack list oci://registry.example.com/deploy/shop --filter-semver 1.x`,
 		Args:    cobra.ExactArgs(1),
 		RunE: a.action(func(ctx context.Context, args []string) error {
@@ -51,7 +51,7 @@ Content tags and the tags that hold signatures are left out, unless --all is giv
 	remote.register(flags)
 	flags.StringVar(&versions, "filter-semver", "", "keep the versions in this `range` (alias --semver)")
 	flags.StringVar(&pattern, "filter-regex", "", "keep the tags that match this `expression` (alias --regex)")
-	flags.BoolVar(&filter.All, "all", false, "include content tags and the tags that hold signatures")
+	flags.BoolVar(&filter.All, "all", false, "include content tags and the tags that hold history or signatures")
 	flags.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		if name == "semver" || name == "regex" {
 			name = "filter-" + name
@@ -62,17 +62,9 @@ Content tags and the tags that hold signatures are left out, unless --all is giv
 }
 
 func (p *printer) tagTable(tags []catalog.Tag) {
-	rows := [][4]string{{"TAG", "REVISION", "CREATED", "DIGEST"}}
+	rows := [][]string{{"TAG", "REVISION", "CREATED", "DIGEST"}}
 	for _, t := range tags {
-		rows = append(rows, [4]string{plain(t.Tag), cmp.Or(plain(t.Revision), "-"), cmp.Or(plain(t.Created), "-"), t.Digest})
+		rows = append(rows, []string{t.Tag, cmp.Or(t.Revision, "-"), cmp.Or(t.Created, "-"), t.Digest})
 	}
-	var widths [4]int
-	for _, row := range rows {
-		for i, cell := range row {
-			widths[i] = max(widths[i], len(cell))
-		}
-	}
-	for _, row := range rows {
-		p.linef("%-*s  %-*s  %-*s  %s", widths[0], row[0], widths[1], row[1], widths[2], row[2], row[3])
-	}
+	p.table(rows)
 }

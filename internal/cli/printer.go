@@ -60,6 +60,23 @@ func (p *printer) styled(style, text string) string {
 // or an escape code in one could pose as a CI command or drive the terminal.
 func plain(text string) string { return ci.Visible(text) }
 
+// table prints rows in columns. Their cells may be text from outside.
+func (p *printer) table(rows [][]string) {
+	widths := make([]int, len(rows[0]))
+	for _, row := range rows {
+		for i, cell := range row {
+			widths[i] = max(widths[i], len(plain(cell)))
+		}
+	}
+	for _, row := range rows {
+		var line strings.Builder
+		for i, cell := range row {
+			fmt.Fprintf(&line, "%-*s  ", widths[i], plain(cell))
+		}
+		p.linef("%s", strings.TrimRight(line.String(), " "))
+	}
+}
+
 func counted(n int, noun string) string {
 	if n == 1 {
 		return "1 " + noun

@@ -71,6 +71,7 @@ With an oci:// address no config is needed, and the flags of
 	flags.StringVar(&changedFrom, "changed-from", "", "leave out artifacts whose content is that of this `tag`")
 	registerOnlyNew(flags, &onlyNew)
 	flags.BoolVar(&publish.KeepGoing, "keep-going", false, "publish the artifacts that pass; one that fails stays as it is published, also in a root")
+	flags.BoolVar(&publish.Repair, "repair", false, "download the blobs of unchanged artifacts too, and upload those that are lost or damaged")
 	target.register(flags)
 	stamp.register(flags)
 	return cmd
@@ -101,8 +102,13 @@ type publishFlags struct {
 
 func (f *publishFlags) register(flags *pflag.FlagSet, tagUsage string) {
 	flags.StringArrayVarP(&f.Tags, "tag", "t", nil, tagUsage)
-	flags.BoolVar(&f.DryRun, "dry-run", false, "report what would happen, and write nothing")
 	flags.BoolVar(&f.AllowOlder, "allow-older", false, "move a tag that holds a later commit of the same source")
+	f.registerMoving(flags)
+}
+
+// registerMoving adds the flags that a rollback takes too.
+func (f *publishFlags) registerMoving(flags *pflag.FlagSet) {
+	flags.BoolVar(&f.DryRun, "dry-run", false, "report what would happen, and write nothing")
 	flags.BoolVar(&f.AllowDelete, "allow-delete", false, "let Flux delete what the guards would refuse to lose")
 	flags.BoolVar(&f.AllowOverwrite, "allow-overwrite", false, "move a tag that is a whole semantic version to other content")
 	flags.StringVar(&f.signKey, "sign-key", "",
@@ -153,7 +159,7 @@ func (a *app) promoteCommand() *cobra.Command {
 		Long: `Move tags to what another tag holds, or to the digests in the saved report of a
 push. Nothing is built, and everything is resolved before the first tag moves.
 
-From an older tag or report, with --allow-older, it is the rollback.`,
+An older tag or report needs --allow-older. To go back and stay there, see rollback.`,
 		Example: `  fluxpack promote --from staging --tag production
   fluxpack promote shop --from monday.json --tag production --allow-older
   fluxpack promote oci://registry.example.com/deploy/shop:v1.4.0 --tag production`,
@@ -193,7 +199,7 @@ func (a *app) promoteRequest(args []string, from string, remote registryFlags) (
 		return req, origin, usagef("an address stands alone, and says itself what to promote").Fix("write oci://HOST/REPO:TAG --tag TAG")
 	case hasAddress:
 		ref, client, err := a.connect(args[0], remote)
-		return a.request(&config.Config{}, nil, client), pipeline.Origin{Ref: &ref}, err
+		return a.request(&config.Config{Version: a.configVersion}, nil, client), pipeline.Origin{Ref: &ref}, err
 	case from == "":
 		return req, origin, usagef("promote needs --from, or an address").Fix("name a tag or a saved report")
 	case !strings.HasSuffix(from, ".json"):
@@ -204,7 +210,7 @@ func (a *app) promoteRequest(args []string, from string, remote registryFlags) (
 		return req, origin, err
 	}
 	// A report says where everything is, so a config only adds settings.
-	cfg := &config.Config{}
+	cfg := &config.Config{Version: a.configVersion}
 	if a.hasConfig() {
 		if cfg, err = a.loadConfig(); err != nil {
 			return req, origin, err

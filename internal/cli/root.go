@@ -87,10 +87,11 @@ is wrong, or a guard refused; 3 a remote could not be reached, or denied or fail
 		return formatsOf(cmd), noFile
 	}))
 
-	judging := []*cobra.Command{a.buildCommand(), a.checkCommand(), a.objectsCommand(), a.diffCommand(), a.pushCommand(), a.promoteCommand()}
+	judging := []*cobra.Command{a.buildCommand(), a.checkCommand(), a.objectsCommand(), a.diffCommand(), a.pushCommand(), a.promoteCommand(), a.rollbackCommand()}
 	checking.registerSeverities(judging...)
 	root.AddCommand(a.initCommand(), a.importCommand(), a.schemaCommand(), a.lockCommand(), a.cacheCommand())
 	root.AddCommand(judging...)
+	root.AddCommand(a.historyCommand(), a.resumeCommand())
 	root.AddCommand(
 		a.renderCommand(), a.pullCommand(), a.copyCommand(), a.inspectCommand(), a.listCommand(), a.verifyCommand(),
 		a.waitCommand(), a.actionCommand(), a.versionCommand(),

@@ -24,3 +24,6 @@ func (h History) or(written *bool) History {
 
 // KeepsHistory says whether the moves of the artifact's tags are recorded.
 func (a Artifact) KeepsHistory() History { return a.Defaults.History.or(a.History) }
+
+// KeepsHistory is the default for artifacts that c does not list, such as one that a saved report names.
+func (c *Config) KeepsHistory() History { return defaultsByVersion[c.Version].History.or(c.History) }

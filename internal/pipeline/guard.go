@@ -68,7 +68,7 @@ func (r *run) guard(ctx context.Context, all []*successor, leave guard.Leave) []
 			policy := r.policyFor(a.spec, leave)
 			policy.OlderRemedy, policy.Named = a.olderRemedy, namedIn(a.pins, named)
 			policy.GoesBack = r.goesBack(ctx)
-			read := func(held push.Held) (guard.Change, error) { return r.changeFrom(ctx, a, held) }
+			read := func(ctx context.Context, held push.Held) (guard.Change, error) { return r.changeFrom(ctx, a, held) }
 			return &guardedArtifact{a.plannedArtifact, push.Guard(ctx, r.Remotes.Registry, a.plan, policy, read), a.content.Files.Len()}, nil
 		})
 		for _, a := range judged {

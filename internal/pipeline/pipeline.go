@@ -17,6 +17,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/fluxpack/fluxpack/internal/artifact/history"
 	"github.com/fluxpack/fluxpack/internal/cluster"
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/config/lock"
@@ -81,6 +82,10 @@ type run struct {
 	// base is nil unless the run compares with a commit.
 	base    *baseSide
 	novelty novelty
+	// author is set by the commands that can move a tag or add to its history.
+	author history.Author
+	// repair is Publishing.Repair.
+	repair bool
 	// targetsByRepository has the checked artifacts, as they were at its first call since indexTargets.
 	targetsByRepository func() map[ociref.Repository][]*pinTarget
 }

@@ -49,7 +49,7 @@ func (r *run) planLevels(ctx context.Context, asm assembly, awaitTags func() *pu
 func (r *run) plan(ctx context.Context, packed []*packedArtifact, earlier *push.Prefetched) []*plannedPush {
 	targets := make([]push.Target, len(packed))
 	for i, a := range packed {
-		targets[i] = a.target()
+		targets[i] = r.target(a.selection())
 		targets[i].Artifact, targets[i].Baseline = a.artifact, a.from
 	}
 	plans, err := push.Prepare(ctx, r.Remotes.Registry, targets, earlier)
@@ -73,9 +73,16 @@ func (r *run) recordPlan(a *selectedArtifact, plan *push.Plan) *plannedArtifact 
 	return planned
 }
 
-// target says where the artifact is published.
-func (a *selectedArtifact) target() push.Target {
-	return push.Target{Name: a.spec.Name, Repository: a.spec.Repository, Tags: a.tags, UsualTags: a.spec.Tags, Level: a.level}
+// target says where an artifact is published, and how that is recorded.
+func (r *run) target(a *selectedArtifact) push.Target {
+	t := push.Target{
+		Name: a.spec.Name, Repository: a.spec.Repository, Tags: a.tags, UsualTags: a.spec.Tags, Level: a.level,
+		Repair: r.repair, History: a.spec.KeepsHistory(), Author: r.author, IsUnnamed: r.Config.File == "" || a.knownSpec() == nil,
+	}
+	if a.knownSpec() == nil {
+		t.History = r.Config.KeepsHistory()
+	}
+	return t
 }
 
 // readAhead lets handshakes, logins and a first look at the tags run alongside

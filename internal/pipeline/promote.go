@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/fluxpack/fluxpack/internal/artifact/history"
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/push"
@@ -25,6 +26,7 @@ type Origin struct {
 func Promote(ctx context.Context, req Request, from Origin, opts Publishing) *report.Report {
 	r := start(req.withLeave(opts))
 	r.dryRun = opts.DryRun
+	r.signAs(history.Promote)
 	return r.finish(r.promote(ctx, from, opts))
 }
 
@@ -33,6 +35,11 @@ func (r *run) promote(ctx context.Context, from Origin, opts Publishing) error {
 	if err != nil {
 		return err
 	}
+	return r.promoteSelected(ctx, selected, from, opts)
+}
+
+// promoteSelected moves the tags of each artifact to what its from field names.
+func (r *run) promoteSelected(ctx context.Context, selected []*selectedArtifact, from Origin, opts Publishing) error {
 	planned, untagged, err := r.planPromotions(ctx, selected, from)
 	if err != nil {
 		return err
@@ -70,7 +77,7 @@ func (r *run) planPromotions(
 ) (planned []*plannedPromotion, untagged []*push.Plan, _ error) {
 	promotions := make([]push.Promotion, len(selected))
 	for i, a := range selected {
-		promotions[i] = push.Promotion{Target: a.target(), From: a.from, Optional: from.Tag != "" && !selects(r.Names, a.spec.Name)}
+		promotions[i] = push.Promotion{Target: r.target(a), From: a.from, Optional: from.Tag != "" && !selects(r.Names, a.spec.Name)}
 	}
 	r.Progress.Stage("Resolving", len(selected), "artifact")
 	plans, err := push.PreparePromotions(ctx, r.Remotes.Registry, promotions)
@@ -113,7 +120,7 @@ func (r *run) warnIfPinned(name string, promoted []*plannedPromotion) {
 		if pinsIt(t.AnyMatch()) {
 			r.add(name, report.Warningf(report.RulePinned, t.Of("include"),
 				"%s is pinned by digest in %s, so no cluster that follows that one watches its tag", name, t.NamePattern).
-				Fix("promote %s to change those clusters", t.NamePattern))
+				Fix("%s %s to change those clusters", r.author.Action, t.NamePattern))
 		}
 	}
 }

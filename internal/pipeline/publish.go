@@ -16,6 +16,8 @@ type Publishing struct {
 	DryRun bool
 	// KeepGoing has a push publish the artifacts that pass, though others fail.
 	KeepGoing bool
+	// Repair has a push ask for the blobs of the manifests that it keeps, and upload those that are lost.
+	Repair bool
 	guard.Leave
 	// Signer may be nil.
 	Signer push.Signer
@@ -69,6 +71,6 @@ func (r *run) apply(ctx context.Context, guarded []*guardedArtifact, untagged []
 	}
 	for _, a := range guarded {
 		r.published = append(r.published, &publishedArtifact{a, a.plan.Status, a.plan.Signed})
-		r.add(a.spec.Name, a.plan.SignerWarnings...)
+		r.add(a.spec.Name, a.plan.LateWarnings...)
 	}
 }

@@ -121,7 +121,7 @@ func (p *foundPins) record(
 	case err == nil:
 		p.found(address{repository: pin.Repository, tags: []string{pin.Tag}, digest: pin.Digest, artifact: consumed})
 		return stored, nil
-	case ctx.Err() != nil, report.IsRemote(err) && !isDenied && !errors.Is(err, registry.ErrNotFound):
+	case ctx.Err() != nil, report.IsRemote(err) && !isDenied && !errors.Is(err, registry.ErrNotFound) && !errors.Is(err, registry.ErrDamaged):
 		return artifact.Stored{}, err
 	}
 	p.warn(pin, err)

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"context"
 
+	"github.com/fluxpack/fluxpack/internal/artifact/history"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -10,7 +11,8 @@ import (
 // "", it leaves out those whose content is that of this tag, which captures fill.
 func Push(ctx context.Context, req Request, opts Publishing, changedFrom string) *report.Report {
 	r := start(req.withLeave(opts))
-	r.dryRun = opts.DryRun
+	r.dryRun, r.repair = opts.DryRun, opts.Repair
+	r.signAs(history.Push)
 	if req.Checks.OnlyNew {
 		r.compareWithPublished()
 	}

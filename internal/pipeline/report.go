@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/fluxpack/fluxpack/internal/artifact/history"
 	"github.com/fluxpack/fluxpack/internal/artifact/pack"
 	"github.com/fluxpack/fluxpack/internal/compose"
 	"github.com/fluxpack/fluxpack/internal/diff/effect"
@@ -25,6 +26,7 @@ type results struct {
 	rebased    []*rebasedArtifact
 	guarded    []*guardedArtifact
 	published  []*publishedArtifact
+	tracked    []*trackedArtifact
 	// stopped has the artifacts for which a stage failed.
 	stopped []*selectedArtifact
 	attempts
@@ -34,6 +36,7 @@ type results struct {
 	lockChanges []report.Pin
 	objects     []report.Object
 	images      []string
+	history     []report.Move
 }
 
 // report describes each selected artifact as far as it got. Later stages overwrite what earlier ones say.
@@ -52,6 +55,7 @@ func (res *results) report(findings []report.Finding) *report.Report {
 	describeAll(entries, res.rebased)
 	describeAll(entries, res.guarded)
 	describeAll(entries, res.published)
+	describeAll(entries, res.tracked)
 	for _, a := range res.stopped {
 		entries[a.index].Status = report.Failed
 	}
@@ -68,7 +72,7 @@ func (res *results) report(findings []report.Finding) *report.Report {
 
 	rep := report.New()
 	rep.DryRun, rep.Diff, rep.Pins = res.dryRun, res.diff, res.lockChanges
-	rep.Objects, rep.Images = res.objects, res.images
+	rep.Objects, rep.Images, rep.History = res.objects, res.images, res.history
 	rep.Artifacts = slices.DeleteFunc(entries, func(e *report.Artifact) bool { return e == nil })
 	rep.Add("", findings...)
 	return rep
@@ -138,7 +142,8 @@ func (a *guardedArtifact) describe(e *report.Artifact) {
 }
 
 func (a *publishedArtifact) describe(e *report.Artifact) {
-	e.Status, e.Signed = a.status, a.signed
+	e.Status, e.Signed, e.Repaired = a.status, a.signed, a.plan.Repaired
+	e.Held = a.plan.Author.Action == history.Rollback && a.status != report.Failed
 }
 
 func (a *selectedArtifact) describeDigest(e *report.Artifact, digest string) {

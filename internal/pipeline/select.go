@@ -102,13 +102,24 @@ func (r *run) selectPublishable(ctx context.Context, tags []string, from string)
 		return selected, errors.Join(errs...)
 	}
 	for _, a := range selected {
-		a.from = pattern.Fill(from, a.captures)
-		err := ociref.CheckTag(a.from)
-		if err != nil && ociref.CheckDigest(a.from) != nil {
-			return nil, report.Errorf(report.RuleUsage, report.Place{}, "%w", err).Fix("give a tag; the name of a report ends in .json")
+		if err := a.setFrom(from); err != nil {
+			return nil, err
 		}
 	}
 	return selected, nil
+}
+
+// setFrom takes a tag, which captures fill, or a digest.
+func (a *selectedArtifact) setFrom(from string) error {
+	a.from = pattern.Fill(from, a.captures)
+	if strings.HasPrefix(a.from, "sha256:") {
+		if err := ociref.CheckDigest(a.from); err != nil {
+			return report.Errorf(report.RuleUsage, report.Place{}, "%w", err).Fix("give the whole digest")
+		}
+	} else if err := ociref.CheckTag(a.from); err != nil {
+		return report.Errorf(report.RuleUsage, report.Place{}, "%w", err).Fix("give a tag; the name of a report ends in .json")
+	}
+	return nil
 }
 
 // unmatched returns an error for each of the request's names that selects nothing.

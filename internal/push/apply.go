@@ -20,7 +20,7 @@ type Signer interface {
 	Ensure(ctx context.Context, client *registry.Client, repo ociref.Repository, manifest pack.Blob) (warnings []report.Finding, err error)
 }
 
-// Apply carries out plans in four steps: it uploads, signs unless signer is nil, moves the tags that no
+// Apply carries out plans in five steps: it uploads, signs unless signer is nil, records the moves, moves the tags that no
 // cluster watches, and moves the watched tags, level by level. Each step ends for all plans
 // before the next begins, and a failure in one stops those after it. It writes nothing if a guard has refused any plan.
 //
@@ -63,12 +63,15 @@ func (a *applier) run(ctx context.Context, plans []*Plan) error {
 		a.report(p)
 	}
 	pending := slices.DeleteFunc(slices.Clone(plans), func(p *Plan) bool { return !p.isPending() })
-	a.alone = len(pending) == 1 && !pending[0].needsSigning() && pending[0].movesTags()
+	a.alone = len(pending) == 1 && !pending[0].needsSigning() && len(pending[0].entries) == 0 && pending[0].movesTags()
 	if err := forEach(ctx, groupByContent(pending), func(group []*Plan) error { return a.upload(ctx, group) }); err != nil {
 		return err
 	}
 	unsigned := slices.DeleteFunc(slices.Clone(pending), func(p *Plan) bool { return !p.needsSigning() })
 	if err := forEach(ctx, groupByContent(unsigned), func(group []*Plan) error { return a.sign(ctx, group) }); err != nil {
+		return err
+	}
+	if err := a.record(ctx, pending); err != nil {
 		return err
 	}
 	if err := a.tag(ctx, pending, func(p *Plan) *[]string { return &p.otherTags }); err != nil {
@@ -90,16 +93,17 @@ func (a *applier) upload(ctx context.Context, group []*Plan) error {
 	written := map[string]bool{} // by manifest digest, and by content tag
 	for _, p := range group {
 		sends := p.upload != nil && !written[p.Digest]
-		var err error
-		if sends {
+		err := p.restore(ctx, a.client)
+		if err == nil && sends {
 			err = p.uploadParts(ctx, a.client, p.upload)
 		}
 		switch {
 		case err != nil:
 		case p.contentTag != "" && !written[p.contentTag]:
-			err = a.put(ctx, p, p.Repository.WithTag(p.contentTag))
+			err = p.put(ctx, a.client, p.Repository.WithTag(p.contentTag))
 		case sends && !a.alone:
-			err = a.put(ctx, p, p.Repository.WithDigest(p.Digest))
+			err = p.put(ctx, a.client, p.Repository.WithDigest(p.Digest))
+			p.isPinned = true
 		}
 		if err != nil {
 			return inArtifact(p.Name, err)
@@ -111,8 +115,16 @@ func (a *applier) upload(ctx context.Context, group []*Plan) error {
 	return nil
 }
 
-func (a *applier) put(ctx context.Context, p *Plan, ref ociref.Ref) error {
-	return a.client.PutManifest(ctx, ref, p.manifest.MediaType, p.manifest.Raw)
+// record writes the records of all plans before any tag moves. A killed rollback then holds all its tags, and knows which are left.
+func (a *applier) record(ctx context.Context, plans []*Plan) error {
+	due := slices.DeleteFunc(slices.Clone(plans), func(p *Plan) bool { return len(p.entries) == 0 })
+	return batch.Run(ctx, due, (*Plan).host, func(p *Plan) error {
+		if err := p.record(ctx, a.client); err != nil {
+			return inArtifact(p.Name, err)
+		}
+		a.report(p)
+		return nil
+	})
 }
 
 // sign takes plans that may share a manifest one at a time, since adding a signature reads and rewrites a tag.
@@ -131,7 +143,7 @@ func (a *applier) tag(ctx context.Context, plans []*Plan, list func(*Plan) *[]st
 	due := slices.DeleteFunc(slices.Clone(plans), func(p *Plan) bool { return len(*list(p)) == 0 })
 	return batch.Run(ctx, due, (*Plan).host, func(p *Plan) error {
 		for tags := list(p); len(*tags) > 0; *tags = (*tags)[1:] {
-			if err := a.put(ctx, p, p.Repository.WithTag((*tags)[0])); err != nil {
+			if err := p.move(ctx, a.client, (*tags)[0]); err != nil {
 				return inArtifact(p.Name, err)
 			}
 		}

@@ -33,12 +33,24 @@ func (g Guarded) refusal() error {
 }
 
 // Guard compares what a plan's tags will hold with each version that clusters leave for it. It only reads.
-// read downloads and evaluates such a version.
-func Guard(ctx context.Context, client *registry.Client, p *Plan, policy guard.Policy, read func(Held) (guard.Change, error)) Guarded {
+func Guard(ctx context.Context, client *registry.Client, p *Plan, policy guard.Policy, read Reader) Guarded {
+	p.judgeAgain = func(ctx context.Context, tag string) error {
+		return p.judge(ctx, client, []string{tag}, policy, read).refusal()
+	}
+	return p.judge(ctx, client, p.changingTags(), policy, read)
+}
+
+// Reader downloads and evaluates a version that clusters leave. Apply may call it too, from any goroutine.
+type Reader func(context.Context, Held) (guard.Change, error)
+
+// judge is Guard for some of the plan's tags.
+func (p *Plan) judge(ctx context.Context, client *registry.Client, tags []string, policy guard.Policy, read Reader) Guarded {
 	judge := guard.NewJudge(policy)
+	p.entries = p.consultHistory(ctx, client, tags, judge)
 	for _, held := range p.Replaced {
 		judge.Move(guard.Move{
 			Repository: p.Repository, Tags: held.Tags, Held: held.Annotations, Run: p.Annotations, Kept: p.ManifestAnnotations(),
+			IsRecorded: len(p.entries) > 0,
 		})
 	}
 	superseded, err := p.superseded(ctx, client, policy.Config.Flux.Source.OCIRepository())
@@ -49,11 +61,11 @@ func Guard(ctx context.Context, client *registry.Client, p *Plan, policy guard.P
 	}
 	for _, held := range left {
 		subject := p.Repository.WithTag(held.Tags[0]).URL()
-		change, err := read(held)
+		change, err := read(ctx, held)
 		switch {
 		case err == nil:
 			judge.Change(subject, change)
-		case report.IsRemote(err) || ctx.Err() != nil:
+		case report.IsRemote(err) && !errors.Is(err, registry.ErrDamaged) || ctx.Err() != nil:
 			judge.Fail(err)
 		default:
 			judge.Unreadable(subject, err)

@@ -10,7 +10,9 @@ import (
 	"context"
 	"errors"
 
+	"github.com/fluxpack/fluxpack/internal/artifact/history"
 	"github.com/fluxpack/fluxpack/internal/artifact/pack"
+	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/oci/batch"
 	"github.com/fluxpack/fluxpack/internal/oci/dag"
 	"github.com/fluxpack/fluxpack/internal/oci/ociref"
@@ -32,6 +34,14 @@ type Target struct {
 	// Level is above that of every target that this one pins.
 	Level    int
 	Artifact *pack.Artifact
+	// Repair asks for the blobs of a kept manifest, even if no tag moves.
+	Repair bool
+
+	// History says whether moves are recorded, and Author what the records say of the run.
+	History config.History
+	Author  history.Author
+	// IsUnnamed says that commands know the artifact by its address, since no config has it.
+	IsUnnamed bool
 }
 
 // statusOf is Pushed for a new manifest, Tagged for a published one that gets a tag, and else Unchanged.
@@ -62,12 +72,24 @@ type Plan struct {
 	// Signed says that the signer's signature is on the manifest.
 	Signed   bool
 	Warnings []report.Finding
-	// SignerWarnings are set by Apply.
-	SignerWarnings []report.Finding
+	// LateWarnings are set by Apply.
+	LateWarnings []report.Finding
+	// Repaired has the digests of the blobs that are uploaded again.
+	Repaired []string
 
 	manifest *registry.Manifest
 	// upload is the artifact to send, or nil when the registry has the manifest.
 	upload *dag.Node
+	// lost has the blobs of a kept manifest that the registry must be given again.
+	lost []pack.Blob
+	// seen is what each of Tags held when the guards judged it. It has nil for a new tag.
+	seen map[string]*registry.Manifest
+	// judgeAgain runs the guards on one tag, after another run has moved it. Guard sets it.
+	judgeAgain func(ctx context.Context, tag string) error
+	// entries are the moves that have yet to be recorded.
+	entries []entry
+	// isPinned says that the manifest has been written under its digest.
+	isPinned bool
 	// attachments are the copied signatures and other referrers that the registry lacks.
 	attachments []attachment
 	// source is set for a copy.
@@ -101,6 +123,11 @@ func (p *Plan) host() string { return p.Repository.Host }
 func (p *Plan) warn(warning report.Finding) {
 	warning.Artifact = p.Name
 	p.Warnings = append(p.Warnings, warning)
+}
+
+func (p *Plan) warnLate(warning report.Finding) {
+	warning.Artifact = p.Name
+	p.LateWarnings = append(p.LateWarnings, warning)
 }
 
 // inArtifact names an artifact in an error that concerns it alone.
@@ -163,6 +190,9 @@ func checkTags(plans []*Plan) error {
 				refuse(report.Errorf(report.RuleTag, report.Place{}, "%w", err))
 			case ociref.IsContentTag(tag):
 				refuse(report.Errorf(report.RuleTag, report.Place{}, "tag %q has the form of a content tag, which must never move", tag).
+					Fix("choose another tag"))
+			case history.IsTag(tag):
+				refuse(report.Errorf(report.RuleTag, report.Place{}, "tag %q has the form of a history record's, which must never move", tag).
 					Fix("choose another tag"))
 			case owners[ref] != nil && owners[ref] != p:
 				refuse(report.Errorf(report.RuleTag, report.Place{}, "%s and %s would both be pushed to %s", owners[ref].Name, p.Name, ref.URL()).

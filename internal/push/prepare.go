@@ -11,6 +11,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/artifact"
 	"github.com/fluxpack/fluxpack/internal/artifact/pack"
+	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/oci/registry"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
@@ -19,8 +20,8 @@ import (
 // made. It writes nothing and needs only read access, so on its own it is the
 // dry run. The plans of several calls may go into one Apply. prefetched may be nil.
 //
-// A published manifest with the target's content is kept, whatever its
-// annotations: Flux takes every new manifest for a new revision.
+// A published manifest with the target's content is kept, since Flux takes every new manifest for a new
+// revision. A watched tag that moves anyway gets none of another branch.
 func Prepare(ctx context.Context, client *registry.Client, targets []Target, prefetched *Prefetched) ([]*Plan, error) {
 	plans := make([]*Plan, len(targets))
 	for i, target := range targets {
@@ -53,15 +54,11 @@ func prepareGroup(ctx context.Context, s *repoState, group []*Plan) error {
 		if err != nil {
 			return inArtifact(p.Name, err)
 		}
-		own[i], err = s.firstMatch(ctx, p.Tags)
-		if own[i] == nil && err == nil {
-			own[i], err = s.firstMatch(ctx, p.UsualTags)
-		}
-		if err != nil {
+		if own[i], err = s.ownManifest(ctx, p); err != nil {
 			return inArtifact(p.Name, err)
 		}
 	}
-	shared := cmp.Or(own...)
+	shared := slices.Clone(own)
 
 	for i, p := range group {
 		tag := p.Artifact.ContentTag
@@ -75,7 +72,7 @@ func prepareGroup(ctx context.Context, s *repoState, group []*Plan) error {
 		case err != nil:
 			return inArtifact(p.Name, err)
 		case match != nil:
-			shared = cmp.Or(shared, match)
+			shared = append(shared, match)
 		case s.tags[tag] == nil:
 			p.contentTag = tag
 		default:
@@ -88,14 +85,19 @@ func prepareGroup(ctx context.Context, s *repoState, group []*Plan) error {
 	// Of the built manifests, prefer one that names its content tag: it saves later runs a request.
 	built := group[max(0, slices.IndexFunc(group, func(p *Plan) bool { return p.Artifact.ContentTag != "" }))].Artifact
 	for i, p := range group {
-		if kept := cmp.Or(own[i], shared); kept != nil {
-			p.manifest = kept
-			p.warnOfUnappliedSettings(kept)
+		p.manifest = own[i]
+		if at := slices.IndexFunc(shared, func(m *registry.Manifest) bool { return p.mayAdopt(s, m) }); p.manifest == nil && at >= 0 {
+			p.manifest = shared[at]
+		}
+		if p.manifest != nil {
+			p.warnOfUnappliedSettings(p.manifest)
 		} else {
-			p.upload = artifact.NodeOf(built)
-			p.manifest = p.upload.Manifest
+			p.uploadBuilt(built, cmp.Or(shared...) != nil)
 		}
 		p.decide(s)
+		if err := p.findLost(ctx, s.client); err != nil {
+			return inArtifact(p.Name, err)
+		}
 	}
 	return nil
 }
@@ -105,6 +107,32 @@ func (p *Plan) warnOfUnsignedContentTag(tag string) {
 	p.warn(report.Warningf(report.RuleContentTag, report.Place{},
 		"%s holds an unsigned manifest, which the registry does not serve, so the tag is neither used nor moved", p.Repository.WithTag(tag).URL()).
 		Fix("a run that failed to sign left it; if its manifest is still unsigned after this run, delete that manifest"))
+}
+
+// ownManifest returns a manifest with p's content that one of its tags holds, and that its first tag may get, or nil.
+func (s *repoState) ownManifest(ctx context.Context, p *Plan) (*registry.Manifest, error) {
+	match, err := s.firstMatch(ctx, p.Tags)
+	if err != nil || match != nil && (match == s.tags[p.Tags[0]] || p.mayAdopt(s, match)) {
+		return match, err
+	}
+	// A preview may have what the watched tag has, whichever branch that is of.
+	for i, tag := range p.UsualTags {
+		match, err := s.firstMatch(ctx, []string{tag})
+		if err != nil || match != nil && (i == 0 || p.mayAdopt(s, match)) {
+			return match, err
+		}
+	}
+	return nil, nil
+}
+
+// uploadBuilt plans to publish this run's manifest. isSecond says that another has the same content, and so the content
+// tag. This one then gets a tag of the same form that is named after its own digest.
+func (p *Plan) uploadBuilt(built *pack.Artifact, isSecond bool) {
+	p.upload = artifact.NodeOf(built)
+	p.manifest = p.upload.Manifest
+	if isSecond && p.Artifact.ContentTag != "" && p.contentTag == "" {
+		p.contentTag = ociref.ContentTag(p.manifest.Digest)
+	}
 }
 
 // applyBaseline drops the tags that p need not write if the baseline holds p's content, as
@@ -147,8 +175,9 @@ func (s *repoState) isUpToDate(p *Plan, kept *registry.Manifest) bool {
 
 // decide derives the tags to move and the status from the chosen manifest.
 func (p *Plan) decide(s *repoState) {
-	p.Digest, p.inUse = p.manifest.Digest, s.inUse
+	p.Digest, p.inUse, p.seen = p.manifest.Digest, s.inUse, map[string]*registry.Manifest{}
 	for i, tag := range p.Tags {
+		p.seen[tag] = s.tags[tag]
 		if i == 0 {
 			p.PreviousDigest = s.digest(tag)
 		}
@@ -179,7 +208,7 @@ func (p *Plan) replace(tag string, m *registry.Manifest) {
 
 // isPending reports whether the plan has anything left to write.
 func (p *Plan) isPending() bool {
-	return p.upload != nil || p.needsSigning() || p.contentTag != "" || p.movesTags()
+	return p.upload != nil || len(p.lost) > 0 || p.needsSigning() || p.contentTag != "" || len(p.entries) > 0 || p.movesTags()
 }
 
 func (p *Plan) needsSigning() bool { return p.unsigned || len(p.attachments) > 0 }

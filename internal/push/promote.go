@@ -6,9 +6,12 @@ import (
 	"slices"
 
 	"github.com/fluxpack/fluxpack/internal/artifact"
+	"github.com/fluxpack/fluxpack/internal/artifact/history"
+	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/oci/batch"
 	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/oci/registry"
+	"github.com/fluxpack/fluxpack/internal/push/guard"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -52,13 +55,17 @@ func preparePromotion(ctx context.Context, client *registry.Client, p *Plan, ask
 	if ociref.CheckDigest(asked.From) == nil {
 		from = p.Repository.WithDigest(asked.From)
 	}
+	verb := "promote"
+	if p.Author.Action == history.Rollback {
+		verb = "go back to"
+	}
 	m, err := client.Manifest(ctx, from)
 	switch {
 	case errors.Is(err, registry.ErrNotFound) && asked.Optional:
 		p.Status = Absent
 		return nil
 	case errors.Is(err, registry.ErrNotFound):
-		return report.Errorf(report.RuleTag, report.Place{}, "there is no %s to promote", from.URL()).
+		return report.Errorf(report.RuleTag, report.Place{}, "there is no %s to %s", from.URL(), verb).
 			Fix("see what there is with `fluxpack list %s`", p.Repository.URL())
 	case err != nil:
 		return err
@@ -71,7 +78,19 @@ func preparePromotion(ctx context.Context, client *registry.Client, p *Plan, ask
 	}
 	p.manifest, p.Annotations = m, m.Annotations
 	p.decide(s)
+	if from.Tag != "" && p.movesTags() && p.History != config.HistoryOff {
+		p.useCommitOf(ctx, client, from.Tag)
+	}
 	return nil
+}
+
+// useCommitOf has the promotion name the commit that last moved the tag that it starts at, which after a revert is later
+// than the manifest's. Without a history that can be read, the guards go by the manifest, and can only be stricter.
+func (p *Plan) useCommitOf(ctx context.Context, client *registry.Client, tag string) {
+	logs, _ := history.List(ctx, client, p.Repository)
+	if commit, _, _ := recordedCommit(ctx, logs.Of(tag), p.manifest); commit != nil {
+		p.Annotations = guard.WithCommit(p.Annotations, *commit)
+	}
 }
 
 // Pins is what promoted manifests pin by digest, directly or not.
@@ -193,7 +212,7 @@ func SignPinned(ctx context.Context, client *registry.Client, pinned []*Plan, si
 	err := forEach(ctx, groupByContent(pinned), func(group []*Plan) error { return group[0].sign(ctx, client, signer) })
 	var warnings []report.Finding
 	for _, p := range pinned {
-		warnings = append(warnings, p.SignerWarnings...)
+		warnings = append(warnings, p.LateWarnings...)
 	}
 	return warnings, err
 }

@@ -224,7 +224,7 @@ func guarded(ctx context.Context, client *registry.Client, plans []*push.Plan) [
 	policy := guard.Policy{Leave: guard.Leave{AllowOlder: true, AllowOverwrite: true}}
 	all := make([]push.Guarded, len(plans))
 	for i, p := range plans {
-		all[i] = push.Guard(ctx, client, p, policy, func(push.Held) (guard.Change, error) { return guard.Change{}, nil })
+		all[i] = push.Guard(ctx, client, p, policy, func(context.Context, push.Held) (guard.Change, error) { return guard.Change{}, nil })
 	}
 	return all
 }

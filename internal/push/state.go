@@ -96,7 +96,7 @@ func (s *repoState) holdsContent(ctx context.Context, m *registry.Manifest, clai
 		return false, nil
 	}
 	data, err := s.client.Blob(ctx, s.repository, layer)
-	if errors.Is(err, registry.ErrNotFound) {
+	if errors.Is(err, registry.ErrDamaged) {
 		return false, nil
 	}
 	if err != nil {

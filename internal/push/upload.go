@@ -68,7 +68,7 @@ func (p *Plan) sign(ctx context.Context, client *registry.Client, signer Signer)
 		if err != nil {
 			return inArtifact(p.Name, err)
 		}
-		p.Signed, p.SignerWarnings = true, warnings
+		p.Signed, p.LateWarnings = true, append(p.LateWarnings, warnings...)
 	}
 	p.attachments, p.unsigned = nil, false
 	return nil

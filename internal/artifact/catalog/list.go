@@ -6,7 +6,6 @@ import (
 	"errors"
 	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/Masterminds/semver/v3"
@@ -15,6 +14,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/artifact"
 	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/oci/registry"
+	"github.com/fluxpack/fluxpack/internal/source/versions"
 )
 
 // Filter chooses tags. A nil field lets all through.
@@ -72,24 +72,15 @@ func List(ctx context.Context, client *registry.Client, repo ociref.Repository, 
 
 func (f Filter) hides(tag string) bool {
 	if f.SemVer != nil {
-		if v := versionOf(tag); v == nil || !f.SemVer.Check(v) {
+		if v := versions.Of(tag); v == nil || !f.SemVer.Check(v) {
 			return true
 		}
 	}
 	return !f.All && artifact.IsInternalTag(tag) || f.Regex != nil && !f.Regex.MatchString(tag)
 }
 
-// versionOf is nil for a tag that Flux does not take for a version.
-func versionOf(tag string) *semver.Version {
-	if strings.Count(tag, ".") < 2 {
-		return nil
-	}
-	v, _ := semver.NewVersion(tag)
-	return v
-}
-
 func compareTags(a, b Tag) int {
-	switch va, vb := versionOf(a.Tag), versionOf(b.Tag); {
+	switch va, vb := versions.Of(a.Tag), versions.Of(b.Tag); {
 	case va != nil && vb != nil:
 		return vb.Compare(va)
 	case va != nil:

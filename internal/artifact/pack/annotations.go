@@ -91,6 +91,9 @@ func annotations(m Metadata, content, contentTag string) map[string]string {
 	return all
 }
 
+// RevisionOf returns the revision that a manifest's annotations name, or "".
+func RevisionOf(annotations map[string]string) string { return annotations[oci.RevisionAnnotation] }
+
 // PathsOf returns the paths in a manifest's annotations, or nil when it names none
 // that can be read. PathsWarning tells the two apart.
 func PathsOf(annotations map[string]string) []string {

@@ -71,6 +71,9 @@ func (j *Judge) add(findings ...report.Finding) {
 // Fail records an error, which may be nil, that kept the guards from judging.
 func (j *Judge) Fail(err error) { j.add(report.Findings(err)...) }
 
+// Warn records a warning about what the guards could not take into account.
+func (j *Judge) Warn(warning report.Finding) { j.add(warning) }
+
 // Unreadable judges the replacement of a version that cannot be read. It must be possible to replace a broken one, so
 // that is only a warning. One that is too large to read may be sound and in use, so replacing it takes leave.
 func (j *Judge) Unreadable(subject string, err error) {

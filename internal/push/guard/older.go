@@ -28,6 +28,8 @@ type Move struct {
 	Tags       []string
 	// Held, Run and Kept are the annotations of that manifest, of this run, and of the manifest that gets the tags.
 	Held, Run, Kept map[string]string
+	// IsRecorded says that the history will have this run's commit.
+	IsRecorded bool
 }
 
 // Move judges what annotations can tell.
@@ -35,7 +37,9 @@ func (j *Judge) Move(m Move) {
 	if tag := m.Repository.WithTag(m.Tags[0]); !j.AllowOlder {
 		j.Fail(Older(tag, m.Held, m.Run, j.OlderRemedy))
 		j.olderSources(tag, m.Held, m.Run)
-		j.add(Reverted(tag, m.Held, m.Run, m.Kept)...)
+		if !m.IsRecorded {
+			j.add(Reverted(tag, m.Held, m.Run, m.Kept)...)
+		}
 	}
 	content := m.Held[pack.ContentAnnotation]
 	if j.AllowOverwrite || content != "" && content == m.Kept[pack.ContentAnnotation] {
@@ -76,7 +80,7 @@ func Reverted(tag ociref.Ref, held, run, kept map[string]string) []report.Findin
 		report.Warningf(report.RuleOlder, report.Place{},
 			"%s goes back to the content of %s and names that commit, so a late pipeline of %s would not be refused",
 			tag.URL(), after.Revision, before.Revision).
-			Fix("do not retry the pipelines in between; to promote this, use this run's report or --allow-older"),
+			Fix("do not retry the pipelines in between; to promote this, use this run's report or --allow-older; `history: true` needs neither"),
 	}
 }
 

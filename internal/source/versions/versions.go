@@ -67,7 +67,17 @@ func parseRange(constraint string) (*semver.Constraints, error) {
 }
 
 // IsWhole reports whether text is one version, and not a range.
-func IsWhole(text string) bool { return len(parse([]string{text})) == 1 }
+func IsWhole(text string) bool { return Of(text) != nil }
+
+// Of returns nil for a tag that Flux does not take for a version.
+func Of(tag string) *semver.Version {
+	// The library would complete "1.2" and "20240101", which Flux passes over.
+	if strings.Count(tag, ".") < 2 {
+		return nil
+	}
+	number, _ := semver.NewVersion(tag)
+	return number
+}
 
 var numberRE = regexp.MustCompile(`\d+(\.\d+){0,2}`)
 
@@ -97,11 +107,7 @@ type version struct {
 func parse(tags []string) []version {
 	var all []version
 	for _, tag := range tags {
-		// The library would complete "1.2" and "20240101", which Flux passes over.
-		if strings.Count(tag, ".") < 2 {
-			continue
-		}
-		if number, err := semver.NewVersion(tag); err == nil {
+		if number := Of(tag); number != nil {
 			all = append(all, version{tag, number})
 		}
 	}

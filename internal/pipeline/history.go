@@ -1,0 +1,213 @@
+package pipeline
+
+import (
+	"context"
+	"path"
+	"slices"
+	"time"
+
+	"github.com/fluxpack/fluxpack/internal/artifact/history"
+	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/oci/ociref"
+	"github.com/fluxpack/fluxpack/internal/push"
+	"github.com/fluxpack/fluxpack/internal/report"
+	"github.com/fluxpack/fluxpack/internal/source/provenance"
+)
+
+// Tracking names the tags whose history a command reads or adds to.
+type Tracking struct {
+	// Ref, unless nil, is one repository, whatever the config says.
+	Ref *ociref.Ref
+	// Tag replaces the address's tag, or each artifact's first. Captures fill it.
+	Tag string
+}
+
+// trackedArtifact is an artifact with the state of one of its tags.
+type trackedArtifact struct {
+	*selectedArtifact
+	push.Tracked
+	status report.Status
+}
+
+func (a *trackedArtifact) describe(e *report.Artifact) {
+	e.Status, e.Held = a.status, a.IsHeld()
+	if a.Manifest != nil {
+		a.describeDigest(e, a.Digest())
+	}
+}
+
+// signAs sets who writes the run's history records, and when.
+func (r *run) signAs(action history.Action) {
+	getenv := r.Remotes.Getenv
+	r.author = history.Author{
+		Action: action, Time: time.Now().UTC().Truncate(time.Millisecond), Actor: provenance.Actor(getenv), Run: provenance.RunURL(getenv),
+	}
+}
+
+// selectTracked selects the artifacts that the request names, each with one tag. Those that they pin are not among them.
+func (r *run) selectTracked(ctx context.Context, which Tracking) ([]*selectedArtifact, error) {
+	var tags []string
+	if which.Tag != "" {
+		tags = []string{which.Tag}
+	}
+	if ref := which.Ref; ref != nil {
+		if ref.Digest != "" {
+			return nil, report.Errorf(report.RuleUsage, report.Place{}, "a digest has no history").Fix("write %s:TAG", ref.Repository.URL())
+		}
+		if tags == nil {
+			tags = []string{ref.Identifier()}
+		}
+		_, err := r.selectRef(candidate{spec: config.Artifact{Name: path.Base(ref.Path)}}, *ref, tags)
+		return r.selected, err
+	}
+	if _, err := r.selectPublishable(ctx, tags, ""); err != nil {
+		return nil, err
+	}
+	r.narrow(func(a *selectedArtifact) bool { return selects(r.Names, a.spec.Name) })
+	for _, a := range r.selected {
+		a.tags = a.tags[:1]
+	}
+	return r.selected, nil
+}
+
+// narrow drops artifacts from the selection, before any stage has recorded a value for them.
+func (r *run) narrow(keep func(*selectedArtifact) bool) {
+	r.selected = slices.DeleteFunc(slices.Clone(r.selected), func(a *selectedArtifact) bool { return !keep(a) })
+	for i, a := range r.selected {
+		a.index = i
+	}
+}
+
+func (r *run) track(ctx context.Context, selected []*selectedArtifact) []*trackedArtifact {
+	r.Progress.Stage("Reading", len(selected), "artifact")
+	return runStage(ctx, r, downloadWorkers, selected, func(a *selectedArtifact) (*trackedArtifact, error) {
+		tracked, err := push.Track(ctx, r.Remotes.Registry, a.spec.Repository.WithTag(a.tags[0]))
+		return &trackedArtifact{a, tracked, report.Unchanged}, err
+	})
+}
+
+// History reports the moves of the artifacts' tags, newest first. Where no tag is named, it reports those of every tag
+// of their repositories that has a history.
+func History(ctx context.Context, req Request, which Tracking) *report.Report {
+	r := start(req)
+	selected, err := r.selectTracked(ctx, which)
+	if err != nil {
+		return r.finish(err)
+	}
+	owners := r.otherTags(which)
+	isOneTag := which.Tag != "" || which.Ref != nil && which.Ref.Tag != ""
+	r.Progress.Stage("Reading", len(selected), "artifact")
+	told := runStage(ctx, r, downloadWorkers, selected, func(a *selectedArtifact) (*toldArtifact, error) {
+		return r.readHistory(ctx, a, func(tag string) bool {
+			owner := owners[a.spec.Repository.WithTag(tag)]
+			return !isOneTag && (owner == "" || owner == a.spec.Name)
+		})
+	})
+	var moves []toldMove
+	for _, a := range told {
+		r.tracked, moves = append(r.tracked, a.trackedArtifact), append(moves, a.moves...)
+	}
+	r.history = inOrder(moves)
+	if len(moves) == 0 && !r.failed() {
+		r.add("", report.Warningf(report.RuleHistory, report.Place{}, "no move has been recorded").
+			Fix("a push or promotion that moves a tag records it under `version: 2`, or with `history: true`"))
+	}
+	return r.finish(nil)
+}
+
+// otherTags returns the artifact that the config gives each tag to, for artifacts that share a repository.
+func (r *run) otherTags(which Tracking) tagOwners {
+	owners := tagOwners{}
+	if which.Ref != nil {
+		return owners
+	}
+	for _, t := range r.Config.Artifacts {
+		if t.Each == nil {
+			_ = owners.claim(t.Artifact, t.Tags) // the selection has refused tags with two owners
+		}
+	}
+	for _, a := range r.selected {
+		_ = owners.claim(a.spec, a.spec.Tags)
+	}
+	return owners
+}
+
+// toldArtifact is an artifact with the moves of its tags.
+type toldArtifact struct {
+	*trackedArtifact
+	moves []toldMove
+}
+
+type toldMove struct {
+	history.Record
+	artifact string
+	// repository tells apart the moves of artifacts that share a tag's name.
+	repository ociref.Repository
+}
+
+// readHistory reads the moves of a's own tag, and of the other tags of its repository that wants accepts.
+func (r *run) readHistory(ctx context.Context, a *selectedArtifact, wants func(tag string) bool) (*toldArtifact, error) {
+	client, repo := r.Remotes.Registry, a.spec.Repository
+	logs, err := history.List(ctx, client, repo)
+	if err != nil {
+		return nil, err
+	}
+	own, err := push.TrackIn(ctx, client, repo.WithTag(a.tags[0]), logs)
+	if err != nil {
+		return nil, err
+	}
+	told := &toldArtifact{trackedArtifact: &trackedArtifact{a, own, report.Unchanged}}
+	for _, log := range logs.All() {
+		// A long tag is known only by its records, but it is no other artifact's unless the config spells it.
+		key := log.Names[0].Key
+		if key != history.KeyOf(own.Ref.Tag) && !wants(key) {
+			continue
+		}
+		records, err := log.Read(ctx, log.Names...)
+		if err != nil {
+			return nil, err
+		}
+		tracked := own
+		if len(records) > 0 && records[0].Tag != own.Ref.Tag {
+			if tracked, err = push.TrackIn(ctx, client, repo.WithTag(records[0].Tag), logs); err != nil {
+				return nil, err
+			}
+		}
+		for _, record := range history.Effective(records, tracked.Digest()) {
+			if record.Action != history.Found {
+				told.moves = append(told.moves, toldMove{record, a.spec.Name, repo})
+			}
+		}
+	}
+	return told, nil
+}
+
+// inOrder lists each move once, newest first. The moves of one tag keep their order even where runners' clocks disagree.
+func inOrder(moves []toldMove) []report.Move {
+	type ranked struct {
+		toldMove
+		rank time.Time
+	}
+	var all []ranked
+	seen, limit := map[ociref.Ref]bool{}, map[ociref.Ref]time.Time{}
+	for _, m := range moves {
+		record, tag := m.repository.WithTag(m.Name.String()), m.repository.WithTag(m.Tag)
+		if seen[record] {
+			continue
+		}
+		rank := m.Time
+		if newer, has := limit[tag]; has && rank.After(newer) {
+			rank = newer
+		}
+		seen[record], limit[tag], all = true, rank, append(all, ranked{m, rank})
+	}
+	slices.SortStableFunc(all, func(a, b ranked) int { return b.rank.Compare(a.rank) })
+	entries := make([]report.Move, len(all))
+	for i, m := range all {
+		entries[i] = report.Move{
+			Artifact: m.artifact, Tag: m.Tag, Digest: m.Digest, PreviousDigest: m.Previous, Time: m.Time.UTC().Format(time.RFC3339),
+			Revision: m.Commit.Revision, Action: string(m.Action), Actor: m.Actor, Run: m.Run,
+		}
+	}
+	return entries
+}

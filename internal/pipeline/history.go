@@ -30,7 +30,7 @@ type trackedArtifact struct {
 }
 
 func (a *trackedArtifact) describe(e *report.Artifact) {
-	e.Status, e.Held = a.status, a.IsHeld()
+	e.Status, e.Held = a.status, a.IsHeld() && a.status != report.Resumed
 	if a.Manifest != nil {
 		a.describeDigest(e, a.Digest())
 	}

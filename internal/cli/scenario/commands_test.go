@@ -45,6 +45,10 @@ var commands = map[string]func(ts *testscript.TestScript, neg bool, args []strin
 	"forge":     cmdForge,
 	"comments":  cmdComments,
 	"releases":  cmdReleases,
+	"blobs":     cmdBlobs,
+	"refuse":    cmdRefuse,
+	"pause":     cmdPause,
+	"await":     cmdAwait,
 }
 
 func usage(ts *testscript.TestScript, ok bool, text string) {

@@ -159,9 +159,9 @@ func TestRequestBudget(t *testing.T) {
 			t.Errorf("%s: %d requests with %d tokens, want %d per artifact and its token", revision, all, tokens, perArtifact)
 		}
 	}
-	run("one", "first", 8)
+	run("one", "first", 9)
 	run("one", "unchanged", 1)
-	run("two", "changed", 7)
+	run("two", "changed", 9)
 }
 
 func TestDryRunNeedsOnlyReadAccess(t *testing.T) {

@@ -9,6 +9,7 @@
 #   install.sh azure  bin/azurite-blob for the tests of azblob:// buckets; needs Node
 #   install.sh act    bin/act and bin/actionlint for the tests of the GitHub Action
 #   install.sh gitlab bin/gitlab-ci-local and rsync for the tests of templates/; needs Node
+#   install.sh gitea  bin/gitea for the tests of its container registry
 #   install.sh buildah bin/buildah and busybox for the test of the Dockerfile
 #   install.sh lint   bin/golangci-lint
 #   install.sh goreleaser  bin/goreleaser for the tests of a release
@@ -195,7 +196,8 @@ azure) once azurite "$(cat "$tools/azurite/package-lock.json")" azurite ;;
 goreleaser) once goreleaser 2.11.2 conda_packages goreleaser=2.11.2 ;;
 act) once act "${act_packages[*]}" conda_packages "${act_packages[@]}" ;;
 gitlab) once gitlab-ci-local "${gitlab_packages[*]} $(cat "$tools/gitlab-ci-local/package-lock.json")" gitlab_ci_local ;;
+gitea) once gitea 1.25.5 conda_packages gitea=1.25.5 ;;
 buildah) once buildah "$(cat /etc/os-release)" debian_buildah ;;
 lint) once lint "${lint_packages[*]}" conda_packages "${lint_packages[@]}" ;;
-*) die "usage: install.sh rig|bench|goreleaser|sshd|gcs|azure|gitlab|buildah|act|lint" ;;
+*) die "usage: install.sh rig|bench|goreleaser|sshd|gcs|azure|gitlab|gitea|buildah|act|lint" ;;
 esac

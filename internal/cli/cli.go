@@ -133,6 +133,7 @@ func (a *app) finish(ctx context.Context, rep *report.Report, text func(*printer
 		a.explainCancellation(ctx, rep)
 	}
 	rep.Add("", report.Without(a.outsideWarnings(), rep.Findings)...)
+	rep.Add("", a.registryWarnings()...) // only now is it known which repositories the run has created
 	for i, f := range rep.Findings {
 		// The comment is written after the pipeline, which has raised the other warnings.
 		if f.Rule == report.RuleComment {
@@ -151,7 +152,7 @@ func (a *app) finish(ctx context.Context, rep *report.Report, text func(*printer
 
 // outsideWarnings returns the warnings that no command's own work gives.
 func (a *app) outsideWarnings() []report.Finding {
-	return slices.Concat(a.warnings, a.cache().Warnings(), a.registryWarnings())
+	return slices.Concat(a.warnings, a.cache().Warnings())
 }
 
 // printFailures prints what went wrong in handing over a result. An error among them fails the run.

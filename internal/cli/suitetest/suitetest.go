@@ -29,12 +29,13 @@ type Setup struct {
 
 // document has the fields of the commands' JSON that the steps look at.
 type document struct {
-	Artifacts    []struct{ Name, Status, Digest string }
-	Findings     []struct{ Severity, Rule, Message string }
-	Tags         []struct{ Tag, Digest string }
-	History      []struct{ Action, Digest string }
-	Digest       string
-	Verification struct{ Formats []string }
+	Artifacts []struct {
+		Name, Status, Digest string
+		Verification         struct{ Formats []string }
+	}
+	Findings []struct{ Severity, Rule, Message string }
+	Tags     []struct{ Tag, Digest string }
+	History  []struct{ Action, Digest string }
 }
 
 // suite is the state that one step leaves to the next.
@@ -126,9 +127,9 @@ func (s *suite) holds(t *testing.T, reference, digest string) {
 	if s.RefusesBundles {
 		formats = formats[:1]
 	}
-	doc := s.exits(t, 0, "verify", s.url(reference), "--key=cosign.pub")
-	if doc.Digest != digest || !slices.Equal(doc.Verification.Formats, formats) {
-		t.Errorf("%s holds %s, signed as %q; want %s, signed as %q", reference, doc.Digest, doc.Verification.Formats, digest, formats)
+	got := s.exits(t, 0, "verify", s.url(reference), "--key=cosign.pub").Artifacts[0]
+	if got.Digest != digest || !slices.Equal(got.Verification.Formats, formats) {
+		t.Errorf("%s holds %s, signed as %q; want %s, signed as %q", reference, got.Digest, got.Verification.Formats, digest, formats)
 	}
 	s.exits(t, 0, "pull", s.url(reference), filepath.Join(t.TempDir(), "pulled"))
 }

@@ -30,7 +30,7 @@ type reportFile struct {
 
 var (
 	earlierReport  = regexp.MustCompile(`(?s)\A\{.*"artifacts": ?\[.*"findings": ?\[`)
-	earlierDotenv  = regexp.MustCompile(`\A(FLUXPACK_(DIGEST|URL|CHANGED)=.*\n)+\z`)
+	earlierDotenv  = regexp.MustCompile(`\A(FLUXPACK_(DIGEST|URL|CHANGED|CONTENT_CHANGED)=.*\n)+\z`)
 	earlierQuality = regexp.MustCompile(`(?s)\A\[(\]\s*\z|.*"check_name": "fluxpack/)`)
 )
 

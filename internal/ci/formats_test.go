@@ -91,9 +91,9 @@ func TestOutcome(t *testing.T) {
 	}{
 		{report.Report{}, Outcome{}},
 		{report.Report{Artifacts: list{a("a", report.Built)}}, Outcome{}},
-		{report.Report{Artifacts: list{a("a", report.Unchanged), a("b", report.Tagged)}}, Outcome{Digest: "a", Changed: true}},
-		{report.Report{Artifacts: list{a("a", report.Pushed)}, DryRun: true}, Outcome{Changed: true}},
-		{report.Report{Artifacts: list{a("a", report.Pushed), a("top", report.Failed, "a")}}, Outcome{Changed: true}},
+		{report.Report{Artifacts: list{a("a", report.Unchanged), a("b", report.Tagged)}}, Outcome{Digest: "a", Changed: true, ContentChanged: true}},
+		{report.Report{Artifacts: list{a("a", report.Pushed)}, DryRun: true}, Outcome{Changed: true, ContentChanged: true}},
+		{report.Report{Artifacts: list{a("a", report.Pushed), a("top", report.Failed, "a")}}, Outcome{Changed: true, ContentChanged: true}},
 		{report.Report{Artifacts: list{a("a", report.Unchanged), a("mid", report.Unchanged, "a"), a("top", report.Unchanged, "mid")}}, Outcome{Digest: "top"}},
 		{report.Report{Artifacts: list{a("a", report.Tagged)}, DryRun: true, Diff: &report.Diff{}}, Outcome{Digest: "a"}},
 	} {

@@ -18,6 +18,8 @@ type Outcome struct {
 	// Changed says that a diff found a difference, that something was pushed or
 	// tagged (in a dry run, would be), or that the lock moved.
 	Changed bool
+	// ContentChanged is Changed, except where content that the run's tags held already only gained a tag or a signature.
+	ContentChanged bool
 }
 
 // OutcomeOf sums up a report. Of several artifacts it takes the one that pins
@@ -29,10 +31,15 @@ func OutcomeOf(rep *report.Report) Outcome {
 	}
 	switch {
 	case rep.Diff != nil:
-		o.Changed = rep.Diff.Changed
+		o.Changed, o.ContentChanged = rep.Diff.Changed, rep.Diff.Changed
 	case !rep.DryRun || !rep.Failed():
-		o.Changed = slices.ContainsFunc(rep.Artifacts, func(a *report.Artifact) bool { return a.Status == report.Pushed || a.Status == report.Tagged }) ||
-			slices.ContainsFunc(rep.Pins, func(p report.Pin) bool { return p.Status != string(report.Unchanged) })
+		o.Changed = slices.ContainsFunc(rep.Pins, func(p report.Pin) bool { return p.Status != string(report.Unchanged) })
+		o.ContentChanged = o.Changed
+		for _, a := range rep.Artifacts {
+			if a.Status == report.Pushed || a.Status == report.Tagged {
+				o.Changed, o.ContentChanged = true, o.ContentChanged || !a.KeepsContent
+			}
+		}
 	}
 	return o
 }
@@ -76,15 +83,16 @@ func WriteOutputs(w io.Writer, rep *report.Report, reportFile string) error {
 		return err
 	}
 	o := OutcomeOf(rep)
-	_, err = fmt.Fprintf(w, "digest=%s\nurl=%s\nchanged=%t\nreport-file=%s\nreport=%s\n",
-		oneLine(o.Digest, 1000), oneLine(o.URL, 4000), o.Changed, oneLine(reportFile, 4000), document)
+	_, err = fmt.Fprintf(w, "digest=%s\nurl=%s\nchanged=%t\ncontent-changed=%t\nreport-file=%s\nreport=%s\n",
+		oneLine(o.Digest, 1000), oneLine(o.URL, 4000), o.Changed, o.ContentChanged, oneLine(reportFile, 4000), document)
 	return err
 }
 
 // WriteDotenv writes a GitLab dotenv report, which has no quoting and must stay under 5 KB.
 func WriteDotenv(w io.Writer, rep *report.Report) error {
 	o := OutcomeOf(rep)
-	_, err := fmt.Fprintf(w, "FLUXPACK_DIGEST=%s\nFLUXPACK_URL=%s\nFLUXPACK_CHANGED=%t\n", oneLine(o.Digest, 200), oneLine(o.URL, 4000), o.Changed)
+	_, err := fmt.Fprintf(w, "FLUXPACK_DIGEST=%s\nFLUXPACK_URL=%s\nFLUXPACK_CHANGED=%t\nFLUXPACK_CONTENT_CHANGED=%t\n",
+		oneLine(o.Digest, 200), oneLine(o.URL, 4000), o.Changed, o.ContentChanged)
 	return err
 }
 

@@ -72,7 +72,8 @@ is wrong, or a guard refused; 3 a remote could not be reached, or denied or fail
 	flags.DurationVar(&a.timeout, "timeout", 30*time.Minute, "give up after this long; 0 for never")
 	flags.BoolVar(&a.debug, "debug", false, "log each registry request to stderr")
 	flags.StringVar(&files.Report, "report", "", "also write the JSON report to this `file`")
-	flags.StringVar(&files.Dotenv, "dotenv", "", "write FLUXPACK_DIGEST, FLUXPACK_URL and FLUXPACK_CHANGED to this `file`, for GitLab")
+	flags.StringVar(&files.Dotenv, "dotenv", "",
+		"write FLUXPACK_DIGEST, FLUXPACK_URL, FLUXPACK_CHANGED and FLUXPACK_CONTENT_CHANGED to this `file`, for GitLab")
 	flags.StringVar(&files.CodeQuality, "code-quality", "", "write the findings to this `file` as a GitLab Code Quality report")
 	names := limit.Names()
 	flags.StringArrayVar(&limits, "limit", nil,

@@ -124,7 +124,7 @@ func (a *packedArtifact) describe(e *report.Artifact) {
 }
 
 func (a *plannedArtifact) describe(e *report.Artifact) {
-	e.PreviousDigest, e.Tags = a.plan.PreviousDigest, a.plan.Tags
+	e.PreviousDigest, e.Tags, e.KeepsContent = a.plan.PreviousDigest, a.plan.Tags, a.plan.KeepsContent()
 	a.describeDigest(e, a.plan.Digest)
 }
 

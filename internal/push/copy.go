@@ -77,6 +77,7 @@ func Copy(ctx context.Context, req CopyRequest) *report.Report {
 	}
 	for i, p := range plans {
 		all[i].entry.Status, all[i].entry.PreviousDigest = p.Status, p.PreviousDigest
+		all[i].entry.KeepsContent = p.KeepsContent()
 		rep.Add(p.Name, p.Warnings...)
 	}
 	return rep
@@ -97,7 +98,7 @@ func copyToLayout(ctx context.Context, req CopyRequest, all []*copied) error {
 	}
 	for i, change := range changes {
 		all[i].entry.Status = statusOf(change.Added, change.Previous != all[i].Digest)
-		all[i].entry.PreviousDigest = change.Previous
+		all[i].entry.PreviousDigest, all[i].entry.KeepsContent = change.Previous, change.Previous == all[i].Digest
 	}
 	return nil
 }

@@ -62,6 +62,8 @@ type Artifact struct {
 	// PreviousDigest is what the watched tag held before the run.
 	PreviousDigest string `json:"previousDigest,omitempty"`
 	ContentDigest  string `json:"contentDigest,omitempty"`
+	// KeepsContent says that the tags which existed before the run held this content already.
+	KeepsContent bool `json:"-"`
 	// URL addresses the artifact by digest.
 	URL string `json:"url,omitempty"`
 	// Pins names the artifacts that its sync includes point at.

@@ -6,14 +6,14 @@ branding:
 
 inputs:
   command:
-    description: push, diff, check, objects, build or promote.
+    description: Any command of fluxpack, such as push, diff, promote, wait, rollback, clean or render sync. none only puts fluxpack on PATH.
     default: push
   config:
     description: "The config file. Default: fluxpack.yaml."
   artifacts:
     description: "Names or globs of the config's artifacts, separated by newlines or commas. Default: all."
   tags:
-    description: Tags to push or promote to, separated by newlines or commas. For diff, the one tag to compare with.
+    description: "The values of the command's --tag, separated by newlines or commas: tags to move, to compare with or to clean."
   url:
     description: "With no config: oci://HOST/REPO:TAG. The repository is lower-cased."
   path:
@@ -43,10 +43,10 @@ inputs:
   comment:
     description: "For diff: true keeps one comment on the pull request up to date. Needs the permission pull-requests: write."
   token:
-    description: The GitHub token for ghcr.io and for the comment.
+    description: The GitHub token for ghcr.io, for the comment, and for Git sources and the release on this GitHub server.
     default: ${{ github.token }}
   from:
-    description: "For promote: the tag to promote, or a report whose name ends in .json. For diff: the tag whose promotion is shown."
+    description: "For promote: the tag to promote, or a report whose name ends in .json. For diff: the tag whose promotion is shown. For wait: a report."
   base:
     description: "For diff and check: a commit or branch to compare with, in place of the registry. It is fetched if need be."
   only-new:
@@ -63,6 +63,10 @@ inputs:
     description: true moves a tag that is a whole semantic version to other content.
   args:
     description: Further arguments, one per line. Quotes and spaces are part of the argument.
+  output-file:
+    description: A file that takes the command's result in place of the log, such as the manifests of render.
+  add-to-path:
+    description: true leaves fluxpack on PATH for the job's later steps.
   version:
     description: "The release to download, such as 1.2.3. Default: the action's own release, else a build of its checkout."
   binary:
@@ -78,6 +82,9 @@ outputs:
   changed:
     description: true if a tag moved or, for diff and a dry run, would move.
     value: ${{ steps.run.outputs.changed }}
+  content-changed:
+    description: As changed, but false where content that the tags held already only gained a tag, such as that of a commit.
+    value: ${{ steps.run.outputs.content-changed }}
   report:
     description: The report, as JSON.
     value: ${{ steps.run.outputs.report }}
@@ -96,6 +103,9 @@ runs:
       env:
         FLUXPACK_INPUT_BINARY: ${{ inputs.binary }}
         FLUXPACK_INPUT_VERSION: ${{ inputs.version }}
+        FLUXPACK_INPUT_TOKEN: ${{ inputs.token }}
+        FLUXPACK_INPUT_COMMAND: ${{ inputs.command }}
+        FLUXPACK_INPUT_ADD_TO_PATH: ${{ inputs.add-to-path }}
         # A local action has no repository but the workflow's.
         FLUXPACK_ACTION_REPOSITORY: ${{ github.action_repository || github.repository }}
         FLUXPACK_ACTION_REF: ${{ github.action_ref }}
@@ -150,4 +160,5 @@ runs:
         FLUXPACK_INPUT_ALLOW_OLDER: ${{ inputs.allow-older }}
         FLUXPACK_INPUT_ALLOW_DELETE: ${{ inputs.allow-delete }}
         FLUXPACK_INPUT_ALLOW_OVERWRITE: ${{ inputs.allow-overwrite }}
+        FLUXPACK_INPUT_OUTPUT_FILE: ${{ inputs.output-file }}
         FLUXPACK_INPUT_ARGS: ${{ inputs.args }}

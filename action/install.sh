@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Finds, downloads or builds fluxpack, and writes its path to the step output
-# "binary". It runs in Git Bash on Windows and in the Bash 3.2 of macOS too.
+# "binary" and, if asked, to the job's PATH.
+# It runs in Git Bash on Windows and in the Bash 3.2 of macOS too.
 set -euo pipefail
 
 # annotate LEVEL MESSAGE keeps the message on one line, where no part of an
@@ -28,7 +29,18 @@ local_path() {
   fi
 }
 
+# add_to_path FILE gives later steps a copy, since FILE may have another name,
+# or neighbours that do not belong on PATH.
+add_to_path() {
+  local dir
+  dir=$(mktemp -d "$temp/fluxpack-bin.XXXXXX")
+  cp "$1" "$dir/$program" || die "Cannot copy fluxpack to $dir. Make room on the runner's disk."
+  [[ $RUNNER_OS != Windows ]] || dir=$(cygpath --windows -- "$dir")
+  printf '%s\n' "$dir" >>"$GITHUB_PATH"
+}
+
 use() {
+  [[ $on_path != true ]] || add_to_path "$1"
   printf 'binary=%s\n' "$1" >>"$GITHUB_OUTPUT"
   exit 0
 }
@@ -50,9 +62,49 @@ verify() {
   [[ -n $want && $want == "${got%% *}" ]]
 }
 
+# download URL FILE [OPTION...]
 download() {
   curl --fail --silent --show-error --location --proto-redir =https \
-    --retry 3 --connect-timeout 20 --max-time 600 --output "$2" --url "$1"
+    --retry 3 --connect-timeout 20 --max-time 600 --output "$2" --url "$1" "${@:3}"
+}
+
+# from_web VERSION NAME FILE gets a file of a release with no credentials.
+from_web() {
+  local releases=${FLUXPACK_RELEASES_URL:-$GITHUB_SERVER_URL/$FLUXPACK_ACTION_REPOSITORY/releases}
+  download "${releases%/}/download/v$1/$2" "$3"
+}
+
+# ask_api PATH FILE TYPE keeps the token out of the list of processes. curl
+# drops the header when it is redirected to another host.
+ask_api() {
+  download "$GITHUB_API_URL/repos/$FLUXPACK_ACTION_REPOSITORY/releases/$1" "$2" \
+    --header "Accept: $3" --header @- <<<"Authorization: Bearer ${FLUXPACK_INPUT_TOKEN//[[:space:]]/}"
+}
+
+# from_api VERSION NAME FILE is from_web for a server or repository that is private.
+# Only the API takes a token.
+from_api() {
+  local id
+  [[ -z ${FLUXPACK_RELEASES_URL:-} && -n ${FLUXPACK_INPUT_TOKEN:-} ]] || return 1
+  ask_api "tags/v$1" "$3" application/vnd.github+json || return 1
+  # A runner need not have jq. An asset's address, which ends in its number, comes before its name.
+  id=$(awk -v RS=, -v name="\"name\":\"$2\"" '
+    { gsub(/[ \t\r\n]/, "") }
+    /"url":"[^"]*\/releases\/assets\/[0-9]+"$/ { n = split($0, parts, "/"); id = parts[n]; sub(/"/, "", id) }
+    id != "" && index($0, name) == 1 { print id; exit }' "$3")
+  [[ -n $id ]] && ask_api "assets/$id" "$3" application/octet-stream
+}
+
+# fetch_release HOW VERSION DIRECTORY ARCHIVE CHECKSUMS gets both files with
+# from_web or from_api.
+fetch_release() {
+  "$1" "$2" "$5" "$3/$5" || return 1
+  # A private Enterprise Server redirects to its login page, which is a success to curl.
+  if ! awk 'length($1) == 64 && $1 ~ /^[0-9a-f]+$/ { found = 1 } END { exit !found }' "$3/$5"; then
+    echo "The server sent something else for $5, such as its login page."
+    return 1
+  fi
+  "$1" "$2" "$4" "$3/$4"
 }
 
 # use_release VERSION returns only if the release cannot be downloaded.
@@ -71,7 +123,6 @@ use_release() {
   esac
 
   local archive=fluxpack_${version}_${os}_$arch.$format checksums=fluxpack_${version}_checksums.txt
-  local releases=${FLUXPACK_RELEASES_URL:-$GITHUB_SERVER_URL/$FLUXPACK_ACTION_REPOSITORY/releases}
   local cache work file staged
   cache=$(local_path "${RUNNER_TOOL_CACHE:-$RUNNER_TEMP}")/fluxpack/$version
   work=$(mktemp -d "$temp/fluxpack.XXXXXX")
@@ -83,9 +134,8 @@ use_release() {
       die "The cached $archive does not match its checksum. Find out what changed it, then delete $cache."
     echo "Using fluxpack $version from the tool cache."
   else
-    for file in "$checksums" "$archive"; do
-      download "${releases%/}/download/v$version/$file" "$work/$file" || return 0
-    done
+    fetch_release from_web "$version" "$work" "$archive" "$checksums" ||
+      fetch_release from_api "$version" "$work" "$archive" "$checksums" || return 0
     verify "$work" "$archive" "$checksums" ||
       die "The downloaded $archive does not match its checksum in $checksums, so it was not run. Check the release and any mirror or proxy."
     echo "Downloaded fluxpack $version and verified its checksum."
@@ -125,6 +175,9 @@ program=fluxpack
 release='[0-9]+\.[0-9]+\.[0-9]+(-[0-9A-Za-z.-]+)?'
 wanted=${FLUXPACK_INPUT_VERSION:-}
 ref=${FLUXPACK_ACTION_REF:-}
+on_path=${FLUXPACK_INPUT_ADD_TO_PATH:-false}
+[[ $on_path == true || $on_path == false ]] || die "The input add-to-path cannot be $on_path. Write true or false."
+[[ ! ${FLUXPACK_INPUT_COMMAND:-} =~ ^[[:space:]]*none[[:space:]]*$ ]] || on_path=true
 
 if [[ -n ${FLUXPACK_INPUT_BINARY:-} ]]; then
   use_given "$FLUXPACK_INPUT_BINARY"
@@ -132,7 +185,7 @@ elif [[ -n $wanted ]]; then
   [[ $wanted =~ ^v?$release$ ]] || die "The input version cannot be $wanted. Name one release in full, such as 1.2.3."
   use_release "${wanted#v}"
   # A build would be some other version than the one asked for.
-  die "Cannot download fluxpack $wanted for $RUNNER_OS $RUNNER_ARCH. Check that the release exists, or leave out version to build the action's checkout."
+  die "Cannot download fluxpack $wanted for $RUNNER_OS $RUNNER_ARCH. Check that the release exists and that token can read it, or leave out version to build the action's checkout."
 elif [[ $ref =~ ^v$release$ ]]; then
   use_release "${ref#v}"
   annotate warning "Cannot download fluxpack $ref for $RUNNER_OS $RUNNER_ARCH, so it is built from the same tag."

@@ -1,7 +1,8 @@
 # Moves the production tag to what staging holds, and signs it.
 name: Promote
 on: workflow_dispatch
-concurrency: publish
+# GitHub keeps one pending run in a group, so in the group of the pushes this would cancel one.
+concurrency: promote
 permissions:
   contents: read
 jobs:

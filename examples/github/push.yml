@@ -15,7 +15,7 @@ jobs:
       - uses: actions/checkout@v5
       - id: fluxpack
         uses: fluxpack/fluxpack@v1.0.0
-      - if: steps.fluxpack.outputs.changed == 'true'
+      - if: steps.fluxpack.outputs.content-changed == 'true'
         run: echo "Published $URL"
         env:
           URL: ${{ steps.fluxpack.outputs.url }}

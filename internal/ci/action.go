@@ -18,45 +18,52 @@ const (
 type Action struct {
 	// Args starts with the command, and has no flag of one value twice. Extra is the input args.
 	Args, Extra []string
+	// Command is the name of the command, or NoCommand.
+	Command string
+	// OutputFile, unless it is "", takes what the command would print as its result.
+	OutputFile string
 	// Env is the job's environment, with the inputs' secrets in the variables that the commands read.
 	Env Env
 	// WithoutSecrets says that GitHub withheld the password, because the code comes from a fork or from Dependabot.
 	WithoutSecrets bool
 }
 
-// ConfigHosts returns the hosts that a config publishes to. The name "" is for the default config.
-type ConfigHosts func(configFile string) ([]string, error)
-
 // ReadAction reads the Action's inputs from env.
-func ReadAction(env Env, configHosts ConfigHosts) (Action, error) {
-	args, err := env.actionArgs()
+func ReadAction(env Env, program Program) (Action, error) {
+	command, extra, err := program.find(env.input("command"), env.inputList("args", "\n"))
 	if err != nil {
 		return Action{}, err
 	}
-	withoutSecrets := env.secretInput("password") == "" && env.isUntrustedPullRequest()
-	env, err = env.withLogin(withoutSecrets, configHosts)
+	action := Action{Command: command.Name, Extra: extra, OutputFile: env.input("output-file")}
+	if action.Args, err = env.actionArgs(program, command); err != nil {
+		return Action{}, err
+	}
+	if strings.HasPrefix(command.Name, "render secret") && action.OutputFile == "" {
+		return Action{}, report.Usagef("%s would print a Secret to the job's log", command.Name).Fix("name a file in the input output-file")
+	}
+	action.WithoutSecrets = env.secretInput("password") == "" && env.isUntrustedPullRequest()
+	env, err = env.withLogin(action.WithoutSecrets, func() (string, error) { return env.actionHost(program, command, extra) })
 	if err != nil {
 		return Action{}, err
 	}
-	env = env.With("COSIGN_PASSWORD", env.secretInput("sign-password"))
-	if env.input("comment") == "true" {
-		env = env.With("GITHUB_TOKEN", env.input("token"))
-	}
-	return Action{Args: args, Extra: env.inputList("args", "\n"), Env: env, WithoutSecrets: withoutSecrets}, nil
+	// Git sources on the job's own server log in with this. One that the workflow sets may reach more repositories, so it stays.
+	token := cmp.Or(env.Get("GITHUB_TOKEN"), env.input("token"))
+	action.Env = env.With("COSIGN_PASSWORD", env.secretInput("sign-password")).With("GITHUB_TOKEN", token)
+	return action, nil
 }
 
 // ActionFiles returns the names of the files that the Action's inputs give it to read.
 func (e Env) ActionFiles() []string { return []string{e.input("config"), e.input("from")} }
 
 // withLogin binds the password, or else the job's token, to one host.
-func (e Env) withLogin(withoutSecrets bool, configHosts ConfigHosts) (Env, error) {
+func (e Env) withLogin(withoutSecrets bool, defaultHost func() (string, error)) (Env, error) {
 	user, password, host := e.input("username"), e.secretInput("password"), strings.ToLower(e.input("registry"))
 	if host != "" && ociref.CheckHost(host) != nil {
 		return nil, report.Usagef("the input registry is not a host").Fix("write HOST or HOST:PORT, with no scheme or path")
 	}
 	if host == "" && (user != "" || password != "") {
 		var err error
-		if host, err = e.actionHost(configHosts); err != nil {
+		if host, err = defaultHost(); err != nil {
 			return nil, err
 		}
 	}
@@ -81,13 +88,20 @@ func (e Env) withLogin(withoutSecrets bool, configHosts ConfigHosts) (Env, error
 }
 
 // actionHost returns the one host that the artifacts go to.
-func (e Env) actionHost(configHosts ConfigHosts) (string, error) {
+func (e Env) actionHost(program Program, command Command, extra []string) (string, error) {
+	addresses := []string{e.lowerURL()}
+	// Beside files to pack, an address in args would be the value of a flag such as --source.
+	if !command.has("path") {
+		addresses = append(addresses, extra...)
+	}
 	var hosts []string
+	for _, arg := range addresses {
+		if ref, err := ociref.Parse(arg); err == nil {
+			hosts = append(hosts, ref.Host)
+		}
+	}
 	switch {
-	case e.input("url") != "":
-		ref, err := e.inputURL()
-		return ref.Host, err
-	case e.input("path") != "":
+	case len(hosts) > 0, e.input("path") != "":
 	case strings.HasSuffix(e.input("from"), ".json"):
 		saved, err := ReadReport(e.input("from"))
 		if err != nil {
@@ -96,7 +110,7 @@ func (e Env) actionHost(configHosts ConfigHosts) (string, error) {
 		hosts = ReportHosts(saved)
 	default:
 		var err error
-		if hosts, err = configHosts(e.input("config")); err != nil {
+		if hosts, err = program.ConfigHosts(e.input("config")); err != nil {
 			return "", err
 		}
 	}

@@ -20,7 +20,8 @@ func TestActionGivesTheJobTokenOnlyToGHCR(t *testing.T) {
 			if c.variable == inputVariable("password") {
 				vars[inputVariable("username")] = "ci"
 			}
-			action, err := ReadAction(func(name string) (string, bool) { return vars[name], vars[name] != "" }, nil)
+			program := Program{Commands: []Command{{Name: "push", Flags: []string{"config", "creds", "path"}}}}
+			action, err := ReadAction(func(name string) (string, bool) { return vars[name], vars[name] != "" }, program)
 			if err != nil {
 				t.Fatal(err)
 			}

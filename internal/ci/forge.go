@@ -58,7 +58,9 @@ func (f Forge) gitlab() (*thread, error) {
 func (f Forge) github() (*thread, error) {
 	const access = "pass GITHUB_TOKEN, with the permission pull-requests: write; a pull request from a fork gets a read-only one"
 	number, err := pullRequestNumber(f.Getenv("GITHUB_EVENT_PATH"))
-	token, repository := strings.TrimSpace(f.Getenv("GITHUB_TOKEN")), f.Getenv("GITHUB_REPOSITORY")
+	// The Action comments with its input, also where the workflow sets GITHUB_TOKEN for Git sources.
+	token := strings.TrimSpace(cmp.Or(f.Getenv(inputVariable("token")), f.Getenv("GITHUB_TOKEN")))
+	repository := f.Getenv("GITHUB_REPOSITORY")
 	base := strings.TrimSuffix(f.Getenv("GITHUB_API_URL"), "/")
 	switch {
 	case err != nil:

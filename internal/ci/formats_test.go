@@ -123,7 +123,7 @@ func TestHugeReportsStayWithinLimits(t *testing.T) {
 	var summary strings.Builder
 	problems := Problems(rep.Findings, inCheckout)
 	for range 12 {
-		_ = WriteSummary(&summary, "fluxpack diff", rep, problems, int64(summary.Len()))
+		_ = WriteSummary(&summary, "fluxpack diff", rep, problems, &Printed{}, int64(summary.Len()))
 	}
 	if summary.Len() >= maxSummary || !strings.Contains(summary.String(), "more are in the log") {
 		t.Errorf("the summary has %d bytes", summary.Len())

@@ -22,6 +22,8 @@ type Job struct {
 	Files      ReportFiles
 	// Findings are all that were printed.
 	Findings []report.Finding
+	// Printed is the result as the command printed it, if the summary is to show that.
+	Printed Printed
 }
 
 // TellGitHub writes annotations to log, the step summary and the step's outputs. It returns what went wrong in that.
@@ -30,7 +32,7 @@ func (j *Job) TellGitHub(log io.Writer, rep *report.Report) []report.Finding {
 	_ = Annotate(log, problems) // there is nowhere to report a broken log
 	var failures []report.Finding
 	err := appendTo(j.Env.Get("GITHUB_STEP_SUMMARY"), func(w io.Writer, size int64) error {
-		return WriteSummary(w, j.Command, rep, problems, size)
+		return WriteSummary(w, j.Command, rep, problems, &j.Printed, size)
 	})
 	if err != nil {
 		failures = append(failures, report.Warningf(report.RuleOutput, report.Place{}, "cannot write the step summary: %v", err))

@@ -17,11 +17,11 @@ const (
 )
 
 // WriteSummary writes the Markdown for GITHUB_STEP_SUMMARY, of which earlier
-// commands of the step have used some bytes.
-func WriteSummary(w io.Writer, command string, rep *report.Report, problems []Problem, used int64) error {
+// commands of the step have used some bytes. What was printed stands in for the table of artifacts.
+func WriteSummary(w io.Writer, command string, rep *report.Report, problems []Problem, printed *Printed, used int64) error {
 	// Half of what is left, so that later commands of the step get their say.
 	room := int(maxSummary-used) / 2
-	if room < minSummary || len(rep.Artifacts)+len(problems) == 0 {
+	if room < minSummary || len(rep.Artifacts)+len(problems)+len(printed.text) == 0 {
 		return nil
 	}
 	out := "\n"
@@ -34,7 +34,7 @@ func WriteSummary(w io.Writer, command string, rep *report.Report, problems []Pr
 	case rep.Failed():
 		out += "\n**The run failed.**\n"
 	case rep.DryRun:
-		out += "\nNothing was written: the table shows what would happen.\n"
+		out += "\nNothing was written: this shows what would happen.\n"
 	}
 
 	var rows, items []string
@@ -61,7 +61,11 @@ func WriteSummary(w io.Writer, command string, rep *report.Report, problems []Pr
 		}
 		items = append(items, item+"\n")
 	}
-	out += section("\n#### Artifacts\n\n| Artifact | Status | Address | Published digest |\n|---|---|---|---|\n", rows, room/5)
+	if len(printed.text) > 0 {
+		out += printed.block(room / 2)
+	} else {
+		out += section("\n#### Artifacts\n\n| Artifact | Status | Address | Published digest |\n|---|---|---|---|\n", rows, room/5)
+	}
 	out += section("\n#### Findings\n\n", items, room/5)
 	if old := diff.OldFindings(rep.Findings); rep.Diff != nil && old != "" {
 		out += "\n" + old + "\n"

@@ -2,8 +2,8 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"errors"
+	"io"
 	"os"
 	"slices"
 	"strings"
@@ -17,6 +17,9 @@ import (
 
 // quietCommands tell GitHub nothing.
 var quietCommands = []string{"render", "version", "help", "completion", cobra.ShellCompRequestCmd, cobra.ShellCompNoDescRequestCmd}
+
+// summarisedCommands have a result for people that says more than a table of artifacts, and holds no manifest.
+var summarisedCommands = []string{"history", "rollback", "resume", "wait", "clean", "lock", "verify", "inspect", "list"}
 
 // reportFlags maps each flag that names a report file to the place of its value.
 func (a *app) reportFlags() map[string]*string {
@@ -44,12 +47,16 @@ func (a *app) begin(root *cobra.Command, args []string) {
 	}
 
 	quiet := len(args) == 0 || len(a.line.words) > 0 && slices.Contains(quietCommands, a.line.words[0])
-	a.tellsGitHub = a.job.Env.OnGitHub() && !quiet
+	a.tellsGitHub = a.job.Env.OnGitHub() && (a.inAction || !quiet)
 	if a.tellsGitHub {
 		for _, flag := range credentialFlags {
 			ci.Mask(a.Err, a.line.values[flag]...)
 		}
 		ci.Mask(a.Err, oci.EnvCredentials(a.job.Env.Get))
+	}
+	isText := cmp.Or(a.line.last("output"), formatText) == formatText
+	if a.tellsGitHub && isText && slices.Contains(summarisedCommands, cmd.Name()) {
+		a.Out = io.MultiWriter(&a.job.Printed, a.Out)
 	}
 }
 
@@ -87,48 +94,4 @@ func (a *app) end() {
 	if a.tellsGitHub {
 		a.printFailures(a.job.TellGitHub(a.Err, rep))
 	}
-}
-
-// actionCommand is the body of action.yml.
-func (a *app) actionCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:    "action",
-		Short:  "Run the command that the GitHub Action's inputs describe",
-		Hidden: true,
-		Args:   cobra.NoArgs,
-		RunE:   func(cmd *cobra.Command, _ []string) error { return a.runAction(cmd.Context()) },
-	}
-}
-
-func (a *app) runAction(ctx context.Context) error {
-	action, err := ci.ReadAction(a.job.Env, func(configFile string) ([]string, error) {
-		a.job.ConfigFile = cmp.Or(configFile, a.job.ConfigFile)
-		cfg, err := a.loadConfig()
-		if err != nil {
-			return nil, err
-		}
-		return artifactHosts(cfg), nil
-	})
-	if err != nil {
-		return err
-	}
-	a.job.Env, a.inAction, a.withoutSecrets = action.Env, true, action.WithoutSecrets
-
-	root := a.rootCommand()
-	a.begin(root, slices.Concat(action.Args, action.Extra))
-	// A flag in args may repeat an input, and then wins. Only repeats within args are refused.
-	inputs := scan(a.line.cmd, action.Args)
-	a.line = scan(a.line.cmd, action.Extra)
-	a.warnings = a.line.overriding(inputs)
-	if err := root.ExecuteContext(ctx); err != nil {
-		if _, ours := errors.AsType[*report.Error](err); ours {
-			return err
-		}
-		return usagef("the input args: %w", err).Fix("write one argument per line, as in --timeout=5m; see fluxpack %s --help", action.Args[0])
-	}
-	// The output "changed" tells of a difference.
-	if a.exitCode == exitDifferent {
-		a.exitCode = exitOK
-	}
-	return nil
 }

@@ -108,11 +108,12 @@ func cmdTagged(ts *testscript.TestScript, neg bool, args []string) {
 	}
 }
 
-// gitserver VARIABLE DIR serves the repositories in DIR to the user ci with the
+// gitserver VARIABLE DIR [USER] serves the repositories in DIR to USER, or ci, with the
 // password s3cret-pw, and puts the server's URL in VARIABLE.
 func cmdGitServer(ts *testscript.TestScript, neg bool, args []string) {
-	usage(ts, !neg && len(args) == 2, "gitserver VARIABLE DIR")
-	server := sourcetest.StartGit(stateOf(ts).t, sourcetest.GitOptions{Root: ts.MkAbs(args[1]), Username: "ci", Password: "s3cret-pw"})
+	usage(ts, !neg && (len(args) == 2 || len(args) == 3), "gitserver VARIABLE DIR [USER]")
+	user := append(args, "ci")[2]
+	server := sourcetest.StartGit(stateOf(ts).t, sourcetest.GitOptions{Root: ts.MkAbs(args[1]), Username: user, Password: "s3cret-pw"})
 	stateOf(ts).stops[args[0]] = server.Close
 	ts.Setenv(args[0], server.URL)
 }

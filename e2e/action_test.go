@@ -92,6 +92,7 @@ func TestActionPushes(t *testing.T) {
 	steps, log := runAction(t, w,
 		step("first", `tags: "latest\nv1"`)+
 			step("second", `tags: "latest, v1"`)+
+			step("added", `tags: "latest, v2"`)+
 			step("diff", fmt.Sprintf("command: diff, url: %q, path: %q", url, odd))+
 			step("path", fmt.Sprintf(`url: %q, path: %q, args: "--annotations\nnote=a b"`, url+":odd", odd))+
 			step("tag", fmt.Sprintf("tags: %q", odd))+
@@ -113,6 +114,9 @@ func TestActionPushes(t *testing.T) {
 		s := steps[id]
 		equal(t, id, []string{s.Outcome, s.Outputs["changed"], s.Outputs["digest"], s.Outputs["url"]}[:len(want)], want)
 	}
+	for id, want := range map[string][]string{"first": {"true", "true"}, "added": {"true", "false"}} {
+		equal(t, "changes of "+id, []string{steps[id].Outputs["changed"], steps[id].Outputs["content-changed"]}, want)
+	}
 	var report rig.Report
 	if err := json.Unmarshal([]byte(steps["second"].Outputs["report"]), &report); err != nil {
 		t.Fatal(err)
@@ -123,6 +127,20 @@ func TestActionPushes(t *testing.T) {
 	logHas(t, w.Tool(t, "crane", "manifest", bare(url)+":odd"), `"note":"a b"`)
 	if _, err := os.Stat(w.Path("ran")); err == nil {
 		t.Error("a shell ran part of an input")
+	}
+}
+
+func TestActionStaysOnPath(t *testing.T) {
+	t.Parallel()
+	w := env.NewWorkspace(t, rig.Files{"deploy/cm.yaml": configMap("shop", "one")})
+	for _, inputs := range []string{"command: none", "command: check, path: deploy, add-to-path: true"} {
+		steps, _ := runAction(t, w, fmt.Sprintf(`
+      - {uses: ./, with: {binary: my fluxpack, command: version}}
+      - {id: before, continue-on-error: true, run: 'cmp "$(command -v fluxpack)" "$BINARY"'}
+      - {uses: ./, with: {binary: my fluxpack, %s}}
+      - {id: after, run: 'fluxpack push %s --path deploy'}`, inputs, env.Registry.NewRepository(t)))
+		equal(t, "fluxpack on PATH before "+inputs, steps["before"].Outcome, "failure")
+		equal(t, "the output of a step after "+inputs, steps["after"].Outputs["content-changed"], "true")
 	}
 }
 
@@ -152,9 +170,9 @@ func TestActionCommentsWithTheJobToken(t *testing.T) {
 	logHas(t, <-posted, "Bearer job-token ", "ConfigMap")
 }
 
-// serveReleases serves a good release 1.0.0, and a 1.0.1 whose archive is not
+// releaseFiles returns a good release 1.0.0, and a 1.0.1 whose archive is not
 // the one that its checksums describe. Their program starts the binary under test.
-func serveReleases(t *testing.T) string {
+func releaseFiles(t *testing.T) rig.Files {
 	t.Helper()
 	const program = "#!/bin/sh\nexec \"$BINARY\" \"$@\"\n"
 	var archive bytes.Buffer
@@ -171,7 +189,12 @@ func serveReleases(t *testing.T) string {
 		assets[dir+name] = archive.String()
 		assets[dir+"fluxpack_"+version+"_checksums.txt"] = fmt.Sprintf("%x  %s\n", sha256.Sum256(listed), name)
 	}
-	server := httptest.NewServer(http.FileServer(http.Dir(env.NewWorkspace(t, assets).Dir)))
+	return assets
+}
+
+func serveReleases(t *testing.T) string {
+	t.Helper()
+	server := httptest.NewServer(http.FileServer(http.Dir(env.NewWorkspace(t, releaseFiles(t)).Dir)))
 	t.Cleanup(server.Close)
 	return server.URL
 }
@@ -216,10 +239,10 @@ func TestActionGetsItsBinary(t *testing.T) {
 	}
 }
 
-// act cannot give a local action a ref, so this test starts the script itself.
-func TestActionFollowsItsRef(t *testing.T) {
-	t.Parallel()
-	releases, withoutGo := serveReleases(t), t.TempDir()
+// install runs the Action's first step on a runner without Go. act cannot give a local action a ref.
+func install(t *testing.T, variables ...string) (log string, succeeded bool) {
+	t.Helper()
+	temp, withoutGo := t.TempDir(), t.TempDir()
 	for _, name := range []string{"awk", "cp", "curl", "gzip", "mkdir", "mktemp", "mv", "sha256sum", "tar"} {
 		path, err := exec.LookPath(name)
 		if err != nil {
@@ -227,22 +250,27 @@ func TestActionFollowsItsRef(t *testing.T) {
 		}
 		equal(t, "linking "+name, os.Symlink(path, filepath.Join(withoutGo, name)), nil)
 	}
+	script := exec.CommandContext(t.Context(), "bash", "../action/install.sh")
+	script.Env = append([]string{
+		"PATH=" + withoutGo, "RUNNER_OS=Linux", "RUNNER_ARCH=" + map[string]string{"amd64": "X64", "arm64": "ARM64"}[runtime.GOARCH],
+		"RUNNER_TEMP=" + temp, "GITHUB_OUTPUT=" + filepath.Join(temp, "output"),
+	}, variables...)
+	out, err := script.CombinedOutput()
+	return string(out), err == nil
+}
+
+func TestActionFollowsItsRef(t *testing.T) {
+	t.Parallel()
+	releases := serveReleases(t)
 	for ref, want := range map[string][]string{
 		"v1.0.0": {"Downloaded fluxpack 1.0.0"},
 		"v1.0.1": {"does not match its checksum"},
 		"v2.0.0": {"built from the same tag", "Go is not on PATH"},
 		"main":   {"Go is not on PATH"},
 	} {
-		temp := t.TempDir()
-		script := exec.CommandContext(t.Context(), "bash", "../action/install.sh")
-		script.Env = []string{
-			"PATH=" + withoutGo, "RUNNER_OS=Linux", "RUNNER_ARCH=" + map[string]string{"amd64": "X64", "arm64": "ARM64"}[runtime.GOARCH],
-			"RUNNER_TEMP=" + temp, "GITHUB_OUTPUT=" + filepath.Join(temp, "output"),
-			"FLUXPACK_RELEASES_URL=" + releases, "FLUXPACK_ACTION_REF=" + ref,
-		}
-		log, err := script.CombinedOutput()
-		equal(t, ref+" succeeds", err == nil, ref == "v1.0.0")
-		logHas(t, string(log), want...)
+		log, succeeded := install(t, "FLUXPACK_RELEASES_URL="+releases, "FLUXPACK_ACTION_REF="+ref)
+		equal(t, ref+" succeeds", succeeded, ref == "v1.0.0")
+		logHas(t, log, want...)
 	}
 }
 

@@ -146,9 +146,11 @@ func TestGitLabExample(t *testing.T) {
 	log := p.run(t, true)
 	digest := p.digest(t, "manifests:latest")
 	outputs := fmt.Sprintf("digest=%s url=oci://%s/team/shop/manifests@%[1]s changed=", digest, p.host)
-	gitlabLogHas(t, log, outputs+"true")
+	gitlabLogHas(t, log, outputs+"true content=true")
 	equal(t, "the commit's tag", p.digest(t, "manifests:"+p.Git(t, "rev-parse", "HEAD")[:8]), digest)
-	gitlabLogHas(t, p.run(t, true), outputs+"false")
+	gitlabLogHas(t, p.run(t, true), outputs+"false content=false")
+	p.Git(t, "commit", "--allow-empty", "--message", "Change nothing")
+	gitlabLogHas(t, p.run(t, true), outputs+"true content=false")
 
 	mergeRequest := []string{
 		"CI_PIPELINE_SOURCE=merge_request_event", "CI_COMMIT_BRANCH=",
@@ -197,6 +199,26 @@ func TestGitLabWithoutConfig(t *testing.T) {
 	equal(t, "files", slices.Sorted(maps.Keys(rig.ReadFiles(t, p.Path("pulled")))), []string{"web/web.yaml"})
 }
 
+func TestGitLabRunsOtherCommands(t *testing.T) {
+	t.Parallel()
+	const dir = "it's a $(touch ran) *"
+	run := func(job, stage, inputs string) string {
+		return gitlabInclude("run", fmt.Sprintf("job-name: %s, stage: %s, rules: [{when: on_success}], %s", job, stage, inputs))
+	}
+	files := rig.ReadFiles(t, "../examples/gitlab")
+	files[".gitlab-ci.yml"] = "include:\n" +
+		gitlabInclude("push", "stage: build") +
+		run("promote", "test", "command: promote, tags: production, args: --from .fluxpack/push.json") +
+		run("differ", "test", "command: diff, tags: absent") +
+		run("render", "test", "command: render sync, artifacts: shop, save-output: true") +
+		run("pull", "deploy", fmt.Sprintf(`command: pull, url: "oci://$CI_REGISTRY_IMAGE/manifests:production", args: %q`, dir+"\n--debug\n")) +
+		"after: {stage: deploy, needs: [render, promote], script: ['cat .fluxpack/render.out .fluxpack/promote.env']}\n"
+	p := newGitlabProject(t, files)
+
+	gitlabLogHas(t, p.run(t, true), "kind: OCIRepository", "FLUXPACK_CONTENT_CHANGED=true", "Files are in "+dir)
+	equal(t, "the promoted tag", p.digest(t, "manifests:production"), p.digest(t, "manifests:latest"))
+}
+
 func TestGitLabRefusals(t *testing.T) {
 	t.Parallel()
 	cases := map[string]struct{ component, inputs, want string }{
@@ -209,6 +231,12 @@ func TestGitLabRefusals(t *testing.T) {
 		"unset-tag":    {"push", `tags: "$UNSET $ALSO_UNSET"`, "the input tags is empty"},
 		"unset-key":    {"push", `sign-key: $UNSET`, "the input sign-key is empty"},
 		"keyless":      {"push", `keyless: true, sign-key: some.key`, "--keyless and --sign-key exclude each other"},
+		"run-command":  {"run", `command: "$(touch ran)"`, `"$(touch"`},
+		"run-unset":    {"run", `command: $UNSET`, "the input command is empty"},
+		"run-tag":      {"run", `command: promote, tags: $UNSET`, "the input tags is empty"},
+		"run-flag":     {"run", `command: check, artifacts: --no-check`, "takes only names and globs"},
+		"run-args":     {"run", `command: check, args: "dep*;>ran"`, `"dep*;>ran"`},
+		"run-secret":   {"run", `command: render secret oci, args: pull --url localhost`, "would show a Secret"},
 		"unset-choice": {"diff", `artifacts: $UNSET`, "the input artifacts is empty"},
 	}
 	files := rig.ReadFiles(t, "../examples/gitlab")

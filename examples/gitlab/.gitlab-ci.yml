@@ -15,4 +15,4 @@ announce:
   rules:
     - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
   script:
-    - echo "digest=$FLUXPACK_DIGEST url=$FLUXPACK_URL changed=$FLUXPACK_CHANGED"
+    - echo "digest=$FLUXPACK_DIGEST url=$FLUXPACK_URL changed=$FLUXPACK_CHANGED content=$FLUXPACK_CONTENT_CHANGED"

@@ -95,16 +95,20 @@ from_api() {
   [[ -n $id ]] && ask_api "assets/$id" "$3" application/octet-stream
 }
 
-# fetch_release HOW VERSION DIRECTORY ARCHIVE CHECKSUMS gets both files with
-# from_web or from_api.
+# fetch web|api VERSION NAME FILE
+fetch() {
+  if [[ $1 == web ]]; then from_web "${@:2}"; else from_api "${@:2}"; fi
+}
+
+# fetch_release web|api VERSION DIRECTORY ARCHIVE CHECKSUMS gets both files.
 fetch_release() {
-  "$1" "$2" "$5" "$3/$5" || return 1
+  fetch "$1" "$2" "$5" "$3/$5" || return 1
   # A private Enterprise Server redirects to its login page, which is a success to curl.
   if ! awk 'length($1) == 64 && $1 ~ /^[0-9a-f]+$/ { found = 1 } END { exit !found }' "$3/$5"; then
     echo "The server sent something else for $5, such as its login page."
     return 1
   fi
-  "$1" "$2" "$4" "$3/$4"
+  fetch "$1" "$2" "$4" "$3/$4"
 }
 
 # use_release VERSION returns only if the release cannot be downloaded.
@@ -134,8 +138,8 @@ use_release() {
       die "The cached $archive does not match its checksum. Find out what changed it, then delete $cache."
     echo "Using fluxpack $version from the tool cache."
   else
-    fetch_release from_web "$version" "$work" "$archive" "$checksums" ||
-      fetch_release from_api "$version" "$work" "$archive" "$checksums" || return 0
+    fetch_release web "$version" "$work" "$archive" "$checksums" ||
+      fetch_release api "$version" "$work" "$archive" "$checksums" || return 0
     verify "$work" "$archive" "$checksums" ||
       die "The downloaded $archive does not match its checksum in $checksums, so it was not run. Check the release and any mirror or proxy."
     echo "Downloaded fluxpack $version and verified its checksum."

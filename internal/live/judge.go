@@ -78,7 +78,8 @@ func (j *judge) review(w *walk, now time.Time) (wake []*node) {
 	quiet := !w.has(report.PhasePending) && !w.has(report.PhaseFailed)
 	for _, n := range existing {
 		r := j.record(n)
-		if n.phase == report.PhaseReady && n.object.readsMore() && (quiet || r.asked) && !r.refused && !r.answered(n.object) {
+		mayBeStale := n.phase == report.PhaseReady && !n.aside && n.object.readsMore()
+		if mayBeStale && (quiet || r.asked) && !r.refused && !r.answered(n.object) {
 			n.phase, n.message, n.wake = report.PhasePending, "it was asked to read its values again", true
 		}
 		if n.wake && !r.asked {

@@ -33,6 +33,7 @@ func TestVerdictOnOneState(t *testing.T) {
 	child := kustomization("child", "shop", oldRev, failsWith(newRev), ownedBy("shop"))
 	ofChart := with(`{"spec": {"chartRef": {"kind": "OCIRepository", "name": "shop"}}}`)
 	tried := func(digest string) edit { return with(`{"status": {"lastAttemptedRevisionDigest": %q}}`, digest) }
+	shipped := with(`{"metadata": {"managedFields": [{"manager": "kustomize-controller", "fieldsV1": {"f:spec": {"f:suspend": {}}}}]}}`)
 	noChart := []edit{with(`{"status": {"helmChart": "ns/web"}}`), fails("SourceNotReady", "the chart is not ready")}
 
 	for name, c := range map[string]struct {
@@ -75,8 +76,8 @@ func TestVerdictOnOneState(t *testing.T) {
 		"suspended source":     {"OCIRepository/ns/shop is blocked: it is suspended", []*object{source("shop", oldRev, suspended)}},
 		"suspended and behind": {"Kustomization/ns/shop is blocked: it is suspended", []*object{shop, behind(suspended)}},
 		"suspended afterwards": {"ready", []*object{shop, applied(suspended)}},
-		"suspended by its manifest": {"ready", []*object{shop, behind(suspended,
-			with(`{"metadata": {"managedFields": [{"manager": "kustomize-controller", "fieldsV1": {"f:spec": {"f:suspend": {}}}}]}}`))}},
+		"shipped suspended":    {"ready", []*object{shop, behind(suspended, shipped)}},
+		"its own source is":    {"is blocked", []*object{source("shop", oldRev, suspended, shipped)}},
 
 		"release":                 {"ready", withRelease()},
 		"release of the old spec": {"pending", withRelease(fails("UpgradeFailed", "timeout"), stalls, edited)},
@@ -178,6 +179,8 @@ func TestPinsAreFollowedOnceTheRootIsApplied(t *testing.T) {
 		tr.expect(t, "pending", source("root", oldRev), kustomization("root", "root", oldRev))
 		tr.expect(t, "pins "+oldDigest, root, applied, pinned("shop", oldDigest, oldDigest))
 		tr.expect(t, "ready", shopDone...)
+		unhealthy := kustomization("root", "root", oldRev, failsWith(newRev), fails("HealthCheckFailed", "mail failed"))
+		tr.expect(t, "ready", append([]*object{root, unhealthy}, shopDone[2:]...)...)
 	}
 }
 

@@ -60,12 +60,14 @@ func (o *object) activity(otherwise string) state {
 
 const notSeen = "Flux has not reconciled its current spec"
 
+var blockedBySuspension = state{phase: report.PhaseBlocked, message: "it is suspended, so Flux will not bring it up to date"}
+
 // suspension is the state of a suspended object. behind says that it lacks the revision.
 func (o *object) suspension(behind bool) state {
 	// Suspending makes one generation. Any further one is a change that Flux has not acted on.
 	behind = behind || o.Metadata.Generation > o.lastCondition("Ready").ObservedGeneration+1
 	if behind && !o.shippedSuspended() {
-		return state{phase: report.PhaseBlocked, message: "it is suspended, so Flux will not bring it up to date"}
+		return blockedBySuspension
 	}
 	return state{phase: report.PhaseSuspended, message: "it is suspended", applied: !behind}
 }

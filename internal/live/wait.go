@@ -175,8 +175,7 @@ func (w *waiter) wakeAll(ctx context.Context, nodes []*node) bool {
 			w.record(n).refused = true
 			continue
 		}
-		resource := w.served[c.kind]
-		_, err := memo.Abandonable(ctx, func() (struct{}, error) { return struct{}{}, w.client.wake(ctx, resource, n.ref) })
+		err := w.wakeOne(ctx, n.ref)
 		if err == nil || apierrors.IsNotFound(err) || ctx.Err() != nil {
 			continue
 		}
@@ -186,4 +185,16 @@ func (w *waiter) wakeAll(ctx context.Context, nodes []*node) bool {
 		w.unwakeable[c], w.record(n).refused = true, true
 	}
 	return len(nodes) > 0
+}
+
+// wakeOne tries again after an error that is no refusal, since giving up can cost a whole interval.
+func (w *waiter) wakeOne(ctx context.Context, ref flux.Ref) error {
+	resource := w.served[ref.Kind]
+	for failed := 1; ; failed++ {
+		_, err := memo.Abandonable(ctx, func() (struct{}, error) { return struct{}{}, w.client.wake(ctx, resource, ref) })
+		final := err == nil || apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsNotFound(err)
+		if final || !(transport.Retry{}).Again(ctx, failed) {
+			return err
+		}
+	}
 }

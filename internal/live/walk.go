@@ -17,6 +17,8 @@ type node struct {
 	state
 	// input is the revision that it should hold or apply, if that is known.
 	input string
+	// aside says that it is followed only for a goal with the role Above.
+	aside bool
 }
 
 // walk finds the objects below the goals in one snapshot.
@@ -72,7 +74,30 @@ func newWalk(s *snapshot, goals []*Goal) *walk {
 		w.follow(g, tops)
 	}
 	w.followPinned()
+	w.applyRoles()
 	return w
+}
+
+// applyRoles corrects the states that depend on why an object was followed.
+func (w *walk) applyRoles() {
+	wanted := map[*node]bool{}
+	for _, g := range w.goals {
+		for _, n := range w.below[g] {
+			wanted[n] = wanted[n] || g.Role != Above
+			// What was asked for cannot be excused, whoever has suspended its source.
+			askedFor := w.targets[n.ref].goal == g && (g.Role == Named || g.Role == Selected && !g.Pinned)
+			if askedFor && n.phase == report.PhaseSuspended && !n.applied {
+				n.state = blockedBySuspension
+			}
+		}
+	}
+	// The health checks of a root that is only above would wait for all its other pins.
+	for n, isWanted := range wanted {
+		n.aside = !isWanted
+		if n.aside && n.applied && (n.phase == report.PhasePending || n.phase == report.PhaseFailed) {
+			n.state = state{phase: report.PhaseReady, applied: true, message: "it is applied, and its health checks were not waited for"}
+		}
+	}
 }
 
 // followPinned gives each goal that was reached only through another its own part of the nodes.

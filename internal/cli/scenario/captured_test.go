@@ -94,6 +94,8 @@ func (c *capture) verify() {
 	}
 	c.expect("unchanged", want, c.run("push", "--tag", "copied"))
 
+	c.expectAwaited(want, reportFile, "copied")
+
 	c.expect("tagged", want, c.run("promote", "--from", reportFile, "--tag", "promoted"))
 	for _, a := range want {
 		c.expectTag(a, "promoted")

@@ -36,7 +36,9 @@ func (a *app) client(configured map[string]config.Registry, f registryFlags, nam
 	if err != nil {
 		return nil, err
 	}
-	opts := registry.Options{Hosts: hosts, UserAgent: userAgent(), Offline: a.offline, PullOnly: a.pullOnly, Limits: a.limits}
+	opts := registry.Options{
+		Hosts: hosts, UserAgent: userAgent(), Offline: a.offline, PullOnly: a.pullOnly, Limits: a.limits, Cache: a.cache(),
+	}
 	if a.debug {
 		opts.Debug = a.progress.log
 	}

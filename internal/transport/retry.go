@@ -26,6 +26,7 @@ const (
 // Retry says how long to keep trying. A zero field takes its default.
 type Retry struct {
 	// Attempts is the most times that one request is sent. The default is 6.
+	// Refusals with the status 429 count only while the host makes no progress.
 	Attempts int
 	// Backoff is the first pause, 250 ms by default. Each further one is twice as long.
 	Backoff time.Duration
@@ -61,30 +62,31 @@ func (r Retry) backoff(failed int) time.Duration {
 type retrier struct {
 	policy Retry
 	next   http.RoundTripper
+	// kind is that of Options, and may be nil.
+	kind      func(*http.Request) string
+	throttles throttles
 }
 
 func (t *retrier) RoundTrip(req *http.Request) (*http.Response, error) {
 	ctx := req.Context()
 	replayable := req.Body == nil || req.Body == http.NoBody || req.GetBody != nil
-	for attempt := 1; ; attempt++ {
-		resp, err := t.next.RoundTrip(req)
-		if !replayable || ctx.Err() != nil || attempt >= attemptsFor(resp, err, t.policy.Attempts) {
-			return resp, err
+	for failed := 1; ; {
+		resp, again, err := t.send(req)
+		throttled := err == nil && resp.StatusCode == http.StatusTooManyRequests
+		if !throttled {
+			again = failed < attemptsFor(resp, err, t.policy.Attempts)
 		}
-		wait := t.policy.backoff(attempt)
-		if IsUnreachable(err) {
-			wait = min(wait, redialWait)
+		if !again || !replayable || ctx.Err() != nil {
+			return resp, err
 		}
 		if resp != nil {
 			Drain(resp)
-			asked, err := retryAfter(ctx, resp)
-			if err != nil {
+		}
+		if !throttled {
+			if err := t.pause(ctx, failed, resp, err); err != nil {
 				return nil, err
 			}
-			wait += asked
-		}
-		if err := sleep(ctx, wait); err != nil {
-			return nil, fmt.Errorf("%w while waiting to try again after %s", err, outcome(resp))
+			failed++
 		}
 		if req.GetBody != nil {
 			req = req.Clone(ctx)
@@ -93,6 +95,57 @@ func (t *retrier) RoundTrip(req *http.Request) (*http.Response, error) {
 			}
 		}
 	}
+}
+
+// send makes one attempt, at the host's pace. For the status 429, again says whether another is due.
+func (t *retrier) send(req *http.Request) (resp *http.Response, again bool, err error) {
+	kind := req.Method
+	if t.kind != nil {
+		kind = t.kind(req)
+	}
+	lane := t.throttles.of(strings.ToLower(req.URL.Host), kind, t.policy)
+	round, err := lane.wait(req.Context())
+	if err != nil {
+		if req.Body != nil {
+			_ = req.Body.Close() // as a RoundTripper must
+		}
+		return nil, false, fmt.Errorf("%w while waiting to try again after status 429", err)
+	}
+	if resp, err = t.next.RoundTrip(req); err != nil {
+		return nil, false, err
+	}
+	markThrottled(resp)
+	switch status := resp.StatusCode; {
+	case status == http.StatusTooManyRequests:
+		asked, err := retryAfter(req.Context(), resp)
+		if err != nil {
+			Drain(resp)
+			return nil, false, err
+		}
+		again = lane.refused(round, asked)
+	case status < http.StatusBadRequest, status == http.StatusNotFound:
+		lane.succeeded(round)
+	}
+	return resp, again, nil
+}
+
+// pause waits after that many failed attempts, of which the last gave resp or cause.
+func (t *retrier) pause(ctx context.Context, failed int, resp *http.Response, cause error) error {
+	wait := t.policy.backoff(failed)
+	if IsUnreachable(cause) {
+		wait = min(wait, redialWait)
+	}
+	if resp != nil {
+		asked, err := retryAfter(ctx, resp)
+		if err != nil {
+			return err
+		}
+		wait += asked
+	}
+	if err := sleep(ctx, wait); err != nil {
+		return fmt.Errorf("%w while waiting to try again after %s", err, outcome(resp))
+	}
+	return nil
 }
 
 func outcome(resp *http.Response) string {
@@ -124,7 +177,7 @@ func attemptsFor(resp *http.Response, err error, all int) int {
 
 func isTransient(status int) bool {
 	switch status {
-	case http.StatusRequestTimeout, http.StatusTooManyRequests, http.StatusInternalServerError,
+	case http.StatusRequestTimeout, http.StatusInternalServerError,
 		http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
 		return true
 	}

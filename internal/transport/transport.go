@@ -1,6 +1,6 @@
 // Package transport is the one HTTP transport for registries, Git servers,
-// buckets and downloads. It retries what is worth retrying and ends transfers
-// that stop moving, so that callers neither hang nor retry requests themselves.
+// buckets and downloads. It retries what is worth retrying, keeps to a host's rate limits
+// and ends transfers that stop moving, so that callers neither hang nor retry requests themselves.
 package transport
 
 import (
@@ -40,6 +40,8 @@ type Options struct {
 	Retry             Retry
 	// Dial replaces the network, and with it the environment's proxies.
 	Dial DialFunc
+	// Kind names the class of requests that a host may put under one rate limit. The default is the method.
+	Kind func(*http.Request) string
 }
 
 // New returns a transport that is safe for concurrent use.
@@ -69,7 +71,7 @@ func New(opts Options) (http.RoundTripper, error) {
 	if opts.Dial != nil {
 		base.Proxy, base.DialContext = nil, opts.Dial
 	}
-	return &retrier{policy: retry, next: &watchdog{limit: retry.Stall, next: base}}, nil
+	return &retrier{policy: retry, kind: opts.Kind, next: &watchdog{limit: retry.Stall, next: base}}, nil
 }
 
 func loadTLS(opts Options) (*tls.Config, error) {

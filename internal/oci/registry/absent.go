@@ -44,7 +44,7 @@ func (s *sightings) isPresumedAbsent(repo ociref.Repository) bool {
 // It presumes that a repository is absent if the registry accepts the login and denies all reading there. Tags
 // then says the same until a manifest is written, and Warnings tells the user. So it is not for a command that deletes.
 func (c *Client) Lookup(ctx context.Context, repo ociref.Repository, tag string) (*Manifest, error) {
-	m, err := c.manifest(ctx, repo.WithTag(tag), readForPush)
+	m, err := c.knownManifest(ctx, repo.WithTag(tag), readForPush)
 	if !hasStatus(err, http.StatusUnauthorized, http.StatusForbidden) {
 		return m, err
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/memo"
 	"github.com/fluxpack/fluxpack/internal/oci/ociref"
+	"github.com/fluxpack/fluxpack/internal/source/cache"
 	"github.com/fluxpack/fluxpack/internal/transport"
 )
 
@@ -44,6 +45,8 @@ type Options struct {
 	PullOnly bool
 	Retry    transport.Retry
 	Limits   limit.Limits
+	// Cache, unless nil, keeps manifests, so that Lookup need not download one twice.
+	Cache *cache.Cache
 	// Debug gets the method, redacted URL and status of each request, from many goroutines.
 	Debug func(line string)
 	// Dial replaces the network.

@@ -2,8 +2,10 @@ package registry
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"net/http"
+	"net/http/httptrace"
 	"sync"
 
 	ggcr "github.com/google/go-containerregistry/pkg/v1/remote/transport"
@@ -16,8 +18,10 @@ import (
 func (s *session) connect(ctx context.Context) error {
 	pingPlain, abandon := s.preparePlainPing(ctx)
 	defer abandon()
-	answer, err := s.ping(ctx, "https")
-	if err != nil && ctx.Err() == nil && s.mayFallBack(err) {
+	probe, stop := s.untilProvedPlain(ctx, pingPlain)
+	defer stop()
+	answer, err := s.ping(probe, "https")
+	if err != nil && ctx.Err() == nil && (probe.Err() != nil || s.mayFallBack(err)) {
 		reached := !transport.IsUnreachable(err)
 		s.scheme = "http"
 		// The early ping may have given up on a registry that has started since.
@@ -77,6 +81,24 @@ func (s *session) preparePlainPing(ctx context.Context) (ping func() (pong, erro
 		cancel()
 		early.Wait()
 	}
+}
+
+// untilProvedPlain returns a context that ends when a port has broken off the TLS handshake and answers as a registry
+// over HTTP. Some plain servers close a connection that they cannot read, which by itself looks like a passing fault.
+func (s *session) untilProvedPlain(ctx context.Context, pingPlain func() (pong, error)) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	if !s.allowsPlain() || s.url("").Port() == "" {
+		return ctx, cancel
+	}
+	return httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{TLSHandshakeDone: func(_ tls.ConnectionState, err error) {
+		if err == nil || transport.IsNotTLS(err) || transport.IsUntrusted(err) || transport.WantsCertificate(err) {
+			return
+		}
+		answer, err := pingPlain()
+		if err == nil && (answer.StatusCode == http.StatusOK || answer.StatusCode == http.StatusUnauthorized) {
+			cancel()
+		}
+	}}), cancel
 }
 
 func (s *session) allowsPlain() bool { return s.settings.PlainHTTP || transport.IsLoopback(s.host) }

@@ -1,14 +1,20 @@
 package registry_test
 
 import (
+	"bufio"
 	"context"
 	"errors"
+	"io"
 	"net"
 	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"os/exec"
 	"runtime"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/fluxpack/fluxpack/internal/oci/registry"
@@ -94,5 +100,60 @@ func TestRegistryThatStartsAfterTheEarlyPing(t *testing.T) {
 	})
 	if err := writeAndRead(t.Context(), c, latest(host, "app")); err != nil {
 		t.Error(err)
+	}
+}
+
+// closingListener closes each connection that starts with a TLS handshake, and gives no answer.
+type closingListener struct {
+	net.Listener
+	probes atomic.Int32
+}
+
+type peekedConn struct {
+	net.Conn
+	io.Reader
+}
+
+func (c peekedConn) Read(p []byte) (int, error) { return c.Reader.Read(p) }
+
+func (l *closingListener) Accept() (net.Conn, error) {
+	const handshakeRecord = 0x16
+	for {
+		conn, err := l.Listener.Accept()
+		if err != nil {
+			return nil, err
+		}
+		r := bufio.NewReader(conn)
+		if first, err := r.Peek(1); err == nil && first[0] != handshakeRecord {
+			return peekedConn{conn, r}, nil
+		}
+		l.probes.Add(1)
+		_ = conn.Close()
+	}
+}
+
+func TestPlainServerThatClosesTheTLSProbe(t *testing.T) {
+	reg := registrytest.Start(t)
+	front := httptest.NewUnstartedServer(httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: reg.Host}))
+	listener := &closingListener{Listener: front.Listener}
+	front.Listener = listener
+	front.Start()
+	defer front.Close()
+	host := listener.Addr().String()
+	if err := writeAndRead(t.Context(), registry.New(registry.Options{}), latest(host, "app")); err != nil || listener.probes.Load() != 1 {
+		t.Errorf("after %d probes: %v", listener.probes.Load(), err)
+	}
+
+	// Under a name that is not loopback, plain HTTP still needs leave.
+	reg.Reset()
+	c := registry.New(registry.Options{
+		Retry: transport.Retry{Attempts: 1},
+		Dial: func(ctx context.Context, network, _ string) (net.Conn, error) {
+			return new(net.Dialer).DialContext(ctx, network, host)
+		},
+	})
+	wantError(t, writeAndRead(t.Context(), c, latest(registrytest.RemoteHost+":5000", "app")), remote, registrytest.RemoteHost)
+	if got := reg.Requests(); len(got) > 0 {
+		t.Errorf("%v went over plain HTTP", got)
 	}
 }

@@ -183,6 +183,7 @@ func (c *Client) PutManifest(ctx context.Context, ref ociref.Ref, mediaType stri
 			return report.Remotef("registry %s stored %s as %s, not as %s", op.host, ref, stored, digest).
 				Fix("use a registry that keeps manifests byte for byte")
 		}
+		c.remember(ref, raw)
 		return nil
 	}
 	if !is[*answerError](err) || IsHostWide(err) {

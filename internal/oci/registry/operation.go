@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"regexp"
 
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
@@ -137,6 +138,17 @@ func (op *operation) sendAuthorized(req *http.Request) (*http.Response, error) {
 		transport.Drain(resp)
 		rejected = auth
 	}
+}
+
+var resourceRE = regexp.MustCompile(`^/v2/.+/(manifests|blobs|blobs/uploads|tags|referrers)/[^/]*$`)
+
+// requestKind tells apart the requests that registries limit apart. ECR, for one, takes 10 manifests
+// a second, 100 uploads, and far more reads.
+func requestKind(req *http.Request) string {
+	if route := resourceRE.FindStringSubmatch(req.URL.Path); route != nil {
+		return req.Method + " " + route[1]
+	}
+	return req.Method
 }
 
 func checkRedirect(next *http.Request, via []*http.Request) error {

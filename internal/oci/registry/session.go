@@ -133,6 +133,7 @@ func (s *session) route(req *http.Request) (http.RoundTripper, error) {
 	files := tlsFiles{settings.CAFile, settings.CertFile, settings.KeyFile}
 	return c.transports.get(req.Context(), files, func() (http.RoundTripper, error) {
 		opts := transport.Options{CAFile: files.ca, CertFile: files.cert, KeyFile: files.key, Retry: c.opts.Retry, Dial: c.opts.Dial}
+		opts.Kind = requestKind
 		return transport.New(opts)
 	})
 }

@@ -1,0 +1,82 @@
+package transport
+
+import (
+	"math"
+	"time"
+)
+
+const (
+	// searchGain is how much faster each success makes the requests, until a refusal shows where the limit is.
+	searchGain = 1.1
+	// margin is the share of a refused rate that is kept.
+	margin = 0.93
+	// probeUnits is how long it takes to return to a refused rate: 20 s by default.
+	// It is long because a refusal may cost a second or more of Retry-After.
+	probeUnits = 80
+	// futileSlowing is how many times slower the requests get before it is asked whether that has helped.
+	futileSlowing = 4
+)
+
+// rate finds the gap between requests that a host accepts. It starts with none. After a refusal it searches quickly
+// upwards from a low rate, then stays just under the rate that was refused, and tries for more ever more boldly.
+type rate struct {
+	// unit scales all times. It is the gap that a search starts from, and half the longest.
+	unit time.Duration
+	gap  time.Duration
+
+	// base is the gap after the last refusal, or 0 during a search. run and runTime are of the successes since.
+	base    time.Duration
+	run     int
+	runTime time.Duration
+	// mark is an earlier gap, and surplus is by how much the successes since exceed twice the refusals.
+	mark    time.Duration
+	surplus int
+}
+
+// succeeded notes a success. current says that the request was sent since the last refusal.
+func (r *rate) succeeded(current bool) {
+	if r.gap == 0 {
+		return
+	}
+	r.surplus++
+	if current {
+		r.run, r.runTime = r.run+1, r.runTime+r.gap
+	}
+	if r.base == 0 {
+		r.gap = divide(r.gap, searchGain)
+	} else {
+		age := float64(r.runTime) / float64(probeUnits*r.unit)
+		r.gap = divide(r.base, 1+(1/margin-1)*math.Pow(age, 3))
+	}
+	if r.gap < r.unit/1000 {
+		*r = rate{unit: r.unit}
+	}
+}
+
+// refused notes the first refusal of a round.
+func (r *rate) refused() {
+	if r.gap == 0 {
+		*r = rate{unit: r.unit, gap: r.unit}
+		return
+	}
+	if r.run == 0 {
+		return // a host that takes nothing at the moment says nothing of its rate
+	}
+	if r.base == 0 {
+		r.mark, r.surplus = r.gap, 0
+	}
+	accepted := float64(r.run) / float64(r.run+1)
+	r.gap = min(divide(r.gap, min(accepted, margin)), 2*r.unit)
+	r.base, r.run, r.runTime, r.surplus = r.gap, 0, 0, r.surplus-2
+	if r.gap < min(futileSlowing*r.mark, 2*r.unit) {
+		return
+	}
+	// A host that took most requests all the way down refuses some at any rate, as when other clients share the limit.
+	if r.surplus > futileSlowing {
+		*r = rate{unit: r.unit}
+		return
+	}
+	r.mark, r.surplus = r.gap, 0
+}
+
+func divide(d time.Duration, by float64) time.Duration { return time.Duration(float64(d) / by) }

@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"cmp"
 	"math"
 	"time"
 )
@@ -15,6 +16,8 @@ const (
 	probeUnits = 80
 	// futileSlowing is how many times slower the requests get before it is asked whether that has helped.
 	futileSlowing = 4
+	// successesPerRefusal is more than a host grants to requests that come several times too fast.
+	successesPerRefusal = 3
 )
 
 // rate finds the gap between requests that a host accepts. It starts with none. After a refusal it searches quickly
@@ -28,13 +31,13 @@ type rate struct {
 	base    time.Duration
 	run     int
 	runTime time.Duration
-	// mark is an earlier gap, and surplus is by how much the successes since exceed twice the refusals.
+	// mark is an earlier gap, and surplus is by how much the successes since exceed what the refusals call for.
 	mark    time.Duration
 	surplus int
 }
 
-// succeeded notes a success. current says that the request was sent since the last refusal.
-func (r *rate) succeeded(current bool) {
+// succeeded notes the success of a request that was sent with this gap. current says that it was sent in this round.
+func (r *rate) succeeded(gap time.Duration, current bool) {
 	if r.gap == 0 {
 		return
 	}
@@ -43,7 +46,8 @@ func (r *rate) succeeded(current bool) {
 		r.run, r.runTime = r.run+1, r.runTime+r.gap
 	}
 	if r.base == 0 {
-		r.gap = divide(r.gap, searchGain)
+		// Building on the gap that was proved keeps the search from running ahead of the answers.
+		r.gap = min(r.gap, divide(cmp.Or(gap, r.gap), searchGain))
 	} else {
 		age := float64(r.runTime) / float64(probeUnits*r.unit)
 		r.gap = divide(r.base, 1+(1/margin-1)*math.Pow(age, 3))
@@ -53,8 +57,12 @@ func (r *rate) succeeded(current bool) {
 	}
 }
 
-// refused notes the first refusal of a round.
-func (r *rate) refused() {
+// refused notes a refusal. current says that it is the first of this round.
+func (r *rate) refused(current bool) {
+	r.surplus -= successesPerRefusal
+	if !current {
+		return
+	}
 	if r.gap == 0 {
 		*r = rate{unit: r.unit, gap: r.unit}
 		return
@@ -67,12 +75,12 @@ func (r *rate) refused() {
 	}
 	accepted := float64(r.run) / float64(r.run+1)
 	r.gap = min(divide(r.gap, min(accepted, margin)), 2*r.unit)
-	r.base, r.run, r.runTime, r.surplus = r.gap, 0, 0, r.surplus-2
+	r.base, r.run, r.runTime = r.gap, 0, 0
 	if r.gap < min(futileSlowing*r.mark, 2*r.unit) {
 		return
 	}
 	// A host that took most requests all the way down refuses some at any rate, as when other clients share the limit.
-	if r.surplus > futileSlowing {
+	if r.surplus > 0 {
 		*r = rate{unit: r.unit}
 		return
 	}

@@ -104,7 +104,7 @@ func (t *retrier) send(req *http.Request) (resp *http.Response, again bool, err 
 		kind = t.kind(req)
 	}
 	lane := t.throttles.of(strings.ToLower(req.URL.Host), kind, t.policy)
-	round, err := lane.wait(req.Context())
+	sent, err := lane.wait(req.Context())
 	if err != nil {
 		if req.Body != nil {
 			_ = req.Body.Close() // as a RoundTripper must
@@ -122,9 +122,9 @@ func (t *retrier) send(req *http.Request) (resp *http.Response, again bool, err 
 			Drain(resp)
 			return nil, false, err
 		}
-		again = lane.refused(round, asked)
+		again = lane.refused(sent, asked)
 	case status < http.StatusBadRequest, status == http.StatusNotFound:
-		lane.succeeded(round)
+		lane.succeeded(sent)
 	}
 	return resp, again, nil
 }

@@ -39,7 +39,9 @@ type throttle struct {
 	mu           sync.Mutex
 	rate         rate
 	sent, resume time.Time
-	round        round
+	// round counts the refusals that were acted on. The requests that are under way at such a refusal
+	// were sent at the old rate, so that their own refusals say little and use up nobody's attempts.
+	round int
 	// served says that a request has ever succeeded here.
 	served bool
 	// barren counts the rounds since a success here, and stuck those since one anywhere on the host.
@@ -49,12 +51,14 @@ type throttle struct {
 	spent bool
 }
 
-// A round ends with a refusal. The requests that are under way by then were sent at the
-// old rate, so that their refusals say nothing new and use up nobody's attempts.
-type round int
+// ticket is the state of a throttle when it let a request go.
+type ticket struct {
+	round int
+	gap   time.Duration
+}
 
 // wait returns when a request may be sent.
-func (t *throttle) wait(ctx context.Context) (round, error) {
+func (t *throttle) wait(ctx context.Context) (ticket, error) {
 	if now, delay := t.admit(false); delay <= 0 {
 		return now, nil
 	}
@@ -62,7 +66,7 @@ func (t *throttle) wait(ctx context.Context) (round, error) {
 	case t.queue <- struct{}{}:
 		defer func() { <-t.queue }()
 	case <-ctx.Done():
-		return 0, ctx.Err()
+		return ticket{}, ctx.Err()
 	}
 	for {
 		now, delay := t.admit(true)
@@ -70,13 +74,13 @@ func (t *throttle) wait(ctx context.Context) (round, error) {
 			return now, nil
 		}
 		if err := sleep(ctx, delay); err != nil {
-			return 0, err
+			return ticket{}, err
 		}
 	}
 }
 
 // admit counts a request as sent, or else returns a positive delay. Only the first in the queue may pass those that wait.
-func (t *throttle) admit(first bool) (round, time.Duration) {
+func (t *throttle) admit(first bool) (ticket, time.Duration) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	delay := time.Until(t.resume)
@@ -89,29 +93,30 @@ func (t *throttle) admit(first bool) (round, time.Duration) {
 	if delay <= 0 {
 		t.sent = time.Now()
 	}
-	return t.round, delay
+	return ticket{t.round, t.rate.gap}, delay
 }
 
-func (t *throttle) succeeded(in round) {
+func (t *throttle) succeeded(sent ticket) {
 	t.progress.Add(1)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.served, t.spent, t.barren = true, false, 0
-	t.rate.succeeded(in == t.round)
+	t.rate.succeeded(sent.gap, sent.round == t.round)
 }
 
 // refused slows the requests down, holds all of them for the time that the host has
 // asked for, and reports whether the refused one deserves another attempt.
-func (t *throttle) refused(in round, asked time.Duration) (again bool) {
+func (t *throttle) refused(sent ticket, asked time.Duration) (again bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if progress := t.progress.Load(); progress != t.seenProgress {
 		t.seenProgress, t.stuck, t.spent = progress, 0, false
 	}
 	pause := asked
-	if in == t.round && !t.spent {
+	current := sent.round == t.round && !t.spent
+	t.rate.refused(current)
+	if current {
 		t.round, t.barren, t.stuck = t.round+1, t.barren+1, t.stuck+1
-		t.rate.refused()
 		t.spent = t.stuck >= t.patience(asked)
 		if t.barren > 1 && !t.spent {
 			pause = max(pause, t.policy.backoff(t.barren-1))

@@ -102,7 +102,7 @@ func (r row) print(latency time.Duration) {
 	if !r.met {
 		verdict = "MISSED"
 	}
-	fmt.Printf("| %s | %.3f s | %.3f s | %.1fx%s | %d / %d | %d / %d | %s: %s |\n", rowName(r.name, latency),
+	fmt.Printf("| %s | %.3f s | %.3f s | %.2fx%s | %d / %d | %d / %d | %s: %s |\n", rowName(r.name, latency),
 		r.ours.time.Seconds(), r.peer.time.Seconds(), r.ratio, r.note,
 		r.ours.peak>>20, r.peer.peak>>20, r.ours.requests, r.peer.requests, r.goal, verdict)
 }

@@ -17,6 +17,7 @@ var workloads = []workload{
 	{"300 apps", manyApps},
 	{"10,000 files", manyFiles},
 	{"3,000 apps", scale},
+	{throttledName, throttled},
 }
 
 const (

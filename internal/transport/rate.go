@@ -9,8 +9,8 @@ import (
 const (
 	// searchGain is how much faster each success makes the requests, until a refusal shows where the limit is.
 	searchGain = 1.1
-	// margin is the share of a refused rate that is kept.
-	margin = 0.93
+	// margin and leastKept bound the share of a refused rate that is kept.
+	margin, leastKept = 0.93, 0.75
 	// probeUnits is how long it takes to return to a refused rate: 20 s by default.
 	// It is long because a refusal may cost a second or more of Retry-After.
 	probeUnits = 80
@@ -70,11 +70,13 @@ func (r *rate) refused(current bool) {
 	if r.run == 0 {
 		return // a host that takes nothing at the moment says nothing of its rate
 	}
+	// The sooner a refusal follows the last, the further off the rate is.
+	keep := min(margin, max(leastKept, float64(r.run)/float64(r.run+1)))
 	if r.base == 0 {
+		keep = margin / searchGain
 		r.mark, r.surplus = r.gap, 0
 	}
-	accepted := float64(r.run) / float64(r.run+1)
-	r.gap = min(divide(r.gap, min(accepted, margin)), 2*r.unit)
+	r.gap = min(divide(r.gap, keep), 2*r.unit)
 	r.base, r.run, r.runTime = r.gap, 0, 0
 	if r.gap < min(futileSlowing*r.mark, 2*r.unit) {
 		return

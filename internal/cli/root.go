@@ -92,6 +92,7 @@ is wrong, or a guard refused; 3 a remote could not be reached, or denied or fail
 	checking.registerSeverities(judging...)
 	root.AddCommand(a.initCommand(), a.importCommand(), a.schemaCommand(), a.lockCommand(), a.cacheCommand())
 	root.AddCommand(judging...)
+	root.AddCommand(a.cleanCommand())
 	root.AddCommand(a.historyCommand(), a.resumeCommand())
 	root.AddCommand(
 		a.renderCommand(), a.pullCommand(), a.copyCommand(), a.inspectCommand(), a.listCommand(), a.verifyCommand(),

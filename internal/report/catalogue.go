@@ -53,6 +53,8 @@ var catalogue = []RuleInfo{
 		"The cache cannot be written. It is a warning where the run can do without."},
 	{RuleCiphertext, LevelEither, skippable,
 		"An encrypted value would be applied as it is; see [Secrets](secrets.md#what-reaches-the-decryptor)."},
+	{RuleClean, LevelEither, notSkippable,
+		"`clean` leaves a tag or a version that it was asked to delete; see [Cleaning](clean.md)."},
 	{RuleCleanup, LevelWarning, notSkippable,
 		"Temporary files were left behind."},
 	{RuleComment, LevelEither, notSkippable,

@@ -42,6 +42,8 @@ type Report struct {
 	Artifacts []*Artifact `json:"artifacts"`
 	// Diff is set by `diff` alone, unless it failed.
 	Diff *Diff `json:"diff,omitempty"`
+	// Removals is set by `clean` alone.
+	Removals []Removal `json:"cleaned,omitzero"`
 	// Pins is set by `lock` alone.
 	Pins []Pin `json:"pins,omitempty"`
 	// Objects is set by `objects` alone, and Images by `objects --images`.
@@ -183,6 +185,8 @@ func (r *Report) StatusText(a *Artifact) string {
 		return "would push"
 	case r.DryRun && a.Status == Tagged:
 		return "would tag"
+	case r.DryRun && a.Status == Cleaned:
+		return "would clean"
 	case r.DryRun && a.Status == Resumed:
 		return "would resume"
 	}

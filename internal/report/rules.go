@@ -11,6 +11,7 @@ const (
 	RuleBuild           Rule = "build"
 	RuleCache           Rule = "cache"
 	RuleCiphertext      Rule = "ciphertext"
+	RuleClean           Rule = "clean"
 	RuleCleanup         Rule = "cleanup"
 	RuleComment         Rule = "comment"
 	RuleConfig          Rule = "config"

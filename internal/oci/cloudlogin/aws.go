@@ -73,8 +73,8 @@ func awsConfig(ctx context.Context, host, region string) (aws.Config, error) {
 	return cfg, missing("AWS", host, err).Fix(remedy)
 }
 
-func privateAccount(ctx context.Context, cfg aws.Config, host string, fips bool) (registry.Account, error) {
-	client := ecr.NewFromConfig(cfg, func(o *ecr.Options) {
+func ecrClient(cfg aws.Config, host string, fips bool) *ecr.Client {
+	return ecr.NewFromConfig(cfg, func(o *ecr.Options) {
 		if o.BaseEndpoint != nil {
 			return // the SDK refuses variants of an endpoint that the user chose
 		}
@@ -85,7 +85,10 @@ func privateAccount(ctx context.Context, cfg aws.Config, host string, fips bool)
 			o.EndpointOptions.UseDualStackEndpoint = aws.DualStackEndpointStateEnabled
 		}
 	})
-	out, err := client.GetAuthorizationToken(ctx, &ecr.GetAuthorizationTokenInput{})
+}
+
+func privateAccount(ctx context.Context, cfg aws.Config, host string, fips bool) (registry.Account, error) {
+	out, err := ecrClient(cfg, host, fips).GetAuthorizationToken(ctx, &ecr.GetAuthorizationTokenInput{})
 	if err != nil {
 		return registry.Account{}, err
 	}

@@ -1,0 +1,199 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/fluxpack/fluxpack/internal/artifact"
+	"github.com/fluxpack/fluxpack/internal/artifact/history"
+	"github.com/fluxpack/fluxpack/internal/files/pattern"
+	"github.com/fluxpack/fluxpack/internal/oci/ociref"
+	"github.com/fluxpack/fluxpack/internal/oci/remove"
+	"github.com/fluxpack/fluxpack/internal/push/clean"
+	"github.com/fluxpack/fluxpack/internal/report"
+)
+
+// Cleaning says what Clean deletes.
+type Cleaning struct {
+	// Versions asks to delete the versions that are beyond both Keep and OlderThan.
+	Versions  bool
+	Keep      int
+	OlderThan time.Duration
+	// Tags are globs, which captures fill.
+	Tags   []string
+	DryRun bool
+	// Provider is the cloud that the command line names for the registry, or "".
+	Provider string
+	// Now is the time that ages count to. Zero stands for the present.
+	Now time.Time
+}
+
+// Clean deletes versions and tags from the repositories of the selected artifacts. It reads those of all.
+// Unlike a push, it does not select the artifacts that a selected one pins.
+func Clean(ctx context.Context, req Request, opts Cleaning) *report.Report {
+	r := start(req)
+	r.dryRun = opts.DryRun
+	removals, err := r.clean(ctx, opts)
+	rep := r.finish(err)
+	rep.Removals = append([]report.Removal{}, removals...)
+	for _, a := range rep.Artifacts {
+		switch {
+		case err != nil:
+		case slices.ContainsFunc(removals, func(removal report.Removal) bool { return removal.Repository == a.Repository }):
+			a.Status = report.Cleaned
+		default:
+			a.Status = report.Unchanged
+		}
+	}
+	return rep
+}
+
+func (r *run) clean(ctx context.Context, opts Cleaning) ([]report.Removal, error) {
+	targets, err := r.cleanTargets(ctx, opts)
+	if err != nil {
+		return nil, err
+	}
+	onAWS := func(host string) bool { return cmp.Or(opts.Provider, r.Config.Registries[host].Provider) == "aws" }
+	r.Progress.Stage("Reading", len(r.selected), "artifact")
+	outcome, err := clean.Run(ctx, clean.Job{
+		Policy:  clean.Policy{Versions: opts.Versions, Keep: opts.Keep, OlderThan: opts.OlderThan, Now: cmp.Or(opts.Now, time.Now())},
+		Targets: targets, DryRun: opts.DryRun,
+		Remover:  remove.New(remove.Options{Registry: r.Remotes.Registry, Getenv: r.Remotes.Getenv, OnAWS: onAWS}),
+		Deleting: func(steps int) func() { return r.Progress.Stage("Deleting", steps, "item") },
+	})
+	r.add("", cleanWarnings(outcome)...)
+	return outcome.Removals, err
+}
+
+// cleanTargets returns every repository of the config, and selects the artifacts that the request names.
+func (r *run) cleanTargets(ctx context.Context, opts Cleaning) ([]clean.Target, error) {
+	for _, glob := range slices.Concat(r.Names, opts.Tags) {
+		if _, err := path.Match(glob, ""); err != nil || glob == "" {
+			return nil, report.Usagef("%q is neither a name nor a glob", glob)
+		}
+	}
+	all, err := r.candidates(ctx, nil)
+	if err != nil {
+		return nil, err
+	}
+	errs := []error{r.unmatched(all)}
+	var targets []clean.Target
+	index := map[ociref.Repository]int{}
+	for _, c := range all {
+		if c.spec.URL == "" {
+			continue
+		}
+		if _, known := index[c.spec.Repository]; !known {
+			index[c.spec.Repository], targets = len(targets), append(targets, clean.Target{Repository: c.spec.Repository})
+		}
+		t := &targets[index[c.spec.Repository]]
+		ref := c.spec.Flux.Source.OCIRepository().Ref
+		t.Watched = unique(slices.DeleteFunc(slices.Concat(t.Watched, c.spec.Tags, []string{ref.Tag}), func(tag string) bool { return tag == "" }))
+		if ref.SemVer != "" {
+			t.Ranges = append(t.Ranges, clean.Range{SemVer: ref.SemVer, Filter: ref.SemVerFilter})
+		}
+		if selects(r.Names, c.spec.Name) {
+			r.addSelected(c, nil)
+			t.Artifacts = append(t.Artifacts, c.spec.Name)
+			for _, glob := range opts.Tags {
+				t.Globs = append(t.Globs, pattern.Fill(glob, c.captures))
+			}
+		}
+	}
+	if len(r.selected) == 0 && errs[0] == nil {
+		return nil, report.Errorf(report.RuleConfig, report.Place{}, "no selected artifact has a url, so there is nothing to clean")
+	}
+	for _, c := range all {
+		if i, known := index[c.spec.Repository]; known && opts.Versions && len(targets[i].Artifacts) > 0 && !selects(r.Names, c.spec.Name) {
+			errs = append(errs, report.Usagef("%s shares %s with %s, and their versions cannot be told apart",
+				targets[i].Artifacts[0], c.spec.Repository.URL(), c.spec.Name).Fix("name both"))
+		}
+	}
+	return targets, errors.Join(append(errs, checkGlobs(targets))...)
+}
+
+// checkGlobs refuses a glob that can match no tag, or that spells out one that must stay.
+func checkGlobs(targets []clean.Target) error {
+	for _, t := range targets {
+		for _, glob := range t.Globs {
+			switch {
+			case slices.Contains(t.Watched, glob):
+				return report.Errorf(report.RuleClean, report.Place{}, "the config's clusters watch %s", t.Repository.WithTag(glob).URL()).
+					Fix("take the tag out of the config first")
+			case artifact.IsInternalTag(glob) || history.IsTag(glob):
+				return report.Usagef("%q is one of fluxpack's own tags, which go with their version", glob).Fix("use --keep and --older-than")
+			case strings.Contains(glob, "{"):
+				return report.Usagef("--tag %q has a capture that %s lacks", glob, t.Artifacts[0]).Fix("name the artifacts that have it")
+			case !strings.ContainsAny(glob, `*?[\`) && ociref.CheckTag(glob) != nil:
+				return report.Usagef("--tag: %w", ociref.CheckTag(glob))
+			}
+		}
+	}
+	return nil
+}
+
+// sparedTexts has what to say of the things that stay for each reason, and the remedy.
+var sparedTexts = []struct {
+	reason       clean.Reason
+	text, remedy string
+}{
+	{clean.Watched, "the config's clusters watch it", "narrow the glob"},
+	{clean.Promoted, "it was promoted or rolled back, so clusters may watch it", "narrow the glob or, to remove the tag, give its whole name"},
+	{clean.Foreign, "fluxpack did not publish what it holds", "remove it with the tool that wrote it"},
+	{clean.Followed, "a version that stays pins that tag", "clean the artifact that pins it too"},
+	{clean.Shared, "the registry cannot remove a tag without its manifest, which is still needed",
+		"--tag with --older-than deletes the two together, once nothing needs them"},
+	{clean.LastTag, "it is the last tag of a version that is still needed",
+		"--tag with --older-than deletes the two together, once nothing needs them"},
+	{clean.Undated, "it has no history, and no later commit tells when it was last live",
+		"use --older-than 0 while no push runs; `history: true` dates the versions to come"},
+}
+
+// cleanWarnings says once for each reason what was left.
+func cleanWarnings(outcome clean.Outcome) (warnings []report.Finding) {
+	warn := func(remedy, format string, args ...any) {
+		warnings = append(warnings, report.Warningf(report.RuleClean, report.Place{}, format, args...).Fix("%s", remedy))
+	}
+	for _, t := range sparedTexts {
+		var refs []ociref.Ref
+		for _, spared := range outcome.Spared {
+			if spared.Reason == t.reason {
+				refs = append(refs, spared.Ref)
+			}
+		}
+		if len(refs) > 0 {
+			warn(t.remedy, "%s is left: %s%s", refs[0].URL(), t.text, likewise(refs[1:]))
+		}
+	}
+	if repos := outcome.Unordered; len(repos) > 0 {
+		warn("push from a checkout, or set `history: true`",
+			"nothing tells the order of some versions in %s, so --keep chooses among them by digest%s", repos[0].URL(), likewise(repos[1:]))
+	}
+	if repos := outcome.Abandoned; len(repos) > 0 {
+		warn("delete the repository in the registry, if no cluster reads it",
+			"%s is left: no remaining version pins it, but it is not in the config%s", repos[0].URL(), likewise(repos[1:]))
+	}
+	return warnings
+}
+
+// likewise ends a message with the first few other things that it holds for.
+func likewise[T fmt.Stringer](others []T) string {
+	const most = 4
+	var names []string
+	for _, other := range others[:min(len(others), most)] {
+		names = append(names, other.String())
+	}
+	switch {
+	case len(others) == 0:
+		return ""
+	case len(others) > most:
+		return fmt.Sprintf("; likewise %s and %d more", strings.Join(names, ", "), len(others)-most)
+	}
+	return "; likewise " + strings.Join(names, ", ")
+}

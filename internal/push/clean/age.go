@@ -1,0 +1,154 @@
+package clean
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/fluxpack/fluxpack/internal/artifact/history"
+)
+
+// grace is how long a record of a move that has not happened is taken for that of a push under way. It is twice the default --timeout.
+const grace = time.Hour
+
+// ages is what is known of when the versions of one repository were live.
+type ages struct {
+	// lastLive lacks the digests for which nothing tells.
+	lastLive map[string]time.Time
+	// recorded has the digests that some record names.
+	recorded map[string]bool
+	// newest is the digest of a version with no record whose commit is later than all others. A push may be under way with it.
+	newest string
+}
+
+// agesOf works out when each version was last live. The tags in expiring stand for one release each, which the next one ends.
+func agesOf(r *repository, expiring map[string]bool, now time.Time) ages {
+	a := ages{lastLive: map[string]time.Time{}, recorded: map[string]bool{}}
+	for tag, log := range r.logs {
+		for _, record := range log {
+			a.recorded[record.Digest], a.recorded[record.Previous] = true, true
+			a.seen(record.Digest, record.Time)
+			a.seen(record.Previous, record.Time)
+		}
+		if r.tags[tag] == nil {
+			continue
+		}
+		end := now
+		if expiring[tag] {
+			end = cmp.Or(r.nextMove(log[0]), now)
+		}
+		for _, move := range r.moves(tag) {
+			a.seen(move.Digest, end)
+			end = move.Time
+		}
+	}
+	a.guess(r.versions())
+	for _, tag := range r.namedTags() {
+		if !expiring[tag] {
+			a.seen(r.digest(tag), now)
+		}
+	}
+	return a
+}
+
+func (a *ages) seen(digest string, live time.Time) {
+	if live.After(a.lastLive[digest]) {
+		a.lastLive[digest] = live
+	}
+}
+
+// guess dates each version that has no record by the commit that replaced it: the next one of its own branch, or else of any.
+// Its own commit would not do, since a version stays live for as long as nothing changes.
+func (a *ages) guess(versions []*manifest) {
+	committed := map[*manifest]time.Time{}
+	for _, m := range versions {
+		committed[m] = m.committed()
+	}
+	versions = slices.DeleteFunc(versions, func(m *manifest) bool { return committed[m].IsZero() })
+	slices.SortStableFunc(versions, func(x, y *manifest) int { return committed[x].Compare(committed[y]) })
+	for i, m := range versions {
+		later, _ := slices.BinarySearchFunc(versions, committed[m].Add(time.Nanosecond), func(x *manifest, t time.Time) int {
+			return committed[x].Compare(t)
+		})
+		switch rest := versions[later:]; {
+		case a.recorded[m.Digest]:
+		case len(rest) > 0:
+			next := max(0, slices.IndexFunc(rest, func(x *manifest) bool { return x.branch() == m.branch() }))
+			a.seen(m.Digest, committed[rest[next]])
+		case i == len(versions)-1 && (i == 0 || committed[versions[i-1]].Before(committed[m])):
+			a.newest = m.Digest
+		}
+	}
+}
+
+// moves returns the records of a tag whose move happened, newest first.
+func (r *repository) moves(tag string) []history.Record {
+	return history.Effective(r.logs[tag], r.digest(tag))
+}
+
+// nextMove returns the time of the first record after one that gives any tag another version, or zero.
+func (r *repository) nextMove(after history.Record) (next time.Time) {
+	for log := range maps.Values(r.logs) {
+		for _, record := range log {
+			if record.Digest != after.Digest && record.Time.After(after.Time) && (next.IsZero() || record.Time.Before(next)) {
+				next = record.Time
+			}
+		}
+	}
+	return next
+}
+
+// pending returns the recent records of a tag whose move has not happened, and may yet.
+func (r *repository) pending(tag string, now time.Time) []history.Record {
+	var pending []history.Record
+	landed := 0
+	for _, record := range r.logs[tag] {
+		if record.Digest == r.digest(tag) {
+			landed = record.Name.Sequence
+			break
+		}
+	}
+	for _, record := range r.logs[tag] {
+		if record.Name.Sequence >= landed && record.Digest != r.digest(tag) && now.Sub(record.Time) < grace {
+			pending = append(pending, record)
+		}
+	}
+	return pending
+}
+
+// lineage returns the versions that a tag has held, each once, from the one that it holds now back in time.
+func (r *repository) lineage(tag string) []string {
+	digests := []string{r.digest(tag)}
+	for _, move := range r.moves(tag) {
+		digests = append(digests, move.Digest, move.Previous)
+	}
+	return r.distinct(digests)
+}
+
+// fallbacks returns what a tag holds, and then what one rollback after another would give it.
+// After a rollback that differs from the lineage, which has the version that was given up next.
+func (r *repository) fallbacks(tag string) []string {
+	digests := []string{r.digest(tag)}
+	for _, move := range r.moves(tag) {
+		if move.Digest == digests[len(digests)-1] && isForward(move) {
+			digests = append(digests, move.Previous)
+		}
+	}
+	return r.distinct(digests)
+}
+
+// isForward reports whether a rollback can undo the move.
+func isForward(move history.Record) bool {
+	return move.Action != history.Rollback && move.Action != history.Resume
+}
+
+// distinct drops repeats, and the digests that the repository lacks.
+func (r *repository) distinct(digests []string) []string {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(digests, func(digest string) bool {
+		isRepeat := seen[digest]
+		seen[digest] = true
+		return isRepeat || r.manifests[digest] == nil
+	})
+}

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/fluxpack/fluxpack/internal/artifact"
-	"github.com/fluxpack/fluxpack/internal/artifact/history"
 	"github.com/fluxpack/fluxpack/internal/files/pattern"
 	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/oci/remove"
@@ -126,7 +125,7 @@ func checkGlobs(targets []clean.Target) error {
 			case slices.Contains(t.Watched, glob):
 				return report.Errorf(report.RuleClean, report.Place{}, "the config's clusters watch %s", t.Repository.WithTag(glob).URL()).
 					Fix("take the tag out of the config first")
-			case artifact.IsInternalTag(glob) || history.IsTag(glob):
+			case artifact.IsInternalTag(glob):
 				return report.Usagef("%q is one of fluxpack's own tags, which go with their version", glob).Fix("use --keep and --older-than")
 			case strings.Contains(glob, "{"):
 				return report.Usagef("--tag %q has a capture that %s lacks", glob, t.Artifacts[0]).Fix("name the artifacts that have it")

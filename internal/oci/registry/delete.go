@@ -42,6 +42,25 @@ func IsInUse(err error) bool {
 	return !errors.Is(err, ErrUnsupported) && hasStatus(err, http.StatusBadRequest, http.StatusConflict, http.StatusPreconditionFailed)
 }
 
+// Find returns the manifest at ref's digest, or nil if the repository lacks it. known is a digest that it has, or "".
+//
+// Artifactory denies what it lacks. A denial counts as that only if known is served, and a digest that nothing has is denied too.
+func (c *Client) Find(ctx context.Context, ref ociref.Ref, known string) (*Manifest, error) {
+	m, err := c.Manifest(ctx, ref)
+	if errors.Is(err, ErrNotFound) {
+		return nil, nil
+	}
+	if !hasStatus(err, http.StatusForbidden) || known == "" {
+		return m, err
+	}
+	_, errKnown := c.Head(ctx, ref.WithDigest(known))
+	_, errNone := c.Head(ctx, ref.WithDigest(ociref.DigestOf(nil)))
+	if errKnown == nil && hasStatus(errNone, http.StatusForbidden) {
+		return nil, nil
+	}
+	return nil, err
+}
+
 // Password returns that of the host's login, or "" if it has none. It is for a registry whose operator deletes
 // through another API, with the same token.
 func (c *Client) Password(ctx context.Context, host string) (string, error) {

@@ -34,7 +34,7 @@ func (r *runner) carryOut(ctx context.Context, p *plan, s step) error {
 	}
 	if s.orphan != "" {
 		// The same files give the same digest, so a push may have brought it back and found it signed.
-		if m, err := r.readDigest(ctx, s.in.Repository.WithDigest(s.orphan)); m != nil || err != nil {
+		if m, err := r.readDigest(ctx, s.in, s.orphan); m != nil || err != nil {
 			return err
 		}
 	}
@@ -59,13 +59,14 @@ func (r *runner) untag(ctx context.Context, p *plan, s step) error {
 	}
 	ctx, cancel := mending(ctx)
 	defer cancel()
-	left, err := r.readDigest(ctx, m.ref())
+	left, err := r.readDigest(ctx, s.in, m.Digest)
 	if left != nil || err != nil {
 		r.note(s.in, p.ownRemoval(s)[0])
 		return err
 	}
 	r.Remover.KeepsTags(repo.Host)
-	if err := r.restore(ctx, m, slices.DeleteFunc(slices.Clone(m.tags), func(tag string) bool { return r.isDone(repo.WithTag(tag)) })); err != nil {
+	tags := slices.DeleteFunc(slices.Clone(m.tags), func(tag string) bool { return r.isDone(repo.WithTag(tag)) })
+	if err := r.restore(ctx, m, tags); err != nil {
 		return err
 	}
 	return remove.ErrCannotUntag

@@ -90,7 +90,7 @@ func (r *runner) deleteVersion(ctx context.Context, p *plan, s step) error {
 	if err == nil {
 		// A push that uploads it anew adds no tag that the reading lacks.
 		var back *registry.Manifest
-		if back, err = r.readDigest(ctx, m.ref()); back == nil {
+		if back, err = r.readDigest(ctx, s.in, m.Digest); back == nil {
 			return err
 		}
 	} else if !errors.Is(err, errChanged) {
@@ -146,7 +146,17 @@ func (r *runner) restore(ctx context.Context, m *manifest, tags []string) error 
 			return report.Remotef("%s is needed, but is gone and could not be put back: %w", ref.URL(), err).Fix("push it again now")
 		}
 	}
-	return nil
+	// Harbor deletes a signature along with what it signs.
+	tag := registry.ReferrersTag(m.Digest) + ".sig"
+	signature := m.in.tags[tag]
+	if signature == nil {
+		return nil
+	}
+	held, err := r.client.Sidecar(ctx, m.in.Repository, tag)
+	if held != nil || err != nil {
+		return err
+	}
+	return r.client.PutManifest(ctx, m.in.Repository.WithTag(tag), signature.MediaType, signature.Raw)
 }
 
 // retract takes back the note that a version is gone.

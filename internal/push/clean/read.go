@@ -23,6 +23,8 @@ type reader struct {
 	mu     sync.Mutex
 	// seen has the manifest that each tag held when it was last read.
 	seen map[ociref.Ref]*registry.Manifest
+	// done has each manifest, by digest, and each tag that this run has deleted.
+	done map[ociref.Ref]bool
 }
 
 // lookup is a manifest to read. found stays nil if the repository lacks it.
@@ -123,7 +125,8 @@ func (r *reader) readUntagged(ctx context.Context, all reading, asked map[ociref
 		var lookups []*lookup
 		want := func(repo *repository, digest string) {
 			ref := repo.Repository.WithDigest(digest)
-			if ociref.CheckDigest(digest) == nil && repo.manifests[digest] == nil && !asked[ref] {
+			// Some registries serve a deleted manifest by its digest until they collect garbage.
+			if ociref.CheckDigest(digest) == nil && repo.manifests[digest] == nil && !asked[ref] && !r.isDone(ref) {
 				asked[ref], lookups = true, append(lookups, &lookup{in: repo, ref: ref})
 			}
 		}
@@ -171,7 +174,7 @@ func (r *reader) fetch(ctx context.Context, lookups []*lookup) error {
 		if l.ref.Digest == "" {
 			l.found, err = r.readTag(ctx, l.in, l.ref)
 		} else {
-			l.found, err = r.readDigest(ctx, l.ref)
+			l.found, err = r.readDigest(ctx, l.in, l.ref.Digest)
 		}
 		return err
 	})
@@ -185,12 +188,14 @@ func (r *reader) fetch(ctx context.Context, lookups []*lookup) error {
 }
 
 // readDigest returns nil for a manifest that the repository lacks.
-func (r *reader) readDigest(ctx context.Context, ref ociref.Ref) (*registry.Manifest, error) {
-	m, err := r.client.Manifest(ctx, ref)
-	if errors.Is(err, registry.ErrNotFound) {
-		return nil, nil
+func (r *reader) readDigest(ctx context.Context, repo *repository, digest string) (*registry.Manifest, error) {
+	var known string
+	for tag, m := range repo.tags {
+		if m.Digest != digest && !r.isDone(m.ref()) && (known == "" || slices.Contains(repo.Watched, tag)) {
+			known = m.Digest
+		}
 	}
-	return m, err
+	return r.client.Find(ctx, repo.Repository.WithDigest(digest), known)
 }
 
 // readTag returns nil for a tag that does not exist. It downloads an internal tag once, and a named one when that has moved.

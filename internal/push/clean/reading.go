@@ -103,7 +103,7 @@ func (m *manifest) branch() string {
 }
 
 // isNamed reports whether tag is one that people give, and not one of fluxpack's own.
-func isNamed(tag string) bool { return !artifact.IsInternalTag(tag) && !history.IsTag(tag) }
+func isNamed(tag string) bool { return !artifact.IsInternalTag(tag) }
 
 // subjectOf returns the digest whose attachments a tag holds or lists, or "".
 func subjectOf(tag string) string {

@@ -110,17 +110,11 @@ func (p Policy) surplus(r *repository, tag string) []history.Record {
 		maps.Copy(needed, p.telling(r.moves(tag)))
 	}
 	var surplus []history.Record
-	seen := map[string]bool{}
-	for _, record := range r.logs[tag] {
-		m := r.manifests[record.Digest]
-		// A registry may collect a version that has no tag, once no record names it.
-		isAnchor := m != nil && len(m.tags) == 0 && !seen[record.Digest]
-		seen[record.Digest] = true
-		if !needed[record.Name] && !isAnchor && !p.isRecent(record.Time) {
+	for _, record := range slices.Backward(r.logs[tag]) {
+		if !needed[record.Name] && !p.isRecent(record.Time) {
 			surplus = append(surplus, record)
 		}
 	}
-	slices.Reverse(surplus)
 	return surplus
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 
 	"github.com/fluxpack/fluxpack/internal/memo"
 	"github.com/fluxpack/fluxpack/internal/oci/batch"
@@ -46,16 +45,14 @@ type runner struct {
 	referrers memo.Map[ociref.Ref, []string]
 	advance   func()
 
-	mu       sync.Mutex
+	// removals is guarded by the reader's mutex.
 	removals map[ociref.Repository][]report.Removal
-	// done has each manifest, by digest, and each tag that this run has deleted.
-	done map[ociref.Ref]bool
 }
 
 // Run deletes what the policy asks for, and nothing at all unless two readings in a row succeed and agree on it.
 func Run(ctx context.Context, job Job) (Outcome, error) {
-	r := &runner{Job: job, removals: map[ociref.Repository][]report.Removal{}, done: map[ociref.Ref]bool{}, advance: func() {}}
-	r.client, r.seen = job.Remover.Registry, map[ociref.Ref]*registry.Manifest{}
+	r := &runner{Job: job, removals: map[ociref.Repository][]report.Removal{}, advance: func() {}}
+	r.client, r.seen, r.done = job.Remover.Registry, map[ociref.Ref]*registry.Manifest{}, map[ociref.Ref]bool{}
 	first, err := r.run(ctx)
 	var outcome Outcome
 	for _, t := range job.Targets {
@@ -200,7 +197,7 @@ func (r *runner) note(repo *repository, removal report.Removal) {
 	}
 }
 
-func (r *runner) isDone(ref ociref.Ref) bool {
+func (r *reader) isDone(ref ociref.Ref) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.done[ref]

@@ -103,9 +103,25 @@ func (p *plan) spareRecords(r *repository) (records []history.Record) {
 			}
 		}
 	}
+	// A registry may collect a version that has no tag, once no record names it. So such a one keeps its last.
+	last := map[string]history.Name{}
+	for _, record := range records {
+		last[record.Digest] = record.Name
+	}
+	left := map[string]int{}
+	for digest, all := range r.recordsByVersion() {
+		left[digest] = len(all)
+	}
+	for _, record := range records {
+		left[record.Digest]--
+	}
 	return slices.DeleteFunc(records, func(record history.Record) bool {
 		m := r.manifests[record.Digest]
-		return m != nil && !p.needed[m]
+		if m == nil {
+			return false
+		}
+		hasTag := slices.ContainsFunc(m.tags, func(tag string) bool { return !p.leaving[r][tag] })
+		return !p.needed[m] || !hasTag && left[m.Digest] == 0 && last[m.Digest] == record.Name
 	})
 }
 

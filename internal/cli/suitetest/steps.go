@@ -15,6 +15,7 @@ var steps = []struct {
 	{"promote", (*suite).promote},
 	{"copy", (*suite).copy},
 	{"list", (*suite).list},
+	{"rollback", (*suite).rollback},
 }
 
 // preview reads repositories that do not exist yet.
@@ -43,6 +44,7 @@ func (s *suite) diff(t *testing.T) {
 }
 
 func (s *suite) promote(t *testing.T) {
+	s.exits(t, 2, "promote", "--from=no-such-tag", "--tag=production")
 	s.publishes(t, "tagged", "promote", "--from=latest", "--tag=production")
 	s.publishes(t, "unchanged", "promote", "--from=latest", "--tag=production")
 	s.holds(t, "root:production", s.roots[1])
@@ -60,5 +62,26 @@ func (s *suite) copy(t *testing.T) {
 func (s *suite) list(t *testing.T) {
 	if got := s.tags(t, "app"); !slices.Equal(got, []string{"latest", "production"}) {
 		t.Errorf("the tags are %q", got)
+	}
+}
+
+func (s *suite) rollback(t *testing.T) {
+	s.release(t, "bad")
+	s.publishes(t, "tagged", "rollback")
+	s.holds(t, "app:latest", s.apps[1])
+	s.holds(t, "root:latest", s.roots[1])
+
+	s.edit(t, "mended")
+	if doc := s.exits(t, 2, "push"); doc.Findings[0].Rule != "held" {
+		t.Errorf("the push was refused with %+v", doc.Findings)
+	}
+	s.publishes(t, "resumed", "resume")
+	s.release(t, "mended")
+
+	want := []move{
+		{"push", s.apps[3]}, {"resume", s.apps[1]}, {"rollback", s.apps[1]}, {"push", s.apps[2]}, {"push", s.apps[1]}, {"push", s.apps[0]},
+	}
+	if got := s.exits(t, 0, "history", "app", "--tag=latest").History; !slices.Equal(got, want) {
+		t.Errorf("the history is\n%v\nwant\n%v", got, want)
 	}
 }

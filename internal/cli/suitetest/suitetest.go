@@ -35,8 +35,10 @@ type document struct {
 	}
 	Findings []struct{ Severity, Rule, Message string }
 	Tags     []struct{ Tag, Digest string }
-	History  []struct{ Action, Digest string }
+	History  []move
 }
+
+type move struct{ Action, Digest string }
 
 // suite is the state that one step leaves to the next.
 type suite struct {
@@ -57,7 +59,7 @@ func Run(t *testing.T, setup Setup) {
 	}
 }
 
-const config = `version: 1
+const config = `version: 2
 artifacts:
   - {name: app, url: "oci://%[1]s/app", include: [{fromPath: app}]}
   - {name: root, url: "oci://%[1]s/root", include: [{sync: app}]}

@@ -123,8 +123,10 @@ func TestDenialIsAbsenceOnlyWithProof(t *testing.T) {
 	}
 	_, err := c.Lookup(t.Context(), reg.Repository("app"), "v1")
 	wantError(t, err, remote, "403")
-	_, err = c.Content(t.Context(), reg.Repository("app").WithTag("v2"), "")
+	_, err = c.Content(t.Context(), reg.Repository("app").WithTag("v1"), "")
 	wantError(t, err, remote, "403")
+	_, err = c.Content(t.Context(), reg.Repository("app").WithTag("v2"), "")
+	wantError(t, err, local, "not found")
 
 	reg.SetHook(registrytest.When(pathHas("/app/"), denied))
 	_, err = c.Lookup(t.Context(), reg.Repository("app"), "v2")

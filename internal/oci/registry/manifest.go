@@ -48,7 +48,13 @@ type Manifest struct {
 
 // Manifest downloads and verifies the manifest at ref.
 func (c *Client) Manifest(ctx context.Context, ref ociref.Ref) (*Manifest, error) {
-	return c.manifest(ctx, ref, read)
+	m, err := c.manifest(ctx, ref, read)
+	if ref.Digest == "" && hasStatus(err, http.StatusForbidden) {
+		if lacks, _ := c.lacksTag(ctx, ref.Repository, ref.Identifier()); lacks { // without the list, the denial stands
+			return nil, notFound(ref.URL()).Fix("check the repository and the tag")
+		}
+	}
+	return m, err
 }
 
 func (c *Client) manifest(ctx context.Context, ref ociref.Ref, need access) (m *Manifest, err error) {

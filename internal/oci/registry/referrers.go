@@ -93,11 +93,6 @@ func lacksEndpoint(err error) bool {
 // Sidecar returns what a tag holds that need not exist, such as a signature's, or else nil.
 func (c *Client) Sidecar(ctx context.Context, repo ociref.Repository, tag string) (*Manifest, error) {
 	m, err := c.Manifest(ctx, repo.WithTag(tag))
-	if hasStatus(err, http.StatusForbidden) {
-		if lacks, _ := c.lacksTag(ctx, repo, tag); lacks { // without the list, the denial stands
-			return nil, nil
-		}
-	}
 	if errors.Is(err, ErrNotFound) {
 		return nil, nil
 	}

@@ -145,7 +145,7 @@ func describe(o *opened) *Description {
 	for _, key := range slices.Sorted(maps.Keys(annotations)) {
 		if name, found := strings.CutPrefix(key, pack.SourceAnnotationPrefix); found {
 			d.Sources = append(d.Sources, SourcePin{Name: name, Pin: annotations[key]})
-		} else if !strings.HasPrefix(key, pack.ReservedPrefix) && !slices.Contains(originKeys, key) {
+		} else if key == pack.DirtyAnnotation || !strings.HasPrefix(key, pack.ReservedPrefix) && !slices.Contains(originKeys, key) {
 			d.Annotations[key] = annotations[key]
 		}
 	}

@@ -26,6 +26,8 @@ const (
 type gitlabProject struct {
 	rig.Workspace
 	host, tools string
+	// jobs, unless it is "", names the only ones to run, as a person would start them.
+	jobs string
 }
 
 func newGitlabProject(t *testing.T, files rig.Files) gitlabProject {
@@ -55,7 +57,7 @@ func newGitlabProject(t *testing.T, files rig.Files) gitlabProject {
 	w.Git(t, "remote", "add", "origin", "https://"+host+"/platform/fluxpack.git")
 	w.Git(t, "update-ref", "refs/remotes/origin/main", "HEAD")
 	w.Git(t, "symbolic-ref", "refs/remotes/origin/HEAD", "refs/remotes/origin/main")
-	return gitlabProject{w, host, filepath.Join(strings.TrimSpace(string(tools)), "bin")}
+	return gitlabProject{Workspace: w, host: host, tools: filepath.Join(strings.TrimSpace(string(tools)), "bin")}
 }
 
 // run runs a pipeline of the checkout, which must pass or fail as told, and returns its log.
@@ -75,9 +77,9 @@ func (p gitlabProject) run(t *testing.T, passes bool, variables ...string) strin
 	}
 	p.Write(t, rig.Files{".gitlab-ci-local-variables.yml": string(encoded)})
 	out := t.TempDir()
-	p.WithEnv("TOOLS="+p.tools, "OUT="+out).Shell(t, env.Cluster, `
+	p.WithEnv("TOOLS="+p.tools, "OUT="+out, "JOBS="+p.jobs).Shell(t, env.Cluster, `
 		rm -rf .gitlab-ci-local
-		PATH=$TOOLS:$PATH gitlab-ci-local --force-shell-executor --shell-isolation --no-artifacts-to-source \
+		PATH=$TOOLS:$PATH gitlab-ci-local --force-shell-executor --shell-isolation --no-artifacts-to-source $JOBS \
 			>"$OUT/log" 2>&1 || touch "$OUT/failed"`)
 	result := rig.ReadFiles(t, out)
 	if _, failed := result["failed"]; failed == passes {

@@ -16,7 +16,9 @@ jobs:
       - uses: fluxpack/fluxpack@v1.0.0
         with:
           command: clean
+          # release.yml tags each commit, and a tag would keep its version for ever.
+          tags: commit-*
           dry-run: ${{ github.event_name != 'schedule' }}
           args: |
             --keep=20
-            --older-than=720h
+            --older-than=30d

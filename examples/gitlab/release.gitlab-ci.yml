@@ -64,7 +64,7 @@ include:
       job-name: clean
       stage: operate
       command: clean
-      args: --keep 20 --older-than 720h
+      args: --keep 20 --older-than 30d
       rules:
         - if: $CI_PIPELINE_SOURCE == "schedule"
 

@@ -90,6 +90,8 @@ func TestOutcome(t *testing.T) {
 		want Outcome
 	}{
 		{report.Report{}, Outcome{}},
+		{report.Report{Artifacts: list{a("a", report.Ready)}}, Outcome{Digest: "a"}},
+		{report.Report{Artifacts: list{a("a", report.Pending)}}, Outcome{}},
 		{report.Report{Artifacts: list{a("a", report.Built)}}, Outcome{}},
 		{report.Report{Artifacts: list{a("a", report.Unchanged), a("b", report.Tagged)}}, Outcome{Digest: "a", Changed: true, ContentChanged: true}},
 		{report.Report{Artifacts: list{a("a", report.Pushed)}, DryRun: true}, Outcome{Changed: true, ContentChanged: true}},
@@ -110,6 +112,7 @@ func TestHugeReportsStayWithinLimits(t *testing.T) {
 		name := fmt.Sprint(strings.Repeat("n", 200), i)
 		rep.Artifacts = append(rep.Artifacts, report.NewArtifact(name))
 		rep.Add(name, report.Warningf("w", report.Place{}, "%s", name))
+		rep.History = append(rep.History, report.Move{Artifact: name})
 		rep.Diff.Changes = append(rep.Diff.Changes, report.Change{Diff: "+" + name, Subjects: []report.Subject{{Path: name}}})
 	}
 	var short report.Report

@@ -15,8 +15,8 @@ import (
 type Outcome struct {
 	// Digest and URL are empty unless they are known to be published.
 	Digest, URL string
-	// Changed says that a diff found a difference, that something was pushed or
-	// tagged (in a dry run, would be), or that the lock moved.
+	// Changed says that a diff found a difference, that something was pushed,
+	// tagged, resumed or cleaned (in a dry run, would be), or that the lock moved.
 	Changed bool
 	// ContentChanged is Changed, except where content that the run's tags held already only gained a tag or a signature.
 	ContentChanged bool
@@ -36,8 +36,11 @@ func OutcomeOf(rep *report.Report) Outcome {
 		o.Changed = slices.ContainsFunc(rep.Pins, func(p report.Pin) bool { return p.Status != string(report.Unchanged) })
 		o.ContentChanged = o.Changed
 		for _, a := range rep.Artifacts {
-			if a.Status == report.Pushed || a.Status == report.Tagged {
+			switch a.Status {
+			case report.Pushed, report.Tagged:
 				o.Changed, o.ContentChanged = true, o.ContentChanged || !a.KeepsContent
+			case report.Resumed:
+				o.Changed = true
 			}
 		}
 	}
@@ -66,7 +69,7 @@ func isPublished(a *report.Artifact, dryRun bool) bool {
 	switch a.Status {
 	case report.Pushed:
 		return !dryRun
-	case report.Tagged, report.Unchanged, report.Pulled, report.Verified:
+	case report.Tagged, report.Unchanged, report.Pulled, report.Verified, report.Resumed, report.Ready:
 		return true
 	}
 	return false
@@ -124,6 +127,8 @@ func shortReport(rep *report.Report, limit int) (string, error) {
 		switch {
 		case !short.Truncated:
 			short = withoutDetails(short)
+		case len(short.History) > 0:
+			short.History = short.History[:len(short.History)/2]
 		case len(short.Findings) > 1:
 			short.Findings = short.Findings[:len(short.Findings)/2]
 		case short.Diff != nil && len(short.Diff.Artifacts) > 0:
@@ -145,7 +150,7 @@ func withoutDetails(rep report.Report) report.Report {
 	for i, a := range rep.Artifacts {
 		bare := *a
 		bare.Paths, bare.Sources, bare.Ignored, bare.Deleted, bare.Pins = []report.Path{}, []report.Source{}, nil, nil, nil
-		bare.Pinned, bare.Commit = nil, nil
+		bare.Pinned, bare.Commit, bare.Rollout = nil, nil, nil
 		rep.Artifacts[i] = &bare
 	}
 	for i := range rep.Findings {

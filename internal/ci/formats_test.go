@@ -112,7 +112,7 @@ func TestHugeReportsStayWithinLimits(t *testing.T) {
 		name := fmt.Sprint(strings.Repeat("n", 200), i)
 		rep.Artifacts = append(rep.Artifacts, report.NewArtifact(name))
 		rep.Add(name, report.Warningf("w", report.Place{}, "%s", name))
-		rep.History = append(rep.History, report.Move{Artifact: name})
+		rep.History, rep.Removals = append(rep.History, report.Move{Artifact: name}), append(rep.Removals, report.Removal{Artifact: name})
 		rep.Diff.Changes = append(rep.Diff.Changes, report.Change{Diff: "+" + name, Subjects: []report.Subject{{Path: name}}})
 	}
 	var short report.Report

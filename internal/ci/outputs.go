@@ -39,7 +39,7 @@ func OutcomeOf(rep *report.Report) Outcome {
 			switch a.Status {
 			case report.Pushed, report.Tagged:
 				o.Changed, o.ContentChanged = true, o.ContentChanged || !a.KeepsContent
-			case report.Resumed:
+			case report.Resumed, report.Cleaned:
 				o.Changed = true
 			}
 		}
@@ -127,8 +127,8 @@ func shortReport(rep *report.Report, limit int) (string, error) {
 		switch {
 		case !short.Truncated:
 			short = withoutDetails(short)
-		case len(short.History) > 0:
-			short.History = short.History[:len(short.History)/2]
+		case len(short.History)+len(short.Removals) > 0:
+			short.History, short.Removals = short.History[:len(short.History)/2], short.Removals[:len(short.Removals)/2]
 		case len(short.Findings) > 1:
 			short.Findings = short.Findings[:len(short.Findings)/2]
 		case short.Diff != nil && len(short.Diff.Artifacts) > 0:

@@ -42,6 +42,22 @@ func TestGitLabDiffChoosesItsBase(t *testing.T) {
 	}
 }
 
+// The image's shell is no Bash, which is what gitlab-ci-local runs a script in.
+func TestGitLabRunPassesItsInputs(t *testing.T) {
+	const files = "--dotenv=.fluxpack/j.env --code-quality=.fluxpack/j-code-quality.json"
+	for args, want := range map[string]string{
+		"":                     "--report=.fluxpack/j.json --config=own --tag=a* --tag=b oci://host/team:RC1",
+		"--report  r -cc *":    "--tag=a* --tag=b oci://host/team:RC1 --report r -cc *",
+		"--report=two  r\n-cc": "--tag=a* --tag=b oci://host/team:RC1 --report=two  r -cc",
+	} {
+		got := componentArgs(t, "run", "FLUXPACK_INPUT_COMMAND=cache info", "FLUXPACK_INPUT_JOB_NAME=j",
+			"FLUXPACK_INPUT_TAGS=a* b", "FLUXPACK_INPUT_URL=oci://host/Team:RC1", "FLUXPACK_INPUT_ARGS="+args)
+		if want = "cache info " + files + " " + want; got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
 // componentArgs runs the script of a component, and returns the arguments that it gives fluxpack.
 func componentArgs(t *testing.T, name string, variables ...string) string {
 	t.Helper()

@@ -174,7 +174,7 @@ func TestHostThatOnlyRefusesIsGivenUp(t *testing.T) {
 			host := &limitedHost{allow: func() bool { return false }, retryAfter: retryAfter, latency: 15 * time.Millisecond}
 			took, failed := flood(t.Context(), host.client(), http.MethodPut, 32)
 			if failed != 32 || took > most || host.refused > 3*32 || host.early > 0 {
-				t.Errorf("Retry-After %q: %d failed after %s and %d requests, %d of them early", retryAfter, failed, took, host.refused, host.early)
+				t.Errorf("Retry-After %q: %d failed after %s and %d requests, %d early", retryAfter, failed, took, host.refused, host.early)
 			}
 		})
 	}

@@ -21,7 +21,9 @@ func suiteSetup(t *testing.T, w rig.Workspace, base string) suitetest.Setup {
 
 func TestSuiteOnDistribution(t *testing.T) {
 	t.Parallel()
-	suitetest.Run(t, suiteSetup(t, env.NewWorkspace(t, nil), env.NewRegistry(t).Host+"/team"))
+	setup := suiteSetup(t, env.NewWorkspace(t, nil), env.NewRegistry(t).Host+"/team")
+	setup.KeepsTags = true
+	suitetest.Run(t, setup)
 }
 
 func TestSuiteOnGitea(t *testing.T) {

@@ -23,6 +23,7 @@ func TestHostedRegistries(t *testing.T) {
 			}
 			setup := suiteSetup(t, reg.Host, "team")
 			setup.RefusesBundles = profile.ConfigTypes != nil
+			setup.KeepsTags, setup.KeepsManifests = profile.Deletion.ByTag.Status != 0, profile.Deletion.OfTagged.Status != 0
 			suitetest.Run(t, setup)
 		})
 	}

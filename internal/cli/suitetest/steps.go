@@ -16,6 +16,8 @@ var steps = []struct {
 	{"copy", (*suite).copy},
 	{"list", (*suite).list},
 	{"rollback", (*suite).rollback},
+	{"clean a tag", (*suite).cleanTag},
+	{"clean versions", (*suite).cleanVersions},
 }
 
 // preview reads repositories that do not exist yet.

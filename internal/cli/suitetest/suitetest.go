@@ -25,6 +25,8 @@ type Setup struct {
 
 	// RefusesBundles says that the registry stores only legacy signatures.
 	RefusesBundles bool
+	// KeepsTags says that it cannot remove one tag of a manifest, and KeepsManifests that it cannot delete a tagged manifest.
+	KeepsTags, KeepsManifests bool
 }
 
 // document has the fields of the commands' JSON that the steps look at.

@@ -36,6 +36,7 @@ log: {level: error}
 http: {addr: %q}
 storage:
   filesystem: {rootdirectory: registry}
+  delete: {enabled: true}
 `
 
 func startRegistry(ctx context.Context, g *group) (*Registry, error) {

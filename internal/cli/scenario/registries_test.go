@@ -15,7 +15,7 @@ func TestHostedRegistries(t *testing.T) {
 	for _, profile := range registrytest.Profiles() {
 		t.Run(profile.Name, func(t *testing.T) {
 			t.Parallel()
-			reg := registrytest.Start(t, registrytest.Like(profile), registrytest.Account("ci", "s3cret-pw"))
+			reg := registrytest.Start(t, registrytest.Like(profile), registrytest.Throttled(), registrytest.Account("ci", "s3cret-pw"))
 			if profile.MustExist {
 				for _, name := range suitetest.Repositories {
 					reg.Create("team/" + name)
@@ -23,7 +23,8 @@ func TestHostedRegistries(t *testing.T) {
 			}
 			setup := suiteSetup(t, reg.Host, "team")
 			setup.RefusesBundles = profile.ConfigTypes != nil
-			setup.KeepsTags, setup.KeepsManifests = profile.Deletion.ByTag.Status != 0, profile.Deletion.OfTagged.Status != 0
+			setup.KeepsTags = profile.Deletion.ByTag.Status != 0
+			setup.KeepsManifests = profile.Deletion.ByDigest.Status != 0 || profile.Deletion.OfTagged.Status != 0
 			suitetest.Run(t, setup)
 		})
 	}

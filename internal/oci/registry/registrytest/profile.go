@@ -36,6 +36,8 @@ type Profile struct {
 	RefusesLargerPage bool
 	// TagsPerManifest is the most tags that one manifest may have.
 	TagsPerManifest int
+	// WritesPerSecond limits the writes of manifests, once Throttled turns that on.
+	WritesPerSecond int
 
 	Deletion Deletion
 }
@@ -77,7 +79,8 @@ var unsupported = Refusal{http.StatusMethodNotAllowed, "UNSUPPORTED", "The opera
 var (
 	// ECR is Amazon's Elastic Container Registry.
 	ECR = Profile{
-		Name: "ecr", Basic: true, Referrers: true, MustExist: true, PageSize: 1000, RefusesLargerPage: true, TagsPerManifest: 1000,
+		Name: "ecr", Basic: true, Referrers: true, MustExist: true, PageSize: 1000, RefusesLargerPage: true,
+		TagsPerManifest: 1000, WritesPerSecond: 10,
 		Deletion: Deletion{ByTag: unsupported, OfChild: Refusal{http.StatusBadRequest, "UNSUPPORTED", "image referenced by a manifest list"}},
 	}
 	// GHCR is GitHub's Container registry.
@@ -129,6 +132,15 @@ func Like(p Profile) Option {
 		r.profile, r.bearer, r.configTypes = p, !p.Basic, p.ConfigTypes
 		if p.Referrers {
 			ReferrersAPI()(r)
+		}
+	}
+}
+
+// Throttled, after Like, enforces the profile's rate limit. It takes the place of any hook.
+func Throttled() Option {
+	return func(r *Registry) {
+		if rate := r.profile.WritesPerSecond; rate > 0 {
+			r.hook = When(IsManifestWrite, RateLimit(TokenBucket(float64(rate), rate), ""))
 		}
 	}
 }

@@ -93,7 +93,9 @@ func (l life) step(n int) {
 	}
 	l.doing = fmt.Sprintf("seed %d, step %d (%s %v, killed after %d)", *lifeSeed, n, name, names, run.killAfter)
 	rep := l.run(run, do)
-	isWrong := func(f report.Finding) bool { return f.Severity == report.SeverityError && !slices.Contains(refusals, f.Rule) }
+	isWrong := func(f report.Finding) bool {
+		return f.Severity == report.SeverityError && !slices.Contains(refusals, f.Rule)
+	}
 	switch {
 	case run.isKilled():
 		l.done["killed"]++

@@ -100,7 +100,9 @@ func TestCleanDeletesNothingIfAReadingFails(t *testing.T) {
 	f := newAgingFleet(t, registrytest.Profile{}, true)
 	f.release("1")
 	f.release("2")
-	state := func() []map[string]string { return []map[string]string{f.server.Tags("a"), f.server.Tags("b"), f.server.Tags("root")} }
+	state := func() []map[string]string {
+		return []map[string]string{f.server.Tags("a"), f.server.Tags("b"), f.server.Tags("root")}
+	}
 	want := state()
 	f.server.Reset()
 	dry := keeping(1)

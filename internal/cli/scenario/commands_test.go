@@ -23,6 +23,7 @@ var commands = map[string]func(ts *testscript.TestScript, neg bool, args []strin
 	"json":      cmdJSON,
 	"jsonenv":   cmdJSONEnv,
 	"effects":   cmdEffects,
+	"foreign":   cmdForeign,
 	"edit":      cmdEdit,
 	"repeat":    cmdRepeat,
 	"files":     cmdFiles,

@@ -93,7 +93,7 @@ func (r *run) cleanTargets(ctx context.Context, opts Cleaning) ([]clean.Target, 
 		}
 		t := &targets[index[c.spec.Repository]]
 		ref := c.spec.Flux.Source.OCIRepository().Ref
-		t.Watched = unique(slices.DeleteFunc(slices.Concat(t.Watched, c.spec.Tags, []string{ref.Tag}), func(tag string) bool { return tag == "" }))
+		t.Watched = unique(slices.Concat(t.Watched, c.spec.Tags, strings.Fields(ref.Tag)))
 		if ref.SemVer != "" {
 			t.Ranges = append(t.Ranges, clean.Range{SemVer: ref.SemVer, Filter: ref.SemVerFilter})
 		}
@@ -109,7 +109,8 @@ func (r *run) cleanTargets(ctx context.Context, opts Cleaning) ([]clean.Target, 
 		return nil, report.Errorf(report.RuleConfig, report.Place{}, "no selected artifact has a url, so there is nothing to clean")
 	}
 	for _, c := range all {
-		if i, known := index[c.spec.Repository]; known && opts.Versions && len(targets[i].Artifacts) > 0 && !selects(r.Names, c.spec.Name) {
+		i, known := index[c.spec.Repository]
+		if known && opts.Versions && len(targets[i].Artifacts) > 0 && !selects(r.Names, c.spec.Name) {
 			errs = append(errs, report.Usagef("%s shares %s with %s, and their versions cannot be told apart",
 				targets[i].Artifacts[0], c.spec.Repository.URL(), c.spec.Name).Fix("name both"))
 		}
@@ -126,7 +127,8 @@ func checkGlobs(targets []clean.Target) error {
 				return report.Errorf(report.RuleClean, report.Place{}, "the config's clusters watch %s", t.Repository.WithTag(glob).URL()).
 					Fix("take the tag out of the config first")
 			case artifact.IsInternalTag(glob):
-				return report.Usagef("%q is one of fluxpack's own tags, which go with their version", glob).Fix("use --keep and --older-than")
+				return report.Usagef("%q is one of fluxpack's own tags, which go with their version", glob).
+					Fix("use --keep and --older-than")
 			case strings.Contains(glob, "{"):
 				return report.Usagef("--tag %q has a capture that %s lacks", glob, t.Artifacts[0]).Fix("name the artifacts that have it")
 			case !strings.ContainsAny(glob, `*?[\`) && ociref.CheckTag(glob) != nil:
@@ -143,7 +145,7 @@ var sparedTexts = []struct {
 	text, remedy string
 }{
 	{clean.Watched, "the config's clusters watch it", "narrow the glob"},
-	{clean.Promoted, "it was promoted or rolled back, so clusters may watch it", "narrow the glob or, to remove the tag, give its whole name"},
+	{clean.Promoted, "it was promoted or rolled back, so clusters may watch it", "narrow the glob, or give its whole name to remove it"},
 	{clean.Foreign, "fluxpack did not publish what it holds", "remove it with the tool that wrote it"},
 	{clean.Followed, "a version that stays pins that tag", "clean the artifact that pins it too"},
 	{clean.Shared, "the registry cannot remove a tag without its manifest, which is still needed",
@@ -172,7 +174,8 @@ func cleanWarnings(outcome clean.Outcome) (warnings []report.Finding) {
 	}
 	if repos := outcome.Unordered; len(repos) > 0 {
 		warn("push from a checkout, or set `history: true`",
-			"nothing tells the order of some versions in %s, so --keep chooses among them by digest%s", repos[0].URL(), likewise(repos[1:]))
+			"nothing tells the order of some versions in %s, so --keep chooses among them by digest%s",
+			repos[0].URL(), likewise(repos[1:]))
 	}
 	if repos := outcome.Abandoned; len(repos) > 0 {
 		warn("delete the repository in the registry, if no cluster reads it",

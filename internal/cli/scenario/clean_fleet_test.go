@@ -83,7 +83,8 @@ func newAgingFleet(t *testing.T, profile registrytest.Profile, history bool) *ag
 func (f *agingFleet) commit(value string, apps ...string) {
 	f.commits++
 	for _, app := range apps {
-		f.write(app+"/cm.yaml", fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {name: %s, namespace: apps}, data: {v: %q}}\n", app, value))
+		const object = "{apiVersion: v1, kind: ConfigMap, metadata: {name: %s, namespace: apps}, data: {v: %q}}\n"
+		f.write(app+"/cm.yaml", fmt.Sprintf(object, app, value))
 	}
 }
 

@@ -32,7 +32,7 @@ func TestRandomLifeOfARegistry(t *testing.T) {
 	} {
 		t.Run(fmt.Sprintf("%s/history=%t", c.profile.Name, c.history), func(t *testing.T) {
 			t.Parallel()
-			l := life{agingFleet: newAgingFleet(t, c.profile, c.history), Rand: rand.New(rand.NewPCG(*lifeSeed, uint64(i))), done: map[string]int{}}
+			l := life{newAgingFleet(t, c.profile, c.history), rand.New(rand.NewPCG(*lifeSeed, uint64(i))), map[string]int{}}
 			l.finish(l.pushing())
 			l.finish(l.promoting)
 			for step := 1; step <= *lifeSteps && !t.Failed(); step++ {

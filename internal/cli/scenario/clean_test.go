@@ -2,7 +2,6 @@ package scenario
 
 import (
 	"fmt"
-	"maps"
 	"net/http"
 	"strings"
 	"sync"
@@ -28,13 +27,15 @@ func TestCleanKilledAtEachDeletionIsFinished(t *testing.T) {
 			}
 			// Each run gets one deletion further.
 			kills := 0
-			for run := (&fleetRun{killAfter: 1}); f.run(run, cleaning(keeping(1))).Failed() || run.isKilled(); run = (&fleetRun{killAfter: 1}) {
-				if kills++; kills > 100 {
-					t.Fatal("it never ends")
+			for ; kills < 100; kills++ {
+				run := &fleetRun{killAfter: 1}
+				f.run(run, cleaning(keeping(1)))
+				if !run.isKilled() {
+					break
 				}
 			}
-			if kills < 2*3*3 {
-				t.Errorf("only %d runs were killed", kills)
+			if kills < 2*3*3 || kills == 100 {
+				t.Errorf("%d runs were killed", kills)
 			}
 			f.expectVersions(1)
 		})
@@ -114,7 +115,7 @@ func TestCleanDeletesNothingIfAReadingFails(t *testing.T) {
 	for _, req := range f.server.Requests() {
 		paths[req.Path] = true
 	}
-	for path := range maps.Keys(paths) {
+	for path := range paths {
 		f.server.SetHook(func(w http.ResponseWriter, req *http.Request, next http.Handler) {
 			if req.URL.Path == path {
 				registrytest.Refuse(w, http.StatusForbidden, "DENIED", "not this one")
@@ -166,6 +167,20 @@ func TestCleanSparesAPushUnderWay(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestPushOfContentThatACleanHasJustDeletedMovesNoTag(t *testing.T) {
+	t.Parallel()
+	f := newAgingFleet(t, registrytest.Profile{}, true)
+	f.release("0")
+	live := f.release("1")
+	f.commit("0", "a", "b")
+	cleanNow := func() { f.run(&fleetRun{}, cleaning(keeping(1))) }
+	rep := f.run(&fleetRun{before: once(http.MethodPut, "/manifests/history-", cleanNow)}, f.pushing())
+	if !rep.Failed() || f.server.Digest("root", "latest") != live {
+		t.Errorf("the push gave %v", rep.Findings)
+	}
+	f.finish(f.pushing())
 }
 
 func TestCleanSparesWhatAPushTakesUpMeanwhile(t *testing.T) {

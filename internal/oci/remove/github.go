@@ -147,7 +147,8 @@ func (g *github) versions(ctx context.Context, path, action string) (map[string]
 			Digest string `json:"name"`
 		}
 		if json.Unmarshal(body, &versions) != nil {
-			return nil, report.Remotef("cannot %s: the answer of %s is not a list of versions", action, g.base.Host).Fix("check GITHUB_API_URL")
+			return nil, report.Remotef("cannot %s: the answer of %s is not a list of versions", action, g.base.Host).
+				Fix("check GITHUB_API_URL")
 		}
 		before := len(ids)
 		for _, v := range versions {
@@ -173,7 +174,8 @@ func (g *github) call(ctx context.Context, method, path, action string) ([]byte,
 		body, err = io.ReadAll(io.LimitReader(resp.Body, maxAnswerSize))
 	}
 	if err != nil {
-		return nil, report.Remotef("cannot %s: a request to %s failed: %w", action, g.base.Host, transport.Scrub(err)).Fix("run the command again")
+		return nil, report.Remotef("cannot %s: a request to %s failed: %w", action, g.base.Host, transport.Scrub(err)).
+			Fix("run the command again")
 	}
 	if resp.StatusCode/100 == 2 {
 		return body, nil
@@ -190,6 +192,8 @@ func (g *github) call(ctx context.Context, method, path, action string) ([]byte,
 	switch resp.StatusCode {
 	case http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound:
 		return nil, problem.Fix(githubRemedy)
+	case http.StatusBadRequest:
+		return nil, problem.Fix("GitHub keeps the last tagged version of a package; if this is it, delete the package there")
 	}
 	return nil, problem
 }

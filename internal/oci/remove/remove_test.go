@@ -96,7 +96,8 @@ func TestGitHub(t *testing.T) {
 			last := r.Repository(repo).WithDigest(all[4])
 			err := remover.Manifest(t.Context(), last, nil)
 			if c.problem != "" {
-				if text := fmt.Sprint(err); !strings.Contains(text, c.problem) || strings.Contains(text, "hunter2") || len(r.Manifests(repo)) != 5 {
+				text := fmt.Sprint(err)
+				if !strings.Contains(text, c.problem) || strings.Contains(text, "hunter2") || len(r.Manifests(repo)) != 5 {
 					t.Fatalf("got %v, and %d manifests", err, len(r.Manifests(repo)))
 				}
 				return
@@ -155,7 +156,8 @@ func TestECR(t *testing.T) {
 				}
 				err := json.NewDecoder(req.Body).Decode(&input)
 				isSigned := strings.Contains(req.Header.Get("Authorization"), "/"+c.region+"/ecr/")
-				if err != nil || !isSigned || !strings.HasSuffix(req.Header.Get("X-Amz-Target"), ".BatchDeleteImage") || input.RegistryID != c.account {
+				isDeletion := strings.HasSuffix(req.Header.Get("X-Amz-Target"), ".BatchDeleteImage")
+				if err != nil || !isSigned || !isDeletion || input.RegistryID != c.account {
 					t.Errorf("got %+v, %v, with %v", input, err, req.Header)
 				}
 				switch image := input.ImageIDs[0]; {
@@ -168,9 +170,9 @@ func TestECR(t *testing.T) {
 				}
 			})
 			for name, value := range map[string]string{
-				"AWS_CONFIG_FILE": os.DevNull, "AWS_SHARED_CREDENTIALS_FILE": os.DevNull, "AWS_EC2_METADATA_DISABLED": "true", "AWS_PROFILE": "",
+				"AWS_CONFIG_FILE": os.DevNull, "AWS_SHARED_CREDENTIALS_FILE": os.DevNull, "AWS_EC2_METADATA_DISABLED": "true",
 				"AWS_ENDPOINT_URL_ECR": endpoint, "AWS_REGION": "us-west-2", "AWS_ACCESS_KEY_ID": "id", "AWS_SECRET_ACCESS_KEY": token,
-				"DOCKER_CONFIG": t.TempDir(),
+				"AWS_PROFILE": "", "DOCKER_CONFIG": t.TempDir(),
 			} {
 				t.Setenv(name, value)
 			}
@@ -215,7 +217,8 @@ func TestOCIAPIIsNotBelieved(t *testing.T) {
 			func(w http.ResponseWriter, _ *http.Request, _ http.Handler) { w.WriteHeader(c.pretends) }))
 		ref := r.Repository(repo).WithDigest(publish(r, "a", "b"))
 		err := New(Options{Registry: registry.New(registry.Options{}), Getenv: getenv()}).Manifest(t.Context(), ref, []string{"a", "b"})
-		if isGone := len(r.Manifests(repo)) == 0; isGone != (c.problem == "") || isGone != (err == nil) || !strings.Contains(fmt.Sprint(err), c.problem) {
+		isGone := len(r.Manifests(repo)) == 0
+		if isGone != (c.problem == "") || isGone != (err == nil) || !strings.Contains(fmt.Sprint(err), c.problem) {
 			t.Errorf("%s: got %v, and the tags %v", c.name, err, r.Tags(repo))
 		}
 	}

@@ -2,7 +2,6 @@ package clean
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"time"
 
@@ -43,7 +42,7 @@ func agesOf(r *repository, expiring map[string]bool, now time.Time) ages {
 			end = move.Time
 		}
 	}
-	a.guess(r.versions())
+	a.guess(r.versions(), now)
 	for _, tag := range r.namedTags() {
 		if !expiring[tag] {
 			a.seen(r.digest(tag), now)
@@ -60,7 +59,7 @@ func (a *ages) seen(digest string, live time.Time) {
 
 // guess dates each version that has no record by the commit that replaced it: the next one of its own branch, or else of any.
 // Its own commit would not do, since a version stays live for as long as nothing changes.
-func (a *ages) guess(versions []*manifest) {
+func (a *ages) guess(versions []*manifest, now time.Time) {
 	committed := map[*manifest]time.Time{}
 	for _, m := range versions {
 		committed[m] = m.committed()
@@ -75,7 +74,8 @@ func (a *ages) guess(versions []*manifest) {
 		case a.recorded[m.Digest]:
 		case len(rest) > 0:
 			next := max(0, slices.IndexFunc(rest, func(x *manifest) bool { return x.branch() == m.branch() }))
-			a.seen(m.Digest, committed[rest[next]])
+			// A commit from a wrong clock must not rank a version above the one that is live.
+			a.seen(m.Digest, slices.MinFunc([]time.Time{committed[rest[next]], now.Add(-time.Nanosecond)}, time.Time.Compare))
 		case i == len(versions)-1 && (i == 0 || committed[versions[i-1]].Before(committed[m])):
 			a.newest = m.Digest
 		}
@@ -89,7 +89,7 @@ func (r *repository) moves(tag string) []history.Record {
 
 // nextMove returns the time of the first record after one that gives any tag another version, or zero.
 func (r *repository) nextMove(after history.Record) (next time.Time) {
-	for log := range maps.Values(r.logs) {
+	for _, log := range r.logs {
 		for _, record := range log {
 			if record.Digest != after.Digest && record.Time.After(after.Time) && (next.IsZero() || record.Time.Before(next)) {
 				next = record.Time

@@ -126,7 +126,8 @@ func (r *runner) attachments(ctx context.Context, s step) (removals []report.Rem
 		removal := report.Removal{Kind: report.RemovedSignature, Digest: digest}
 		if m := repo.manifests[digest]; m != nil {
 			// It stays if it has any other job.
-			seen[digest] = seen[digest] || !m.isAuxiliary() || slices.ContainsFunc(m.tags, func(tag string) bool { return subjectOf(tag) != subject })
+			isShared := slices.ContainsFunc(m.tags, func(tag string) bool { return subjectOf(tag) != subject })
+			seen[digest] = seen[digest] || !m.isAuxiliary() || isShared
 			removal.Tags = m.tags
 		}
 		if !seen[digest] {

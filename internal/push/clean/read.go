@@ -1,7 +1,6 @@
 package clean
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -10,7 +9,6 @@ import (
 	"sync"
 
 	"github.com/fluxpack/fluxpack/internal/artifact/history"
-	"github.com/fluxpack/fluxpack/internal/artifact/pack"
 	"github.com/fluxpack/fluxpack/internal/oci/batch"
 	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/oci/registry"
@@ -72,14 +70,17 @@ func (all reading) unread() []Target {
 			}
 		}
 	}
-	return slices.SortedFunc(maps.Values(unread), func(a, b Target) int { return cmp.Compare(a.Repository.String(), b.Repository.String()) })
+	byName := func(a, b Target) int { return cmp.Compare(a.Repository.String(), b.Repository.String()) }
+	return slices.SortedFunc(maps.Values(unread), byName)
 }
 
 // readTags reads what each tag of the targets holds.
 func (r *reader) readTags(ctx context.Context, targets []Target) (reading, error) {
 	repos := make(reading, len(targets))
 	for i, t := range targets {
-		repos[i] = &repository{Target: t, tags: map[string]*manifest{}, manifests: map[string]*manifest{}, logs: map[string][]history.Record{}}
+		repos[i] = &repository{
+			Target: t, tags: map[string]*manifest{}, manifests: map[string]*manifest{}, logs: map[string][]history.Record{},
+		}
 	}
 	err := batch.Run(ctx, repos, func(repo *repository) string { return repo.Repository.Host }, func(repo *repository) (err error) {
 		repo.listed, err = r.list(ctx, repo.Repository)
@@ -91,7 +92,9 @@ func (r *reader) readTags(ctx context.Context, targets []Target) (reading, error
 	var lookups []*lookup
 	for _, repo := range repos {
 		// A list can lag behind, so the tags that matter most are read whatever it says.
-		for _, tag := range slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Clone(repo.Watched), maps.Keys(repo.listed))))) {
+		tags := slices.AppendSeq(slices.Clone(repo.Watched), maps.Keys(repo.listed))
+		slices.Sort(tags)
+		for _, tag := range slices.Compact(tags) {
 			lookups = append(lookups, &lookup{in: repo, ref: repo.Repository.WithTag(tag)})
 		}
 	}
@@ -244,41 +247,4 @@ func (r *reader) remember(ref ociref.Ref, m *registry.Manifest) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.seen[ref] = m
-}
-
-// add notes a manifest, and the tag that holds it unless that is "". It fails if the manifest's pins or its record cannot be read.
-func (r *repository) add(tag string, found *registry.Manifest) (err error) {
-	m := r.manifests[found.Digest]
-	if m == nil {
-		m = &manifest{Manifest: found, in: r}
-		r.manifests[m.Digest] = m
-		if m.pins, err = m.readPins(); err != nil {
-			return err
-		}
-	}
-	if tag == "" {
-		return nil
-	}
-	r.tags[tag], m.tags = m, append(m.tags, tag)
-	if name, isRecord := history.ParseName(tag); isRecord {
-		record, err := history.Decode(r.Repository, name, found)
-		if err != nil {
-			return err
-		}
-		r.logs[record.Tag] = append(r.logs[record.Tag], record)
-	}
-	return nil
-}
-
-func (m *manifest) readPins() ([]ociref.Ref, error) {
-	// The client leaves the annotations of a malformed manifest empty, which would read as no pins.
-	if m.Annotations == nil && bytes.Contains(m.Raw, []byte(pack.PinnedAnnotation)) {
-		return nil, report.Errorf(report.RuleAnnotation, report.Place{}, "cannot tell what %s pins: its manifest is malformed", m.ref().URL()).
-			Fix("find out who wrote it, and delete it")
-	}
-	pins, err := pack.PinnedOf(m.ref().URL(), m.Annotations)
-	if problem, ok := errors.AsType[*report.Error](err); ok {
-		problem.Remedy = "if a later fluxpack wrote it, upgrade; otherwise delete that manifest by hand"
-	}
-	return pins, err
 }

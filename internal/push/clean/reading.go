@@ -7,7 +7,9 @@
 package clean
 
 import (
+	"bytes"
 	"cmp"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -21,6 +23,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/oci/registry"
 	"github.com/fluxpack/fluxpack/internal/oci/sign"
+	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source/versions"
 )
 
@@ -159,4 +162,42 @@ func (r *repository) resolve(pin ociref.Ref) *manifest {
 		return r.manifests[pin.Digest]
 	}
 	return r.tags[pin.Tag]
+}
+
+// add notes a manifest, and the tag that holds it unless that is "". It fails if the manifest's pins or its record cannot be read.
+func (r *repository) add(tag string, found *registry.Manifest) (err error) {
+	m := r.manifests[found.Digest]
+	if m == nil {
+		m = &manifest{Manifest: found, in: r}
+		r.manifests[m.Digest] = m
+		if m.pins, err = m.readPins(); err != nil {
+			return err
+		}
+	}
+	if tag == "" {
+		return nil
+	}
+	r.tags[tag], m.tags = m, append(m.tags, tag)
+	if name, isRecord := history.ParseName(tag); isRecord {
+		record, err := history.Decode(r.Repository, name, found)
+		if err != nil {
+			return err
+		}
+		r.logs[record.Tag] = append(r.logs[record.Tag], record)
+	}
+	return nil
+}
+
+func (m *manifest) readPins() ([]ociref.Ref, error) {
+	// The client leaves the annotations of a malformed manifest empty, which would read as no pins.
+	if m.Annotations == nil && bytes.Contains(m.Raw, []byte(pack.PinnedAnnotation)) {
+		return nil, report.Errorf(report.RuleAnnotation, report.Place{},
+			"cannot tell what %s pins: its manifest is malformed", m.ref().URL()).
+			Fix("find out who wrote it, and delete it")
+	}
+	pins, err := pack.PinnedOf(m.ref().URL(), m.Annotations)
+	if problem, ok := errors.AsType[*report.Error](err); ok {
+		problem.Remedy = "if a later fluxpack wrote it, upgrade; otherwise delete that manifest by hand"
+	}
+	return pins, err
 }

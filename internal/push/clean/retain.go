@@ -32,7 +32,7 @@ type retention struct {
 
 // retain applies the policy. The tags in expiring keep nothing.
 func (p Policy) retain(r *repository, expiring map[string]bool) retention {
-	kept := retention{ages: agesOf(r, expiring, p.Now), beyond: map[string]bool{}, undated: map[string]bool{}, unordered: map[string]bool{}}
+	kept := retention{agesOf(r, expiring, p.Now), map[string]bool{}, map[string]bool{}, map[string]bool{}}
 	counted, inLineage := map[string]bool{}, map[string]bool{}
 	for tag := range r.logs {
 		if r.tags[tag] == nil || expiring[tag] {

@@ -147,7 +147,8 @@ func TestCopyDoesNotDropTheOnlySignature(t *testing.T) {
 	const bundle = "application/vnd.dev.sigstore.bundle.v0.3+json"
 	src, dst := registrytest.Start(t), registrytest.Start(t, registrytest.Like(registrytest.GitLab))
 	app, blob := src.Publish("app", "v1", nil, textLayer("{}")), ociref.DigestOf([]byte("{}"))
-	referrer := fmt.Appendf(nil, `{"schemaVersion": 2, "config": {"mediaType": "application/vnd.oci.empty.v1+json", "digest": %[1]q, "size": 2},
+	referrer := fmt.Appendf(nil, `{"schemaVersion": 2,
+		"config": {"mediaType": "application/vnd.oci.empty.v1+json", "digest": %[1]q, "size": 2},
 		"layers": [{"mediaType": %[2]q, "digest": %[1]q, "size": 2}], "subject": {"digest": %[3]q}}`, blob, bundle, app)
 	const image = "application/vnd.oci.image.manifest.v1+json"
 	digest := src.Put("app", ociref.DigestOf(referrer), image, referrer)

@@ -105,7 +105,8 @@ func prepareGroup(ctx context.Context, s *repoState, group []*Plan) error {
 // warnOfUnsignedContentTag is for what a failed signing leaves in a registry that serves only signed manifests.
 func (p *Plan) warnOfUnsignedContentTag(tag string) {
 	p.warn(report.Warningf(report.RuleContentTag, report.Place{},
-		"%s holds an unsigned manifest, which the registry does not serve, so the tag is neither used nor moved", p.Repository.WithTag(tag).URL()).
+		"%s holds an unsigned manifest, which the registry does not serve, so the tag is neither used nor moved",
+		p.Repository.WithTag(tag).URL()).
 		Fix("a run that failed to sign left it; if its manifest is still unsigned after this run, delete that manifest"))
 }
 

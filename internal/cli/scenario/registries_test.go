@@ -2,9 +2,15 @@ package scenario
 
 import (
 	"bytes"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/fluxpack/fluxpack/internal/cli/suitetest"
@@ -21,17 +27,53 @@ func TestHostedRegistries(t *testing.T) {
 					reg.Create("team/" + name)
 				}
 			}
-			setup := suiteSetup(t, reg.Host, "team")
+			var env []string
+			if profile.Name == registrytest.GHCR.Name {
+				env = []string{"GITHUB_API_URL=" + servePackages(t, reg)}
+			}
+			setup := suiteSetup(t, reg.Host, "team", env...)
 			setup.RefusesBundles = profile.ConfigTypes != nil
 			setup.KeepsTags = profile.Deletion.ByTag.Status != 0
-			setup.KeepsManifests = profile.Deletion.ByDigest.Status != 0 || profile.Deletion.OfTagged.Status != 0
+			setup.KeepsManifests = profile.Deletion.OfTagged.Status != 0
 			suitetest.Run(t, setup)
 		})
 	}
 }
 
+// servePackages returns the address of an API like GitHub's that lists and deletes the manifests of the organisation team.
+func servePackages(t *testing.T, reg *registrytest.Registry) string {
+	const versions = "/orgs/team/packages/container/{name}/versions"
+	idOf := func(digest string) string {
+		id, _ := strconv.ParseInt(strings.TrimPrefix(digest, "sha256:")[:12], 16, 64) // twelve hex digits fit
+		return fmt.Sprint(id)
+	}
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET "+versions, func(w http.ResponseWriter, req *http.Request) {
+		var page []string
+		for _, digest := range reg.Manifests("team/" + req.PathValue("name")) {
+			if req.FormValue("page") == "1" {
+				page = append(page, fmt.Sprintf(`{"id": %s, "name": %q}`, idOf(digest), digest))
+			}
+		}
+		_, _ = fmt.Fprintf(w, "[%s]", strings.Join(page, ","))
+	})
+	mux.HandleFunc("DELETE "+versions+"/{id}", func(w http.ResponseWriter, req *http.Request) {
+		repo := "team/" + req.PathValue("name")
+		digests := reg.Manifests(repo)
+		i := slices.IndexFunc(digests, func(digest string) bool { return idOf(digest) == req.PathValue("id") })
+		if i < 0 || !reg.Remove(repo, digests[i]) {
+			http.NotFound(w, req)
+			return
+		}
+		w.WriteHeader(http.StatusNoContent)
+	})
+	server := httptest.NewServer(mux)
+	t.Cleanup(server.Close)
+	return server.URL
+}
+
 // suiteSetup runs this test binary as fluxpack, with the user ci on host.
-func suiteSetup(t *testing.T, host, path string) suitetest.Setup {
+func suiteSetup(t *testing.T, host, path string, env ...string) suitetest.Setup {
 	t.Helper()
 	dir, home := t.TempDir(), t.TempDir()
 	key, public, err := cosignKeyPair()
@@ -46,7 +88,8 @@ func suiteSetup(t *testing.T, host, path string) suitetest.Setup {
 	run := func(t *testing.T, args ...string) (string, string, int) {
 		var stdout, stderr bytes.Buffer
 		cmd := exec.CommandContext(t.Context(), "fluxpack", args...)
-		cmd.Env = []string{"HOME=" + home, "TMPDIR=" + home, "COSIGN_PASSWORD=pw", "FLUXPACK_CREDS=ci:s3cret-pw", "FLUXPACK_CREDS_HOST=" + host}
+		cmd.Env = append([]string{"HOME=" + home, "TMPDIR=" + home, "COSIGN_PASSWORD=pw"}, env...)
+		cmd.Env = append(cmd.Env, "FLUXPACK_CREDS=ci:s3cret-pw", "FLUXPACK_CREDS_HOST="+host)
 		cmd.Dir, cmd.Stdout, cmd.Stderr = dir, &stdout, &stderr
 		if err := cmd.Run(); cmd.ProcessState == nil {
 			t.Fatal(err)

@@ -158,9 +158,8 @@ func (r *run) readHistory(ctx context.Context, a *selectedArtifact, wants func(t
 	}
 	told := &toldArtifact{trackedArtifact: &trackedArtifact{a, own, report.Unchanged}}
 	for _, log := range logs.All() {
-		// A long tag is known only by its records, but it is no other artifact's unless the config spells it.
-		key := log.Names[0].Key
-		if key != history.KeyOf(own.Ref.Tag) && !wants(key) {
+		// The key is the tag itself, but for the few that are hashed. Only their records spell those.
+		if key := log.Names[0].Key; key != history.KeyOf(own.Ref.Tag) && !wants(key) {
 			continue
 		}
 		records, err := log.Read(ctx, log.Names...)
@@ -169,6 +168,9 @@ func (r *run) readHistory(ctx context.Context, a *selectedArtifact, wants func(t
 		}
 		tracked := own
 		if len(records) > 0 && records[0].Tag != own.Ref.Tag {
+			if !wants(records[0].Tag) {
+				continue
+			}
 			if tracked, err = push.TrackIn(ctx, client, repo.WithTag(records[0].Tag), logs); err != nil {
 				return nil, err
 			}

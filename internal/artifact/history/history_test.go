@@ -67,10 +67,11 @@ func TestStoredFormat(t *testing.T) {
 
 func TestNamesAreValidTagsAndNoVersions(t *testing.T) {
 	keys := map[string]bool{}
-	for _, tag := range []string{"latest", "1.2.3", "v1.2.3-rc.1", strings.Repeat("a", 128), strings.Repeat("a", 127) + "b"} {
+	for _, tag := range []string{"latest", "Latest", "1.2.3", "v1.2.3-rc.1", strings.Repeat("a", 128), strings.Repeat("a", 127) + "b"} {
 		r, _ := Encode(Record{Author: Author{Action: Rollback}, Tag: tag}, 999_999_999, version)
 		name, ok := ParseName(r.Name.String())
-		if err := ociref.CheckTag(name.String()); err != nil || !ok || name != r.Name || versions.IsWhole(name.String()) || keys[name.Key] {
+		if err := ociref.CheckTag(name.String()); err != nil || !ok || name != r.Name || versions.IsWhole(name.String()) || keys[name.Key] ||
+			name.Key != strings.ToLower(name.Key) {
 			t.Errorf("%s gives %s: %v", tag, r.Name, err)
 		}
 		keys[name.Key] = true

@@ -47,13 +47,15 @@ func (n Name) String() string {
 // maxKey leaves room for the rest of a name in the 128 characters of a tag.
 const maxKey = 90
 
-// KeyOf returns tag itself or, for one that is too long to be part of a name, its start and a hash.
+// KeyOf returns tag itself, or its start in lower case and a hash. The second is for a tag that is too long to be part
+// of a name, and for one with capitals, since Gitea lists tags in lower case.
 func KeyOf(tag string) string {
-	if len(tag) <= maxKey {
+	lower := strings.ToLower(tag)
+	if len(tag) <= maxKey && tag == lower {
 		return tag
 	}
 	hash := hexOf(ociref.DigestOf([]byte(tag)))[:16]
-	return tag[:maxKey-len(hash)-1] + "-" + hash
+	return lower[:min(len(lower), maxKey-len(hash)-1)] + "-" + hash
 }
 
 func hexOf(digest string) string { return strings.TrimPrefix(digest, "sha256:") }

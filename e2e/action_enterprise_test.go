@@ -35,8 +35,8 @@ func serveEnterprise(t *testing.T) *httptest.Server {
 		var assets []string
 		for id, name := range names {
 			if strings.Contains(name, "/"+r.PathValue("tag")+"/") {
-				assets = append(assets, fmt.Sprintf(`{"url": "https://%s%sassets/%d", "id": %[3]d,`+"\n"+` "name": %q, "uploader": {"url": "u/1"}}`,
-					r.Host, releases, id, path.Base(name)))
+				const asset = `{"url": "https://%s%sassets/%d", "id": %[3]d,` + "\n" + ` "name": %q, "uploader": {"url": "u/1"}}`
+				assets = append(assets, fmt.Sprintf(asset, r.Host, releases, id, path.Base(name)))
 			}
 		}
 		notes, _ := json.Marshal(strings.Join(assets, ","))
@@ -67,7 +67,8 @@ func serveEnterprise(t *testing.T) *httptest.Server {
 func TestActionOnEnterpriseServer(t *testing.T) {
 	t.Parallel()
 	server := serveEnterprise(t)
-	w := env.NewWorkspace(t, rig.Files{"ca.pem": string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))})
+	ca := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+	w := env.NewWorkspace(t, rig.Files{"ca.pem": string(ca)})
 	const downloaded, built, mismatch = "Downloaded fluxpack 1.0.0", "built from the same tag", "does not match its checksum"
 	for variables, want := range map[string]string{
 		"":                           downloaded,

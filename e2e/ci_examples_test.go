@@ -17,7 +17,8 @@ type exampleShop struct {
 }
 
 func exampleShopFiles(url string) rig.Files {
-	const config = `{version: 2, artifacts: [{name: shop, url: %q, include: [{fromPath: deploy}], flux: {kustomization: {targetNamespace: default}}}]}`
+	const config = `version: 2
+artifacts: [{name: shop, url: %q, include: [{fromPath: deploy}], flux: {kustomization: {targetNamespace: default}}}]`
 	return rig.Files{"fluxpack.yaml": fmt.Sprintf(config, url), "deploy/cm.yaml": configMap("shop", "zero")}
 }
 

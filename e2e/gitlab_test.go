@@ -213,7 +213,8 @@ func TestGitLabRunsOtherCommands(t *testing.T) {
 		run("promote", "test", "command: promote, tags: production, args: --from .fluxpack/push.json") +
 		run("differ", "test", "command: diff, tags: absent") +
 		run("render", "test", "command: render sync, artifacts: shop, save-output: true") +
-		run("pull", "deploy", fmt.Sprintf(`command: pull, url: "oci://$CI_REGISTRY_IMAGE/manifests:production", args: %q`, dir+"\n--debug\n")) +
+		run("pull", "deploy", fmt.Sprintf(`command: pull, url: "oci://$CI_REGISTRY_IMAGE/manifests:production", args: %q`,
+			dir+"\n--debug\n")) +
 		"after: {stage: deploy, needs: [render, promote], script: ['cat .fluxpack/render.out .fluxpack/promote.env']}\n"
 	p := newGitlabProject(t, files)
 

@@ -137,7 +137,8 @@ func (e Env) tagArgs(command Command) ([]string, error) {
 	case len(args) > 1 && command.Name == "diff":
 		return nil, report.Usagef("diff compares with one tag, but the input tags has %d", len(args)).Fix("name the tag that clusters watch")
 	case len(args) > 1 && !slices.Contains(command.Lists, "tag"):
-		return nil, report.Usagef("%s takes one tag, but the input tags has %d", command.Name, len(args)).Fix("give each tag a step of its own")
+		return nil, report.Usagef("%s takes one tag, but the input tags has %d", command.Name, len(args)).
+			Fix("give each tag a step of its own")
 	}
 	return args, nil
 }

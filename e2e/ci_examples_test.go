@@ -74,20 +74,17 @@ func TestActionExampleReleases(t *testing.T) {
 	s := newExampleShop(t)
 	s.release(t, "one")
 	staging, production := s.follow(t, "staging"), s.follow(t, "production")
-	kubeconfig, err := os.ReadFile(env.Cluster.Kubeconfig())
-	if err != nil {
-		t.Fatal(err)
-	}
+	kubeconfig := env.Cluster.Kubectl(t, "config", "view", "--flatten")
 	s.Write(t, rig.Files{"deploy/cm.yaml": configMap("shop", "two")})
 	s.Commit(t, "Two")
-	s.workflow(t, "release.yml", true, "--secret", "KUBECONFIG="+string(kubeconfig))
+	s.workflow(t, "release.yml", true, "--secret", "KUBECONFIG="+kubeconfig)
 	valueIs(t, staging, "shop", "two")
 	valueIs(t, production, "shop", "two")
 
 	good := s.digest(t, "production")
 	s.Write(t, rig.Files{"deploy/widget.yaml": unservedKind})
 	s.Commit(t, "Add what the cluster cannot take")
-	logHas(t, s.workflow(t, "release.yml", false, "--secret", "KUBECONFIG="+string(kubeconfig)), "no matches for kind")
+	logHas(t, s.workflow(t, "release.yml", false, "--secret", "KUBECONFIG="+kubeconfig), "no matches for kind")
 	equal(t, "production after a failure in staging", s.digest(t, "production"), good)
 }
 

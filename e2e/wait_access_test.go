@@ -57,7 +57,8 @@ func TestWaitUnderTheManualsRoles(t *testing.T) {
 			ns.Apply(t, w.Fluxpack(t, "render", "sync", "shop"))
 			exits(t, w, 3, wait, "denies listing OCIRepository objects")
 			for _, role := range c.roles {
-				env.Cluster.Kubectl(t, "create", c.binding, ns.Name+"-"+role, "-n", ns.Name, "--clusterrole", role, "--serviceaccount", ns.Name+":deploy")
+				env.Cluster.Kubectl(t, "create", c.binding, ns.Name+"-"+role, "-n", ns.Name,
+					"--clusterrole", role, "--serviceaccount", ns.Name+":deploy")
 			}
 			exits(t, w, 0, wait)
 

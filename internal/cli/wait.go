@@ -63,9 +63,11 @@ It exits with 2 and Flux's message when that revision fails, and with 3 when
 	})
 	flags.StringVar(&from, "from", "", "wait for the digests in this `report`, saved with -o json, and not for what the tags hold now")
 	flags.StringArrayVarP(&opts.Tags, "tag", "t", nil, "`tag` that the cluster follows, in place of the config's or the report's; repeatable")
-	flags.StringVar(&access.Kubeconfig, "kubeconfig", "", "kubeconfig `file` (default: $KUBECONFIG, ~/.kube/config, or the pod's own account)")
+	flags.StringVar(&access.Kubeconfig, "kubeconfig", "",
+		"kubeconfig `file` (default: $KUBECONFIG, ~/.kube/config, or the pod's own account)")
 	flags.StringVar(&access.Context, "context", "", "`name` of the kubeconfig's context (default: the current one)")
-	flags.StringArrayVarP(&opts.Namespaces, "namespace", "n", nil, "look only in this `namespace` (default: all that may be read); repeatable")
+	flags.StringArrayVarP(&opts.Namespaces, "namespace", "n", nil,
+		"look only in this `namespace` (default: all that may be read); repeatable")
 	remote.register(flags)
 	return cmd
 }

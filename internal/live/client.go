@@ -71,7 +71,8 @@ func Connect(a Access) (*Client, error) {
 	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: a.Context})
 	config, err := loader.ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
-		return nil, report.Usagef("no kubeconfig names a cluster").Fix("pass --kubeconfig or set KUBECONFIG, and choose a context with --context")
+		return nil, report.Usagef("no kubeconfig names a cluster").
+			Fix("pass --kubeconfig or set KUBECONFIG, and choose a context with --context")
 	}
 	if err != nil {
 		return nil, unusable(err)

@@ -23,7 +23,8 @@ func TestVerdictOnOneState(t *testing.T) {
 		}
 	}
 	unsigned := func(revision, reason string) *object {
-		return source("shop", oldRev, fails("VerificationError", "no signature"), has("Reconciling", "True", reason, "new revision '"+revision+"'"))
+		return source("shop", oldRev, fails("VerificationError", "no signature"),
+			has("Reconciling", "True", reason, "new revision '"+revision+"'"))
 	}
 	checking := func(o *object) {
 		o.Status.LastAttemptedRevision = newRev

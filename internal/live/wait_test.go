@@ -21,7 +21,8 @@ func connect(t *testing.T, server *httptest.Server) *Client {
 	t.Helper()
 	t.Cleanup(server.Close)
 	file := filepath.Join(t.TempDir(), "kubeconfig")
-	config := fmt.Sprintf("{current-context: c, contexts: [{name: c, context: {cluster: c}}], clusters: [{name: c, cluster: {server: %q}}]}", server.URL)
+	config := fmt.Sprintf("{current-context: c, contexts: [{name: c, context: {cluster: c}}], clusters: [{name: c, cluster: {server: %q}}]}",
+		server.URL)
 	if err := os.WriteFile(file, []byte(config), 0o600); err != nil {
 		t.Fatal(err)
 	}
@@ -63,7 +64,8 @@ func TestRequestsDoNotGrowWithTheArtifacts(t *testing.T) {
 	}
 	var lists atomic.Int32
 	var lines []string
-	got, err := connect(t, serve(&lists, objects...)).Wait(t.Context(), goals, Options{Log: func(line string) { lines = append(lines, line) }})
+	got, err := connect(t, serve(&lists, objects...)).
+		Wait(t.Context(), goals, Options{Log: func(line string) { lines = append(lines, line) }})
 	if err != nil || len(got.Findings) > 0 || lists.Load() != 3 || strings.Join(lines, "\n") != "600 of 600 objects are ready" {
 		t.Errorf("%d lists, error %v, findings %v, progress %q", lists.Load(), err, got.Findings, lines)
 	}

@@ -66,6 +66,11 @@ artifacts:
 			valueIs(t, ns, "b", "1")
 
 			w.Write(t, rig.Files{"apps/app-a/cm.yaml": configMap("a", "2")})
+			if pin == "digest" {
+				w.Push(t, "app-a")
+				exits(t, w, 2, "wait app-a", "push or promote the artifact that pins it")
+				exits(t, w, 0, "wait", "a root pins another version than the tag holds, and that one was waited for: app-a")
+			}
 			w.Push(t)
 			exits(t, env.NewWorkspace(t, nil), 0, "wait "+url+"/root:latest --kubeconfig "+env.Cluster.Kubeconfig())
 			valueIs(t, ns, "a", "2")

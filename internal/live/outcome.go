@@ -107,7 +107,7 @@ func unfollowed(names map[report.Phase][]string) (findings []report.Finding) {
 
 // unusedGoals reports the goals that no source reads, and the sources that nothing applies.
 func (w *walk) unusedGoals() (findings []report.Finding) {
-	var absent, idle []string
+	var absent, idle, passedOver []string
 	var explained []report.Finding
 	anyRead := false
 	for _, g := range w.goals {
@@ -119,6 +119,9 @@ func (w *walk) unusedGoals() (findings []report.Finding) {
 			absent, explained = append(absent, g.Name), append(explained, w.noReader(g))
 		default:
 			anyRead = true
+			if len(g.Versions) > 0 && w.targets[nodes[0].ref].goal != g {
+				passedOver = append(passedOver, g.Name)
+			}
 			if !slices.ContainsFunc(nodes, func(n *node) bool { return n.ref.Kind != flux.KindOCIRepository }) {
 				idle = append(idle, nodes[0].ref.String())
 			}
@@ -130,6 +133,11 @@ func (w *walk) unusedGoals() (findings []report.Finding) {
 	case len(absent) > 0:
 		findings = append(findings, report.Warningf(report.RuleRollout, report.Place{}, "no OCIRepository in sight selects %s", some(absent)).
 			Fix("name the artifacts that this cluster reads"))
+	}
+	if len(passedOver) > 0 {
+		findings = append(findings, report.Warningf(report.RuleRollout, report.Place{},
+			"a root pins another version than the tag holds, and that one was waited for: %s", some(passedOver)).
+			Fix("push or promote the root to bring the tag's version to the cluster"))
 	}
 	if len(idle) > 0 {
 		findings = append(findings, report.Warningf(report.RuleRollout, report.Place{},

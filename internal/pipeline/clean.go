@@ -94,6 +94,7 @@ func (r *run) cleanTargets(ctx context.Context, opts Cleaning) ([]clean.Target, 
 		t := &targets[index[c.spec.Repository]]
 		ref := c.spec.Flux.Source.OCIRepository().Ref
 		t.Watched = unique(slices.Concat(t.Watched, c.spec.Tags, strings.Fields(ref.Tag)))
+		t.Pins = t.Pins || len(syncGlobs(c.spec)) > 0
 		if ref.SemVer != "" {
 			t.Ranges = append(t.Ranges, clean.Range{SemVer: ref.SemVer, Filter: ref.SemVerFilter})
 		}

@@ -54,7 +54,7 @@ var catalogue = []RuleInfo{
 	{RuleCiphertext, LevelEither, skippable,
 		"An encrypted value would be applied as it is; see [Secrets](secrets.md#what-reaches-the-decryptor)."},
 	{RuleClean, LevelEither, notSkippable,
-		"`clean` leaves a tag or a version that it was asked to delete; see [Cleaning](clean.md)."},
+		"`clean` leaves a tag or a version that it was asked to delete, or cannot tell what is pinned; see [Cleaning](clean.md)."},
 	{RuleCleanup, LevelWarning, notSkippable,
 		"Temporary files were left behind."},
 	{RuleComment, LevelEither, notSkippable,

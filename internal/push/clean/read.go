@@ -51,6 +51,20 @@ func (r *reader) readAll(ctx context.Context, targets []Target) (reading, error)
 	}
 }
 
+// checkRoots refuses a root that seems to have no tag. A registry may hide a repository from a login by saying that it
+// does not exist, and after a root's url has changed, clusters still read the old one.
+func (all reading) checkRoots() error {
+	var errs []error
+	for _, repo := range all {
+		if repo.Pins && len(repo.tags) == 0 {
+			errs = append(errs, report.Errorf(report.RuleClean, report.Place{},
+				"%s is empty or hidden, so nothing tells which versions clusters pin", repo.Repository.URL()).
+				Fix("push that artifact first; if it has been pushed, check its url and that the credentials may read it"))
+		}
+	}
+	return errors.Join(errs...)
+}
+
 // unread returns the repositories that pins name, and that have not been read.
 func (all reading) unread() []Target {
 	paths, hosts := map[string]bool{}, map[string]bool{}

@@ -35,6 +35,8 @@ type Target struct {
 	// Watched are the tags that the config gives its artifacts, and Ranges those that their clusters choose a tag from.
 	Watched []string
 	Ranges  []Range
+	// Pins says that an artifact here pins others.
+	Pins bool
 	// Globs match the tags to remove.
 	Globs []string
 }

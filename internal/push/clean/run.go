@@ -100,6 +100,11 @@ func (r *runner) plan(ctx context.Context, allowed map[ociref.Ref]bool) (*plan, 
 	}
 	p := newPlan(all, r.Policy, r.Remover.CanUntag, allowed)
 	steps := p.steps()
+	if allowed == nil && slices.ContainsFunc(steps, func(s step) bool { return s.version != nil }) {
+		if err := all.checkRoots(); err != nil {
+			return nil, nil, err
+		}
+	}
 	err = batch.Run(ctx, steps, func(s step) string { return s.in.Repository.Host }, func(s step) error {
 		_, err := r.attachments(ctx, s)
 		return err

@@ -137,11 +137,12 @@ func parseCall(args []string) error {
 
 func TestCallsInTheManualParse(t *testing.T) {
 	pages, err := filepath.Glob("../../docs/*.md")
+	guides, _ := filepath.Glob("../../docs/guides/*.md")
 	if err != nil {
 		t.Fatal(err)
 	}
 	found := 0
-	for _, page := range append(pages, "../../README.md") {
+	for _, page := range slices.Concat(pages, guides, []string{"../../README.md"}) {
 		text, err := os.ReadFile(page)
 		if err != nil {
 			t.Fatal(err)

@@ -19,11 +19,16 @@ func TestMain(m *testing.M) {
 }
 
 func TestScript(t *testing.T) {
+	testscript.Run(t, scriptParams(t))
+}
+
+// scriptParams runs testdata/script, each script with a home directory and servers of its own.
+func scriptParams(t *testing.T) testscript.Params {
 	root, err := filepath.Abs("../../..")
 	if err != nil {
 		t.Fatal(err)
 	}
-	testscript.Run(t, testscript.Params{
+	return testscript.Params{
 		Dir:                 filepath.Join(root, "testdata", "script"),
 		Cmds:                commands,
 		UpdateScripts:       *update,
@@ -44,5 +49,5 @@ func TestScript(t *testing.T) {
 			env.Values[stateKey{}] = newState(env.T().(testing.TB))
 			return nil
 		},
-	})
+	}
 }

@@ -16,50 +16,40 @@ import (
 func TestBootstrap(t *testing.T) {
 	t.Parallel()
 	commands := manual(t, "Bootstrap a cluster", "sh")
-	example := rig.ReadFiles(t, "../examples/cloud-init")
-	for name, c := range map[string]struct{ config, script string }{
-		"manual":     {manual(t, "Bootstrap a cluster", "yaml")[0], commands[0]},
-		"cloud-init": {example["fluxpack.yaml"], "fluxpack push\nsh user-data.sh"},
+	config := manual(t, "Bootstrap a cluster", "yaml")[0]
+	w, url := newClusterWorkspace(t, rig.Files{"fluxpack.yaml": config, "apps/hello.yaml": hello("first")})
+	cluster := env.NewCluster(t)
+	equal(t, "CRDs of a new cluster", cluster.Kubectl(t, "get", "crd", "--output=name"), "")
+
+	w.Shell(t, cluster, commands[0])
+	cluster.StartControllers(t)
+	flux := cluster.Namespace(t, "flux-system")
+	root := flux.Object("Kustomization", "flux-system")
+	applied := root.WaitReady(t)
+	w.Shell(t, cluster, commands[1])
+
+	equal(t, "revision", applied.Status.LastAppliedRevision, revisionOf(t, w, url))
+	equal(t, "inventory", applied.Inventory(),
+		objectsIn(t, w.Fluxpack(t, "render", "bootstrap", "cluster")+"\n---\n"+hello("first")))
+	for _, own := range []string{
+		"Deployment/kustomize-controller", "CustomResourceDefinition/ocirepositories.source.toolkit.fluxcd.io",
+		"OCIRepository/flux-system", "Kustomization/flux-system",
 	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			w, url := newClusterWorkspace(t, rig.Files{
-				"fluxpack.yaml": c.config, "user-data.sh": example["user-data.sh"], "apps/hello.yaml": hello("first"),
-			})
-			cluster := env.NewCluster(t)
-			equal(t, "CRDs of a new cluster", cluster.Kubectl(t, "get", "crd", "--output=name"), "")
-
-			w.Shell(t, cluster, c.script)
-			cluster.StartControllers(t)
-			flux := cluster.Namespace(t, "flux-system")
-			root := flux.Object("Kustomization", "flux-system")
-			applied := root.WaitReady(t)
-			w.Shell(t, cluster, commands[1])
-
-			equal(t, "revision", applied.Status.LastAppliedRevision, revisionOf(t, w, url))
-			equal(t, "inventory", applied.Inventory(),
-				objectsIn(t, w.Fluxpack(t, "render", "bootstrap", "cluster")+"\n---\n"+hello("first")))
-			for _, own := range []string{
-				"Deployment/kustomize-controller", "CustomResourceDefinition/ocirepositories.source.toolkit.fluxcd.io",
-				"OCIRepository/flux-system", "Kustomization/flux-system",
-			} {
-				equal(t, "Flux manages "+own, slices.Contains(applied.Inventory(), own), true)
-			}
-			equal(t, "sources and Secrets", flux.List(t, "GitRepository", "OCIRepository", "Bucket", "Secret"),
-				[]string{"OCIRepository/flux-system"})
-
-			// From here on a push is all it takes, for Flux itself too.
-			w.Write(t, rig.Files{
-				"apps/hello.yaml": hello("second"),
-				"fluxpack.yaml":   strings.Replace(c.config, "version: v2.8.8", "version: v2.8.8\n          logLevel: debug", 1),
-			})
-			w.Push(t)
-			flux.Object("OCIRepository", "flux-system").Reconcile(t)
-			waitApplied(t, cluster, "flux-system", revisionOf(t, w, url))
-			equal(t, "app", cluster.Namespace(t, "default").Object("ConfigMap", "hello").Get(t).Data["value"], "second")
-			hasArgs(t, flux, "source-controller", "--log-level=debug")
-		})
+		equal(t, "Flux manages "+own, slices.Contains(applied.Inventory(), own), true)
 	}
+	equal(t, "sources and Secrets", flux.List(t, "GitRepository", "OCIRepository", "Bucket", "Secret"),
+		[]string{"OCIRepository/flux-system"})
+
+	// From here on a push is all it takes, for Flux itself too.
+	w.Write(t, rig.Files{
+		"apps/hello.yaml": hello("second"),
+		"fluxpack.yaml":   strings.Replace(config, "version: v2.8.8", "version: v2.8.8\n          logLevel: debug", 1),
+	})
+	w.Push(t)
+	flux.Object("OCIRepository", "flux-system").Reconcile(t)
+	waitApplied(t, cluster, "flux-system", revisionOf(t, w, url))
+	equal(t, "app", cluster.Namespace(t, "default").Object("ConfigMap", "hello").Get(t).Data["value"], "second")
+	hasArgs(t, flux, "source-controller", "--log-level=debug")
 }
 
 // waitApplied waits until a Kustomization of flux-system has applied a revision.

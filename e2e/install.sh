@@ -11,6 +11,8 @@
 #   install.sh gitlab bin/gitlab-ci-local and rsync for the tests of templates/; needs Node
 #   install.sh gitea  bin/gitea for the tests of its container registry
 #   install.sh buildah bin/buildah and busybox for the test of the Dockerfile
+#   install.sh tofu   bin/tofu and providers/ for the tests of the Terraform examples
+#   install.sh cloudinit  bin/cloud-init-schema for the tests of user data; needs Debian's python3
 #   install.sh lint   bin/golangci-lint
 #   install.sh goreleaser  bin/goreleaser for the tests of a release
 #
@@ -29,6 +31,7 @@ rig_packages=(
   seaweedfs=4.18
 )
 act_packages=(act=0.2.87 actionlint=1.7.12 shellcheck=0.10.0)
+tofu_packages=(opentofu=1.11.5 terraform-provider-external=2.4.0 terraform-provider-local=2.9.0)
 gitlab_packages=(rsync=3.4.1)
 # The linter must be built with a Go at least as new as the one in go.mod.
 lint_packages=(golangci-lint=2.12.2)
@@ -161,6 +164,41 @@ debian_buildah() {
   ln -s "$(command -v buildah)" bin
 }
 
+# The providers are packaged for Terraform, and OpenTofu looks for them under its own registry's name.
+opentofu() {
+  local dir=$1
+  conda_packages "$dir" "${tofu_packages[@]}"
+  mkdir -p "$dir/providers/registry.opentofu.org"
+  cp -rL "$(find "$dir" -type d -path '*/registry.terraform.io/hashicorp')" "$dir/providers/registry.opentofu.org"
+}
+
+# Unpacked, with the Python libraries that this machine lacks, so that no service starts.
+# The program calls the schema check alone: cloud-init's commands may look for a cloud.
+debian_cloud_init() {
+  local dir=$1 deb libraries
+  [[ -x /usr/bin/python3 ]] || die "cloud-init's schema check needs /usr/bin/python3. Install python3, then run this again."
+  mkdir -p "$dir/bin"
+  cd "$dir"
+  apt-get download -qq cloud-init ||
+    { apt-get update -qq && apt-get download -qq cloud-init; } ||
+    die "cannot download cloud-init. Run 'apt-get update' as root, then run this again."
+  libraries=$(apt-get install --simulate --no-install-recommends cloud-init | awk '$1 == "Inst" && $2 ~ /^python3-/ {print $2}')
+  xargs -r apt-get download -qq <<<"$libraries"
+  for deb in *.deb; do
+    dpkg-deb --extract "$deb" package
+    rm "$deb"
+  done
+  cat >bin/cloud-init-schema <<'PYTHON'
+#!/usr/bin/python3 -I
+import pathlib, sys
+sys.path.insert(0, str(pathlib.Path(__file__).resolve().parents[1] / "package/usr/lib/python3/dist-packages"))
+import jsonschema  # Without it, cloud-init would accept everything.
+from cloudinit.config import schema
+schema.validate_cloudconfig_file(sys.argv[1], schema.get_schema())
+PYTHON
+  chmod +x bin/cloud-init-schema
+}
+
 link_parts() {
   local dir=$1 part
   shift
@@ -198,6 +236,8 @@ act) once act "${act_packages[*]}" conda_packages "${act_packages[@]}" ;;
 gitlab) once gitlab-ci-local "${gitlab_packages[*]} $(cat "$tools/gitlab-ci-local/package-lock.json")" gitlab_ci_local ;;
 gitea) once gitea 1.25.5 conda_packages gitea=1.25.5 ;;
 buildah) once buildah "$(cat /etc/os-release)" debian_buildah ;;
+tofu) once tofu "${tofu_packages[*]}" opentofu ;;
+cloudinit) once cloud-init "$(cat /etc/os-release)" debian_cloud_init ;;
 lint) once lint "${lint_packages[*]}" conda_packages "${lint_packages[@]}" ;;
-*) die "usage: install.sh rig|bench|goreleaser|sshd|gcs|azure|gitlab|gitea|buildah|act|lint" ;;
+*) die "usage: install.sh rig|bench|goreleaser|sshd|gcs|azure|gitlab|gitea|buildah|act|tofu|cloudinit|lint" ;;
 esac

@@ -1,4 +1,4 @@
-# CI pushes this. A new machine runs user-data.sh, which pulls and applies it.
+# CI pushes this. "fluxpack render bootstrap -o cloud-init" prints the user data of a machine that follows it.
 version: 2
 
 artifacts:

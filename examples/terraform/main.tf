@@ -28,21 +28,21 @@ variable "releases" {
 }
 
 data "external" "flux_install" {
-  program = [
-    "fluxpack", "render", "install", "-o", "terraform",
-    "--version", var.flux_version,
-    "--base-url", var.releases,
-    "--target-path", var.target_path,
-  ]
+  program = ["fluxpack", "render", "install", "-o", "terraform"]
+  query = {
+    version     = var.flux_version
+    base_url    = var.releases
+    target_path = var.target_path
+  }
 }
 
 data "external" "flux_sync" {
-  program = [
-    "fluxpack", "render", "sync", "-o", "terraform",
-    "--url", var.url,
-    "--target-path", var.target_path,
-    "--secret-ref", "flux-system",
-  ]
+  program = ["fluxpack", "render", "sync", "-o", "terraform"]
+  query = {
+    url         = var.url
+    target_path = var.target_path
+    secret_ref  = "flux-system"
+  }
 }
 
 locals {

@@ -15,8 +15,12 @@ import (
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
-// formatTerraform is the flat map of strings that Terraform's external data source reads.
-const formatTerraform = "terraform"
+const (
+	// formatTerraform is the flat map of strings that Terraform's external data source reads.
+	formatTerraform = "terraform"
+	// formatCloudInit is the user data of a machine that starts Flux at its first boot.
+	formatCloudInit = "cloud-init"
+)
 
 func (a *app) renderCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -47,6 +51,11 @@ func flatFields(r pipeline.Manifests) map[string]string {
 	for name, file := range r.PatchPaths {
 		fields["patch_file_paths."+name] = file
 	}
+	if r.UserData != "" {
+		fields["user_data"] = r.UserData
+	} else if r.UserDataError != "" {
+		fields["user_data_error"] = r.UserDataError
+	}
 	return fields
 }
 
@@ -71,6 +80,9 @@ func (a *app) emit(ctx context.Context, r pipeline.Manifests, err error) error {
 			_, err = fmt.Fprintln(a.Out, a.job.Env.LogSafe(string(line), ci.DefuseJSON))
 		}
 		return stdoutFailure(err)
+	}
+	if a.format == formatCloudInit {
+		return a.printYAML(r.UserData, nil)
 	}
 	document := map[string]any{"findings": report.Tidy(rep.Findings)}
 	for key, value := range flatFields(r) {

@@ -125,19 +125,34 @@ a source and a Kustomization. A cluster takes the last two only once it has
 established Flux's CRDs, so apply the stream in two stages.
 
 Without --url, print the Flux directory of the config's artifact that has a
-bootstrap include, as Flux will reconcile it.`,
+bootstrap include, as Flux will reconcile it.
+
+With -o cloud-init, print user data of under 16,000 bytes for a machine that
+runs Kubernetes. It starts source-controller and kustomize-controller, which
+install the rest of Flux from the source, so the source must hold Flux's
+manifests. It holds no Secret. -o terraform has the same text as user_data.`,
 		Example: `  fluxpack render bootstrap cluster --stage install | kubectl apply --server-side -f -
   kubectl wait --for condition=established crd -l app.kubernetes.io/part-of=flux
   fluxpack render bootstrap cluster --stage sync | kubectl apply --server-side -f -
 
-  fluxpack render bootstrap --url https://git.example.com/fleet.git --target-path clusters/production --dir .`,
+  fluxpack render bootstrap --url https://git.example.com/fleet.git --target-path clusters/production --dir .
+
+  fluxpack render bootstrap cluster -o cloud-init > user-data.yaml`,
 		Args:              cobra.MaximumNArgs(1),
-		Annotations:       map[string]string{extraFormats: formatTerraform},
+		Annotations:       map[string]string{extraFormats: formatTerraform + " " + formatCloudInit},
 		ValidArgsFunction: a.completeNames,
 	}
 	cmd.RunE = a.action(func(ctx context.Context, names []string) error {
 		if opts.Stage != "" && !slices.Contains(stages, opts.Stage) {
 			return usagef("--stage cannot be %q", opts.Stage).Fix("use %s", strings.Join(stages, " or "))
+		}
+		switch {
+		case a.format == formatCloudInit && opts.Stage != "":
+			return usagef("--stage does not apply to user data, which runs both stages").Fix("leave it out")
+		case a.format == formatCloudInit:
+			opts.UserData = pipeline.UserDataRequired
+		case a.format == formatTerraform && opts.Stage == "":
+			opts.UserData = pipeline.UserDataIfPossible
 		}
 		req, err := a.syncRequest(cmd, names, bootstrapKey)
 		if err != nil {

@@ -52,6 +52,11 @@ is wrong, or a guard refused; 3 a remote could not be reached, or denied or fail
 			if formats := formatsOf(cmd); !slices.Contains(formats, a.format) {
 				return usagef("--output cannot be %q here", a.format).Fix("use one of %s", strings.Join(formats, ", "))
 			}
+			if a.format == formatTerraform {
+				if err := a.applyQuery(cmd); err != nil {
+					return err
+				}
+			}
 			var errChecks, errVersion error
 			a.checks, errChecks = checking.checks(cmd.Flags())
 			a.configVersion, errVersion = checking.version(cmd.Flags())

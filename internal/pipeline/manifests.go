@@ -28,6 +28,8 @@ type Manifests struct {
 	KustomizePath, KustomizeContent string
 	// PatchPaths maps a name to a file that the kustomization lists and the user writes.
 	PatchPaths map[string]string
+	// UserData is a bootstrap as a cloud-config. If it was asked for and cannot be made, UserDataError says why.
+	UserData, UserDataError string
 	// Findings may hold errors, and then the other fields are not to be used.
 	Findings []report.Finding
 }

@@ -26,7 +26,17 @@ const (
 	StageSync    = "sync"
 )
 
-// BootstrapOptions describe Flux and the sync that it starts from. A request with a config file reads only Stage, Dir and AllowDelete.
+// UserDataNeed says whether a bootstrap is wanted as cloud-init's user data too.
+type UserDataNeed int
+
+// With UserDataIfPossible, a bootstrap that cannot be user data is no error, since the caller may read only its manifests.
+const (
+	NoUserData UserDataNeed = iota
+	UserDataIfPossible
+	UserDataRequired
+)
+
+// BootstrapOptions describe Flux and the sync that it starts from. A request with a config file reads neither SyncOptions nor Install.
 type BootstrapOptions struct {
 	SyncOptions
 	Install config.Bootstrap
@@ -36,6 +46,7 @@ type BootstrapOptions struct {
 	Dir string
 	// AllowDelete lets Dir lose a controller or a CRD.
 	AllowDelete bool
+	UserData    UserDataNeed
 }
 
 // BootstrapManifests renders all that a new cluster needs, with patches applied: the
@@ -58,6 +69,9 @@ func BootstrapManifests(ctx context.Context, req Request, opts BootstrapOptions)
 		return m, err
 	}
 	m = Manifests{Path: dir, Content: string(content), Findings: append(rep.Findings, warnings...)}
+	if err := m.addUserData(objects, opts.UserData); err != nil {
+		return m, err
+	}
 	// The kustomization may list patch files beside it, so they go along.
 	var own []tree.File
 	for f := range files.Below(dir) {
@@ -108,6 +122,9 @@ func bootstrapOfURL(ctx context.Context, req Request, opts BootstrapOptions) (m 
 		return m, err
 	}
 	m.Path, m.Content, m.Findings = b.Dir, string(content), append(m.Findings, req.Remotes.Cache.Warnings()...)
+	if err := m.addUserData(objects, opts.UserData); err != nil {
+		return m, err
+	}
 	m, err = m.withKustomization(b.Dir, b.Patches)
 	if err != nil || opts.Dir == "" {
 		return m, err
@@ -115,6 +132,24 @@ func bootstrapOfURL(ctx context.Context, req Request, opts BootstrapOptions) (m 
 	replaced, err := writeBootstrap(opts, b, req.Parser)
 	m.Findings = append(m.Findings, replaced...)
 	return m, err
+}
+
+func (m *Manifests) addUserData(objects render.Objects, need UserDataNeed) error {
+	if need == NoUserData {
+		return nil
+	}
+	userData, warnings, err := objects.UserData()
+	m.UserData = userData
+	if need == UserDataRequired {
+		m.Findings = append(m.Findings, warnings...)
+		return err
+	}
+	var reasons []string
+	for _, f := range report.Findings(err) {
+		reasons = append(reasons, f.Message+"; "+f.Remedy)
+	}
+	m.UserDataError = strings.Join(reasons, "\n")
+	return nil
 }
 
 func stageYAML(objects render.Objects, stage string) ([]byte, error) {

@@ -82,3 +82,6 @@ func (g *Guard) ReadableVariables(key, text string, values map[string]string) []
 
 // addressRE matches a URL with a password.
 var addressRE = regexp.MustCompile(`://[^/\s:@]*:[^/\s@$]+@`)
+
+// HasURLPassword reports whether text holds a URL with a password. A variable in the password's place is none.
+func HasURLPassword(text string) bool { return addressRE.MatchString(text) }

@@ -54,7 +54,7 @@ func (j *Judge) advise(f report.Finding, ids []kube.ID) report.Finding {
 	// An artifact that flags describe has no place in a file.
 	if j.Config.At.File != "" && len(ids) > 0 {
 		f.Place = j.Config.Of("check")
-		f.Remedy += ", or give leave in the commit, under check: allowDelete: [" + strings.Join(globsOf(ids), ", ") + "]"
+		f.Remedy += ", or allow it in the config, under check: allowDelete: [" + strings.Join(globsOf(ids), ", ") + "]"
 	}
 	return f
 }

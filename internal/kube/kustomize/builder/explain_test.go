@@ -32,6 +32,7 @@ func TestFailures(t *testing.T) {
 		{k: "namespace: x\nresources: [s.yaml, t.yaml]", more: files{"b/t.yaml": strings.Replace(secret, "s}", "s, namespace: o}", 1)}, want: "b/t.yaml:1: Secret s is declared twice"},
 		{k: head + "patches:\n- path: p", more: files{"b/p": strings.Replace(secret, "s}", "z.z}", 1)}, want: here + "3: the patch for Secret z.z matches no object"},
 		{k: head + "patches:\n- patch: 'k: hunter'", want: here + "3: this patch is neither"},
+		{k: head + "patches:\n- {target: {kind: Secret}, patch: '[{op: add, path: /a, value: hunter}]'}", want: here + "3: this patch is neither"},
 		{k: head + "patches:\n- patch: '- {op: add, path: /a, value: hunter}'", want: here + "3: this JSON patch has no target"},
 		{k: head + "patchesStrategicMerge:\n- 'k: hunter'", want: here + "3: this patch is not a valid object"},
 		{k: ops + "{op: add, path: /a/b, value: hunter}'", want: here + "4: the JSON patch cannot add /a/b"},

@@ -35,7 +35,7 @@ var translations = []struct {
 	{regexp.MustCompile(`multiple matches for \w+ ` + objectID), "the patch for $1 $2 matches several objects", "give the patch a namespace, or a target", false},
 	{regexp.MustCompile(`no matches for \w+ ` + objectID), "the patch for $1 $2 matches no object", "give it the apiVersion, kind, name and namespace of an object in the build, or remove it", false},
 	{regexp.MustCompile(`must specify a target for|must specify the target name`), "this JSON patch has no target", "add a target with the object's kind and name", false},
-	{regexp.MustCompile(`unable to parse SM or JSON patch|illegally qualifies as both`), "this patch is neither an object with a kind and a name nor a list of JSON patch operations", "correct its YAML; if it is encrypted, set spec.decryption", false},
+	{regexp.MustCompile(`unable to parse SM or JSON patch|illegally qualifies as both`), "this patch is neither an object with a kind and a name nor a list of JSON patch operations", "correct its YAML, or its JSON if it starts with [; if it is encrypted, set spec.decryption", false},
 	{regexp.MustCompile(`(?s)builtin PatchStrategicMergeTransformer.*file does not exist`), "this patch is not a valid object, and names no file", identityRemedy, false},
 	{regexp.MustCompile(`Multiple Strategic-Merge Patches`), "a patch with a target holds several documents", "give each document its own entry, or remove the target", false},
 	{regexp.MustCompile(`must specify one of patch and path|can't be set at the same time`), "a patch needs exactly one of patch and path", "set one of them", false},

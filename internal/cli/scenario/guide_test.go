@@ -29,7 +29,7 @@ mkdir work
 cd work
 `
 
-// TestGuides does what each guide tells its reader to do. It turns the page into a script, with one line for each step.
+// TestGuides does what each guide, and the README, tell their reader to do. It turns a page into a script, with one line for each step.
 func TestGuides(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("NOT TESTED: only on Linux does SSL_CERT_FILE make Go trust the guides' servers")
@@ -40,7 +40,7 @@ func TestGuides(t *testing.T) {
 	}
 	params, guides := scriptParams(t), map[string][]guideStep{}
 	params.Dir, params.UpdateScripts = t.TempDir(), false
-	for _, page := range pages {
+	for _, page := range append(pages, "../../../README.md") {
 		name, steps := strings.TrimSuffix(filepath.Base(page), ".md"), readSteps(t, page)
 		guides[name] = steps
 		if err := os.WriteFile(filepath.Join(params.Dir, name+".txtar"), []byte(guideScript(steps)), 0o600); err != nil {

@@ -13,6 +13,7 @@
 #   install.sh buildah bin/buildah and busybox for the test of the Dockerfile
 #   install.sh tofu   bin/tofu and providers/ for the tests of the Terraform examples
 #   install.sh cloudinit  bin/cloud-init-schema for the tests of user data; needs Debian's python3
+#   install.sh renovate  bin/renovate and its validator, with the Node that they need, for the tests of renovate/
 #   install.sh lint   bin/golangci-lint
 #   install.sh goreleaser  bin/goreleaser for the tests of a release
 #
@@ -33,6 +34,7 @@ rig_packages=(
 act_packages=(act=0.2.87 actionlint=1.7.12 shellcheck=0.10.0)
 tofu_packages=(opentofu=1.11.5 terraform-provider-external=2.4.0 terraform-provider-local=2.9.0)
 gitlab_packages=(rsync=3.4.1)
+renovate_packages=(nodejs=24.16.0)
 # The linter must be built with a Go at least as new as the one in go.mod.
 lint_packages=(golangci-lint=2.12.2)
 
@@ -147,6 +149,15 @@ gitlab_ci_local() {
   ln -s ../node_modules/.bin/gitlab-ci-local ../rsync/bin/rsync "$dir/bin"
 }
 
+renovate() {
+  local dir=$1
+  conda_packages "$dir/node" "${renovate_packages[@]}"
+  mkdir -p "$dir/bin"
+  cp "$tools"/renovate/package{,-lock}.json "$dir"
+  PATH=$dir/node/bin:$PATH npm ci --prefix "$dir" --ignore-scripts --prefer-offline --no-audit --no-fund --loglevel=error
+  ln -s ../node_modules/.bin/renovate{,-config-validator} ../node/bin/node "$dir/bin"
+}
+
 # buildah is installed, not unpacked: it starts itself again with an empty
 # environment, and would not find unpacked libraries. It brings no service.
 debian_buildah() {
@@ -234,10 +245,11 @@ azure) once azurite "$(cat "$tools/azurite/package-lock.json")" azurite ;;
 goreleaser) once goreleaser 2.11.2 conda_packages goreleaser=2.11.2 ;;
 act) once act "${act_packages[*]}" conda_packages "${act_packages[@]}" ;;
 gitlab) once gitlab-ci-local "${gitlab_packages[*]} $(cat "$tools/gitlab-ci-local/package-lock.json")" gitlab_ci_local ;;
+renovate) once renovate "${renovate_packages[*]} $(cat "$tools/renovate/package-lock.json")" renovate ;;
 gitea) once gitea 1.25.5 conda_packages gitea=1.25.5 ;;
 buildah) once buildah "$(cat /etc/os-release)" debian_buildah ;;
 tofu) once tofu "${tofu_packages[*]}" opentofu ;;
 cloudinit) once cloud-init "$(cat /etc/os-release)" debian_cloud_init ;;
 lint) once lint "${lint_packages[*]}" conda_packages "${lint_packages[@]}" ;;
-*) die "usage: install.sh rig|bench|goreleaser|sshd|gcs|azure|gitlab|gitea|buildah|act|tofu|cloudinit|lint" ;;
+*) die "usage: install.sh rig|bench|goreleaser|sshd|gcs|azure|gitlab|gitea|buildah|act|tofu|cloudinit|renovate|lint" ;;
 esac

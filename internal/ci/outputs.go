@@ -33,7 +33,7 @@ func OutcomeOf(rep *report.Report) Outcome {
 	case rep.Diff != nil:
 		o.Changed, o.ContentChanged = rep.Diff.Changed, rep.Diff.Changed
 	case !rep.DryRun || !rep.Failed():
-		o.Changed = slices.ContainsFunc(rep.Pins, func(p report.Pin) bool { return p.Status != string(report.Unchanged) })
+		o.Changed = slices.ContainsFunc(rep.Pins, func(p report.Pin) bool { return p.Status != report.PinUnchanged })
 		o.ContentChanged = o.Changed
 		for _, a := range rep.Artifacts {
 			switch a.Status {

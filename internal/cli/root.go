@@ -39,8 +39,9 @@ them for an OCIRepository.
 
 A flag that takes one value can be given only once.
 
-Exit codes: 0 done; 1 diff found a difference; 2 the command, config or content
-is wrong, or a guard refused; 3 a remote could not be reached, or denied or failed a request.`,
+Exit codes: 0 done; 1 diff or lock --check found a difference; 2 the command,
+config or content is wrong, or a guard refused; 3 a remote could not be reached,
+or denied or failed a request.`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		Version:       version(),

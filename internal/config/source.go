@@ -16,7 +16,8 @@ import (
 // sourceKind lists the keys that go with one kind of source.
 type sourceKind struct {
 	key       string
-	selectors []string // at most one of these
+	selectors []string // at most one of these, or else tag and hash
+	hash      string   // the selector that names one version for good
 	options   []string
 	auth      []string
 }
@@ -26,12 +27,14 @@ var sourceKinds = []sourceKind{
 	{
 		key:       "git",
 		selectors: []string{"branch", "tag", "semver", "commit", "ref"},
+		hash:      "commit",
 		options:   []string{"submodules", "caFile", "auth"},
 		auth:      []string{"username", "passwordEnv", "sshKeyFile", "sshKeyEnv", "knownHostsFile"},
 	},
 	{
 		key:       "oci",
 		selectors: []string{"tag", "semver", "digest"},
+		hash:      "digest",
 		options:   []string{"semverFilter", "layerMediaType", "verify"},
 	},
 	{
@@ -56,6 +59,11 @@ var (
 )
 
 const nameRemedy = "use letters and digits, joined by '-', '_' or '.'"
+
+// IsPinned reports whether the source names its commit, digest or checksum, and so needs no lock.
+func (s Source) IsPinned() bool {
+	return s.Commit+s.Digest+s.SHA256 != "" || strings.Contains(s.OCI, "@")
+}
 
 // written returns those of keys that p has.
 func (p Pos) written(keys ...string) []string {
@@ -115,8 +123,13 @@ func (d *decoder) sourceKeys(s *Source, kind sourceKind) {
 			err.Fix("set TLS under `registries`, and log in to the registry for credentials")
 		}
 	}
-	if given := s.written(kind.selectors...); len(given) > 1 {
-		d.failf(s.Of(given[1]), "source %s selects by both %s and %s", s.Name, given[0], given[1]).Fix("keep one")
+	given := s.written(kind.selectors...)
+	if s.Has("tag") {
+		given = slices.DeleteFunc(given, func(key string) bool { return key == kind.hash })
+	}
+	if len(given) > 1 {
+		d.failf(s.Of(given[1]), "source %s selects by both %s and %s", s.Name, given[0], given[1]).
+			Fix("keep one; only tag and %s go together", kind.hash)
 	}
 	for _, key := range s.Auth.written(keysOf(reflect.TypeFor[Auth]())...) {
 		f, _ := fieldByKey(reflect.TypeFor[Auth](), key)

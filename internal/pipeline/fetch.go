@@ -116,7 +116,10 @@ func (r *run) fetchFlux(ctx context.Context, b config.Bootstrap) (*release.Relea
 		Selector: fluxPin + "=" + strings.TrimPrefix(cmp.Or(b.Version, release.Latest), "v"),
 	}
 	pin, locked, err := r.Remotes.Lock.Pin(key)
-	if err != nil {
+	// A tool that bumps the version cannot write the lock. An exact version still names one release, which is verified
+	// against its own checksum file, as `lock` would do.
+	isBumped := err != nil && isBumpedFlux(key, r.Remotes.Lock.Entries())
+	if err != nil && !isBumped {
 		return nil, err
 	}
 	if locked {
@@ -124,6 +127,10 @@ func (r *run) fetchFlux(ctx context.Context, b config.Bootstrap) (*release.Relea
 	}
 	flux, err := release.Fetch(ctx, opts)
 	switch {
+	case err == nil && isBumped:
+		r.add("", report.Warningf(report.RuleLock, b.Of("version"),
+			"the lock has no checksum for Flux %s, so only the release's own checksum file vouches for it", flux.Version).
+			Fix("run `fluxpack lock`, and commit the result"))
 	case err == nil:
 		r.Remotes.Lock.Use(key, driver.Pin{Ref: flux.Version, Digest: "sha256:" + flux.SHA256})
 	case locked && !opts.Offline:

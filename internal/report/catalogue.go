@@ -129,8 +129,9 @@ var catalogue = []RuleInfo{
 		"A file is a Git LFS pointer, which ships in place of its content."},
 	{RuleLimit, LevelError, notSkippable,
 		"An input is past one of the [limits](limits.md)."},
-	{RuleLock, LevelError, notSkippable,
-		"The lock cannot be read or lacks a pin, or a pin can no longer be had."},
+	{RuleLock, LevelEither, notSkippable,
+		"The lock cannot be read or lacks a pin, or a pin can no longer be had. " +
+			"A warning: it lacks the checksum of an edited version of Flux, or a tag differs from the commit or digest beside it."},
 	{RuleMissingPath, LevelError, skippable,
 		"A path is absent, is ignored, or is a file where a directory is needed."},
 	{RuleNestedPath, LevelWarning, skippable,

@@ -119,15 +119,27 @@ type Source struct {
 	Revision string `json:"revision,omitempty"`
 }
 
-// Pin is what `lock` did with one input.
+// The statuses of a Pin.
+const (
+	PinAdded     = "added"
+	PinMoved     = "moved"
+	PinUnchanged = "unchanged"
+	PinRemoved   = "removed"
+)
+
+// Pin is what `lock` did with one input or, in a dry run, would do.
 type Pin struct {
-	Source string `json:"source,omitempty"`
-	URL    string `json:"url"`
-	// Status is added, moved, unchanged or removed.
+	Source           string `json:"source,omitempty"`
+	URL              string `json:"url"`
 	Status           string `json:"status"`
 	Revision         string `json:"revision,omitempty"`
 	PreviousRevision string `json:"previousRevision,omitempty"`
+	// InConfig says that the source names its own commit, digest or checksum.
+	InConfig bool `json:"inConfig,omitempty"`
 }
+
+// Moves reports whether the input gets a pin that it did not have.
+func (p Pin) Moves() bool { return p.Status == PinAdded || p.Status == PinMoved }
 
 // Deleted is a path or a Flux Kustomization that vanishes.
 type Deleted struct {

@@ -18,10 +18,10 @@ const (
 	tagPrefix    = "refs/tags/"
 )
 
-// Resolve implements driver.Driver. With no selector it follows HEAD.
+// Resolve implements driver.Driver. With no selector it follows HEAD. A commit outranks a tag beside it.
 func (d *Driver) Resolve(ctx context.Context) (driver.Pin, error) {
 	if d.spec.Commit != "" {
-		return driver.Pin{Commit: d.spec.Commit}, nil
+		return driver.Pin{Ref: d.spec.Tag, Commit: d.spec.Commit}, nil
 	}
 	if d.spec.AnyRef != "" {
 		return d.resolveAny(ctx, d.spec.AnyRef)

@@ -53,7 +53,8 @@ func (d *Driver) URL() string { return d.ref.Repository.URL() }
 // Resolve implements driver.Driver. As in Flux, a digest outranks a tag beside it.
 func (d *Driver) Resolve(ctx context.Context) (pin driver.Pin, err error) {
 	if d.ref.Digest != "" {
-		return driver.Pin{Digest: d.ref.Digest}, nil
+		// Only the key tag joins the revision. One in the URL would change the digests of published manifests.
+		return driver.Pin{Ref: d.spec.Tag, Digest: d.ref.Digest}, nil
 	}
 	pin.Ref = d.ref.Identifier()
 	if d.spec.SemVer != "" {
@@ -123,7 +124,7 @@ func (*Driver) Close() error { return nil }
 
 // selector is the place of the key that selects the version.
 func (d *Driver) selector() report.Place {
-	for _, key := range []string{"tag", "digest", "semver"} {
+	for _, key := range []string{"digest", "tag", "semver"} {
 		if d.spec.Has(key) {
 			return d.spec.Of(key)
 		}

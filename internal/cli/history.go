@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -24,6 +25,20 @@ func (f *trackingFlags) register(flags *pflag.FlagSet, tagUsage string) {
 	flags.StringVarP(&f.tag, "tag", "t", "", tagUsage)
 	f.remote.register(flags)
 	f.set = flags
+}
+
+// resumeCommand returns the command line that lifts the holds of a rollback with these flags and arguments.
+func (f *trackingFlags) resumeCommand(args []string) string {
+	words := append([]string{"fluxpack", "resume"}, args...)
+	if f.tag != "" {
+		words = append(words, "--tag", f.tag)
+	}
+	for i, word := range words {
+		if strings.ContainsAny(word, "*?[{") {
+			words[i] = "'" + word + "'"
+		}
+	}
+	return strings.Join(words, " ")
 }
 
 // trackingRequest returns the request for args, which are names or one address.
@@ -123,7 +138,7 @@ The guards against deletion judge a rollback as they do a push.`,
 			a.finish(ctx, rep, func(p *printer) {
 				p.published(rep)
 				if !rep.Failed() && !rep.DryRun {
-					p.linef("Pushes and promotions are refused until `fluxpack resume`.")
+					p.linef("Pushes and promotions are refused until `%s`.", tracking.resumeCommand(args))
 				}
 			})
 			return nil

@@ -9,6 +9,7 @@ import (
 	"crypto/x509/pkix"
 	"encoding/pem"
 	"io"
+	"log"
 	"math/big"
 	"net"
 	"net/http"
@@ -55,6 +56,7 @@ func startInternet(env *testscript.Env) error {
 	n := new(internet)
 	secure := httptest.NewUnstartedServer(n)
 	secure.TLS = &tls.Config{Certificates: []tls.Certificate{certificate}}
+	secure.Config.ErrorLog = log.New(io.Discard, "", 0)
 	secure.StartTLS()
 	env.Defer(secure.Close)
 	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {

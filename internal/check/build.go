@@ -19,6 +19,9 @@ func (c *checker) checkBuild(o *cluster.Owner) {
 		c.add(report.Warningf(report.RuleUnchecked, o.Place(), "%s was not built, because a patch says what it does only in ciphertext", o).
 			Fix("encrypt only the secret values of the patch"))
 	case cluster.UnknownPath:
+		if c.config.Cluster() != nil {
+			return // The include has said so, once for all such paths.
+		}
 		c.add(report.Warningf(report.RuleUnchecked, o.Place(), "%s was not followed, because it depends on a variable whose value is not known", o).
 			Fix("give the variable a value under check.vars"))
 	case cluster.Built:

@@ -34,6 +34,7 @@ func Run(set *cluster.Set, keys *sops.Keys) []report.Finding {
 	}
 	c.checkUnapplied()
 	c.checkReplaced()
+	c.checkInstances()
 	c.add(c.guard.Findings()...)
 	return report.Tidy(c.findings)
 }

@@ -18,16 +18,36 @@ func (c *checker) checkReplaced() {
 		if len(own.Replaces) == 0 || !flux.IsFlux(o.Header) {
 			continue
 		}
+		// A cluster include keeps the old source for what reads it. A Receiver's webhook would no longer wake the cluster.
+		if c.config.Cluster() != nil && !flux.IsKustomization(o.Header) && o.Kind != "Receiver" {
+			continue
+		}
 		self := flux.RefTo(o.Header).In(own.Namespace)
 		if isReplaced(self) {
 			c.add(report.Warningf(report.RuleReplacedSource, o.Place(), "the artifact replaces %s, but still applies it", self).
 				Fix("remove it once nothing in the cluster reads it"))
 		}
 		for field, n := range yamldoc.Walk(o.Node) {
-			ref := flux.Ref{Kind: yamldoc.Scalar(n, "kind"), Namespace: yamldoc.Scalar(n, "namespace"), Name: yamldoc.Scalar(n, "name")}
-			if ref = ref.In(self.Namespace); isReplaced(ref) {
+			if ref := flux.ReadRef(n).In(self.Namespace); isReplaced(ref) {
 				c.add(report.Warningf(report.RuleReplacedSource, o.Locate(field.Key("kind")).Place, "%s still refers to %s, which the artifact replaces", o, ref).
 					Fix("point it at %s if it can read one, or keep the old source in the cluster", own.Self()))
+			}
+		}
+	}
+}
+
+// checkInstances refuses an instance of Flux Operator that a cluster include could not point at the artifact, such as
+// one whose values are text in a ConfigMap. The operator would delete the source that all Kustomizations now name.
+func (c *checker) checkInstances() {
+	in := c.config.Cluster()
+	if in == nil || c.config.URL == "" {
+		return
+	}
+	for o := range cluster.ObjectsOf(c.owners) {
+		for _, instance := range o.Instances() {
+			if kind := instance.Source("").Kind; instance.Dir() == in.ClusterDir() && kind != flux.KindOCIRepository {
+				c.fail(report.Errorf(report.RuleReplacedSource, o.Place(), "%s would point the cluster back at a %s", o, kind).
+					Fix("set its sync's kind to %s and its url to %s", flux.KindOCIRepository, c.config.ClusterRepository().URL()))
 			}
 		}
 	}

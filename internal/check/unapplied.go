@@ -28,7 +28,7 @@ func (c *checker) checkUnapplied() {
 	unreached := map[string][]string{}
 	for f := range c.source.Files.Files() {
 		switch {
-		case read[f.Path]:
+		case read[f.Path], c.set.Artifact.Content.Spare[f.Path]:
 		case c.isBootstrapFile(f) && allBuilt:
 			c.fail(report.Errorf(report.RuleBuild, c.config.Bootstrap().Of("bootstrap"), "no path applies %s, so Flux would prune itself", f.Path).
 				Fix("list %s in the kustomization above it", path.Base(path.Dir(f.Path))))

@@ -31,13 +31,15 @@ type Artifact struct {
 	source        func() builder.Source
 	hasCiphertext func() bool
 	given         func() []*Object
-	builds        memo.Map[buildKey, *builder.Result]
-	definitions   definitions
+	builds        *memo.Map[buildKey, *builder.Result]
+	// supplier is nil unless the artifact is lazy.
+	supplier    *compose.Supplier
+	definitions definitions
 }
 
 // NewArtifact reads nothing until it is asked.
 func NewArtifact(spec config.Artifact, content *compose.Result) *Artifact {
-	a := &Artifact{Config: spec, Content: content}
+	a := &Artifact{Config: spec, Content: content, builds: new(memo.Map[buildKey, *builder.Result])}
 	a.source = sync.OnceValue(a.filter)
 	a.given = sync.OnceValue(a.readGiven)
 	a.hasCiphertext = sync.OnceValue(func() bool {
@@ -82,7 +84,9 @@ func (a *Artifact) build(dir string, spec flux.BuildSpec) *builder.Result {
 	if spec.Decryption != nil && !a.hasCiphertext() {
 		spec.Decryption = nil
 	}
-	result, _ := a.builds.Get(buildKey{dir, keyOf(spec)}, func() (*builder.Result, error) { return a.Source().Build(dir, spec), nil })
+	result, _ := a.builds.Get(buildKey{dir, keyOf(spec)}, func() (*builder.Result, error) {
+		return a.sourceFor(dir, spec).Build(dir, spec), nil
+	})
 	return result
 }
 
@@ -142,7 +146,7 @@ func (a *Artifact) roots() []*Owner {
 	for i, p := range paths {
 		written := a.Config.SpecOf(p.Declared, p.Captures)
 		o := &Owner{
-			ID:   flux.Ref{Kind: flux.KindKustomization, Namespace: a.Config.Flux.Namespace, Name: names[i]},
+			ID:   flux.Ref{Kind: flux.KindKustomization, Namespace: p.Namespace(a.Config), Name: names[i]},
 			Spec: written.Kustomization(), Dir: p.Dir, Artifact: a,
 			Guessed: len(guesses) > 0, Unspecified: written.IsEmpty() && !a.Config.Defaults.PathsHaveNoSpec,
 			IsNamedAfterDir: !a.Content.Guessed && render.IsNamedAfterDir(a.Config, p),

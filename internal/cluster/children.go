@@ -81,7 +81,9 @@ func kustomizationsOf(parent *Owner) []*Owner {
 // recurs reports whether o is a Kustomization that led to itself.
 func (o *Owner) recurs() bool {
 	for above := o.Parent; above != nil; above = above.Parent {
-		if above.Dir == o.Dir && above.Declared() == o.Declared() {
+		// A cluster include has taken the root's name and spec from a Kustomization that may lie deep in the tree.
+		isFound := above.Object == nil && above.ID == o.ID && above.Artifact.Config.HasRoot
+		if above.Dir == o.Dir && (above.Declared() == o.Declared() || isFound) {
 			return true
 		}
 	}

@@ -168,8 +168,9 @@ func (e *evaluation) ownKustomization(root *Owner) *Owner {
 		return nil
 	}
 	for _, child := range kustomizationsOf(root) {
-		isRendered := child.ID == root.ID && e.artifact.Config.Bootstrap() != nil
-		if child.State == 0 && child.Dir == root.Dir && e.named(child) == e.artifact && (root.configured.spec.IsEmpty() || isRendered) {
+		// With either include, the two are one Kustomization.
+		isSame := child.ID == root.ID && e.artifact.Config.Bootstrap() != nil || e.artifact.Config.Cluster() != nil
+		if child.State == 0 && child.Dir == root.Dir && e.named(child) == e.artifact && (root.configured.spec.IsEmpty() || isSame) {
 			return child
 		}
 	}

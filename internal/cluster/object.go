@@ -113,6 +113,26 @@ func (o *Object) HoldsAnchor(key string) bool {
 	return !o.IsGiven() && o.Rendered == nil && o.built.HoldsAnchor(key)
 }
 
+// File returns the path, in its artifact, of the file that declares an object which kustomize has built.
+func (o *Object) File() string { return o.built.Locate(nil).File }
+
+// Instances returns those of Flux Operator that the object is, or that it holds the Helm values of.
+func (o *Object) Instances() []flux.Instance {
+	documents := []*yaml.Node{o.Node}
+	for _, e := range yamldoc.Entries(yamldoc.Field(o.Node, "data")) {
+		if o.Is("", "ConfigMap") && strings.Contains(e.Value.Value, "instance:") {
+			documents = append(documents, o.Owner.Artifact.Content.Parser.Parse([]byte(e.Value.Value)).Roots()...)
+		}
+	}
+	var instances []flux.Instance
+	for _, document := range documents {
+		if instance, ok := flux.InstanceIn(document); ok {
+			instances = append(instances, instance)
+		}
+	}
+	return instances
+}
+
 // Place returns where the object is declared.
 func (o *Object) Place() report.Place { return o.Locate(nil).Place }
 

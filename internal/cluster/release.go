@@ -201,8 +201,13 @@ func (e *evaluation) originOf(o *Owner, known inputs) (helm.Origin, error) {
 		return helm.Origin{}, fmt.Errorf("%w: a variable of the cluster chooses it", helm.ErrOutOfSight)
 	}
 	origin.Kind = ref.Kind
-	if a := e.artifactNamed(o, ref); a != nil {
+	// The artifact of a cluster include holds no chart: releases go on reading those from the source that it replaces.
+	switch a := e.artifactNamed(o, ref); {
+	case a != nil && a.Config.Cluster() == nil:
 		origin.Files = a.Source().Files
+		return origin, nil
+	case a != nil && a.Content.Charts != nil:
+		origin.Files = a.Content.Charts
 		return origin, nil
 	}
 	source := known.sole(o, ref)

@@ -13,18 +13,21 @@ import (
 )
 
 // takeClosure takes the kustomization in dir, a directory of the source, and every local file that it needs and the
-// artifact lacks. components are those that the Flux spec adds to it, at that place in the config.
+// artifact lacks. added are the references that Flux adds to it, at that place in the config. It returns the graph of it all.
 //
 // It works in rounds: each makes the graph of what is at hand, and takes what its loose ends name. Taking every file
 // that the graph asks about would be wrong, because a kustomization from an earlier include gets nothing from this source.
-func (m *mount) takeClosure(dir string, components []string, at report.Place) error {
+func (m *mount) takeClosure(dir string, added []kustomize.Reference, at report.Place) (*kustomize.Graph, error) {
 	var errs []error
 	failed := map[kustomize.Edge]bool{}
 	for {
 		g := kustomize.NewGraph(m, m.laid.parser)
 		top := g.Add(dir)
-		for _, name := range components {
-			ref := kustomize.Reference{Kind: kustomize.RefComponent, Field: "components", Path: name}
+		if top == nil {
+			top = &kustomize.Dir{Path: dir}
+			g.Dirs = append(g.Dirs, top)
+		}
+		for _, ref := range added {
 			g.Follow(top, kustomize.Edge{Reference: ref, Base: dir})
 		}
 		had := len(m.taken.files)
@@ -40,9 +43,18 @@ func (m *mount) takeClosure(dir string, components []string, at report.Place) er
 			}
 		}
 		if len(m.taken.files) == had {
-			return joinErrors(append(errs, unreadable(g, m, m.laid.parser, m.owns)...))
+			return g, joinErrors(append(errs, unreadable(g, m, m.laid.parser, m.owns)...))
 		}
 	}
+}
+
+// componentRefs returns the references that the components of a Flux spec are.
+func componentRefs(names []string) []kustomize.Reference {
+	refs := make([]kustomize.Reference, len(names))
+	for i, name := range names {
+		refs[i] = kustomize.Reference{Kind: kustomize.RefComponent, Field: "components", Path: name}
+	}
+	return refs
 }
 
 // supply takes what e names if that is not at hand yet, and refuses a reference that kustomize would refuse.
@@ -103,9 +115,9 @@ func unreadable(g *kustomize.Graph, files kustomize.Files, parser *yamldoc.Parse
 		}
 	}
 	for _, d := range g.Dirs {
-		if fault := d.Kustomization.Fault; fault != nil {
+		if d.Kustomization != nil && d.Kustomization.Fault != nil {
 			f, _ := files.File(d.Names[0])
-			refuse(f, d.Path, fault)
+			refuse(f, d.Path, d.Kustomization.Fault)
 		}
 		for _, e := range d.Edges {
 			isConfig := e.Kind == kustomize.RefPlugin || e.Kind == kustomize.RefResource && d.ConfigsFor != ""

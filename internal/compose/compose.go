@@ -36,7 +36,10 @@ type Result struct {
 	// Specs is those of all sync and bootstrap includes.
 	Specs Specs
 	// Given is the files of check.given, none of which is among Files.
-	Given    []*GivenFile
+	Given []*GivenFile
+	// Spare and Charts are those of a cluster include; see Reached.
+	Spare    map[string]bool
+	Charts   *tree.Tree
 	Warnings []report.Finding
 	// Faults are errors that only composing can see. They count as the check's, so its settings apply to them.
 	Faults []report.Finding
@@ -63,8 +66,10 @@ type Inputs struct {
 	// Sources has the config's sources by name. The one named "" is the config's directory.
 	Sources map[string]*Source
 	// Syncs has the files of each sync include, by its index among the artifact's includes.
-	Syncs  map[int]Rendered
-	Parser *yamldoc.Parser
+	Syncs map[int]Rendered
+	// Reached is what the cluster include brings, if there is one.
+	Reached *Reached
+	Parser  *yamldoc.Parser
 }
 
 // Compose is Arrange and then Finish, for an artifact that has no sync or bootstrap include and no remote to vendor.
@@ -79,7 +84,7 @@ func Compose(a config.Artifact, sources map[string]*Source, parser *yamldoc.Pars
 // Arrange lays the includes of a over one another, all but its bootstrap. The error joins the problems of all
 // includes, each placed in the config or at a reference.
 func Arrange(a config.Artifact, in Inputs) (*Draft, error) {
-	c := composer{artifact: a, sources: in.Sources, syncs: in.Syncs, laid: newLayout(in.Parser)}
+	c := composer{artifact: a, inputs: in, laid: newLayout(in.Parser)}
 	draft, err := c.arrange()
 	return draft, hintAtForms(err)
 }
@@ -87,8 +92,7 @@ func Arrange(a config.Artifact, in Inputs) (*Draft, error) {
 // composer arranges one artifact.
 type composer struct {
 	artifact config.Artifact
-	sources  map[string]*Source
-	syncs    map[int]Rendered
+	inputs   Inputs
 	laid     *layout
 	earlier  earlierIncludes
 	// stay has the files that no split may move. It is nil on the first attempt.
@@ -100,6 +104,9 @@ type composer struct {
 func (c *composer) arrange() (*Draft, error) {
 	a, laid := c.artifact, c.laid
 	r := &Result{Hidden: map[string]ignore.Rule{}, Parser: laid.parser}
+	if reached := c.inputs.Reached; reached != nil {
+		r.Spare, r.Charts = reached.Spare, reached.Charts
+	}
 	var err error
 	if r.Given, c.given, err = c.readGiven(); err != nil {
 		return nil, err
@@ -131,7 +138,7 @@ func (c *composer) arrange() (*Draft, error) {
 			overlays = append(overlays, *p.overlay)
 		}
 		if !inc.IsGenerated() {
-			c.earlier = append(c.earlier, laidInclude{c.sources[inc.Source], path.Clean(inc.ToPath), p.files})
+			c.earlier = append(c.earlier, laidInclude{c.inputs.Sources[inc.Source], path.Clean(inc.ToPath), p.files})
 		}
 		found.add(p.apps)
 		r.Warnings = append(r.Warnings, p.warnings...)
@@ -154,12 +161,16 @@ func (c *composer) arrange() (*Draft, error) {
 // include takes one include from its source to its files' paths in the artifact.
 func (c *composer) include(index int, inc config.Include) (*part, error) {
 	if inc.Sync != nil {
-		sync := c.syncs[index]
+		sync := c.inputs.Syncs[index]
 		return &part{files: sync.Files, warnings: sync.Warnings}, report.Locate(sync.Err, inc.Of("sync"))
 	}
-	src, ok := c.sources[inc.Source]
+	src, ok := c.inputs.Sources[inc.Source]
 	if !ok {
 		return nil, report.Errorf(report.RuleConfig, inc.Of("source"), "there is no source named %q", inc.Source)
+	}
+	if inc.Cluster != "" {
+		p, err := c.inputs.Reached.part()
+		return p, report.Locate(err, inc.Of("cluster"))
 	}
 	if inc.Overlay != "" {
 		p, err := c.includeOverlay(inc, src)

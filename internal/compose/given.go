@@ -39,7 +39,7 @@ func (c *composer) readGiven() ([]*GivenFile, withheld, error) {
 	var errs []error
 	kept, seen := withheld{}, map[*GivenFile]bool{}
 	for _, entry := range c.artifact.Check.Given {
-		src, ok := c.sources[entry.Source]
+		src, ok := c.inputs.Sources[entry.Source]
 		if !ok {
 			errs = append(errs, report.Errorf(report.RuleConfig, entry.Of("source"), "there is no source named %q", entry.Source))
 			continue

@@ -24,6 +24,10 @@ type mount struct {
 	remote bool
 	// generated is a directory that Git ignores as a whole, or "".
 	generated string
+	// ownsAll says that the source supplies the kustomizations of other includes too.
+	ownsAll bool
+	// rules come after the source's own ignore rules.
+	rules ignore.List
 	// earlier is what the includes before an overlay have brought. It explains a path that neither has.
 	earlier earlierIncludes
 
@@ -35,6 +39,8 @@ type mount struct {
 	// source, with links resolved, through which the references led there.
 	chains   map[string][]string
 	warnings []report.Finding
+	// hidden has the files that were asked for, and that a rule keeps out.
+	hidden []hiddenFile
 }
 
 func newMount(src *Source, root string, laid *layout) *mount {
@@ -57,7 +63,7 @@ func (m *mount) IsDir(name string) bool {
 }
 
 // owns reports whether the kustomization in dir was taken from the source, which must then supply what it refers to.
-func (m *mount) owns(dir string) bool { return m.chains[dir] != nil }
+func (m *mount) owns(dir string) bool { return m.ownsAll || m.chains[dir] != nil }
 
 // lookup finds what belongs at a path of the artifact.
 func (m *mount) lookup(target string) (*node, error) {
@@ -136,7 +142,8 @@ func (m *mount) take(n *node) error {
 			return err
 		}
 		m.warnings = append(m.warnings, scope.warnings...)
-		if rule, hidden := hides(scope.rules, n, false); hidden && !rule.IsDefault() {
+		if rule, hidden := hides(slices.Concat(scope.rules, m.rules), n, false); hidden && !rule.IsDefault() {
+			m.hidden = append(m.hidden, hiddenFile{n.path, rule})
 			return report.Errorf(report.RuleMissingPath, report.Place{}, "%s is hidden by %s", n.path, rule).
 				Fix("remove that rule, or bring the file back with a !pattern in that %s", ignore.FileName)
 		}

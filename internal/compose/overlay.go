@@ -53,7 +53,7 @@ func (c *composer) includeOverlay(inc config.Include, src *Source) (*part, error
 		return nil, report.Locate(fmt.Errorf("%s: %w", asked, err), at)
 	}
 	spec := specFor(c.artifact, o.dir)
-	if err := m.takeClosure(o.dir, o.addComponents(m, spec.Kustomization()), spec.Of("components")); err != nil {
+	if _, err := m.takeClosure(o.dir, componentRefs(o.addComponents(m, spec.Kustomization())), spec.Of("components")); err != nil {
 		return nil, err
 	}
 	p, err := m.partAt(m.root)

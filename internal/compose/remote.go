@@ -133,7 +133,7 @@ func takeBase(src *Source, name, to string, parser *yamldoc.Parser) (*part, erro
 	if err := m.takeKustomizations(dir, nil); err != nil {
 		return nil, err
 	}
-	if err := m.takeClosure(dir.path, nil, report.Place{}); err != nil {
+	if _, err := m.takeClosure(dir.path, nil, report.Place{}); err != nil {
 		return nil, err
 	}
 	p, err := m.partAt(to)

@@ -51,11 +51,12 @@ type Source struct {
 	// inflated count those of the archives that were unpacked, and their bytes.
 	listed, extracted, inflated *limit.Meter
 
-	listings memo.Map[string, *listing]
-	contents memo.Map[string, []byte]
-	scopes   memo.Map[string, scope]
-	unpacked memo.Map[string, *Source]
-	given    memo.Map[string, *GivenFile]
+	listings  memo.Map[string, *listing]
+	contents  memo.Map[string, []byte]
+	scopes    memo.Map[string, scope]
+	unpacked  memo.Map[string, *Source]
+	given     memo.Map[string, *GivenFile]
+	manifests memo.Map[struct{}, []tree.File]
 }
 
 // NewSource reads nothing until it is used.

@@ -23,6 +23,8 @@ type walker struct {
 	wantArchives bool
 	// seesIgnored switches off all ignore rules.
 	seesIgnored bool
+	// skips, unless nil, names what is not even looked at.
+	skips func(*node) bool
 
 	files    []*node
 	dirs     []string
@@ -64,7 +66,7 @@ func (w *walker) rules(dir *node) (ignore.List, error) {
 // visit handles n under its directory's rules. Taken says that a directory above
 // it was selected, and with that its contents.
 func (w *walker) visit(n *node, rules ignore.List, taken bool) {
-	if !w.linked.spend(w.src, n) {
+	if !w.linked.spend(w.src, n) || w.skips != nil && w.skips(n) {
 		return
 	}
 	taken = taken || selects(w.glob, n)

@@ -122,6 +122,9 @@ func (d *decoder) flux(a *Artifact) {
 		f.repository = d.repository(f.URL, f.Of("url"))
 	}
 	f.Name, f.Namespace = cmp.Or(f.Name, a.Name), cmp.Or(f.Namespace, DefaultNamespace)
+	if a.Cluster() != nil {
+		return // The namespace that the entries of replaces default to is not known yet.
+	}
 	for i := range f.Replaces {
 		f.Replaces[i] = f.Replaces[i].In(f.Namespace)
 	}

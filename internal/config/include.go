@@ -18,6 +18,8 @@ func (d *decoder) include(a *Artifact, in *Include) {
 	switch {
 	case in.Has("overlay"):
 		d.overlay(in)
+	case in.Has("cluster"):
+		d.cluster(a, in)
 	case in.Has("sync"):
 		d.sync(in)
 	case in.Has("bootstrap"):
@@ -41,9 +43,14 @@ func (d *decoder) only(in *Include, kind string, options ...string) {
 
 func (d *decoder) overlay(in *Include) {
 	d.only(in, "overlay", "source", "toPath")
-	if p := d.pattern("overlay", in.Overlay, in.Of("overlay")); p != nil && !d.unfilled("overlay", in.Overlay, in.Of("overlay")) {
+	d.oneDirectory("overlay", in.Overlay, in.Of("overlay"))
+}
+
+// oneDirectory validates the value of a key that takes no pattern.
+func (d *decoder) oneDirectory(key, text string, at report.Place) {
+	if p := d.pattern(key, text, at); p != nil && !d.unfilled(key, text, at) {
 		if _, literal := p.Literal(); !literal {
-			d.failf(in.Of("overlay"), "overlay names one directory, not a pattern").Fix("use `each` to make one artifact per match")
+			d.failf(at, "%s names one directory, not a pattern", key).Fix("use `each` to make one artifact per match")
 		}
 	}
 }

@@ -17,6 +17,14 @@ type ResolvedPath struct {
 	PatternName string
 }
 
+// Namespace returns that of the path's Kustomization in an artifact.
+func (p ResolvedPath) Namespace(a Artifact) string {
+	if p.Declared != nil && p.Declared.Namespace != "" {
+		return p.Declared.Namespace
+	}
+	return a.Flux.Namespace
+}
+
 // PathIndex holds the parsed entries of an artifact's `paths`. Its zero value has none.
 type PathIndex struct {
 	literals map[string]*Path

@@ -80,6 +80,7 @@ var descriptions = map[string]map[string]string{
 	"Include": {
 		"source":     "The source to read. Default: the config's directory.",
 		"overlay":    "A kustomization's directory, which ships with every file that it refers to.",
+		"cluster":    "A cluster's directory, which ships with all that its Flux Kustomizations reach.",
 		"sync":       "Names or globs of other artifacts, for which Flux's sync objects are rendered.",
 		"pin":        "What the sync objects follow. Default: digest.",
 		"bootstrap":  "Renders Flux itself, and a sync that points at this artifact.",

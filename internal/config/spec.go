@@ -44,7 +44,7 @@ func (s Spec) Locate(field yamldoc.Path) (at report.Place, found bool) {
 		return s.At, false
 	}
 	last, _ := field.Follow(s.node)
-	return report.Place{File: s.At.File, Line: last.Value.Line, Column: last.Value.Column}, true
+	return report.Place{Source: s.At.Source, File: s.At.File, Line: last.Value.Line, Column: last.Value.Column}, true
 }
 
 // Node returns a copy of the spec as a mapping.

@@ -134,6 +134,8 @@ type Artifact struct {
 	Repository ociref.Repository
 	// Defaults are those of the config's version.
 	Defaults Defaults
+	// HasRoot says that the settings which follow from a cluster include have been filled in.
+	HasRoot bool
 
 	Name        string            `key:"name" text:"name"`
 	URL         string            `key:"url" text:"env,repository,name"`
@@ -162,13 +164,15 @@ type Each struct {
 	LowerNames bool `key:"lowerNames"`
 }
 
-// Include is one of fromPath, overlay, sync and bootstrap.
+// Include is one of fromPath, overlay, cluster, sync and bootstrap.
 type Include struct {
 	Pos
 	Source string `key:"source"`
 	// Overlay is the literal pattern of a directory that holds a kustomization.
 	// With it, only Source and ToPath apply.
 	Overlay string `key:"overlay" text:"pattern"`
+	// Cluster is the literal pattern of the directory that a cluster's first Kustomization applies. With it, only Source applies.
+	Cluster string `key:"cluster" text:"pattern"`
 	// Sync and Bootstrap render Flux objects in place of reading a source.
 	Sync      Globs      `key:"sync"`
 	Pin       string     `key:"pin" enum:"digest,tag"`
@@ -211,4 +215,6 @@ type Path struct {
 	// Name and Spec are those of the Flux Kustomization. Path's captures fill them.
 	Name string            `key:"name" text:"name"`
 	Spec KustomizationSpec `key:"spec"`
+	// Namespace has no key. It is that of the Kustomization where a cluster include has found it, and otherwise "" for the source's.
+	Namespace string
 }

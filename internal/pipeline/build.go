@@ -90,6 +90,9 @@ func (r *run) refuseInputDir(packed []*packedArtifact, dir string) error {
 
 // readsFrom returns the directory or file of its source that an include starts at.
 func readsFrom(in config.Include) string {
+	if in.Cluster != "" {
+		return "."
+	}
 	if p, err := pattern.Parse(in.FromPath); err == nil && in.Overlay == "" {
 		return p.Prefix()
 	}

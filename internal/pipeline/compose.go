@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"path"
+	"slices"
 
 	"github.com/fluxpack/fluxpack/internal/cluster"
 	"github.com/fluxpack/fluxpack/internal/compose"
@@ -26,9 +27,12 @@ type composedArtifact struct {
 
 // compose arranges the files of an artifact, and points its Flux Kustomizations away from the sources that it replaces.
 func (r *run) compose(ctx context.Context, a *preparedArtifact) (*composedArtifact, error) {
-	draft, err := compose.Arrange(a.spec, compose.Inputs{Sources: r.sources.ready, Syncs: a.syncs, Parser: r.Parser})
+	draft, found, err := r.arrange(ctx, a, r.sources.ready)
 	if err != nil {
 		return nil, err
+	}
+	if found != nil {
+		a = a.withSpec(found.Spec)
 	}
 	var bootstrap compose.Rendered
 	if in := a.spec.Bootstrap(); in != nil {
@@ -49,6 +53,13 @@ func (r *run) compose(ctx context.Context, a *preparedArtifact) (*composedArtifa
 			err = errors.Join(err, &report.Error{Finding: warning})
 		}
 		return nil, err
+	}
+	if found != nil {
+		var warnings []report.Finding
+		if files, warnings, err = r.rewire(found, files); err != nil {
+			return nil, err
+		}
+		findings = slices.Concat(findings, found.Findings, warnings)
 	}
 	content.Files, content.Sources, content.Specs = files, a.sources, compose.Specs{}
 	maps.Copy(content.Specs, bootstrap.Specs)

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -20,7 +21,7 @@ import (
 
 // uncommitted returns the files for which an artifact is not what its commit would give. It returns none where the
 // manifest names no commit, or one that the user has given.
-func (r *run) uncommitted(a *composedArtifact, origin provenance.Info, own map[string]string) []tree.Origin {
+func (r *run) uncommitted(ctx context.Context, a *composedArtifact, origin provenance.Info, own map[string]string) []tree.Origin {
 	if _, given := own[oci.RevisionAnnotation]; given || r.Stamp.Revision != "" || origin.Revision == "" || r.isBase() {
 		return nil
 	}
@@ -34,7 +35,7 @@ func (r *run) uncommitted(a *composedArtifact, origin provenance.Info, own map[s
 			files = append(files, tree.Origin{Path: filepath.Base(file)})
 		}
 	}
-	return slices.Concat(files, r.uncommittedContent(a), r.uncommittedPins(a))
+	return slices.Concat(files, r.uncommittedContent(ctx, a), r.uncommittedPins(a))
 }
 
 // mayBeLocked reports whether an artifact takes files from something that a lock pins.
@@ -45,7 +46,7 @@ func (r *run) mayBeLocked(a *composedArtifact) bool {
 
 // uncommittedContent compares an artifact's files with those that the commits give. Only the includes can tell whether
 // a difference ships, so the artifact is arranged again, but only if something that was read differs.
-func (r *run) uncommittedContent(a *composedArtifact) []tree.Origin {
+func (r *run) uncommittedContent(ctx context.Context, a *composedArtifact) []tree.Origin {
 	var suspects []tree.Origin
 	committed := maps.Clone(r.sources.ready)
 	for _, name := range shippedSources(a.spec) {
@@ -59,11 +60,11 @@ func (r *run) uncommittedContent(a *composedArtifact) []tree.Origin {
 	if suspects == nil {
 		return nil
 	}
-	now, err := r.arranged(a, r.sources.ready)
+	now, err := r.arranged(ctx, a, r.sources.ready)
 	if err != nil {
 		return suspects
 	}
-	then, err := r.arranged(a, committed)
+	then, err := r.arranged(ctx, a, committed)
 	if err != nil {
 		// The commit cannot give this artifact, as when a directory of it is generated.
 		return shippedAmong(suspects, now)
@@ -82,8 +83,8 @@ func (r *run) uncommittedContent(a *composedArtifact) []tree.Origin {
 	return differing
 }
 
-func (r *run) arranged(a *composedArtifact, sources map[string]*compose.Source) (*tree.Tree, error) {
-	draft, err := compose.Arrange(a.spec, compose.Inputs{Sources: sources, Syncs: a.syncs, Parser: r.Parser})
+func (r *run) arranged(ctx context.Context, a *composedArtifact, sources map[string]*compose.Source) (*tree.Tree, error) {
+	draft, _, err := r.arrange(ctx, a.preparedArtifact, sources)
 	if err != nil {
 		return nil, err
 	}

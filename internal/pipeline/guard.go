@@ -116,7 +116,8 @@ func (r *run) promoted(ctx context.Context, a *plannedPromotion) (*successor, er
 	if err != nil {
 		return nil, err
 	}
-	next := &successor{plannedArtifact: a.plannedArtifact, content: promoted.Consumed(a.knownSpec()).Content, olderRemedy: guard.FromRun}
+	content := promoted.Consumed(r.specFor(ctx, a.selectedArtifact, promoted)).Content
+	next := &successor{plannedArtifact: a.plannedArtifact, content: content, olderRemedy: guard.FromRun}
 	if maps.Equal(a.plan.ManifestAnnotations(), a.plan.Annotations) {
 		next.olderRemedy = guard.FromManifest
 	}

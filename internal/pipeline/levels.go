@@ -91,7 +91,7 @@ func (r *run) assembleLevel(ctx context.Context, asm assembly, level []*fetchedA
 		}
 	}
 
-	packed := runStage(ctx, r, cpus, passed, func(a *checkedArtifact) (*packedArtifact, error) { return r.pack(a, asm.origin) })
+	packed := runStage(ctx, r, cpus, passed, func(a *checkedArtifact) (*packedArtifact, error) { return r.pack(ctx, a, asm.origin) })
 	r.packed = append(r.packed, packed...)
 	return inSelectionOrder(append(reused, packed...))
 }

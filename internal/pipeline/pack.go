@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"strings"
 	"time"
@@ -42,9 +43,9 @@ type packedArtifact struct {
 	uncommitted []tree.Origin
 }
 
-func (r *run) pack(a *checkedArtifact, origin provenance.Info) (*packedArtifact, error) {
+func (r *run) pack(ctx context.Context, a *checkedArtifact, origin provenance.Info) (*packedArtifact, error) {
 	m := r.metadata(a.composedArtifact, origin)
-	uncommitted := r.uncommitted(a.composedArtifact, origin, m.Annotations)
+	uncommitted := r.uncommitted(ctx, a.composedArtifact, origin, m.Annotations)
 	m.Dirty = len(uncommitted) > 0
 	artifact, err := pack.Pack(a.content.Files, m)
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/artifact"
 	"github.com/fluxpack/fluxpack/internal/artifact/published"
 	"github.com/fluxpack/fluxpack/internal/cluster"
+	"github.com/fluxpack/fluxpack/internal/cluster/reach"
 	"github.com/fluxpack/fluxpack/internal/compose"
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/kube/flux"
@@ -50,16 +51,16 @@ func (r *run) readPublished(ctx context.Context, a *selectedArtifact, digest str
 		if err != nil {
 			return v, err
 		}
-		asSplit, aliases := exact, exact.BootstrapSources()
+		asSplit, aliases, spec := exact, exact.BootstrapSources(), r.specFor(ctx, a, exact)
 		if next != nil {
-			exact, asSplit = exact.Before(a.knownSpec(), next)
+			exact, asSplit = exact.Before(spec, next)
 			// Today's config no longer names the source of a bootstrap that was removed or moved.
 			kept := published.Of(next.Files, a.spec.Repository, r.Parser).BootstrapSources()
 			aliases = slices.DeleteFunc(aliases, func(source flux.Ref) bool { return slices.Contains(kept, source) })
 		}
-		consumed := exact.Consumed(a.knownSpec())
+		consumed := exact.Consumed(spec)
 		if v.asSplit = consumed; asSplit != exact {
-			v.asSplit = asSplit.Consumed(a.knownSpec())
+			v.asSplit = asSplit.Consumed(spec)
 		}
 		pins := &publishedPins{run: r, host: a.spec.Repository.Host}
 		root := artifact.Stored{Manifest: &registry.Manifest{Digest: digest}, Ref: a.spec.Repository.WithDigest(digest), Name: a.spec.Name}
@@ -150,7 +151,7 @@ func (r *run) consumedAt(ctx context.Context, pin, ref ociref.Ref) (*cluster.Art
 			return a.Consumed(&targets[0].spec), nil
 		}
 		if i := slices.IndexFunc(r.selected, func(s *selectedArtifact) bool { return s.spec.Repository == pin.Repository }); i >= 0 {
-			return a.Consumed(r.selected[i].knownSpec()), nil
+			return a.Consumed(r.specFor(ctx, r.selected[i], a)), nil
 		}
 		return a.Consumed(nil), nil
 	})
@@ -174,4 +175,12 @@ func (a *selectedArtifact) knownSpec() *config.Artifact {
 		return nil
 	}
 	return &a.spec
+}
+
+// specFor is knownSpec for a published version. Where no source was read, the version itself tells what a cluster include found.
+func (r *run) specFor(ctx context.Context, a *selectedArtifact, version *published.Artifact) *config.Artifact {
+	if a.knownSpec() == nil {
+		return nil
+	}
+	return new(reach.OfPublished(ctx, a.spec, version.Files, r.Parser))
 }

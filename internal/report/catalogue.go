@@ -166,8 +166,9 @@ var catalogue = []RuleInfo{
 		"The cluster would have to fetch a base or resource; see [`vendor`](overlays.md)."},
 	{RuleRender, LevelEither, notSkippable,
 		"Flux objects cannot be rendered or edited as asked."},
-	{RuleReplacedSource, LevelWarning, skippable,
-		"Something still names a source in `flux.replaces`, or a bootstrap replaces a file."},
+	{RuleReplacedSource, LevelEither, skippable,
+		"Something still names a source that the artifact replaces, or a bootstrap replaces a file. " +
+			"It is an error where Flux Operator would undo the move."},
 	{RuleRollout, LevelEither, notSkippable,
 		"A cluster failed to apply what [`wait`](wait.md) waited for, or never will. It is a warning for what was not waited for."},
 	{RuleSharedObject, LevelEither, skippable,

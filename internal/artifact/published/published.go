@@ -39,6 +39,8 @@ type Artifact struct {
 	apps []string
 	// given is what the cluster has from elsewhere, which no version of the artifact holds.
 	given []*compose.GivenFile
+	// charts is what releases read from a source that the artifact replaces, which no version holds either.
+	charts *tree.Tree
 	// yielded has the literal paths that the next version's patterns or splits also yield, so that both name them alike.
 	yielded map[string]bool
 }
@@ -82,7 +84,7 @@ func Of(files *tree.Tree, repo ociref.Repository, parser *yamldoc.Parser) *Artif
 // file. asSplit has each such app in a directory, where it can be counted.
 func (a *Artifact) Before(spec *config.Artifact, next *compose.Result) (exact, asSplit *Artifact) {
 	a = new(*a)
-	a.given, a.yielded = next.Given, map[string]bool{}
+	a.given, a.charts, a.yielded = next.Given, next.Charts, map[string]bool{}
 	for _, p := range next.Paths {
 		a.yielded[p.Dir] = p.Yielded
 	}
@@ -104,7 +106,7 @@ func (a *Artifact) Before(spec *config.Artifact, next *compose.Result) (exact, a
 // that it was published with, its apps, and those of spec that it has: a kept
 // manifest does not learn of an edit to `paths`. spec may be nil.
 func (a *Artifact) composed(spec *config.Artifact) *compose.Result {
-	r := &compose.Result{Files: a.Files, Sources: a.sources(), Given: a.given, Parser: a.parser}
+	r := &compose.Result{Files: a.Files, Sources: a.sources(), Given: a.given, Charts: a.charts, Parser: a.parser}
 	dirs := pack.PathsOf(a.Annotations)
 	var index config.PathIndex
 	if spec != nil {

@@ -41,7 +41,7 @@ func (c Consumed) Sync(version string) (Sync, error) {
 	names, err := KustomizationNames(a, c.Paths)
 	for i, p := range c.Paths {
 		s.Kustomizations = append(s.Kustomizations, Kustomization{
-			Name: names[i], Path: p.Dir, Decrypt: c.Encrypted(p), Spec: a.SpecOf(p.Declared, p.Captures),
+			Namespace: p.Namespace(a), Name: names[i], Path: p.Dir, Decrypt: c.Encrypted(p), Spec: a.SpecOf(p.Declared, p.Captures),
 		})
 	}
 	return s, err

@@ -137,7 +137,7 @@ func (b Bootstrap) replaced(old tree.File, parser *yamldoc.Parser) []report.Find
 		// A source counts as replaced by a source of the same name and any kind.
 		i := slices.IndexFunc(after, func(n *yaml.Node) bool {
 			is := kube.HeaderOf(n)
-			return is.Name == was.Name && (is.Kind == was.Kind || isSource(was.Kind) && isSource(is.Kind))
+			return is.Name == was.Name && (is.Kind == was.Kind || IsSource(was.Kind) && IsSource(is.Kind))
 		})
 		if i < 0 {
 			losses = append(losses, name)
@@ -153,7 +153,8 @@ func (b Bootstrap) replaced(old tree.File, parser *yamldoc.Parser) []report.Find
 		Fix("set what the cluster still needs with flux.source, flux.kustomization or a patch")}
 }
 
-func isSource(kind string) bool { return kind == KindGit || kind == KindOCI || kind == KindBucket }
+// IsSource reports whether a kind is one of the sources that hold a repository as it is.
+func IsSource(kind string) bool { return kind == KindGit || kind == KindOCI || kind == KindBucket }
 
 func missingKeys(before, after *yaml.Node) []string {
 	var keys []string

@@ -58,18 +58,27 @@ func repoint(ref *yaml.Node, from, to flux.Ref) []edit {
 	if yamldoc.Field(ref, "namespace") != nil {
 		set("namespace", from.Namespace, to.Namespace)
 	} else if from.Namespace != to.Namespace {
-		first := ref.Content[0]
-		separator := "\n" + strings.Repeat(" ", first.Column-1)
-		if ref.Style&yaml.FlowStyle != 0 {
-			separator = ", "
-		}
-		entry := "namespace: " + spell(to.Namespace)
-		if first.Style&yaml.DoubleQuotedStyle != 0 { // JSON stays JSON
-			entry = `"namespace": ` + strconv.Quote(to.Namespace)
-		}
-		edits = append(edits, edit{first.Line, first.Column, "", entry + separator})
+		edits = append(edits, addEntries(ref, [2]string{"namespace", to.Namespace}))
 	}
 	return edits
+}
+
+// addEntries returns the edit that puts keys and their values at the start of a map, in the style of that.
+func addEntries(m *yaml.Node, entries ...[2]string) edit {
+	first := m.Content[0]
+	separator := "\n" + strings.Repeat(" ", first.Column-1)
+	if m.Style&yaml.FlowStyle != 0 {
+		separator = ", "
+	}
+	added := ""
+	for _, entry := range entries {
+		if first.Style&yaml.DoubleQuotedStyle != 0 { // JSON stays JSON
+			added += strconv.Quote(entry[0]) + ": " + strconv.Quote(entry[1]) + separator
+		} else {
+			added += entry[0] + ": " + spell(entry[1]) + separator
+		}
+	}
+	return edit{first.Line, first.Column, "", added}
 }
 
 // within moves an edit of the YAML in the string text to its place in data, the file that holds the string.

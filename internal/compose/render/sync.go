@@ -16,7 +16,7 @@ import (
 
 // The kinds of source.
 const (
-	KindGit    = "GitRepository"
+	KindGit    = flux.KindGitRepository
 	KindOCI    = flux.KindOCIRepository
 	KindBucket = "Bucket"
 )
@@ -51,9 +51,10 @@ type Ref struct {
 	Branch, Tag, SemVer, Commit, Digest string
 }
 
-// Kustomization applies one path of the source, in the source's namespace.
+// Kustomization applies one path of the source.
 type Kustomization struct {
-	Name string
+	// Namespace is "" for the source's.
+	Namespace, Name string
 	// Path is clean, and "." for the root.
 	Path string
 	// Decrypt adds SOPS decryption with the Secret sops-age.
@@ -79,7 +80,7 @@ func (s Sync) Objects() ([]*yaml.Node, error) {
 	for _, k := range s.Kustomizations {
 		spec := k.spec(s.Source)
 		errs = append(errs, requireFields(s.Version, flux.KindKustomization, spec, k.Spec))
-		docs = append(docs, object(flux.KustomizeGroup+"/v1", flux.KindKustomization, s.Source.Namespace, k.Name, field{"spec", spec}))
+		docs = append(docs, object(flux.KustomizeGroup+"/v1", flux.KindKustomization, cmp.Or(k.Namespace, s.Source.Namespace), k.Name, field{"spec", spec}))
 	}
 	return docs, errors.Join(errs...)
 }
@@ -110,11 +111,17 @@ func (k Kustomization) spec(source Source) *yaml.Node {
 	case written != nil: // a service account means a cloud's key service, which needs no Secret
 		decryption = mapping(field{"provider", text("sops")})
 	}
+	sourceNamespace := ""
+	if k.Namespace != "" && k.Namespace != source.Namespace {
+		sourceNamespace = source.Namespace
+	}
 	return k.Spec.Over(mapping(
 		field{"interval", text("10m")},
 		field{"path", text("." + path.Join("/", k.Path))},
 		field{"prune", flag(true)},
-		field{"sourceRef", mapping(field{"kind", text(source.Kind)}, field{"name", text(source.Name)})},
+		field{"sourceRef", mapping(
+			field{"kind", text(source.Kind)}, field{"name", text(source.Name)}, field{"namespace", text(sourceNamespace)},
+		)},
 		field{"decryption", decryption},
 	))
 }

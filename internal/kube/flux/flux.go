@@ -9,6 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/fluxpack/fluxpack/internal/kube"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 )
 
 // The API groups of Flux.
@@ -43,6 +44,11 @@ type Ref struct {
 
 // RefTo returns the reference to an object.
 func RefTo(h kube.Header) Ref { return Ref{Kind: h.Kind, Namespace: h.Namespace, Name: h.Name} }
+
+// ReadRef reads a mapping such as a sourceRef. What is absent or no text stays empty.
+func ReadRef(n *yaml.Node) Ref {
+	return Ref{Kind: yamldoc.Scalar(n, "kind"), Namespace: yamldoc.Scalar(n, "namespace"), Name: yamldoc.Scalar(n, "name")}
+}
 
 // In returns r as it is meant in an object of that namespace.
 func (r Ref) In(namespace string) Ref {

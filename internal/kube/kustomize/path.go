@@ -25,7 +25,7 @@ func GraphOfPath(files *tree.Tree, parser *yamldoc.Parser, dir string, spec flux
 		g.enter(top)
 	} else {
 		g.Dirs = append(g.Dirs, top)
-		for _, name := range scan(files, dir) {
+		for _, name := range Scan(files, dir) {
 			g.Follow(top, Edge{Reference: Reference{Kind: RefResource, Field: "resources", Path: "./" + tree.Rel(dir, name)}, Base: dir})
 		}
 	}
@@ -40,17 +40,17 @@ func GraphOfPath(files *tree.Tree, parser *yamldoc.Parser, dir string, spec flux
 	return g
 }
 
-// scan lists what Flux builds where there is no kustomization: the YAML files below dir, and the directories that have
+// Scan lists what Flux builds where there is no kustomization: the YAML files below dir, and the directories that have
 // a kustomization of their own, which it does not enter.
-func scan(files *tree.Tree, dir string) []string {
-	entries, _ := files.List(dir) // dir is known to exist
+func Scan(files *tree.Tree, dir string) []string {
+	entries, _ := files.List(dir) // a directory that is missing has none
 	var found []string
 	for _, entry := range entries {
 		name := path.Join(dir, entry.Name)
 		isDir := entry.Kind == tree.KindDir
 		switch {
 		case isDir && len(KustomizationsIn(files, name)) == 0:
-			found = append(found, scan(files, name)...)
+			found = append(found, Scan(files, name)...)
 		case isDir || IsScanned(name):
 			found = append(found, name)
 		}

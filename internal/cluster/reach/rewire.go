@@ -1,0 +1,147 @@
+package reach
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/fluxpack/fluxpack/internal/compose/render"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube/flux"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
+	"github.com/fluxpack/fluxpack/internal/report"
+)
+
+// Rewire makes the files describe a cluster that reads the artifact, so that applying them does not undo the move.
+// flux.replaces has edited the Kustomizations. What is left is their new source, and the old one where something needs it.
+// sync has the artifact's OCIRepository, and is nil for an artifact with no url.
+func (c *Cluster) Rewire(files *tree.Tree, sync *render.Sync) (*tree.Tree, []report.Finding, error) {
+	w := &rewiring{Cluster: c, files: files}
+	var err error
+	switch {
+	case c.Spec.Bootstrap() != nil:
+		err = w.keepFromBootstrap()
+	case sync == nil:
+	case c.Root.Instance != nil:
+		err = w.moveInstance(*sync)
+	default:
+		err = w.addSource(*sync)
+	}
+	return w.files, w.warnings, report.Locate(err, c.Spec.Cluster().Of("cluster"))
+}
+
+type rewiring struct {
+	*Cluster
+	files    *tree.Tree
+	warnings []report.Finding
+}
+
+// addSource puts the OCIRepository beside a root that the cluster applies itself. The old source stays as it is written.
+func (w *rewiring) addSource(sync render.Sync) (err error) {
+	if w.Root.IsApplied && w.Spec.Flux.Has("kustomization") {
+		w.warnings = append(w.warnings, report.Warningf(report.RuleConfig, w.Spec.Flux.Of("kustomization"),
+			"flux.kustomization has no lasting effect, since the cluster applies its own root from %s", w.Root.At.File).
+			Fix("make the settings in that file"))
+	}
+	if defined := definitionOf(w.Spec.Flux.Self(), w.applied); defined != nil {
+		w.warnOfOtherAddress(yamldoc.Scalar(defined.node, "spec", "url"), w.Root.At)
+		return nil
+	}
+	if !w.Root.IsApplied || w.Root.Source == w.Spec.Flux.Self() {
+		return nil // Whoever creates the root's source creates this one.
+	}
+	sync.Kustomizations = nil
+	objects, err := sync.Objects()
+	if err != nil {
+		return err
+	}
+	return w.append(w.Root.document.file(), objects...)
+}
+
+// warnOfOtherAddress is for a cluster whose own files say where it pulls from.
+func (w *rewiring) warnOfOtherAddress(url string, at report.Place) {
+	if own := w.Spec.ClusterRepository(); !strings.Contains(url, "${") && !(flux.OCIRepository{URL: url}).HasPath(own.Path) {
+		w.warnings = append(w.warnings, report.Warningf(report.RuleReplacedSource, at,
+			"the cluster's own files point it at another repository than %s, so it would not stay on this artifact", own.URL()).
+			Fix("give both the same address"))
+	}
+}
+
+// moveInstance points Flux Operator's sync at the artifact. The operator then deletes the Git source that it made.
+func (w *rewiring) moveInstance(sync render.Sync) (err error) {
+	root, self := w.Root, w.Spec.Flux.Self()
+	if root.Source.Name != self.Name || root.Source.Namespace != self.Namespace {
+		return report.Errorf(report.RuleConfig, w.Spec.Flux.At, "Flux Operator names the cluster's source %s/%s, and cannot rename it",
+			root.Source.Namespace, root.Source.Name).Fix("remove flux.name and flux.namespace")
+	}
+	git := flux.Ref{Kind: flux.KindGitRepository, Namespace: self.Namespace, Name: self.Name}
+	reader := w.readerOf(git)
+	isMissing := reader != nil && definitionOf(git, w.applied) == nil
+	if root.Source == self {
+		w.warnOfOtherAddress(yamldoc.Scalar(root.Instance.Sync, "url"), root.At)
+		if isMissing {
+			w.warnOfMissing(git, *reader)
+		}
+		return nil
+	}
+	var warnings []report.Finding
+	if w.files, warnings, err = render.MoveInstance(w.files, root.Dir, sync.Source, w.parser); err != nil {
+		return err
+	}
+	if w.warnings = append(w.warnings, warnings...); !isMissing || root.Source != git {
+		return nil
+	}
+	// Any file that the root applies in that namespace can take the source.
+	i := slices.IndexFunc(w.applied, func(d document) bool { return d.object != nil && flux.IsFlux(d.Header) && d.Namespace == git.Namespace })
+	if i < 0 {
+		w.warnOfMissing(git, *reader)
+		return nil
+	}
+	return w.append(w.applied[i].file(), render.GitSourceOf(*root.Instance, git))
+}
+
+func (w *rewiring) warnOfMissing(git flux.Ref, reader document) {
+	w.warnings = append(w.warnings, report.Warningf(report.RuleReplacedSource, w.Root.At,
+		"%s %s reads %s, which Flux Operator does not keep for a cluster that syncs from OCI", reader.Kind, reader.Name, git).
+		Fix("add that GitRepository to the cluster's manifests"))
+}
+
+// keepFromBootstrap brings back a source that something needs, and whose file the bootstrap has replaced.
+func (w *rewiring) keepFromBootstrap() error {
+	in := w.Spec.Bootstrap()
+	file := path.Join(in.ToPath, in.Bootstrap.Namespace, render.SyncFile)
+	for _, source := range w.Spec.Flux.Replaces {
+		if defined := definitionOf(source, w.applied); defined != nil && defined.file() == file && w.readerOf(source) != nil {
+			if err := w.append(file, defined.node); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// readerOf returns an object that goes on reading a source after the move, such as an ImageUpdateAutomation, or nil.
+func (c *Cluster) readerOf(source flux.Ref) *document {
+	for i, d := range c.applied {
+		if flux.IsKustomization(d.Header) || d.Kind == "CustomResourceDefinition" {
+			continue
+		}
+		for field, n := range yamldoc.Walk(yamldoc.Field(d.node, "spec")) {
+			if len(field) == 0 || field[len(field)-1].Key != "sourceRef" {
+				continue
+			}
+			ref := flux.ReadRef(n).In(d.ref().Namespace)
+			if ref.Name == source.Name && ref.Namespace == source.Namespace && (ref.Kind == source.Kind || ref.Kind == "") {
+				return &c.applied[i]
+			}
+		}
+	}
+	return nil
+}
+
+func (w *rewiring) append(name string, objects ...*yaml.Node) (err error) {
+	w.files, err = render.Append(w.files, name, objects, w.parser)
+	return err
+}

@@ -1,0 +1,278 @@
+package compose
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/files/ignore"
+	"github.com/fluxpack/fluxpack/internal/files/pattern"
+	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
+	"github.com/fluxpack/fluxpack/internal/memo"
+	"github.com/fluxpack/fluxpack/internal/report"
+)
+
+// Need is a part of a source that a cluster reads. It has either a Dir or a Pattern.
+type Need struct {
+	// Dir is the clean path of a Flux Kustomization, and Components are those of its spec.
+	Dir        string
+	Components []string
+	// Pattern selects files, and directories with all that is in them.
+	Pattern string
+}
+
+// Supply is the files that meet a Need. What the source lacks is no error: it is missing here too, and a build says so.
+type Supply struct {
+	// Files has them at their paths in the source, with those of the artifact's other includes laid over them.
+	Files *tree.Tree
+	Err   error
+
+	// own has those of the source.
+	own part
+}
+
+// Supplier takes from the source of a cluster include what is asked for. It is safe for concurrent use.
+type Supplier struct {
+	src   *Source
+	given withheld
+	// laid and others both have the files of the other includes.
+	laid   *layout
+	others *tree.Tree
+	// rules come after the source's own.
+	rules    ignore.List
+	supplies memo.Map[string, *Supply]
+}
+
+// NewSupplier arranges the other includes of an artifact that has a cluster include. The result that it returns has no
+// file, but what the cluster is given.
+func NewSupplier(a config.Artifact, in Inputs) (*Supplier, *Result, error) {
+	inc := a.Cluster()
+	in.Reached = nil
+	c := composer{artifact: a, inputs: in, laid: newLayout(in.Parser)}
+	draft, err := c.arrange()
+	if err != nil {
+		return nil, nil, hintAtForms(err)
+	}
+	s := &Supplier{src: in.Sources[inc.Source], given: c.given, laid: draft.laid}
+	if s.others, err = draft.Files(); err != nil {
+		return nil, nil, report.Errorf(report.RuleFileName, a.Of("include"), "%w", err)
+	}
+	asked := fmt.Sprintf("cluster %q", inc.ClusterDir())
+	switch dir, err := s.src.lookup(inc.ClusterDir()); {
+	case err != nil:
+		return nil, nil, hintAtForms(report.Locate(s.src.explainLookup(asked, err), inc.Of("cluster")))
+	case !dir.isDir():
+		return nil, nil, report.Errorf(report.RuleMissingPath, inc.Of("cluster"), "%s is a file in %s", asked, s.src).
+			Fix("name the directory that the cluster's first Kustomization points at")
+	}
+	return s, &Result{Files: new(tree.Tree), Given: draft.result.Given, Parser: in.Parser}, nil
+}
+
+// Ignoring returns a supplier that also obeys the spec.ignore of a Flux source, which is written at that place.
+func (s *Supplier) Ignoring(text string, at report.Place) *Supplier {
+	rules, _ := ignore.ParseFile(strings.Split(text, "\n"), ".", at) // Flux reads them without complaint
+	return &Supplier{src: s.src, given: s.given, laid: s.laid, others: s.others, rules: rules}
+}
+
+// HasDir reports whether the source has a directory.
+func (s *Supplier) HasDir(name string) bool {
+	n, err := s.src.lookup(name)
+	return err == nil && n.isDir()
+}
+
+// Supply returns the same value for equal needs.
+func (s *Supplier) Supply(n Need) *Supply {
+	supply, _ := s.supplies.Get(fmt.Sprintf("%q", n), func() (*Supply, error) {
+		m := newMount(s.src, ".", s.laid)
+		m.ownsAll, m.rules = true, s.rules
+		var wanted []string
+		var err error
+		if n.Pattern != "" {
+			wanted, err = s.takeMatches(m, n.Pattern)
+		} else {
+			wanted, err = s.takeBuild(m, n)
+		}
+		return s.finish(m, wanted, err), nil
+	})
+	return supply
+}
+
+// finish completes the supply of what m has taken. wanted names the files that count, of this or any other include.
+func (s *Supplier) finish(m *mount, wanted []string, err error) *Supply {
+	errs := []error{err}
+	var over []tree.File
+	for _, name := range wanted {
+		if f, ok := s.others.File(name); ok {
+			over = append(over, f)
+			// The source's own file is taken too, so that a conflict between the two is reported.
+			if n, err := s.src.lookup(name); err == nil && !n.isDir() {
+				errs = append(errs, m.take(n))
+			}
+		}
+	}
+	converted, err := m.taken.convertUTF16()
+	supply := &Supply{own: part{files: slices.SortedFunc(maps.Values(m.taken.files), byPath), hidden: m.hidden}}
+	supply.own.warnings = append(m.warnings, converted...)
+	errs = append(errs, err, s.given.refuse(&supply.own))
+	if supply.Files, err = tree.New(supply.own.files); err == nil {
+		supply.Files, err = supply.Files.With(over...)
+	}
+	if err != nil {
+		supply.Files, errs = new(tree.Tree), append(errs, report.Errorf(report.RuleFileName, report.Place{}, "%w", err))
+	}
+	supply.Err = joinErrors(errs)
+	return supply
+}
+
+// takeMatches takes what a pattern selects.
+func (s *Supplier) takeMatches(m *mount, text string) (wanted []string, err error) {
+	glob, err := pattern.Parse(text)
+	if err != nil {
+		return nil, err
+	}
+	nodes, err := s.below(m, glob)
+	errs := []error{err}
+	for _, n := range nodes {
+		errs = append(errs, m.take(n))
+	}
+	for f := range s.others.Below(glob.Prefix()) {
+		wanted = append(wanted, f.Path)
+	}
+	return wanted, joinErrors(errs)
+}
+
+// below returns the files that a pattern selects, without reading them.
+func (s *Supplier) below(m *mount, glob *pattern.Pattern) ([]*node, error) {
+	root, err := s.src.lookup(glob.Prefix())
+	if _, absent := errors.AsType[*absentError](err); absent {
+		return nil, nil
+	} else if err != nil {
+		return nil, s.src.explainLookup(fmt.Sprintf("%q", glob.Prefix()), err)
+	}
+	w := walker{src: s.src, extra: s.rules, used: make([]bool, len(s.rules))}
+	if _, literal := glob.Literal(); !literal {
+		w.glob = glob
+	}
+	err = w.walk(root)
+	s.given.withholdFrom(&w)
+	m.hidden, m.warnings = append(m.hidden, w.hidden...), append(m.warnings, w.warnings...)
+	return w.files, err
+}
+
+// takeBuild takes what Flux reads to build a directory.
+func (s *Supplier) takeBuild(m *mount, n Need) (wanted []string, err error) {
+	starts, err := s.startsOf(m, n.Dir)
+	errs := []error{err}
+	if tree.Escapes(n.Dir) || err != nil && isFatal(err) {
+		return nil, err
+	}
+	var refs []kustomize.Reference
+	for _, name := range starts {
+		refs = append(refs, kustomize.Reference{Kind: kustomize.RefResource, Field: "resources", Path: "./" + tree.Rel(n.Dir, name)})
+	}
+	g, err := m.takeClosure(n.Dir, append(refs, componentRefs(n.Components)...), report.Place{})
+	return g.Reads(), joinErrors(append(errs, withoutBuildFaults(err)))
+}
+
+// startsOf takes the kustomization of dir. If there is none, it returns what Flux's scan of the directory finds.
+func (s *Supplier) startsOf(m *mount, dir string) ([]string, error) {
+	if n, err := s.src.lookup(dir); err == nil && n.isDir() {
+		if err := m.takeKustomizations(n, nil); err == nil || isFatal(err) {
+			return nil, err
+		}
+	}
+	if len(kustomize.KustomizationsIn(s.others, dir)) > 0 {
+		return nil, nil
+	}
+	glob, err := pattern.Parse(pattern.Escape(dir))
+	if err != nil {
+		return nil, nil //nolint:nilerr // no directory has such a name, and the build says that it is missing
+	}
+	nodes, err := s.below(m, glob)
+	names := map[string]tree.File{}
+	for _, n := range nodes {
+		names[n.path] = tree.File{Path: n.path}
+	}
+	for f := range s.others.Below(dir) {
+		names[f.Path] = f
+	}
+	listed, treeErr := tree.New(slices.Collect(maps.Values(names)))
+	if treeErr != nil {
+		return nil, report.Errorf(report.RuleFileName, report.Place{}, "%w", treeErr)
+	}
+	found := kustomize.Scan(listed, dir)
+	// A directory with no manifest is there only as long as some file is in it.
+	if len(found) == 0 && len(nodes) > 0 {
+		err = cmp.Or(err, m.take(nodes[0]))
+	}
+	return found, err
+}
+
+// withoutBuildFaults drops the errors on which Flux's build would fail too. The check reports those, as it does for
+// any other include, and knows when they do not count.
+func withoutBuildFaults(err error) error {
+	if err == nil || isFatal(err) {
+		return err
+	}
+	var errs []error
+	for _, f := range report.Findings(err) {
+		if f.Rule != report.RuleMissingPath && f.Rule != report.RuleReference {
+			errs = append(errs, &report.Error{Finding: f})
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// Manifests returns every YAML file of the source that can be read, but for those in hidden directories and those that
+// Git ignores. None of them ships for that.
+func (s *Supplier) Manifests() []tree.File {
+	files, _ := s.src.manifests.Get(struct{}{}, func() ([]tree.File, error) {
+		isIgnored := s.src.opts.GitIgnored
+		w := walker{src: s.src, skips: func(n *node) bool {
+			return n.path != "." && (n.isDir() && strings.HasPrefix(path.Base(n.path), ".") || !n.isDir() && !kustomize.IsYAML(n.path) ||
+				isIgnored != nil && isIgnored(n.real, n.isDir()))
+		}}
+		_ = w.walk(rootNode()) // a fault in a file that no cluster reads does not matter
+		files := make([]tree.File, len(w.files))
+		concurrently(w.files, func(i int, n *node) error {
+			data, _ := s.src.read(n.real)
+			files[i] = tree.File{Path: n.path, Data: data, Origin: s.src.origin(n.real)}
+			return nil
+		})
+		return files, nil
+	})
+	return files
+}
+
+// Reached is what a cluster include brings.
+type Reached struct {
+	// Supplies ship.
+	Supplies []*Supply
+	// Spare has the files among them that no build in sight reads, and that ship for one that is out of sight.
+	Spare map[string]bool
+	// Charts, which may be nil, has those that HelmReleases go on reading from the source itself. They do not ship.
+	Charts *tree.Tree
+}
+
+// part joins the supplies. A nil Reached has none.
+func (r *Reached) part() (*part, error) {
+	if r == nil {
+		return &part{}, nil
+	}
+	p, files := &part{}, map[string]tree.File{}
+	var errs []error
+	for _, s := range r.Supplies {
+		for _, f := range s.own.files {
+			files[f.Path] = f
+		}
+		p.hidden, p.warnings, errs = append(p.hidden, s.own.hidden...), append(p.warnings, s.own.warnings...), append(errs, s.Err)
+	}
+	p.files = slices.SortedFunc(maps.Values(files), byPath)
+	return p, joinErrors(append(errs, p.moveTo(".")))
+}

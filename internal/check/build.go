@@ -4,13 +4,19 @@ import (
 	"slices"
 
 	"github.com/fluxpack/fluxpack/internal/cluster"
+	"github.com/fluxpack/fluxpack/internal/kube/flux"
 	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // checkBuild reports why an owner has no objects.
 func (c *checker) checkBuild(o *cluster.Owner) {
-	c.add(o.BuildFindings()...)
+	for _, f := range o.BuildFindings() {
+		if f.Rule == report.RuleMissingPath && o.Parent != nil && len(flux.VariablesIn(o.Dir)) > 0 {
+			f.Remedy = variablesRemedy(o.Parent, f.Remedy)
+		}
+		c.add(f)
+	}
 	switch o.State {
 	case cluster.NeedsNetwork:
 		c.add(report.Warningf(report.RuleUnchecked, o.Place(), "%s was not built, because it has a remote reference", o).
@@ -23,7 +29,7 @@ func (c *checker) checkBuild(o *cluster.Owner) {
 			return // The include has said so, once for all such paths.
 		}
 		c.add(report.Warningf(report.RuleUnchecked, o.Place(), "%s was not followed, because it depends on a variable whose value is not known", o).
-			Fix("give the variable a value under check.vars"))
+			Fix("%s", variablesRemedy(o.Parent, "give the variable a value under check.vars")))
 	case cluster.Built:
 		c.checkEmpty(o)
 	default: // The rules over whole clusters report an invalid spec and an unknown source.
@@ -32,7 +38,10 @@ func (c *checker) checkBuild(o *cluster.Owner) {
 
 func (c *checker) checkEmpty(o *cluster.Owner) {
 	switch {
-	case len(o.Objects) > 0 || c.config.Check.AllowEmpty:
+	case len(o.Objects) > 0 || c.config.Check.AllowEmpty || o.Spec.ResourcesOnly:
+	case o.IsPart:
+		c.add(report.Warningf(report.RuleEmpty, o.Place(), "%s builds no object", o).
+			Fix("add the manifests, or set check.allowEmpty if that is meant"))
 	case !o.Spec.Prune:
 		c.add(report.Warningf(report.RuleEmpty, o.Place(), "%s builds no object, so what it applied would stay with no owner", o).
 			Fix("add the manifests, or set check.allowEmpty if that is meant"))

@@ -26,7 +26,8 @@ const (
 // site is one cluster, as the rules between objects see it.
 type site struct {
 	*cluster.Cluster
-	// owners leaves out a path whose own Kustomization is among them, since the two are one.
+	// owners leaves out a path whose own Kustomization is among them, since the two are one. It also leaves out the parts
+	// of a library, whose consumers decide what stands beside them.
 	owners []*cluster.Owner
 	// isTree says that it holds a tree of Flux Kustomizations. Any other site may be a part of any cluster.
 	isTree bool
@@ -38,12 +39,12 @@ func newSite(c *cluster.Cluster) *site {
 	s := &site{Cluster: c, ids: map[*cluster.Object]kube.ID{}, joins: map[*site]bool{}}
 	repeated := map[*cluster.Owner]bool{}
 	for _, o := range c.Owners {
-		s.isTree = s.isTree || o.MakesTree()
+		s.isTree = s.isTree || o.MakesTree() && !o.Root.IsPart
 		if p := o.Parent; o.Release == nil && p != nil && p.Object == nil && p.Artifact == o.Artifact && p.Dir == o.Dir {
 			repeated[p] = true
 		}
 	}
-	s.owners = slices.DeleteFunc(slices.Clone(c.Owners), func(o *cluster.Owner) bool { return repeated[o] })
+	s.owners = slices.DeleteFunc(slices.Clone(c.Owners), func(o *cluster.Owner) bool { return repeated[o] || o.Root.IsPart })
 	for o := range cluster.ObjectsOf(s.owners) {
 		s.ids[o] = c.IDOf(o)
 	}

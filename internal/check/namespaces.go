@@ -14,7 +14,7 @@ func (f *fleetChecker) checkNamespaces(all []*sent) {
 	var owners []*cluster.Owner
 	lacking := map[*cluster.Owner][]*cluster.Object{}
 	for _, s := range all {
-		if s.Namespace != "" || !s.kind.Namespaced || slices.Contains(lacking[s.Owner], s.Object) {
+		if s.Namespace != "" || !s.kind.Namespaced || s.Owner.Root.IsPart || slices.Contains(lacking[s.Owner], s.Object) {
 			continue
 		}
 		if lacking[s.Owner] == nil {

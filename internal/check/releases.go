@@ -28,7 +28,8 @@ func (f *fleetChecker) checkReleases() {
 	}
 	if unseen = f.unlessSkipped(unseen); len(unseen) > 0 {
 		first := unseen[0]
-		remedy := cmp.Or(report.Findings(first.Release.Err)[0].Remedy, "check.vars can stand in for the cluster's variables")
+		remedy := cmp.Or(report.Findings(first.Release.Err)[0].Remedy,
+			variablesRemedy(first.Parent, "check.vars can stand in for the cluster's variables"))
 		if errors.Is(first.Release.Err, cluster.ErrNoSource) {
 			remedy = "add the source to an artifact, or to check.given"
 		}

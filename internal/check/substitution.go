@@ -87,6 +87,26 @@ func (c *checker) checkUnknownVariables() []ownerFinding {
 	return []ownerFinding{{finding.Fix("give each a stand-in value under check.vars"), first}}
 }
 
+// variablesRemedy is the advice for a variable that is left in one of an owner's objects. It is usual unless the owner
+// reads no ConfigMap or Secret, since check.vars stands in only for those.
+func variablesRemedy(o *cluster.Owner, usual string) string {
+	if len(o.Spec.PostBuild.SubstituteFrom) > 0 || o.Root.IsPart {
+		return usual
+	}
+	lacks, where := "postBuild", ""
+	if o.Variables.Active {
+		lacks = "postBuild.substituteFrom"
+	}
+	if o.Object == nil {
+		where = " under flux.kustomization"
+	}
+	remedy := fmt.Sprintf("%s has no %s, so nothing fills in the variable: give it one%s", o.Title(), lacks, where)
+	if len(o.Artifact.Config.Check.Vars) > 0 {
+		remedy += "; check.vars only stands in for what postBuild.substituteFrom reads"
+	}
+	return remedy
+}
+
 func using(variable string) func(line string) bool {
 	return func(line string) bool { return slices.Contains(flux.VariablesIn(line), variable) }
 }

@@ -13,6 +13,9 @@ import (
 
 // checkUnapplied warns about manifests that ship and that no build reads.
 func (c *checker) checkUnapplied() {
+	if c.set.Artifact.Content.IsLibrary {
+		return // Its consumers may read any file.
+	}
 	read, inUse := map[string]bool{}, map[string]bool{".": true}
 	allBuilt := true
 	for _, o := range c.owners {

@@ -43,7 +43,21 @@ var configKeys = map[string]string{
 
 func syncKey(flag string) (key string, refused bool) {
 	key, refused = configKeys[flag]
-	return key, refused
+	return key, refused && flag != "tag"
+}
+
+// checkPreviewFlags refuses what would make a preview take the place of production, as when a CI variable is unset.
+func checkPreviewFlags(flags *pflag.FlagSet, f pipeline.SyncOptions) error {
+	isPreview := flags.Changed("name-suffix") || flags.Changed("target-namespace")
+	switch {
+	case isPreview && flags.Changed("url"):
+		return usagef("--name-suffix and --target-namespace are for the artifacts of a config").Fix("with --url, use --name and --patch")
+	case flags.Changed("tag") && f.Remote.Ref.Tag == "" && !flags.Changed("url"):
+		return usagef("--tag is empty").Fix("give a tag, or leave the flag out")
+	case isPreview:
+		return f.Preview.Validate()
+	}
+	return nil
 }
 
 // needsURL is the error for a flag that was given without --url.
@@ -83,12 +97,19 @@ func (a *app) renderSyncCommand() *cobra.Command {
 		Use:   "sync [NAME... | --url URL]",
 		Short: "Print a Flux source and its Kustomizations",
 		Long: `Print an OCIRepository for each artifact of the config, or for those that match
-a NAME glob, and a Kustomization for each of its paths.
+a NAME glob, and a Kustomization for each of its paths. With --tag, the sources
+follow that tag.
+
+With --name-suffix and --target-namespace, print a preview: a copy under other
+names that applies everything to one namespace, and leaves objects that have no
+namespace to production. Create that namespace yourself, unless the artifact has
+a Namespace. The preview's objects have the label io.fluxpack.preview=NAMESPACE.
 
 With --url, print a source and one Kustomization for any Git repository (https,
 http, ssh or USER@HOST:PATH), OCI repository (oci://) or bucket (s3://, gs://,
 azblob://). No config is read.`,
 		Example: `  fluxpack render sync '*-production'
+  fluxpack render sync shop --tag pr-7 --name-suffix pr-7 --target-namespace shop-pr-7
   fluxpack render sync --url https://git.example.com/fleet.git --target-path clusters/production`,
 		Annotations:       map[string]string{extraFormats: formatTerraform},
 		ValidArgsFunction: a.completeNames,
@@ -96,6 +117,9 @@ azblob://). No config is read.`,
 	cmd.RunE = a.action(func(ctx context.Context, names []string) error {
 		if v := f.Remote.Version; v != "" && !config.IsFluxVersion(v) {
 			return usagef("--version %q is not a Flux 2 version", v).Fix("write it as in v2.8.8")
+		}
+		if err := checkPreviewFlags(cmd.Flags(), f); err != nil {
+			return err
 		}
 		req, err := a.syncRequest(cmd, names, syncKey)
 		if err != nil {
@@ -109,6 +133,8 @@ azblob://). No config is read.`,
 	flags.StringVarP(&f.Remote.Namespace, "namespace", "n", config.DefaultNamespace, "`namespace` of the objects")
 	flags.StringVarP(&f.Remote.Version, "version", "v", "", "Flux `release` that reads the objects (default: the config's, or the newest)")
 	flags.StringVar(&f.TargetPath, "target-path", "", "`directory` of the cluster in the source; with --url, the one that Flux applies")
+	flags.StringVar(&f.Preview.Suffix, "name-suffix", "", "for a preview: `text` that ends each name, after a dash")
+	flags.StringVar(&f.Preview.Namespace, "target-namespace", "", "for a preview: the `namespace` that gets all its objects")
 	flags.StringSliceVar(&patchNames, "patch-name", nil, "list patch-`NAME`.yaml, which you write, in kustomize_content; repeatable")
 	return cmd
 }

@@ -135,6 +135,9 @@ func (a *Artifact) isNamed(ref flux.Ref) bool {
 // roots returns an owner, not yet built, for each of the artifact's paths.
 func (a *Artifact) roots() []*Owner {
 	paths, guesses := a.Content.Paths, a.Guesses()
+	if a.Content.IsLibrary {
+		paths = a.Parts()
+	}
 	if len(guesses) > 0 {
 		paths = nil
 		for _, dir := range guesses {
@@ -159,6 +162,9 @@ func (a *Artifact) roots() []*Owner {
 		// A rendered Kustomization prunes, and decrypts wherever there is ciphertext.
 		o.Spec.Prune = o.Spec.Prune || !written.Sets("prune")
 		o.Spec.Decryption = cmp.Or(o.Spec.Decryption, &flux.Decryption{Provider: "sops"})
+		if a.Content.IsLibrary {
+			o.makePart()
+		}
 		roots[i] = o
 	}
 	return roots

@@ -51,7 +51,8 @@ func NewFleet(sets []*Set) *Fleet {
 				seen[key], f.Owners = true, append(f.Owners, o)
 			}
 		}
-		if len(kept) > 0 {
+		// A library gives a cluster its source, even if it has nothing to build.
+		if len(kept) > 0 || s.Artifact.Content.IsLibrary {
 			f.Clusters = append(f.Clusters, partition(s.Artifact, kept)...)
 		}
 	}

@@ -27,6 +27,8 @@ type Owner struct {
 	Parent, Root *Owner
 	// Guessed marks a path that nothing names. Unspecified marks one that may have any spec in a cluster.
 	Guessed, Unspecified bool
+	// IsPart marks a kustomization or a component of a library. It is built to be checked, and no cluster need apply it.
+	IsPart bool
 	// IsNamedAfterDir marks a path whose Kustomization gets another name when its directory does.
 	IsNamedAfterDir bool
 

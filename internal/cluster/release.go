@@ -212,6 +212,10 @@ func (e *evaluation) originOf(o *Owner, known inputs) (helm.Origin, error) {
 	}
 	source := known.sole(o, ref)
 	if source == nil {
+		if library := e.libraryNamed(ref); library != nil {
+			origin.Files = library.Source().Files
+			return origin, nil
+		}
 		return helm.Origin{}, ErrNoSource
 	}
 	return e.originAt(origin, source, yamldoc.Keys("spec"))

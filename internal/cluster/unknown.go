@@ -15,7 +15,7 @@ import (
 func (o *Object) UnknownIn(node *yaml.Node) []yamldoc.Path {
 	isOpen := o.Owner.MayHaveUnknowns() || len(o.Substitution.Undefined) > 0 || o.Substitution.Err != nil
 	isUnknown := func(text string) bool {
-		return strings.HasPrefix(text, "ENC[") || isOpen && strings.Contains(text, "${")
+		return strings.HasPrefix(text, "ENC[") || strings.Contains(text, "${") && (isOpen || o.Owner.isFilledFromAbove(text))
 	}
 	unknown := yamldoc.Search(node, isUnknown)
 	if len(o.Owner.Variables.Unseen) == 0 || o.Node == o.built.Node {
@@ -25,6 +25,13 @@ func (o *Object) UnknownIn(node *yaml.Node) []yamldoc.Path {
 	return append(unknown, yamldoc.Search(o.built.Node, func(text string) bool {
 		return strings.Contains(text, "${") && slices.ContainsFunc(flux.VariablesIn(text), o.Owner.mayOverride)
 	})...)
+}
+
+// isFilledFromAbove reports whether text has a variable from the spec of a Kustomization that is in no artifact.
+// Whatever applies that Kustomization may fill it in.
+func (o *Owner) isFilledFromAbove(text string) bool {
+	written := flux.VariablesIn(o.Spec.TargetNamespace + " " + o.Spec.NamePrefix + " " + o.Spec.NameSuffix)
+	return o.Object == nil && slices.ContainsFunc(flux.VariablesIn(text), func(name string) bool { return slices.Contains(written, name) })
 }
 
 // mayOverride reports whether an object that only the cluster has may give a variable another value than it has here.

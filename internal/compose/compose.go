@@ -26,6 +26,8 @@ type Result struct {
 	Paths []Path
 	// Guessed says that no `paths`, overlay, bootstrap or split named any: Paths is just ".".
 	Guessed bool
+	// IsLibrary says that there is no path, since others consume the artifact.
+	IsLibrary bool
 	// Hidden maps the path that a file would have had to the rule that hid it.
 	// An ignored link to a directory stands for everything below it.
 	Hidden map[string]ignore.Rule

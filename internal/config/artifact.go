@@ -34,8 +34,11 @@ func (d *decoder) artifact(a *Artifact) {
 	for i := range a.Include {
 		d.include(a, &a.Include[i])
 	}
-	if a.Has("paths") && len(a.Paths) == 0 {
-		d.failf(a.Of("paths"), "paths is empty").Fix("list a directory, or remove the key")
+	if a.Has("paths") && a.Paths == nil {
+		d.failf(a.Of("paths"), "paths is empty").Fix("list a directory, remove the key, or write paths: [] for a library")
+	}
+	if a.IsLibrary() && a.Bootstrap() != nil {
+		d.failf(a.Of("paths"), "paths: [] says that no cluster applies this artifact, but it has a bootstrap").Fix("remove one of the two")
 	}
 	for _, p := range a.Paths {
 		if p.Path == "" {
@@ -55,6 +58,9 @@ func (d *decoder) artifact(a *Artifact) {
 	}
 	d.flux(a)
 }
+
+// IsLibrary reports whether the artifact has `paths: []`: it is a base or a chart that others consume.
+func (a Artifact) IsLibrary() bool { return a.Paths != nil && len(a.Paths) == 0 }
 
 func (d *decoder) repository(url string, at report.Place) ociref.Repository {
 	ref, err := ociref.Parse(url)

@@ -61,7 +61,7 @@ var descriptions = map[string]map[string]string{
 		"tags":        "Default: latest. Clusters watch the first.",
 		"each":        "A pattern that makes one artifact per match. Its {captures} fill the artifact's strings.",
 		"include":     "What goes into the artifact, in order.",
-		"paths":       "The directories that Flux Kustomizations point at.",
+		"paths":       "The directories that Flux Kustomizations point at. An empty list makes a library: a base or a chart for others.",
 		"flux":        "How clusters consume the artifact.",
 		"check":       "Tunes the checks; false switches them off.",
 		"sops":        "What every encrypted file must satisfy.",

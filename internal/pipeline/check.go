@@ -56,7 +56,7 @@ type checkedArtifact struct {
 
 // check judges an artifact unless checks are off, and adjusts the findings.
 func (r *run) check(ctx context.Context, a *composedArtifact, keys *sops.Keys) *checkedArtifact {
-	next := &checkedArtifact{composedArtifact: a, paths: unbuiltPaths(a.content), findings: slices.Clone(a.findings)}
+	next := &checkedArtifact{composedArtifact: a, paths: unbuiltPaths(a.content), findings: slices.Concat(a.findings, r.unfilled(a.spec))}
 	next.evaluation = sync.OnceValues(func() (*cluster.Set, error) {
 		return r.evaluate(ctx, a.consumed, cluster.Options{Resolve: a.resolver()})
 	})
@@ -65,7 +65,7 @@ func (r *run) check(ctx context.Context, a *composedArtifact, keys *sops.Keys) *
 		next.key = withPins(verdictKey(r.Checks.Program, a.consumed.Config, a.content, keys), a.targets)
 	}
 	if r.isChecked(a.spec) {
-		next.findings = append(next.findings, a.content.Faults...)
+		next.findings = slices.Concat(next.findings, a.content.Faults, r.checkChart(ctx, a))
 		v, err := r.judge(ctx, next, keys)
 		if err != nil {
 			next.findings = append(next.findings, report.Findings(err)...)

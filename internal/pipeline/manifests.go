@@ -36,10 +36,12 @@ type Manifests struct {
 
 // SyncOptions describe a source and its Kustomization.
 type SyncOptions struct {
-	// Remote is the source of a request that has no config file. Otherwise only its Version is read.
+	// Remote is the source of a request that has no config file. Otherwise only its Version and its tag are read.
 	Remote     render.Remote
 	TargetPath string
 	PatchFiles []string
+	// Preview, unless it is the zero one, makes a copy of the config's objects that can stand beside them.
+	Preview render.Preview
 }
 
 // InstallManifests renders Flux itself, for the cluster's directory targetPath.
@@ -73,25 +75,23 @@ func SyncManifests(ctx context.Context, req Request, opts SyncOptions, patchName
 		return m, err
 	}
 	var content []byte
-	if req.Config.File == "" {
+	var rep *report.Report
+	switch {
+	case req.Config.File == "":
 		content, m.Findings, err = renderRemote(remote)
-	} else {
-		var rep *report.Report
-		content, rep = RenderSync(ctx, req, remote.Version)
+	case opts.Preview != render.Preview{}:
+		content, rep = renderPreview(ctx, req, opts, patches)
+		m.Findings, patches = rep.Findings, nil // A preview is judged with its patches, so it has had them.
+	default:
+		content, rep = RenderSync(ctx, req, remote.Version, remote.Ref.Tag)
 		m.Findings = rep.Findings
 	}
 	if err != nil || report.HasErrors(m.Findings) {
 		return m, err
 	}
 	dir := path.Join(remote.Path, render.NamespaceOf(content, req.Parser))
-	if len(patches) > 0 {
-		objects, err := render.Patched(content, patches, remote.Version, req.Parser)
-		if err != nil {
-			return m, err
-		}
-		if content, err = objects.YAML(); err != nil {
-			return m, err
-		}
+	if content, err = patched(content, patches, remote.Version, req.Parser); err != nil {
+		return m, err
 	}
 	m.Path, m.Content = path.Join(dir, render.SyncFile), string(content)
 
@@ -106,6 +106,17 @@ func SyncManifests(ctx context.Context, req Request, opts SyncOptions, patchName
 		m.PatchPaths[name], entries = path.Join(dir, file), append(entries, render.PatchFile(file))
 	}
 	return m.withKustomization(dir, entries)
+}
+
+func patched(content []byte, patches []render.Patch, version string, parser *yamldoc.Parser) ([]byte, error) {
+	if len(patches) == 0 {
+		return content, nil
+	}
+	objects, err := render.Patched(content, patches, version, parser)
+	if err != nil {
+		return nil, err
+	}
+	return objects.YAML()
 }
 
 func (m Manifests) withKustomization(dir string, patches []*yaml.Node) (Manifests, error) {

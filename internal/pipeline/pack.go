@@ -59,6 +59,7 @@ func (r *run) metadata(a *composedArtifact, origin provenance.Info) pack.Metadat
 	m := pack.Metadata{
 		Source: origin.Source, Revision: origin.Revision, Created: origin.Created,
 		Pinned:        a.pinnedRefs,
+		IsLibrary:     a.content.IsLibrary,
 		Revisions:     map[string]string{},
 		Annotations:   map[string]string{},
 		ContentTag:    a.spec.ContentTag == nil || *a.spec.ContentTag,

@@ -99,3 +99,17 @@ func setLevel(a *selectedArtifact, byName map[string]*selectedArtifact, pinnedBy
 	}
 	return nil
 }
+
+// unfilled warns about the variables in an artifact's config that stay text. It asks the config for the artifacts that
+// pin this one, since the run may not have selected them.
+func (r *run) unfilled(spec config.Artifact) []report.Finding {
+	findings := spec.Unfilled(false)
+	substitutes := func(t config.Template) bool {
+		root := t.AnyMatch()
+		return pinsOf(root.Name, syncGlobs(root), spec.Name) && root.MaySubstitute()
+	}
+	if len(findings) > 0 && (spec.Bootstrap() != nil && spec.MaySubstitute() || slices.ContainsFunc(r.Config.Artifacts, substitutes)) {
+		return spec.Unfilled(true)
+	}
+	return findings
+}

@@ -13,17 +13,44 @@ import (
 )
 
 // RenderSync returns the objects that make a cluster follow the tags of the
-// selected artifacts. version, unless "", replaces each one's flux.version.
-func RenderSync(ctx context.Context, req Request, version string) ([]byte, *report.Report) {
+// selected artifacts. version, unless "", replaces each one's flux.version, and tag its ref.
+func RenderSync(ctx context.Context, req Request, version, tag string) ([]byte, *report.Report) {
 	// The artifacts are composed only to learn their paths.
 	req.Checks.Off = true
 	r := start(req)
-	out, err := r.renderSync(ctx, version)
+	out, err := r.renderSync(ctx, version, tag)
 	return out, r.finish(err)
 }
 
-func (r *run) renderSync(ctx context.Context, version string) ([]byte, error) {
-	selected, err := r.selectArtifacts(ctx, nil)
+func (r *run) renderSync(ctx context.Context, version, tag string) ([]byte, error) {
+	synced, err := r.namedSyncs(ctx, version, tag)
+	if err != nil || r.failed() {
+		return nil, err
+	}
+	var out []byte
+	for _, a := range synced {
+		data, err := a.sync.YAML()
+		if err != nil {
+			return nil, err
+		}
+		out = append(out, data...)
+	}
+	return out, nil
+}
+
+// syncedArtifact has the objects that make a cluster apply it.
+type syncedArtifact struct {
+	*packedArtifact
+	sync render.Sync
+}
+
+// namedSyncs returns those of the artifacts that the request names. They are complete unless the run has failed.
+func (r *run) namedSyncs(ctx context.Context, version, tag string) ([]syncedArtifact, error) {
+	var tags []string
+	if tag != "" {
+		tags = []string{tag}
+	}
+	selected, err := r.selectArtifacts(ctx, tags)
 	if err != nil {
 		return nil, err
 	}
@@ -31,16 +58,23 @@ func (r *run) renderSync(ctx context.Context, version string) ([]byte, error) {
 	if r.failed() {
 		return nil, nil
 	}
-	var out []byte
+	var synced []syncedArtifact
 	taken := render.Names{}
 	for _, a := range packed {
 		name := a.spec.Name
 		if !selects(r.Names, name) {
 			continue
 		}
-		_, data, err := r.syncObjects(a.composedArtifact, "", cmp.Or(version, a.spec.Flux.Version), taken)
+		sync, _, err := r.syncObjects(a.composedArtifact, "", cmp.Or(version, a.spec.Flux.Version), taken)
 		r.add(name, report.Findings(err)...)
-		out = append(out, data...)
+		if tag != "" {
+			sync.Source = sync.Source.At(render.Ref{Tag: a.tags[0]})
+		}
+		synced = append(synced, syncedArtifact{a, sync})
+		if tag != "" && a.spec.Bootstrap() != nil && a.tags[0] != a.spec.Tags[0] {
+			r.add(name, report.Warningf(report.RuleRender, a.spec.Of("tags"), "Flux manages this source itself, and will undo --tag").
+				Fix("set the artifact's tags in the config"))
+		}
 		if in := a.spec.Bootstrap(); in != nil && len(in.Bootstrap.Patches) > 0 {
 			r.add(name, report.Warningf(report.RuleRender, in.Bootstrap.Of("patches"), "the bootstrap's patches are not applied to this output").
 				Fix("print what Flux will reconcile with `fluxpack render bootstrap %s --stage sync`", name))
@@ -51,7 +85,7 @@ func (r *run) renderSync(ctx context.Context, version string) ([]byte, error) {
 				Fix("a cluster needs only that one: fluxpack render sync %s", name))
 		}
 	}
-	return out, nil
+	return synced, nil
 }
 
 // RenderBootstrap composes the one selected artifact that has a bootstrap, and

@@ -61,6 +61,7 @@ const (
 	RulePatch           Rule = "patch"
 	RulePinned          Rule = "pinned"
 	RulePlainSecret     Rule = "plain-secret"
+	RulePreview         Rule = "preview"
 	RulePrivateKey      Rule = "private-key"
 	RuleProvenance      Rule = "provenance"
 	RuleReference       Rule = "reference"

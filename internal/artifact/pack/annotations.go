@@ -67,6 +67,9 @@ func annotations(m Metadata, content, contentTag string) map[string]string {
 		PinnedAnnotation:     encodeList(m.Pinned),
 		ContentTagAnnotation: contentTag,
 	}
+	if m.IsLibrary {
+		own[PathsAnnotation] = libraryPaths
+	}
 	if m.Dirty {
 		own[DirtyAnnotation] = "true"
 	}
@@ -99,6 +102,14 @@ func RevisionOf(annotations map[string]string) string { return annotations[oci.R
 func PathsOf(annotations map[string]string) []string {
 	paths, _ := decodeList(annotations[PathsAnnotation])
 	return paths
+}
+
+// libraryPaths tells a library from an artifact whose paths are not known, which has no such annotation.
+const libraryPaths = "[]"
+
+// IsLibrary reports whether a manifest's annotations say that it has no path.
+func IsLibrary(annotations map[string]string) bool {
+	return annotations[PathsAnnotation] == libraryPaths
 }
 
 // PathsWarning returns a finding if the paths that artifact names cannot be read, and else nil.

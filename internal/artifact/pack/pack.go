@@ -33,6 +33,8 @@ type Metadata struct {
 	Revisions map[string]string
 	// Paths is empty when they were guessed. Pinned holds HOST/PATH with a digest or a tag.
 	Paths, Pinned []string
+	// IsLibrary says that the artifact is known to have no path.
+	IsLibrary bool
 	// Annotations are the user's. They may replace source, revision and created.
 	Annotations map[string]string
 	// ContentTag says that the artifact is to be uploaded under its content tag.

@@ -107,6 +107,9 @@ func (a *Artifact) Before(spec *config.Artifact, next *compose.Result) (exact, a
 // manifest does not learn of an edit to `paths`. spec may be nil.
 func (a *Artifact) composed(spec *config.Artifact) *compose.Result {
 	r := &compose.Result{Files: a.Files, Sources: a.sources(), Given: a.given, Charts: a.charts, Parser: a.parser}
+	if r.IsLibrary = spec != nil && spec.IsLibrary() || spec == nil && pack.IsLibrary(a.Annotations); r.IsLibrary {
+		return r
+	}
 	dirs := pack.PathsOf(a.Annotations)
 	var index config.PathIndex
 	if spec != nil {
@@ -119,7 +122,7 @@ func (a *Artifact) composed(spec *config.Artifact) *compose.Result {
 			}
 		}
 	}
-	if dirs == nil {
+	if len(dirs) == 0 {
 		dirs, r.Guessed = []string{"."}, true
 	}
 	for _, dir := range dirs {

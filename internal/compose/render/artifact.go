@@ -33,7 +33,7 @@ func (c Consumed) Sync(version string) (Sync, error) {
 		URL: a.ClusterRepository().URL(), Insecure: c.PlainHTTP, Spec: a.Flux.Source.Spec,
 	}}
 	if c.Digest != "" {
-		s.Source.Ref.Digest, s.Source.Spec = c.Digest, s.Source.Spec.Without("ref")
+		s.Source = s.Source.At(Ref{Digest: c.Digest})
 	} else if !s.Source.Spec.Sets("ref") {
 		s.Source.Ref.Tag = a.Tags[0]
 	}

@@ -108,14 +108,22 @@ var notInNameRE = regexp.MustCompile(`[^a-z0-9-]`)
 
 // derivedName makes an object name of prefix and dir. One that is too long, or ends in a dash, gets a hash of both.
 func derivedName(prefix, dir string) string {
-	const limit, hashDigits = 63, 8
 	if dir == "." {
 		dir = "root"
 	}
 	name := prefix + "-" + notInNameRE.ReplaceAllString(strings.ToLower(dir), "-")
-	if len(name) <= limit && !strings.HasSuffix(name, "-") {
+	if len(name) <= longestName && !strings.HasSuffix(name, "-") {
 		return name
 	}
-	sum := sha256.Sum256([]byte(prefix + "/" + dir))
+	return shortened(name, prefix+"/"+dir, longestName)
+}
+
+// longestName is what a label holds. Flux copies the name of an owner into one.
+const longestName = 63
+
+// shortened returns the start of name and a hash of whole, in at most limit characters.
+func shortened(name, whole string, limit int) string {
+	const hashDigits = 8
+	sum := sha256.Sum256([]byte(whole))
 	return fmt.Sprintf("%s-%x", strings.TrimRight(name[:min(len(name), limit-hashDigits-1)], "-."), sum[:hashDigits/2])
 }

@@ -46,6 +46,12 @@ type Source struct {
 	Spec config.Spec
 }
 
+// At returns the source with another ref, whatever its Spec selects.
+func (s Source) At(ref Ref) Source {
+	s.Ref, s.Spec = ref, s.Spec.Without("ref")
+	return s
+}
+
 // Ref selects a revision.
 type Ref struct {
 	Branch, Tag, SemVer, Commit, Digest string

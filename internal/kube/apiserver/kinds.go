@@ -113,6 +113,11 @@ func namespaced(kind string) bool {
 	return !slices.Contains(clusterScoped, kind)
 }
 
+// ClusterScopedKinds returns, sorted, the built-in kinds that have no namespace.
+func ClusterScopedKinds() []string {
+	return slices.DeleteFunc(slices.Clone(builtInKinds().names), namespaced)
+}
+
 func (s Server) definitionOf(gvk schema.GroupVersionKind) *Definition {
 	if s.Definition == nil || !strings.Contains(gvk.Group, ".") {
 		return nil

@@ -81,6 +81,9 @@ type BuildSpec struct {
 	IgnoreMissingComponents bool        `yaml:"ignoreMissingComponents"`
 	BuildMetadata           []string    `yaml:"buildMetadata"`
 	Decryption              *Decryption `yaml:"decryption"`
+	// ResourcesOnly is no field of Flux's. It builds only the resources of the path's kustomization, as for a Component
+	// that has no base to change.
+	ResourcesOnly bool `yaml:"-"`
 }
 
 // PostBuild says which variables Flux fills into the built objects.

@@ -98,7 +98,7 @@ func lostPaths(held *cluster.Artifact, before, after *cluster.Set) map[string]bo
 	}
 	dirs := held.Guesses()
 	if len(dirs) == 0 {
-		for _, p := range held.Content.Paths {
+		for _, p := range slices.Concat(held.Content.Paths, held.Parts()) {
 			dirs = append(dirs, p.Dir)
 		}
 	}

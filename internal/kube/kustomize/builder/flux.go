@@ -14,6 +14,9 @@ import (
 // rewriteAsFlux makes k the kustomization that Flux puts at its path before a build: the one that is there, or else a
 // list of what a scan finds, with the spec laid over it.
 func (k *kustomization) rewriteAsFlux(s flux.BuildSpec) {
+	if s.ResourcesOnly {
+		k.Kustomization = types.Kustomization{TypeMeta: k.TypeMeta, Resources: k.Resources, Namespace: k.Namespace}
+	}
 	for _, e := range k.dir.Edges {
 		if e.Field == kustomize.SpecComponents {
 			k.Components = append(k.Components, e.Path)

@@ -37,8 +37,9 @@ func (d *decoder) artifact(a *Artifact) {
 	if a.Has("paths") && a.Paths == nil {
 		d.failf(a.Of("paths"), "paths is empty").Fix("list a directory, remove the key, or write paths: [] for a library")
 	}
-	if a.IsLibrary() && a.Bootstrap() != nil {
-		d.failf(a.Of("paths"), "paths: [] says that no cluster applies this artifact, but it has a bootstrap").Fix("remove one of the two")
+	if a.IsLibrary() && slices.ContainsFunc(a.Include, func(in Include) bool { return in.Has("bootstrap") || in.Has("cluster") }) {
+		d.failf(a.Of("paths"), "paths: [] says that no cluster applies this artifact, but it has a bootstrap or a cluster include").
+			Fix("remove one of the two")
 	}
 	for _, p := range a.Paths {
 		if p.Path == "" {

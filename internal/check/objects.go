@@ -124,6 +124,10 @@ func (f *fleetChecker) reportFault(s *sent, fault fault) {
 		f.reportOwnerName(owner, fault)
 		return
 	}
+	// A library may have a placeholder, such as "_", where its consumer's namespace will go.
+	if owner.IsPart && (slices.Equal(fault.Path, namespaceField) || s.Is("", kindNamespace) && slices.Equal(fault.Path, nameField)) {
+		return
+	}
 	isLeftOut := fault.Cause == apiserver.Invalid && isBlank(fault.Path.In(s.Node))
 	if isLeftOut && s.amendsExisting() {
 		return

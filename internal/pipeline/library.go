@@ -50,7 +50,8 @@ func (r *run) checkChart(ctx context.Context, a *composedArtifact) []report.Find
 		return findings
 	}
 	for _, missing := range chart.Missing() {
-		findings = append(findings, report.Warningf(report.RuleHelm, at, "the chart lacks its dependency %s, and Flux fetches none for a chartRef", missing.Name).
+		findings = append(findings, report.Warningf(report.RuleHelm, at,
+			"the chart lacks its dependency %s, and Flux fetches none for a chartRef", missing.Name).
 			Fix("run `helm dependency build` first, or include that chart under %s/charts", dir))
 	}
 	for _, tag := range a.tags {

@@ -112,7 +112,8 @@ func (r *run) previewNames(ctx context.Context, p render.Preview, synced []synce
 			namespaces = append(namespaces, path.Spec.Kustomization().TargetNamespace)
 		}
 		if slices.Contains(namespaces, p.Namespace) {
-			refuse(spec, spec.Of("flux"), "give each preview a namespace of its own", "the namespace %s is that of artifact %s", p.Namespace, spec.Name)
+			refuse(spec, spec.Of("flux"), "give each preview a namespace of its own",
+				"the namespace %s is that of artifact %s", p.Namespace, spec.Name)
 			break
 		}
 	}

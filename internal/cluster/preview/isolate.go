@@ -140,7 +140,7 @@ var clusterKindRE = regexp.MustCompile(`^Cluster[A-Z]`)
 // scopeOf goes by the custom of names such as ClusterIssuer where no CRD is in sight.
 func scopeOf(c *cluster.Cluster, o *cluster.Object) scope {
 	switch kind := c.APIOf(o).Kind(o); {
-	case kind.Known && kind.Namespaced:
+	case kind.Known && kind.Namespaced, flux.IsFlux(o.Header):
 		return namespaced
 	case kind.Served || kind.OffByDefault || !kind.Known && clusterKindRE.MatchString(o.Kind):
 		return clusterScoped

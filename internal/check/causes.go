@@ -1,9 +1,7 @@
 package check
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/fluxpack/fluxpack/internal/cluster"
 	"github.com/fluxpack/fluxpack/internal/config"
@@ -100,22 +98,10 @@ func distinct[V any](values []V, name func(V) string) []string {
 	return names.keys
 }
 
-// some lists the first few names, and counts the rest.
-func some(names []string) string {
-	const few = 3
-	switch last := len(names) - 1; {
-	case last > few:
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:few], ", "), len(names)-few)
-	case last > 0:
-		return strings.Join(names[:last], ", ") + " and " + names[last]
-	}
-	return strings.Join(names, "")
-}
-
 // likewise ends a message with the others that it holds for.
 func likewise(others []string) string {
 	if len(others) == 0 {
 		return ""
 	}
-	return "; likewise for " + some(others)
+	return "; likewise for " + report.Some(others)
 }

@@ -176,7 +176,7 @@ func (c *referenceChecker) reportUnmanagedNamespaces(lacks []lack) {
 		subject = "the namespaces "
 	}
 	c.record(lacks[0].artifact(), "", report.Warningf(report.RuleReference, lacks[0].place(),
-		"no artifact creates %s, and Flux creates none by itself", subject+some(names)).
+		"no artifact creates %s, and Flux creates none by itself", subject+report.Some(names)).
 		Fix("add a Namespace, or list the output of `kubectl get ns -o yaml` under check.given"))
 }
 

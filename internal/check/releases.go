@@ -44,7 +44,7 @@ func (f *fleetChecker) checkReleases() {
 			remedy = "Flux fetches those and may refuse the values; to accept that, skip unchecked for these files"
 		}
 		f.addAboutOwner(first, "doubtful", report.Warningf(report.RuleUnchecked, first.Place(), "%s was rendered without %s%s",
-			first, some(lacks), othersThan(doubtful)).Fix("%s", remedy))
+			first, report.Some(lacks), othersThan(doubtful)).Fix("%s", remedy))
 	}
 }
 
@@ -90,7 +90,7 @@ func (f *fleetChecker) reportRender(o *cluster.Owner) (reported bool) {
 // unlessInDoubt makes a warning of a finding about a release that was rendered without all that the cluster has.
 func unlessInDoubt(o *cluster.Owner, f report.Finding) report.Finding {
 	if o.Release != nil && len(o.Release.Doubts) > 0 {
-		f = doubt(f, "but it was rendered without "+some(o.Release.Doubts))
+		f = doubt(f, "but it was rendered without "+report.Some(o.Release.Doubts))
 		f.Rule = report.RuleUnchecked
 	}
 	return f

@@ -140,9 +140,9 @@ func (f *fleetChecker) reportOverlap(same []overlap) {
 	o := same[0]
 	first, second := o.copies[0], o.copies[1]
 	owners := distinct(o.copies, func(one *cluster.Object) string { return one.Owner.ID.Namespace + "/" + one.Owner.ID.Name })
-	by := "by the Kustomizations " + some(owners)
+	by := "by the Kustomizations " + report.Some(owners)
 	if first.Rendered != nil || second.Rendered != nil {
-		by = "by " + some(distinct(o.copies, func(one *cluster.Object) string { return describe(one.Owner.ID) }))
+		by = "by " + report.Some(distinct(o.copies, func(one *cluster.Object) string { return describe(one.Owner.ID) }))
 	} else if len(owners) == 1 {
 		by = "twice by Kustomization " + owners[0]
 	}

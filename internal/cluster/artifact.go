@@ -57,7 +57,7 @@ func NewArtifact(spec config.Artifact, content *compose.Result) *Artifact {
 func (a *Artifact) Source() builder.Source { return a.source() }
 
 func (a *Artifact) filter() builder.Source {
-	source := builder.Source{Files: ignore.Cluster(a.Content.Files), Hidden: a.Content.Hidden, Parser: a.Content.Parser}
+	source := builder.Source{Files: ignore.Cluster(a.Content.Files), Hidden: a.Content.Hidden, Absent: a.Content.Absent, Parser: a.Content.Parser}
 	written := a.Config.Flux.Source.OCIRepository().Ignore
 	if written == "" {
 		return source

@@ -31,6 +31,8 @@ type Result struct {
 	// Hidden maps the path that a file would have had to the rule that hid it.
 	// An ignored link to a directory stands for everything below it.
 	Hidden map[string]ignore.Rule
+	// Absent maps each path that a cluster include did not find to the one that may be meant, or to "".
+	Absent map[string]string
 	// Sources is the versions of the config's sources, where the caller has set them.
 	Sources []Pin
 	// Vendored is the remotes that were copied in, sorted by name.
@@ -107,7 +109,7 @@ func (c *composer) arrange() (*Draft, error) {
 	a, laid := c.artifact, c.laid
 	r := &Result{Hidden: map[string]ignore.Rule{}, Parser: laid.parser}
 	if reached := c.inputs.Reached; reached != nil {
-		r.Spare, r.Charts = reached.Spare, reached.Charts
+		r.Spare, r.Charts, r.Absent = reached.Spare, reached.Charts, reached.absent()
 	}
 	var err error
 	if r.Given, c.given, err = c.readGiven(); err != nil {

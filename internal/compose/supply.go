@@ -34,7 +34,8 @@ type Supply struct {
 	Err   error
 
 	// own has those of the source.
-	own part
+	own    part
+	absent map[string]string
 }
 
 // Supplier takes from the source of a cluster include what is asked for. It is safe for concurrent use.
@@ -92,13 +93,18 @@ func (s *Supplier) Supply(n Need) *Supply {
 		m := newMount(s.src, ".", s.laid)
 		m.ownsAll, m.rules = true, s.rules
 		var wanted []string
+		var absent map[string]string
 		var err error
 		if n.Pattern != "" {
 			wanted, err = s.takeMatches(m, n.Pattern)
 		} else {
-			wanted, err = s.takeBuild(m, n)
+			var g *kustomize.Graph
+			g, err = s.takeBuild(m, n)
+			wanted, absent = g.Reads(), s.absentFrom(g, n.Dir)
 		}
-		return s.finish(m, wanted, err), nil
+		supply := s.finish(m, wanted, err)
+		supply.absent = absent
+		return supply, nil
 	})
 	return supply
 }
@@ -166,18 +172,32 @@ func (s *Supplier) below(m *mount, glob *pattern.Pattern) ([]*node, error) {
 }
 
 // takeBuild takes what Flux reads to build a directory.
-func (s *Supplier) takeBuild(m *mount, n Need) (wanted []string, err error) {
-	starts, err := s.startsOf(m, n.Dir)
-	errs := []error{err}
-	if tree.Escapes(n.Dir) || err != nil && isFatal(err) {
-		return nil, err
-	}
+func (s *Supplier) takeBuild(m *mount, n Need) (*kustomize.Graph, error) {
+	starts, startErr := s.startsOf(m, n.Dir)
 	var refs []kustomize.Reference
 	for _, name := range starts {
 		refs = append(refs, kustomize.Reference{Kind: kustomize.RefResource, Field: "resources", Path: "./" + tree.Rel(n.Dir, name)})
 	}
 	g, err := m.takeClosure(n.Dir, append(refs, componentRefs(n.Components)...), report.Place{})
-	return g.Reads(), joinErrors(append(errs, withoutBuildFaults(err)))
+	return g, joinErrors([]error{startErr, withoutBuildFaults(err)})
+}
+
+// absentFrom returns the paths that the build of dir asks the source for in vain, each with the one that may be meant.
+func (s *Supplier) absentFrom(g *kustomize.Graph, dir string) map[string]string {
+	asked := []string{dir}
+	for e := range g.Edges() {
+		if e.Leads == kustomize.ToNothing {
+			asked = append(asked, e.Target)
+		}
+	}
+	absent := map[string]string{}
+	for _, name := range asked {
+		_, err := s.src.lookup(name)
+		if missing, ok := errors.AsType[*absentError](err); ok {
+			absent[name] = s.src.nearest(missing)
+		}
+	}
+	return absent
 }
 
 // startsOf takes the kustomization of dir. If there is none, it returns what Flux's scan of the directory finds.
@@ -248,31 +268,4 @@ func (s *Supplier) Manifests() []tree.File {
 		return files, nil
 	})
 	return files
-}
-
-// Reached is what a cluster include brings.
-type Reached struct {
-	// Supplies ship.
-	Supplies []*Supply
-	// Spare has the files among them that no build in sight reads, and that ship for one that is out of sight.
-	Spare map[string]bool
-	// Charts, which may be nil, has those that HelmReleases go on reading from the source itself. They do not ship.
-	Charts *tree.Tree
-}
-
-// part joins the supplies. A nil Reached has none.
-func (r *Reached) part() (*part, error) {
-	if r == nil {
-		return &part{}, nil
-	}
-	p, files := &part{}, map[string]tree.File{}
-	var errs []error
-	for _, s := range r.Supplies {
-		for _, f := range s.own.files {
-			files[f.Path] = f
-		}
-		p.hidden, p.warnings, errs = append(p.hidden, s.own.hidden...), append(p.warnings, s.own.warnings...), append(errs, s.Err)
-	}
-	p.files = slices.SortedFunc(maps.Values(files), byPath)
-	return p, joinErrors(append(errs, p.moveTo(".")))
 }

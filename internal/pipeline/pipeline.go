@@ -121,7 +121,7 @@ func (r *run) finish(err error) *report.Report {
 	}
 	r.addOutsideWarnings()
 	r.markRest()
-	return r.report(r.findings)
+	return r.report(r.saidOnce(r.findings))
 }
 
 // add records findings about the named artifact, or about the whole run if the name is "".

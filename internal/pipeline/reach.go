@@ -50,3 +50,40 @@ func (r *run) rewire(found *reach.Cluster, files *tree.Tree) (*tree.Tree, []repo
 	}
 	return found.Rewire(files, &render.Sync{Version: sync.Version, Source: sync.Source})
 }
+
+// saidOnce joins the warnings that the artifacts of cluster includes share, since their clusters read the same files.
+// All that is `unchecked` for one reason counts as one warning.
+func (r *run) saidOnce(findings []report.Finding) []report.Finding {
+	isCluster := map[string]bool{}
+	for _, a := range r.selected {
+		isCluster[a.spec.Name] = a.spec.Cluster() != nil
+	}
+	type cause struct {
+		rule            report.Rule
+		at              report.Place
+		message, remedy string
+		isOld           bool
+	}
+	first, others := map[cause]int{}, map[int][]string{}
+	var kept []report.Finding
+	for _, f := range findings {
+		c := cause{f.Rule, f.Place, f.Message, f.Remedy, f.New != nil && !*f.New}
+		if f.Rule == report.RuleUnchecked && f.Remedy != "" {
+			c.at, c.message = report.Place{}, ""
+		}
+		i, isSaid := first[c]
+		switch {
+		case f.Severity != report.SeverityWarning || !isCluster[f.Artifact]:
+		case !isSaid:
+			first[c] = len(kept)
+		case kept[i].Artifact != f.Artifact:
+			others[i] = append(others[i], f.Artifact)
+			continue
+		}
+		kept = append(kept, f)
+	}
+	for i, names := range others {
+		kept[i].Message += "; likewise in " + report.Some(unique(names))
+	}
+	return kept
+}

@@ -106,20 +106,12 @@ func (s *spares) takePath(dir string, components []string) bool {
 		var named []string
 		for _, component := range components {
 			for _, meant := range s.meanings(path.Join(dir, component)) {
-				named = append(named, relative(dir, meant))
+				named = append(named, tree.Rel(dir, meant))
 			}
 		}
 		s.take(compose.Need{Dir: dir, Components: named})
 	}
 	return len(dirs) > 0
-}
-
-// relative returns the path that leads from one directory of the source to another.
-func relative(from, to string) string {
-	if from == "." {
-		return to
-	}
-	return strings.Repeat("../", strings.Count(from, "/")+1) + to
 }
 
 // meanings returns the directories that a path with placeholders may stand for. It takes all that is in them, since a

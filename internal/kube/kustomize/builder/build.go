@@ -29,6 +29,9 @@ type Source struct {
 	Files *tree.Tree
 	// Hidden, which may be nil, maps the path that a file would have had to the rule that kept it out.
 	Hidden map[string]ignore.Rule
+	// Absent, which may be nil, is for files that were chosen by what builds ask for, so that a misspelt path has no
+	// neighbour among them. It maps each path that was asked for in vain to the one that may be meant, or to "".
+	Absent map[string]string
 	Parser *yamldoc.Parser
 }
 

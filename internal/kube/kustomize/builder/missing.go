@@ -27,6 +27,13 @@ func (s Source) missingPath(dir string) report.Finding {
 		f.Message += ": it is hidden by " + rule.String()
 		return f.Fix("%s", s.unhide(dir))
 	}
+	if near, ok := s.Absent[dir]; ok {
+		f.Message = "path " + dotted(dir) + " is not in the source"
+		if near != "" {
+			return f.Fix("did you mean %s?", dotted(near))
+		}
+		return f.Fix("add the directory, or correct the path, which starts at the source's root")
+	}
 	if s.isFile(dir+".yaml") || s.isFile(dir+".yml") {
 		return f.Fix("set split: true on the include, which moves the file of that name there")
 	}
@@ -41,6 +48,9 @@ func (s Source) missingReference(e kustomize.Edge) (problem, remedy string) {
 	const missing = "is not in the artifact"
 	if rule, ok := s.hiddenBy(e.Target); ok {
 		return missing + ": it is hidden by " + rule.String(), s.unhide(e.Target)
+	}
+	if near := s.Absent[e.Target]; near != "" {
+		return missing, "did you mean " + tree.Rel(e.Base, near) + "?"
 	}
 	names := slices.Collect(s.Files.Dirs())
 	for f := range s.Files.Files() {

@@ -53,7 +53,7 @@ func (r *replacer) follow(source flux.Ref) flux.Ref {
 	return source
 }
 
-// consumer is a Flux Kustomization that has a sourceRef.
+// consumer is a Flux Kustomization. Its sourceRef is nil where it leaves that to a patch.
 type consumer struct {
 	object, sourceRef *yaml.Node
 	// namespace is the one that the object ends up in, as far as its file tells.
@@ -61,13 +61,7 @@ type consumer struct {
 }
 
 // written returns the sourceRef, which may lack a namespace.
-func (c consumer) written() flux.Ref {
-	return flux.Ref{
-		Kind:      yamldoc.Scalar(c.sourceRef, "kind"),
-		Namespace: yamldoc.Scalar(c.sourceRef, "namespace"),
-		Name:      yamldoc.Scalar(c.sourceRef, "name"),
-	}
-}
+func (c consumer) written() flux.Ref { return flux.ReadRef(c.sourceRef) }
 
 func (c consumer) source() flux.Ref { return c.written().In(c.namespace) }
 
@@ -83,8 +77,8 @@ func (r *replacer) consumers(files *tree.Tree, f tree.File) []consumer {
 	around := r.namespaceAround(files, f.Path)
 	var found []consumer
 	for _, object := range parsed.Objects() {
-		if ref := sourceRefOf(object); ref != nil {
-			found = append(found, consumer{object: object, sourceRef: ref, namespace: cmp.Or(kube.HeaderOf(object).Namespace, around)})
+		if h := kube.HeaderOf(object); flux.IsKustomization(h) {
+			found = append(found, consumer{object: object, sourceRef: sourceRefOf(object), namespace: cmp.Or(h.Namespace, around)})
 		}
 	}
 	return found

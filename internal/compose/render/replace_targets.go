@@ -83,7 +83,7 @@ func (s *patchSearch) builtWith(dir string) []kustomize.Edge {
 func (s *patchSearch) inSpec(f tree.File, c consumer) {
 	in := func() []kustomize.Edge {
 		spec, _ := flux.ReadKustomization(yamldoc.Field(c.object, "spec")) // the check reports fields of the wrong type
-		if s.follow(c.source()) != s.settings.Self() || !s.files.IsDir(spec.Dir()) {
+		if c.sourceRef != nil && s.follow(c.source()) != s.settings.Self() || !s.files.IsDir(spec.Dir()) {
 			return nil
 		}
 		return slices.Collect(kustomize.GraphOfPath(s.files, s.parser, spec.Dir(), spec.BuildSpec).Edges())

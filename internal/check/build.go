@@ -45,19 +45,21 @@ func (c *checker) checkEmpty(o *cluster.Owner) {
 	case !o.Spec.Prune:
 		c.add(report.Warningf(report.RuleEmpty, o.Place(), "%s builds no object, so what it applied would stay with no owner", o).
 			Fix("add the manifests, or set check.allowEmpty if that is meant"))
-	case c.isGate(o):
+	case isGate(o):
 		c.add(report.Warningf(report.RuleEmpty, o.Place(), "%s builds no object, and only waits for its health checks", o).
 			Fix("set check.allowEmpty if that is meant"))
 	default:
-		c.fail(report.Errorf(report.RuleEmpty, o.Place(), "%s builds no object, so Flux would prune all that it applied from there", o).
+		fails := !o.IsBehindGenerator() || c.config.Defaults.WrongResultFails
+		c.add(report.Findingf(fails, report.RuleEmpty, o.Place(), "%s builds no object, so Flux would prune all that it applied from there", o).
 			Fix("add the manifests, or set check.allowEmpty if that is meant"))
 	}
 }
 
 // isGate recognises a Kustomization that exists for others to depend on: it has health checks,
 // and its directory holds a kustomization and nothing else.
-func (c *checker) isGate(o *cluster.Owner) bool {
-	return len(o.Spec.HealthChecks) > 0 && c.hasKustomization(o.Dir) && len(slices.Collect(c.source.Files.Below(o.Dir))) == 1
+func isGate(o *cluster.Owner) bool {
+	files := o.Files().Files
+	return len(o.Spec.HealthChecks) > 0 && len(kustomize.KustomizationsIn(files, o.Dir)) > 0 && len(slices.Collect(files.Below(o.Dir))) == 1
 }
 
 func (c *checker) hasKustomization(dir string) bool {

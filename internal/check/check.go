@@ -47,6 +47,7 @@ func (c *checker) checkOwner(o *cluster.Owner) {
 	c.checkSubstitution(o)
 	c.checkRepeatedNames(o)
 	c.checkDropped(o)
+	c.add(generatorFaults(o)...)
 	for i := from; i < len(c.findings); i++ {
 		c.findings[i] = unlessSuspended(o, c.findings[i])
 	}

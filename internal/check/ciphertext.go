@@ -36,7 +36,7 @@ func (c *checker) checkDecryption(owner *cluster.Owner) {
 			continue
 		}
 		if decryptor == nil {
-			decryptor = decryptorOf(owner, c.guard.Keys, owner.Reads())
+			decryptor = decryptorOf(owner, c.guard.Keys, owner.Build.Graph.Reads())
 		}
 		result := decryptor.Decrypt(o.Unsubstituted(), isDecrypted(o))
 		c.checkDecrypts(o, result)

@@ -36,7 +36,7 @@ func asApplied(o *cluster.Object, keys *sops.Keys) (node *yaml.Node, wasEncrypte
 
 // decryptorOf returns the decryptor of an owner that was built, which knows the named files.
 func decryptorOf(o *cluster.Owner, keys *sops.Keys, names []string) *sops.Decryptor {
-	source := o.Artifact.Source()
+	source := o.Files()
 	d := sops.NewDecryptor(source.Parser, keys)
 	for _, name := range names {
 		f, _ := source.Files.File(name)

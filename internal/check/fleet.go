@@ -19,6 +19,8 @@ type fleetChecker struct {
 	Options
 	fleet *cluster.Fleet
 
+	resourceSets []*cluster.Object
+
 	findings []report.Finding
 	reported map[cause]bool
 	guards   map[*cluster.Artifact]*sops.Guard
@@ -44,7 +46,7 @@ type clusterChecker struct {
 // Each finding names the artifact to mend.
 func Fleet(fleet *cluster.Fleet, opts Options) []report.Finding {
 	f := &fleetChecker{
-		Options: opts, fleet: fleet,
+		Options: opts, fleet: fleet, resourceSets: resourceSetsOf(fleet.Owners),
 		reported: map[cause]bool{}, guards: map[*cluster.Artifact]*sops.Guard{}, gatesSeen: map[gateIn]bool{},
 	}
 	for _, one := range fleet.Clusters {
@@ -52,6 +54,8 @@ func Fleet(fleet *cluster.Fleet, opts Options) []report.Finding {
 		c.checkAcrossArtifacts()
 		c.checkFluxSpecs()
 	}
+	f.checkGeneratorsAcross()
+	f.checkResourceSets()
 	f.checkReleases()
 	f.checkObjects()
 	f.checkBetweenObjects()

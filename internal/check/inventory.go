@@ -40,7 +40,7 @@ func newSite(c *cluster.Cluster) *site {
 	repeated := map[*cluster.Owner]bool{}
 	for _, o := range c.Owners {
 		s.isTree = s.isTree || o.MakesTree() && !o.Root.IsPart
-		if p := o.Parent; o.Release == nil && p != nil && p.Object == nil && p.Artifact == o.Artifact && p.Dir == o.Dir {
+		if p := o.Parent; o.Release == nil && p != nil && p.Object == nil && p.Artifact == o.Artifact && o.Generated == nil && p.Dir == o.Dir {
 			repeated[p] = true
 		}
 	}
@@ -102,6 +102,8 @@ type inventory struct {
 	names map[address][]string
 	// globs has, by kind, the objects whose name rests on a variable that only the cluster has.
 	globs map[string][]flux.Ref
+	// mayHaveAnything says that a ResourceSet has a template of which nothing can be told.
+	mayHaveAnything bool
 	// hasNamespaces says that some file holds a Namespace.
 	hasNamespaces bool
 }
@@ -114,6 +116,9 @@ func newInventory(fleet *cluster.Fleet) *inventory {
 		in.addStanding(s)
 		for _, o := range c.Given {
 			in.addObject(supply{site: s, object: o}, "")
+			if flux.IsGenerator(o.Header) {
+				in.addGeneratorGlobs(o)
+			}
 		}
 		for _, owner := range s.owners {
 			in.addOwner(s, owner)
@@ -166,6 +171,7 @@ func (in *inventory) addOwner(s *site, owner *cluster.Owner) {
 	if owner.State != cluster.Built {
 		in.addUnbuilt(s, owner)
 	}
+	in.addGenerated(s, owner)
 	target := owner.Target()
 	for _, o := range owner.Objects {
 		in.addGlob(o)
@@ -191,6 +197,9 @@ func (in *inventory) addObject(from supply, target string) {
 		ref.Namespace = ""
 	}
 	in.add(from, target, ref)
+	if flux.IsResourceSet(o.Header) {
+		in.addSketches(o)
+	}
 	if kind, isCRD := o.Defines(); isCRD {
 		in.add(from, target, definitionOf(kind))
 	}
@@ -211,6 +220,9 @@ func definitionOf(kind cluster.GroupKind) flux.Ref {
 // that of everything that needs those objects.
 func (in *inventory) addUnbuilt(s *site, owner *cluster.Owner) {
 	artifact, names := owner.Artifact, owner.Reads()
+	if owner.Generated != nil && owner.Build == nil {
+		names = owner.Generated.Copied(artifact)
+	}
 	if hasPathAtHand(owner) {
 		artifact = owner.Declarer()
 		for f := range artifact.Source().Files.Below(owner.Dir) {
@@ -277,7 +289,7 @@ func (in *inventory) find(s *site, target string, ref flux.Ref) []supply {
 
 // mayBeNamed reports whether an object whose name rests on an unknown variable may be the one that ref names.
 func (in *inventory) mayBeNamed(ref flux.Ref) bool {
-	return slices.ContainsFunc(in.globs[ref.Kind], func(glob flux.Ref) bool {
+	return in.mayHaveAnything || slices.ContainsFunc(in.globs[ref.Kind], func(glob flux.Ref) bool {
 		matches, _ := path.Match(glob.Name, ref.Name)
 		isElsewhere := glob.Namespace != ref.Namespace && glob.Namespace != "" && ref.Namespace != "" && !strings.Contains(glob.Namespace, "${")
 		return matches && !isElsewhere

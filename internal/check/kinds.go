@@ -21,6 +21,7 @@ func (f *fleetChecker) checkKinds(all []*sent) {
 		case s.kind.Served:
 		case s.kind.Known:
 			f.reportUnserved(s)
+		case flux.IsResourceSet(s.Header): // It has a warning of its own.
 		case !f.reportUndefined(s) && !skips(s.Owner.Artifact.Config, report.RuleUnchecked):
 			unchecked = append(unchecked, s)
 		}
@@ -69,7 +70,8 @@ func (f *fleetChecker) reportUndefined(s *sent) (reported bool) {
 	known := s.cluster.KindsIn(s.Group())
 	near := report.Nearest(s.Kind, known)
 	isFlux := flux.IsFlux(s.Header) && len(known) > 0
-	isComplete := !f.Partial && (s.cluster.Artifact.Config.Check.Complete || s.Owner.Artifact.Config.Check.Complete)
+	// A ResourceSet may bring any CRD.
+	isComplete := !f.Partial && len(f.resourceSets) == 0 && (s.cluster.Artifact.Config.Check.Complete || s.Owner.Artifact.Config.Check.Complete)
 	group := s.meantGroup()
 	if !isFlux && !isComplete && near == "" && group == "" {
 		return false

@@ -74,9 +74,10 @@ func newMakers(owners []*cluster.Owner) *makers {
 		switch {
 		case flux.IsHelmRelease(o.Header):
 			namespace, mentions = releaseNamespace(o), yamldoc.Field(mentions, "values")
-		case !strings.Contains(group, "."), strings.HasSuffix(group, ".k8s.io"), flux.IsFlux(o.Header), secretMakers[o.GroupKind()] != nil:
+		case !strings.Contains(group, "."), strings.HasSuffix(group, ".k8s.io"), secretMakers[o.GroupKind()] != nil,
+			flux.IsFlux(o.Header), flux.IsGenerator(o.Header):
 			continue
-		case makesFluxObjects(o) && o.Kind == "ResourceSet":
+		case flux.IsResourceSet(o.Header):
 			m.template = o
 			fallthrough
 		default:
@@ -98,17 +99,12 @@ func (m *makers) mention(text string, o *cluster.Object) {
 	}
 }
 
-// makesFluxObjects recognises Flux Operator's kinds, and the ArtifactGenerator.
-func makesFluxObjects(o *cluster.Object) bool {
-	return o.Group() == flux.OperatorGroup || o.Group() == "source.extensions.fluxcd.io"
-}
-
 // name reports whether a maker has the very name that a reference lacks, and so probably makes that object.
 func (m *makers) name(r reference) bool {
 	return slices.ContainsFunc(m.mentioning[r.to.Name], func(o *cluster.Object) bool {
 		switch {
 		case r.isToFlux():
-			return makesFluxObjects(o)
+			return o.Group() == flux.OperatorGroup
 		case r.to.Kind == kindNamespace:
 			return o.Namespace != r.to.Name
 		}

@@ -152,6 +152,7 @@ var fluxReferences = map[string][]struct {
 		{yamldoc.Keys("spec", "chart", "spec", "sourceRef"), roleSource, ""},
 		{yamldoc.Keys("spec", "valuesFrom"), roleValues, ""},
 	},
+	flux.KindGenerator:      {{yamldoc.Keys("spec", "sources"), roleSource, ""}},
 	"HelmChart":             {{yamldoc.Keys("spec", "sourceRef"), roleSource, ""}},
 	"ImagePolicy":           {{yamldoc.Keys("spec", "imageRepositoryRef"), roleSource, "ImageRepository"}},
 	"ImageUpdateAutomation": {{yamldoc.Keys("spec", "sourceRef"), roleSource, "GitRepository"}},
@@ -161,7 +162,7 @@ var fluxReferences = map[string][]struct {
 // inFluxObject returns the references in the spec of the object of r. Those of a Kustomization are its owner's.
 func (r reference) inFluxObject() []reference {
 	o := r.object
-	if !flux.IsFlux(o.Header) {
+	if !flux.IsFlux(o.Header) && !flux.IsGenerator(o.Header) {
 		return nil
 	}
 	var all []reference

@@ -10,12 +10,12 @@ import (
 )
 
 // checkReplaced warns about Flux objects that still are, or name, a source that the artifact replaces:
-// a HelmRelease's chart, a Receiver, or a patched Kustomization.
+// a HelmRelease's chart, a Receiver, a ResourceSet's template, or a patched Kustomization.
 func (c *checker) checkReplaced() {
 	own := c.config.Flux
 	isReplaced := func(ref flux.Ref) bool { return ref != own.Self() && slices.Contains(own.Replaces, ref) }
 	for o := range cluster.ObjectsOf(c.owners) {
-		if len(own.Replaces) == 0 || !flux.IsFlux(o.Header) {
+		if len(own.Replaces) == 0 || !flux.IsFlux(o.Header) && !flux.IsGenerator(o.Header) && !flux.IsResourceSet(o.Header) {
 			continue
 		}
 		// A cluster include keeps the old source for what reads it. A Receiver's webhook would no longer wake the cluster.
@@ -29,8 +29,13 @@ func (c *checker) checkReplaced() {
 		}
 		for field, n := range yamldoc.Walk(o.Node) {
 			if ref := flux.ReadRef(n).In(self.Namespace); isReplaced(ref) {
-				c.add(report.Warningf(report.RuleReplacedSource, o.Locate(field.Key("kind")).Place, "%s still refers to %s, which the artifact replaces", o, ref).
-					Fix("point it at %s if it can read one, or keep the old source in the cluster", own.Self()))
+				f := report.Warningf(report.RuleReplacedSource, o.Locate(field.Key("kind")).Place,
+					"%s still refers to %s, which the artifact replaces", o, ref).
+					Fix("point it at %s if it can read one, or keep the old source in the cluster", own.Self())
+				if flux.IsGenerator(o.Header) && !c.config.RepointsGenerators() {
+					f = f.Fix("point it at %s, as version: 2 does by itself, or keep the old source in the cluster", own.Self())
+				}
+				c.add(f)
 			}
 		}
 	}

@@ -135,6 +135,8 @@ func (c *checker) failUndefined(o *cluster.Object, name string) {
 	}
 	if version := c.config.Flux.Version; config.FluxBefore(version, strictSince) {
 		f.Severity, f.Message = report.SeverityWarning, f.Message+", so Flux "+version+" leaves it empty"
+	} else if version == "" && !c.config.Defaults.AssumeNewest && o.Owner.IsBehindGenerator() {
+		f = doubt(f, "which fails from Flux 2.9 on")
 	}
 	c.add(f)
 }

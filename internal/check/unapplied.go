@@ -17,14 +17,14 @@ func (c *checker) checkUnapplied() {
 		return // Its consumers may read any file.
 	}
 	read, inUse := map[string]bool{}, map[string]bool{".": true}
-	allBuilt := true
+	allBuilt, taken := true, c.copiedByGenerators()
 	for _, o := range c.owners {
-		allBuilt = allBuilt && o.State == cluster.Built
-		for _, name := range o.Reads() {
-			read[name] = true
-			for dir := path.Dir(name); !inUse[dir]; dir = path.Dir(dir) {
-				inUse[dir] = true
-			}
+		allBuilt, taken = allBuilt && o.State == cluster.Built, append(taken, o.Reads()...)
+	}
+	for _, name := range taken {
+		read[name] = true
+		for dir := path.Dir(name); !inUse[dir]; dir = path.Dir(dir) {
+			inUse[dir] = true
 		}
 	}
 	// A directory of which nothing is read gets one warning, and not one per file.
@@ -47,6 +47,9 @@ func (c *checker) checkUnapplied() {
 			}
 			unreached[top] = append(unreached[top], f.Path)
 		}
+	}
+	if c.mayBeReadByTemplate() {
+		clear(unreached)
 	}
 	for top, names := range unreached {
 		subject := "this manifest"

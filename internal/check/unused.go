@@ -69,7 +69,7 @@ func (f *fleetChecker) checkUnusedPatches() {
 
 func (u patchUse) key() patchKey {
 	if u.At.File != "" {
-		return patchKey{at: u.owner.Artifact.Source().Place(u.At.File, u.At.Line), target: u.Target}
+		return patchKey{at: u.owner.Files().Place(u.At.File, u.At.Line), target: u.Target}
 	}
 	return patchKey{text: u.owner.Spec.Patches[u.At.Spec[1].Index].Patch, target: u.Target}
 }

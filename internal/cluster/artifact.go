@@ -32,6 +32,7 @@ type Artifact struct {
 	hasCiphertext func() bool
 	given         func() []*Object
 	builds        *memo.Map[buildKey, *builder.Result]
+	generated     memo.Map[string, *Generated]
 	// supplier is nil unless the artifact is lazy.
 	supplier    *compose.Supplier
 	definitions definitions

@@ -42,7 +42,7 @@ func syncOf(o *Object) *Owner {
 // isPathAbove reports whether an owner that leads to o has the same path, and so stands for it already.
 func (o *Owner) isPathAbove() bool {
 	for above := o.Parent; above != nil; above = above.Parent {
-		if above.Release == nil && above.Dir == o.Dir {
+		if above.Release == nil && above.Generated == nil && above.Dir == o.Dir {
 			return true
 		}
 	}

@@ -45,12 +45,15 @@ func (s *Set) Only(name string, takesPart func(*Owner) bool) *Cluster {
 	return newCluster(name, s.Artifact, slices.DeleteFunc(slices.Clone(s.Owners), func(o *Owner) bool { return !takesPart(o) }))
 }
 
-// OpenSources returns the OCIRepositories that owners read, and that evaluation could not resolve.
+// OpenSources returns the OCIRepositories that owners and generators read, and that evaluation could not resolve.
 func (s *Set) OpenSources() []flux.OCIRepository {
 	var open []flux.OCIRepository
 	for _, o := range s.Owners {
 		if o.State == UnknownSource && o.source.URL != "" {
 			open = append(open, o.source)
+		}
+		for _, g := range o.Generators {
+			open = append(open, g.open...)
 		}
 	}
 	return open
@@ -61,7 +64,7 @@ func (s *Set) Paths() []report.Path {
 	paths := []report.Path{}
 	listed := map[report.Path]bool{}
 	for _, o := range s.Own() {
-		p := report.Path{Path: o.Dir, Kustomization: o.Declared()}
+		p := report.Path{Path: o.DirInArtifact(), Kustomization: o.Declared()}
 		if listed[p] {
 			continue
 		}

@@ -79,8 +79,10 @@ func (e *evaluation) settle(ctx context.Context) ([]*Owner, error) {
 		found := newInputs()
 		found.add(owners)
 		found.addBeside(e.Beside)
+		e.runGenerators(found)
 		if round == maxRounds || !slices.ContainsFunc(owners, func(o *Owner) bool { return e.isStale(o, found) }) {
 			if e.withReleases || !e.fetchCharts(ctx, owners, found) {
+				found.generators.handOut()
 				return owners, nil
 			}
 			e.withReleases, round = true, 0
@@ -94,7 +96,7 @@ func (e *evaluation) isStale(o *Owner, found inputs) bool {
 	if o.Release != nil {
 		return e.isStaleRelease(o, found)
 	}
-	if o.Build != nil && !o.Variables.equal(found.variables(o)) {
+	if o.Build != nil && !o.Variables.equal(found.variables(o)) || e.named(o) == nil && o.Generated != found.generated(o, o.Source()) {
 		return true
 	}
 	return e.Resolve != nil && e.named(o) == nil && found.source(o) != o.source
@@ -123,6 +125,7 @@ func (e *evaluation) walk(ctx context.Context, earlier inputs) ([]*Owner, error)
 		}
 		if isFirst {
 			known.add(level)
+			e.runGenerators(known)
 		}
 		all = append(all, level...)
 		var next []*Owner
@@ -184,6 +187,9 @@ func (e *evaluation) apply(o *Owner, known inputs) {
 			o.Artifact = e.Resolve(o.source)
 		}
 	}
+	if g := known.generated(o, o.Source()); o.Artifact == nil && g != nil {
+		o.Artifact, o.Generated = g.Home, g
+	}
 	if o.Artifact == nil {
 		o.State = UnknownSource
 	}
@@ -196,7 +202,15 @@ func (e *evaluation) apply(o *Owner, known inputs) {
 
 // fill builds the owner's path, and gives it its objects.
 func (o *Owner) fill(substitute func(*builder.Result) []flux.Substitution) {
-	o.Build = o.Artifact.build(o.Dir, o.Spec.BuildSpec)
+	switch {
+	case o.Generated == nil:
+		o.Build = o.Artifact.build(o.Dir, o.Spec.BuildSpec)
+	case o.Generated.isWhole():
+		o.Build = o.Generated.build(o.Dir, o.Spec.BuildSpec)
+	default:
+		o.State, o.Build, o.Objects = Failed, nil, nil
+		return
+	}
 	o.State = map[builder.Outcome]State{
 		builder.Built: Built, builder.Failed: Failed, builder.NeedsNetwork: NeedsNetwork, builder.NeedsKey: NeedsKey,
 	}[o.Build.Outcome]
@@ -236,7 +250,8 @@ func withoutNeedlessGuesses(owners []*Owner) []*Owner {
 	followedFrom := map[string][]int{}
 	for _, o := range owners {
 		if o.Parent != nil && o.Build != nil && o.Artifact == o.Root.Artifact {
-			followedFrom[o.Dir] = append(followedFrom[o.Dir], o.tree)
+			dir := o.DirInArtifact()
+			followedFrom[dir] = append(followedFrom[dir], o.tree)
 		}
 	}
 	dropped := map[int]bool{}

@@ -40,7 +40,7 @@ func NewFleet(sets []*Set) *Fleet {
 			if o == o.Root {
 				// Where the config names no path, any reader knows better.
 				replaced[o] = slices.ContainsFunc(readers[s.Artifact], func(reader *Owner) bool {
-					return !replaced[reader.Root] && (reader.Dir == o.Dir || s.Artifact.Content.Guessed && o.Object == nil)
+					return !replaced[reader.Root] && (reader.DirInArtifact() == o.Dir || s.Artifact.Content.Guessed && o.Object == nil)
 				})
 			}
 			if replaced[o.Root] || s.leadsBackTo(o) {

@@ -26,12 +26,15 @@ type inputs struct {
 	served   *memo.Map[capabilitiesKey, helm.Capabilities]
 	// beside has the objects of Options.Beside.
 	beside map[flux.Ref][]*Object
+
+	generators *generators
 }
 
 func newInputs() inputs {
 	return inputs{
 		objects: map[flux.Ref][]*Object{}, given: map[flux.Ref]*Object{}, takesPart: map[*Artifact]bool{}, clusters: map[int]bool{},
 		crds: new([]*Object), served: &memo.Map[capabilitiesKey, helm.Capabilities]{}, beside: map[flux.Ref][]*Object{},
+		generators: &generators{},
 	}
 }
 
@@ -57,6 +60,9 @@ func (in inputs) add(owners []*Owner) {
 		if isInput(o) {
 			ref := flux.RefTo(o.Header)
 			in.objects[ref] = append(in.objects[ref], o)
+		}
+		if flux.IsGenerator(o.Header) && o.IsApplied() {
+			in.generators.objects = append(in.generators.objects, o)
 		}
 		in.addCRD(o)
 	}

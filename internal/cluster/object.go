@@ -158,8 +158,11 @@ func (o *Object) Locate(field yamldoc.Path) Location {
 			return Location{Place: place}
 		}
 	}
-	source := o.Owner.Artifact.Source()
+	source := o.Owner.Files()
 	f, _ := source.Files.File(at.File)
+	if source.Parts[at.File] != nil {
+		f.Data = nil // Its lines are not those of the place.
+	}
 	return Location{Place: source.Place(at.File, at.Line), text: f.Data}
 }
 

@@ -21,6 +21,8 @@ type Owner struct {
 	Dir string
 	// Artifact is what its source holds, or nil if that is not known.
 	Artifact *Artifact
+	// Generated is what its source holds if an ArtifactGenerator makes that. Artifact is then the Home of it.
+	Generated *Generated
 	// Object is the Kustomization itself. It is nil for a path whose Kustomization is in no artifact.
 	Object *Object
 	// Parent applies Object. It is nil for a path of the artifact. Root is the path that leads here.
@@ -40,6 +42,8 @@ type Owner struct {
 	Objects []*Object
 	// Discarded has the built objects of kustomize's own kind Kustomization, which Flux does not apply.
 	Discarded []*Object
+	// Generators has the ArtifactGenerators among Objects.
+	Generators []*Generator
 	// Build is nil where none was tried.
 	Build     *builder.Result
 	Variables Variables
@@ -63,7 +67,7 @@ type State int
 // The states.
 const (
 	Built State = iota + 1
-	// Failed means that Flux would fail to build the path. The findings of the build say why.
+	// Failed means that Flux would fail to build the path. The findings of the build say why, or the faults of a generator.
 	Failed
 	NeedsNetwork
 	NeedsKey
@@ -140,7 +144,7 @@ func (o *Owner) KeepsObjects() string {
 // On returns the owner as it would be with other content in its source, and with the same spec and variables.
 func (o *Owner) On(a *Artifact) *Owner {
 	other := *o
-	other.Artifact = a
+	other.Artifact, other.Generated = a, nil
 	other.fill(func(build *builder.Result) []flux.Substitution { return substitute(build, o.Variables) })
 	return &other
 }
@@ -149,6 +153,9 @@ func (o *Owner) On(a *Artifact) *Owner {
 func (o *Owner) Reads() []string {
 	if o.Build == nil {
 		return nil
+	}
+	if o.Generated != nil {
+		return o.Generated.reads(o.Build.Graph.Reads())
 	}
 	return o.Build.Graph.Reads()
 }

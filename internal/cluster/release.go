@@ -210,6 +210,12 @@ func (e *evaluation) originOf(o *Owner, known inputs) (helm.Origin, error) {
 		origin.Files = a.Content.Charts
 		return origin, nil
 	}
+	if g := known.generated(o, ref); g != nil {
+		if origin.Files = g.source.Files; origin.Files == nil {
+			return helm.Origin{}, fmt.Errorf("%w: its ArtifactGenerator fails", helm.ErrOutOfSight)
+		}
+		return origin, nil
+	}
 	source := known.sole(o, ref)
 	if source == nil {
 		if library := e.libraryNamed(ref); library != nil {

@@ -53,7 +53,7 @@ func (c *comparison) uses() map[string]use {
 			}
 			read := p.Reads()
 			if c.unbuilt[p.id] { // the walk may have stopped at the fault
-				for f := range v.files.Below(p.Dir) {
+				for f := range v.files.Below(p.DirInArtifact()) {
 					read = append(read, f.Path)
 				}
 			}

@@ -103,7 +103,7 @@ func (c *comparison) markUnbuilt(v, other version) {
 		if listed[o.id] || o.Object == nil {
 			continue
 		}
-		isHidden := o.isOwn && !complete && v.files.IsDir(o.Dir)
+		isHidden := o.isOwn && !complete && v.files.IsDir(o.DirInArtifact())
 		if o.Release != nil {
 			// Parents come first. What hides one hides the releases that it declares.
 			isHidden = unrendered[o.ID] || hidden[o.Parent]

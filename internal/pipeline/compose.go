@@ -46,7 +46,7 @@ func (r *run) compose(ctx context.Context, a *preparedArtifact) (*composedArtifa
 	if err != nil {
 		return nil, err
 	}
-	files, findings, err := render.Replace(content.Files, a.spec.Flux, r.Parser)
+	files, findings, err := render.Replace(content.Files, a.spec, r.Parser)
 	if err != nil {
 		// The warnings are reported with the error, since no composed value will carry them.
 		for _, warning := range findings {

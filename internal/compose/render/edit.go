@@ -12,6 +12,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/fluxpack/fluxpack/internal/kube"
 	"github.com/fluxpack/fluxpack/internal/kube/flux"
 	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 )
@@ -137,9 +138,16 @@ func sameButForSourceRefs(before, after *yamldoc.File) bool {
 			if o.Decode(&v) != nil {
 				return nil, false
 			}
-			if object, ok := v.(map[string]any); ok && sourceRefOf(o) != nil {
-				spec, _ := object["spec"].(map[string]any)
+			object, _ := v.(map[string]any)
+			switch spec, _ := object["spec"].(map[string]any); {
+			case flux.IsKustomization(kube.HeaderOf(o)):
 				delete(spec, "sourceRef")
+			case flux.IsGenerator(kube.HeaderOf(o)):
+				sources, _ := spec["sources"].([]any)
+				for i, source := range sources {
+					fields, _ := source.(map[string]any)
+					sources[i] = fields["alias"]
+				}
 			}
 			values = append(values, v)
 		}

@@ -19,14 +19,14 @@ import (
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
-// Replace points the Flux Kustomizations in files that name one of settings.Replaces at the artifact's own
-// OCIRepository, and does the same to the patches that set their sourceRef. It changes no other byte.
+// Replace points the Flux Kustomizations and ArtifactGenerators in files that name one of flux.replaces at the artifact's
+// own OCIRepository, and does the same to the patches that set a Kustomization's sourceRef. It changes no other byte.
 // It warns about an entry that nothing names while something names a source like it.
-func Replace(files *tree.Tree, settings config.Flux, parser *yamldoc.Parser) (*tree.Tree, []report.Finding, error) {
-	if len(settings.Replaces) == 0 {
+func Replace(files *tree.Tree, a config.Artifact, parser *yamldoc.Parser) (*tree.Tree, []report.Finding, error) {
+	if len(a.Flux.Replaces) == 0 {
 		return files, nil, nil
 	}
-	r := replacer{settings: settings, parser: parser}
+	r := replacer{settings: a.Flux, withGenerators: a.RepointsGenerators(), parser: parser}
 	edited, err := r.editObjects(files)
 	if err == nil {
 		edited, err = r.editPatches(files, edited)
@@ -39,8 +39,9 @@ func Replace(files *tree.Tree, settings config.Flux, parser *yamldoc.Parser) (*t
 
 // replacer applies flux.replaces to one artifact.
 type replacer struct {
-	settings config.Flux
-	parser   *yamldoc.Parser
+	settings       config.Flux
+	withGenerators bool
+	parser         *yamldoc.Parser
 	// named has each source that the artifact named before the edits.
 	named []flux.Ref
 }
@@ -53,7 +54,8 @@ func (r *replacer) follow(source flux.Ref) flux.Ref {
 	return source
 }
 
-// consumer is a Flux Kustomization. Its sourceRef is nil where it leaves that to a patch.
+// consumer is a Flux Kustomization with its sourceRef, or an ArtifactGenerator with one of its sources.
+// The sourceRef is nil where a Kustomization leaves that to a patch.
 type consumer struct {
 	object, sourceRef *yaml.Node
 	// namespace is the one that the object ends up in, as far as its file tells.
@@ -67,7 +69,8 @@ func (c consumer) source() flux.Ref { return c.written().In(c.namespace) }
 
 // consumers returns those in f, a file of files. A file that does not parse has none: the check reports it.
 func (r *replacer) consumers(files *tree.Tree, f tree.File) []consumer {
-	if !kustomize.IsManifest(f.Path) || !bytes.Contains(f.Data, []byte(flux.KustomizeGroup)) {
+	mentions := func(group string) bool { return bytes.Contains(f.Data, []byte(group)) }
+	if !kustomize.IsManifest(f.Path) || !mentions(flux.KustomizeGroup) && !mentions(flux.ExtensionsGroup) {
 		return nil
 	}
 	parsed := r.parser.Parse(f.Data)
@@ -77,19 +80,22 @@ func (r *replacer) consumers(files *tree.Tree, f tree.File) []consumer {
 	around := r.namespaceAround(files, f.Path)
 	var found []consumer
 	for _, object := range parsed.Objects() {
-		if h := kube.HeaderOf(object); flux.IsKustomization(h) {
-			found = append(found, consumer{object: object, sourceRef: sourceRefOf(object), namespace: cmp.Or(h.Namespace, around)})
+		for _, ref := range r.sourceRefsOf(object) {
+			found = append(found, consumer{object: object, sourceRef: ref, namespace: cmp.Or(kube.HeaderOf(object).Namespace, around)})
 		}
 	}
 	return found
 }
 
-// sourceRefOf returns nil unless object is a Flux Kustomization with a sourceRef.
-func sourceRefOf(object *yaml.Node) *yaml.Node {
-	if !flux.IsKustomization(kube.HeaderOf(object)) {
-		return nil
+// sourceRefsOf returns the references of an object that flux.replaces may change.
+func (r *replacer) sourceRefsOf(object *yaml.Node) []*yaml.Node {
+	switch h := kube.HeaderOf(object); {
+	case flux.IsKustomization(h):
+		return []*yaml.Node{yamldoc.Field(object, "spec", "sourceRef")}
+	case flux.IsGenerator(h) && r.withGenerators:
+		return yamldoc.Items(object, "spec", "sources")
 	}
-	return yamldoc.Field(object, "spec", "sourceRef")
+	return nil
 }
 
 // namespaceAround returns the namespace that the nearest kustomization above a file sets, or else the artifact's.
@@ -106,7 +112,7 @@ func (r *replacer) namespaceAround(files *tree.Tree, name string) string {
 	return r.settings.Namespace
 }
 
-// editObjects rewrites the sourceRef of each Flux Kustomization that names a replaced source.
+// editObjects rewrites each reference of a consumer that names a replaced source.
 func (r *replacer) editObjects(files *tree.Tree) (*tree.Tree, error) {
 	var changed []tree.File
 	var errs []error
@@ -134,7 +140,7 @@ func (r *replacer) editObjects(files *tree.Tree) (*tree.Tree, error) {
 		switch {
 		case sops.IsEncrypted(r.parser, f.Data):
 			errs = append(errs, report.Errorf(report.RuleRender, at, "flux.replaces cannot edit an encrypted file, whose MAC covers every value").
-				Fix("move the Kustomization to a file of its own"))
+				Fix("move the Kustomization or ArtifactGenerator to a file of its own"))
 		case !ok || !follows || !sameButForSourceRefs(r.parser.Parse(f.Data), r.parser.Parse(edited.Data)):
 			errs = append(errs, report.Errorf(report.RuleRender, at, "flux.replaces cannot change this sourceRef alone").
 				Fix("write its kind and name as plain values that no alias shares"))

@@ -25,11 +25,16 @@ func (r *replacer) patchings(files *tree.Tree) []patching {
 		s.inKustomization(d)
 	}
 	for f := range files.Files() {
-		for _, c := range r.consumers(files, f) {
+		for _, c := range r.kustomizations(files, f) {
 			s.inSpec(f, c)
 		}
 	}
 	return s.found
+}
+
+// kustomizations returns the consumers in f that are Flux Kustomizations.
+func (r *replacer) kustomizations(files *tree.Tree, f tree.File) []consumer {
+	return slices.DeleteFunc(r.consumers(files, f), func(c consumer) bool { return !flux.IsKustomization(kube.HeaderOf(c.object)) })
 }
 
 // patchSearch collects the patchings of an artifact.
@@ -112,7 +117,7 @@ func (s *patchSearch) add(f tree.File, text, entry *yaml.Node, in scope) {
 			if !isFile || e.Kind != kustomize.RefResource {
 				continue
 			}
-			for _, c := range s.consumers(s.files, resource) {
+			for _, c := range s.kustomizations(s.files, resource) {
 				if selects(root, yamldoc.FieldFold(entry, "target"), c.object) {
 					s.found = append(s.found, patching{patch: p, target: c})
 				}

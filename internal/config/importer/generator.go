@@ -11,6 +11,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/files/pattern"
+	"github.com/fluxpack/fluxpack/internal/kube/flux"
 )
 
 // generator is an ArtifactGenerator that is being read.
@@ -39,7 +40,7 @@ func (im *importer) generator(o *object) {
 	for _, entry := range entries {
 		a := &artifact{origin: o, at: entry.at, each: each, notes: slices.Clone(shared)}
 		a.id = id{
-			Kind:      kindExternal,
+			Kind:      flux.KindExternalArtifact,
 			Namespace: cmp.Or(entry.get("namespace").text(), o.Namespace),
 			Name:      entry.get("name").required(),
 		}
@@ -54,9 +55,9 @@ func (im *importer) generator(o *object) {
 
 // from splits @alias/path into the alias's view and the path.
 func (g *generator) from(v value) ([]layer, string) {
-	alias, rest, hasPath := strings.Cut(v.required(), "/")
-	s, known := g.aliases[strings.TrimPrefix(alias, "@")]
-	if !known || !hasPath || !strings.HasPrefix(alias, "@") {
+	alias, rest, ok := flux.AliasPath(v.required()).Split()
+	s, known := g.aliases[alias]
+	if !known || !ok {
 		g.fail(v.at, "write @ALIAS/PATH, with an alias from spec.sources", "%s %q names no source", v.path, v.text())
 		return nil, ""
 	}
@@ -82,8 +83,11 @@ func (g *generator) each(v value, n *notes) *layer {
 
 func (g *generator) copy(op value, a *artifact) []layer {
 	view, from := g.from(op.get("from"))
-	to, ok := strings.CutPrefix(op.get("to").required(), "@artifact/")
-	if !ok || slices.Contains(strings.Split(to, "/"), "..") {
+	spec := flux.Copy{
+		To: flux.AliasPath(op.get("to").required()), Strategy: flux.Strategy(op.get("strategy").text()), Optional: op.get("optional").flag(),
+	}
+	to, ok := spec.Target()
+	if !ok {
 		g.fail(op.get("to").at, "write @artifact/PATH", "%q is not a path in the artifact", op.get("to").text())
 	}
 	for _, name := range pattern.NamesIn(a.Name + "/" + to) {
@@ -92,15 +96,15 @@ func (g *generator) copy(op value, a *artifact) []layer {
 		}
 	}
 	strategy := op.get("strategy")
-	if !slices.Contains([]string{"", "Overwrite", "Merge", "Extract"}, strategy.text()) {
+	if !spec.Strategy.IsKnown() {
 		g.fail(strategy.at, "use Overwrite, Merge or Extract", "the strategy %q is unknown", strategy.text())
 	}
-	want := selection(op, from, to, a)
+	want := selection(op, spec, from, a)
 	layers := g.takeOrRefuse(g.exclude(view, op.get("exclude"), want, &a.notes), want, op, &a.notes)
 
 	conflict := config.ConflictOverwrite
 	// A directory that is copied by name is overwritten whatever the strategy.
-	if strategy.text() == "Merge" && (want.file || isGlob(from)) {
+	if spec.Strategy == flux.Merge && (want.file || flux.IsGlob(from)) {
 		conflict = config.ConflictMerge
 		if !looksLikeFile(from) {
 			a.notes.add(strategy.at, "give subdirectories an include of their own if they must be replaced",
@@ -115,12 +119,11 @@ func (g *generator) copy(op value, a *artifact) []layer {
 	return layers
 }
 
-func isGlob(from string) bool { return strings.ContainsAny(from, "*?[]") }
-
 // selection says what a copy takes, and where that lands.
-func selection(op value, from, to string, a *artifact) layer {
-	want := layer{from: segments(from), to: segments(to), optional: op.get("optional").flag(), extract: op.get("strategy").text() == "Extract"}
-	wild := slices.IndexFunc(want.from, isGlob)
+func selection(op value, spec flux.Copy, from string, a *artifact) layer {
+	to, _ := spec.Target()
+	want := layer{from: segments(from), to: segments(to), optional: spec.Optional, extract: spec.Strategy == flux.Extract}
+	wild := slices.IndexFunc(want.from, flux.IsGlob)
 	switch {
 	case wild < 0:
 		want.file = len(want.from) > 0 && (want.extract || looksLikeFile(from))
@@ -195,10 +198,10 @@ func (g *generator) exclude(view []layer, list value, want layer, n *notes) []la
 			continue
 		}
 		// Matching tries every alternative too, so the bound comes first.
-		alternatives, ok := expandBraces(strings.ReplaceAll(text, "[!", "[^"))
+		alternatives, ok := pattern.ExpandBraces(strings.ReplaceAll(text, "[!", "[^"))
 		if !ok {
 			g.fail(item.at, "use * in place of some braces, or split it into several excludes",
-				"the exclude that starts with %.60q has more than %d alternatives or brace groups", text, maxAlternatives)
+				"the exclude that starts with %.60q has more than %d alternatives or brace groups", text, pattern.MaxAlternatives)
 			continue
 		}
 		if want.file {

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/kube/flux"
 	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/report"
@@ -85,7 +86,7 @@ func (im *importer) collect() {
 	var repositories []*object
 	for _, o := range im.objects {
 		switch {
-		case o.Kind == kindGenerator:
+		case o.Kind == flux.KindGenerator:
 			im.generator(o)
 		case o.Kind == kindBundle:
 			im.bundle(o)

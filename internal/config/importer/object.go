@@ -18,12 +18,10 @@ import (
 )
 
 const (
-	kindGit       = "GitRepository"
-	kindBucket    = "Bucket"
-	kindChart     = "HelmChart"
-	kindExternal  = "ExternalArtifact"
-	kindBundle    = "Bundle"
-	kindGenerator = "ArtifactGenerator"
+	kindGit    = "GitRepository"
+	kindBucket = "Bucket"
+	kindChart  = "HelmChart"
+	kindBundle = "Bundle"
 )
 
 // id is a flux.Ref that prints as messages and comments spell it.
@@ -126,7 +124,7 @@ func (o *object) target(ref value, kind string) id {
 // viewOf returns what the object that o names at a place serves, or nil after an error.
 func (im *importer) viewOf(o *object, wanted id, at report.Place) []layer {
 	found := im.find(wanted)
-	if found == nil && wanted.Kind == kindExternal {
+	if found == nil && wanted.Kind == flux.KindExternalArtifact {
 		// A controller creates an ExternalArtifact, so it is never in the input.
 		found = &object{id: wanted, spec: value{at: at}}
 		im.objects = append(im.objects, found)

@@ -21,6 +21,8 @@ type simulation struct {
 	held, wanted map[key][]*cluster.Object
 	// sources has the new content of each source that is not the artifact at the top.
 	sources map[flux.Ref]*cluster.Artifact
+	// generated has the new content of each ExternalArtifact that an owner reads.
+	generated map[flux.Ref]*cluster.Generated
 	// running has the owners that exist when all has settled.
 	running map[flux.Ref]bool
 
@@ -49,6 +51,7 @@ func newSimulation(f *Forecast, roots map[*cluster.Owner]*cluster.Owner) *simula
 		held: map[key][]*cluster.Object{}, wanted: map[key][]*cluster.Object{}, running: map[flux.Ref]bool{},
 		sources: map[flux.Ref]*cluster.Artifact{}, stages: map[*cluster.Owner][]*cluster.Owner{},
 		children: map[*cluster.Owner]map[flux.Ref]*cluster.Owner{}, applied: map[*cluster.Owner]map[key][]*cluster.Object{},
+		generated: map[flux.Ref]*cluster.Generated{},
 	}
 	s.reset()
 	for _, o := range f.Before.Owners {
@@ -63,7 +66,7 @@ func newSimulation(f *Forecast, roots map[*cluster.Owner]*cluster.Owner) *simula
 	}
 	for _, o := range f.After.Owners {
 		if o.Artifact != nil && o.Release == nil {
-			s.sources[o.Source()] = o.Artifact
+			s.sources[o.Source()], s.generated[o.Source()] = o.Artifact, o.Generated
 		}
 		if isReached(o) {
 			s.want(o)

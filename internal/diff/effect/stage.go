@@ -23,6 +23,7 @@ func (s *simulation) stagesOf(o *cluster.Owner) []*cluster.Owner {
 			candidates = append(candidates, s.childrenOf(parent)[o.ID])
 		}
 	}
+	candidates = append(candidates, s.withOtherGenerator(o, candidates)...)
 	var stages []*cluster.Owner
 	for _, stage := range candidates {
 		if stage != nil && !slices.Contains(stages, stage) {
@@ -31,6 +32,23 @@ func (s *simulation) stagesOf(o *cluster.Owner) []*cluster.Owner {
 	}
 	s.stages[o] = stages
 	return stages
+}
+
+// withOtherGenerator returns more stages for an owner whose ArtifactGenerator changes. The generator is woken by the
+// source too, so it may first run its old copies on the new content, and each spec of the owner may meet either result.
+func (s *simulation) withOtherGenerator(o *cluster.Owner, stages []*cluster.Owner) []*cluster.Owner {
+	if o.Generated == nil || s.contentFor(o) == nil {
+		return nil
+	}
+	var more []*cluster.Owner
+	for _, g := range []*cluster.Generated{o.Generated.On(s.contentFor(o)), s.generated[o.Source()]} {
+		for _, stage := range stages {
+			if g != nil && stage != nil && stage.Source() == o.Source() && stage.Generated != nil && stage.Generated != g {
+				more = append(more, s.stageOn(stage, g.Home, g))
+			}
+		}
+	}
+	return more
 }
 
 // passingStages returns the stages in which an owner applies something, other than the one that it ends up in.
@@ -71,10 +89,24 @@ func (s *simulation) onNewContent(o *cluster.Owner) *cluster.Owner {
 	if content == nil {
 		return nil
 	}
-	if declared := s.After.Owner(o.ID); declared != nil && declared.Artifact == content && reflect.DeepEqual(o.Spec, declared.Spec) {
+	if o.Generated != nil {
+		return s.stageOn(o, content, o.Generated.On(content))
+	}
+	return s.stageOn(o, content, s.generated[o.Source()])
+}
+
+// stageOn builds an owner's spec on an artifact or, unless g is nil, on what a generator makes of it.
+func (s *simulation) stageOn(o *cluster.Owner, content *cluster.Artifact, g *cluster.Generated) *cluster.Owner {
+	declared := s.After.Owner(o.ID)
+	if declared != nil && declared.Artifact == content && declared.Generated == g && reflect.DeepEqual(o.Spec, declared.Spec) {
 		return declared
 	}
-	stage := o.On(content)
+	var stage *cluster.Owner
+	if g != nil {
+		stage = o.Reading(g)
+	} else {
+		stage = o.On(content)
+	}
 	fails := func(object *cluster.Object) bool {
 		return object.Substitution.Err != nil || len(object.Substitution.Undefined) > 0 && !o.MayHaveUnknowns() ||
 			object.Namespace == "" && !o.Unspecified && s.Before.APIOf(object).Kind(object).Namespaced
@@ -104,7 +136,7 @@ func (s *simulation) childrenOf(stage *cluster.Owner) map[flux.Ref]*cluster.Owne
 			}
 		}
 		if child.Source() == stage.Source() {
-			child.Artifact = stage.Artifact
+			child.Artifact, child.Generated = stage.Artifact, stage.Generated
 		}
 		if child.State != 0 {
 			continue

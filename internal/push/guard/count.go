@@ -57,7 +57,8 @@ func (j *Judge) countPaths(subject string, c Change, forecasts []*effect.Forecas
 	}
 	readers := map[string][]*cluster.Owner{}
 	for _, o := range c.Before.Own() {
-		readers[o.Dir] = append(readers[o.Dir], o)
+		dir := o.DirInArtifact()
+		readers[dir] = append(readers[dir], o)
 	}
 	lost := lostPaths(cmp.Or(c.Counted, c.Before.Artifact), c.Before, c.After)
 	l := loss{kind: "path", total: len(lost)}
@@ -84,7 +85,8 @@ func lostPaths(held *cluster.Artifact, before, after *cluster.Set) map[string]bo
 	movedTo := map[place]string{}
 	for _, o := range after.Own() {
 		if o.Object != nil {
-			movedTo[place{o.Root.Dir, o.Declared()}], movedTo[place{"", o.Declared()}] = o.Dir, o.Dir
+			dir := o.DirInArtifact()
+			movedTo[place{o.Root.Dir, o.Declared()}], movedTo[place{"", o.Declared()}] = dir, dir
 		}
 	}
 	lost := map[string]bool{}
@@ -92,8 +94,8 @@ func lostPaths(held *cluster.Artifact, before, after *cluster.Set) map[string]bo
 		lost[dir] = lost[dir] || compose.HasManifests(held.Content.Files, dir) && !compose.HasManifests(after.Artifact.Content.Files, successor)
 	}
 	for _, o := range before.Own() {
-		if o.Object != nil {
-			judge(o.Dir, cmp.Or(movedTo[place{o.Root.Dir, o.Declared()}], movedTo[place{"", o.Declared()}], o.Dir))
+		if dir := o.DirInArtifact(); o.Object != nil {
+			judge(dir, cmp.Or(movedTo[place{o.Root.Dir, o.Declared()}], movedTo[place{"", o.Declared()}], dir))
 		}
 	}
 	dirs := held.Guesses()

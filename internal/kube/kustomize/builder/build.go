@@ -33,11 +33,18 @@ type Source struct {
 	// neighbour among them. It maps each path that was asked for in vain to the one that may be meant, or to "".
 	Absent map[string]string
 	Parser *yamldoc.Parser
+	// Generated names the source if an ArtifactGenerator makes it. Parts then has, for each file that is no plain copy,
+	// the files that were merged into it, or the archive that held it.
+	Generated string
+	Parts     map[string][]tree.File
 }
 
 // Place returns where a person would edit that line of a file. A generated file goes by its name in the source.
 func (s Source) Place(name string, line int) report.Place {
 	f, _ := s.Files.File(name)
+	if s.Parts[name] != nil {
+		return s.placeInParts(f, line)
+	}
 	return report.Place{Source: f.Origin.Source, File: cmp.Or(f.Origin.Path, name), Line: line}
 }
 

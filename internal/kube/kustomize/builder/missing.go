@@ -15,7 +15,7 @@ import (
 
 // missingPath explains why dir is no directory of the artifact.
 func (s Source) missingPath(dir string) report.Finding {
-	f := report.Errorf(report.RuleMissingPath, report.Place{}, "path %s is not in the artifact", dotted(dir)).Finding
+	f := report.Errorf(report.RuleMissingPath, report.Place{}, "path %s is not in %s", dotted(dir), s.name()).Finding
 	if s.isFile(dir) {
 		f.Message = "path " + dotted(dir) + " is a file, and Flux builds only directories"
 		if kustomize.IsKustomization(dir) || !kustomize.IsScanned(dir) {
@@ -40,12 +40,12 @@ func (s Source) missingPath(dir string) report.Finding {
 	if near := kustomize.NearestDir(s.Files, dir); near != "" {
 		return f.Fix("did you mean %s? paths start at the artifact's root", dotted(near))
 	}
-	return f.Fix("correct the path, or add an include that puts files there")
+	return f.Fix("correct the path, or add %s that puts files there", s.bringer())
 }
 
 // missingReference explains why an edge leads to nothing.
 func (s Source) missingReference(e kustomize.Edge) (problem, remedy string) {
-	const missing = "is not in the artifact"
+	missing := "is not in " + s.name()
 	if rule, ok := s.hiddenBy(e.Target); ok {
 		return missing + ": it is hidden by " + rule.String(), s.unhide(e.Target)
 	}
@@ -75,7 +75,7 @@ func (s Source) missingReference(e kustomize.Edge) (problem, remedy string) {
 	case strings.Contains(e.Path, "*"):
 		return missing, "list each file: kustomize expands no patterns"
 	}
-	return missing, "correct the path, remove the entry, or add an include that brings it"
+	return missing, "correct the path, remove the entry, or add " + s.bringer() + " that brings it"
 }
 
 func (s Source) missingKustomization(dir string) (problem, remedy string) {
@@ -91,6 +91,9 @@ func (s Source) missingKustomization(dir string) (problem, remedy string) {
 // unhide returns the remedy for a hidden file. Ignore patterns start at a source's root,
 // so the one that brings it back is worked out from the origin of the nearest file.
 func (s Source) unhide(name string) string {
+	if s.Generated != "" {
+		return "give it another name: an ArtifactGenerator drops such files, and no setting keeps them"
+	}
 	pattern := ignore.Escape(path.Base(name))
 	for file := range s.Files.Below(path.Dir(name)) {
 		if from, ok := strings.CutSuffix("/"+file.Origin.Path, "/"+tree.Rel(path.Dir(name), file.Path)); ok {

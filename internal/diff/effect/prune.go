@@ -40,6 +40,9 @@ func (s *simulation) reconcile(o *cluster.Owner) {
 		if next != nil {
 			r = removal{o, Raced, o.Title() + " may prune it under its old spec, before it gets the new one"}
 		}
+		if next != nil && stage.Generated != nil && next.Generated != nil && stage.Generated != next.Generated {
+			r.reason = o.Title() + " may prune it while its ArtifactGenerator runs the old copies on the new content"
+		}
 		s.reach(o, stage, r)
 	}
 }

@@ -22,12 +22,16 @@ type Sketch struct {
 	Sources []Ref
 }
 
-const anyInput = "${input}"
+const (
+	anyInput = "${input}"
+	// plainAction is an action that is plain text to YAML wherever it stands.
+	plainAction = "<<input>>"
+)
 
 var (
 	actionRE = regexp.MustCompile(`(?s)<<.*?>>`)
 	// An action with a line to itself opens or closes a block, or inserts one.
-	actionLineRE = regexp.MustCompile(`(?m)^[ \t]*` + regexp.QuoteMeta(anyInput) + `[ \t\r]*$`)
+	actionLineRE = regexp.MustCompile(`(?m)^[ \t]*` + plainAction + `[ \t\r]*$`)
 	inputRE      = regexp.MustCompile(`^<<-?\s*inputs\.(\w+)\s*(\|\s*quote\s*)?-?>>$`)
 )
 
@@ -37,9 +41,8 @@ func Sketches(spec *yaml.Node, parser *yamldoc.Parser) (sketches []Sketch, isCom
 	var templates []*yaml.Node
 	for _, holder := range append([]*yaml.Node{spec}, yamldoc.Items(spec, "steps")...) {
 		templates = append(templates, yamldoc.Items(holder, "resources")...)
-		text := actionRE.ReplaceAllString(yamldoc.Scalar(holder, "resourcesTemplate"), anyInput)
-		// In a flow map, the braces of the stand-in would be syntax.
-		file := parser.Parse([]byte(strings.ReplaceAll(actionLineRE.ReplaceAllString(text, ""), anyInput, plainAction)))
+		text := actionRE.ReplaceAllString(yamldoc.Scalar(holder, "resourcesTemplate"), plainAction)
+		file := parser.Parse([]byte(actionLineRE.ReplaceAllString(text, "")))
 		templates, isComplete = append(templates, file.Objects()...), isComplete && file.Err() == nil
 	}
 	inputs := yamldoc.Items(spec, "inputs")
@@ -62,9 +65,6 @@ func Sketches(spec *yaml.Node, parser *yamldoc.Parser) (sketches []Sketch, isCom
 	}
 	return sketches, isComplete
 }
-
-// plainAction is an action that is plain text to YAML wherever it stands.
-const plainAction = "<<input>>"
 
 func sketchRef(n, input *yaml.Node) Ref {
 	text := func(key string) string { return sketchText(yamldoc.Scalar(n, key), input) }

@@ -181,7 +181,11 @@ func (c copying) copy(name, target, base string) *Fault {
 
 // copyDir takes dir, which is top or lies below it. base is where the copy's pattern starts.
 func (c copying) copyDir(dir, target, base, top string) *Fault {
-	fault := c.makeDir(target)
+	var fault *Fault
+	// A file in the directory's place does no harm until something is to go inside.
+	if _, isFile := c.files[target]; !isFile {
+		fault = c.makeDir(target)
+	}
 	entries, _ := c.source.List(dir) // it is a directory
 	for _, e := range entries {
 		name := path.Join(dir, e.Name)

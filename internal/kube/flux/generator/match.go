@@ -59,11 +59,14 @@ func checkDoublestar(field, text string) *Fault {
 func (c copying) glob() []string {
 	if c.Strategy == flux.Extract {
 		names := slices.Collect(c.source.Dirs())
+		text, isDirOnly := strings.CutSuffix(c.from, "/")
 		for f := range c.source.Files() {
-			names = append(names, f.Path)
+			if !isDirOnly {
+				names = append(names, f.Path)
+			}
 		}
 		slices.Sort(names)
-		return slices.DeleteFunc(names, func(name string) bool { return !doublestar.MatchUnvalidated(c.from, name) })
+		return slices.DeleteFunc(names, func(name string) bool { return !doublestar.MatchUnvalidated(text, name) })
 	}
 	matches := []string{"."}
 	for segment := range strings.SplitSeq(c.from, "/") {

@@ -130,7 +130,7 @@ func (c copying) extract(name string) *Fault {
 		return faultf("from", remedy, "takes %s, which cannot be unpacked: %v", name, err)
 	}
 	for dirs := []string{"."}; len(dirs) > 0; dirs = dirs[1:] {
-		fault := c.makeDir(path.Join(c.to, dirs[0]))
+		fault := c.makeDir(path.Join(".", c.to, dirs[0]))
 		entries, _ := index.List(dirs[0]) // it is a directory
 		for _, e := range entries {
 			switch inside := path.Join(dirs[0], e.Name); {
@@ -140,7 +140,7 @@ func (c copying) extract(name string) *Fault {
 			case e.Kind == tree.KindFile:
 				f := tree.File{Path: name, Executable: e.Executable, Origin: tarball.Origin}
 				f.Data, _ = index.Read(inside) // it is a file
-				fault = c.put(path.Join(c.to, inside), f, Input{c.alias, name})
+				fault = c.put(path.Join(".", c.to, inside), f, Input{c.alias, name})
 			default:
 				fault = faultf("from", remedy, "takes %s, in which %s is no regular file", name, inside)
 			}

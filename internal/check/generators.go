@@ -84,15 +84,32 @@ func whyUnchecked(o *cluster.Output) (reason, remedy string) {
 	return "", ""
 }
 
-// copiedByGenerators returns the files of the artifact that any generator of its clusters takes.
+// copiedByGenerators returns the files of the artifact that any generator of its clusters takes, or may take.
 func (c *checker) copiedByGenerators() []string {
 	var names []string
 	for _, owner := range c.set.Owners {
 		for _, g := range owner.Generators {
+			if !g.IsListed || len(g.Faults) > 0 {
+				names = append(names, c.filesNear(g.Patterns(c.set.Artifact))...)
+			}
 			for _, o := range g.Outputs {
 				if o.Content != nil {
 					names = append(names, o.Content.Copied(c.set.Artifact)...)
 				}
+			}
+		}
+	}
+	return names
+}
+
+// filesNear returns the files at and below the literal start of some patterns.
+func (c *checker) filesNear(patterns []string) []string {
+	var names []string
+	for _, text := range patterns {
+		if p, err := pattern.Parse(text); err == nil {
+			names = append(names, p.Prefix())
+			for f := range c.source.Files.Below(p.Prefix()) {
+				names = append(names, f.Path)
 			}
 		}
 	}

@@ -19,7 +19,7 @@ func (c *checker) checkReplaced() {
 			continue
 		}
 		// A cluster include keeps the old source for what reads it. A Receiver's webhook would no longer wake the cluster.
-		if c.config.Cluster() != nil && !flux.IsKustomization(o.Header) && o.Kind != "Receiver" {
+		if c.config.Cluster() != nil && !flux.IsKustomization(o.Header) && !flux.IsGenerator(o.Header) && o.Kind != "Receiver" {
 			continue
 		}
 		self := flux.RefTo(o.Header).In(own.Namespace)

@@ -43,15 +43,27 @@ type feed struct {
 	via      *Generated
 }
 
-// files returns nil for the zero feed.
-func (f feed) files() *tree.Tree {
+// files returns those of the feed, of which a lazy one has only what the patterns select. It returns nil for the zero feed.
+func (f feed) files(patterns ...string) *tree.Tree {
 	switch {
 	case f.via != nil:
 		return f.via.source.Files
 	case f.artifact == nil:
 		return nil
 	}
-	return f.artifact.Source().Files
+	return f.artifact.filesAt(patterns)
+}
+
+func (r recipe) patterns(alias string) []string {
+	return generator.Patterns(flux.Generator{Artifacts: []flux.OutputArtifact{{Copy: r.Copies}}}, alias)
+}
+
+func (r recipe) builder(home *Artifact) generator.Builder {
+	b := generator.Builder{Sources: map[string]*tree.Tree{}, Parser: home.Content.Parser, OldExcludes: r.OldExcludes}
+	for alias, f := range r.feeds {
+		b.Sources[alias] = f.files(r.patterns(alias)...)
+	}
+	return b
 }
 
 // originals returns the files of a that a file of the feed comes from.
@@ -67,13 +79,12 @@ func (f feed) originals(name string, a *Artifact) []string {
 
 // generate returns the Generated whose home is a.
 func (a *Artifact) generate(r recipe) *Generated {
-	b := generator.Builder{Sources: map[string]*tree.Tree{}, Parser: a.Content.Parser, OldExcludes: r.OldExcludes}
 	key, _ := json.Marshal(r) // it is plain data
 	for _, alias := range slices.Sorted(maps.Keys(r.feeds)) {
-		b.Sources[alias] = r.feeds[alias].files()
-		key = fmt.Appendf(key, " %s %p", alias, b.Sources[alias])
+		key = fmt.Appendf(key, " %s %p %p", alias, r.feeds[alias].artifact, r.feeds[alias].via)
 	}
 	g, _ := a.generated.Get(string(key), func() (*Generated, error) {
+		b := r.builder(a)
 		g := &Generated{Home: a, recipe: r, result: b.Build(r.Copies)}
 		g.source = builder.Source{
 			Files: g.result.Files, Hidden: g.result.Dropped, Parser: b.Parser,

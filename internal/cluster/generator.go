@@ -42,6 +42,8 @@ type Output struct {
 	Doubt  Doubt
 
 	copies []flux.Copy
+	// dir is the directory that pathPattern has matched.
+	dir string
 }
 
 // Doubt is a reason, other than a source that is not at hand, why the content of a generated artifact is not known.
@@ -129,11 +131,12 @@ func (in inputs) generated(o *Owner, ref flux.Ref) *Generated {
 func (e *evaluation) runGenerator(object *Object, in inputs) *Generator {
 	g := &Generator{Object: object, feeds: map[string]feed{}}
 	spec, err := flux.ReadGenerator(yamldoc.Field(object.Node, "spec"))
-	if g.Spec = spec; err != nil || flux.GeneratorDisabled.On(object.Node) {
-		return g
-	}
+	g.Spec = spec
 	for _, s := range spec.Sources {
 		e.findFeed(g, s, in)
+	}
+	if err != nil || flux.GeneratorDisabled.On(object.Node) {
+		return g
 	}
 	if object.Owner.MayHaveUnknowns() && strings.Contains(fmt.Sprint(spec), "${") {
 		if len(g.feeds) > 0 {
@@ -141,11 +144,11 @@ func (e *evaluation) runGenerator(object *Object, in inputs) *Generator {
 		}
 		return g
 	}
-	alias, _, _ := spec.PathPattern.Split()
+	alias, dirs, _ := spec.PathPattern.Split()
 	if g.Faults = generator.Validate(spec); len(g.Faults) > 0 || spec.PathPattern != "" && g.feeds[alias] == (feed{}) {
 		return g
 	}
-	requests, fault := generator.Expand(spec, g.feeds[alias].files())
+	requests, fault := generator.Expand(spec, g.feeds[alias].files(generator.Widen(dirs, "")))
 	if g.IsListed = fault == nil; fault != nil {
 		g.Faults = append(g.Faults, *fault)
 	}
@@ -182,7 +185,7 @@ func (e *evaluation) findFeed(g *Generator, s flux.GeneratorSource, in inputs) {
 func (e *evaluation) output(g *Generator, request generator.Request) *Output {
 	o := &Output{
 		Ref:       flux.Ref{Kind: flux.KindExternalArtifact, Namespace: request.Namespace, Name: request.Name}.In(g.namespace()),
-		Generator: g, Index: request.Index, copies: request.Copy,
+		Generator: g, Index: request.Index, copies: request.Copy, dir: request.Dir,
 	}
 	holder := g.Object.Owner.Artifact
 	version := cmp.Or(e.artifact.Config.Flux.Version, holder.Config.Flux.Version)

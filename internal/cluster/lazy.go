@@ -32,12 +32,17 @@ func (a *Artifact) sourceFor(dir string, spec flux.BuildSpec) builder.Source {
 	return builder.Source{Files: a.supplier.Supply(compose.Need{Dir: dir, Components: spec.Components}).Files, Parser: a.Content.Parser}
 }
 
-// Needs returns what the owners of a set read of its artifact.
+// Needs returns what the owners and generators of a set read of its artifact.
 func (s *Set) Needs() []compose.Need {
 	var needs []compose.Need
 	for _, o := range s.Own() {
-		if o.Build != nil {
+		if o.Build != nil && o.Generated == nil {
 			needs = append(needs, compose.Need{Dir: o.Dir, Components: o.Spec.Components})
+		}
+	}
+	for _, o := range s.Owners {
+		for _, g := range o.Generators {
+			needs = append(needs, g.needs(s.Artifact)...)
 		}
 	}
 	return needs

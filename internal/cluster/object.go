@@ -114,7 +114,14 @@ func (o *Object) HoldsAnchor(key string) bool {
 }
 
 // File returns the path, in its artifact, of the file that declares an object which kustomize has built.
-func (o *Object) File() string { return o.built.Locate(nil).File }
+// It is "" where a generator has copied that file from another artifact.
+func (o *Object) File() string {
+	name := o.built.Locate(nil).File
+	if g := o.Owner.Generated; g != nil {
+		return append(g.reads([]string{name}), "")[0]
+	}
+	return name
+}
 
 // Instances returns those of Flux Operator that the object is, or that it holds the Helm values of.
 func (o *Object) Instances() []flux.Instance {

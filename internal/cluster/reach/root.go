@@ -11,6 +11,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/compose/render"
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/kube/flux"
+	"github.com/fluxpack/fluxpack/internal/kube/flux/generator"
 	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
@@ -136,7 +137,7 @@ func (f *follower) choose(roots []Root, guess Root) (Root, error) {
 		return guess, nil
 	}
 	// An ExternalArtifact has a layout of its own, so the same path means another directory there.
-	roots = prefer(roots, func(r Root) bool { return r.Source.Kind != "ExternalArtifact" })
+	roots = prefer(roots, func(r Root) bool { return r.Source.Kind != flux.KindExternalArtifact })
 	roots = prefer(roots, func(r Root) bool { return r.Source.Name == guess.Source.Name })
 	if entry := f.spec.PathIndex().Resolve(f.dir).Declared; entry != nil {
 		roots = prefer(roots, func(r Root) bool { return r.ID.Name == entry.Name })
@@ -165,18 +166,27 @@ func (f *follower) guessRoot(documents []document) Root {
 	if len(f.spec.Flux.Replaces) > 0 {
 		return best
 	}
-	for _, d := range documents {
-		spec, ok := d.kustomization()
-		source := spec.SourceRef.In(d.ref().Namespace)
-		if !ok || !render.IsSource(source.Kind) || definitionOf(source, documents) != nil {
-			continue
+	vote := func(source flux.Ref, dir string) {
+		if !render.IsSource(source.Kind) || definitionOf(source, documents) != nil {
+			return
 		}
 		// A source that is made elsewhere may also be another repository, whose paths are not here.
-		if votes[source]++; f.mayHave(spec.Dir()) {
+		if votes[source]++; f.mayHave(dir) {
 			votes[source] += len(documents)
 		}
 		if votes[source] > votes[best.Source] {
 			best = rootReading(source)
+		}
+	}
+	for _, d := range documents {
+		if spec, ok := d.kustomization(); ok {
+			vote(spec.SourceRef.In(d.ref().Namespace), spec.Dir())
+		}
+		spec := d.generator()
+		for _, source := range spec.Sources {
+			for _, text := range generator.Patterns(spec, source.Alias) {
+				vote(source.In(d.ref().Namespace), generator.Prefix(text))
+			}
 		}
 	}
 	return best

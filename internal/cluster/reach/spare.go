@@ -32,6 +32,7 @@ func (s *spares) takeAll() {
 	for _, o := range s.Set.Own() {
 		dir, components := pathAsKnown(o)
 		switch {
+		case o.Generated != nil: // All that its generator copies ships.
 		case placeholderRE.MatchString(dir + strings.Join(components, "")):
 			if open++; first == nil {
 				first = o
@@ -52,6 +53,7 @@ func (s *spares) takeAll() {
 			}
 		}
 	}
+	s.followUnbuiltOutputs()
 	if first != nil && !report.HasErrors(s.Findings) {
 		s.warnOfUnknown(first, open)
 	}
@@ -159,6 +161,7 @@ func (s *spares) take(need compose.Need) *tree.Tree {
 		if spec, ok := d.kustomization(); ok && s.mayBeOwn(spec.SourceRef) && spec.Path != "" {
 			s.takePath(spec.Dir(), spec.Components)
 		}
+		s.takeCopies(d, s.mayBeOwn)
 	}
 	return supply.Files
 }
@@ -182,6 +185,7 @@ func (s *spares) followResourceSet(set *cluster.Object) {
 		if ok && spec.SourceRef.In(self.Namespace) == self {
 			s.takePath(spec.Dir(), spec.Components)
 		}
+		s.takeCopies(document{Header: kube.HeaderOf(resource), node: resource}, func(ref flux.Ref) bool { return ref.In(self.Namespace) == self })
 	}
 	if text := yamldoc.Scalar(set.Node, "spec", "resourcesTemplate"); strings.Contains(text, self.Kind) && strings.Contains(text, self.Name) {
 		for _, match := range templatePathRE.FindAllStringSubmatch(text, -1) {

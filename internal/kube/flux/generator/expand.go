@@ -20,6 +20,8 @@ type Request struct {
 	flux.OutputArtifact
 	// Index is that of its entry in the spec.
 	Index int
+	// Dir is the directory that pathPattern has matched, or "".
+	Dir string
 }
 
 // Validate returns the faults of a spec that need no source to be seen. With any, the generator makes nothing.
@@ -92,7 +94,7 @@ func Expand(spec flux.Generator, source *tree.Tree) ([]Request, *Fault) {
 	var requests []Request
 	if spec.PathPattern == "" {
 		for i, a := range spec.Artifacts {
-			requests = append(requests, Request{a, i})
+			requests = append(requests, Request{a, i, ""})
 		}
 		return requests, nil
 	}
@@ -125,7 +127,7 @@ func Expand(spec flux.Generator, source *tree.Tree) ([]Request, *Fault) {
 			if earlier := madeFrom[id]; earlier != "" {
 				return nil, faultf("pathPattern", "use every capture in the artifact's name", "gives %s and %s the same artifact, %s", earlier, dir, a.Name)
 			}
-			madeFrom[id], requests = dir, append(requests, Request{a, i})
+			madeFrom[id], requests = dir, append(requests, Request{a, i, dir})
 		}
 	}
 	return requests, nil

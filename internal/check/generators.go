@@ -19,7 +19,7 @@ func generatorFaults(owner *cluster.Owner) []report.Finding {
 		var byField groups[string, report.Finding]
 		for _, fault := range g.Faults {
 			byField.add(fault.Field.String(), report.Findingf(true, fault.Rule, g.Object.Locate(inSpec(fault.Field)).Place,
-				"%s of %s %s", lastKey(fault.Field), g.Object, fault.Problem).Fix("%s", fault.Remedy))
+				"%s of %s %s", lastKey(inSpec(fault.Field)), g.Object, fault.Problem).Fix("%s", fault.Remedy))
 		}
 		for _, same := range byField.lists {
 			if len(same) > 1 {
@@ -79,7 +79,7 @@ func whyUnchecked(o *cluster.Output) (reason, remedy string) {
 		return "it is copied from " + describe(bootstrapSource),
 			"if the artifact stands for that source, list " + bootstrapSource.Kind + "/" + bootstrapName + " under flux.replaces"
 	case o.Content != nil && len(o.Unseen) > 0:
-		return "a part of it is copied from " + describe(o.Unseen[0]), "to have it checked, include that part in an artifact, and copy it from there"
+		return "a part of it is copied from " + describe(o.Unseen[0]), "to have it checked, copy that part from an artifact of the config"
 	}
 	return "", ""
 }

@@ -35,7 +35,8 @@ func (f *fleetChecker) checkResourceSets() {
 	}
 	names := distinct(sets, func(o *cluster.Object) string { return path.Join(o.Namespace, o.Name) })
 	f.record(sets[0].Owner.Artifact, "ResourceSet", report.Warningf(report.RuleUnchecked, sets[0].Place(),
-		"what ResourceSet %s makes is not checked, listed or guarded, since only Flux Operator runs its templates%s", names[0], likewise(names[1:])).
+		"what ResourceSet %s makes is not checked, listed or guarded, since only Flux Operator runs its templates%s",
+		names[0], likewise(names[1:])).
 		Fix("if it applies a directory of an artifact, name that under paths to have it checked"))
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/kube/flux"
 	"github.com/fluxpack/fluxpack/internal/kube/flux/generator"
 	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // Generator is an ArtifactGenerator that an owner applies, with what it makes.
@@ -135,13 +136,19 @@ func (e *evaluation) runGenerator(object *Object, in inputs) *Generator {
 	for _, s := range spec.Sources {
 		e.findFeed(g, s, in)
 	}
-	if err != nil || flux.GeneratorDisabled.On(object.Node) {
+	if flux.GeneratorDisabled.On(object.Node) {
 		return g
 	}
-	if object.Owner.MayHaveUnknowns() && strings.Contains(fmt.Sprint(spec), "${") {
+	if object.Owner.MayHaveUnknowns() && strings.Contains(fmt.Sprint(spec), "${") || err != nil && object.HasUnknownAt(yamldoc.Keys("spec")) {
 		if len(g.feeds) > 0 {
 			g.Doubt = RestsOnVariable
 		}
+		return g
+	}
+	if err != nil {
+		g.Faults = []generator.Fault{{
+			Problem: "has a field of the wrong type", Remedy: "write sources, artifacts, copy and exclude as lists", Rule: report.RuleInvalid,
+		}}
 		return g
 	}
 	alias, dirs, _ := spec.PathPattern.Split()
@@ -207,7 +214,8 @@ func (e *evaluation) output(g *Generator, request generator.Request) *Output {
 	}
 	o.Content = home.generate(r)
 	hasExcludes := slices.ContainsFunc(r.Copies, func(c flux.Copy) bool { return len(c.Exclude) > 0 })
-	if r.OldExcludes = true; hasExcludes && version == "" && !holder.Config.Defaults.AssumeNewest && !o.Content.hasSameFiles(home.generate(r)) {
+	mayBeOld := version == "" && !holder.Config.Defaults.AssumeNewest
+	if r.OldExcludes = true; hasExcludes && mayBeOld && !o.Content.hasSameFiles(home.generate(r)) {
 		o.Doubt = RestsOnVersion
 		return o
 	}

@@ -46,8 +46,7 @@ type Fault struct {
 	Field yamldoc.Path
 	// Problem is a clause that follows the field's name.
 	Problem, Remedy string
-	// Rule is missing-path, build or limit.
-	Rule report.Rule
+	Rule            report.Rule
 }
 
 func faultf(field string, remedy, format string, args ...any) *Fault {

@@ -82,7 +82,8 @@ func TestCopies(t *testing.T) {
 		"{from: a, to: ;, strategy: Extract}":                   `copy[0].from is "@s/a", which Extract cannot unpack`,
 		"{from: a/f.yaml, to: x;}, {from: a/**, to: x;}":        "copy[1].to needs the directory x, where an earlier copy has put a file",
 
-		"{from: a/f.yaml, to: x;}, {from: a/sub/deep/g.md, to: x;, strategy: Merge}": "copy[1].strategy is Merge, and a/sub/deep/g.md is not a YAML map",
+		"{from: a/f.yaml, to: x;}, {from: a/sub/deep/g.md, to: x;, strategy: Merge}": "copy[1].strategy is Merge, " +
+			"and a/sub/deep/g.md is not a YAML map",
 	} {
 		if got := describe(build(t, Builder{}, copies)); got != want {
 			t.Errorf("%s gives %q, want %q", copies, got, want)
@@ -110,11 +111,11 @@ func TestMergeMakesOneMap(t *testing.T) {
 func TestSpecFaults(t *testing.T) {
 	const copies = `copy: [{from: "@s/a", to: "@artifact/"}]`
 	for text, want := range map[string]string{
-		"artifacts: [{name: x, " + copies + "}, {name: x, " + copies + "}]":         `artifacts[1].name repeats "x"`,
-		`artifacts: [{name: x, copy: [{from: "@t/a", to: "@artifact/"}]}]`:          `artifacts[0].copy[0].from is "@t/a", which names no source`,
-		`pathPattern: "@s/a/{d}", artifacts: [{name: "{e}", ` + copies + "}]":       `artifacts[0].name is "{e}", whose braces hold no capture`,
-		`pathPattern: "@s/{d}/{e}", artifacts: [{name: same, ` + copies + "}]":      "pathPattern gives a/sub and dist/v1 the same artifact, same",
-		`pathPattern: "@s/{d}/{e}", artifacts: [{name: "{d}-{e}", ` + copies + "}]": "",
+		"artifacts: [{name: x, " + copies + "}, {name: x, " + copies + "}]":     `artifacts[1].name repeats "x"`,
+		`artifacts: [{name: x, copy: [{from: "@t/a", to: "@artifact/"}]}]`:      `artifacts[0].copy[0].from is "@t/a", which names no source`,
+		`pathPattern: "@s/a/{d}", artifacts: [{name: "{e}", ` + copies + "}]":   `artifacts[0].name is "{e}", whose braces hold no capture`,
+		`pathPattern: "@s/{d}/{e}", artifacts: [{name: x, ` + copies + "}]":     "pathPattern gives a/sub and dist/v1 the same artifact, x",
+		`pathPattern: "@s/{d}/{e}", artifacts: [{name: "{e}", ` + copies + "}]": "",
 	} {
 		var spec flux.Generator
 		if err := yaml.Unmarshal([]byte("{sources: [{alias: s}], "+text+"}"), &spec); err != nil {

@@ -30,6 +30,10 @@ func Validate(spec flux.Generator) []Fault {
 	fail := func(field yamldoc.Path, remedy, format string, args ...any) {
 		faults = append(faults, Fault{Field: field, Problem: fmt.Sprintf(format, args...), Remedy: remedy, Rule: report.RuleBuild})
 	}
+	if len(spec.Sources) == 0 || len(spec.Artifacts) == 0 {
+		fail(nil, "list at least one of each", "lacks sources or artifacts")
+		return faults
+	}
 	var aliases []string
 	for i, s := range spec.Sources {
 		if slices.Contains(aliases, s.Alias) {
@@ -69,6 +73,9 @@ func Validate(spec flux.Generator) []Fault {
 		named[id] = true
 		if a.Revision != "" && !slices.Contains(aliases, strings.TrimPrefix(a.Revision, "@")) {
 			fail(at.Key("revision"), "write one of @"+strings.Join(aliases, ", @"), "is %q, which names no source", a.Revision)
+		}
+		if len(a.Copy) == 0 {
+			fail(at.Key("copy"), "list at least one", "is missing or empty")
 		}
 		for k, c := range a.Copy {
 			step := at.Key("copy").Item(k)
@@ -111,8 +118,10 @@ func Expand(spec flux.Generator, source *tree.Tree) ([]Request, *Fault) {
 		}
 		var lower []string
 		for _, value := range match[1:] {
-			if lower = append(lower, strings.ToLower(value)); len(validation.IsValidLabelValue(strings.ToLower(value))) > 0 {
-				return nil, faultf("pathPattern", "rename or ignore that directory", "matches %s, and %q cannot be the value of a label", dir, value)
+			lower = append(lower, strings.ToLower(value))
+			if len(validation.IsValidLabelValue(strings.ToLower(value))) > 0 {
+				return nil, faultf("pathPattern", "rename or ignore that directory",
+					"matches %s, and %q cannot be the value of a label", dir, value)
 			}
 		}
 		for i, a := range spec.Artifacts {
@@ -125,7 +134,8 @@ func Expand(spec flux.Generator, source *tree.Tree) ([]Request, *Fault) {
 				return nil, faultf("pathPattern", nameRemedy, "matches %s, and no object can be called %q", dir, a.Name)
 			}
 			if earlier := madeFrom[id]; earlier != "" {
-				return nil, faultf("pathPattern", "use every capture in the artifact's name", "gives %s and %s the same artifact, %s", earlier, dir, a.Name)
+				return nil, faultf("pathPattern", "use every capture in the artifact's name",
+					"gives %s and %s the same artifact, %s", earlier, dir, a.Name)
 			}
 			madeFrom[id], requests = dir, append(requests, Request{a, i, dir})
 		}

@@ -19,7 +19,7 @@ var (
 // may take, and perhaps more.
 func Widen(from string, strategy flux.Strategy) string {
 	var segments []string
-	for segment := range strings.SplitSeq(path.Clean(openRE.ReplaceAllString(from, "*")), "/") {
+	for segment := range strings.SplitSeq(path.Clean("/" + openRE.ReplaceAllString(from, "*"))[1:], "/") {
 		if segment == "**" && strategy == flux.Extract {
 			break
 		}

@@ -82,7 +82,8 @@ func (s *stage) merge(name string, f tree.File, from Input) *Fault {
 		// The error's own words may quote a secret.
 		values, err := loader.LoadValues(bytes.NewReader(part.Data))
 		if err != nil {
-			return faultf("strategy", "correct the file, or overwrite it", "is Merge, and %s is not a YAML map", cmp.Or(part.Origin.Path, part.Path))
+			return faultf("strategy", "correct the file, or overwrite it",
+				"is Merge, and %s is not a YAML map", cmp.Or(part.Origin.Path, part.Path))
 		}
 		merged = loader.MergeMaps(merged, values)
 	}

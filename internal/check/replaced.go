@@ -33,7 +33,7 @@ func (c *checker) checkReplaced() {
 					"%s still refers to %s, which the artifact replaces", o, ref).
 					Fix("point it at %s if it can read one, or keep the old source in the cluster", own.Self())
 				if flux.IsGenerator(o.Header) && !c.config.RepointsGenerators() {
-					f = f.Fix("point it at %s, as version: 2 does by itself, or keep the old source in the cluster", own.Self())
+					f = f.Fix("point it at %s, as a cluster include does by itself, or keep the old source in the cluster", own.Self())
 				}
 				c.add(f)
 			}

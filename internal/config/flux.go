@@ -73,11 +73,9 @@ func FluxBefore(version string, minor int) bool {
 	return fluxVersionRE.MatchString(version) && FluxMinor(version) < minor
 }
 
-// RepointsGenerators reports whether flux.replaces applies to the sources of ArtifactGenerators. Under version 1 it does only
-// with a cluster include, since any other artifact may lack what they copy from the old source.
-func (a Artifact) RepointsGenerators() bool {
-	return a.Defaults.RepointsGenerators || a.Cluster() != nil
-}
+// RepointsGenerators reports whether flux.replaces applies to the sources of ArtifactGenerators. It does only with a
+// cluster include, since any other artifact may lack what they copy from the old source.
+func (a Artifact) RepointsGenerators() bool { return a.Cluster() != nil }
 
 // FluxMinor returns the 8 of v2.8.1, and 0 for the empty version and "latest".
 // Flux 2.0 gives 0 as well: FluxBefore tells it from those.

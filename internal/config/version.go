@@ -35,12 +35,12 @@ type Defaults struct {
 	RendersCharts bool
 	// PrivateKeyFails makes it an error to ship a private key.
 	PrivateKeyFails bool
-	// RepointsGenerators has flux.replaces change the sources of ArtifactGenerators too.
-	RepointsGenerators bool
 	// History is the default of history.
 	History History
 	// StableNames names the Kustomizations of paths without regard to their order. See render.KustomizationNames.
 	StableNames bool
+	// FluxMayOutrunLock makes it a warning, and not an error, when a bootstrap's exact version is not the locked one.
+	FluxMayOutrunLock bool
 }
 
 var defaultsByVersion = map[int]Defaults{
@@ -48,7 +48,7 @@ var defaultsByVersion = map[int]Defaults{
 	2: {
 		WrongResultFails: true, AssumeNewest: true, PathsHaveNoSpec: true, VarsAreReal: true, ExpectsNamespaces: true, PrivateKeyFails: true,
 		ImmutableFails: true, ProtectRefuses: true, OverwriteRefuses: true, StableNames: true, RendersCharts: true, History: HistoryOn,
-		RepointsGenerators: true,
+		FluxMayOutrunLock: true,
 	},
 }
 

@@ -118,7 +118,7 @@ func (r *run) fetchFlux(ctx context.Context, b config.Bootstrap) (*release.Relea
 	pin, locked, err := r.Remotes.Lock.Pin(key)
 	// A tool that bumps the version cannot write the lock. An exact version still names one release, which is verified
 	// against its own checksum file, as `lock` would do.
-	isBumped := err != nil && isBumpedFlux(key, r.Remotes.Lock.Entries())
+	isBumped := err != nil && r.isBumpedFlux(key, r.Remotes.Lock.Entries())
 	if err != nil && !isBumped {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/config/lock"
 	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source"
@@ -41,16 +42,18 @@ func matchesPin(glob, name string) bool {
 
 func isFlux(k lock.Key) bool { return k.Source == "" && strings.HasPrefix(k.Selector, fluxPin+"=") }
 
-// isBumpedFlux reports whether k is an exact version of Flux, from an address for which the lock has some version.
-func isBumpedFlux(k lock.Key, locked []lock.Entry) bool {
-	return isFlux(k) && k.Selector != fluxPin+"="+release.Latest &&
+// isBumpedFlux reports whether k is an exact version of Flux, from an address for which the lock has some version,
+// in a config that allows this.
+func (r *run) isBumpedFlux(k lock.Key, locked []lock.Entry) bool {
+	defaults, _ := config.DefaultsOf(r.Config.Version)
+	return defaults.FluxMayOutrunLock && isFlux(k) && k.Selector != fluxPin+"="+release.Latest &&
 		slices.ContainsFunc(locked, func(e lock.Entry) bool { return isFlux(e.Key) && e.URL == k.URL })
 }
 
 // checkOthersStay refuses to replace a pin that Only leaves out, because its URL or
 // selector was edited. Vendored remotes may come and go: a moved source can name others.
 // A bumped version of Flux is in use already, so its pin moves nothing.
-func (o LockOptions) checkOthersStay(before, after []lock.Entry) error {
+func (r *run) checkOthersStay(o LockOptions, before, after []lock.Entry) error {
 	if len(o.Only) == 0 {
 		return nil
 	}
@@ -62,7 +65,7 @@ func (o LockOptions) checkOthersStay(before, after []lock.Entry) error {
 		replaces := func(old lock.Entry) bool {
 			return !has(after, old.Key) && (e.Source != "" && old.Source == e.Source || isFlux(e.Key) && isFlux(old.Key))
 		}
-		if !o.moves(e.Key) && !isBumpedFlux(e.Key, before) && !has(before, e.Key) && slices.ContainsFunc(before, replaces) {
+		if !o.moves(e.Key) && !r.isBumpedFlux(e.Key, before) && !has(before, e.Key) && slices.ContainsFunc(before, replaces) {
 			name := cmp.Or(e.Source, fluxPin)
 			errs = append(errs, report.Errorf(report.RuleLock, report.Place{},
 				"the URL or selector of %s was edited, so its pin would move too", name).
@@ -111,7 +114,7 @@ func (r *run) writeLock(ctx context.Context, old *lock.Lock, opts LockOptions) e
 			entries = append(entries, e)
 		}
 	}
-	r.fail(opts.checkOthersStay(old.Entries(), entries))
+	r.fail(r.checkOthersStay(opts, old.Entries(), entries))
 	if r.failed() {
 		return nil
 	}

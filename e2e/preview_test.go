@@ -37,7 +37,7 @@ func previewFiles(flux, production, value string) rig.Files {
 		"shop/web/release.yaml": helmRelease(flux, "web", fmt.Sprintf(
 			"targetNamespace: %s, releaseName: web, chartRef: {kind: OCIRepository, name: chart}, values: {value: %s}", production, value)),
 		"chart/Chart.yaml":        "{apiVersion: v2, name: web, version: 1.0.0}\n",
-		"chart/templates/cm.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {{ .Release.Name }}\ndata:\n  value: {{ .Values.value }}\n",
+		"chart/templates/cm.yaml": configMap("{{ .Release.Name }}", "{{ .Values.value }}"),
 	}
 }
 
@@ -68,7 +68,8 @@ func TestPreviewsStandBesideProduction(t *testing.T) {
 	open := func(pr, value string) rig.Namespace {
 		ns := env.Cluster.Namespace(t, flux.Name+"-"+pr)
 		w.Write(t, previewFiles(flux.Name, production.Name, value))
-		objects := exits(t, w, 0, "render sync shop --tag pr-"+pr+" --name-suffix pr-"+pr+" --target-namespace "+ns.Name, "leaves out ClusterRole")
+		objects := exits(t, w, 0, "render sync shop --tag pr-"+pr+" --name-suffix pr-"+pr+" --target-namespace "+ns.Name,
+			"leaves out ClusterRole")
 		w.Push(t, "shop", "--tag", "pr-"+pr)
 		flux.Apply(t, objects.Stdout)
 		exits(t, w, 0, "wait shop --tag pr-"+pr)
@@ -92,7 +93,8 @@ func TestPreviewsStandBesideProduction(t *testing.T) {
 	equal(t, "what is left of the closed preview", len(seven.List(t, "configmaps", "secrets", "helmreleases")), 0)
 	equal(t, "its Namespace is being deleted", seven.Object("Namespace", seven.Name).Get(t).Metadata.DeletionTimestamp != "", true)
 	equal(t, "Flux's objects", flux.List(t, "kustomizations", "ocirepositories"), []string{
-		"Kustomization/root", "Kustomization/shop-base", "Kustomization/shop-base-pr-8", "Kustomization/shop-web", "Kustomization/shop-web-pr-8",
+		"Kustomization/root", "Kustomization/shop-base", "Kustomization/shop-base-pr-8",
+		"Kustomization/shop-web", "Kustomization/shop-web-pr-8",
 		"OCIRepository/chart", "OCIRepository/root", "OCIRepository/shop", "OCIRepository/shop-pr-8",
 	})
 	equal(t, "production after closing", ofProduction(), before)

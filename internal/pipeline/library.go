@@ -31,7 +31,8 @@ func (r *run) checkChart(ctx context.Context, a *composedArtifact) []report.Find
 	at := source.Place(path.Join(dir, chartFile), 1)
 	if dir == "." || strings.Contains(dir, "/") {
 		return []report.Finding{
-			report.Warningf(report.RuleHelm, at, "a HelmRelease cannot use this chart, since Helm reads only one that lies exactly one directory deep").
+			report.Warningf(report.RuleHelm, at,
+				"a HelmRelease cannot use this chart, since Helm reads only one that lies exactly one directory deep").
 				Fix("include the chart's own directory, with the chart's name as toPath"),
 		}
 	}

@@ -72,7 +72,8 @@ func (r *run) evaluatePrinted(ctx context.Context, objects []byte, addresses []a
 	printed := cluster.NewArtifact(config.Artifact{}, &compose.Result{Files: files, Paths: []compose.Path{{Dir: "."}}, Parser: r.Parser})
 	return r.evaluate(ctx, printed, cluster.Options{Beside: r.sets, Resolve: func(source flux.OCIRepository) *cluster.Artifact {
 		// Without --tag, a source keeps a configured range or digest. The files at hand stand for what that selects.
-		if i := slices.IndexFunc(addresses, func(at address) bool { return at.repository.URL() == source.URL }); i >= 0 && resolve(source) == nil {
+		i := slices.IndexFunc(addresses, func(at address) bool { return at.repository.URL() == source.URL })
+		if i >= 0 && resolve(source) == nil {
 			return addresses[i].artifact
 		}
 		return resolve(source)

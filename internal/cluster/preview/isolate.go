@@ -59,8 +59,9 @@ func Isolate(p render.Preview, sets []*cluster.Set, synced render.Names, version
 	if len(leftOut) == 0 {
 		return of, nil
 	}
-	return of, []report.Finding{about(leftOut, false, "the preview leaves out %s, since a cluster has only one of each, which is production's").
-		Fix("a change to such an object takes effect when it is merged; bind roles with a RoleBinding, which the preview gets too")}
+	warning := about(leftOut, false, "the preview leaves out %s, since a cluster has only one of each, which is production's").
+		Fix("a change to such an object takes effect when it is merged; bind roles with a RoleBinding, which the preview gets too")
+	return of, []report.Finding{warning}
 }
 
 func sameTarget(p flux.Patch) func(flux.Patch) bool {
@@ -87,7 +88,14 @@ func confinedReleases(version string) flux.Patch {
 	if config.FluxBefore(version, takesOwnershipSince) {
 		action = "{crds: Skip}"
 	}
-	const patch = "kind: HelmRelease\nmetadata: {name: any}\nspec:\n  targetNamespace: null\n  storageNamespace: null\n  install: %s\n  upgrade: %s\n"
+	const patch = `kind: HelmRelease
+metadata: {name: any}
+spec:
+  targetNamespace: null
+  storageNamespace: null
+  install: %s
+  upgrade: %s
+`
 	return flux.Patch{Patch: fmt.Sprintf(patch, action, action), Target: &flux.Selector{Kind: flux.KindHelmRelease}}
 }
 

@@ -29,7 +29,8 @@ func Refuse(p render.Preview, production []*cluster.Set) []report.Finding {
 	}
 	var findings []report.Finding
 	if len(appliers) > 0 {
-		findings = append(findings, about(appliers, true, "in a preview, %s would still apply production's objects, and prune them on closing").
+		findings = append(findings, about(appliers, true,
+			"in a preview, %s would still apply production's objects, and prune them on closing").
 			Fix("preview an artifact that holds the workloads themselves, or use a cluster of its own and only --tag"))
 	}
 	if len(residents) > 0 {
@@ -83,7 +84,8 @@ func Judge(p render.Preview, production []*cluster.Set, printed *cluster.Set) []
 	}
 	add(outside, true, "the preview would apply %s outside its namespace, where production or another preview has the same",
 		"use --patch to switch such objects off, or to put the preview's namespace in their names")
-	add(unknown, false, "no CRD in sight says whether %s has a namespace; if not, the preview takes it from production and prunes it on closing",
+	add(unknown, false,
+		"no CRD in sight says whether %s has a namespace; if not, the preview takes it from production and prunes it on closing",
 		"list the output of `kubectl get crd -o yaml` under check.given")
 	add(rivals, false, "%s has a host name of production, and may get its requests",
 		"take the host from a postBuild variable, and set that with --patch")

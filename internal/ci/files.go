@@ -14,6 +14,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/files/atomicfile"
+	"github.com/fluxpack/fluxpack/internal/files/output"
 	"github.com/fluxpack/fluxpack/internal/files/textfile"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
@@ -105,6 +106,7 @@ func (f reportFile) claim() error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return f.failure(err)
 	}
+	output.HideFromGit(path)
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o666)
 	if err != nil {
 		return f.failure(err)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/fluxpack/fluxpack/internal/files/output"
 	"github.com/fluxpack/fluxpack/internal/pipeline"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
@@ -33,7 +34,7 @@ beside the config.`,
 			}
 			isDefault := out == (pipeline.Outputs{})
 			if isDefault {
-				out.Layout = filepath.Join(filepath.Dir(a.job.ConfigFile), ".fluxpack", "layout")
+				out.Layout = filepath.Join(filepath.Dir(a.job.ConfigFile), output.OwnDir, "layout")
 			}
 			rep := pipeline.Build(ctx, req, out)
 			for i, f := range rep.Findings {

@@ -2,20 +2,26 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/fluxpack/fluxpack/internal/ci"
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/config/scaffold"
 	"github.com/fluxpack/fluxpack/internal/pipeline"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
-// maxOmissions is how many paths that were left out the text lists.
-const maxOmissions = 20
+// How many artifacts, paths that were left out, and errors the text lists.
+const (
+	maxListed    = 30
+	maxOmissions = 8
+	maxErrors    = 5
+)
 
 var shellSafeRE = regexp.MustCompile(`^[\w./\\:-]+$`)
 
@@ -23,7 +29,15 @@ var shellSafeRE = regexp.MustCompile(`^[\w./\\:-]+$`)
 type initResult struct {
 	File   string `json:"file"`
 	DryRun bool   `json:"dryRun,omitempty"`
-	*scaffold.Proposal
+	*pipeline.Initial
+	// Check is nil for a dry run.
+	Check *initCheck `json:"check,omitempty"`
+}
+
+// initCheck is the verdict on the config that init wrote. Its errors do not change the exit code.
+type initCheck struct {
+	Passed   bool             `json:"passed"`
+	Findings []report.Finding `json:"findings"`
 }
 
 func (a *app) initCommand() *cobra.Command {
@@ -34,9 +48,12 @@ func (a *app) initCommand() *cobra.Command {
 		Long: `Look at DIR, or the working directory, and write a config there, with its
 schema for editors in .fluxpack.
 
-It recognises Flux cluster directories, kustomize bases and overlays, one-file
-apps and plain manifests. A relative --config starts at DIR.`,
+Each Flux cluster becomes one artifact. Where there is none, it recognises
+kustomize overlays, shared bases, one-file apps and plain manifests. It then
+checks the config offline, and exits with 0 whatever the check finds.
+A relative --config starts at DIR.`,
 		Example: `  fluxpack init
+  fluxpack init --ci github
   fluxpack init deploy --url oci://ghcr.io/acme --dry-run`,
 		Args: cobra.MaximumNArgs(1),
 		ValidArgsFunction: func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
@@ -48,23 +65,47 @@ apps and plain manifests. A relative --config starts at DIR.`,
 				return err
 			}
 			a.job.SourceDirs = map[string]string{"": filepath.Dir(file)}
-			proposal, err := pipeline.Init(ctx, file, opts, a.limits)
+			initial, err := pipeline.Init(ctx, file, opts, a.limits)
 			if err != nil {
 				return err
 			}
-			res := initResult{File: file, DryRun: opts.DryRun, Proposal: proposal}
-			return a.result(res, func(p *printer) { p.initResult(res) })
+			res := initResult{File: file, DryRun: opts.DryRun, Initial: initial}
+			if !opts.DryRun {
+				if res.Check = a.checkInitial(ctx, file); ctx.Err() != nil {
+					return ctx.Err()
+				}
+			}
+			return a.result(res, func(p *printer) { p.initResult(res, a.job.LocalPlace) })
 		}),
 	}
 	cmd.Flags().StringVar(&opts.URL, "url", config.DefaultURLPrefix, "`prefix` of each artifact's address")
-	cmd.Flags().BoolVar(&opts.Force, "force", false, "replace an existing config")
-	cmd.Flags().BoolVar(&opts.DryRun, "dry-run", false, "print the config, and write nothing")
+	cmd.Flags().BoolVar(&opts.Force, "force", false, "replace an existing config and pipeline")
+	cmd.Flags().BoolVar(&opts.DryRun, "dry-run", false, "print the files, and write nothing")
+	cmd.Flags().StringVar(&opts.CI, "ci", "", "also write a pipeline for this `system`: github or gitlab")
+	systems := []string{scaffold.GitHub, scaffold.GitLab}
+	must(cmd.RegisterFlagCompletionFunc("ci", cobra.FixedCompletions(systems, cobra.ShellCompDirectiveNoFileComp)))
 	return cmd
 }
 
-func (p *printer) initResult(res initResult) {
+// checkInitial checks a new config. It stays offline, since a first run should not wait for the hosts of charts.
+func (a *app) checkInitial(ctx context.Context, file string) *initCheck {
+	a.job.ConfigFile, a.offline, a.progress.silent = file, true, true
+	req, err := a.configRequest(nil)
+	var rep *report.Report
+	if err != nil {
+		rep = failure(err)
+	} else {
+		rep = pipeline.Check(ctx, req)
+	}
+	return &initCheck{Passed: !rep.Failed(), Findings: append([]report.Finding{}, report.Tidy(rep.Findings)...)}
+}
+
+func (p *printer) initResult(res initResult, local func(report.Place) report.Place) {
 	if res.DryRun {
 		p.linef("%s", strings.TrimSuffix(res.Config, "\n"))
+		if res.Pipeline != nil {
+			p.linef("---\n# %s\n%s", plain(res.Pipeline.File), strings.TrimSuffix(res.Pipeline.Content, "\n"))
+		}
 		return
 	}
 	p.linef("Wrote %s with %s:", plain(res.File), counted(len(res.Artifacts), "artifact"))
@@ -72,19 +113,38 @@ func (p *printer) initResult(res initResult) {
 	for _, a := range res.Artifacts {
 		width = max(width, len(a.Name))
 	}
-	for _, a := range res.Artifacts {
+	listSome(p, res.Artifacts, maxListed, "--dry-run -o json", func(a scaffold.Found) {
 		p.linef("  %-*s  %s in %s", width, a.Name, a.Layout, plain(a.Dir))
+	})
+	if res.Pipeline != nil {
+		p.linef("Wrote %s. Its first lines say what to replace in it.", plain(res.Pipeline.File))
 	}
 	if len(res.LeftOut) > 0 {
 		p.linef("Left out:")
 	}
-	for i, o := range res.LeftOut {
-		if i == maxOmissions {
-			p.linef("  and %d more, which --dry-run -o json lists", len(res.LeftOut)-i)
-			break
-		}
+	listSome(p, res.LeftOut, maxOmissions, "--dry-run -o json", func(o scaffold.Omission) {
 		p.linef("  %s: %s", plain(o.Path), plain(o.Reason))
+	})
+	if len(res.Variables) > 0 {
+		p.linef("Paths use variables that only the cluster has. In %s:", plain(res.File))
 	}
+	for _, v := range res.Variables {
+		if v.Value == "" {
+			p.linef("  fill in %s", v.Name)
+		} else {
+			p.linef("  confirm that %s is %s", v.Name, plain(v.Value))
+		}
+	}
+	p.linef("Checked offline: %s", findingCount(res.Check.Findings))
+	problems := ci.Problems(res.Check.Findings, func(report.Place) string { return "" })
+	errs := slices.DeleteFunc(problems, func(f ci.Problem) bool { return f.Severity != report.SeverityError })
+	listSome(p, errs, maxErrors, "fluxpack check", func(f ci.Problem) {
+		where := ""
+		if f.File != "" {
+			where = local(f.Place).String() + ": "
+		}
+		p.linef("  %s %s", p.styled(red, "error:"), plain(where+f.Message))
+	})
 	next := "fluxpack check"
 	switch {
 	case res.File == config.DefaultFile:
@@ -96,53 +156,12 @@ func (p *printer) initResult(res initResult) {
 	p.linef("Next: %s", p.styled(bold, next))
 }
 
-func (a *app) importCommand() *cobra.Command {
-	var urlPrefix string
-	cmd := &cobra.Command{
-		Use:   "import FILE...",
-		Short: "Print a config made from Flux objects",
-		Long: `Print the fluxpack.yaml that gives the same files as an ArtifactGenerator, a
-Bundle or a GitRepository with include. Give it those objects, the sources they
-name and the Kustomizations that read them. FILE may be a directory, or - for
-standard input. What cannot be carried over is a warning, and a comment in the config.`,
-		Example: "  fluxpack import clusters/staging --url oci://registry.example.com/staging > fluxpack.yaml",
-		Args:    cobra.MinimumNArgs(1),
-		RunE: a.action(func(_ context.Context, args []string) error {
-			result, err := pipeline.Import(args, a.In, urlPrefix, a.limits)
-			if err != nil {
-				return err
-			}
-			a.printFindings(result.Findings)
-			return a.printYAML(result.Content, result)
-		}),
+// listSome prints the first of some items, and says which command lists the rest.
+func listSome[T any](p *printer, items []T, most int, command string, printItem func(T)) {
+	for _, item := range items[:min(most, len(items))] {
+		printItem(item)
 	}
-	cmd.Flags().StringVar(&urlPrefix, "url", config.DefaultURLPrefix, "`prefix` of the artifacts' addresses")
-	return cmd
-}
-
-func (a *app) schemaCommand() *cobra.Command {
-	var write bool
-	cmd := &cobra.Command{
-		Use:   "schema",
-		Short: "Print the JSON Schema of the config, for editors",
-		Args:  cobra.NoArgs,
-		RunE: a.action(func(context.Context, []string) error {
-			if write {
-				file, err := pipeline.WriteSchema(a.job.ConfigFile)
-				if err != nil {
-					return err
-				}
-				return a.result(struct {
-					File string `json:"file"`
-				}{file}, func(p *printer) { p.linef("Wrote %s", plain(file)) })
-			}
-			schema, err := config.Schema()
-			if err != nil {
-				return err
-			}
-			return a.result(json.RawMessage(schema), func(p *printer) { p.linef("%s", schema[:len(schema)-1]) })
-		}),
+	if len(items) > most {
+		p.linef("  and %d more, which %s lists", len(items)-most, command)
 	}
-	cmd.Flags().BoolVar(&write, "write", false, "write it to "+config.SchemaFile+" beside the config")
-	return cmd
 }

@@ -38,6 +38,8 @@ func (r *run) build(ctx context.Context, out Outputs) error {
 	if r.failed() {
 		return nil
 	}
+	defer output.HideFromGit(out.Dir)
+	defer output.HideFromGit(out.Layout)
 	named := make([]output.Named, len(packed))
 	for i, a := range packed {
 		named[i] = output.Named{Name: a.spec.Name, Files: a.content.Files}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -16,11 +17,13 @@ import (
 	"github.com/fluxpack/fluxpack/internal/config/scaffold"
 	"github.com/fluxpack/fluxpack/internal/files/atomicfile"
 	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/files/output"
 	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
 	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
 	"github.com/fluxpack/fluxpack/internal/source/local"
+	"github.com/fluxpack/fluxpack/internal/source/provenance"
 )
 
 var urlVariableRE = regexp.MustCompile(`\$\{\w+(:-[^{}@]*)?\}`)
@@ -28,8 +31,17 @@ var urlVariableRE = regexp.MustCompile(`\$\{\w+(:-[^{}@]*)?\}`)
 // InitOptions are the settings of Init.
 type InitOptions struct {
 	// URL starts each artifact's address.
-	URL           string
+	URL string
+	// CI names the system to write a pipeline for, or is "".
+	CI            string
 	Force, DryRun bool
+}
+
+// Initial is what Init has written, or would write.
+type Initial struct {
+	*scaffold.Proposal
+	// Pipeline is nil unless one was asked for.
+	Pipeline *scaffold.Pipeline `json:"pipeline,omitempty"`
 }
 
 // printInstead is the way around a checkout that cannot be written.
@@ -58,7 +70,10 @@ func InitFile(file string, given ...string) (string, error) {
 }
 
 // Init proposes a config for the directory of file and, unless it is a dry run, writes it there with its schema.
-func Init(ctx context.Context, file string, opts InitOptions, limits limit.Limits) (*scaffold.Proposal, error) {
+func Init(ctx context.Context, file string, opts InitOptions, limits limit.Limits) (*Initial, error) {
+	if opts.CI != "" && opts.CI != scaffold.GitHub && opts.CI != scaffold.GitLab {
+		return nil, report.Usagef("there is no pipeline for %q", opts.CI).Fix("use --ci github or --ci gitlab")
+	}
 	url := "oci://" + strings.TrimRight(strings.TrimPrefix(opts.URL, "oci://"), "/")
 	// Variables get their values later. A digit fits a host, a port and a path.
 	if _, err := ociref.Parse(urlVariableRE.ReplaceAllString(url, "0") + "/name"); err != nil {
@@ -76,19 +91,60 @@ func Init(ctx context.Context, file string, opts InitOptions, limits limit.Limit
 		return nil, err
 	}
 	settings := scaffold.Options{Project: filepath.Base(dir), URL: url, Config: filepath.Base(file), Limits: limits}
-	proposal, err := scaffold.Propose(files, settings)
-	err = errors.Join(err, ctx.Err())
-	if err != nil || opts.DryRun {
-		return proposal, err
+	res := &Initial{}
+	res.Proposal, err = scaffold.Propose(ctx, files, settings)
+	if err = errors.Join(err, ctx.Err()); err != nil {
+		return nil, err
 	}
-	if _, err := os.Lstat(file); err == nil && !opts.Force {
-		return nil, report.Usagef("%s already exists", file).Fix("use --dry-run to see what init would write, or --force to replace it")
+	if opts.CI != "" {
+		if res.Pipeline, err = pipelineFor(file, opts.CI, url); err != nil {
+			return nil, err
+		}
 	}
-	if err := atomicfile.Write(file, []byte(proposal.Config), 0o644); err != nil {
-		return nil, report.CannotWrite(file, err, printInstead)
+	if opts.DryRun {
+		return res, nil
 	}
-	_, err = WriteSchema(file)
-	return proposal, err
+	return res, res.write(file, opts.Force)
+}
+
+// pipelineFor places the pipeline at the top of the checkout that holds a config, or beside the config if none does.
+func pipelineFor(configFile, system, url string) (*scaffold.Pipeline, error) {
+	dir := filepath.Dir(configFile)
+	top, below := provenance.Top(dir)
+	pipeline, err := scaffold.NewPipeline(system, path.Join(below, filepath.Base(configFile)), url)
+	if err != nil {
+		return nil, err
+	}
+	pipeline.File = filepath.Join(top, filepath.FromSlash(pipeline.File))
+	return pipeline, nil
+}
+
+// write writes nothing if it would have to replace a file without leave.
+func (res *Initial) write(configFile string, force bool) error {
+	names, texts := []string{configFile}, []string{res.Config}
+	if res.Pipeline != nil {
+		// A pipeline can be added to a config that is still as init wrote it.
+		if old, err := os.ReadFile(configFile); err == nil && string(old) == res.Config {
+			names, texts = nil, nil
+		}
+		names, texts = append(names, res.Pipeline.File), append(texts, res.Pipeline.Content)
+	}
+	for _, name := range names {
+		if _, err := os.Lstat(name); err == nil && !force {
+			return report.Usagef("%s already exists", name).Fix("use --dry-run to see what init would write, or --force to replace it")
+		}
+	}
+	for i, name := range names {
+		err := os.MkdirAll(filepath.Dir(name), 0o755)
+		if err == nil {
+			err = atomicfile.Write(name, []byte(texts[i]), 0o644)
+		}
+		if err != nil {
+			return report.CannotWrite(name, err, printInstead)
+		}
+	}
+	_, err := WriteSchema(configFile)
+	return err
 }
 
 // WriteSchema puts the schema where config.SchemaComment says it is, and returns that path.
@@ -109,6 +165,7 @@ func WriteSchema(configFile string) (string, error) {
 	if err != nil {
 		return "", report.CannotWrite(file, err, printInstead)
 	}
+	output.HideFromGit(file)
 	return file, nil
 }
 

@@ -191,17 +191,3 @@ func (f *follower) guessRoot(documents []document) Root {
 	}
 	return best
 }
-
-// Roots returns what the Flux Kustomizations and instances in a source would be if they were roots, as they are written.
-// Their Dir may hold variables.
-func Roots(supplier *compose.Supplier, parser *yamldoc.Parser) []Root {
-	var roots []Root
-	documents := writtenDocuments(slices.Values(supplier.Manifests()), parser)
-	for i, d := range documents {
-		for _, root := range rootsIn(&documents[i]) {
-			root.At = report.Place{Source: d.written.Origin.Source, File: d.written.Path, Line: d.node.Line}
-			roots = append(roots, root)
-		}
-	}
-	return roots
-}

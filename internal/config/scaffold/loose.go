@@ -15,17 +15,23 @@ import (
 // workloads are the kinds that make a file an app.
 var workloads = []string{"CronJob", "DaemonSet", "Deployment", "HelmRelease", "Job", "Pod", "Rollout", "StatefulSet"}
 
-// planLoose makes artifacts of the manifests that no kustomization governs.
-func (p *planner) planLoose() {
+// looseFiles returns, by directory, the unclaimed manifests that no kustomization governs.
+func (p *planner) looseFiles() map[string][]string {
 	byDir := map[string][]string{}
 	for f := range p.files.Files() {
 		_, isForeign := p.foreign(f.Path)
 		// A kustomization at the root governs only the files beside it, and not the whole repository.
 		_, held := outermost(f.Path, func(dir string) bool { return p.isKustomization(dir) && (dir != "." || path.Dir(f.Path) == ".") })
-		if !p.claimed[f.Path] && !isForeign && !held && kustomize.IsScanned(f.Path) && kustomize.HasObjects(p.parser, f) {
+		if !p.claimed[f.Path] && !isForeign && !held && p.unfit(f) == "" {
 			byDir[path.Dir(f.Path)] = append(byDir[path.Dir(f.Path)], f.Path)
 		}
 	}
+	return byDir
+}
+
+// planLoose makes artifacts of the loose files.
+func (p *planner) planLoose() {
+	byDir := p.looseFiles()
 	dirs := slices.Sorted(maps.Keys(byDir))
 	split := map[string]bool{}
 	for _, dir := range dirs {
@@ -54,6 +60,21 @@ func (p *planner) planLoose() {
 		}
 		p.claim(files)
 		p.add(layout, dir, entry{includes: p.looseIncludes(dir, files, split[dir])})
+	}
+}
+
+// planRoots gives each artifact of one-file apps another that holds their Flux Kustomizations.
+// Without it, nothing would make one for a new app, or prune that of a removed one.
+func (p *planner) planRoots() {
+	apps := slices.DeleteFunc(slices.Clone(p.found), func(f Found) bool { return f.Layout != Apps })
+	for _, f := range apps {
+		name := "cluster"
+		if len(apps) > 1 {
+			name = f.Name + "-cluster"
+		}
+		name = p.uniqueName(name)
+		p.entries = append(p.entries, entry{layout: Root, name: name, includes: []include{{sync: f.Name}}})
+		p.found = append(p.found, Found{name, Root, f.Dir})
 	}
 }
 

@@ -41,3 +41,8 @@ func (p *planner) uniqueName(dir string) string {
 	p.names[name] = true
 	return name
 }
+
+var sharedNameRE = regexp.MustCompile(`(?i)^(_.*|(bases?|common|components|shared|templates?)([-_].*)?)$`)
+
+// isSharedName reports whether a directory's name says that it holds what those beside it have in common.
+func isSharedName(name string) bool { return sharedNameRE.MatchString(name) }

@@ -1,13 +1,10 @@
 package scaffold
 
 import (
-	"fmt"
 	"path"
 	"slices"
 	"strings"
 
-	"github.com/fluxpack/fluxpack/internal/compose"
-	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/files/pattern"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
 	"github.com/fluxpack/fluxpack/internal/kube/flux"
@@ -48,7 +45,7 @@ func (p *planner) planOverlays() {
 	}
 	p.claim(read)
 	for _, f := range order {
-		if p.addEach(members[f]) {
+		if p.addOverlays(members[f]) {
 			continue
 		}
 		for _, dir := range members[f] {
@@ -72,72 +69,26 @@ func (s *survey) overlayFiles() *tree.Tree {
 	return files
 }
 
-// addEach adds one entry for all of dirs, provided that a pattern matches just
-// those and gives each a valid name of its own.
-func (p *planner) addEach(dirs []string) bool {
+// addOverlays adds one entry for all of dirs, provided that they differ in no more than an app and an environment.
+func (p *planner) addOverlays(dirs []string) bool {
 	if len(dirs) < 2 {
 		return false
 	}
-	segments, ok := generalise(dirs)
-	if !ok {
+	shape := shapeOf(dirs)
+	if len(shape.varying) > 2 {
 		return false
 	}
-	overlay, name := strings.Join(segments, "/"), strings.Join(telling(segments), "-")
-	each := config.Each{Match: overlay + "/kustomization.yaml"}
-	if base := path.Dir(overlay) + "/base"; strings.HasSuffix(overlay, "}") && !p.matchesOnly(each, overlay, dirs) {
-		each.Exclude = []string{strings.ReplaceAll(base, "{app}", "*") + "/kustomization.yaml"}
-	}
-	if !p.matchesOnly(each, overlay, dirs) {
-		return false
-	}
-	matcher, err := pattern.Parse(overlay)
-	if err != nil {
-		return false
-	}
-	var found []Found
-	for _, dir := range dirs {
-		captures, _ := matcher.Match(dir, true)
-		filled := pattern.Fill(name, captures)
-		if filled != slug(filled) || p.names[filled] || slices.ContainsFunc(found, func(f Found) bool { return f.Name == filled }) {
-			return false
-		}
-		found = append(found, Found{filled, Overlay, dir})
-	}
-	for _, f := range found {
-		p.names[f.Name] = true
-	}
-	p.found = append(p.found, found...)
-	p.entries = append(p.entries, entry{layout: Overlay, each: each, name: name, includes: []include{{overlay: overlay}}})
-	return true
-}
-
-// generalise returns the segments of a pattern for dirs, which have one depth.
-// It fails if they differ in more than an app and an environment.
-func generalise(dirs []string) ([]string, bool) {
-	segments := strings.Split(dirs[0], "/")
-	var varying []int
-	for i, segment := range segments {
-		if slices.ContainsFunc(dirs, func(dir string) bool { return strings.Split(dir, "/")[i] != segment }) {
-			varying = append(varying, i)
-		}
-		segments[i] = pattern.Escape(segment)
-	}
-	for n, i := range varying {
+	for n, i := range shape.varying {
 		capture := "name"
 		switch {
-		case i < len(segments)-1 && n == 0:
+		case i < len(shape.segments)-1 && n == 0:
 			capture = "app"
-		case n > 0 || i > 0 && segments[i-1] == "overlays":
+		case n > 0 || i > 0 && shape.segments[i-1] == "overlays":
 			capture = "env"
 		}
-		segments[i] = fmt.Sprintf("{%s}", capture)
+		shape.capture(i, capture)
 	}
-	return segments, len(varying) <= 2
-}
-
-func (s *survey) matchesOnly(each config.Each, overlay string, dirs []string) bool {
-	matches, _, err := compose.Matches(s.source, each)
-	return err == nil && len(matches) == len(dirs) && !slices.ContainsFunc(matches, func(c pattern.Captures) bool {
-		return !slices.Contains(dirs, pattern.Fill(overlay, c))
-	})
+	each, ok := p.eachOf(shape, "kustomization.yaml")
+	e := entry{layout: Overlay, each: each, name: strings.Join(telling(shape.segments), "-"), includes: []include{{overlay: shape.String()}}}
+	return ok && p.addEach(shape, e)
 }

@@ -1,6 +1,9 @@
 package scaffold
 
 import (
+	"cmp"
+	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -17,7 +20,9 @@ const header = config.SchemaComment + `#
 
 // explanations go above the first entry of each layout.
 var explanations = map[Layout]string{
-	Cluster: "A cluster, with the directories that its Flux Kustomizations reach.\nThose that name the source in `replaces` are pointed at this artifact.",
+	Cluster: "A cluster ships with all that its Flux Kustomizations reach, worked out on each run.",
+	Shared:  "Each directory ships with the base beside it, and Flux applies the two together.",
+	Root:    "Point Flux at this one. It has a Kustomization for each app, so a push adds and prunes apps.",
 	Overlay: "An overlay ships with its bases and every other file that it refers to.",
 	Apps:    "One file per app: split gives each a directory for a Flux Kustomization to point at.",
 	Plain:   "Plain manifests, which Flux applies together.",
@@ -29,30 +34,24 @@ type entry struct {
 	each     config.Each
 	name     string
 	includes []include
-	paths    []string
-	// replaces, fluxVersion and bootstrap are for clusters.
-	replaces, fluxVersion string
-	bootstrap             *bootstrap
+	// The rest is for clusters. url takes the place of the address that follows from the name.
+	url, tag, replaces string
+	// rootVars are those that a root which no file describes has to substitute, and vars those that the cluster's files read.
+	rootVars, vars []Variable
 }
 
 type include struct {
-	overlay, fromPath, toPath string
-	split                     bool
-	ignore                    []string
+	cluster, sync, overlay, fromPath, toPath string
+	split                                    bool
+	ignore                                   []string
 }
-
-// bootstrap is offered as a comment, since it needs a download.
-type bootstrap struct{ toPath, namespace string }
 
 func render(entries []entry, url string) (string, error) {
 	var out strings.Builder
 	out.WriteString(header + "version: " + strconv.Itoa(config.NewestVersion) + "\n\nartifacts:\n")
 	explained := map[Layout]bool{}
 	for i, e := range entries {
-		node, err := e.node(url)
-		if err != nil {
-			return "", err
-		}
+		node := e.node(url)
 		if !explained[e.layout] {
 			explained[e.layout], node.HeadComment = true, explanations[e.layout]
 		}
@@ -63,7 +62,7 @@ func render(entries []entry, url string) (string, error) {
 		if i > 0 {
 			out.WriteString("\n")
 		}
-		for line := range strings.Lines(item) {
+		for line := range strings.Lines(item + e.settings()) {
 			if strings.TrimSpace(line) != "" {
 				out.WriteString("  " + line)
 			}
@@ -72,54 +71,87 @@ func render(entries []entry, url string) (string, error) {
 	return out.String(), nil
 }
 
-func (e entry) node(url string) (*yaml.Node, error) {
+func (e entry) node(url string) *yaml.Node {
 	each := text(e.each.Match)
-	if len(e.each.Exclude) > 0 {
-		each = mapping(yaml.FlowStyle, field{"match", each}, field{"exclude", list(e.each.Exclude...)})
+	var lowerNames *yaml.Node
+	if e.each.LowerNames {
+		lowerNames = yes()
+	}
+	if len(e.each.Exclude) > 0 || e.each.LowerNames {
+		each = mapping(0, field{"match", each}, field{"exclude", list(e.each.Exclude...)}, field{"lowerNames", lowerNames})
 	}
 	includes := &yaml.Node{Kind: yaml.SequenceNode}
 	for _, inc := range e.includes {
 		includes.Content = append(includes.Content, inc.node())
 	}
-	if e.bootstrap != nil {
-		offer, err := encode(e.bootstrap.node(e.fluxVersion))
-		if err != nil {
-			return nil, err
-		}
-		includes.Content[0].HeadComment = "To have Flux manage itself from this artifact, and no longer from Git:\n- " + strings.TrimSpace(offer)
+	address := text(cmp.Or(e.url, url+"/"+e.name))
+	if e.url != "" {
+		address.LineComment = "The cluster reads this already, so a push goes live."
 	}
-	var flux *yaml.Node
-	if e.replaces != "" {
-		flux = mapping(0, field{"version", text(e.fluxVersion)}, field{"replaces", list(e.replaces)})
+	var tags *yaml.Node
+	if e.tag != "" {
+		tags = list(e.tag)
 	}
-	return mapping(0,
-		field{"each", each}, field{"name", text(e.name)}, field{"url", text(url + "/" + e.name)},
-		field{"include", includes}, field{"paths", list(e.paths...)}, field{"flux", flux},
-	), nil
+	return mapping(0, field{"each", each}, field{"name", text(e.name)}, field{"url", address}, field{"tags", tags}, field{"include", includes})
 }
+
+// settings returns the keys flux and check as text, since parts of them may be comments for the user to fill in.
+func (e entry) settings() string {
+	var out strings.Builder
+	rootKeys, indent := []string{"flux", "kustomization", "postBuild", "substitute"}, "  "
+	if e.replaces != "" {
+		fmt.Fprintf(&out, "  flux:\n    replaces: [%q]\n", e.replaces)
+		rootKeys, indent = rootKeys[1:], "    "
+	}
+	writeVariables(&out, indent, "No file describes the Kustomization that applies this directory. Paths need it to substitute these.",
+		rootKeys, e.rootVars)
+	writeVariables(&out, "  ", "Paths use these variables, which only the cluster has. They choose what ships.",
+		[]string{"check", "vars"}, e.vars)
+	return out.String()
+}
+
+// writeVariables writes variables below nested keys. One with no value is a comment, and so are the keys if all are.
+func writeVariables(out *strings.Builder, indent, reason string, keys []string, variables []Variable) {
+	if len(variables) == 0 {
+		return
+	}
+	fmt.Fprintf(out, "%s# %s\n", indent, reason)
+	anyValue := slices.ContainsFunc(variables, func(v Variable) bool { return v.Value != "" })
+	if !anyValue {
+		indent += "# "
+	}
+	for _, key := range keys {
+		fmt.Fprintf(out, "%s%s:\n", indent, key)
+		indent += "  "
+	}
+	for _, v := range variables {
+		switch {
+		case v.Value != "":
+			fmt.Fprintf(out, "%s%s: %q # Told from the directories' names. Please confirm.\n", indent, v.Name, v.Value)
+		case anyValue:
+			fmt.Fprintf(out, "%s# %s: FILL-IN\n", indent, v.Name)
+		default:
+			fmt.Fprintf(out, "%s%s: FILL-IN\n", indent, v.Name)
+		}
+	}
+}
+
+func yes() *yaml.Node { return &yaml.Node{Kind: yaml.ScalarNode, Value: "true"} }
 
 func (inc include) node() *yaml.Node {
 	var split *yaml.Node
 	if inc.split {
-		split = &yaml.Node{Kind: yaml.ScalarNode, Value: "true"}
+		split = yes()
 	}
 	var style yaml.Style
 	if inc.toPath != "" && len(inc.ignore) == 0 {
 		style = yaml.FlowStyle
 	}
 	return mapping(style,
+		field{"cluster", text(inc.cluster)}, field{"sync", text(inc.sync)},
 		field{"overlay", text(inc.overlay)}, field{"fromPath", text(inc.fromPath)}, field{"toPath", text(inc.toPath)},
 		field{"split", split}, field{"ignore", list(inc.ignore...)},
 	)
-}
-
-func (b bootstrap) node(version string) *yaml.Node {
-	var namespace *yaml.Node
-	if b.namespace != config.DefaultNamespace && config.IsNamespace(b.namespace) {
-		namespace = text(b.namespace)
-	}
-	options := mapping(yaml.FlowStyle, field{"version", text(version)}, field{"namespace", namespace})
-	return mapping(yaml.FlowStyle, field{"bootstrap", options}, field{"toPath", text(b.toPath)})
 }
 
 type field struct {

@@ -26,7 +26,7 @@ func TestRealRepositoriesBuild(t *testing.T) {
 	for from, want := range map[string][]string{
 		"../../../examples/quickstart":         {"shop-production", "legacy"},
 		repos + "flux2-multi-tenancy":          {"production", "staging"},
-		repos + "flux2-kustomize-helm-example": {"production", "staging", "apps-production", "apps-staging", "infrastructure-configs", "infrastructure-controllers"},
+		repos + "flux2-kustomize-helm-example": {"production", "staging"},
 		repos + "podinfo": {
 			"dev", "production", "staging", "kustomize", "secure-backend", "secure-common", "secure-frontend",
 			"webapp-backend", "webapp-common", "webapp-frontend",
@@ -40,7 +40,7 @@ func TestRealRepositoriesBuild(t *testing.T) {
 			if err := os.CopyFS(dir, os.DirFS(from)); err != nil {
 				t.Fatal(err)
 			}
-			proposal, err := scaffold.Propose(local.Following(dir, limit.Limits{}), scaffold.Options{Config: config.DefaultFile})
+			proposal, err := scaffold.Propose(t.Context(), local.Following(dir, limit.Limits{}), scaffold.Options{Config: config.DefaultFile})
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -1,11 +1,12 @@
 // Package scaffold proposes a first config for a directory of manifests.
 //
-// Clusters claim their files first, then overlays, then directories of loose
-// manifests. The package does no I/O except through a tree.Reader.
+// Where there are Flux clusters, each becomes an artifact and nothing else does. Otherwise shared bases claim their
+// files first, then overlays, then directories of loose manifests. The package does no I/O except through a tree.Reader.
 package scaffold
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"strings"
 
@@ -19,7 +20,7 @@ import (
 type Options struct {
 	// Project names an artifact that is made from the root itself.
 	Project string
-	// URL is the prefix of each artifact's address.
+	// URL is the prefix of each artifact's address. Unless it is given, a cluster keeps an address that it reads already.
 	URL string
 	// Config is the path of the config from the root. It never ships.
 	Config string
@@ -35,6 +36,8 @@ const (
 	Overlay Layout = "kustomization"
 	Apps    Layout = "one-file apps"
 	Plain   Layout = "plain manifests"
+	Shared  Layout = "manifests with a shared base"
+	Root    Layout = "Kustomizations for the apps"
 )
 
 // Found is a directory that became an artifact.
@@ -55,20 +58,29 @@ type Proposal struct {
 	Config    string     `json:"config"`
 	Artifacts []Found    `json:"artifacts"`
 	LeftOut   []Omission `json:"leftOut"`
+	Variables []Variable `json:"variables,omitempty"`
 }
 
 // Propose returns a config that belongs at the root of files. It is an error if
 // nothing there is recognised.
-func Propose(files tree.Reader, opts Options) (*Proposal, error) {
+func Propose(ctx context.Context, files tree.Reader, opts Options) (*Proposal, error) {
 	s, err := newSurvey(files, opts.Config, opts.Limits)
 	if err != nil {
 		return nil, err
 	}
-	p := &planner{survey: s, project: opts.Project, names: map[string]bool{}, claimed: map[string]bool{}}
-	p.planClusters()
-	p.planOverlays()
-	p.planLoose()
-	leftOut := p.omissions()
+	url := strings.TrimRight(cmp.Or(opts.URL, config.DefaultURLPrefix), "/")
+	p := &planner{survey: s, project: opts.Project, url: url, names: map[string]bool{}, claimed: map[string]bool{}}
+	if err := p.planClusters(ctx); err != nil {
+		return nil, err
+	}
+	hasClusters := len(p.found) > 0
+	if !hasClusters {
+		p.planSharedBases()
+		p.planOverlays()
+		p.planLoose()
+		p.planRoots()
+	}
+	leftOut := p.omissions(hasClusters)
 	if len(p.found) == 0 {
 		var detail string
 		if len(leftOut) > 0 {
@@ -78,24 +90,25 @@ func Propose(files tree.Reader, opts Options) (*Proposal, error) {
 			"found no Flux cluster directory, kustomization or YAML file of Kubernetes objects%s", detail).
 			Fix("name the directory that holds the manifests, and see that no .sourceignore hides them")
 	}
-	text, err := render(p.entries, strings.TrimRight(cmp.Or(opts.URL, config.DefaultURLPrefix), "/"))
+	text, err := render(p.entries, url)
 	if err != nil {
 		return nil, err
 	}
-	return &Proposal{Config: text, Artifacts: p.found, LeftOut: leftOut}, nil
+	return &Proposal{Config: text, Artifacts: p.found, LeftOut: leftOut, Variables: p.variables}, nil
 }
 
 // planner divides the surveyed files among artifacts.
 type planner struct {
 	*survey
-	project string
-	names   map[string]bool
+	project, url string
+	names        map[string]bool
 	// claimed has the files that an artifact ships, or a note accounts for.
 	claimed map[string]bool
 	entries []entry
 	found   []Found
 	// notes are the omissions that concern claimed files, such as an overlay that does not build.
-	notes []Omission
+	notes     []Omission
+	variables []Variable
 }
 
 // add names e after dir, and appends it to the config.

@@ -1,7 +1,6 @@
 package scaffold
 
 import (
-	"cmp"
 	"maps"
 	"path"
 	"slices"
@@ -170,35 +169,3 @@ func (s *survey) barredBelow(dir string) []string {
 }
 
 func ignoreRule(name string) string { return "/" + ignore.Escape(name) }
-
-// omissions accounts for the YAML and the manifests that no artifact claims.
-func (p *planner) omissions() []Omission {
-	var all []Omission
-	for name, reason := range p.barred {
-		all = append(all, Omission{name, reason})
-	}
-	for f := range p.files.Files() {
-		isManifest := kustomize.HasObjects(p.parser, f)
-		if p.claimed[f.Path] || !isManifest && !kustomize.IsYAML(f.Path) {
-			continue
-		}
-		o, isForeign := p.foreign(f.Path)
-		switch {
-		case isForeign:
-		case !isManifest && !kustomize.IsKustomization(f.Path):
-			o = Omission{f.Path, "no Kubernetes manifest"}
-		case isManifest && !kustomize.IsScanned(f.Path):
-			o = Omission{f.Path, "Flux reads only .yaml and .yml"}
-		default:
-			o = Omission{f.Path, "no cluster or overlay refers to it"}
-		}
-		all = append(all, o)
-	}
-	sorted := []Omission{}
-	// The notes matter most, and a long list is cut short.
-	for _, group := range [][]Omission{p.notes, all} {
-		slices.SortFunc(group, func(a, b Omission) int { return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Reason, b.Reason)) })
-		sorted = append(sorted, slices.Compact(group)...)
-	}
-	return sorted
-}

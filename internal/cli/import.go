@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/pipeline"
+)
+
+func (a *app) importCommand() *cobra.Command {
+	var urlPrefix string
+	cmd := &cobra.Command{
+		Use:   "import FILE...",
+		Short: "Print a config made from Flux objects",
+		Long: `Print the fluxpack.yaml that gives the same files as an ArtifactGenerator, a
+Bundle or a GitRepository with include. Give it those objects, the sources they
+name and the Kustomizations that read them. FILE may be a directory, or - for
+standard input. What cannot be carried over is a warning, and a comment in the config.`,
+		Example: "  fluxpack import clusters/staging --url oci://registry.example.com/staging > fluxpack.yaml",
+		Args:    cobra.MinimumNArgs(1),
+		RunE: a.action(func(_ context.Context, args []string) error {
+			result, err := pipeline.Import(args, a.In, urlPrefix, a.limits)
+			if err != nil {
+				return err
+			}
+			a.printFindings(result.Findings)
+			return a.printYAML(result.Content, result)
+		}),
+	}
+	cmd.Flags().StringVar(&urlPrefix, "url", config.DefaultURLPrefix, "`prefix` of the artifacts' addresses")
+	return cmd
+}
+
+func (a *app) schemaCommand() *cobra.Command {
+	var write bool
+	cmd := &cobra.Command{
+		Use:   "schema",
+		Short: "Print the JSON Schema of the config, for editors",
+		Args:  cobra.NoArgs,
+		RunE: a.action(func(context.Context, []string) error {
+			if write {
+				file, err := pipeline.WriteSchema(a.job.ConfigFile)
+				if err != nil {
+					return err
+				}
+				return a.result(struct {
+					File string `json:"file"`
+				}{file}, func(p *printer) { p.linef("Wrote %s", plain(file)) })
+			}
+			schema, err := config.Schema()
+			if err != nil {
+				return err
+			}
+			return a.result(json.RawMessage(schema), func(p *printer) { p.linef("%s", schema[:len(schema)-1]) })
+		}),
+	}
+	cmd.Flags().BoolVar(&write, "write", false, "write it to "+config.SchemaFile+" beside the config")
+	return cmd
+}

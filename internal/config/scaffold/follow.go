@@ -80,8 +80,12 @@ func (s *survey) follow(ctx context.Context, c *cluster) (*reach.Cluster, error)
 	if err != nil {
 		return nil, err
 	}
-	c.dirs, c.read, c.spare, c.shipped = map[string]bool{}, map[string]bool{}, found.Reached.Spare, map[string]bool{}
+	c.dirs, c.read, c.spare, c.shipped = map[string]bool{}, map[string]bool{}, map[string]bool{}, map[string]bool{}
 	for _, o := range found.Set.Own() {
+		if o.Generated != nil { // Its paths are those of an ArtifactGenerator's output.
+			c.hasTree = true
+			continue
+		}
 		c.dirs[o.Dir] = true
 		c.hasTree = c.hasTree || o.Dir != c.dir && s.mayHave(o.Dir)
 		for _, name := range o.Reads() {
@@ -91,6 +95,8 @@ func (s *survey) follow(ctx context.Context, c *cluster) (*reach.Cluster, error)
 	for _, supply := range found.Reached.Supplies {
 		for f := range supply.Files.Files() {
 			c.shipped[f.Path] = true
+			// All in its own directory ships, whether a build reads it or not.
+			c.spare[f.Path] = found.Reached.Spare[f.Path] || !tree.Within(c.dir, f.Path)
 		}
 	}
 	c.size, c.unknown, c.openPaths = len(c.dirs), found.Unknown, found.OpenPaths()
@@ -108,7 +114,7 @@ func (s *survey) follow(ctx context.Context, c *cluster) (*reach.Cluster, error)
 // specOf returns the artifact for a cluster. Its root reads rootVars from the cluster, so that those with no value stay open.
 func (s *survey) specOf(c *cluster) (config.Artifact, error) {
 	e := entry{name: "cluster", includes: []include{{cluster: pattern.Escape(c.dir)}}, vars: c.values}
-	text, err := render([]entry{e}, "oci://registry.example.com")
+	text, err := render([]entry{e}, "oci://registry.example.com", "")
 	if err != nil {
 		return config.Artifact{}, err
 	}

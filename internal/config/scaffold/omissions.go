@@ -27,6 +27,8 @@ func (p *planner) omissions(hasClusters bool) []Omission {
 		}
 		o, isForeign := p.foreign(f.Path)
 		switch reason := p.unfit(f); {
+		case hasClusters && !kustomize.IsKustomization(f.Path) && !kustomize.HasObjects(p.parser, f):
+			// Nobody expects a cluster to get the rest of a repository's YAML.
 		case isForeign:
 			others = append(others, o)
 		case reason != "" && !kustomize.IsKustomization(f.Path):

@@ -41,14 +41,18 @@ type entry struct {
 }
 
 type include struct {
-	cluster, sync, overlay, fromPath, toPath string
-	split                                    bool
-	ignore                                   []string
+	source, cluster, sync, overlay, fromPath, toPath string
+	split                                            bool
+	ignore                                           []string
 }
 
-func render(entries []entry, url string) (string, error) {
+func render(entries []entry, url, sourceDir string) (string, error) {
 	var out strings.Builder
-	out.WriteString(header + "version: " + strconv.Itoa(config.NewestVersion) + "\n\nartifacts:\n")
+	out.WriteString(header + "version: " + strconv.Itoa(config.NewestVersion) + "\n\n")
+	if sourceDir != "" {
+		fmt.Fprintf(&out, "# The paths of the Flux Kustomizations start in this directory.\nsources:\n  %s: {path: %q}\n\n", belowSource, sourceDir)
+	}
+	out.WriteString("artifacts:\n")
 	explained := map[Layout]bool{}
 	for i, e := range entries {
 		node := e.node(url)
@@ -77,8 +81,9 @@ func (e entry) node(url string) *yaml.Node {
 	if e.each.LowerNames {
 		lowerNames = yes()
 	}
-	if len(e.each.Exclude) > 0 || e.each.LowerNames {
-		each = mapping(0, field{"match", each}, field{"exclude", list(e.each.Exclude...)}, field{"lowerNames", lowerNames})
+	if len(e.each.Exclude) > 0 || e.each.LowerNames || e.each.Source != "" {
+		each = mapping(0, field{"source", text(e.each.Source)},
+			field{"match", each}, field{"exclude", list(e.each.Exclude...)}, field{"lowerNames", lowerNames})
 	}
 	includes := &yaml.Node{Kind: yaml.SequenceNode}
 	for _, inc := range e.includes {
@@ -148,7 +153,7 @@ func (inc include) node() *yaml.Node {
 		style = yaml.FlowStyle
 	}
 	return mapping(style,
-		field{"cluster", text(inc.cluster)}, field{"sync", text(inc.sync)},
+		field{"cluster", text(inc.cluster)}, field{"source", text(inc.source)}, field{"sync", text(inc.sync)},
 		field{"overlay", text(inc.overlay)}, field{"fromPath", text(inc.fromPath)}, field{"toPath", text(inc.toPath)},
 		field{"split", split}, field{"ignore", list(inc.ignore...)},
 	)

@@ -73,6 +73,11 @@ func Propose(ctx context.Context, files tree.Reader, opts Options) (*Proposal, e
 	if err := p.planClusters(ctx); err != nil {
 		return nil, err
 	}
+	if len(p.found) == 0 {
+		if err := p.planClustersBelow(ctx, files); err != nil {
+			return nil, err
+		}
+	}
 	hasClusters := len(p.found) > 0
 	if !hasClusters {
 		p.planSharedBases()
@@ -90,7 +95,7 @@ func Propose(ctx context.Context, files tree.Reader, opts Options) (*Proposal, e
 			"found no Flux cluster directory, kustomization or YAML file of Kubernetes objects%s", detail).
 			Fix("name the directory that holds the manifests, and see that no .sourceignore hides them")
 	}
-	text, err := render(p.entries, url)
+	text, err := render(p.entries, url, p.sourceDir)
 	if err != nil {
 		return nil, err
 	}
@@ -109,6 +114,8 @@ type planner struct {
 	// notes are the omissions that concern claimed files, such as an overlay that does not build.
 	notes     []Omission
 	variables []Variable
+	// sourceDir is "" unless the entries read belowSource.
+	sourceDir string
 }
 
 // add names e after dir, and appends it to the config.

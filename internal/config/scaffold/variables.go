@@ -80,7 +80,8 @@ func (s *survey) guessVariables(ctx context.Context, family []*cluster) (map[str
 	}
 }
 
-// guessOf returns the one segment that is a possible value in every cluster, or else the only possible value.
+// guessOf returns the one segment that is a possible value in most clusters, or else the only possible value.
+// A cluster may lack its directories, which is then for the check to report.
 func guessOf(possible map[*cluster][]string) guess {
 	votes, all := map[int]int{}, map[string]bool{}
 	for c, values := range possible {
@@ -95,7 +96,7 @@ func guessOf(possible map[*cluster][]string) guess {
 	}
 	var guesses []guess
 	for i, count := range votes {
-		if count == len(possible) {
+		if 2*count > len(possible) {
 			guesses = append(guesses, guess{isSegment: true, segment: i})
 		}
 	}

@@ -134,7 +134,9 @@ func (c *checker) failUndefined(o *cluster.Object, name string) {
 		f.Remedy = "did you mean ${" + near + "}?"
 	}
 	if version := c.config.Flux.Version; config.FluxBefore(version, strictSince) {
-		f.Severity, f.Message = report.SeverityWarning, f.Message+", so Flux "+version+" leaves it empty"
+		// It names no object, so that a line which many objects and clusters share is reported once.
+		f.Severity = report.SeverityWarning
+		f.Message = fmt.Sprintf("%s does not define ${%s}, so Flux %s leaves it empty", o.Owner.Title(), name, version)
 	} else if version == "" && !c.config.Defaults.AssumeNewest && o.Owner.IsBehindGenerator() {
 		f = doubt(f, "which fails from Flux 2.9 on")
 	}

@@ -125,14 +125,17 @@ func (p *printer) initResult(res initResult, local func(report.Place) report.Pla
 	listSome(p, res.LeftOut, maxOmissions, "--dry-run -o json", func(o scaffold.Omission) {
 		p.linef("  %s: %s", plain(o.Path), plain(o.Reason))
 	})
-	if len(res.Variables) > 0 {
-		p.linef("Paths use variables that only the cluster has. In %s:", plain(res.File))
+	if len(res.Variables) > 0 || res.FluxVersion != "" {
+		p.linef("Only the cluster knows these for sure. In %s:", plain(res.File))
+	}
+	if res.FluxVersion != "" {
+		p.linef("  confirm that flux.version is %s", res.FluxVersion)
 	}
 	for _, v := range res.Variables {
 		if v.Value == "" {
-			p.linef("  fill in %s", v.Name)
+			p.linef("  fill in the variable %s", v.Name)
 		} else {
-			p.linef("  confirm that %s is %s", v.Name, plain(v.Value))
+			p.linef("  confirm that the variable %s is %s", v.Name, plain(v.Value))
 		}
 	}
 	p.linef("Checked offline: %s", findingCount(res.Check.Findings))

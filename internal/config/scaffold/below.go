@@ -14,7 +14,7 @@ const belowSource = "manifests"
 // planClustersBelow looks for clusters in a subdirectory that is published by itself, so that Flux's paths start there.
 func (p *planner) planClustersBelow(ctx context.Context, files tree.Reader) error {
 	dir := p.startOfPaths()
-	if dir == "" {
+	if dir == "." {
 		return nil
 	}
 	s, err := newSurvey(subdirectory{files, dir}, "", p.parser.Limits())
@@ -25,7 +25,7 @@ func (p *planner) planClustersBelow(ctx context.Context, files tree.Reader) erro
 	if err := inner.planClusters(ctx); err != nil || len(inner.found) == 0 {
 		return err
 	}
-	p.sourceDir, p.variables, p.notes = dir, inner.variables, nil
+	p.sourceDir, p.variables, p.release = dir, inner.variables, inner.release
 	for _, e := range inner.entries {
 		e.includes[0].source = belowSource
 		if e.each.Match != "" {
@@ -45,11 +45,15 @@ func (p *planner) planClustersBelow(ctx context.Context, files tree.Reader) erro
 	return nil
 }
 
-// startOfPaths returns the subdirectory from which the most paths of Flux Kustomizations lead somewhere, or "" if none does.
+// startOfPaths returns the directory from which the most paths of Flux Kustomizations lead somewhere.
 func (s *survey) startOfPaths() string {
-	votes, best := map[string]int{}, ""
+	votes, best := map[string]int{}, "."
 	for _, root := range reach.Roots(s.files.Files(), s.parser) {
 		if _, isForeign := s.foreign(root.At.File); isForeign || root.Dir == "." || root.Dir == "" || tree.Escapes(root.Dir) {
+			continue
+		}
+		if s.files.IsDir(root.Dir) {
+			votes["."]++
 			continue
 		}
 		for dir := path.Dir(root.At.File); dir != "."; dir = path.Dir(dir) {
@@ -60,6 +64,9 @@ func (s *survey) startOfPaths() string {
 				best = dir
 			}
 		}
+	}
+	if votes["."] >= votes[best] {
+		return "."
 	}
 	return best
 }

@@ -69,7 +69,7 @@ func (p *planner) addFamily(family, all []*cluster, guesses map[string]guess) {
 			e.url, e.tag = c.url, otherTag(c.tag)
 		}
 		p.add(Cluster, c.dir, e)
-		p.noteVariables(e)
+		p.noteQuestions(e)
 	}
 }
 
@@ -128,7 +128,7 @@ func (p *planner) addRegular(clusters []*cluster, keepsAddress bool, guesses map
 	for _, marker := range p.markers(shape) {
 		var ok bool
 		if e.each, ok = p.eachOf(shape, marker); ok && p.addEach(shape, e) {
-			p.noteVariables(e)
+			p.noteQuestions(e)
 			return true
 		}
 	}
@@ -157,7 +157,7 @@ func (s *survey) markers(sh *shape) []string {
 
 // clusterEntry returns the entry for clusters with like settings. segments are those of dir, as a variable's value spells them.
 func clusterEntry(dir string, clusters []*cluster, guesses map[string]guess, segments []string) entry {
-	e := entry{layout: Cluster, includes: []include{{cluster: dir}}, replaces: clusters[0].replaces}
+	e := entry{layout: Cluster, includes: []include{{cluster: dir}}, replaces: clusters[0].replaces, release: releaseFor(clusters)}
 	isOfRoot := map[string]bool{}
 	for _, c := range clusters {
 		for _, name := range c.variables() {

@@ -13,6 +13,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/files/pattern"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube"
 	"github.com/fluxpack/fluxpack/internal/kube/flux"
 	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
 )
@@ -39,6 +40,8 @@ type cluster struct {
 	hasTree                    bool
 	unknown, openPaths         []string
 	url, tag                   string
+	apis                       map[kube.Header]bool
+	namesRelease               bool
 }
 
 // explore follows a cluster for the first time, and finds the settings that it needs for that.
@@ -100,6 +103,7 @@ func (s *survey) follow(ctx context.Context, c *cluster) (*reach.Cluster, error)
 		}
 	}
 	c.size, c.unknown, c.openPaths = len(c.dirs), found.Unknown, found.OpenPaths()
+	c.apis, c.namesRelease = fluxAPIs(found), found.Root.FluxVersion != ""
 	c.url, c.tag = found.Address()
 	switch root := found.Root; {
 	case root.IsGuessed():

@@ -35,7 +35,7 @@ type entry struct {
 	name     string
 	includes []include
 	// The rest is for clusters. url takes the place of the address that follows from the name.
-	url, tag, replaces string
+	url, tag, replaces, release string
 	// rootVars are those that a root which no file describes has to substitute, and vars those that the cluster's files read.
 	rootVars, vars []Variable
 }
@@ -104,9 +104,15 @@ func (e entry) node(url string) *yaml.Node {
 func (e entry) settings() string {
 	var out strings.Builder
 	rootKeys, indent := []string{"flux", "kustomization", "postBuild", "substitute"}, "  "
-	if e.replaces != "" {
-		fmt.Fprintf(&out, "  flux:\n    replaces: [%q]\n", e.replaces)
+	if e.replaces != "" || e.release != "" {
+		out.WriteString("  flux:\n")
 		rootKeys, indent = rootKeys[1:], "    "
+	}
+	if e.replaces != "" {
+		fmt.Fprintf(&out, "    replaces: [%q]\n", e.replaces)
+	}
+	if e.release != "" {
+		fmt.Fprintf(&out, "    version: %s # Later releases do not serve all of the APIs in these files. Please confirm.\n", e.release)
 	}
 	writeVariables(&out, indent, "No file describes the Kustomization that applies this directory. Paths need it to substitute these.",
 		rootKeys, e.rootVars)

@@ -59,6 +59,8 @@ type Proposal struct {
 	Artifacts []Found    `json:"artifacts"`
 	LeftOut   []Omission `json:"leftOut"`
 	Variables []Variable `json:"variables,omitempty"`
+	// FluxVersion is a release that was told from the APIs in use, and is for the user to confirm.
+	FluxVersion string `json:"fluxVersion,omitempty"`
 }
 
 // Propose returns a config that belongs at the root of files. It is an error if
@@ -70,11 +72,11 @@ func Propose(ctx context.Context, files tree.Reader, opts Options) (*Proposal, e
 	}
 	url := strings.TrimRight(cmp.Or(opts.URL, config.DefaultURLPrefix), "/")
 	p := &planner{survey: s, project: opts.Project, url: url, names: map[string]bool{}, claimed: map[string]bool{}}
-	if err := p.planClusters(ctx); err != nil {
+	if err := p.planClustersBelow(ctx, files); err != nil {
 		return nil, err
 	}
 	if len(p.found) == 0 {
-		if err := p.planClustersBelow(ctx, files); err != nil {
+		if err := p.planClusters(ctx); err != nil {
 			return nil, err
 		}
 	}
@@ -99,7 +101,7 @@ func Propose(ctx context.Context, files tree.Reader, opts Options) (*Proposal, e
 	if err != nil {
 		return nil, err
 	}
-	return &Proposal{Config: text, Artifacts: p.found, LeftOut: leftOut, Variables: p.variables}, nil
+	return &Proposal{Config: text, Artifacts: p.found, LeftOut: leftOut, Variables: p.variables, FluxVersion: p.release}, nil
 }
 
 // planner divides the surveyed files among artifacts.
@@ -114,6 +116,7 @@ type planner struct {
 	// notes are the omissions that concern claimed files, such as an overlay that does not build.
 	notes     []Omission
 	variables []Variable
+	release   string
 	// sourceDir is "" unless the entries read belowSource.
 	sourceDir string
 }

@@ -1,6 +1,7 @@
 package scaffold
 
 import (
+	"cmp"
 	"context"
 	"regexp"
 	"slices"
@@ -159,8 +160,9 @@ func (s *survey) meanings(dir string) []map[string]string {
 	return meanings
 }
 
-// noteVariables adds those of an entry to the proposal's.
-func (p *planner) noteVariables(e entry) {
+// noteQuestions adds to the proposal what the user has to confirm or fill in about an entry.
+func (p *planner) noteQuestions(e entry) {
+	p.release = cmp.Or(p.release, e.release)
 	for _, v := range slices.Concat(e.rootVars, e.vars) {
 		if !slices.Contains(p.variables, v) {
 			p.variables = append(p.variables, v)

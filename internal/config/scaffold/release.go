@@ -3,6 +3,7 @@ package scaffold
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -49,11 +50,15 @@ func releaseFor(clusters []*cluster) string {
 	if best == crds.Newest {
 		return ""
 	}
-	return fmt.Sprintf("v2.%d.0", best)
+	return fmt.Sprintf("v2.%d", best)
 }
 
 func serves(minor int, api kube.Header) bool {
-	crd, _ := crds.Of(minor, api.Group(), api.Kind)
+	crd, isExact := crds.Of(minor, api.Group(), api.Kind)
+	// Where a later CRD stands in for that of the oldest release, it has lost beta versions that this one had.
+	if crd != nil && !isExact && minor == crds.Oldest && strings.Contains(api.APIVersion, "beta") {
+		return true
+	}
 	return slices.ContainsFunc(yamldoc.Items(crd, "spec", "versions"), func(version *yaml.Node) bool {
 		return api.Group()+"/"+yamldoc.Scalar(version, "name") == api.APIVersion && yamldoc.Scalar(version, "served") != "false"
 	})

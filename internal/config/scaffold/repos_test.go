@@ -24,7 +24,7 @@ func (quiet) Stage(string, int, string) func() { return func() {} }
 func TestRealRepositoriesBuild(t *testing.T) {
 	const repos = "../../../../shared/data/repos/"
 	for from, want := range map[string][]string{
-		"../../../examples/quickstart":         {"shop-production", "legacy"},
+		"../../../examples/quickstart":         {"shop-production", "legacy", "cluster"},
 		repos + "flux2-multi-tenancy":          {"production", "staging"},
 		repos + "flux2-kustomize-helm-example": {"production", "staging"},
 		repos + "podinfo": {

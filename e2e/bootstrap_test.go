@@ -83,7 +83,13 @@ func revisionOf(t *testing.T, w rig.Workspace, url string) string {
 // manual returns the code blocks in one language of a section of docs/bootstrap.md.
 func manual(t *testing.T, heading, language string) []string {
 	t.Helper()
-	page, err := os.ReadFile("../docs/bootstrap.md")
+	return codeBlocks(t, "bootstrap.md", heading, language)
+}
+
+// codeBlocks returns those in one language of a section of a page below docs.
+func codeBlocks(t *testing.T, name, heading, language string) []string {
+	t.Helper()
+	page, err := os.ReadFile("../docs/" + name)
 	if err != nil {
 		t.Fatal(err)
 	}

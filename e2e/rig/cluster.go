@@ -46,6 +46,12 @@ func (c *Cluster) StartControllers(t testing.TB) {
 	must(t, c.startControllers(t.Context()))
 }
 
+// StartHelmController runs helm-controller too. All charts of the cluster must be on loopback.
+func (c *Cluster) StartHelmController(t testing.TB) {
+	t.Helper()
+	must(t, c.startHelmController(t.Context()))
+}
+
 // Kubectl runs kubectl as the cluster's administrator and returns its output.
 func (c *Cluster) Kubectl(t testing.TB, args ...string) string {
 	t.Helper()
@@ -146,6 +152,10 @@ func (c *Cluster) startControllers(ctx context.Context) error {
 		return err
 	}
 	return c.startController(ctx, "kustomize-controller", "--no-remote-bases", "--requeue-dependency=1s")
+}
+
+func (c *Cluster) startHelmController(ctx context.Context) error {
+	return c.startController(ctx, "helm-controller", "--requeue-dependency=1s", "--concurrent=8")
 }
 
 func (c *Cluster) startController(ctx context.Context, program string, args ...string) error {

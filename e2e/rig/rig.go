@@ -99,7 +99,7 @@ func (r *Rig) start(ctx context.Context) (err error) {
 			return err
 		}
 		// The other clusters sync real repositories, whose charts are not on loopback.
-		return r.Cluster.startController(ctx, "helm-controller", "--requeue-dependency=1s", "--concurrent=8")
+		return r.Cluster.startHelmController(ctx)
 	})
 	return g.Wait()
 }

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/fluxpack/fluxpack/internal/cluster"
@@ -35,10 +36,33 @@ func (c *checker) checkReplaced() {
 				if flux.IsGenerator(o.Header) && !c.config.RepointsGenerators() {
 					f = f.Fix("point it at %s, as a cluster include does by itself, or keep the old source in the cluster", own.Self())
 				}
+				if flux.IsKustomization(o.Header) && c.losesSource(ref) {
+					f.Severity, f.Message = report.SeverityError, fmt.Sprintf("%s would go on reading %s, which the cluster loses", o, ref)
+					f = f.Fix("write the sourceRef in its own file, or add that source to the cluster's manifests")
+				}
 				c.add(f)
 			}
 		}
 	}
+}
+
+// losesSource reports whether a cluster include moves the cluster in a way that deletes a source: a bootstrap replaces
+// its file, or Flux Operator no longer makes it.
+func (c *checker) losesSource(source flux.Ref) bool {
+	in := c.config.Cluster()
+	if in == nil {
+		return false
+	}
+	isLost := c.config.Bootstrap() != nil
+	for o := range cluster.ObjectsOf(c.owners) {
+		if flux.RefTo(o.Header) == source {
+			return false
+		}
+		isLost = isLost || slices.ContainsFunc(o.Instances(), func(instance flux.Instance) bool {
+			return instance.Dir() == in.ClusterDir() && instance.Source(source.Namespace).Name == source.Name
+		})
+	}
+	return isLost
 }
 
 // checkInstances refuses an instance of Flux Operator that a cluster include could not point at the artifact, such as

@@ -230,7 +230,15 @@ func (o *Owner) fill(substitute func(*builder.Result) []flux.Substitution) {
 }
 
 // named returns the artifact that a config says an owner's source stands for, or nil.
-func (e *evaluation) named(o *Owner) *Artifact { return e.artifactNamed(o, o.Source()) }
+func (e *evaluation) named(o *Owner) *Artifact {
+	a := e.artifactNamed(o, o.Source())
+	// Nothing edits a chart, so its Kustomization goes on reading the replaced source, and a cluster include ships nothing for it.
+	isFromChart := o.Object != nil && o.Object.Rendered != nil
+	if a != nil && isFromChart && a.Config.Cluster() != nil && o.Source() != a.Config.Flux.Self() && !a.Content.Files.IsDir(o.Dir) {
+		return nil
+	}
+	return a
+}
 
 // artifactNamed is named for any source that an owner refers to.
 func (e *evaluation) artifactNamed(o *Owner, ref flux.Ref) *Artifact {

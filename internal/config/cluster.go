@@ -47,6 +47,8 @@ type Root struct {
 	// Source is what it reads, and Aliases are the other sources that hold the same files.
 	Source  flux.Ref
 	Aliases []flux.Ref
+	// Ignore is the spec.ignore that the artifact's source takes over, or "".
+	Ignore string
 	// FluxVersion is the release that the cluster runs, or "" if no file tells it.
 	FluxVersion string
 }
@@ -65,6 +67,9 @@ func (a Artifact) WithRoot(root Root) Artifact {
 			f.Namespace = root.Source.Namespace
 		}
 		f.Version = cmp.Or(f.Version, root.FluxVersion)
+	}
+	if root.Ignore != "" && !f.Source.Sets("ignore") {
+		f.Source.Spec = Spec{Pos: f.Source.Pos, node: yamldoc.With(f.Source.node, yamldoc.Keys("ignore"), yamldoc.String(root.Ignore))}
 	}
 	if f.Has("replaces") {
 		f.Replaces = slices.Clone(f.Replaces)

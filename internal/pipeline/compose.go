@@ -31,8 +31,9 @@ func (r *run) compose(ctx context.Context, a *preparedArtifact) (*composedArtifa
 	if err != nil {
 		return nil, err
 	}
+	var builds render.Builds
 	if found != nil {
-		a = a.withSpec(found.Spec)
+		a, builds = a.withSpec(found.Spec), found.Builds()
 	}
 	var bootstrap compose.Rendered
 	if in := a.spec.Bootstrap(); in != nil {
@@ -46,7 +47,7 @@ func (r *run) compose(ctx context.Context, a *preparedArtifact) (*composedArtifa
 	if err != nil {
 		return nil, err
 	}
-	files, findings, err := render.Replace(content.Files, a.spec, r.Parser)
+	files, findings, err := render.Replace(content.Files, a.spec, builds, r.Parser)
 	if err != nil {
 		// The warnings are reported with the error, since no composed value will carry them.
 		for _, warning := range findings {

@@ -2,7 +2,10 @@ package reach
 
 import (
 	"bytes"
+	"cmp"
 	"iter"
+	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -73,6 +76,28 @@ func (d document) kustomization() (flux.Kustomization, bool) {
 	}
 	spec, _ := flux.ReadKustomization(yamldoc.Field(d.node, "spec")) // the check reports a field of the wrong type
 	return spec, true
+}
+
+// reads reports whether the document has a sourceRef, at any depth, that names a source.
+func (d document) reads(source flux.Ref) bool {
+	if d.Kind == "CustomResourceDefinition" {
+		return false
+	}
+	spec := yamldoc.Field(d.node, "spec")
+	if text := yamldoc.Scalar(spec, "resourcesTemplate"); strings.Contains(text, source.Kind) && strings.Contains(text, source.Name) {
+		return true
+	}
+	for field, n := range yamldoc.Walk(spec) {
+		if len(field) == 0 || field[len(field)-1].Key != "sourceRef" {
+			continue
+		}
+		// Image automation may leave the kind out.
+		ref := flux.ReadRef(n).In(d.ref().Namespace)
+		if ref.Kind = cmp.Or(ref.Kind, flux.KindGitRepository); ref == source {
+			return true
+		}
+	}
+	return slices.ContainsFunc(d.generator().Sources, func(s flux.GeneratorSource) bool { return s.In(d.ref().Namespace) == source })
 }
 
 func (d document) instances() []flux.Instance {

@@ -33,7 +33,9 @@ type Cluster struct {
 
 	// applied has the documents that the cluster's builds yield or read.
 	applied []document
-	parser  *yamldoc.Parser
+	// given is flux.source as the config has it.
+	given  config.Spec
+	parser *yamldoc.Parser
 }
 
 // follower is the state of one call of Follow.
@@ -72,7 +74,7 @@ func Follow(ctx context.Context, spec config.Artifact, in compose.Inputs, resolv
 		}
 	}
 	c.Reached.Charts = f.charts(c)
-	c.Findings = append(c.Findings, f.warnOfLookalikes(c)...)
+	c.Findings = slices.Concat(c.Findings, f.warnOfLookalikes(c), f.losses(c))
 	return c, nil
 }
 
@@ -113,6 +115,7 @@ func (f *follower) evaluate(ctx context.Context, spec config.Artifact) (*cluster
 // follow takes all that a root leads to.
 func (f *follower) follow(ctx context.Context, root Root) (*Cluster, error) {
 	c := &Cluster{Spec: f.spec.WithRoot(root.Root), Root: root, Reached: &compose.Reached{Spare: map[string]bool{}}, parser: f.parser}
+	c.given = f.spec.Flux.Source.Spec
 	var err error
 	if c.Set, err = f.evaluate(ctx, c.Spec); err != nil {
 		return nil, err

@@ -14,6 +14,25 @@ import (
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
+// Builds tells flux.replaces what the cluster makes of the objects that it edits.
+func (c *Cluster) Builds() render.Builds {
+	builds := render.Builds{}
+	for _, d := range c.applied {
+		if d.object == nil || d.Namespace == "" || !flux.IsKustomization(d.Header) && !flux.IsGenerator(d.Header) {
+			continue
+		}
+		built := &render.Outcome{Namespace: d.Namespace, Filled: map[string]string{}}
+		for _, e := range yamldoc.Entries(yamldoc.Field(d.object.Unsubstituted(), "spec", "sourceRef")) {
+			if strings.Contains(e.Value.Value, "${") {
+				built.Filled[e.Value.Value] = yamldoc.Scalar(d.node, "spec", "sourceRef", e.Key.Value)
+			}
+		}
+		at := render.Declaration{File: d.file(), Line: d.object.Place().Line}
+		builds[at] = append(builds[at], built)
+	}
+	return builds
+}
+
 // Rewire makes the files describe a cluster that reads the artifact, so that applying them does not undo the move.
 // flux.replaces has edited the Kustomizations. What is left is their new source, and the old one where something needs it.
 // sync has the artifact's OCIRepository, and is nil for an artifact with no url.
@@ -47,6 +66,12 @@ func (w *rewiring) addSource(sync render.Sync) (err error) {
 	}
 	if defined := definitionOf(w.Spec.Flux.Self(), w.applied); defined != nil {
 		w.warnOfOtherAddress(yamldoc.Scalar(defined.node, "spec", "url"), w.Root.At)
+		w.warnOfUnheeded(yamldoc.Field(defined.node, "spec"))
+		for _, former := range w.Spec.Flux.Replaces {
+			if reader := w.readerOf(former); reader != nil && w.Root.Source != former && definitionOf(former, w.applied) == nil {
+				w.warnOfMissing(former, *reader)
+			}
+		}
 		return nil
 	}
 	if !w.Root.IsApplied || w.Root.Source == w.Spec.Flux.Self() {
@@ -69,6 +94,19 @@ func (w *rewiring) warnOfOtherAddress(url string, at report.Place) {
 	}
 }
 
+// warnOfUnheeded is for a cluster whose own files give its source this spec, whatever flux.source says.
+func (w *rewiring) warnOfUnheeded(spec *yaml.Node) {
+	for _, e := range yamldoc.Entries(w.given.Node()) {
+		written := yamldoc.Field(spec, e.Key.Value)
+		hasVariable := len(yamldoc.Search(written, func(text string) bool { return strings.Contains(text, "${") })) > 0
+		if !hasVariable && !yamldoc.Equal(written, e.Value) {
+			w.warnings = append(w.warnings, report.Warningf(report.RuleConfig, w.given.Of(e.Key.Value),
+				"flux.source.%s does not reach the cluster, whose own files define %s otherwise", e.Key.Value, w.Spec.Flux.Self()).
+				Fix("make the same setting there"))
+		}
+	}
+}
+
 // moveInstance points Flux Operator's sync at the artifact. The operator then deletes the Git source that it made.
 func (w *rewiring) moveInstance(sync render.Sync) (err error) {
 	root, self := w.Root, w.Spec.Flux.Self()
@@ -86,6 +124,10 @@ func (w *rewiring) moveInstance(sync render.Sync) (err error) {
 		}
 		return nil
 	}
+	if render.NeedsSource(*root.Instance, root.Source.Kind, w.parser) {
+		return report.Errorf(report.RuleRender, root.At, "a patch of this instance would fail once Flux Operator makes no %s", root.Source.Kind).
+			Fix("give that patch a target, as in target: {kind: %s}", root.Source.Kind)
+	}
 	var warnings []report.Finding
 	if w.files, warnings, err = render.MoveInstance(w.files, root.Dir, sync.Source, w.parser); err != nil {
 		return err
@@ -93,18 +135,33 @@ func (w *rewiring) moveInstance(sync render.Sync) (err error) {
 	if w.warnings = append(w.warnings, warnings...); !isMissing || root.Source != git {
 		return nil
 	}
-	// Any file that the root applies in that namespace can take the source.
-	i := slices.IndexFunc(w.applied, func(d document) bool { return d.object != nil && flux.IsFlux(d.Header) && d.Namespace == git.Namespace })
+	return w.keepFromOperator(git, *reader)
+}
+
+// keepFromOperator adds the Git source that the operator has made so far. It must reach the cluster with the new sync,
+// so it goes in the same file if it can. Any other must be one that is applied in the source's namespace.
+func (w *rewiring) keepFromOperator(git flux.Ref, reader document) error {
+	own := *w.Root.document
+	files := append([]document{own}, w.applied...)
+	i := slices.IndexFunc(files, func(d document) bool {
+		return d.object != nil && d.Group() != "" && d.Namespace == git.Namespace && (d.object == own.object || flux.IsFlux(d.Header))
+	})
 	if i < 0 {
-		w.warnOfMissing(git, *reader)
+		w.warnOfMissing(git, reader)
 		return nil
 	}
-	return w.append(w.applied[i].file(), render.GitSourceOf(*root.Instance, git))
+	name := files[i].file()
+	if name != own.file() {
+		w.warnings = append(w.warnings, report.Warningf(report.RuleReplacedSource, w.Root.At,
+			"%s %s reads %s, which Flux Operator would delete, so the artifact has it in %s", reader.Kind, reader.Name, git, name).
+			Fix("when you move the cluster, add that GitRepository to the same file in Git"))
+	}
+	return w.append(name, render.GitSourceOf(*w.Root.Instance, git, w.parser))
 }
 
 func (w *rewiring) warnOfMissing(git flux.Ref, reader document) {
 	w.warnings = append(w.warnings, report.Warningf(report.RuleReplacedSource, w.Root.At,
-		"%s %s reads %s, which Flux Operator does not keep for a cluster that syncs from OCI", reader.Kind, reader.Name, git).
+		"%s %s reads %s, which the cluster's files do not keep once it syncs from OCI", reader.Kind, reader.Name, git).
 		Fix("add that GitRepository to the cluster's manifests"))
 }
 
@@ -125,17 +182,9 @@ func (w *rewiring) keepFromBootstrap() error {
 // readerOf returns an object that goes on reading a source after the move, such as an ImageUpdateAutomation, or nil.
 func (c *Cluster) readerOf(source flux.Ref) *document {
 	for i, d := range c.applied {
-		if flux.IsKustomization(d.Header) || d.Kind == "CustomResourceDefinition" {
-			continue
-		}
-		for field, n := range yamldoc.Walk(yamldoc.Field(d.node, "spec")) {
-			if len(field) == 0 || field[len(field)-1].Key != "sourceRef" {
-				continue
-			}
-			ref := flux.ReadRef(n).In(d.ref().Namespace)
-			if ref.Name == source.Name && ref.Namespace == source.Namespace && (ref.Kind == source.Kind || ref.Kind == "") {
-				return &c.applied[i]
-			}
+		isRepointed := flux.IsKustomization(d.Header) || flux.IsGenerator(d.Header) && c.Spec.RepointsGenerators()
+		if !isRepointed && d.reads(source) {
+			return &c.applied[i]
 		}
 	}
 	return nil

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
+
 	"github.com/fluxpack/fluxpack/internal/cluster"
 	"github.com/fluxpack/fluxpack/internal/compose"
 	"github.com/fluxpack/fluxpack/internal/compose/render"
@@ -16,33 +18,84 @@ import (
 
 // describeSource adds to a root what documents say of its source and of Flux, and reports whether that changes what is reached.
 func (f *follower) describeSource(root *Root, documents []document) (changed bool) {
-	own := definitionOf(root.Source, documents)
 	add := func(alias flux.Ref) {
 		if alias != root.Source && !slices.Contains(root.Aliases, alias) {
 			root.Aliases, changed = append(slices.Clip(root.Aliases), alias), true
 		}
 	}
-	for _, d := range documents {
-		// Once the root has moved to OCI, the Kustomizations below it still name the source that it had.
-		if spec, ok := d.kustomization(); ok && render.IsSource(spec.SourceRef.Kind) && spec.SourceRef.Kind != flux.KindOCIRepository {
-			if source := spec.SourceRef.In(d.ref().Namespace); source.Name == root.Source.Name && source.Namespace == root.Source.Namespace {
-				add(source)
-			}
+	for _, source := range f.formerSources(*root) {
+		if definitionOf(source, documents) != nil || slices.ContainsFunc(documents, func(d document) bool { return d.reads(source) }) {
+			add(source)
 		}
+	}
+	own := f.definitionsOf(*root, documents)
+	for _, d := range documents {
 		if version := fluxVersionIn(d); version != "" && root.FluxVersion == "" {
 			root.FluxVersion, changed = version, true
 		}
-		if own != nil && d.Kind == flux.KindGitRepository && d.Group() == flux.SourceGroup && holdSameFiles(*own, d) {
+		if d.Is(flux.SourceGroup, flux.KindGitRepository) && slices.ContainsFunc(own, func(o definition) bool { return o.holdsFilesOf(d) }) {
 			add(d.ref())
 		}
 	}
-	if own != nil && root.ignore == "" {
-		if root.ignore = yamldoc.Scalar(own.node, "spec", "ignore"); root.ignore != "" {
-			f.use(f.supplier.Ignoring(root.ignore, f.placeOf(*own)))
-			changed = true
+	for _, d := range own {
+		if text := yamldoc.Scalar(d.spec, "ignore"); text != "" && root.ignore == "" {
+			f.use(f.supplier.Ignoring(text, d.at))
+			root.ignore, changed = text, true
+			if root.Instance == nil {
+				root.Ignore = text
+			}
 		}
 	}
 	return changed
+}
+
+// formerSources returns those that the root may have read before it moved to OCI. The files below it still name that one.
+func (f *follower) formerSources(root Root) []flux.Ref {
+	former := []flux.Ref{root.Source}
+	if root.Source.Kind == flux.KindOCIRepository && (f.spec.Flux.Has("name") || f.spec.Flux.Has("namespace")) {
+		former = append(former, root.ID) // The config has renamed the source, and Flux's own tools name it like the root.
+	}
+	var sources []flux.Ref
+	for _, ref := range former {
+		for _, kind := range []string{flux.KindGitRepository, "Bucket"} {
+			sources = append(sources, flux.Ref{Kind: kind, Namespace: ref.Namespace, Name: ref.Name})
+		}
+	}
+	return sources
+}
+
+// definition is the spec of a source that holds the cluster's files.
+type definition struct {
+	source flux.Ref
+	spec   *yaml.Node
+	at     report.Place
+}
+
+// definitionsOf returns those that are known of the root's source, and then of the sources that stand for it.
+func (f *follower) definitionsOf(root Root, documents []document) []definition {
+	var found []definition
+	made := func(source flux.Ref) {
+		found = append(found, definition{source, render.InstanceSource(source, *root.Instance, f.parser), root.At})
+	}
+	if root.Instance != nil {
+		made(root.Source)
+	}
+	for _, source := range slices.Concat([]flux.Ref{root.Source}, root.Aliases) {
+		if d := definitionOf(source, documents); d != nil {
+			found = append(found, definition{source, yamldoc.Field(d.node, "spec"), f.placeOf(*d)})
+		}
+	}
+	if root.Instance != nil && root.Source.Kind == flux.KindOCIRepository {
+		made(f.formerSources(root)[0]) // Its patches for the Git source outlast the move.
+	}
+	return found
+}
+
+func (d definition) holdsFilesOf(other document) bool {
+	differs := func(key string) bool {
+		return !yamldoc.Equal(yamldoc.Field(d.spec, key), yamldoc.Field(other.node, "spec", key))
+	}
+	return d.source.Kind == other.Kind && !slices.ContainsFunc([]string{"url", "ref", "ignore", "include", "sparseCheckout"}, differs)
 }
 
 // fluxVersionIn returns the release of Flux if a document is the source-controller of `flux install`, and otherwise "".
@@ -54,13 +107,6 @@ func fluxVersionIn(d document) string {
 		return version
 	}
 	return ""
-}
-
-func holdSameFiles(a, b document) bool {
-	differs := func(key string) bool {
-		return !yamldoc.Equal(yamldoc.Field(a.node, "spec", key), yamldoc.Field(b.node, "spec", key))
-	}
-	return a.Kind == b.Kind && !slices.ContainsFunc([]string{"url", "ref", "ignore", "include", "sparseCheckout"}, differs)
 }
 
 // mayHave reports whether the source has a directory that a path may mean. Any source has the root, so that does not count.
@@ -85,10 +131,12 @@ func (f *follower) warnOfLookalikes(c *Cluster) []report.Finding {
 		}
 		isForeign[source] = isForeign[source] || !f.mayHave(o.Dir)
 	}
+	// Once the address of the root's Git source is known, a source that the cluster defines with another is ruled out.
+	isKnown := !c.Root.IsGuessed() && c.Root.Source.Kind != flux.KindOCIRepository ||
+		slices.ContainsFunc(c.Root.Aliases, func(alias flux.Ref) bool { return definitionOf(alias, c.applied) != nil })
 	var warnings []report.Finding
 	for _, source := range sources {
-		// A root that is known rules out the sources that the cluster defines with another address or revision.
-		if isForeign[source] || f.spec.Flux.Has("replaces") || !c.Root.IsGuessed() && definitionOf(source, c.applied) != nil {
+		if isForeign[source] || f.spec.Flux.Has("replaces") || isKnown && definitionOf(source, c.applied) != nil {
 			continue
 		}
 		warnings = append(warnings, report.Warningf(report.RuleReplacedSource, f.place(first[source].Place()),

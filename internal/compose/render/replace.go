@@ -21,27 +21,34 @@ import (
 
 // Replace points the Flux Kustomizations and ArtifactGenerators in files that name one of flux.replaces at the artifact's
 // own OCIRepository, and does the same to the patches that set a Kustomization's sourceRef. It changes no other byte.
-// It warns about an entry that nothing names while something names a source like it.
-func Replace(files *tree.Tree, a config.Artifact, parser *yamldoc.Parser) (*tree.Tree, []report.Finding, error) {
+// It warns about an entry that nothing names while something names a source like it. builds may be nil.
+func Replace(files *tree.Tree, a config.Artifact, builds Builds, parser *yamldoc.Parser) (*tree.Tree, []report.Finding, error) {
 	if len(a.Flux.Replaces) == 0 {
 		return files, nil, nil
 	}
-	r := replacer{settings: a.Flux, withGenerators: a.RepointsGenerators(), parser: parser}
+	r := replacer{settings: a.Flux, withGenerators: a.RepointsGenerators(), original: files, builds: builds, parser: parser}
 	edited, err := r.editObjects(files)
 	if err == nil {
 		edited, err = r.editPatches(files, edited)
 	}
-	if err != nil {
-		return files, r.unusedEntries(), err
+	var warnings []report.Finding
+	if a.Cluster() == nil || a.Flux.Has("replaces") { // An entry that a cluster include has found is not misspelt.
+		warnings = r.unusedEntries()
 	}
-	return edited, r.unusedEntries(), nil
+	if err != nil {
+		return files, warnings, err
+	}
+	return edited, warnings, nil
 }
 
 // replacer applies flux.replaces to one artifact.
 type replacer struct {
 	settings       config.Flux
 	withGenerators bool
-	parser         *yamldoc.Parser
+	// original has the files before any edit, at the lines that builds knows.
+	original *tree.Tree
+	builds   Builds
+	parser   *yamldoc.Parser
 	// named has each source that the artifact named before the edits.
 	named []flux.Ref
 }
@@ -58,12 +65,14 @@ func (r *replacer) follow(source flux.Ref) flux.Ref {
 // The sourceRef is nil where a Kustomization leaves that to a patch.
 type consumer struct {
 	object, sourceRef *yaml.Node
-	// namespace is the one that the object ends up in, as far as its file tells.
+	// namespace is the one that the object ends up in, as far as a build or its file tells.
 	namespace string
+	// built is nil where no build is known.
+	built *Outcome
 }
 
 // written returns the sourceRef, which may lack a namespace.
-func (c consumer) written() flux.Ref { return flux.ReadRef(c.sourceRef) }
+func (c consumer) written() flux.Ref { return c.built.fill(flux.ReadRef(c.sourceRef)) }
 
 func (c consumer) source() flux.Ref { return c.written().In(c.namespace) }
 
@@ -79,9 +88,13 @@ func (r *replacer) consumers(files *tree.Tree, f tree.File) []consumer {
 	}
 	around := r.namespaceAround(files, f.Path)
 	var found []consumer
-	for _, object := range parsed.Objects() {
-		for _, ref := range r.sourceRefsOf(object) {
-			found = append(found, consumer{object: object, sourceRef: ref, namespace: cmp.Or(kube.HeaderOf(object).Namespace, around)})
+	for i, object := range parsed.Objects() {
+		for j, ref := range r.sourceRefsOf(object) {
+			c := consumer{object: object, sourceRef: ref, namespace: cmp.Or(kube.HeaderOf(object).Namespace, around)}
+			if c.built = r.buildOf(f.Path, i, j); c.built != nil {
+				c.namespace = c.built.Namespace
+			}
+			found = append(found, c)
 		}
 	}
 	return found

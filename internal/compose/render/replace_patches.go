@@ -106,7 +106,7 @@ func (p patching) source() flux.Ref {
 			*field = yamldoc.Scalar(value)
 		}
 	}
-	return ref.In(p.target.namespace)
+	return p.target.built.fill(ref).In(p.target.namespace)
 }
 
 // sourceRefValues returns the values of the patch whose document is root.

@@ -62,7 +62,7 @@ func TestReplaceChangesNoOtherByte(t *testing.T) {
 			t.Fatal(err)
 		}
 		got := refused
-		if files, _, err = Replace(files, config.Artifact{Flux: flux}, yamldoc.NewParser(limit.Limits{})); err == nil {
+		if files, _, err = Replace(files, config.Artifact{Flux: flux}, nil, yamldoc.NewParser(limit.Limits{})); err == nil {
 			f, _ := files.File("ks.yaml")
 			got = strings.TrimPrefix(string(f.Data), "\ufeff"+head)
 		}

@@ -108,6 +108,7 @@ func (j *Judge) Change(subject string, c Change) {
 		return
 	}
 	j.countPaths(subject, c, forecasts)
+	j.judgeRoot(subject, c)
 	// Clusters that share their apps meet the same findings. Each is reported once, with all its clusters.
 	earlier := j.verdict.Findings
 	clusters := map[report.Finding][]string{}

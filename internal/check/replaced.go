@@ -15,7 +15,11 @@ import (
 func (c *checker) checkReplaced() {
 	own := c.config.Flux
 	isReplaced := func(ref flux.Ref) bool { return ref != own.Self() && slices.Contains(own.Replaces, ref) }
-	for o := range cluster.ObjectsOf(c.owners) {
+	owners := c.owners
+	if c.config.Cluster() != nil {
+		owners = slices.Concat(owners, c.set.Releases()) // No edit reaches the Kustomizations that a chart renders.
+	}
+	for o := range cluster.ObjectsOf(owners) {
 		if len(own.Replaces) == 0 || !flux.IsFlux(o.Header) && !flux.IsGenerator(o.Header) && !flux.IsResourceSet(o.Header) {
 			continue
 		}

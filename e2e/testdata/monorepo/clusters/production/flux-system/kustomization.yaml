@@ -5,6 +5,11 @@ patches:
   - target: {kind: Kustomization, name: flux-system}
     patch: |
       - {op: add, path: /spec/postBuild, value: {substitute: {STAGE: production}}}
+  # The descriptions in Flux's CRDs show ${var}.
+  - target: {kind: CustomResourceDefinition}
+    patch: |
+      kind: CustomResourceDefinition
+      metadata: {name: any, annotations: {kustomize.toolkit.fluxcd.io/substitute: disabled}}
   # So that the test need not wait a minute for each commit.
   - target: {kind: GitRepository}
     patch: |

@@ -58,9 +58,11 @@ func (a *app) applyQuery(cmd *cobra.Command) error {
 				remedy = "did you mean " + near + "?"
 			}
 			errs = append(errs, usagef("%s takes no %q in Terraform's query", cmd.CommandPath(), key).Fix("%s", remedy))
+		case query[key] == nil:
+			// Terraform's null is an argument that is not given.
 		case own.Lookup(name).Changed:
 			errs = append(errs, usagef("--%s is set twice, once as %s in Terraform's query", name, key).Fix("keep one"))
-		case cmd.Flags().Set(name, query[key]) != nil:
+		case cmd.Flags().Set(name, *query[key]) != nil:
 			errs = append(errs, usagef("%s in Terraform's query is not a value that --%s takes", key, name).
 				Fix("see %s --help; null leaves a key out", cmd.CommandPath()))
 		}
@@ -69,12 +71,12 @@ func (a *app) applyQuery(cmd *cobra.Command) error {
 }
 
 // readQuery returns nil if standard input is a terminal, is empty, or is a file that serves something else.
-func (a *app) readQuery(ctx context.Context) (map[string]string, error) {
+func (a *app) readQuery(ctx context.Context) (map[string]*string, error) {
 	in, isFile := queryInput(a.In)
 	if in == nil {
 		return nil, nil
 	}
-	var query map[string]string
+	var query map[string]*string
 	begun, done := make(chan struct{}), make(chan error, 1)
 	go func() {
 		buffered := bufio.NewReader(io.LimitReader(in, maxQuery))

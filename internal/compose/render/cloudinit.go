@@ -14,6 +14,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize/builder"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -40,8 +41,9 @@ func (objects Objects) UserData() (string, []report.Finding, error) {
 	if err != nil {
 		return "", nil, err
 	}
-	if len(sync) == 0 {
-		return "", nil, invalidf("the bootstrap has no source from which Flux could install the rest of itself").
+	hasSource := slices.ContainsFunc(sync, func(o builder.Object) bool { return isSource(o.Kind) })
+	if !hasSource || !slices.ContainsFunc(sync, func(o builder.Object) bool { return o.Kind == "Kustomization" }) {
+		return "", nil, invalidf("the bootstrap lacks the source or the Kustomization with which Flux would install the rest of itself").
 			Fix("remove the patch that deletes it")
 	}
 	secrets := kept.neededSecrets()

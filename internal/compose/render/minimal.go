@@ -24,7 +24,8 @@ var minimalGroups = []string{"source.toolkit.fluxcd.io", "kustomize.toolkit.flux
 // startKinds are those that a controller's pod may need before it runs, by API group. Any other
 // object, such as a PodMonitor, may lack its CRD in a new cluster, and is left for Flux to apply.
 var startKinds = map[string][]string{
-	"":                          {"Namespace", "ServiceAccount", "Service", "ConfigMap", "ResourceQuota", "LimitRange", "PersistentVolumeClaim"},
+	"": {"Namespace", "ServiceAccount", "Service", "ConfigMap", "ResourceQuota", "LimitRange", "PersistentVolumeClaim"},
+
 	"apps":                      {"Deployment"},
 	"networking.k8s.io":         {"NetworkPolicy"},
 	"rbac.authorization.k8s.io": {"Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding"},

@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -18,7 +19,11 @@ func TestCloudInitFromARegistry(t *testing.T) {
 
 	w.Write(t, rig.Files{"terraform.tfvars": `first_commands = ["echo 'Kubernetes: installed'"]`})
 	appliesOnce(t, w)
-	userData := rig.ReadFiles(t, w.Dir)["user-data.yaml"]
+	written, err := os.ReadFile(w.Path("user-data.yaml"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	userData := string(written)
 	validUserData(t, userData)
 
 	cluster, machine := env.NewCluster(t), env.NewWorkspace(t, nil)
@@ -45,7 +50,7 @@ func TestCloudInitFromARegistry(t *testing.T) {
 	t.Log("Terraform shows why there is no user data")
 	w.Write(t, rig.Files{"fluxpack.yaml": example["fluxpack.yaml"] + `          patches:
             - target: {kind: Deployment, name: source-controller}
-              patch: '[{op: add, path: /metadata/annotations, value: {proxy: "http://me:hunter2@proxy.example.com"}}]'
+              patch: '[{"op": "add", "path": "/metadata/annotations", "value": {"proxy": "http://me:hunter2@proxy.example.com"}}]'
 `})
 	prints(t, w.Tofu(t, "plan"), 1, "has a password")
 }
@@ -55,7 +60,7 @@ func TestCloudInitFromGit(t *testing.T) {
 	const path = "clusters/it's $(new)"
 	w := env.NewWorkspace(t, rig.Files{path + "/hello.yaml": hello("first"), "patch.yaml": `
 - target: {kind: Deployment, name: kustomize-controller}
-  patch: '[{op: add, path: /spec/template/spec/containers/0/args/-, value: --concurrent=7}]'
+  patch: '[{"op": "add", "path": "/spec/template/spec/containers/0/args/-", "value": "--concurrent=7"}]'
 `}).WithEnv("TOKEN=s3cret-token")
 	w.Commit(t, "Add an app")
 	url := env.Git.Host(t, w)
@@ -115,7 +120,9 @@ func takesOver(t *testing.T, cluster *rig.Cluster, machine rig.Workspace, userDa
 	equal(t, "a CRD's description at first", description(), "")
 
 	cluster.StartControllers(t)
-	applied := flux.Object("Kustomization", namespace).WaitReady(t)
+	// The server ends the watches of a kind whose CRD changes. Unlike WaitReady, kubectl starts another.
+	cluster.Kubectl(t, "wait", "kustomization/"+namespace, "--namespace="+namespace, "--timeout=2m", "--for=condition=Ready")
+	applied := flux.Object("Kustomization", namespace).Get(t)
 	equal(t, "Flux has restored a CRD's description", description() != "", true)
 	equal(t, "Flux has installed helm-controller", slices.Contains(flux.List(t, "Deployment"), "Deployment/helm-controller"), true)
 	for _, name := range []string{"source-controller", "kustomize-controller"} {

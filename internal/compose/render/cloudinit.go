@@ -41,7 +41,7 @@ func (objects Objects) UserData() (string, []report.Finding, error) {
 	if err != nil {
 		return "", nil, err
 	}
-	hasSource := slices.ContainsFunc(sync, func(o builder.Object) bool { return isSource(o.Kind) })
+	hasSource := slices.ContainsFunc(sync, func(o builder.Object) bool { return IsSource(o.Kind) })
 	if !hasSource || !slices.ContainsFunc(sync, func(o builder.Object) bool { return o.Kind == "Kustomization" }) {
 		return "", nil, invalidf("the bootstrap lacks the source or the Kustomization with which Flux would install the rest of itself").
 			Fix("remove the patch that deletes it")

@@ -78,7 +78,8 @@ func guideScript(steps []guideStep) string {
 	var script strings.Builder
 	script.WriteString(guidePrelude)
 	for n, s := range steps {
-		switch fmt.Fprintf(&script, "# %s\n", s.place); s.kind {
+		fmt.Fprintf(&script, "# %s\n", s.place)
+		switch s.kind {
 		case runScript:
 			script.WriteString(s.text + "\n")
 		case runShell:

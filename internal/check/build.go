@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/fluxpack/fluxpack/internal/cluster"
+	"github.com/fluxpack/fluxpack/internal/compose"
 	"github.com/fluxpack/fluxpack/internal/kube/flux"
 	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
 	"github.com/fluxpack/fluxpack/internal/report"
@@ -32,7 +33,24 @@ func (c *checker) checkBuild(o *cluster.Owner) {
 			Fix("%s", variablesRemedy(o.Parent, "give the variable a value under check.vars")))
 	case cluster.Built:
 		c.checkEmpty(o)
+		c.checkWhole(o)
 	default: // The rules over whole clusters report an invalid spec and an unknown source.
+	}
+}
+
+// checkWhole refuses a path of which a cluster include ships only the part that other paths need. The include cannot see
+// a Kustomization that a chart or a vendored base makes, and Flux's scan would not miss the rest.
+func (c *checker) checkWhole(o *cluster.Owner) {
+	content := o.Artifact.Content
+	if content.Supplier == nil || o.Generated != nil {
+		return
+	}
+	for f := range content.Supplier.Supply(compose.Need{Dir: o.Dir, Components: o.Spec.Components}).Files.Files() {
+		if _, ships := content.Files.File(f.Path); !ships {
+			c.fail(report.Errorf(report.RuleMissingPath, o.Place(), "%s ships only in part: the artifact lacks %s", o, f.Path).
+				Fix("the cluster include does not follow this Kustomization, so add {fromPath: %[1]s, toPath: %[1]s}", o.Dir))
+			return
+		}
 	}
 }
 

@@ -41,7 +41,8 @@ type Result struct {
 	Specs Specs
 	// Given is the files of check.given, none of which is among Files.
 	Given []*GivenFile
-	// Spare and Charts are those of a cluster include; see Reached.
+	// Supplier, Spare and Charts are those of a cluster include; see Reached.
+	Supplier *Supplier
 	Spare    map[string]bool
 	Charts   *tree.Tree
 	Warnings []report.Finding
@@ -109,7 +110,7 @@ func (c *composer) arrange() (*Draft, error) {
 	a, laid := c.artifact, c.laid
 	r := &Result{Hidden: map[string]ignore.Rule{}, Parser: laid.parser}
 	if reached := c.inputs.Reached; reached != nil {
-		r.Spare, r.Charts, r.Absent = reached.Spare, reached.Charts, reached.absent()
+		r.Supplier, r.Spare, r.Charts, r.Absent = reached.Supplier, reached.Spare, reached.Charts, reached.absent()
 	}
 	var err error
 	if r.Given, c.given, err = c.readGiven(); err != nil {

@@ -9,7 +9,8 @@ import (
 
 // Reached is what a cluster include brings.
 type Reached struct {
-	// Supplies ship.
+	// Supplier has made the Supplies, which ship.
+	Supplier *Supplier
 	Supplies []*Supply
 	// Spare has the files among them that no build in sight reads, and that ship for one that is out of sight.
 	Spare map[string]bool

@@ -58,7 +58,9 @@ var deepDump = spew.ConfigState{DisableMethods: true, DisablePointerAddresses: t
 // is "" when the verdict must not be kept: the program is unknown, or the check
 // decrypts, so that the keys have a say.
 func verdictKey(program string, spec config.Artifact, composed *compose.Result, keys *sops.Keys) string {
-	if program == "" {
+	// A path that a cluster include has not followed is held against files that do not ship, and so are not in the key.
+	mayBeUnfollowed := composed.Supplier != nil && (len(composed.Vendored) > 0 || spec.Has("paths"))
+	if program == "" || mayBeUnfollowed {
 		return ""
 	}
 	sum := sha256.New()
@@ -78,7 +80,7 @@ func verdictKey(program string, spec config.Artifact, composed *compose.Result, 
 	}
 	rest := *composed
 	// Of the parser, only its limits have a say. The rest of it is what the run has parsed so far.
-	rest.Files, rest.Given, rest.Charts, rest.Parser = nil, nil, nil, nil
+	rest.Files, rest.Given, rest.Charts, rest.Supplier, rest.Parser = nil, nil, nil, nil, nil
 	// A key may also open a SOPS file that another file holds, as the base64 in a Secret's data does.
 	deepDump.Fdump(w, program, spec, rest, composed.Parser.Limits(), keys.Public())
 	_ = w.Flush()

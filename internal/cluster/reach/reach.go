@@ -73,7 +73,7 @@ func Follow(ctx context.Context, spec config.Artifact, in compose.Inputs, resolv
 			return nil, err
 		}
 	}
-	c.Reached.Charts = f.charts(c)
+	c.Reached.Supplier, c.Reached.Charts = f.supplier, f.charts(c)
 	c.Findings = slices.Concat(c.Findings, f.warnOfLookalikes(c), f.losses(c))
 	return c, nil
 }

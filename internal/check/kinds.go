@@ -59,6 +59,14 @@ func (f *fleetChecker) reportUnserved(s *sent) {
 		finding.Severity = report.SeverityWarning
 	case s.kind.DependsOnVersion:
 		finding = s.byKubernetes(finding)
+	case s.api.IsStandIn && betaRE.MatchString(s.APIVersion) && s.Rendered == nil:
+		// The cluster's own release may well serve it, and only the cluster knows, so one object stands for all.
+		once := cause{rule: finding.Rule, detail: s.APIVersion + " " + s.Kind}
+		if f.reported[once] || isSkipped(s.Owner.Artifact, finding.Rule, func() report.Place { return finding.Place }) {
+			return
+		}
+		f.reported[once], finding = true, s.byFlux(finding)
+		finding.Message += "; no other file with that version is listed"
 	case servedEarlier || s.api.IsStandIn:
 		finding = s.byFlux(finding)
 	}

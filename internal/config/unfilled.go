@@ -42,8 +42,10 @@ func (a Artifact) Unfilled(isSubstituted bool) []report.Finding {
 			if field[0].Key == "targetNamespace" {
 				remedy += "; for a preview, use `render sync --name-suffix --target-namespace`"
 			}
-			at, _ := spec.Locate(field)
-			warn(field.String(), n.Value, at, remedy)
+			// A cluster include takes the root's spec from a file, which whoever applies it may fill in.
+			if at, _ := spec.Locate(field); !a.HasRoot || at.File == a.At.File {
+				warn(field.String(), n.Value, at, remedy)
+			}
 		}
 	}
 	return report.Tidy(findings)

@@ -89,7 +89,7 @@ A relative --config starts at DIR.`,
 
 // checkInitial checks a new config. It stays offline, since a first run should not wait for the hosts of charts.
 func (a *app) checkInitial(ctx context.Context, file string) *initCheck {
-	a.job.ConfigFile, a.offline, a.progress.silent = file, true, true
+	a.job.ConfigFile, a.offline, a.progress.silent = file, true, !isTerminal(a.Err, a.job.Env)
 	req, err := a.configRequest(nil)
 	var rep *report.Report
 	if err != nil {

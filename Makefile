@@ -41,7 +41,7 @@ e2e:
 	e2e/install.sh rig
 	go -C e2e test -count=1 -timeout 50m -v ./...
 
-# ONLY is a regular expression for the rows to run, such as "One app, direct".
+# ONLY is a regular expression for the workloads to run, such as "One app, direct". docs/performance.md lists them.
 bench:
 	go -C e2e run ./bench -tools "$$(e2e/install.sh bench)" -only '$(ONLY)'
 

@@ -3,7 +3,7 @@
 # directory that holds them. What is already there is left alone.
 #
 #   install.sh rig    bin/ and crds/ for the end-to-end tests
-#   install.sh bench  the same without Flux, for the benchmark
+#   install.sh bench  the same without Flux's controllers, and with bin/flux and bin/helm, for the benchmark
 #   install.sh sshd   bin/sshd for the tests of Git over SSH
 #   install.sh gcs    bin/fake-gcs-server for the tests of gs:// buckets
 #   install.sh azure  bin/azurite-blob for the tests of azblob:// buckets; needs Node
@@ -31,6 +31,7 @@ rig_packages=(
   kustomize=5.8.1
   seaweedfs=4.18
 )
+bench_packages=(flux=2.8.8 kubernetes-helm=4.2.0)
 act_packages=(act=0.2.87 actionlint=1.7.12 shellcheck=0.10.0)
 tofu_packages=(opentofu=1.11.5 terraform-provider-external=2.4.0 terraform-provider-local=2.9.0)
 gitlab_packages=(rsync=3.4.1)
@@ -216,7 +217,7 @@ link_parts() {
   mkdir -p "$dir/bin" "$dir/crds"
   for part; do
     ln -s "$part"/bin/* "$dir/bin"
-    [[ ! -d $part/crds ]] || ln -s "$part"/crds/* "$dir/crds"
+    [[ ! -d $part/crds ]] || find "$part/crds" -mindepth 1 -exec ln -s -t "$dir/crds" {} +
   done
 }
 
@@ -231,6 +232,13 @@ rig() {
   once rig "${parts[*]}" link_parts "${parts[@]}"
 }
 
+bench() {
+  local parts=()
+  parts+=("$(rig)")
+  parts+=("$(once peers "${bench_packages[*]}" conda_packages "${bench_packages[@]}")")
+  once bench "${parts[*]}" link_parts "${parts[@]}"
+}
+
 mkdir -p "$cache"
 cache=$(cd "$cache" && pwd)
 exec 9>"$cache/lock"
@@ -238,7 +246,7 @@ flock 9
 
 case ${1:-} in
 rig) rig source-controller kustomize-controller helm-controller ;;
-bench) rig ;;
+bench) bench ;;
 sshd) sshd ;;
 gcs) once fake-gcs-server "$(cat "$tools"/fake-gcs-server/go.{mod,sum})" fake_gcs_server ;;
 azure) once azurite "$(cat "$tools/azurite/package-lock.json")" azurite ;;

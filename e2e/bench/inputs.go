@@ -1,15 +1,12 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"math/rand/v2"
-	"os"
-	"path/filepath"
 	"strings"
 )
 
-const monorepoConfig = `version: 1
+const monorepoConfig = `version: 2
 artifacts:
   - each: "apps/{app}/production/"
     name: "{app}"
@@ -17,6 +14,16 @@ artifacts:
     include:
       - overlay: "apps/{app}/production"
 `
+
+// rootArtifact pins every app, so that clusters watch one tag.
+const rootArtifact = `  - name: root
+    url: "${DESTINATION}/root"
+    include:
+      - {sync: "app-*", toPath: apps}
+`
+
+// objectsPerApp is the number of objects in appFiles.
+const objectsPerApp = 4
 
 // appFiles is a base of four objects and an overlay with a patch. APP stands for the name.
 var appFiles = map[string]string{
@@ -91,25 +98,21 @@ spec:
 
 func appName(i int) string { return fmt.Sprintf("app-%04d", i) }
 
-// monorepo returns a Git checkout with a config and this many apps.
-func (b *bench) monorepo(ctx context.Context, apps int) (string, error) {
-	return b.input(fmt.Sprintf("monorepo-%d", apps), func(dir string) error {
-		for i := range apps {
-			for name, text := range appFiles {
-				if err := writeFile(dir, filepath.Join("apps", appName(i), name), strings.ReplaceAll(text, "APP", appName(i))); err != nil {
-					return err
-				}
-			}
+// monorepo has a config with one artifact for each app.
+func monorepo(apps int) files {
+	repo := files{"fluxpack.yaml": monorepoConfig}
+	for i := range apps {
+		for name, text := range appFiles {
+			repo["apps/"+appName(i)+"/"+name] = strings.ReplaceAll(text, "APP", appName(i))
 		}
-		if err := writeFile(dir, "fluxpack.yaml", monorepoConfig); err != nil {
-			return err
-		}
-		_, _, err := b.exec(ctx, dir, nil, "sh", "-ec", `git init -q -b main
-git remote add origin `+sourceURL+`
-git add .
-git -c user.name=bench -c user.email=bench@example.com -c gc.auto=0 commit -qm apps`)
-		return err
-	})
+	}
+	return repo
+}
+
+func rootedMonorepo(apps int) files {
+	repo := monorepo(apps)
+	repo["fluxpack.yaml"] += rootArtifact
+	return repo
 }
 
 const workloadManifest = `---
@@ -136,45 +139,25 @@ spec:
           env:
 `
 
-// largeTree returns 10,000 files of 10 kB: Deployments with drawn names, checksums and variables.
-func (b *bench) largeTree() (string, error) {
-	const files, size = 10_000, 10_000
+// writeLargeTree writes files of 10 kB: Deployments with drawn names, checksums and variables.
+// It keeps none in memory, since Linux counts a parent's peak as that of each process it starts.
+func writeLargeTree(dir string, count int) error {
+	const size = 10_000
 	words := strings.Fields("api auth cache cluster config edge gateway index ingest metrics primary queue replica search shard store worker")
 	random := rand.New(rand.NewPCG(1, 2))
 	word := func() string { return words[random.IntN(len(words))] }
-	return b.input("large", func(dir string) error {
-		for i := range files {
-			var text []byte
-			for len(text) < size {
-				text = fmt.Appendf(text, workloadManifest, word()+"-"+word(), word(), random.Uint64(), random.Uint64(), 1+random.IntN(9), random.IntN(1000))
-				for range random.IntN(8) {
-					text = fmt.Appendf(text, "            - name: %s_ID\n              value: %s-%x\n", strings.ToUpper(word()), word(), random.Uint32())
-				}
-			}
-			if err := writeFile(dir, fmt.Sprintf("group-%02d/apps-%d.yaml", i/100, i), string(text)); err != nil {
-				return err
+	for i := range count {
+		var text []byte
+		for len(text) < size {
+			text = fmt.Appendf(text, workloadManifest,
+				word()+"-"+word(), word(), random.Uint64(), random.Uint64(), 1+random.IntN(9), random.IntN(1000))
+			for range random.IntN(8) {
+				text = fmt.Appendf(text, "            - name: %s_ID\n              value: %s-%x\n", strings.ToUpper(word()), word(), random.Uint32())
 			}
 		}
-		return nil
-	})
-}
-
-// input writes each input once.
-func (b *bench) input(name string, write func(dir string) error) (string, error) {
-	if b.inputs[name] == "" {
-		dir := filepath.Join(b.dir, name)
-		if err := write(dir); err != nil {
-			return "", err
+		if err := writeFile(dir, fmt.Sprintf("group-%02d/apps-%d.yaml", i/100, i), string(text)); err != nil {
+			return err
 		}
-		b.inputs[name] = dir
 	}
-	return b.inputs[name], nil
-}
-
-func writeFile(dir, name, text string) error {
-	path := filepath.Join(dir, name)
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return err
-	}
-	return os.WriteFile(path, []byte(text), 0o644)
+	return nil
 }

@@ -7,7 +7,6 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
-	"path/filepath"
 	"sync/atomic"
 	"time"
 
@@ -17,18 +16,18 @@ import (
 const (
 	// writesPerSecond is ECR's default limit on manifests.
 	writesPerSecond = 10
-	// signedWrites are those of one app: its content tag, two signatures, the index of referrers, and latest.
-	signedWrites = 5
+	// signedWrites are those of one app: its content tag, two signatures, the index of referrers, latest, and its history.
+	signedWrites = 6
 )
 
 // throttled pushes signed apps through a proxy that limits writes of manifests. Its peer is the least time that the limit allows.
 func throttled(ctx context.Context, a *arena) ([]row, error) {
-	repo, err := a.monorepo(ctx, apps)
+	repo, err := a.checkout(ctx, monorepo(apps))
 	if err != nil {
 		return nil, err
 	}
 	key, password := a.fresh("key"), "COSIGN_PASSWORD=bench"
-	cosign := filepath.Join(a.tools, "bin", "cosign")
+	cosign := a.tool("cosign")
 	if _, _, err := a.exec(ctx, a.dir, []string{password}, cosign, "generate-key-pair", "--output-key-prefix="+key); err != nil {
 		return nil, err
 	}
@@ -48,7 +47,8 @@ func throttled(ctx context.Context, a *arena) ([]row, error) {
 	defer proxy.Close()
 
 	env := []string{password, "DESTINATION=oci://" + proxy.Listener.Addr().String() + "/ours"}
-	ours, err := a.measure(ctx, a.push(repo, a.fresh("cache"), expectation{apps, "pushed", 4}, env, "--sign-key="+key+".key"))
+	want := outcome{pushed: apps, objects: objectsPerApp * apps}
+	ours, err := a.measure(ctx, a.fluxpackJob(repo, a.fresh("cache"), env, want, "push", "--sign-key="+key+".key"))
 	if err != nil {
 		return nil, err
 	}
@@ -56,9 +56,6 @@ func throttled(ctx context.Context, a *arena) ([]row, error) {
 		return nil, fmt.Errorf("fluxpack wrote %d manifests, not %d", accepted.Load(), signedWrites*apps)
 	}
 	least := sample{time: signedWrites * apps * time.Second / writesPerSecond}
-	ratio := ours.time.Seconds() / least.time.Seconds()
-	note := fmt.Sprintf(" the least time, %d writes refused", refused.Load())
-	return []row{{name: throttledName, ours: ours, peer: least, ratio: ratio, note: note, goal: "at most 1.3x", met: ratio <= 1.3}}, nil
+	name := fmt.Sprintf("300 signed apps, 10 manifests a second, %d writes refused", refused.Load())
+	return []row{atMost(name, ours, least, 1.3)}, nil
 }
-
-const throttledName = "300 signed apps, 10 manifests a second"

@@ -7,7 +7,6 @@ require (
 	github.com/aws/aws-sdk-go-v2/service/s3 v1.114.3
 	github.com/fluxcd/pkg/kustomize v1.35.7
 	github.com/fluxcd/pkg/oci v0.68.1
-	github.com/fluxcd/pkg/sourceignore v0.18.0
 	github.com/fluxpack/fluxpack v0.0.0
 	github.com/google/go-cmp v0.7.0
 	github.com/google/go-containerregistry v0.22.1
@@ -23,6 +22,7 @@ require (
 
 require (
 	github.com/fluxcd/cli-utils v1.2.3 // indirect
+	github.com/fluxcd/pkg/sourceignore v0.18.0 // indirect
 	github.com/spf13/pflag v1.0.10 // indirect
 	k8s.io/cli-runtime v0.36.4 // indirect
 )

@@ -56,9 +56,12 @@ func (a *arena) changeOneApp(ctx context.Context, apps int) (rootRuns, error) {
 	}
 	got, err := a.race(ctx,
 		contender{longRuns, func() job { return run("push", outcome{unchanged: apps + 1}) }},
-		contender{longRuns, func() job { return run("diff", outcome{}) }},
-		// The app's Deployment changes, and the digest in its OCIRepository.
-		contender{longRuns, func() job { app++; return prepared(run("diff", outcome{exitCode: 1, changed: 2}), scale(4)) }},
+		contender{longRuns, func() job { return run("diff", outcome{unchanged: apps + 1}) }},
+		contender{longRuns, func() job {
+			app++
+			// The app's Deployment changes, and the digest in its OCIRepository.
+			return prepared(run("diff", outcome{exitCode: 1, unchanged: apps - 1, changed: 2}), scale(4))
+		}},
 		contender{longRuns, func() job { return prepared(run("push", outcome{pushed: 2, unchanged: apps - 1}), scale(5)) }},
 	)
 	if err != nil {

@@ -60,7 +60,7 @@ func manyApps(ctx context.Context, a *arena) ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
-	history := outcome{moves: apps}
+	history := outcome{unchanged: apps, moves: apps}
 	if _, err := a.fluxpackJob(repo, warm, env, history, "history")(ctx); err != nil {
 		return nil, err
 	}

@@ -75,7 +75,7 @@ func (b *bench) program(path string, args ...string) job {
 // outcome is what fluxpack must report for its time to count.
 type outcome struct {
 	exitCode int
-	// pushed and unchanged count artifacts.
+	// pushed and unchanged count artifacts. A diff gives each the status that a push would.
 	pushed, unchanged int
 	// objects were built by the checks, listed are in the output of "objects", and changed are in a diff.
 	objects, listed, changed int

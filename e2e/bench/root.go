@@ -60,7 +60,7 @@ func (a *arena) changeOneApp(ctx context.Context, apps int) (rootRuns, error) {
 		contender{longRuns, func() job {
 			app++
 			// The app's Deployment changes, and the digest in its OCIRepository.
-			return prepared(run("diff", outcome{exitCode: 1, unchanged: apps - 1, changed: 2}), scale(4))
+			return prepared(run("diff", outcome{exitCode: 1, pushed: 2, unchanged: apps - 1, changed: 2}), scale(4))
 		}},
 		contender{longRuns, func() job { return prepared(run("push", outcome{pushed: 2, unchanged: apps - 1}), scale(5)) }},
 	)

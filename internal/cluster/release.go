@@ -74,13 +74,10 @@ func (e *evaluation) rendersCharts(o *Object) bool {
 		(e.AllCharts || e.artifact.Config.RendersCharts() || o.Owner.Artifact.Config.RendersCharts())
 }
 
-// chartFetchers is how many charts are fetched at once.
-const chartFetchers = 16
-
 // fetchCharts asks for all charts at once, which a walk would do level by level. It reports whether there is any release.
 func (e *evaluation) fetchCharts(ctx context.Context, owners []*Owner, found inputs) (hasReleases bool) {
 	var g errgroup.Group
-	g.SetLimit(chartFetchers)
+	g.SetLimit(helm.Fetchers)
 	for object := range ObjectsOf(owners) {
 		if !e.rendersCharts(object) {
 			continue

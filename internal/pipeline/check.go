@@ -12,7 +12,6 @@ import (
 	"github.com/fluxpack/fluxpack/internal/kube/sops"
 	"github.com/fluxpack/fluxpack/internal/memo"
 	"github.com/fluxpack/fluxpack/internal/report"
-	"github.com/fluxpack/fluxpack/internal/source/cache"
 )
 
 // Checks holds the command's settings, which come before those of each artifact.
@@ -88,7 +87,7 @@ func (r *run) isChecked(spec config.Artifact) bool { return !r.Checks.Off && !sp
 func (r *run) judge(ctx context.Context, a *checkedArtifact, keys *sops.Keys) (verdict, error) {
 	key := a.key
 	if key != "" {
-		if v, ok := cache.Recall[verdict](r.Remotes.Cache, key); ok {
+		if v, ok := recallOutcome[verdict](ctx, r, key, a.resolver()); ok {
 			return v, nil
 		}
 	}
@@ -98,9 +97,8 @@ func (r *run) judge(ctx context.Context, a *checkedArtifact, keys *sops.Keys) (v
 	}
 	// Finding the line of a field can run kustomize again.
 	v, err := memo.Abandonable(ctx, func() (verdict, error) { return verdict{Paths: set.Paths(), Findings: check.Run(set, keys)}, nil })
-	// The key leaves out the charts, which may change under their names. Renders have a cache of their own.
-	if err == nil && key != "" && !report.HasErrors(v.Findings) && len(set.Releases()) == 0 {
-		cache.Offer(r.Remotes.Cache, key, v)
+	if err == nil && key != "" && !report.HasErrors(v.Findings) {
+		offerOutcome(r, key, v, a.resolver(), set)
 	}
 	return v, err
 }
@@ -110,7 +108,7 @@ func (r *run) evaluate(ctx context.Context, a *cluster.Artifact, opts cluster.Op
 	if r.Evaluating != nil {
 		r.Evaluating(a)
 	}
-	opts.Charts, opts.Disguise = r.charts, diff.Disguise
+	opts.Charts, opts.Disguise = r.witnessOf(a), diff.Disguise
 	return cluster.Evaluate(ctx, a, opts)
 }
 

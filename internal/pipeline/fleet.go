@@ -14,7 +14,6 @@ import (
 	"github.com/fluxpack/fluxpack/internal/kube/sops"
 	"github.com/fluxpack/fluxpack/internal/memo"
 	"github.com/fluxpack/fluxpack/internal/report"
-	"github.com/fluxpack/fluxpack/internal/source/cache"
 )
 
 // evaluateFleet evaluates each checked artifact with all the others in sight. It does so once per run, and keeps the
@@ -100,8 +99,9 @@ func hasSameFault(reported []report.Finding, f report.Finding) bool {
 func (r *run) judgeFleet(ctx context.Context, keys *sops.Keys) ([]report.Finding, error) {
 	opts := check.Options{Keys: keys, Partial: len(r.checked) < len(r.selected) || r.leftOut}
 	key := fleetKey(inSelectionOrder(r.checked), opts.Partial)
+	resolve := resolverOf(r.allTargets())
 	if key != "" {
-		if findings, ok := cache.Recall[keptFindings](r.Remotes.Cache, key); ok {
+		if findings, ok := recallOutcome[keptFindings](ctx, r, key, resolve); ok {
 			return findings, nil
 		}
 	}
@@ -112,9 +112,8 @@ func (r *run) judgeFleet(ctx context.Context, keys *sops.Keys) ([]report.Finding
 		set, _ := a.evaluation()
 		return set == nil || len(set.OpenSources()) > 0
 	})
-	hasCharts := slices.ContainsFunc(sets, func(s *cluster.Set) bool { return len(s.Releases()) > 0 })
-	if err == nil && key != "" && !isOpen && !hasCharts && !r.failed() && !report.HasErrors(findings) {
-		cache.Offer(r.Remotes.Cache, key, keptFindings(findings))
+	if err == nil && key != "" && !isOpen && !r.failed() && !report.HasErrors(findings) {
+		offerOutcome(r, key, keptFindings(findings), resolve, sets...)
 	}
 	return findings, err
 }

@@ -23,6 +23,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/config/lock"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
 	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
+	"github.com/fluxpack/fluxpack/internal/memo"
 	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source"
@@ -73,6 +74,8 @@ type run struct {
 	results
 	sources *sources
 	charts  *chart.Provider
+	// witnesses knows the charts that the evaluations of each artifact rest on.
+	witnesses memo.Map[*cluster.Artifact, *chart.Witness]
 	// leftOut says that the config has artifacts that are not selected.
 	leftOut bool
 	// sets is what evaluateFleet returned.

@@ -78,6 +78,11 @@ func verdictKey(program string, spec config.Artifact, composed *compose.Result, 
 	for _, f := range composed.Given {
 		fmt.Fprintf(w, "given %q %q %x\n", f.Place.Source, f.Place.File, f.Digest)
 	}
+	if composed.Charts != nil {
+		for f := range composed.Charts.Files() {
+			fmt.Fprintf(w, "chart %q %x\n", f.Path, sha256.Sum256(f.Data))
+		}
+	}
 	rest := *composed
 	// Of the parser, only its limits have a say. The rest of it is what the run has parsed so far.
 	rest.Files, rest.Given, rest.Charts, rest.Supplier, rest.Parser = nil, nil, nil, nil, nil

@@ -53,13 +53,17 @@ func (c *Chart) WithValues(files [][]byte) (*Chart, error) {
 // errNoMap stands for a parser's error, which may quote the text.
 var errNoMap = errors.New("it is not a YAML map")
 
-// WithDependencies returns the chart with more subcharts.
+// WithDependencies returns the chart with a subchart for each that is Missing, in that order.
 func (c *Chart) WithDependencies(subcharts ...*Chart) *Chart {
 	change := []string{"dependencies"}
 	for _, sub := range subcharts {
 		change = append(change, sub.Digest)
 	}
 	out := c.derive(change...)
+	out.Fetched = map[Dependency]string{}
+	for i, d := range c.Missing() {
+		out.Fetched[d] = subcharts[i].Digest
+	}
 	for _, sub := range subcharts {
 		out.loaded.AddDependency(clone(sub.loaded))
 	}

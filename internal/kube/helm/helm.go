@@ -26,6 +26,9 @@ type Provider interface {
 	Render(ctx context.Context, chart *Chart, release Release) (*Result, error)
 }
 
+// Fetchers is how many charts to ask a Provider for at once.
+const Fetchers = 16
+
 // ErrOutOfSight marks a chart whose host cannot be reached or denies access, or that is not cached under --offline.
 var ErrOutOfSight = errors.New("the chart cannot be read from here")
 
@@ -46,6 +49,8 @@ type Chart struct {
 	Name, Version string
 	// Digest is equal for charts that render alike.
 	Digest string
+	// Fetched has the Digest of each dependency that the chart's own files lack.
+	Fetched map[Dependency]string
 
 	// loaded is shared between charts and renders. Helm gets a copy.
 	loaded *chart.Chart

@@ -72,16 +72,26 @@ type question struct {
 	files               *tree.Tree
 }
 
-// Chart implements helm.Provider.
-func (p *Provider) Chart(ctx context.Context, from helm.Origin) (*helm.Chart, error) {
+func questionOf(from helm.Origin) (question, error) {
 	from.SourceRef = flux.Ref{}
 	q := question{kind: from.Kind, chart: fmt.Sprintf("%#v", from.ChartSpec), files: from.Files}
 	if from.Spec != nil {
 		spec, _, err := yamldoc.Print(from.Spec)
 		if err != nil {
-			return nil, failf("the spec of the chart's %s is not valid", from.Kind).Fix("correct it")
+			return q, failf("the spec of the chart's %s is not valid", from.Kind).Fix("correct it")
 		}
 		q.source = string(spec)
+	}
+	return q, nil
+}
+
+const kindHelmRepository = "HelmRepository"
+
+// Chart implements helm.Provider.
+func (p *Provider) Chart(ctx context.Context, from helm.Origin) (*helm.Chart, error) {
+	q, err := questionOf(from)
+	if err != nil {
+		return nil, err
 	}
 	return p.charts.Get(q, func() (*helm.Chart, error) {
 		switch {
@@ -91,7 +101,7 @@ func (p *Provider) Chart(ctx context.Context, from helm.Origin) (*helm.Chart, er
 			return p.inFiles(ctx, from, from.Files, ".", unknownRevision)
 		case from.Kind == flux.KindOCIRepository:
 			return p.inOCIRepository(ctx, from)
-		case from.Kind == "HelmRepository":
+		case from.Kind == kindHelmRepository:
 			return p.inHelmRepository(ctx, from)
 		case from.Kind == "GitRepository", from.Kind == "Bucket":
 			return p.inSource(ctx, from)

@@ -43,7 +43,9 @@ func TestMonorepo(t *testing.T) {
 	shop.Object("HelmRelease", "cache").WaitReady(t)
 	holds("cache", "first")
 	before := allUIDs(t, cluster)
-	for _, name := range []string{"Deployment/flux-system/kustomize-controller", "GitRepository/flux-system/flux-system", "Service/shop/shop"} {
+	for _, name := range []string{
+		"Deployment/flux-system/kustomize-controller", "GitRepository/flux-system/flux-system", "Service/shop/shop",
+	} {
 		equal(t, "the cluster has "+name, before[name] != "", true)
 	}
 

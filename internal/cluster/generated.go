@@ -176,12 +176,14 @@ func (g *Generated) originalDir(dir string) string {
 		names = append(names, f.Path)
 	}
 	for _, name := range names {
-		for _, original := range g.originals(g.result.From[name], g.Home) {
-			if above, keepsLayout := strings.CutSuffix("./"+original, "/"+tree.Rel(dir, name)); keepsLayout {
-				return path.Clean(above)
-			}
-			return path.Dir(original)
+		originals := g.originals(g.result.From[name], g.Home)
+		if len(originals) == 0 {
+			continue
 		}
+		if above, keepsLayout := strings.CutSuffix("./"+originals[0], "/"+tree.Rel(dir, name)); keepsLayout {
+			return path.Clean(above)
+		}
+		return path.Dir(originals[0])
 	}
 	return ""
 }

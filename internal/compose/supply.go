@@ -124,7 +124,7 @@ func (s *Supplier) finish(m *mount, wanted []string, err error) *Supply {
 	}
 	converted, err := m.taken.convertUTF16()
 	supply := &Supply{own: part{files: slices.SortedFunc(maps.Values(m.taken.files), byPath), hidden: m.hidden}}
-	supply.own.warnings = append(m.warnings, converted...)
+	supply.own.warnings = slices.Concat(m.warnings, converted)
 	errs = append(errs, err, s.given.refuse(&supply.own))
 	if supply.Files, err = tree.New(supply.own.files); err == nil {
 		supply.Files, err = supply.Files.With(over...)

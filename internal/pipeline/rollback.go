@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/fluxpack/fluxpack/internal/artifact/history"
+	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -129,8 +130,11 @@ func nothingBefore(stuck []*undoable, isFatal bool) report.Finding {
 	if !isFatal {
 		return f.Fix("what the run created stays as it is; the other tags go back")
 	}
-	return f.Fix("choose one with --to DIGEST, from `fluxpack list %s --all`; `version: 2` or `history: true` records moves",
-		stuck[0].Ref.Repository.URL())
+	f = f.Fix("choose one with --to DIGEST, from `fluxpack list %s --all`", stuck[0].Ref.Repository.URL())
+	if stuck[0].spec.KeepsHistory() != config.HistoryOn {
+		f.Remedy += "; `version: 2` or `history: true` records moves"
+	}
+	return f
 }
 
 // Resume lifts the holds on tags. It moves none: the next push or promotion does.

@@ -105,7 +105,7 @@ func (r *run) withFollowedTags(ctx context.Context, goals []*live.Goal, awaited 
 	var roots []artifact.Stored
 	for _, a := range awaited {
 		for _, m := range a.manifests {
-			resolver.known[m.Ref], resolver.known[m.Ref.Repository.WithDigest(m.Digest)] = m, m
+			resolver.known[m.Ref], resolver.known[m.Ref.WithDigest(m.Digest)] = m, m
 			if a.goal.Role != live.Above {
 				roots = append(roots, m)
 			}

@@ -2,7 +2,6 @@ package transport
 
 import (
 	"cmp"
-	"math"
 	"time"
 )
 
@@ -50,7 +49,7 @@ func (r *rate) succeeded(gap time.Duration, current bool) {
 		r.gap = min(r.gap, divide(cmp.Or(gap, r.gap), searchGain))
 	} else {
 		age := float64(r.runTime) / float64(probeUnits*r.unit)
-		r.gap = divide(r.base, 1+(1/margin-1)*math.Pow(age, 3))
+		r.gap = divide(r.base, 1+(1/margin-1)*age*age*age)
 	}
 	if r.gap < r.unit/1000 {
 		*r = rate{unit: r.unit}

@@ -168,7 +168,7 @@ func (g *github) call(ctx context.Context, method, path, action string) ([]byte,
 	}
 	req.Header = http.Header{"Authorization": {"Bearer " + g.token}, "Accept": {"application/vnd.github+json"}}
 	var body []byte
-	resp, err := g.client.Do(req)
+	resp, err := g.client.Do(req) //nolint:bodyclose // Drain closes it
 	if err == nil {
 		defer transport.Drain(resp)
 		body, err = io.ReadAll(io.LimitReader(resp.Body, maxAnswerSize))

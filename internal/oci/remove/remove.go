@@ -72,12 +72,12 @@ func (r *Remover) dropTags(ctx context.Context, ref ociref.Ref, tags []string) e
 		return nil // the operator's API has said that the manifest is gone, and the registry may learn of that later
 	}
 	for _, tag := range tags {
-		held, err := r.holds(ctx, ref.Repository.WithTag(tag))
+		held, err := r.holds(ctx, ref.WithTag(tag))
 		if err == nil && held == ref.Digest {
-			err = r.Tag(ctx, ref.Repository.WithTag(tag), ref.Digest)
+			err = r.Tag(ctx, ref.WithTag(tag), ref.Digest)
 		}
 		if errors.Is(err, ErrCannotUntag) {
-			return report.Remotef("registry %s still serves %s after it was told to delete it", ref.Host, ref.Repository.WithTag(tag)).
+			return report.Remotef("registry %s still serves %s after it was told to delete it", ref.Host, ref.WithTag(tag)).
 				Fix("check that the credentials may delete, and run the command again")
 		}
 		if err != nil {

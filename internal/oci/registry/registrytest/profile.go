@@ -136,7 +136,7 @@ func Like(p Profile) Option {
 	}
 }
 
-// Throttled, after Like, enforces the profile's rate limit. It takes the place of any hook.
+// Throttled enforces the rate limit of the profile that Like has chosen. It takes the place of any hook.
 func Throttled() Option {
 	return func(r *Registry) {
 		if rate := r.profile.WritesPerSecond; rate > 0 {

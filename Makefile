@@ -50,9 +50,9 @@ cross:
 	GOOS=windows GOARCH=amd64 go build -gcflags 'all=-N -l' -o /dev/null ./cmd/fluxpack
 	GOOS=darwin GOARCH=arm64 go build -gcflags 'all=-N -l' -o /dev/null ./cmd/fluxpack
 
-# Rewrites schema/fluxpack.schema.json, docs/commands.md and docs/rules.md.
+# Rewrites schema/fluxpack.schema.json, docs/commands.md, docs/rules.md and the keys of Kubernetes' lists.
 generate:
-	go test ./internal/config ./internal/cli ./internal/report -run '^TestGenerated' -update
+	go test ./internal/config ./internal/cli ./internal/report ./internal/kube/apiserver -run '^TestGenerated' -update
 
 # Rewrites Flux's embedded CRDs from the modules in internal/kube/flux/crds/gen/modules.txt.
 crds:

@@ -2,17 +2,16 @@ package apiserver
 
 import (
 	"cmp"
+	_ "embed"
 	"maps"
 	"slices"
 	"strings"
 	"sync"
 
+	"go.yaml.in/yaml/v3"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/managedfields"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-	"k8s.io/client-go/applyconfigurations"
 	smdschema "sigs.k8s.io/structured-merge-diff/v6/schema"
 	"sigs.k8s.io/structured-merge-diff/v6/typed"
 	smdvalue "sigs.k8s.io/structured-merge-diff/v6/value"
@@ -20,8 +19,19 @@ import (
 	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 )
 
-// applyTypes has the schemas by which server-side apply reads the kinds of client-go.
-var applyTypes = sync.OnceValue(func() managedfields.TypeConverter { return applyconfigurations.NewTypeConverter(scheme()) })
+// listKeys is the part of client-go's schema for server-side apply that says how lists are keyed. Reading the whole
+// schema would be a third of a small run.
+//
+//go:embed listkeys.yaml
+var listKeys []byte
+
+var keyedTypes = sync.OnceValue(func() *smdschema.Schema {
+	var types smdschema.Schema
+	if err := yaml.Unmarshal(listKeys, &types); err != nil {
+		panic(err) // a test reads the same bytes
+	}
+	return &types
+})
 
 func inClientGo(gvk schema.GroupVersionKind) bool {
 	return gvk.Kind != crdKind && gvk.Kind != "APIService"
@@ -42,15 +52,13 @@ func (d *draft) checkListKeys() {
 		kind = corev1.SchemeGroupVersion.WithKind("ConfigMap")
 		object = fields{"metadata": d.object["metadata"]}
 	}
-	// The schemas are slow to load. A lone item can lack its key only among a ServiceAccount's secrets.
-	if !hasSeveralItems(object) && kind.Kind != "ServiceAccount" {
+	// A lone item can lack its key only among a ServiceAccount's secrets.
+	if !hasSeveralItems(object) && (kind.Kind != "ServiceAccount" || object["secrets"] == nil) {
 		return
 	}
 	// The error of server-side apply names items by their keys, in prose. Walk the schema to find them.
-	empty := &unstructured.Unstructured{}
-	empty.SetGroupVersionKind(kind)
-	if value, err := applyTypes().ObjectToTyped(empty); err == nil {
-		d.checkLists(nil, object, value.Schema(), value.TypeRef())
+	if name, err := scheme().ToOpenAPIDefinitionName(kind); err == nil {
+		d.checkLists(nil, object, keyedTypes(), smdschema.TypeRef{NamedType: &name})
 	}
 }
 

@@ -57,7 +57,8 @@ func (p *planner) candidates() []*cluster {
 			if exists {
 				add(root.Dir, bootstrapped)
 			} else if root.Dir != "" && root.Dir != "." && !strings.Contains(root.Dir, "${") {
-				p.notes = append(p.notes, Omission{root.At.File, "it starts a cluster at " + root.Dir + ", which is not here"})
+				reason := "it starts a cluster at " + root.Dir + ", which is not here; run init where that path starts"
+				p.notes = append(p.notes, Omission{root.At.File, reason})
 			}
 		case exists && root.Dir != "." && tree.Within(root.Dir, root.At.File):
 			add(root.Dir, holdsKustomizations)

@@ -13,6 +13,8 @@ const maxName = 56
 
 var notInNameRE = regexp.MustCompile(`[^a-z0-9]+`)
 
+var clusterNameRE = regexp.MustCompile(`^[a-z0-9]+([-_.][a-z0-9]+)*$`)
+
 // groupings are directory names that say nothing about what they hold.
 var groupings = []string{"apps", "clusters", "deploy", "environments", "envs", "flux", "k8s", "kubernetes", "kustomize", "manifests",
 	"overlays"}

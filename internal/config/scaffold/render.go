@@ -50,7 +50,8 @@ func render(entries []entry, url, sourceDir string) (string, error) {
 	var out strings.Builder
 	out.WriteString(header + "version: " + strconv.Itoa(config.NewestVersion) + "\n\n")
 	if sourceDir != "" {
-		fmt.Fprintf(&out, "# The paths of the Flux Kustomizations start in this directory.\nsources:\n  %s: {path: %q}\n\n", belowSource, sourceDir)
+		out.WriteString("# The paths of the Flux Kustomizations start in this directory.\n")
+		fmt.Fprintf(&out, "sources:\n  %s: {path: %q}\n\n", belowSource, sourceDir)
 	}
 	out.WriteString("artifacts:\n")
 	explained := map[Layout]bool{}

@@ -97,7 +97,9 @@ func (p *planner) addEach(sh *shape, e entry) bool {
 	for _, dir := range sh.dirs {
 		filled := sh.fill(e.name, dir)
 		name := strings.ToLower(filled)
-		if name != slug(name) || p.names[name] || slices.ContainsFunc(found, func(f Found) bool { return f.Name == name }) {
+		// A cluster's Flux objects keep their own names, so that of its artifact need not suit Kubernetes.
+		isValid := name == slug(name) || e.layout == Cluster && clusterNameRE.MatchString(name)
+		if !isValid || p.names[name] || slices.ContainsFunc(found, func(f Found) bool { return f.Name == name }) {
 			return false
 		}
 		e.each.LowerNames = e.each.LowerNames || name != filled

@@ -89,6 +89,8 @@ type Cluster struct {
 
 	owners  map[flux.Ref]*Owner
 	objects func() map[kube.ID][]*Object
+	// contents has the applied objects by the Namespace and by the CRD that they go with.
+	contents func() map[container][]*Object
 	// ownCRDs are those that its owners apply, and crdsBeside those of the artifacts that may be applied with it.
 	ownCRDs, crdsBeside, givenCRDs crdIndex
 }
@@ -137,6 +139,7 @@ func newCluster(name string, a *Artifact, owners []*Owner) *Cluster {
 		}
 		return byID
 	})
+	c.contents = sync.OnceValue(c.indexContents)
 	return c
 }
 
@@ -173,20 +176,36 @@ func (c *Cluster) OwnerMadeBy(o *Object) *Owner {
 	return nil
 }
 
-// Inside returns the objects that go when a Namespace or a CRD goes, and none for any other object.
-func (c *Cluster) Inside(container *Object) []*Object {
-	kind, isCRD := container.Defines()
-	if !isCRD && !container.Is("", "Namespace") {
-		return nil
-	}
-	var inside []*Object
+// container is a Namespace or the kind of a CRD, in the API server that Target names.
+type container struct {
+	target, namespace string
+	kind              GroupKind
+}
+
+func (c *Cluster) indexContents() map[container][]*Object {
+	contents := map[container][]*Object{}
 	for o := range c.Objects() {
-		isInside := isCRD && o.GroupKind() == kind || !isCRD && o.Namespace == container.Name && c.IDOf(o).Namespace != ""
-		if isInside && o.IsApplied() && o.Owner.Target() == container.Owner.Target() {
-			inside = append(inside, o)
+		if !o.IsApplied() {
+			continue
+		}
+		crd := container{target: o.Owner.Target(), kind: o.GroupKind()}
+		contents[crd] = append(contents[crd], o)
+		if namespace := (container{target: crd.target, namespace: c.IDOf(o).Namespace}); namespace.namespace != "" {
+			contents[namespace] = append(contents[namespace], o)
 		}
 	}
-	return inside
+	return contents
+}
+
+// Inside returns the objects that go when a Namespace or a CRD goes, and none for any other object.
+func (c *Cluster) Inside(o *Object) []*Object {
+	if kind, isCRD := o.Defines(); isCRD {
+		return c.contents()[container{target: o.Owner.Target(), kind: kind}]
+	}
+	if o.Is("", "Namespace") {
+		return c.contents()[container{target: o.Owner.Target(), namespace: o.Name}]
+	}
+	return nil
 }
 
 // Dependencies returns, for each entry of an owner's dependsOn, the owner that it names, or nil.

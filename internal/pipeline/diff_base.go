@@ -31,7 +31,7 @@ type baseSide struct {
 	templates []config.Template
 	// packed has the artifacts that could be built, whatever the checks found.
 	packed   []*packedArtifact
-	reported []report.Finding
+	reported map[string][]report.Finding
 	// counterparts has, by the name of each of the run's artifacts, the version that it replaces.
 	counterparts map[string]*packedArtifact
 }
@@ -66,7 +66,7 @@ func (r *run) buildBase(ctx context.Context, base Base) (err error) {
 	selected, err := old.selectArtifacts(ctx, nil)
 	old.fail(err)
 	side.packed = old.assemble(ctx, selected)
-	side.reported = old.findings
+	side.reported = byArtifact(old.findings)
 	side.pair(r.selected)
 	r.warnOfBase(old.findings)
 	return errors.Join(ctx.Err(), old.sources.close())
@@ -130,14 +130,17 @@ func (r *run) warnOfBase(findings []report.Finding) {
 // pair finds the counterparts. Clusters know an artifact by its address, so that comes before its name.
 func (b *baseSide) pair(selected []*selectedArtifact) {
 	taken := map[*packedArtifact]bool{}
-	for _, isSame := range []func(old, next config.Artifact) bool{
-		func(old, next config.Artifact) bool { return addressOf(old) == addressOf(next) },
-		func(old, next config.Artifact) bool { return old.Name == next.Name },
-	} {
+	for _, idOf := range []func(config.Artifact) string{addressOf, func(spec config.Artifact) string { return spec.Name }} {
+		free := map[string][]*packedArtifact{}
+		for _, old := range b.packed {
+			if id := idOf(old.spec); !taken[old] {
+				free[id] = append(free[id], old)
+			}
+		}
 		for _, a := range selected {
-			i := slices.IndexFunc(b.packed, func(old *packedArtifact) bool { return !taken[old] && isSame(old.spec, a.spec) })
-			if i >= 0 && b.counterparts[a.spec.Name] == nil {
-				b.counterparts[a.spec.Name], taken[b.packed[i]] = b.packed[i], true
+			if id := idOf(a.spec); len(free[id]) > 0 && b.counterparts[a.spec.Name] == nil {
+				old := free[id][0]
+				b.counterparts[a.spec.Name], taken[old], free[id] = old, true, free[id][1:]
 			}
 		}
 	}
@@ -188,16 +191,12 @@ func (b *baseSide) take(a *checkedArtifact) []report.Finding {
 	for f := range a.content.Files.Files() {
 		ships[report.Place{Source: f.Origin.Source, File: f.Origin.Path}] = true
 	}
-	var taken []report.Finding
-	b.reported = slices.DeleteFunc(b.reported, func(f report.Finding) bool {
-		if f.Artifact != old.spec.Name {
-			return false
-		}
+	taken := b.reported[old.spec.Name]
+	delete(b.reported, old.spec.Name)
+	for i, f := range taken {
 		if !ships[report.Place{Source: f.Source, File: f.File}] {
-			f.Place = report.Place{}
+			taken[i].Place = report.Place{}
 		}
-		taken = append(taken, f)
-		return true
-	})
+	}
 	return taken
 }

@@ -2,7 +2,6 @@ package pipeline
 
 import (
 	"context"
-	"maps"
 	"runtime"
 	"slices"
 
@@ -121,10 +120,13 @@ func (r *run) guardRebased(all []*rebasedArtifact) {
 
 // goneSinceBase returns the artifacts of the base that the config no longer has, selected or not.
 func (r *run) goneSinceBase(ctx context.Context) ([]*packedArtifact, error) {
-	replaced := slices.Collect(maps.Values(r.base.counterparts))
+	replaced := map[*packedArtifact]bool{}
+	for _, old := range r.base.counterparts {
+		replaced[old] = true
+	}
 	var gone []*packedArtifact
 	for _, old := range r.base.packed {
-		if slices.Contains(replaced, old) {
+		if replaced[old] {
 			continue
 		}
 		all, err := r.candidates(ctx, []string{old.spec.Name})

@@ -16,21 +16,24 @@ import (
 // artifact through its root, so that pair takes the place of one that compares the artifact's own tag.
 func followPins(pairs []diff.Pair) []diff.Pair {
 	all := slices.Clone(pairs)
-	followed := map[string]bool{}
+	followed, index := map[string]bool{}, map[string]int{}
+	for i, p := range slices.Backward(pairs) {
+		index[p.Name] = i
+	}
 	for _, root := range pairs {
 		// Under a root that is new or gone, a selected artifact's own pair says more.
 		isWhole := root.Before == nil || root.After == nil
 		before, after := pinnedIn(root.Before), pinnedIn(root.After)
 		for _, name := range unique(slices.Concat(slices.Sorted(maps.Keys(before)), slices.Sorted(maps.Keys(after)))) {
 			pair := diff.Pair{Name: name, Before: before[name], After: after[name]}
-			i := slices.IndexFunc(all, func(p diff.Pair) bool { return p.Name == name })
+			i, isListed := index[name]
 			switch {
 			case haveSameFiles(pair.Before, pair.After):
 				continue
-			case i < 0 && !isWhole && (pair.Before == nil || pair.After == nil):
+			case !isListed && !isWhole && (pair.Before == nil || pair.After == nil):
 				continue // Only the root's own pair knows what becomes of the objects of a pin that comes or goes.
-			case i < 0:
-				all = append(all, pair)
+			case !isListed:
+				index[name], all = len(all), append(all, pair)
 			case isWhole, haveSameFiles(all[i].Before, pair.Before) && haveSameFiles(all[i].After, pair.After):
 			case followed[name]:
 				pair.Name = fmt.Sprintf("%s in %s", name, root.Name)

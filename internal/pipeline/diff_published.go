@@ -112,23 +112,28 @@ func (p *publishedSide) fleetFindings(ctx context.Context, artifacts []*checkedA
 	r, found := p.run, map[string][]report.Finding{}
 	versions := p.read(ctx, artifacts)
 	if !slices.ContainsFunc(versions, func(held heldVersion) bool { return !held.isSame }) {
-		for _, f := range own {
-			found[f.Artifact] = append(found[f.Artifact], f)
-		}
-		return found
+		return byArtifact(own)
 	}
 	sets := p.evaluateFleet(ctx, versions)
 	opts := check.Options{Keys: keys, Partial: len(sets) < len(r.selected) || r.leftOut}
 	findings, err := memo.Abandonable(ctx, func() ([]report.Finding, error) { return check.Fleet(cluster.NewFleet(sets), opts), nil })
 	r.fail(err)
+	grouped := byArtifact(findings)
 	for _, held := range versions {
 		name := held.spec.Name
-		about := slices.DeleteFunc(slices.Clone(findings), func(f report.Finding) bool {
-			return f.Artifact != name || hasSameFault(p.reported[name], f)
-		})
+		about := slices.DeleteFunc(grouped[name], func(f report.Finding) bool { return hasSameFault(p.reported[name], f) })
 		found[name] = r.adjust(held.spec, held.placed(about))
 	}
 	return found
+}
+
+// byArtifact groups findings by the name of their artifact.
+func byArtifact(findings []report.Finding) map[string][]report.Finding {
+	grouped := map[string][]report.Finding{}
+	for _, f := range findings {
+		grouped[f.Artifact] = append(grouped[f.Artifact], f)
+	}
+	return grouped
 }
 
 // evaluateFleet is that of the run, for the published versions.

@@ -93,7 +93,7 @@ func namedIn(artifacts []string, named map[string][]kube.ID) map[kube.ID]bool {
 
 // policyFor returns what the guards hold an artifact to. Switching the checks off lifts no guard, but `immutable` is a check.
 func (r *run) policyFor(spec config.Artifact, leave guard.Leave) guard.Policy {
-	isPinned := slices.ContainsFunc(r.selected, func(root *selectedArtifact) bool { return slices.Contains(root.pins, spec.Name) })
+	isPinned := slices.ContainsFunc(r.selectedAbout(spec.Name), func(a *selectedArtifact) bool { return a.isPinned })
 	return guard.Policy{Leave: leave, Config: spec, IsPinned: isPinned, Adjust: func(findings []report.Finding) []report.Finding {
 		return r.adjust(spec, slices.DeleteFunc(findings, func(f report.Finding) bool { return f.Rule == report.RuleImmutable && !r.isChecked(spec) }))
 	}}

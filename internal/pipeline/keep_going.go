@@ -134,10 +134,8 @@ func (r *run) hasError(name string) bool {
 // pinnedBy returns the names of the artifacts that a pins, at any depth.
 func (r *run) pinnedBy(a *selectedArtifact) []string {
 	names := slices.Clone(a.pins)
-	for _, other := range r.selected {
-		if len(other.pins) > 0 && slices.Contains(a.pins, other.spec.Name) {
-			names = append(names, r.pinnedBy(other)...)
-		}
+	for _, name := range a.pins {
+		names = append(names, r.pinnedBy(r.byName[name])...)
 	}
 	slices.Sort(names)
 	return slices.Compact(names)

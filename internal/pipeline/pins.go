@@ -61,7 +61,7 @@ func linkPins(selected []*selectedArtifact) error {
 				before := len(a.pins)
 				for _, other := range selected {
 					if pinsOf(a.spec.Name, []string{glob}, other.spec.Name) {
-						a.pins = append(a.pins, other.spec.Name)
+						a.pins, other.isPinned = append(a.pins, other.spec.Name), true
 					}
 				}
 				if len(a.pins) == before {

@@ -14,7 +14,6 @@ package pipeline
 import (
 	"cmp"
 	"errors"
-	"slices"
 	"sync"
 
 	"github.com/fluxpack/fluxpack/internal/artifact/history"
@@ -72,6 +71,8 @@ type Progress interface {
 type run struct {
 	Request
 	results
+	// byName has each artifact that was ever selected.
+	byName  map[string]*selectedArtifact
 	sources *sources
 	charts  *chart.Provider
 	// witnesses knows the charts that the evaluations of each artifact rest on.
@@ -132,12 +133,10 @@ func (r *run) finish(err error) *report.Report {
 func (r *run) add(artifact string, findings ...report.Finding) {
 	for _, f := range findings {
 		f.Artifact = cmp.Or(f.Artifact, artifact)
-		isNamed := func(a *selectedArtifact) bool { return a.spec.Name == f.Artifact }
-		raised := r.raise(f, func(a *selectedArtifact) bool { return f.Artifact == "" || isNamed(a) })
-		if raised.Severity != f.Severity {
-			if i := slices.IndexFunc(r.selected, isNamed); i >= 0 {
-				markFailed(r, r.selected[i])
-			}
+		about := r.selectedAbout(f.Artifact)
+		raised := r.raise(f, about)
+		if raised.Severity != f.Severity && f.Artifact != "" {
+			markFailed(r, about...)
 		}
 		r.findings = append(r.findings, raised)
 	}

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/fluxpack/fluxpack/internal/cluster"
 	"github.com/fluxpack/fluxpack/internal/kube/flux"
@@ -70,17 +71,22 @@ func addressesOf(targets []*pinTarget) []address {
 }
 
 func resolverAt(addresses []address) cluster.Resolver {
-	// A mirror may put its own prefix before a path, so the longest path that fits is the one that is meant.
-	slices.SortStableFunc(addresses, func(a, b address) int { return len(b.repository.Path) - len(a.repository.Path) })
+	byPath := map[string][]address{}
+	for _, at := range addresses {
+		byPath[at.repository.Path] = append(byPath[at.repository.Path], at)
+	}
 	return func(source flux.OCIRepository) *cluster.Artifact {
 		var mirrored *cluster.Artifact
-		for _, at := range addresses {
-			switch {
-			case !at.isReadBy(source):
-			case source.URL == at.repository.URL():
-				return at.artifact
-			case mirrored == nil:
-				mirrored = at.artifact
+		// A mirror may put its own prefix before a path, so the longest path that fits is the one that is meant.
+		for _, path, more := strings.Cut(source.URL, "/"); more; _, path, more = strings.Cut(path, "/") {
+			for _, at := range byPath[path] {
+				switch {
+				case !at.isReadBy(source):
+				case source.URL == at.repository.URL():
+					return at.artifact
+				case mirrored == nil:
+					mirrored = at.artifact
+				}
 			}
 		}
 		return mirrored

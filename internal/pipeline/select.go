@@ -24,6 +24,8 @@ type selectedArtifact struct {
 	// pins names the artifacts that its sync includes point at, and level is above all of theirs.
 	pins  []string
 	level int
+	// isPinned says that another selected artifact pins it.
+	isPinned bool
 	// commit is what an earlier run's report says of it, in a promotion from that report.
 	commit *report.Commit
 	// reportedSources is the same for its sources.
@@ -35,8 +37,23 @@ func (a *selectedArtifact) selection() *selectedArtifact { return a }
 // addSelected adds an artifact to the selection. It is in the report from then on, even if selecting others fails.
 func (r *run) addSelected(c candidate, tags []string) *selectedArtifact {
 	a := &selectedArtifact{candidate: c, index: len(r.selected), tags: tags}
-	r.selected = append(r.selected, a)
+	if r.byName == nil {
+		r.byName = map[string]*selectedArtifact{}
+	}
+	r.selected, r.byName[c.spec.Name] = append(r.selected, a), a
 	return a
+}
+
+// selectedAbout returns the selected artifacts that a finding with that Artifact is about: all of them for "".
+func (r *run) selectedAbout(name string) []*selectedArtifact {
+	if name == "" {
+		return r.selected
+	}
+	// Some commands drop artifacts from the selection again.
+	if a := r.byName[name]; a != nil && a.index < len(r.selected) && r.selected[a.index] == a {
+		return []*selectedArtifact{a}
+	}
+	return nil
 }
 
 // selectArtifacts returns the artifacts that the request names and those that they pin, in the config's order.

@@ -58,11 +58,10 @@ func (r *run) adjust(spec config.Artifact, findings []report.Finding) []report.F
 }
 
 // raise is Checks.Raise with the settings of the artifacts that f is about. It is an error if it is one for any of them.
-func (r *run) raise(f report.Finding, isAbout func(*selectedArtifact) bool) report.Finding {
+func (r *run) raise(f report.Finding, about []*selectedArtifact) report.Finding {
 	if f.Severity == report.SeverityError || f.Excused {
 		return f
 	}
-	about := slices.DeleteFunc(slices.Clone(r.selected), func(a *selectedArtifact) bool { return !isAbout(a) })
 	if len(about) == 0 {
 		return r.Checks.Raise(config.Check{}, f)
 	}
@@ -107,7 +106,7 @@ func (s strictSigner) Ensure(
 ) ([]report.Finding, error) {
 	warnings, err := s.Signer.Ensure(ctx, client, repo, manifest)
 	for _, f := range warnings {
-		f = s.run.raise(f, func(a *selectedArtifact) bool { return a.spec.Repository == repo })
+		f = s.run.raise(f, slices.DeleteFunc(slices.Clone(s.run.selected), func(a *selectedArtifact) bool { return a.spec.Repository != repo }))
 		if f.Severity == report.SeverityError {
 			err = errors.Join(err, report.Errorf(f.Rule, f.Place, "%s", f.Message).Fix("%s", f.Remedy))
 		}

@@ -2,7 +2,6 @@ package pipeline
 
 import (
 	"errors"
-	"slices"
 
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/files/pattern"
@@ -24,9 +23,10 @@ func fillTags(tags []string, captures pattern.Captures) ([]string, error) {
 // unique drops repeats and keeps the order, in which the first tag is the watched one.
 func unique(tags []string) []string {
 	var kept []string
+	seen := map[string]bool{}
 	for _, tag := range tags {
-		if !slices.Contains(kept, tag) {
-			kept = append(kept, tag)
+		if !seen[tag] {
+			seen[tag], kept = true, append(kept, tag)
 		}
 	}
 	return kept

@@ -72,7 +72,12 @@ type Forecast struct {
 	Relocated []*cluster.Owner
 	// Deferred has the objects that a suspended owner deletes once it is resumed.
 	Deferred []*cluster.Object
+
+	ended map[*cluster.Owner]bool
 }
+
+// Ends reports whether an owner is among Ended.
+func (f *Forecast) Ends(o *cluster.Owner) bool { return f.ended[o] }
 
 // Of returns a forecast for each cluster that before describes. A nil set is nothing.
 func Of(before, after *cluster.Set) []*Forecast {

@@ -238,8 +238,8 @@ func (s *simulation) finalize(o *cluster.Owner, r removal, comesBack bool) {
 		s.orphanAll(o, r.reason+", and "+why)
 		return
 	}
-	if !comesBack && !slices.Contains(s.Ended, o) {
-		s.Ended = append(s.Ended, o)
+	if !comesBack && !s.Ends(o) {
+		s.Ended, s.ended[o] = append(s.Ended, o), true
 	}
 	stages := s.activeStages(o)
 	for _, object := range o.Objects {

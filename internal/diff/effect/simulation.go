@@ -78,7 +78,7 @@ func newSimulation(f *Forecast, roots map[*cluster.Owner]*cluster.Owner) *simula
 // reset forgets all effects.
 func (s *simulation) reset() {
 	s.effects, s.finalized, s.dead = map[key]*Effect{}, map[*cluster.Owner]bool{}, map[*cluster.Owner]bool{}
-	s.passed = map[*cluster.Object]bool{}
+	s.passed, s.ended = map[*cluster.Object]bool{}, map[*cluster.Owner]bool{}
 	s.Ended, s.Spared, s.Deferred = nil, nil, nil
 }
 

@@ -28,8 +28,8 @@ func (j *Judge) judgeLoss(subject string, l loss) {
 	slices.Sort(l.gone)
 	l.gone = slices.Compact(l.gone)
 	for _, name := range l.gone {
-		if gone := (report.Deleted{Kind: l.kind, Name: name}); !slices.Contains(j.verdict.Deleted, gone) {
-			j.verdict.Deleted = append(j.verdict.Deleted, gone)
+		if gone := (report.Deleted{Kind: l.kind, Name: name}); !j.deleted[gone] {
+			j.deleted[gone], j.verdict.Deleted = true, append(j.verdict.Deleted, gone)
 		}
 	}
 	if len(l.gone) == 0 {
@@ -131,7 +131,7 @@ func (j *clusterJudge) countKustomizations() {
 			continue
 		}
 		l.gone, l.counted = append(l.gone, o.Declared()), append(l.counted, o.Declared())
-		if !slices.Contains(j.Ended, o.Parent) || o.Parent.Object == nil {
+		if !j.Ends(o.Parent) || o.Parent.Object == nil {
 			l.owners = append(l.owners, idOf(o))
 		}
 	}
@@ -146,16 +146,17 @@ const fewObjects = 9
 func (j *clusterJudge) countObjects() {
 	var names []string
 	var ids []kube.ID
+	listed := map[kube.ID]bool{}
 	for _, e := range j.Effects {
 		if !e.Destroys() || e.Cause == effect.Rehashed || j.hasLeave(e.ID, e.Held.Owner.Artifact) || j.ownerHasLeave(e.Held.Owner) {
 			continue
 		}
 		id := e.ID
-		if slices.Contains(j.Ended, e.Held.Owner) {
+		if j.Ends(e.Held.Owner) {
 			id = idOf(e.Held.Owner)
 		}
-		if names = append(names, e.ID.String()); !slices.Contains(ids, id) {
-			ids = append(ids, id)
+		if names = append(names, e.ID.String()); !listed[id] {
+			listed[id], ids = true, append(ids, id)
 		}
 	}
 	if len(names) > fewObjects && (2*len(names) > j.Held || len(names) >= j.Held-j.Plumbing) && !j.Config.Check.MaxDelete.IsUnbounded() {

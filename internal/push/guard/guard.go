@@ -49,10 +49,14 @@ type Verdict struct {
 type Judge struct {
 	Policy
 	verdict Verdict
+	// deleted has the entries of the verdict's Deleted.
+	deleted map[report.Deleted]bool
 }
 
 // NewJudge returns one that has found nothing.
-func NewJudge(policy Policy) *Judge { return &Judge{Policy: policy} }
+func NewJudge(policy Policy) *Judge {
+	return &Judge{Policy: policy, deleted: map[report.Deleted]bool{}}
+}
 
 // Verdict returns all that was found.
 func (j *Judge) Verdict() Verdict {

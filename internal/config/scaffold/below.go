@@ -6,6 +6,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/cluster/reach"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/kube/flux"
 )
 
 // belowSource names the source of clusters whose paths start in a subdirectory.
@@ -50,6 +51,10 @@ func (s *survey) startOfPaths() string {
 	votes, best := map[string]int{}, "."
 	for _, root := range reach.Roots(s.files.Files(), s.parser) {
 		if _, isForeign := s.foreign(root.At.File); isForeign || root.Dir == "." || root.Dir == "" || tree.Escapes(root.Dir) {
+			continue
+		}
+		// An ExternalArtifact has a layout of its own.
+		if root.Source.Kind == flux.KindExternalArtifact {
 			continue
 		}
 		if s.files.IsDir(root.Dir) {

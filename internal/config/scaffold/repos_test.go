@@ -3,6 +3,7 @@ package scaffold_test
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -44,6 +45,9 @@ func TestRealRepositoriesBuild(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
+			if strings.HasPrefix(filepath.Base(from), "flux2-") && len(proposal.LeftOut) > 0 {
+				t.Errorf("its clusters apply all of it, but init left out %v", proposal.LeftOut)
+			}
 			var names []string
 			for _, a := range proposal.Artifacts {
 				names = append(names, a.Name)
@@ -61,8 +65,8 @@ func TestRealRepositoriesBuild(t *testing.T) {
 				t.Fatal(err)
 			}
 			remotes := source.Options{Getenv: func(string) string { return "" }, Offline: true, Cache: cache.New(t.TempDir())}
-			// Two findings need an edit that only the user can make: the release of Flux that still serves an API, and a targetNamespace.
-			checks := pipeline.Checks{Skip: []config.Skip{{Rule: report.RuleUnknownKind, Glob: "infrastructure/kyverno/source.yaml"}, {Rule: report.RuleNoNamespace}}}
+			// One finding needs an edit that only the user can make: a targetNamespace.
+			checks := pipeline.Checks{Skip: []config.Skip{{Rule: report.RuleNoNamespace}}}
 			rep := pipeline.Check(t.Context(), pipeline.Request{Config: cfg, Remotes: remotes, Checks: checks, Progress: quiet{}})
 			if rep.Failed() || len(rep.Artifacts) != len(want) {
 				t.Errorf("built %d of %d artifacts: %v\n%s", len(rep.Artifacts), len(want), rep.Findings, proposal.Config)

@@ -50,9 +50,10 @@ cross:
 	GOOS=windows GOARCH=amd64 go build -gcflags 'all=-N -l' -o /dev/null ./cmd/fluxpack
 	GOOS=darwin GOARCH=arm64 go build -gcflags 'all=-N -l' -o /dev/null ./cmd/fluxpack
 
-# Rewrites schema/fluxpack.schema.json, docs/commands.md, docs/rules.md and the keys of Kubernetes' lists.
+# Rewrites schema/fluxpack.schema.json, docs/commands.md, docs/rules.md and the embedded parts of Kubernetes' schemas.
 generate:
-	go test ./internal/config ./internal/cli ./internal/report ./internal/kube/apiserver -run '^TestGenerated' -update
+	go test ./internal/config ./internal/cli ./internal/report ./internal/kube/apiserver ./internal/kube/kustomize/builder \
+		-run '^TestGenerated' -update
 
 # Rewrites Flux's embedded CRDs from the modules in internal/kube/flux/crds/gen/modules.txt.
 crds:

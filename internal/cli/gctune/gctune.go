@@ -1,15 +1,11 @@
 // Package gctune spares a program that imports it the many collections of a small
 // heap. It does nothing when GOGC or GOMEMLIMIT is set.
 //
-// It imports so little that Go initialises it ahead of the large libraries, whose
-// own initialisation would otherwise start two collections.
+// It imports so little that Go initialises it ahead of the libraries. The collection that the ballast
+// starts then has nothing to trace, and no memory has been freed that the ballast could reuse and would have to clear.
 package gctune
 
-import (
-	"os"
-	"runtime"
-	"runtime/debug"
-)
+import "syscall"
 
 // ballastSize is where a run of 300 apps stops gaining from fewer collections.
 const ballastSize = 64 << 20
@@ -19,15 +15,12 @@ const ballastSize = 64 << 20
 var ballast []byte
 
 func init() {
-	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
-		return
+	if !isSet("GOGC") && !isSet("GOMEMLIMIT") {
+		ballast = make([]byte, ballastSize)
 	}
-	// The ballast counts only once a collection has seen it. Until then, a limit stands in.
-	percent, limit := debug.SetGCPercent(-1), debug.SetMemoryLimit(2*ballastSize)
-	ballast = make([]byte, ballastSize)
-	runtime.AddCleanup(new(*byte), func(struct{}) {
-		debug.SetGCPercent(percent)
-		debug.SetMemoryLimit(limit)
-	}, struct{}{})
-	runtime.KeepAlive(ballast)
+}
+
+func isSet(variable string) bool {
+	value, _ := syscall.Getenv(variable)
+	return value != ""
 }

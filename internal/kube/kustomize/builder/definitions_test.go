@@ -1,13 +1,61 @@
 package builder
 
 import (
+	"flag"
+	"os"
+	"path/filepath"
 	"reflect"
+	"strings"
 	"testing"
 
+	openapiv2 "github.com/google/gnostic-models/openapiv2"
+	"google.golang.org/protobuf/proto"
 	"k8s.io/kube-openapi/pkg/validation/spec"
 	"sigs.k8s.io/kustomize/kyaml/openapi"
+	"sigs.k8s.io/kustomize/kyaml/openapi/kubernetesapi"
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 )
+
+var update = flag.Bool("update", false, "rewrite definitions.pb")
+
+func TestGeneratedDefinitions(t *testing.T) {
+	const version = kubernetesapi.DefaultOpenAPI
+	asset := kubernetesapi.OpenAPIMustAsset[version](filepath.Join("kubernetesapi", strings.ReplaceAll(version, ".", "_"), "swagger.pb"))
+	var document openapiv2.Document
+	if err := proto.Unmarshal(asset, &document); err != nil {
+		t.Fatal(err)
+	}
+	want := document.GetDefinitions()
+	for _, definition := range want.GetAdditionalProperties() {
+		definition.Value.Description = ""
+		for _, property := range definition.GetValue().GetProperties().GetAdditionalProperties() {
+			property.Value.Description = ""
+		}
+	}
+	var got openapiv2.Definitions
+	if err := proto.Unmarshal(builtinDefinitions, &got); err == nil && proto.Equal(&got, want) {
+		return
+	}
+	if !*update {
+		t.Fatal("definitions.pb is stale: run make generate")
+	}
+	encoded, err := proto.Marshal(want)
+	if err == nil {
+		err = os.WriteFile("definitions.pb", encoded, 0o644)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// dropDescriptions is for kyaml's own schema. The copies of a definition share its properties.
+func dropDescriptions(s *spec.Schema) {
+	s.Description = ""
+	for name, property := range s.Properties {
+		property.Description = ""
+		s.Properties[name] = property
+	}
+}
 
 // kindFacts is all that kyaml tells kustomize about a kind.
 type kindFacts struct {
@@ -41,6 +89,13 @@ func TestBuiltinSchemaIsThatOfKyaml(t *testing.T) {
 		defer openapi.ResetOpenAPI()
 		openapi.ResetOpenAPI()
 		wantDefinitions, wantKinds := schemaFacts()
+		for name, definition := range wantDefinitions {
+			dropDescriptions(&definition)
+			wantDefinitions[name] = definition
+		}
+		for _, facts := range wantKinds {
+			dropDescriptions(facts.schema.Schema)
+		}
 
 		openapi.ResetOpenAPI()
 		if err := loadBuiltinSchema(); err != nil {

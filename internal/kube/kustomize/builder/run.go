@@ -16,13 +16,19 @@ import (
 // errPanic stands for a panic, whose value may hold an object.
 var errPanic = errors.New("kustomize panicked")
 
-// run has kustomize build dir, with some more files replaced. Its errors may
-// quote secrets: only explain may read them.
-func (p *plan) run(dir string, replaced map[string][]byte) (built []*resource.Resource, err error) {
+// run builds dir, with some more files replaced. Its errors may quote secrets: only explain may read them.
+func (p *plan) run(dir string, replaced map[string][]byte) ([]*resource.Resource, error) {
 	defer schema.hold(p.mergesPatches, p.customSchema)()
 	if p.prints {
 		defer warnings.mute()()
 	}
+	if built, err := p.assemble(dir, replaced); err == nil {
+		return built, nil
+	}
+	return p.kustomize(dir, replaced)
+}
+
+func (p *plan) kustomize(dir string, replaced map[string][]byte) (built []*resource.Resource, err error) {
 	defer func() {
 		if recover() != nil {
 			built, err = nil, errPanic

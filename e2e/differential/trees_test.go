@@ -18,10 +18,13 @@ type treeMaker struct {
 	dice
 	files map[string]string
 	names int
+	// simple keeps to the settings for which fluxpack needs no run of kustomize.
+	simple bool
 }
 
 func drawTree(t *rapid.T) input {
 	m := &treeMaker{dice: dice{t}, files: map[string]string{}}
+	m.simple = m.oneIn(2)
 	dir := m.pick("app", ".", "clusters/production")
 	m.directory(dir, 2, m.oneIn(2))
 	in := input{files: m.files, dir: dir, spec: m.spec(dir)}
@@ -106,11 +109,11 @@ func (m *treeMaker) fields(dir string) string {
 		"images: [{name: nginx, newName: mirror/nginx, newTag: '1.0'}, {name: redis, digest: 'sha256:abc'}]",
 		"generatorOptions: {disableNameSuffixHash: true}",
 	} {
-		if m.oneIn(5) {
+		if m.oneIn(5) && m.allows(field) {
 			text.WriteString(field + "\n")
 		}
 	}
-	if m.oneIn(4) {
+	if m.oneIn(4) && !m.simple {
 		fmt.Fprintf(&text, "%s: [{name: settings, literals: [a=1], files: [%s], envs: [%s]}]\n",
 			m.pick("configMapGenerator", "secretGenerator"),
 			m.pick("", "key=")+m.write(dir, "app.conf", m.pick("text\n", "\xff\x00")), m.write(dir, "app.env", "# note\nB=2\n"))
@@ -123,16 +126,21 @@ func (m *treeMaker) fields(dir string) string {
 			fmt.Fprintf(&text, "patches: [{patch: %q, target: %s}]\n", patch, m.target())
 		}
 	}
-	if m.oneIn(10) {
+	if m.oneIn(10) && !m.simple {
 		fmt.Fprintf(&text, "transformers: [%s]\n", m.write(dir, "labeler.yaml", "apiVersion: builtin\nkind: LabelTransformer\n"+
 			"metadata: {name: labeler}\nlabels: {by: file}\nfieldSpecs: [{path: metadata/labels, create: true}]\n"))
 	}
-	if m.oneIn(6) {
+	if m.oneIn(6) && !m.simple {
 		text.WriteString(m.pick("buildMetadata: [originAnnotations]", "buildMetadata: [managedByLabel]", "sortOptions: {order: legacy}",
 			"commonLabels: {old: style}", "unknown: field", "NameSuffix: -case", "replicas: [{name: missing, count: 2}]",
 			"crds: []", "patchesStrategicMerge: [missing.yaml]", "metadata: {name: named}", "namespace: 7") + "\n")
 	}
 	return text.String()
+}
+
+func (m *treeMaker) allows(field string) bool {
+	key, _, _ := strings.Cut(field, ":")
+	return !m.simple || slices.Contains([]string{"namespace", "targetNamespace", "images", "patches"}, key)
 }
 
 func (m *treeMaker) patch() string {
@@ -141,6 +149,7 @@ func (m *treeMaker) patch() string {
 	}
 	return m.pick(
 		"- {op: add, path: /patched, value: yes}\n",
+		"- {op: add, path: /metadata/"+m.pick("name", "namespace")+", value: own}\n",
 		"apiVersion: v1\nkind: Any\nmetadata: {name: any, labels: {patched: merge}}\n",
 		"apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: any}\nspec: {template: {spec: {containers: [{name: side, image: redis}]}}}\n",
 		"apiVersion: v1\nkind: Any\nmetadata: {name: any}\n$patch: delete\n",
@@ -176,6 +185,9 @@ func (m *treeMaker) object() string {
 		metadata += "  " + m.pick("namespace: own", "labels: {tier: web}", "annotations: {config.kubernetes.io/local-config: 'true'}",
 			"annotations: {owner: me, count: 1}", "annotations: {}") + "\n"
 	}
+	if m.oneIn(12) {
+		return m.referredTo()
+	}
 	if m.oneIn(64) {
 		return m.pick("apiVersion: v1\nkind: ConfigMap\nmetadata: {name: o1}\n", "apiVersion: v1\nkind: ConfigMap\n", "kind: ConfigMap\n"+metadata,
 			"apiVersion: v1\n"+metadata, "apiVersion: v1\nkind: ConfigMap\n"+metadata+"data: {a: b, a: c}\n")
@@ -186,9 +198,19 @@ func (m *treeMaker) object() string {
 			"      - {name: main, image: 'nginx:0.9', envFrom: [{configMapRef: {name: settings}}, {secretRef: {name: settings}}]}\n",
 		"apiVersion: v1\nkind: Service\nspec: {selector: {app: web}, ports: [{port: 80}]}\n",
 		"apiVersion: rbac.authorization.k8s.io/v1\nkind: ClusterRoleBinding\nsubjects: [{kind: ServiceAccount, name: default}]\n",
+		"apiVersion: rbac.authorization.k8s.io/v1\nkind: "+m.pick("RoleBinding", "ClusterRoleBinding")+
+			"\nsubjects: [{kind: ServiceAccount, name: shared"+m.pick("", ", namespace: own", ", namespace: team")+"}]\n",
+		"apiVersion: admissionregistration.k8s.io/v1\nkind: MutatingWebhookConfiguration\n"+
+			"webhooks: [{clientConfig: {service: {name: shared, namespace: "+m.pick("default", "own")+"}}}]\n",
 		"apiVersion: example.com/v1\nkind: Widget\nspec: {a: yes, b: 010, c: 1e3, d: ~, e: 2020-01-01}\n",
 		"apiVersion: admissionregistration.k8s.io/v1\nkind: ValidatingAdmissionPolicy\n",
 	) + metadata
+}
+
+// referredTo returns an object whose name others mention, and may share.
+func (m *treeMaker) referredTo() string {
+	return fmt.Sprintf("apiVersion: v1\nkind: %s\nmetadata: {name: shared%s}\n",
+		m.pick("ServiceAccount", "Service", "Namespace"), m.pick("", ", namespace: own", ", namespace: default"))
 }
 
 // spec returns the spec of a Flux Kustomization that points at dir.
@@ -200,7 +222,7 @@ func (m *treeMaker) spec(dir string) string {
 		fmt.Sprintf("images: [{name: %s, %s}]", m.pick("nginx", "redis"), m.pick("newTag: '2.0'", "newName: other", "digest: 'sha256:def'")),
 		fmt.Sprintf("patches: [{patch: %q, target: %s}]", m.patch(), m.target()),
 	} {
-		if m.oneIn(4) {
+		if m.oneIn(4) && m.allows(field) {
 			fields = append(fields, field)
 		}
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/config/lock"
 	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/memo"
 	"github.com/fluxpack/fluxpack/internal/oci/registry"
 	"github.com/fluxpack/fluxpack/internal/pipeline"
 	"github.com/fluxpack/fluxpack/internal/report"
@@ -64,6 +65,8 @@ type app struct {
 	// inAction says that the run is the GitHub Action's, and withoutSecrets that GitHub gave its pull request none.
 	inAction, withoutSecrets bool
 
+	// running ends when the command is to stop.
+	running  context.Context
 	progress *progress
 	// cache opens the run's one cache, once flags are parsed.
 	cache func() *cache.Cache
@@ -91,7 +94,7 @@ func Main() int {
 // Run runs a command line, which starts with the program's name, and returns its exit code.
 // It never changes the process's environment, which the cloud SDKs and credential helpers read in place of env.
 func Run(ctx context.Context, args []string, env ci.Env, streams Streams) int {
-	a := &app{Streams: streams, job: ci.Job{Env: env}, progress: newProgress(streams.Err, env)}
+	a := &app{Streams: streams, running: ctx, job: ci.Job{Env: env}, progress: newProgress(streams.Err, env)}
 	a.cache = sync.OnceValue(a.openCache)
 	// If this fails, it only leaves a directory among the temporary files.
 	defer func() { _ = a.cache().Close() }()
@@ -107,6 +110,12 @@ func Run(ctx context.Context, args []string, env ci.Env, streams Streams) int {
 	}
 	a.end()
 	return a.exitCode
+}
+
+// untilStopped returns the result of read, or an error as soon as the command is to stop. Any file that a user names may be
+// a pipe, whose reading nothing interrupts. read must change nothing, since it then goes on unheeded.
+func untilStopped[V any](a *app, read func() (V, error)) (V, error) {
+	return memo.Abandonable(a.running, read)
 }
 
 func usagef(format string, args ...any) *report.Error { return report.Usagef(format, args...) }
@@ -129,7 +138,10 @@ func failure(err error) *report.Report {
 // results for people; it runs after a failure too.
 func (a *app) finish(ctx context.Context, rep *report.Report, text func(*printer)) {
 	a.progress.stop()
-	if rep.Failed() && ctx.Err() != nil {
+	if cause := context.Cause(ctx); report.IsLimit(cause) {
+		// The texts that were refused for it look broken or empty, so no other finding can be trusted.
+		rep.Findings, rep.Diff = report.Findings(cause), nil
+	} else if rep.Failed() && cause != nil {
 		a.explainCancellation(ctx, rep)
 	}
 	rep.Add("", report.Without(a.outsideWarnings(), rep.Findings)...)
@@ -168,12 +180,16 @@ func (a *app) explainCancellation(ctx context.Context, rep *report.Report) {
 	rep.Findings = slices.DeleteFunc(rep.Findings, func(f report.Finding) bool {
 		return f.Severity == report.SeverityError && (f.Rule == report.RuleRemote || f.Rule == report.RuleOther)
 	})
+	rep.Fail(a.stopError(ctx))
+}
+
+// stopError words the end of ctx.
+func (a *app) stopError(ctx context.Context) error {
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		rep.Fail(report.Remotef("gave up after %s, while %s", a.timeout, a.progress.current()).
-			Fix("run it again to finish the job, or allow more time with --timeout"))
-		return
+		return report.Remotef("gave up after %s, while %s", a.timeout, a.progress.current()).
+			Fix("run it again to finish the job, or allow more time with --timeout")
 	}
-	rep.Fail(report.Errorf(report.RuleInterrupted, report.Place{}, "interrupted").Fix("run it again to finish the job"))
+	return report.Errorf(report.RuleInterrupted, report.Place{}, "interrupted").Fix("run it again to finish the job")
 }
 
 func exitCode(findings []report.Finding) int {

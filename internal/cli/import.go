@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/config/importer"
 	"github.com/fluxpack/fluxpack/internal/pipeline"
 )
 
@@ -22,7 +23,7 @@ standard input. What cannot be carried over is a warning, and a comment in the c
 		Example: "  fluxpack import clusters/staging --url oci://registry.example.com/staging > fluxpack.yaml",
 		Args:    cobra.MinimumNArgs(1),
 		RunE: a.action(func(_ context.Context, args []string) error {
-			result, err := pipeline.Import(args, a.In, urlPrefix, a.limits)
+			result, err := untilStopped(a, func() (importer.Result, error) { return pipeline.Import(args, a.In, urlPrefix, a.limits) })
 			if err != nil {
 				return err
 			}

@@ -64,7 +64,7 @@ those that it cannot.`,
 
 func (a *app) inspect(ctx context.Context, src artifact.Store, images bool) (*catalog.Description, error) {
 	if !images {
-		return catalog.Inspect(ctx, src, nil)
+		return untilStopped(a, func() (*catalog.Description, error) { return catalog.Inspect(ctx, src, nil) })
 	}
 	cfg, warnings := a.configForCharts()
 	charts, err := a.chartsOf(cfg)

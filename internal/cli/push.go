@@ -138,7 +138,7 @@ func (a *app) publishing(ctx context.Context, f publishFlags) (opts pipeline.Pub
 		f.sigstore.Getenv, f.sigstore.Network = a.job.Env.Get, a.sigstoreNetwork()
 		opts.Signer, err = sign.Keyless(ctx, f.sigstore)
 	case hasKey:
-		opts.Signer, err = sign.LoadKey(f.signKey, a.job.Env.Get)
+		opts.Signer, err = untilStopped(a, func() (*sign.Signer, error) { return sign.LoadKey(f.signKey, a.job.Env.Get) })
 	}
 	return opts, err
 }
@@ -206,7 +206,7 @@ func (a *app) promoteRequest(args []string, from string, remote registryFlags) (
 		req, err = a.targetRequest(args, targetFlags{registry: remote})
 		return req, pipeline.Origin{Tag: from}, err
 	}
-	if origin.Report, err = ci.ReadReport(from); err != nil {
+	if origin.Report, err = untilStopped(a, func() (*report.Report, error) { return ci.ReadReport(from) }); err != nil {
 		return req, origin, err
 	}
 	// A report says where everything is, so a config only adds settings.

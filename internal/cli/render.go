@@ -130,7 +130,7 @@ func (a *app) secretCommand(f *pipeline.SecretOptions, manifest func(render.Secr
 			return usagef("--sops-age is empty").Fix("give an age public key")
 		}
 		f.Secret.Name = args[0]
-		r, err := pipeline.SecretManifests(*f, manifest, a.job.Env)
+		r, err := untilStopped(a, func() (pipeline.Manifests, error) { return pipeline.SecretManifests(*f, manifest, a.job.Env) })
 		return a.emit(ctx, r, err)
 	})
 	flags := cmd.Flags()

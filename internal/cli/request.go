@@ -18,7 +18,9 @@ import (
 
 func (a *app) loadConfig() (*config.Config, error) {
 	a.job.SourceDirs = map[string]string{"": filepath.Dir(a.job.ConfigFile)}
-	cfg, err := config.Load(a.job.ConfigFile, config.LookupEnv(a.job.Env), a.limits)
+	cfg, err := untilStopped(a, func() (*config.Config, error) {
+		return config.Load(a.job.ConfigFile, config.LookupEnv(a.job.Env), a.limits)
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -30,7 +32,7 @@ func (a *app) loadConfig() (*config.Config, error) {
 			a.job.SourceDirs[name] = s.Path
 		}
 	}
-	a.lock, err = lock.Read(lock.PathFor(cfg.File), a.limits)
+	a.lock, err = untilStopped(a, func() (*lock.Lock, error) { return lock.Read(lock.PathFor(cfg.File), a.limits) })
 	return cfg, err
 }
 
@@ -46,7 +48,9 @@ func (a *app) loadRegistries() (map[string]config.Registry, error) {
 		return nil, nil
 	}
 	a.job.SourceDirs = map[string]string{"": filepath.Dir(a.job.ConfigFile)}
-	return config.LoadRegistries(a.job.ConfigFile, config.LookupEnv(a.job.Env), a.limits)
+	return untilStopped(a, func() (map[string]config.Registry, error) {
+		return config.LoadRegistries(a.job.ConfigFile, config.LookupEnv(a.job.Env), a.limits)
+	})
 }
 
 func (a *app) request(cfg *config.Config, names []string, client *registry.Client) pipeline.Request {

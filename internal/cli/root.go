@@ -149,20 +149,32 @@ func formatsOf(cmd *cobra.Command) []string {
 	return append([]string{formatText, formatJSON, formatYAML}, strings.Fields(cmd.Annotations[extraFormats])...)
 }
 
-// action adapts a command's body to cobra, under --timeout.
+// action adapts a command's body to cobra, under --timeout and the limits of one run.
 func (a *app) action(body func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		ctx := cmd.Context()
-		if a.timeout > 0 {
-			var cancel context.CancelFunc
-			ctx, cancel = context.WithTimeout(ctx, a.timeout)
-			defer cancel()
+		ctx, cancel := a.withTimeout(cmd.Context())
+		defer cancel()
+		var end context.CancelFunc
+		a.limits, ctx, end = a.limits.StartRun(ctx)
+		defer end()
+		a.running = ctx
+		defer func() { a.running = cmd.Context() }()
+		err := body(ctx, args)
+		if cause := context.Cause(ctx); err == nil && a.exitCode == exitOK && report.IsLimit(cause) {
+			err = cause // for a command that has no report
 		}
-		if err := body(ctx, args); err != nil {
+		if err != nil {
 			a.finish(ctx, failure(err), nil)
 		}
 		return nil
 	}
+}
+
+func (a *app) withTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
+	if a.timeout <= 0 {
+		return context.WithCancel(ctx)
+	}
+	return context.WithTimeout(ctx, a.timeout)
 }
 
 // must is for cobra's set-up calls, which fail only on a misspelt flag name.

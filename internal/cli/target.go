@@ -54,7 +54,9 @@ func (a *app) targetRequest(args []string, f targetFlags) (req pipeline.Request,
 	case hasAddress:
 		f.Ignore = slices.Concat(f.Ignore, f.addIgnore)
 		f.Defaults, _ = config.DefaultsOf(cmp.Or(a.configVersion, 1)) // the flag was validated
-		target, err = pipeline.NewStandIn(args[0], f.PathOptions, a.In, a.limits)
+		target, err = untilStopped(a, func() (pipeline.StandIn, error) {
+			return pipeline.NewStandIn(args[0], f.PathOptions, a.In, a.limits)
+		})
 		if err == nil && a.configGiven {
 			target.Config.Registries, err = a.loadRegistries()
 		}

@@ -37,7 +37,9 @@ var queryAliases = map[string]string{
 // applyQuery sets cmd's own flags from the query that Terraform's external data source writes to standard input.
 // The key target_path sets --target-path. No error quotes a value, since one may be a password.
 func (a *app) applyQuery(cmd *cobra.Command) error {
-	query, err := a.readQuery(cmd.Context())
+	ctx, cancel := a.withTimeout(cmd.Context())
+	defer cancel()
+	query, err := a.readQuery(ctx)
 	if err != nil {
 		return err
 	}
@@ -99,7 +101,7 @@ func (a *app) readQuery(ctx context.Context) (map[string]*string, error) {
 	}
 	select {
 	case <-ctx.Done():
-		return nil, ctx.Err()
+		return nil, a.stopError(ctx)
 	case err := <-done:
 		if err != nil && !errors.Is(err, io.EOF) {
 			return nil, usagef("with --output terraform, standard input is Terraform's query, but it is no JSON object of strings").

@@ -31,7 +31,7 @@ did not let it find out.`,
 			if !byKey && !byIdentity {
 				return usagef("verify takes either a key, or an issuer and a subject").Fix("pass --key cosign.pub, or --issuer and --subject")
 			}
-			policy, err := sign.LoadPolicy(want, a.job.Env.Get, a.sigstoreNetwork())
+			policy, err := untilStopped(a, func() (*sign.Policy, error) { return sign.LoadPolicy(want, a.job.Env.Get, a.sigstoreNetwork()) })
 			if err != nil {
 				return err
 			}

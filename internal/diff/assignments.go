@@ -27,6 +27,7 @@ const lineMargin = " \t-#"
 func (f *finder) assignments() {
 	var (
 		done, lineStart, scanned int
+		margin                   = marginOf(f.text)
 		// isNamed says that the last `name` was a credential's, so that the next `value` is one.
 		isNamed     bool
 		firstSpace  = strings.IndexAny(f.text, " \t\n")
@@ -39,6 +40,7 @@ func (f *finder) assignments() {
 		}
 		if i := strings.LastIndexByte(f.text[scanned:m[0]], '\n'); i >= 0 {
 			lineStart = scanned + i + 1
+			margin = marginOf(f.text[lineStart:])
 		}
 		scanned = m[0]
 		if name == "name" {
@@ -48,7 +50,6 @@ func (f *finder) assignments() {
 		if !sops.IsCredentialName(name) && (name != "value" || !isNamed) {
 			continue
 		}
-		margin := marginOf(f.text[lineStart:])
 		startsLine := m[0] <= lineStart+margin+1
 		// NAME:VALUE is also how images and ARNs are written. It assigns only at the start of a line in a file.
 		isTight := f.text[m[3]:start] == ":" && start < len(f.text) && f.text[start] != '\n' && f.text[start] != '\r'
@@ -76,16 +77,17 @@ func (f *finder) value(start, margin int, inCommand bool) int {
 		f.hide(0, len(f.text))
 		return len(f.text)
 	}
-	if end := start + enclosed(rest); end > start && (end == len(f.text) || strings.IndexByte(",;)}] \t\r\n", f.text[end]) >= 0) {
+	end := start + enclosed(rest)
+	if end > start && (end == len(f.text) || strings.IndexByte(",;)}] \t\r\n", f.text[end]) >= 0) {
 		f.hide(start, end)
 		return end
 	}
 	if inCommand {
-		end := start + len(shellWord.FindString(rest))
+		end = max(end+len(shellWord.FindString(f.text[end:])), start+len(shellWord.FindString(rest)))
 		f.hide(start, end)
 		return end
 	}
-	end := f.endOfLine(start + enclosed(rest))
+	end = f.endOfLine(end)
 	value := f.text[start:end]
 	if !blockHeader.MatchString(value) {
 		f.hide(start, end)

@@ -134,7 +134,12 @@ func (f *finder) flags() {
 
 // elements finds each <password>VALUE</password>.
 func (f *finder) elements() {
-	for _, m := range xmlElement.FindAllStringSubmatchIndex(f.text, -1) {
+	// The search for the end of a CDATA section that has none would go through the rest of the text, once for each.
+	text, closed := f.text, max(0, strings.LastIndex(f.text, "]]></"))
+	if strings.Contains(text[closed:], "<![") {
+		text = text[:closed] + strings.ReplaceAll(text[closed:], "<![", "<!(")
+	}
+	for _, m := range xmlElement.FindAllStringSubmatchIndex(text, -1) {
 		if sops.IsCredentialName(f.text[m[2]:m[3]]) {
 			f.hide(m[4], m[5])
 		}

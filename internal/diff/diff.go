@@ -10,6 +10,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/cluster"
 	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
+	"github.com/fluxpack/fluxpack/internal/memo"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -31,6 +32,11 @@ var actionOrder = []report.Action{report.ActionRemoved, report.ActionMoved, repo
 // in all, since one artifact's Kustomization can feed another's Secret.
 // Its only error is that of ctx.
 func Compare(ctx context.Context, pairs []Pair, parser *yamldoc.Parser) (*report.Diff, error) {
+	// The loops look at ctx, but one large text or one render can take long by itself.
+	return memo.Abandonable(ctx, func() (*report.Diff, error) { return comparePairs(ctx, pairs, parser) })
+}
+
+func comparePairs(ctx context.Context, pairs []Pair, parser *yamldoc.Parser) (*report.Diff, error) {
 	stopped := func() bool { return ctx.Err() != nil }
 	d := &report.Diff{Artifacts: []report.ArtifactDiff{}}
 	known := sync.OnceValue(func() *secrets { return findSecrets(pairs, parser, stopped) })

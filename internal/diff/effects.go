@@ -137,7 +137,7 @@ func EffectLines(rep *report.Report) map[string][]string {
 			var parts []string
 			for _, kind := range kinds {
 				if len(objects[kind]) > 0 {
-					parts = append(parts, effectVerbs[kind]+" "+few(union(objects[kind])))
+					parts = append(parts, effectVerbs[kind]+" "+few(union(nil, objects[kind]...)))
 				}
 			}
 			if len(parts) > 0 {

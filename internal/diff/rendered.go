@@ -142,11 +142,11 @@ func disguise(n *yaml.Node, v any) *yaml.Node {
 	case masked:
 		return helm.Disguise(n)
 	case redacted:
-		text := v.shown
-		for _, part := range v.hidden {
-			text = strings.Replace(text, maskedText, helm.DisguiseText(part), 1)
+		parts := strings.SplitN(v.shown, maskedText, len(v.hidden)+1)
+		for i, hidden := range v.hidden {
+			parts[i] += helm.DisguiseText(hidden)
 		}
-		return yamldoc.String(text)
+		return yamldoc.String(strings.Join(parts, ""))
 	default:
 		return yamldoc.Unalias(n)
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/base64"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -25,8 +26,8 @@ const minTraced = 6
 type secrets struct {
 	// values are those of built Secrets. Replacements and variables copy them elsewhere.
 	values map[string]bool
-	// lengths has the lengths of the values that start alike, so that a text is searched for all of them in one pass.
-	lengths map[string][]int
+	// byStart has the values by their first bytes, sorted, so that a text is searched for all of them in one pass.
+	byStart map[string][]string
 	// names are those of the Secrets that are built, or that a controller makes. They are no secret.
 	names map[string]bool
 	// variables are those that Flux substitutes into a Secret.
@@ -43,7 +44,7 @@ type input struct{ artifact, path string }
 
 func findSecrets(pairs []Pair, parser *yamldoc.Parser, stopped func() bool) *secrets {
 	s := &secrets{
-		parser: parser, stopped: stopped, values: map[string]bool{}, lengths: map[string][]int{},
+		parser: parser, stopped: stopped, values: map[string]bool{}, byStart: map[string][]string{},
 		names: map[string]bool{}, variables: map[string]bool{}, inputs: map[input]bool{}, twins: map[*cluster.Owner]*cluster.Twins{},
 	}
 	for _, p := range pairs {
@@ -51,6 +52,9 @@ func findSecrets(pairs []Pair, parser *yamldoc.Parser, stopped func() bool) *sec
 		if p.Before != p.After {
 			s.learn(p.Name, p.Before)
 		}
+	}
+	for _, value := range slices.Sorted(maps.Keys(s.values)) {
+		s.byStart[value[:minTraced]] = append(s.byStart[value[:minTraced]], value)
 	}
 	return s
 }
@@ -120,7 +124,7 @@ func (s *secrets) learnValues(secret *yaml.Node) {
 			}
 			for _, form := range forms {
 				if form = strings.TrimSpace(form); len(form) >= minTraced && !strings.HasPrefix(form, "ENC[") {
-					s.learnValue(form)
+					s.values[form] = true
 				}
 			}
 		}
@@ -133,24 +137,37 @@ func (s *secrets) learnName(name string) {
 	}
 }
 
-func (s *secrets) learnValue(value string) {
-	s.values[value] = true
-	if start := value[:minTraced]; !slices.Contains(s.lengths[start], len(value)) {
-		s.lengths[start] = append(s.lengths[start], len(value))
-	}
-}
-
 // copies finds every copy of a Secret's value in text.
 func (s *secrets) copies(text string) []span {
 	var spans []span
 	for i := 0; i+minTraced <= len(text) && len(s.values) > 0; i++ {
-		for _, n := range s.lengths[text[i:i+minTraced]] {
-			if i+n <= len(text) && s.values[text[i:i+n]] {
-				spans = append(spans, span{i, i + n})
-			}
+		if n := longestPrefix(s.byStart[text[i:i+minTraced]], text[i:]); n > 0 {
+			spans = append(spans, span{i, i + n})
 		}
 	}
 	return spans
+}
+
+// longestPrefix returns the length of the longest of some sorted values that text starts with, or 0.
+func longestPrefix(sorted []string, text string) int {
+	for {
+		i, found := slices.BinarySearch(sorted, text)
+		if found {
+			return len(text)
+		} else if i == 0 {
+			return 0
+		}
+		before := sorted[i-1]
+		if strings.HasPrefix(text, before) {
+			return len(before)
+		}
+		// Any prefix of text that is a value sorts before this one, and so is a prefix of it too.
+		shared := 0
+		for text[shared] == before[shared] {
+			shared++
+		}
+		sorted, text = sorted[:i-1], text[:shared]
+	}
 }
 
 // setsVariable reports whether a text gives a value to a variable that Flux substitutes into a Secret.

@@ -91,10 +91,10 @@ func show(n *yaml.Node, v any, at field) *yaml.Node {
 	return out
 }
 
-// decodedKey returns a key as stringKeys spells it.
+// decodedKey returns a key as valueOf spells it.
 func decodedKey(key *yaml.Node) string {
 	var v any
-	if key.ShortTag() == "!!str" || key.Decode(&v) != nil {
+	if key.Kind != yaml.ScalarNode || key.ShortTag() == "!!str" || key.Decode(&v) != nil {
 		return key.Value
 	}
 	return fmt.Sprint(v)

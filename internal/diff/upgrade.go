@@ -107,8 +107,14 @@ func setUpgradesApart(entries []*entry) (split []*entry, upgrades []report.Upgra
 }
 
 // union returns the sorted names of both, each once.
+// union adds to sorted names those that they lack.
 func union(names []string, more ...string) []string {
-	return slices.Compact(slices.Sorted(slices.Values(append(names, more...))))
+	for _, name := range more {
+		if i, found := slices.BinarySearch(names, name); !found {
+			names = slices.Insert(names, i, name)
+		}
+	}
+	return names
 }
 
 // UpgradeLines sums up an upgrade of Flux: a title, and then its details.

@@ -1,8 +1,8 @@
 package diff
 
 import (
-	"fmt"
 	"iter"
+	"slices"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
@@ -27,12 +27,12 @@ func isMasked(v any) bool {
 // decode returns an object as maps, lists and scalars. What cannot be decoded
 // cannot be searched for secrets, so it is masked whole.
 func decode(object *yaml.Node) any {
-	var v any
-	if err := object.Decode(&v); err != nil {
+	v, ok := valueOf(object)
+	if !ok {
 		text, _ := yaml.Marshal(object) // kustomize has written it once already
 		return masked{string(text)}
 	}
-	return stringKeys(v)
+	return v
 }
 
 // documents returns the YAML documents of a file, as far as it parses and is
@@ -40,36 +40,65 @@ func decode(object *yaml.Node) any {
 func documents(data []byte, parser *yamldoc.Parser) (docs []any, whole bool) {
 	file := parser.Parse(data)
 	for _, doc := range file.Roots() {
-		var v any
-		if doc.Decode(&v) != nil {
+		v, ok := valueOf(doc)
+		if !ok {
 			return docs, false
 		}
 		if v != nil {
-			docs = append(docs, stringKeys(v))
+			docs = append(docs, v)
 		}
 	}
 	return docs, file.Err() == nil
 }
 
-// stringKeys makes every map in v a map[string]any, as JSON would.
-func stringKeys(v any) any {
-	switch v := v.(type) {
-	case map[any]any:
-		m := make(map[string]any, len(v))
-		for key, item := range v {
-			m[fmt.Sprint(key)] = stringKeys(item)
+// valueOf is Node.Decode with every map a map[string]any, as in JSON. The library compares each key of a map with all
+// others, so it gets only the scalars.
+func valueOf(n *yaml.Node) (v any, ok bool) {
+	switch n = yamldoc.Unalias(n); n.Kind {
+	case yaml.MappingNode:
+		return mapOf(n)
+	case yaml.SequenceNode:
+		items := make([]any, len(n.Content))
+		for i, item := range n.Content {
+			if items[i], ok = valueOf(item); !ok {
+				return nil, false
+			}
 		}
-		return m
-	case map[string]any:
-		for key, item := range v {
-			v[key] = stringKeys(item)
+		return items, true
+	default:
+		if n.Tag == "!!str" {
+			return n.Value, true
 		}
-	case []any:
-		for i, item := range v {
-			v[i] = stringKeys(item)
+		var scalar any
+		err := n.Decode(&scalar)
+		return scalar, err == nil
+	}
+}
+
+// mapOf fails for a key that is repeated, or that is no scalar.
+func mapOf(n *yaml.Node) (_ any, ok bool) {
+	for pair := range slices.Chunk(n.Content, 2) {
+		if pair[0].Value == "<<" && pair[0].ShortTag() == "!!merge" {
+			expanded, err := yamldoc.Expand(n)
+			if err != nil {
+				return nil, false
+			}
+			n = expanded
+			break
 		}
 	}
-	return v
+	m := make(map[string]any, len(n.Content)/2)
+	for pair := range slices.Chunk(n.Content, 2) {
+		key := yamldoc.Unalias(pair[0])
+		name := decodedKey(key)
+		if _, repeated := m[name]; repeated || key.Kind != yaml.ScalarNode {
+			return nil, false
+		}
+		if m[name], ok = valueOf(pair[1]); !ok {
+			return nil, false
+		}
+	}
+	return m, true
 }
 
 func encode(v any) string {

@@ -3,7 +3,8 @@ package memo
 import "context"
 
 // Abandonable returns the result of compute, or the error of ctx as soon as that ends. compute then runs on unheeded,
-// so this is for work that cannot be interrupted and that changes nothing.
+// so this is for work that cannot be interrupted and that changes nothing. A result that comes after the end is dropped,
+// since compute may have cut its work short.
 func Abandonable[V any](ctx context.Context, compute func() (V, error)) (V, error) {
 	type result struct {
 		value V
@@ -16,9 +17,11 @@ func Abandonable[V any](ctx context.Context, compute func() (V, error)) (V, erro
 	}()
 	select {
 	case r := <-done:
-		return r.value, r.err
+		if ctx.Err() == nil {
+			return r.value, r.err
+		}
 	case <-ctx.Done():
-		var none V
-		return none, ctx.Err()
 	}
+	var none V
+	return none, ctx.Err()
 }

@@ -33,11 +33,12 @@ func Check(ctx context.Context, req Request) *report.Report {
 }
 
 // keys returns the SOPS keys that are at hand, or nil.
-func (r *run) keys() (*sops.Keys, error) {
+func (r *run) keys(ctx context.Context) (*sops.Keys, error) {
 	if r.Checks.Off {
 		return nil, nil
 	}
-	return sops.LoadKeys(r.Remotes.Getenv)
+	// The file of the keys may be a pipe.
+	return memo.Abandonable(ctx, func() (*sops.Keys, error) { return sops.LoadKeys(r.Remotes.Getenv) })
 }
 
 // checkedArtifact is a composed artifact with the verdict on it.

@@ -50,7 +50,7 @@ func (r *run) diffPromotion(ctx context.Context, from, tag string) error {
 	for _, a := range r.promotions {
 		r.warnIfPinned(a.spec.Name, r.promotions)
 	}
-	promoted := runStage(ctx, r, downloadWorkers, r.promotions, func(a *plannedPromotion) (*successor, error) { return r.promoted(ctx, a) })
+	promoted := runPureStage(ctx, r, downloadWorkers, r.promotions, func(a *plannedPromotion) (*successor, error) { return r.promoted(ctx, a) })
 	return r.diffSuccessors(ctx, promoted)
 }
 
@@ -67,7 +67,7 @@ func (r *run) diffSuccessors(ctx context.Context, successors []*successor) error
 		return nil
 	}
 	advance := r.Progress.Stage("Reading", len(successors), "artifact")
-	r.compared = runStage(ctx, r, downloadWorkers, successors, func(a *successor) (*comparedArtifact, error) {
+	r.compared = runPureStage(ctx, r, downloadWorkers, successors, func(a *successor) (*comparedArtifact, error) {
 		defer advance()
 		return r.compare(ctx, a)
 	})

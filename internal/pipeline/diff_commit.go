@@ -75,7 +75,7 @@ func (r *run) compareWithBase(ctx context.Context, base Base) error {
 	if err != nil {
 		return err
 	}
-	rebased := runStage(ctx, r, runtime.GOMAXPROCS(0), packed, r.besideBase)
+	rebased := runPureStage(ctx, r, runtime.GOMAXPROCS(0), packed, r.besideBase)
 	if r.failed() {
 		return nil
 	}

@@ -44,7 +44,7 @@ func (p *publishedSide) read(ctx context.Context, artifacts []*checkedArtifact) 
 	r := p.run
 	r.indexTargets()
 	defer r.indexTargets() // More artifacts are yet to be planned.
-	return runStage(ctx, r, downloadWorkers, artifacts, func(a *checkedArtifact) (heldVersion, error) {
+	return runPureStage(ctx, r, downloadWorkers, artifacts, func(a *checkedArtifact) (heldVersion, error) {
 		return p.held.Get(a.spec.Name, func() (heldVersion, error) {
 			held, err := p.fetch(ctx, a)
 			if !r.Checks.OnlyNew || !report.IsRemote(err) {

@@ -46,7 +46,8 @@ func DiffRefs(
 		var pinned [2]cluster.Resolver
 		var downloads memo.Map[ociref.Ref, *cluster.Artifact]
 		for i, l := range []located{from, to} {
-			if sides[i], err = l.read(ctx, client, parser); rep.Fail(err) {
+			sides[i], err = memo.Abandonable(ctx, func() (*published.Artifact, error) { return l.read(ctx, client, parser) })
+			if rep.Fail(err) {
 				return rep
 			}
 			pins := &storedPins{store: l.source, parser: parser, downloads: &downloads}
@@ -63,7 +64,12 @@ func DiffRefs(
 		rep.Add(entry.Name, guesses...)
 		pair.Before, pair.After = versions[0], versions[1]
 		status, entry.Files = report.Pulled, sides[1].Files.Len()
-		entry.Effects = effect.Report(effect.Of(pair.Before, pair.After))
+		entry.Effects, err = memo.Abandonable(ctx, func() ([]report.Effect, error) {
+			return effect.Report(effect.Of(pair.Before, pair.After)), nil
+		})
+		if rep.Fail(err) {
+			return rep
+		}
 	}
 	if rep.Diff, err = diff.Compare(ctx, followPins([]diff.Pair{pair}), parser); !rep.Fail(err) {
 		entry.Status = status

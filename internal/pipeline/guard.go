@@ -64,7 +64,7 @@ func (r *run) guard(ctx context.Context, all []*successor, leave guard.Leave) []
 	named := map[string][]kube.ID{}
 	for level := 0; len(all) > 0; level++ {
 		isLater := func(a *successor) bool { return a.plan.Level > level }
-		judged := runStage(ctx, r, downloadWorkers, slices.DeleteFunc(slices.Clone(all), isLater), func(a *successor) (*guardedArtifact, error) {
+		judged := runPureStage(ctx, r, downloadWorkers, slices.DeleteFunc(slices.Clone(all), isLater), func(a *successor) (*guardedArtifact, error) {
 			policy := r.policyFor(a.spec, leave)
 			policy.OlderRemedy, policy.Named = a.olderRemedy, namedIn(a.pins, named)
 			policy.GoesBack = r.goesBack(ctx)

@@ -19,6 +19,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/files/output"
 	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
+	"github.com/fluxpack/fluxpack/internal/memo"
 	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source/driver"
@@ -92,8 +93,8 @@ func Init(ctx context.Context, file string, opts InitOptions, limits limit.Limit
 	}
 	settings := scaffold.Options{Project: filepath.Base(dir), URL: url, Config: filepath.Base(file), Limits: limits}
 	res := &Initial{}
-	res.Proposal, err = scaffold.Propose(ctx, files, settings)
-	if err = errors.Join(err, ctx.Err()); err != nil {
+	res.Proposal, err = memo.Abandonable(ctx, func() (*scaffold.Proposal, error) { return scaffold.Propose(ctx, files, settings) })
+	if err != nil {
 		return nil, err
 	}
 	if opts.CI != "" {

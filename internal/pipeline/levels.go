@@ -37,7 +37,7 @@ func (r *run) startAssembly(ctx context.Context, selected []*selectedArtifact) a
 		r.fail(err)
 		return assembly{}
 	}
-	keys, err := r.keys()
+	keys, err := r.keys(ctx)
 	if err != nil {
 		r.fail(err)
 		return assembly{}
@@ -63,10 +63,10 @@ func (r *run) assembleLevel(ctx context.Context, asm assembly, level []*fetchedA
 	advance := r.Progress.Stage("Building", len(level), "artifact")
 	cpus := runtime.GOMAXPROCS(0)
 
-	prepared := runStage(ctx, r, cpus, level, func(a *fetchedArtifact) (*preparedArtifact, error) { return r.prepare(a, targets) })
+	prepared := runPureStage(ctx, r, cpus, level, func(a *fetchedArtifact) (*preparedArtifact, error) { return r.prepare(a, targets) })
 	r.prepared = append(r.prepared, prepared...)
 
-	composed := runStage(ctx, r, cpus, prepared, func(a *preparedArtifact) (*composedArtifact, error) { return r.compose(ctx, a) })
+	composed := runPureStage(ctx, r, cpus, prepared, func(a *preparedArtifact) (*composedArtifact, error) { return r.compose(ctx, a) })
 	r.composed = append(r.composed, composed...)
 	var checkable []*composedArtifact
 	for _, a := range composed {
@@ -77,7 +77,7 @@ func (r *run) assembleLevel(ctx context.Context, asm assembly, level []*fetchedA
 		}
 	}
 
-	checked := runStage(ctx, r, cpus, checkable, func(a *composedArtifact) (*checkedArtifact, error) {
+	checked := runPureStage(ctx, r, cpus, checkable, func(a *composedArtifact) (*checkedArtifact, error) {
 		defer advance()
 		return r.check(ctx, a, asm.keys), nil
 	})
@@ -91,7 +91,7 @@ func (r *run) assembleLevel(ctx context.Context, asm assembly, level []*fetchedA
 		}
 	}
 
-	packed := runStage(ctx, r, cpus, passed, func(a *checkedArtifact) (*packedArtifact, error) { return r.pack(ctx, a, asm.origin) })
+	packed := runPureStage(ctx, r, cpus, passed, func(a *checkedArtifact) (*packedArtifact, error) { return r.pack(ctx, a, asm.origin) })
 	r.packed = append(r.packed, packed...)
 	return inSelectionOrder(append(reused, packed...))
 }

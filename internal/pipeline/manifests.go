@@ -19,6 +19,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/files/tree"
 	"github.com/fluxpack/fluxpack/internal/kube/sops"
 	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
+	"github.com/fluxpack/fluxpack/internal/memo"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -70,7 +71,7 @@ func SyncManifests(ctx context.Context, req Request, opts SyncOptions, patchName
 	if remote.Path, err = render.CleanPath(opts.TargetPath); err != nil {
 		return m, err
 	}
-	patches, err := readPatchFiles(opts.PatchFiles, req.Parser)
+	patches, err := readPatchFiles(ctx, opts.PatchFiles, req.Parser)
 	if err != nil {
 		return m, err
 	}
@@ -90,7 +91,7 @@ func SyncManifests(ctx context.Context, req Request, opts SyncOptions, patchName
 		return m, err
 	}
 	dir := path.Join(remote.Path, render.NamespaceOf(content, req.Parser))
-	if content, err = patched(content, patches, remote.Version, req.Parser); err != nil {
+	if content, err = patched(ctx, content, patches, remote.Version, req.Parser); err != nil {
 		return m, err
 	}
 	m.Path, m.Content = path.Join(dir, render.SyncFile), string(content)
@@ -108,11 +109,11 @@ func SyncManifests(ctx context.Context, req Request, opts SyncOptions, patchName
 	return m.withKustomization(dir, entries)
 }
 
-func patched(content []byte, patches []render.Patch, version string, parser *yamldoc.Parser) ([]byte, error) {
+func patched(ctx context.Context, content []byte, patches []render.Patch, version string, parser *yamldoc.Parser) ([]byte, error) {
 	if len(patches) == 0 {
 		return content, nil
 	}
-	objects, err := render.Patched(content, patches, version, parser)
+	objects, err := memo.Abandonable(ctx, func() (render.Objects, error) { return render.Patched(content, patches, version, parser) })
 	if err != nil {
 		return nil, err
 	}
@@ -134,12 +135,14 @@ func renderRemote(remote render.Remote) ([]byte, []report.Finding, error) {
 	return content, warnings, err
 }
 
-func readPatchFiles(names []string, parser *yamldoc.Parser) ([]render.Patch, error) {
+func readPatchFiles(ctx context.Context, names []string, parser *yamldoc.Parser) ([]render.Patch, error) {
 	var all []render.Patch
 	var errs []error
 	for _, name := range names {
-		data, err := parser.Limits().ReadFile(name)
-		if err != nil {
+		data, err := memo.Abandonable(ctx, func() ([]byte, error) { return parser.Limits().ReadFile(name) })
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		} else if err != nil {
 			errs = append(errs, report.Usagef("cannot read --patch: %w", err))
 			continue
 		}

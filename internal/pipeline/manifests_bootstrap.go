@@ -17,6 +17,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/files/tree"
 	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
 	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
+	"github.com/fluxpack/fluxpack/internal/memo"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -96,7 +97,7 @@ func bootstrapOfURL(ctx context.Context, req Request, opts BootstrapOptions) (m 
 		return m, err
 	}
 	// Mistakes in the flags are reported before the download.
-	patches, patchErr := readPatchFiles(opts.PatchFiles, req.Parser)
+	patches, patchErr := readPatchFiles(ctx, opts.PatchFiles, req.Parser)
 	_, _, err = remote.Sync()
 	if err != nil || patchErr != nil {
 		return m, errors.Join(err, patchErr)
@@ -113,7 +114,9 @@ func bootstrapOfURL(ctx context.Context, req Request, opts BootstrapOptions) (m 
 	if b.Sync, m.Findings, err = renderRemote(remote); err != nil {
 		return m, err
 	}
-	objects, err := render.Patched(slices.Concat(b.Components, []byte("\n"), b.Sync), patches, remote.Version, req.Parser)
+	objects, err := memo.Abandonable(ctx, func() (render.Objects, error) {
+		return render.Patched(slices.Concat(b.Components, []byte("\n"), b.Sync), patches, remote.Version, req.Parser)
+	})
 	if err != nil {
 		return m, err
 	}

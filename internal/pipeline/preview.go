@@ -51,7 +51,7 @@ func (r *run) renderPreview(ctx context.Context, opts SyncOptions, patches []ren
 		out = append(out, data...)
 		addresses = append(addresses, address{repository: a.spec.ClusterRepository(), tags: a.tags, artifact: a.consumed})
 	}
-	if out, err = patched(out, patches, version, r.Parser); err != nil {
+	if out, err = patched(ctx, out, patches, version, r.Parser); err != nil {
 		return nil, err
 	}
 	printed, err := r.evaluatePrinted(ctx, out, addresses)

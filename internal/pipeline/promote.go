@@ -51,7 +51,7 @@ func (r *run) promoteSelected(ctx context.Context, selected []*selectedArtifact,
 
 	usable := make(chan error, 1)
 	go func() { usable <- r.checkUsable(ctx, untagged) }()
-	promoted := runStage(ctx, r, downloadWorkers, planned, func(a *plannedPromotion) (*successor, error) { return r.promoted(ctx, a) })
+	promoted := runPureStage(ctx, r, downloadWorkers, planned, func(a *plannedPromotion) (*successor, error) { return r.promoted(ctx, a) })
 	guarded := r.guard(ctx, promoted, opts.Leave)
 	if err := <-usable; err != nil {
 		r.fail(err)

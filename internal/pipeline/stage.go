@@ -3,14 +3,19 @@ package pipeline
 import (
 	"context"
 	"slices"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/fluxpack/fluxpack/internal/memo"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // downloadWorkers is how many published artifacts are read at once.
 const downloadWorkers = 16
+
+// stopGrace is the time in which a download that was cancelled removes its temporary files.
+const stopGrace = 250 * time.Millisecond
 
 // staged is the value of any stage. Each embeds the value before it, and so the selectedArtifact.
 type staged interface{ selection() *selectedArtifact }
@@ -49,6 +54,17 @@ func runStage[In staged, Out any](ctx context.Context, r *run, workers int, arti
 		markFailed(r, artifacts[i])
 	}
 	return values
+}
+
+// runPureStage is runStage for a stage that writes no output and to no registry. Parsing, kustomize and compression cannot
+// be interrupted, so it does not wait for a call that is still under way shortly after ctx has ended.
+func runPureStage[In staged, Out any](ctx context.Context, r *run, workers int, artifacts []In, stage func(In) (Out, error)) []Out {
+	patience, giveUp := context.WithCancel(context.WithoutCancel(ctx))
+	defer giveUp()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(stopGrace, giveUp) })()
+	return runStage(ctx, r, workers, artifacts, func(a In) (Out, error) {
+		return memo.Abandonable(patience, func() (Out, error) { return stage(a) })
+	})
 }
 
 // markFailed gives artifacts the status "failed", whatever stages they had passed.

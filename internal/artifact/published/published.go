@@ -20,6 +20,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/kube"
 	"github.com/fluxpack/fluxpack/internal/kube/flux"
 	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
+	"github.com/fluxpack/fluxpack/internal/memo"
 	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/oci/registry"
 	"github.com/fluxpack/fluxpack/internal/report"
@@ -52,7 +53,7 @@ func Fetch(ctx context.Context, client *registry.Client, ref ociref.Ref, layerMe
 	if err != nil {
 		return nil, err
 	}
-	return Unpack(content, ref.Repository, ref.URL(), parser)
+	return memo.Abandonable(ctx, func() (*Artifact, error) { return Unpack(content, ref.Repository, ref.URL(), parser) })
 }
 
 // Unpack reads the files of a layer. name stands for the artifact in errors.

@@ -27,6 +27,10 @@ const (
 	Nesting
 	// Aliases is the values that the aliases of one YAML text add to it.
 	Aliases
+	// Nodes is the keys, values, lists and maps of one text of YAML or JSON.
+	Nodes
+	// TotalNodes is those of all texts that a run parses, and of all that it builds from them.
+	TotalNodes
 	count
 )
 
@@ -41,12 +45,17 @@ var known = [count]struct {
 	Files:        {"files", 250_000, "entries"},
 	Nesting:      {"nesting", 256, "levels"},
 	Aliases:      {"aliases", 250_000, "values"},
+	Nodes:        {"nodes", 2_000_000, "nodes"},
+	TotalNodes:   {"total-nodes", 40_000_000, "nodes"},
 }
 
 func (n Name) String() string { return known[n].name }
 
 // Limits holds a value for each Name. Its zero value is the defaults.
-type Limits struct{ set [count]int64 }
+type Limits struct {
+	set [count]int64
+	run *run
+}
 
 // With returns l with n set to value, which is positive.
 func (l Limits) With(n Name, value int64) Limits {

@@ -1,6 +1,7 @@
 package limit
 
 import (
+	"cmp"
 	"errors"
 	"strings"
 
@@ -21,7 +22,8 @@ var ErrAliasLoop = errors.New("a YAML alias refers to itself, from inside its ow
 // aliases written out, without writing them out.
 type YAML struct {
 	limits Limits
-	added  int64
+	// nodes is of the documents so far, and added the part of that which aliases bring.
+	nodes, added int64
 	// anchors has those that are complete.
 	anchors map[*yaml.Node]extent
 }
@@ -31,11 +33,30 @@ type extent struct{ values, depth int64 }
 // YAML returns the measure for one text.
 func (l Limits) YAML() *YAML { return &YAML{limits: l} }
 
+// Nodes returns the size of the documents so far, as the limit Nodes counts it.
+func (y *YAML) Nodes() int64 { return y.nodes }
+
+// Expect returns nil if the text of the next document is safe to parse. A document with a fault keeps some memory too,
+// so each counts as a node, whatever becomes of it.
+func (y *YAML) Expect(text []byte) error {
+	return cmp.Or(y.limits.Check(Nodes, y.nodes+mostNodes(text), "the YAML"), y.take(1))
+}
+
+func (y *YAML) take(nodes int64) error {
+	y.nodes += nodes
+	return cmp.Or(y.limits.Check(Nodes, y.nodes, "the YAML"), y.limits.TakeNodes(nodes))
+}
+
 // Admit returns nil if doc is safe to walk and to expand. Otherwise it returns
 // ErrAliasLoop or a refusal, with the line at which it stopped.
 func (y *YAML) Admit(doc *yaml.Node) (line int, err error) {
-	if _, at, err := y.measure(doc, 0); err != nil {
+	e, at, err := y.measure(doc, 0)
+	if err != nil {
 		return at.Line, err
+	}
+	// Expect has counted the document's own node.
+	if err := y.take(e.values - 1); err != nil {
+		return doc.Line, err
 	}
 	return 0, nil
 }

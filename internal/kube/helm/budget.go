@@ -38,6 +38,8 @@ var (
 	errTooDeep  = errors.New("the templates nest too deeply, or a template or a value contains itself")
 )
 
+const parsedByTemplate = "the text that a template parses"
+
 // budget is what a render has spent.
 type budget struct {
 	steps, bytes, calls int
@@ -192,6 +194,8 @@ func (r *rendering) foresee(name string, args []reflect.Value) {
 		steps = length(0) * length(1) / itemSize
 	case "derivePassword":
 		steps = maxSteps / 100
+	case "mustFromJson":
+		r.must(r.chart.limits.CheckNodes([]byte(args[0].String()), parsedByTemplate))
 	case "printf":
 		bytes = formatSize(args[0].String(), spread(args[1:]))
 	}

@@ -65,6 +65,7 @@ func (r *rendering) functions() gotemplate.FuncMap {
 		}),
 		fnYAML: onText(func(text string) string {
 			r.must(r.spend(1+len(text)/slowCall, len(text)))
+			r.must(r.chart.limits.CheckNodes([]byte(text), parsedByTemplate))
 			if strings.Contains(text, "&") && strings.Contains(text, "*") {
 				r.must(admit([]byte(text), r.chart.limits))
 			}

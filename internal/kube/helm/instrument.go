@@ -178,9 +178,9 @@ func (in *instrumenter) call(command *parse.CommandNode, isPiped bool, input par
 	switch function.Ident {
 	case "tpl":
 		in.pass(command, isPiped, fnTpl, 1)
-	case "fromYaml", "fromYamlArray":
+	case "fromYaml", "fromYamlArray", "fromJson", "fromJsonArray":
 		in.pass(command, isPiped, fnYAML, 1)
-	case "toYaml", "mustToYaml", "toYamlPretty", "toJson", "mustToJson", "toToml", "mustToToml", "fromJson", "fromJsonArray", "fromToml":
+	case "toYaml", "mustToYaml", "toYamlPretty", "toJson", "mustToJson", "toToml", "mustToToml", "fromToml":
 		in.pass(command, isPiped, fnMeasure, 1)
 	case "eq", "ne":
 		// The error for two maps prints them, and a map may hold itself.

@@ -160,6 +160,10 @@ func (l *loading) load(files []*archive.BufferedFile, depth int64) (*chart.Chart
 			if err := admit(f.Data, l.limits); err != nil {
 				return nil, fmt.Errorf("%s: %w", f.Name, err)
 			}
+		case "values.schema.json":
+			if err := l.limits.CheckNodes(f.Data, f.Name); err != nil {
+				return nil, err
+			}
 		}
 		own = append(own, f)
 	}

@@ -49,9 +49,8 @@ func (g *Guard) HasRefused(text string) bool {
 
 // HasReadable reports whether Findings has one about a readable value in the file of a place.
 func (g *Guard) HasReadable(at report.Place) bool {
-	return slices.ContainsFunc(g.Findings(), func(f report.Finding) bool {
-		return f.Rule == report.RulePlainSecret && fileOf(f.Place) == fileOf(at)
-	})
+	g.Findings()
+	return g.readable[fileOf(at)]
 }
 
 // HasUndecryptable reports whether Findings has one that keeps Flux from decrypting the file of a place.

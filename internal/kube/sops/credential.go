@@ -20,10 +20,16 @@ var (
 	aboutName = regexp.MustCompile(`(?i)(url|uri|endpoint|host|port|file|path|name|ttl)$`)
 )
 
+// maxName is the length of the longest key of a Secret. A longer name is not taken apart word by word.
+const maxName = 253
+
 // namesCredential is IsCredentialName for a name within a Secret. There, vaguer words count too, as in DB_PASS_PROD.
 func namesCredential(name string) bool {
 	if aboutName.MatchString(name) {
 		return false
+	}
+	if len(name) > maxName {
+		return MayNameCredential(name)
 	}
 	for name = "_" + name; name != ""; name = name[:strings.LastIndexAny(name, "_.-")] {
 		if credentialName.MatchString(name) && !referenceName.MatchString(name) || vagueName.MatchString(name) {

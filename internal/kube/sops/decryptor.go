@@ -247,7 +247,11 @@ func (o opening) wholeFile(name string, content []byte) (Fate, *yaml.Node) {
 	if !o.isEarly(content) && (!o.enabled || o.metadata != nil) {
 		return Stays, nil
 	}
-	t, ok := load(content, parse(o.parser, content).format)
+	f := parse(o.parser, content)
+	if f.fault != nil && f.fault.Hazard != nil {
+		return Decrypted, nil // Guard reports it, and the library has no limits of its own
+	}
+	t, ok := load(content, f.format)
 	if !ok {
 		return Decrypted, nil // Guard reports the damage
 	}

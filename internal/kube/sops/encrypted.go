@@ -9,6 +9,7 @@ import (
 	"github.com/getsops/sops/v3/aes"
 
 	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
+	"github.com/fluxpack/fluxpack/internal/memo"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -83,10 +84,13 @@ func isByComment(m *getsops.Metadata) bool {
 	return m.EncryptedCommentRegex != "" || m.UnencryptedCommentRegex != ""
 }
 
+// rules has the patterns by which files are encrypted. A repository has few, and each value is held against one.
+var rules memo.Map[string, *regexp.Regexp]
+
 // covers reports whether SOPS encrypts the value at path. A file has one rule.
 func covers(m *getsops.Metadata, path []string) bool {
 	matches := func(pattern string) bool {
-		re, err := regexp.Compile(pattern)
+		re, err := rules.Get(pattern, func() (*regexp.Regexp, error) { return regexp.Compile(pattern) })
 		return err == nil && slices.ContainsFunc(path, re.MatchString)
 	}
 	switch {

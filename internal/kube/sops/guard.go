@@ -34,13 +34,18 @@ type Guard struct {
 	findings func() []report.Finding
 	// refused has the text of each value that is reported as readable.
 	refused map[string]bool
+	// readable has the files in which a secret is reported as readable.
+	readable map[report.Place]bool
 	// undecryptable has the files on which Flux's decryptor is reported to fail.
 	undecryptable map[report.Place]bool
 }
 
 // NewGuard reads nothing until it is asked.
 func NewGuard(files *tree.Tree, parser *yamldoc.Parser, o Options) *Guard {
-	g := &Guard{Options: o, files: files, parser: parser, refused: map[string]bool{}, undecryptable: map[report.Place]bool{}}
+	g := &Guard{
+		Options: o, files: files, parser: parser,
+		refused: map[string]bool{}, readable: map[report.Place]bool{}, undecryptable: map[report.Place]bool{},
+	}
 	g.findings = sync.OnceValue(g.checkFiles)
 	return g
 }
@@ -52,7 +57,7 @@ func (g *Guard) checkFiles() []report.Finding {
 	findings := g.dropPrivateRecipients()
 	uses, keys := usesIn(g.files, g.parser)
 	for f := range g.files.Files() {
-		s := scope{Guard: g, file: f, use: uses[f.Path], fileKeys: keys[f.Path], found: &found{}}
+		s := scope{Guard: g, file: f, use: uses[f.Path], fileKeys: keys[f.Path], found: &found{refusals: map[report.Finding]bool{}}}
 		data, err := textfile.ToUTF8(f.Data)
 		if err != nil {
 			data = f.Data

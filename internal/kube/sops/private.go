@@ -43,9 +43,23 @@ type privateKey struct {
 
 // privateKeys reports the first private key of a file, but for those that are reported as the value of a Secret.
 func (s scope) privateKeys(data []byte) {
-	for _, key := range privateKeysIn(data) {
-		line := lineAt(data, key.offset)
-		if slices.ContainsFunc(s.found.lines, func(r lineRange) bool { return r.first <= line && line <= r.last }) {
+	keys := privateKeysIn(data)
+	if len(keys) == 0 {
+		return
+	}
+	isReported := map[int]bool{}
+	for _, r := range s.found.lines {
+		for line := r.first; line <= r.last; line++ {
+			isReported[line] = true
+		}
+	}
+	line, counted := 1, 0
+	for _, key := range keys {
+		if key.offset < counted { // the keys of each form are in order
+			line, counted = 1, 0
+		}
+		line, counted = line+bytes.Count(data[counted:key.offset], []byte("\n")), key.offset
+		if isReported[line] {
 			continue
 		}
 		s.add(report.Findingf(s.PrivateKeyFails, report.RulePrivateKey, s.place(line), "the file holds %s", key.what).

@@ -61,8 +61,12 @@ var (
 // isVariable reports whether s holds a ${var}, and no variable in it has a literal default or touches a letter or digit.
 func isVariable(s string) bool { return isAroundBlanks(withoutVariables(withoutEscapes.Replace(s))) }
 
+// maxNesting is for variables in the defaults of others. Each level takes a pass over the text, and what lies deeper
+// counts as readable.
+const maxNesting = 32
+
 func withoutVariables(s string) string {
-	for variableRE.MatchString(s) {
+	for level := 0; level < maxNesting && variableRE.MatchString(s); level++ {
 		s = variableRE.ReplaceAllLiteralString(s, blank)
 	}
 	return s

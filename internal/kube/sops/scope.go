@@ -32,6 +32,8 @@ type found struct {
 	findings []report.Finding
 	// lines has those of each value that is reported as readable.
 	lines []lineRange
+	// refusals has the findings that are about such a value.
+	refusals map[report.Finding]bool
 }
 
 type lineRange struct{ first, last int }
@@ -81,6 +83,9 @@ func (s scope) place(line int) report.Place {
 
 func (s scope) add(f report.Finding) {
 	s.found.findings = append(s.found.findings, f)
+	if f.Rule == report.RulePlainSecret {
+		s.readable[fileOf(f.Place)] = true
+	}
 	if f.Rule == report.RuleSOPSDecrypt && f.Severity == report.SeverityError {
 		s.undecryptable[fileOf(f.Place)] = true
 	}
@@ -109,8 +114,8 @@ func (s scope) refuse(v value, message, remedy string) {
 	at := s.place(v.line)
 	s.refused[unquoted(v.text)] = true
 	s.found.lines = append(s.found.lines, lineRange{at.Line, at.Line + strings.Count(v.text, "\n")})
-	if slices.ContainsFunc(s.found.findings, func(f report.Finding) bool { return f.Message == message && f.Place == at }) {
-		return
+	if key := (report.Finding{Place: at, Message: message}); !s.found.refusals[key] {
+		s.found.refusals[key] = true
+		s.errorf(report.RulePlainSecret, v.line, remedy, "%s", message)
 	}
-	s.errorf(report.RulePlainSecret, v.line, remedy, "%s", message)
 }

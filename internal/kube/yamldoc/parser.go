@@ -48,6 +48,8 @@ type File struct {
 	// BadSeparators has each line that starts with "---" and goes on with more than a comment.
 	// YAML allows some of those, and kustomize none.
 	BadSeparators []int
+	// Nodes is its size, as the limits count it.
+	Nodes int64
 
 	views memo.Map[reflect.Type, any]
 }

@@ -31,7 +31,7 @@ func parse(data []byte, limits limit.Limits) *File {
 	if err != nil {
 		return &File{Documents: []Document{{Fault: &Fault{Line: 1, Problem: err.Error(), Remedy: "save the file as UTF-8"}}}}
 	}
-	parts, badSeparators := split(content)
+	parts, badSeparators := split(content, limits.Max(limit.Nodes))
 	file := &File{BadSeparators: badSeparators}
 	measure := limits.YAML()
 	for _, p := range parts {
@@ -44,6 +44,7 @@ func parse(data []byte, limits limit.Limits) *File {
 			break
 		}
 	}
+	file.Nodes = measure.Nodes()
 	return file
 }
 
@@ -52,7 +53,8 @@ func isPastLimit(doc Document) bool { return doc.Fault != nil && report.IsLimit(
 var directiveRE = regexp.MustCompile(`^%(YAML[ \t]+\d+\.\d+|TAG[ \t]+![\w!-]*[ \t]+[^\s"']+)(\s*$|\s+#)`)
 
 // split cuts content before each "---" line, or the directives that lead up to it, and before what follows a "..." line.
-func split(content []byte) (parts []part, badSeparators []int) {
+// Once there are more than most parts, the rest is one.
+func split(content []byte, most int64) (parts []part, badSeparators []int) {
 	// position is the start of a line, as the numbers of bytes and of lines before it.
 	type position struct{ bytes, lines int }
 	var start, here position
@@ -67,6 +69,10 @@ func split(content []byte) (parts []part, badSeparators []int) {
 	// Comments above the first "---" belong to the first document, and are kept when that is written again.
 	onlyComments := true
 	for line := range bytes.Lines(content) {
+		if int64(len(parts)) > most {
+			here.bytes = len(content)
+			break
+		}
 		dashes := bytes.HasPrefix(line, []byte("---"))
 		if dashes && here.lines > 0 && !isComment(bytes.TrimSpace(line[3:])) {
 			badSeparators = append(badSeparators, here.lines+1)
@@ -107,6 +113,9 @@ func isMarker(line []byte) bool {
 
 // parse returns the part's documents, up to the first with a fault. There are several only where lines end in CR alone.
 func (p part) parse(measure *limit.YAML) []Document {
+	if err := measure.Expect(p.text); err != nil {
+		return []Document{{Fault: hazard(p.offset+1, err), part: p}}
+	}
 	var docs []Document
 	decoder := yaml.NewDecoder(bytes.NewReader(p.text))
 	for undelimited := p.undelimited; ; undelimited = true {

@@ -147,6 +147,8 @@ type build struct {
 	findings []report.Finding
 	// remote and needsKey are the reasons, other than an error, not to run kustomize.
 	remote, needsKey bool
+	// nodes is the size of the objects that go into the build.
+	nodes int64
 
 	// flaws are about objects that a patch may yet remove, and deleting has the patches that may do so.
 	flaws    []flaw
@@ -179,6 +181,10 @@ func (b *build) place(at Position) report.Place {
 
 // build runs kustomize, and takes from its output what Flux would.
 func (b *build) build() (objects, discarded []Object) {
+	if err := b.Parser.Limits().TakeNodes(b.nodes); err != nil {
+		b.refuse(Position{}, err)
+		return nil, nil
+	}
 	top := b.graph.Dirs[0].Path
 	built, err := b.run(top, nil)
 	if err != nil {

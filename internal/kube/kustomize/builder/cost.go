@@ -10,8 +10,8 @@ import (
 // cost is what kustomize reads for one directory. It reads a base anew for each reference, so a chain of bases that
 // each list the next one twice doubles at each step.
 type cost struct {
-	files, bytes, depth int64
-	refused             bool
+	files, bytes, nodes, depth int64
+	refused                    bool
 }
 
 // checkCost refuses, at the first reference that passes a limit, a build that could exhaust this process.
@@ -27,8 +27,10 @@ func (b *build) checkCost(d *kustomize.Dir, known map[*kustomize.Dir]cost) cost 
 		one := cost{files: 1, bytes: int64(len(b.data(e.Target)))}
 		if e.Dir != nil {
 			one = b.checkCost(e.Dir, known)
+		} else if e.Leads == kustomize.ToFile && e.Kind == kustomize.RefResource {
+			one.nodes = b.Parser.Parse(b.data(e.Target)).Nodes
 		}
-		sum = cost{sum.files + one.files, sum.bytes + one.bytes, max(sum.depth, one.depth+1), one.refused}
+		sum = cost{sum.files + one.files, sum.bytes + one.bytes, sum.nodes + one.nodes, max(sum.depth, one.depth+1), one.refused}
 		if sum.refused {
 			break
 		}

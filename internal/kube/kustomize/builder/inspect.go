@@ -35,7 +35,7 @@ func (s Source) inspect(dir string, spec flux.BuildSpec) *build {
 			b.fail(Position{File: f.file, Line: f.line}, f.message, f.remedy)
 		}
 	}
-	b.checkCost(b.graph.Dirs[0], map[*kustomize.Dir]cost{})
+	b.nodes = b.checkCost(b.graph.Dirs[0], map[*kustomize.Dir]cost{}).nodes
 	return b
 }
 

@@ -87,7 +87,7 @@ func verdictKey(program string, spec config.Artifact, composed *compose.Result, 
 	// Of the parser, only its limits have a say. The rest of it is what the run has parsed so far.
 	rest.Files, rest.Given, rest.Charts, rest.Supplier, rest.Parser = nil, nil, nil, nil, nil
 	// A key may also open a SOPS file that another file holds, as the base64 in a Secret's data does.
-	deepDump.Fdump(w, program, spec, rest, composed.Parser.Limits().Values(), keys.Public())
+	deepDump.Fdump(w, program, spec, rest, composed.Parser.Limits().String(), keys.Public())
 	_ = w.Flush()
 	return fmt.Sprintf("verdict %x", sum.Sum(nil))
 }

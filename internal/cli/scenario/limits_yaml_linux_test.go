@@ -2,6 +2,8 @@ package scenario
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -17,6 +19,9 @@ func multiplying(times int) string {
 	return text
 }
 
+// crowded has more nodes than one text may, in few bytes.
+var crowded = "many: {" + strings.Repeat(",", 1_000_000) + "}\n"
+
 func nested(depth int) string {
 	return "deep: " + strings.Repeat("[", depth) + strings.Repeat("]", depth) + "\n"
 }
@@ -30,7 +35,9 @@ func TestLimitsOnYAML(t *testing.T) {
 		flux    = "apiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nmetadata: {name: k, namespace: flux-system}\n" +
 			"spec: {path: ./b, sourceRef: {kind: OCIRepository, name: app}, patches: [{patch: %q}]}"
 	)
-	for _, bad := range []struct{ limit, text string }{{"aliases", multiplying(60)}, {"nesting", nested(9000)}, {"nesting", nested(20_000)}} {
+	for _, bad := range []struct{ limit, text string }{
+		{"aliases", multiplying(60)}, {"nesting", nested(9000)}, {"nesting", nested(20_000)}, {"nodes", crowded},
+	} {
 		patch := smallObject + bad.text
 		for name, tc := range map[string]struct {
 			args, keys string
@@ -99,7 +106,10 @@ func TestEachLimitCanBeLoweredAndRaised(t *testing.T) {
 	c.artifact("git: "+url, wholeSource)
 	// From here on the source and the verdict are cached, which excuses nothing.
 	c.exits(0, "build")
-	for name, low := range map[string]string{"source-size": "100B", "unpacked-size": "1KiB", "files": "3", "nesting": "6", "aliases": "10"} {
+	for name, low := range map[string]string{
+		"source-size": "100B", "unpacked-size": "1KiB", "files": "3", "nesting": "6", "aliases": "10",
+		"nodes": "60", "total-nodes": "70",
+	} {
 		c.env = nil
 		c.refuses(name, "build --limit "+name+"="+low, "limit of "+low)
 		c.env = []string{"FLUXPACK_LIMITS=" + name + "=" + low}
@@ -118,4 +128,30 @@ func TestEachLimitCanBeLoweredAndRaised(t *testing.T) {
 	c.artifact("path: in", "include: [{source: s, overlay: .}]")
 	c.refuses("aliases", "build --no-check")
 	c.exits(0, "build --no-check --limit aliases=300000")
+}
+
+func TestNodesAreRefusedBeforeTheyTakeMemory(t *testing.T) {
+	t.Parallel()
+	c := newCapped(t)
+	c.artifact("path: in", wholeSource)
+	c.write("in/a.yaml", smallObject+"list:\n"+strings.Repeat("- {a: 1, b: 2}\n", 1_400_000))
+	c.refuses("nodes", "check", "a.yaml")
+	c.exits(0, "build --no-check")
+}
+
+func TestTotalNodesCountEachBuildOfABase(t *testing.T) {
+	t.Parallel()
+	c := newCapped(t)
+	c.write("in/base/kustomization.yaml", "resources: [a.yaml]", "in/base/a.yaml", smallObject+"list:\n"+strings.Repeat("- x\n", 1000))
+	for i := range 10 {
+		c.write(fmt.Sprintf("in/apps/%d/kustomization.yaml", i), fmt.Sprintf("{resources: [../../base], nameSuffix: x%d}", i))
+	}
+	c.artifact("path: in", wholeSource+`, paths: ["apps/*"]`)
+	c.refuses("total-nodes", "build --dir out --skip build --limit total-nodes=5000")
+	if _, err := os.Stat(filepath.Join(c.dir, "out")); err == nil {
+		t.Error("the refused run wrote its output")
+	}
+	c.exits(0, "build --dir out --limit total-nodes=15000")
+	c.refuses("total-nodes", "import in --limit total-nodes=500")
+	c.refuses("total-nodes", "init in --limit total-nodes=500")
 }

@@ -45,8 +45,8 @@ var known = [count]struct {
 	Files:        {"files", 250_000, "entries"},
 	Nesting:      {"nesting", 256, "levels"},
 	Aliases:      {"aliases", 250_000, "values"},
-	Nodes:        {"nodes", 2_000_000, "nodes"},
-	TotalNodes:   {"total-nodes", 40_000_000, "nodes"},
+	Nodes:        {"nodes", 2_000_000, "keys and values"},
+	TotalNodes:   {"total-nodes", 40_000_000, "keys and values"},
 }
 
 func (n Name) String() string { return known[n].name }

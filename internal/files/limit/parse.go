@@ -72,3 +72,12 @@ func format(n Name, amount int64) string {
 	u := units[slices.IndexFunc(units, func(u unit) bool { return amount%u.bytes == 0 })]
 	return strconv.FormatInt(amount/u.bytes, 10) + u.suffix
 }
+
+// String returns the values in the form of Set. It has nothing of a run's state, so it can be part of a cache's key.
+func (l Limits) String() string {
+	pairs := make([]string, count)
+	for n := range count {
+		pairs[n] = n.String() + "=" + format(n, l.Max(n))
+	}
+	return strings.Join(pairs, ",")
+}

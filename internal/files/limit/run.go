@@ -19,9 +19,6 @@ func (l Limits) StartRun(ctx context.Context) (Limits, context.Context, context.
 	return l, ctx, func() { stop(nil) }
 }
 
-// Values returns l without the state of its run, as for a key of the cache.
-func (l Limits) Values() Limits { return Limits{set: l.set} }
-
 // TakeNodes adds to the count for TotalNodes. Outside a run there is none. Once it has failed it always fails.
 func (l Limits) TakeNodes(nodes int64) error {
 	if l.run == nil {

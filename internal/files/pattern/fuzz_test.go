@@ -48,3 +48,16 @@ func FuzzMatch(f *testing.F) {
 		}
 	})
 }
+
+// FuzzExpandBraces checks that the alternatives are few, and have no group left.
+func FuzzExpandBraces(f *testing.F) {
+	f.Add(`{a,{b,c}}/\{d\}/[{]{e,}`)
+	f.Fuzz(func(t *testing.T, text string) {
+		all, ok := ExpandBraces(text)
+		for _, one := range all {
+			if ok && (len(all) > MaxAlternatives || firstGroup(one) != nil) {
+				t.Fatalf("got %q", all)
+			}
+		}
+	})
+}

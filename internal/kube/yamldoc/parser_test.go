@@ -185,3 +185,20 @@ func compareWithKustomize(t *testing.T, file *File, text []byte) {
 		t.Fatalf("got %d documents, and kustomize reads %d", read, len(nodes))
 	}
 }
+
+func TestNodesOfOneText(t *testing.T) {
+	for text, want := range map[string]string{
+		"a: [b, c]": "",
+		"a: 1\n---\n" + strings.Repeat("- x\n", 30): "line 2: the YAML exceeds the nodes",
+		strings.Repeat("a: 1\n---\n", 30):           "the YAML exceeds the nodes",
+		strings.Repeat("[\n---\n", 30):              "the YAML exceeds the nodes",
+		"a: &a [b, c, d]\ne: [*a, *a, *a, *a]":      "line 1: the YAML exceeds the nodes",
+		// The parser would stop at the first line, so this is refused before it runs.
+		"]\n" + strings.Repeat("- x\n", 30): "line 1: the YAML exceeds the nodes",
+	} {
+		err := NewParser(limit.Limits{}.With(limit.Nodes, 22)).Parse([]byte(text)).Err()
+		if report.IsLimit(err) != (want != "") || want != "" && !strings.Contains(err.Error(), want) {
+			t.Errorf("%.40q: got %v, want %q", text, err, want)
+		}
+	}
+}

@@ -28,7 +28,7 @@ func TestCommandsStopWhileTheyRead(t *testing.T) {
 		"render bootstrap --url oci://registry.example.com/a --patch PIPE",
 		"render secret git a --url https://git.example.com/a --ca-file PIPE",
 		"verify oci://registry.example.com/a:b --key PIPE",
-		"wait --from PIPE",
+		"promote --from PIPE --tag b",
 	} {
 		t.Run(line, func(t *testing.T) {
 			code, rep := runOnSilentPipe(t, line+" --output json", true)

@@ -2,6 +2,7 @@ package apiserver
 
 import (
 	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"slices"
 	"sync"
@@ -82,7 +83,7 @@ func (b builtIn) internal(object fields) (runtime.Object, error) {
 }
 
 type crdVerdict struct {
-	digest [sha256.Size]byte
+	digest digest
 	gates  gates
 }
 
@@ -107,8 +108,8 @@ func (b builtIn) create(g gates, object fields) field.ErrorList {
 		return errs, nil
 	}
 	if b.kind.Kind == crdKind {
-		if digest, err := digestOf(object); err == nil {
-			errs, _ := crdVerdicts.Get(crdVerdict{digest, g}, validate)
+		if text, err := json.Marshal(object); err == nil {
+			errs, _ := crdVerdicts.Get(crdVerdict{sha256.Sum256(text), g}, validate)
 			return errs
 		}
 	}

@@ -2,7 +2,6 @@ package apiserver
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"errors"
 	"slices"
 	"strings"
@@ -29,8 +28,8 @@ import (
 // Definition is a CustomResourceDefinition. It is safe for concurrent use.
 type Definition struct {
 	node *yaml.Node
-	// digest lets equal definitions share their compiled versions.
-	digest func() ([sha256.Size]byte, error)
+	// digest lets equal definitions share their verdicts, and specDigest their compiled versions.
+	digest, specDigest func() digest
 	// flaw is the first fault of the definition itself, or nil.
 	flaw func() *Fault
 }
@@ -39,7 +38,8 @@ type Definition struct {
 // A definition that is invalid refuses no object: it leaves it Unjudged.
 func NewDefinition(crd *yaml.Node) *Definition {
 	d := &Definition{node: crd}
-	d.digest = sync.OnceValues(func() ([sha256.Size]byte, error) { return digestOf(d.object()) })
+	d.digest = sync.OnceValue(func() digest { return digestOf(crd) })
+	d.specDigest = sync.OnceValue(func() digest { return digestOf(yamldoc.Field(crd, "spec")) })
 	d.flaw = sync.OnceValue(func() *Fault {
 		faults := Server{}.Create(Object{Node: yamldoc.With(crd, yamldoc.Keys("metadata", "managedFields"), &yaml.Node{Kind: yaml.SequenceNode})})
 		// A cluster that is newer than we know may have written fields that we lack, and they do no harm here.
@@ -109,7 +109,7 @@ func (d *Definition) lookup(version string) Kind {
 }
 
 type definedVersion struct {
-	digest  [sha256.Size]byte
+	spec    digest
 	version string
 }
 
@@ -124,11 +124,7 @@ type compiled struct {
 
 // resource returns nil for a version that cannot be compiled.
 func (d *Definition) resource(version string) resource {
-	digest, err := d.digest()
-	if err != nil {
-		return nil
-	}
-	c, err := compiledVersions.Get(definedVersion{digest, version}, func() (c *compiled, err error) {
+	c, err := compiledVersions.Get(definedVersion{d.specDigest(), version}, func() (c *compiled, err error) {
 		defer survive(func() { err = errors.ErrUnsupported })
 		gatesOf(Newest).during(func() { c, err = d.compile(version) })
 		return c, err

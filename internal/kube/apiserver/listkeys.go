@@ -39,42 +39,49 @@ func inClientGo(gvk schema.GroupVersionKind) bool {
 
 // checkListKeys finds the items that server-side apply cannot tell apart.
 func (d *draft) checkListKeys() {
-	var object fields
-	kind := d.kind
-	if d.custom == nil && inClientGo(kind) {
-		sent, err := builtIn{kind}.sent(d.object)
-		if err != nil {
-			return
-		}
-		object = sent.Object
-	} else {
+	object, kind := d.object, d.kind
+	isTyped := d.custom == nil && inClientGo(kind)
+	if !isTyped {
 		// Every kind has the same metadata, and the keys in a custom resource's own lists are validated later.
 		kind = corev1.SchemeGroupVersion.WithKind("ConfigMap")
 		object = fields{"metadata": d.object["metadata"]}
 	}
-	// A lone item can lack its key only among a ServiceAccount's secrets.
-	if !hasSeveralItems(object) && (kind.Kind != "ServiceAccount" || object["secrets"] == nil) {
+	name, err := scheme().ToOpenAPIDefinitionName(kind)
+	ref := smdschema.TypeRef{NamedType: &name}
+	if err != nil || !hasDoubtfulKeys(object, keyedTypes(), ref) {
 		return
 	}
-	// The error of server-side apply names items by their keys, in prose. Walk the schema to find them.
-	if name, err := scheme().ToOpenAPIDefinitionName(kind); err == nil {
-		d.checkLists(nil, object, keyedTypes(), smdschema.TypeRef{NamedType: &name})
+	if isTyped {
+		sent, err := builtIn{kind}.sent(object)
+		if err != nil {
+			return
+		}
+		object = sent.Object
 	}
+	// The error of server-side apply names items by their keys, in prose. Walk the schema to find them.
+	d.checkLists(nil, object, keyedTypes(), ref)
 }
 
-// hasSeveralItems reports whether any list has two items, or a null.
-func hasSeveralItems(v any) bool {
-	switch v := v.(type) {
-	case []any:
-		return len(v) > 1 || len(v) == 1 && (v[0] == nil || hasSeveralItems(v[0]))
-	case fields:
-		for _, child := range v {
-			if hasSeveralItems(child) {
-				return true
-			}
-		}
+// hasDoubtfulKeys reports whether an item of a list lacks its first key or repeats one. It spares most objects the
+// conversion and the exact check.
+func hasDoubtfulKeys(v any, types *smdschema.Schema, ref smdschema.TypeRef) bool {
+	atom, _ := types.Resolve(ref)
+	if m, ok := v.(fields); ok && atom.Map != nil {
+		return slices.ContainsFunc(atom.Fields, func(f smdschema.StructField) bool {
+			return m[f.Name] != nil && hasDoubtfulKeys(m[f.Name], types, f.Type)
+		})
 	}
-	return false
+	items, ok := v.([]any)
+	if !ok || atom.List == nil {
+		return false
+	}
+	firstKey, seen := yamldoc.Keys(atom.Keys[:min(1, len(atom.Keys))]...), map[string]bool{"": true}
+	return slices.ContainsFunc(items, func(item any) bool {
+		key := textOf(valueAt(item, firstKey))
+		isDoubtful := seen[key] && atom.List.ElementRelationship == smdschema.Associative
+		seen[key] = true
+		return isDoubtful || hasDoubtfulKeys(item, types, atom.List.ElementType)
+	})
 }
 
 func (d *draft) checkLists(at yamldoc.Path, v any, types *smdschema.Schema, ref smdschema.TypeRef) {

@@ -5,6 +5,7 @@ package apiserver
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -14,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
+	"github.com/fluxpack/fluxpack/internal/memo"
 )
 
 // Newest is the minor version of Kubernetes that is linked.
@@ -85,8 +87,35 @@ type Fault struct {
 
 // Create returns the faults of an object that the cluster does not hold yet, in the order of their paths.
 // It returns nil for a kind that is not known, or that no setting makes the server serve.
-// A missing namespace is taken for "default".
-func (s Server) Create(o Object) (faults []Fault) {
+// A missing namespace is taken for "default". Equal requests are judged once.
+func (s Server) Create(o Object) []Fault {
+	q := creation{object: digestOf(o.Node), minor: s.Minor, substituted: o.Substituted, sender: o.Sender}
+	if len(o.Unknown) > 0 {
+		q.unknown = fmt.Sprintf("%#v", o.Unknown)
+	}
+	if d := s.definitionOf(kindOf(o)); d != nil {
+		q.definition = d.digest()
+	}
+	faults, _ := creations.Get(q, func() ([]Fault, error) { return s.judge(o), nil })
+	return slices.Clone(faults)
+}
+
+// creation is all that the answer of Create depends on.
+type creation struct {
+	object, definition digest
+	unknown            string
+	minor              int
+	substituted        bool
+	sender             Sender
+}
+
+var creations memo.Map[creation, []Fault]
+
+func kindOf(o Object) schema.GroupVersionKind {
+	return schema.FromAPIVersionAndKind(yamldoc.Scalar(o.Node, "apiVersion"), yamldoc.Scalar(o.Node, "kind"))
+}
+
+func (s Server) judge(o Object) (faults []Fault) {
 	defer survive(func() { faults = []Fault{rulesFailed} })
 	r, unusable := s.resourceOf(o)
 	if unusable != nil {
@@ -130,9 +159,8 @@ func (s Server) minor() int { return cmp.Or(s.Minor, Newest) }
 
 // resourceOf returns no resource where nothing can be said of the object, and then the definition if that is to blame.
 func (s Server) resourceOf(o Object) (r resource, unusable *Definition) {
-	apiVersion, kind := yamldoc.Scalar(o.Node, "apiVersion"), yamldoc.Scalar(o.Node, "kind")
-	gvk := schema.FromAPIVersionAndKind(apiVersion, kind)
-	k, d := s.Lookup(apiVersion, kind), s.definitionOf(gvk)
+	gvk := kindOf(o)
+	k, d := s.Lookup(yamldoc.Scalar(o.Node, "apiVersion"), gvk.Kind), s.definitionOf(gvk)
 	switch {
 	case d == nil && (k.Served || k.OffByDefault) && scheme().Recognizes(gvk):
 		return builtIn{gvk}, nil

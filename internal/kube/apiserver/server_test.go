@@ -204,3 +204,24 @@ func TestVersions(t *testing.T) {
 	expect(t, "enum", newer.Create(parse(t, serviceOf("type: Novel,"))), "maybe spec.type")
 	expect(t, "type", newer.Create(parse(t, deploymentOf("replicas: x,", "", ""))), "spec.replicas")
 }
+
+func TestEqualRequestsAreJudgedOnce(t *testing.T) {
+	text := deploymentOf("replicas: many, extra: 1,", "", "")
+	first := Server{}.Create(parse(t, text))
+	// Faults that were found once share the memory of their paths.
+	if again := (Server{}).Create(parse(t, "# a comment\n"+edit(text, "many", "'many'"))); len(first) != 2 || &again[0].Path[0] != &first[0].Path[0] {
+		t.Fatalf("got %s\nand then anew %s", show(first), show(again))
+	}
+	for name, change := range map[string]func(*Server, *Object){
+		"a value":     func(_ *Server, o *Object) { *o = parse(t, edit(text, "many", "2")) },
+		"an unknown":  func(_ *Server, o *Object) { o.Unknown = []yamldoc.Path{yamldoc.Keys("spec", "replicas")} },
+		"the sender":  func(_ *Server, o *Object) { o.Sender = HelmClientSide },
+		"the version": func(s *Server, _ *Object) { s.Minor = Newest + 1 },
+	} {
+		s, o := Server{}, parse(t, text)
+		change(&s, &o)
+		if got := show(s.Create(o)); got != show(s.judge(o)) || got == show(first) {
+			t.Errorf("with %s changed: %s", name, got)
+		}
+	}
+}

@@ -65,17 +65,23 @@ func formOf(v any) form {
 }
 
 // goShape is the shape of a Go type that is no pointer.
-type goShape struct{ t reflect.Type }
+type goShape struct {
+	t reflect.Type
+	// known is its form, which is slow to tell.
+	known form
+}
 
 func shapeOf(t reflect.Type) goShape {
 	for t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
-	return goShape{t}
+	return goShape{t, formOfType(t)}
 }
 
-func (s goShape) form() form {
-	switch s.t {
+func (s goShape) form() form { return s.known }
+
+func formOfType(t reflect.Type) form {
+	switch t {
 	case reflect.TypeFor[apiresource.Quantity]():
 		return quantityForm
 	case reflect.TypeFor[intstr.IntOrString]():
@@ -85,9 +91,9 @@ func (s goShape) form() form {
 	case reflect.TypeFor[[]byte]():
 		return bytesForm
 	}
-	switch s.t.Kind() {
+	switch t.Kind() {
 	case reflect.Struct:
-		if reflect.PointerTo(s.t).Implements(reflect.TypeFor[json.Unmarshaler]()) {
+		if reflect.PointerTo(t).Implements(reflect.TypeFor[json.Unmarshaler]()) {
 			return anyForm
 		}
 		return mapForm
@@ -145,6 +151,9 @@ func (s goShape) fields() map[string]shape {
 
 // takes asks Kubernetes' converter whether it reads v into the type.
 func (s goShape) takes(v any) (ok bool) {
+	if _, isWhole := v.(int64); isWhole && s.form() == integerForm {
+		return true
+	}
 	defer survive(func() { ok = false })
 	holder := reflect.StructOf([]reflect.StructField{{Name: "V", Type: s.t, Tag: `json:"v"`}})
 	return runtime.DefaultUnstructuredConverter.FromUnstructured(fields{"v": v}, reflect.New(holder).Interface()) == nil

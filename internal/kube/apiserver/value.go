@@ -3,7 +3,7 @@ package apiserver
 import (
 	"cmp"
 	"crypto/sha256"
-	"encoding/json"
+	"encoding/binary"
 	"fmt"
 	"maps"
 	"math"
@@ -175,10 +175,22 @@ func comparePaths(a, b yamldoc.Path) int {
 	})
 }
 
-// digestOf identifies an object by its content.
-func digestOf(object fields) (digest [sha256.Size]byte, err error) {
-	hash := sha256.New()
-	err = json.NewEncoder(hash).Encode(object)
-	hash.Sum(digest[:0])
-	return digest, err
+type digest [sha256.Size]byte
+
+// digestOf identifies a node by its value and the order of its keys, whatever its lines, style and comments.
+func digestOf(n *yaml.Node) digest { return sha256.Sum256(appendNode(nil, n)) }
+
+func appendNode(out []byte, n *yaml.Node) []byte {
+	if n = yamldoc.Unalias(n); n == nil {
+		return append(out, 0)
+	}
+	out = append(out, byte(n.Kind))
+	for _, text := range []string{n.ShortTag(), n.Value} {
+		out = append(binary.AppendUvarint(out, uint64(len(text))), text...)
+	}
+	out = binary.AppendUvarint(out, uint64(len(n.Content)))
+	for _, child := range n.Content {
+		out = appendNode(out, child)
+	}
+	return out
 }

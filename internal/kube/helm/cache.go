@@ -15,7 +15,7 @@ func Key(c *Chart, release Release) string {
 	var values []byte
 	if release.Values != nil {
 		var err error
-		if values, _, err = yamldoc.Print(release.Values); err != nil {
+		if values, err = yamldoc.JSON(release.Values); err != nil {
 			values = []byte("not JSON")
 		}
 	}
@@ -42,12 +42,13 @@ func (r *Result) Encode() ([]byte, error) {
 	return data.Bytes(), err
 }
 
-// DecodeResult reads what Encode returned in the same version of the program.
-func DecodeResult(data []byte) (*Result, error) {
+// DecodeResult reads what Encode returned for a render of the chart, in the same version of the program.
+func (c *Chart) DecodeResult(data []byte) (*Result, error) {
 	s := stored{Result: &Result{}}
 	if err := gob.NewDecoder(bytes.NewReader(data)).Decode(&s); err != nil {
 		return nil, fmt.Errorf("cannot read a cached render: %w", err)
 	}
 	s.Result.asked = s.Asked
+	c.prepared.nodes.share(s.Result.Objects)
 	return s.Result, nil
 }

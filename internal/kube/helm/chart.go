@@ -17,6 +17,7 @@ import (
 type prepared struct {
 	templates memo.Map[*common.File, *common.File]
 	schemas   memo.Map[string, *schema]
+	nodes     nodePool
 }
 
 // Dependency is a chart that another one needs.

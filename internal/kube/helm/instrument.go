@@ -100,7 +100,7 @@ func (in *instrumenter) block(list *parse.ListNode, depth int, repeats bool) wor
 			w.bytes += len(n.Text)
 		case *parse.ActionNode:
 			in.pipe(n.Pipe, &w)
-			if len(n.Pipe.Decl) == 0 {
+			if len(n.Pipe.Decl) == 0 && !endsInSpentText(n.Pipe) {
 				// A pipeline may end in a bar.
 				end := in.end(int(n.Pos), "")
 				if !strings.HasSuffix(strings.TrimSpace(in.text[n.Pos:end]), "|") {
@@ -242,6 +242,12 @@ func (in *instrumenter) site(n parse.Node) string {
 	before := in.text[max(0, at-reach):at]
 	after, _, _ := strings.Cut(in.text[at:min(len(in.text), at+reach)], "\n")
 	return digest(strings.TrimSpace(before[strings.LastIndexByte(before, '\n')+1:] + after))[:length]
+}
+
+// endsInSpentText reports whether a pipeline ends in one of the commonest functions that make a text, and so spend its size.
+func endsInSpentText(p *parse.PipeNode) bool {
+	function, ok := p.Cmds[len(p.Cmds)-1].Args[0].(*parse.IdentifierNode)
+	return ok && slices.Contains([]string{"indent", "nindent", "quote", "printf", "trim", "trimSuffix"}, function.Ident)
 }
 
 // fieldsOf returns the names in an operand such as .Values.a or $root.Values.a.

@@ -31,6 +31,7 @@ func Render(ctx context.Context, c *Chart, release Release) (*Result, error) {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
+		c.prepared.nodes.share(objects)
 		result := r.result
 		result.Objects, result.Faults = objects, faults
 		return &result, nil

@@ -246,7 +246,7 @@ func TestHoldsFor(t *testing.T) {
 		t.Run(template, func(t *testing.T) {
 			c := printing(template).with("crds/own.yaml", crd("Own")).chart()
 			equal(t, output(t, c, release("")), tc.output)
-			result := must(DecodeResult(must(render(t, c, release("")).Encode())))
+			result := must(c.DecodeResult(must(render(t, c, release("")).Encode())))
 			equal(t, []bool{
 				result.HoldsFor(release("").Capabilities), result.HoldsFor(with("x/v1")), result.HoldsFor(with("z/v1")), result.HoldsFor(Capabilities{Minor: 33}),
 			}, []bool{true, tc.asked, tc.another, false})
@@ -257,7 +257,7 @@ func TestHoldsFor(t *testing.T) {
 func TestCache(t *testing.T) {
 	c := printing(`{{ lookup "v1" "Secret" "" "" | len }}`).chart()
 	result := render(t, c, release(""))
-	decoded := must(DecodeResult(must(result.Encode())))
+	decoded := must(c.DecodeResult(must(result.Encode())))
 	equal(t, decoded.Objects, result.Objects)
 	equal(t, decoded.UsesLookup, true)
 	equal(t, output(t, c, release("")), "0")

@@ -20,7 +20,7 @@ import (
 func (r Release) values(limits limit.Limits) (map[string]any, *Fault) {
 	var inline map[string]any
 	if r.Values != nil {
-		text, _, err := yamldoc.Print(r.Values)
+		text, err := yamldoc.JSON(r.Values)
 		if err != nil || json.Unmarshal(text, &inline) != nil {
 			return nil, &Fault{Problem: "the values are not a map", Remedy: "write them as keys and values", Field: yamldoc.Keys("values")}
 		}

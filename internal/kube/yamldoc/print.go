@@ -27,6 +27,13 @@ func Print(n *yaml.Node) (asJSON []byte, asYAML string, err error) {
 	return p.json, text.String(), err
 }
 
+// JSON returns what Print does as JSON, and spares the work of the YAML.
+func JSON(n *yaml.Node) ([]byte, error) {
+	p := printer{}
+	p.print(n)
+	return p.json, p.err
+}
+
 type printer struct {
 	json []byte
 	err  error

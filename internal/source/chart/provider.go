@@ -76,7 +76,7 @@ func questionOf(from helm.Origin) (question, error) {
 	from.SourceRef = flux.Ref{}
 	q := question{kind: from.Kind, chart: fmt.Sprintf("%#v", from.ChartSpec), files: from.Files}
 	if from.Spec != nil {
-		spec, _, err := yamldoc.Print(from.Spec)
+		spec, err := yamldoc.JSON(from.Spec)
 		if err != nil {
 			return q, failf("the spec of the chart's %s is not valid", from.Kind).Fix("correct it")
 		}

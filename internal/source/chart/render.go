@@ -17,8 +17,6 @@ const maxVariants = 8
 type renders struct {
 	mu      sync.Mutex
 	results []*helm.Result
-	// stored are those of results that the cache holds, the newest last.
-	stored [][]byte
 }
 
 // Render implements helm.Provider.
@@ -31,7 +29,7 @@ func (p *Provider) Render(ctx context.Context, c *helm.Chart, release helm.Relea
 		if !mayStore {
 			return &renders{}, nil
 		}
-		return recall(p.remotes.Cache, record), nil
+		return p.recall(c, record), nil
 	})
 	known.mu.Lock()
 	defer known.mu.Unlock()
@@ -55,19 +53,19 @@ func (p *Provider) Render(ctx context.Context, c *helm.Chart, release helm.Relea
 	// A fault may quote what a chart chose to say, and a limit may be that of a busy machine.
 	if mayStore && len(result.Faults) == 0 && !slices.ContainsFunc(result.Objects, holdsSecret) {
 		if data, err := result.Encode(); err == nil {
-			known.stored = append(known.stored[max(0, len(known.stored)+1-maxVariants):], data)
-			cache.Offer(p.remotes.Cache, record, known.stored)
+			stored, _ := cache.Recall[[][]byte](p.remotes.Cache, record) // the newest last
+			cache.Offer(p.remotes.Cache, record, append(stored[max(0, len(stored)+1-maxVariants):], data))
 		}
 	}
 	return result, nil
 }
 
-func recall(c *cache.Cache, record string) *renders {
+func (p *Provider) recall(c *helm.Chart, record string) *renders {
 	known := &renders{}
-	stored, _ := cache.Recall[[][]byte](c, record)
+	stored, _ := cache.Recall[[][]byte](p.remotes.Cache, record)
 	for _, data := range stored {
-		if result, err := helm.DecodeResult(data); err == nil {
-			known.results, known.stored = append(known.results, result), append(known.stored, data)
+		if result, err := c.DecodeResult(data); err == nil {
+			known.results = append(known.results, result)
 		}
 	}
 	return known

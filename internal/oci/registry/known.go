@@ -18,8 +18,8 @@ func tagKey(ref ociref.Ref) string     { return "registry tag " + ref.String() }
 // knownManifest is manifest, but spares the download where the cache has what the
 // tag holds. Docker Hub counts the GET of a manifest as a pull, and a HEAD not.
 func (c *Client) knownManifest(ctx context.Context, ref ociref.Ref, need access) (*Manifest, error) {
-	if c.wasSeen(ref) {
-		m, err := c.confirm(ctx, ref, need)
+	if last := c.lastSeen(ref); last != nil {
+		m, err := c.confirm(ctx, ref, need, last)
 		if isAbsent(err) {
 			return nil, notFound(ref.URL()).Fix("check the repository and the tag or digest")
 		}
@@ -39,16 +39,17 @@ func (c *Client) knownManifest(ctx context.Context, ref ociref.Ref, need access)
 	return m, err
 }
 
-func (c *Client) wasSeen(ref ociref.Ref) bool {
+// lastSeen returns the manifest that a tag last held, or nil.
+func (c *Client) lastSeen(ref ociref.Ref) []byte {
 	if c.opts.Cache == nil {
-		return false
+		return nil
 	}
 	digest, _ := cache.Recall[string](c.opts.Cache, tagKey(ref))
-	return c.recall(digest) != nil
+	return c.recall(digest)
 }
 
-// confirm asks for the digest at ref, and returns nil unless the cache has that manifest.
-func (c *Client) confirm(ctx context.Context, ref ociref.Ref, need access) (*Manifest, error) {
+// confirm asks for the digest at ref, and returns nil unless that manifest is last, or another in the cache.
+func (c *Client) confirm(ctx context.Context, ref ociref.Ref, need access, last []byte) (*Manifest, error) {
 	op := manifestOperation(ref, need)
 	err := c.run(ctx, op, func() error {
 		_, err := remote.Head(op.reference(ref), op.options...)
@@ -61,7 +62,10 @@ func (c *Client) confirm(ctx context.Context, ref ociref.Ref, need access) (*Man
 		return nil, err
 	}
 	digest := op.reply.Header.Get(digestHeader)
-	raw := c.recall(digest)
+	raw := last
+	if ociref.DigestOf(last) != digest {
+		raw = c.recall(digest)
+	}
 	if raw == nil || op.reply.ContentLength != int64(len(raw)) {
 		return nil, nil
 	}

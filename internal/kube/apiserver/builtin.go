@@ -66,7 +66,7 @@ func (b builtIn) sent(object fields) (*unstructured.Unstructured, error) {
 
 // internal returns the object with its defaults, in the type that the server's rules read.
 func (b builtIn) internal(object fields) (runtime.Object, error) {
-	if inClientGo(b.kind) {
+	if inClientGo(b.kind) && hasEmpty(object) {
 		// Flux leaves out most empty lists and maps, so that defaults take their place.
 		sent, err := b.sent(object)
 		if err != nil {
@@ -80,6 +80,22 @@ func (b builtIn) internal(object fields) (runtime.Object, error) {
 	}
 	scheme().Default(out)
 	return scheme().ConvertToVersion(out, b.hub())
+}
+
+// hasEmpty reports whether v has a list or a map with nothing in it, or a field with an empty text.
+func hasEmpty(v any) bool {
+	switch v := v.(type) {
+	case []any:
+		return len(v) == 0 || slices.ContainsFunc(v, hasEmpty)
+	case fields:
+		for _, child := range v {
+			if child == "" || hasEmpty(child) {
+				return true
+			}
+		}
+		return len(v) == 0
+	}
+	return false
 }
 
 type crdVerdict struct {

@@ -1,22 +1,22 @@
 package diff
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/fluxpack/fluxpack/internal/kube/sops"
+	"github.com/fluxpack/fluxpack/internal/memo"
 )
 
 var (
-	assignment = regexp.MustCompile(`([\w./-]+)(\\?["']\]?)?[ \t]*(=>|:=|[:=])[ \t]*`)
-	firstWord  = regexp.MustCompile(`^\\?["']?([\w.-]+)`)
+	assignment = memo.Regexp(`([\w./-]+)(\\?["']\]?)?[ \t]*(=>|:=|[:=])[ \t]*`)
+	firstWord  = memo.Regexp(`^\\?["']?([\w.-]+)`)
 	// jsonLiteral is a value of JSON that has no quotes, with what ends it.
-	jsonLiteral = regexp.MustCompile(`^(true|false|null|-?[0-9.]+)[,}]`)
+	jsonLiteral = memo.Regexp(`^(true|false|null|-?[0-9.]+)[,}]`)
 	// blockHeader starts a YAML scalar whose text is on the lines below.
-	blockHeader = regexp.MustCompile(`^(?:[!&]\S+ +)*[|>][-+0-9]*\s*(?:#.*)?$`)
-	nestedEntry = regexp.MustCompile(`^["']?([\w./-]+)["']?:(?:[ \t]+|\r?$)`)
+	blockHeader = memo.Regexp(`^(?:[!&]\S+ +)*[|>][-+0-9]*\s*(?:#.*)?$`)
+	nestedEntry = memo.Regexp(`^["']?([\w./-]+)["']?:(?:[ \t]+|\r?$)`)
 	// unbounded starts a value whose end, or whose real place, only a parser could tell: a YAML alias or a here-document.
-	unbounded = regexp.MustCompile(`^(?:\*\w|(?:\$\(cat )?<<)`)
+	unbounded = memo.Regexp(`^(?:\*\w|(?:\$\(cat )?<<)`)
 )
 
 // lineMargin is what may stand before the text of a line, in a list or a comment too.
@@ -33,7 +33,7 @@ func (f *finder) assignments() {
 		firstSpace  = strings.IndexAny(f.text, " \t\n")
 		isMultiline = strings.Contains(f.text, "\n")
 	)
-	for _, m := range assignment.FindAllStringSubmatchIndex(f.text, -1) {
+	for _, m := range assignment().FindAllStringSubmatchIndex(f.text, -1) {
 		name, start := f.text[m[2]:m[3]], m[1]
 		if m[0] < done {
 			continue
@@ -44,7 +44,7 @@ func (f *finder) assignments() {
 		}
 		scanned = m[0]
 		if name == "name" {
-			word := firstWord.FindStringSubmatch(f.text[start:])
+			word := firstWord().FindStringSubmatch(f.text[start:])
 			isNamed = word != nil && sops.IsCredentialName(word[1])
 		}
 		if !sops.IsCredentialName(name) && (name != "value" || !isNamed) {
@@ -58,7 +58,7 @@ func (f *finder) assignments() {
 		}
 		// Only in a command line does a space end the value.
 		inCommand := !startsLine && firstSpace >= 0 && firstSpace < m[0] && f.text[m[6]] == '=' && (name[0] == '-' || name == strings.ToUpper(name))
-		if literal := jsonLiteral.FindStringSubmatch(f.text[start:]); literal != nil && m[4] >= 0 {
+		if literal := jsonLiteral().FindStringSubmatch(f.text[start:]); literal != nil && m[4] >= 0 {
 			if done = start + len(literal[1]); literal[1] != "null" {
 				f.hide(start, done)
 			}
@@ -73,7 +73,7 @@ func marginOf(line string) int { return len(line) - len(strings.TrimLeft(line, l
 // value hides the value at start, whose line has that margin, and returns where it ends.
 func (f *finder) value(start, margin int, inCommand bool) int {
 	rest := f.text[start:]
-	if unbounded.MatchString(rest) {
+	if unbounded().MatchString(rest) {
 		f.hide(0, len(f.text))
 		return len(f.text)
 	}
@@ -83,13 +83,13 @@ func (f *finder) value(start, margin int, inCommand bool) int {
 		return end
 	}
 	if inCommand {
-		end = max(end+len(shellWord.FindString(f.text[end:])), start+len(shellWord.FindString(rest)))
+		end = max(end+len(shellWord().FindString(f.text[end:])), start+len(shellWord().FindString(rest)))
 		f.hide(start, end)
 		return end
 	}
 	end = f.endOfLine(end)
 	value := f.text[start:end]
-	if !blockHeader.MatchString(value) {
+	if !blockHeader().MatchString(value) {
 		f.hide(start, end)
 	}
 	return f.below(end, margin, strings.TrimSpace(value) == "")
@@ -119,11 +119,11 @@ func (f *finder) below(end, margin int, isCollection bool) int {
 		if strings.TrimSpace(line) != "" && start-end-1 <= margin {
 			break
 		}
-		entry := nestedEntry.FindStringSubmatch(line)
+		entry := nestedEntry().FindStringSubmatch(line)
 		switch {
 		case !isCollection || entry == nil:
 			f.hide(start, next)
-		case !referenceKey.MatchString(entry[1]):
+		case !referenceKey().MatchString(entry[1]):
 			f.hide(start+len(entry[0]), next)
 		}
 		end = next

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/fluxpack/fluxpack/internal/kube/sops"
+	"github.com/fluxpack/fluxpack/internal/memo"
 )
 
 // blank is a variable or a template's field, which is filled elsewhere. One with a default or a literal is not.
@@ -12,40 +13,40 @@ const blank = `\$\(\w+\)|\$\{\w+\}|\{\{-? *\.[\w.]+(?: *\| *\w+)* *-?\}\}`
 
 var (
 	// harmless is an empty value, a switch, or a blank.
-	harmless = regexp.MustCompile(`^(?:(?:Bearer|Basic|Token) )?(?:true|false|\(masked\)|\{\}|\[\]|` + blank + `)?$`)
+	harmless = memo.Regexp(`^(?:(?:Bearer|Basic|Token) )?(?:true|false|\(masked\)|\{\}|\[\]|` + blank + `)?$`)
 	// shellVariable is a blank only within a command.
-	shellVariable = regexp.MustCompile(`^(?:Bearer )?\$[A-Z_]+$`)
-	blankPassword = regexp.MustCompile(`^[^:]*:(?:` + blank + `)$`)
+	shellVariable = memo.Regexp(`^(?:Bearer )?\$[A-Z_]+$`)
+	blankPassword = memo.Regexp(`^[^:]*:(?:` + blank + `)$`)
 
-	spacedFlag = regexp.MustCompile(`\B--?([\w.-]+)(?:[ \t]|\\\n)+`)
-	bareFlag   = regexp.MustCompile(`^--?([\w.-]+)$`)
-	shellWord  = regexp.MustCompile(`^(?s:"(?:[^"\\]|\\.)*"|'[^']*'|\{\{[^{}]*\}\}|\\.|\S)+`)
-	xmlElement = regexp.MustCompile(`<([\w.-]+)(?: [^<>]*)?>(<!\[CDATA\[(?s:.*?)\]\]>|[^<]+)</`)
+	spacedFlag = memo.Regexp(`\B--?([\w.-]+)(?:[ \t]|\\\n)+`)
+	bareFlag   = memo.Regexp(`^--?([\w.-]+)$`)
+	shellWord  = memo.Regexp(`^(?s:"(?:[^"\\]|\\.)*"|'[^']*'|\{\{[^{}]*\}\}|\\.|\S)+`)
+	xmlElement = memo.Regexp(`<([\w.-]+)(?: [^<>]*)?>(<!\[CDATA\[(?s:.*?)\]\]>|[^<]+)</`)
 	// proseAfterBearer is what follows the word in a sentence.
-	proseAfterBearer = regexp.MustCompile(`^(?i:tokens?|auth[a-z]*)\W*$`)
+	proseAfterBearer = memo.Regexp(`^(?i:tokens?|auth[a-z]*)\W*$`)
 )
 
 // shape is a kind of secret that needs no name to be recognised. The pattern's group is the secret.
 type shape struct {
 	// marks has text of which each match holds one, so that most strings need no search.
 	marks   []string
-	pattern *regexp.Regexp
+	pattern func() *regexp.Regexp
 }
 
 var shapes = []shape{
 	// The user is hidden with the password, since a token may stand in its place.
-	{[]string{"@"}, regexp.MustCompile(`://([^/\s:@]*:[^/\s@]+(?:@[^\s"]*)?)@`)},
-	{[]string{"@"}, regexp.MustCompile(`(?i:https?)://([^/\s:@"?#]+):?@`)},
+	{[]string{"@"}, memo.Regexp(`://([^/\s:@]*:[^/\s@]+(?:@[^\s"]*)?)@`)},
+	{[]string{"@"}, memo.Regexp(`(?i:https?)://([^/\s:@"?#]+):?@`)},
 	// The address of a MySQL database, as in user:password@tcp(host)/name.
-	{[]string{"@tcp", "@unix(", "@cloudsql(", "@(", "@/"}, regexp.MustCompile(`([\w.-]+:[^\s"]+?)@(?:(?:tcp[46]?|unix|cloudsql)?\(|/)`)},
-	{[]string{"Bearer "}, regexp.MustCompile(`\bBearer +(\{\{[^{}]*\}\}|[^\s"'\\]+)`)},
-	{[]string{"ENC["}, regexp.MustCompile(`(ENC\[[^\]]*\]?)`)},
-	{[]string{"AGE-SECRET-KEY"}, regexp.MustCompile(`(AGE-SECRET-KEY\S*)`)},
-	{[]string{"-----BEGIN "}, regexp.MustCompile(`(?s)(-----BEGIN [A-Z0-9 ]*(?:PRIVATE KEY|AGE ENCRYPTED FILE|PGP MESSAGE).*?(?:-----END [A-Z0-9 ]+-----|$))`)},
+	{[]string{"@tcp", "@unix(", "@cloudsql(", "@(", "@/"}, memo.Regexp(`([\w.-]+:[^\s"]+?)@(?:(?:tcp[46]?|unix|cloudsql)?\(|/)`)},
+	{[]string{"Bearer "}, memo.Regexp(`\bBearer +(\{\{[^{}]*\}\}|[^\s"'\\]+)`)},
+	{[]string{"ENC["}, memo.Regexp(`(ENC\[[^\]]*\]?)`)},
+	{[]string{"AGE-SECRET-KEY"}, memo.Regexp(`(AGE-SECRET-KEY\S*)`)},
+	{[]string{"-----BEGIN "}, memo.Regexp(`(?s)(-----BEGIN [A-Z0-9 ]*(?:PRIVATE KEY|AGE ENCRYPTED FILE|PGP MESSAGE).*?(?:-----END [A-Z0-9 ]+-----|$))`)},
 	// The tokens of GitHub, GitLab, Slack and Stripe, and JSON Web Tokens.
 	{
 		[]string{"gh", "github_pat_", "glpat-", "xox", "k_live_", "eyJ"},
-		regexp.MustCompile(`\b((?:gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|[rs]k_live_)[\w-]{16,}|eyJ[\w-]+\.eyJ[\w-]+\.[\w-]+)`),
+		memo.Regexp(`\b((?:gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|[rs]k_live_)[\w-]{16,}|eyJ[\w-]+\.eyJ[\w-]+\.[\w-]+)`),
 	},
 }
 
@@ -64,7 +65,7 @@ func holdsCredential(v any) bool {
 	case nil, bool, map[string]any, []any:
 		return false
 	case string:
-		return !harmless.MatchString(v)
+		return !harmless().MatchString(v)
 	}
 	return true
 }
@@ -72,7 +73,7 @@ func holdsCredential(v any) bool {
 // isFlagValue reports whether two arguments are as in [--password, VALUE].
 func isFlagValue(first, second any) bool {
 	flag, _ := first.(string)
-	name := bareFlag.FindStringSubmatch(flag)
+	name := bareFlag().FindStringSubmatch(flag)
 	if name == nil || !sops.IsCredentialName(name[1]) {
 		return false
 	}
@@ -85,7 +86,7 @@ func isFlagValue(first, second any) bool {
 // isHarmless reports whether a value within a text, quoted or not, gives nothing away.
 func isHarmless(value string) bool {
 	value = strings.Trim(value, "\"'\\ \t\r")
-	return harmless.MatchString(value) || shellVariable.MatchString(value)
+	return harmless().MatchString(value) || shellVariable().MatchString(value)
 }
 
 // credentialSpans finds the credentials in files, command lines, connection strings and URLs. It takes linear time.
@@ -95,8 +96,8 @@ func credentialSpans(text string) []span {
 		if !s.mayBeIn(text) {
 			continue
 		}
-		for _, m := range s.pattern.FindAllStringSubmatchIndex(text, -1) {
-			if value := text[m[2]:m[3]]; !blankPassword.MatchString(value) && !proseAfterBearer.MatchString(value) {
+		for _, m := range s.pattern().FindAllStringSubmatchIndex(text, -1) {
+			if value := text[m[2]:m[3]]; !blankPassword().MatchString(value) && !proseAfterBearer().MatchString(value) {
 				found.hide(m[2], m[3])
 			}
 		}
@@ -124,9 +125,9 @@ func (f *finder) hide(start, end int) {
 // flags finds each --password VALUE.
 func (f *finder) flags() {
 	done := 0
-	for _, m := range spacedFlag.FindAllStringSubmatchIndex(f.text, -1) {
+	for _, m := range spacedFlag().FindAllStringSubmatchIndex(f.text, -1) {
 		if rest := f.text[m[1]:]; m[1] >= done && sops.IsCredentialName(f.text[m[2]:m[3]]) && !strings.HasPrefix(rest, "--") {
-			done = m[1] + len(shellWord.FindString(rest))
+			done = m[1] + len(shellWord().FindString(rest))
 			f.hide(m[1], done)
 		}
 	}
@@ -139,7 +140,7 @@ func (f *finder) elements() {
 	if strings.Contains(text[closed:], "<![") {
 		text = text[:closed] + strings.ReplaceAll(text[closed:], "<![", "<!(")
 	}
-	for _, m := range xmlElement.FindAllStringSubmatchIndex(text, -1) {
+	for _, m := range xmlElement().FindAllStringSubmatchIndex(text, -1) {
 		if sops.IsCredentialName(f.text[m[2]:m[3]]) {
 			f.hide(m[4], m[5])
 		}

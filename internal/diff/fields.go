@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/fluxpack/fluxpack/internal/memo"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -60,7 +60,7 @@ func both[T any](a, b any) (T, T, bool) {
 	return x, y, okA && okB
 }
 
-var plainKey = regexp.MustCompile(`^[\w-]+$`)
+var plainKey = memo.Regexp(`^[\w-]+$`)
 
 func mapFields(at string, before, after map[string]any) []report.Field {
 	keys := slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(after))
@@ -68,7 +68,7 @@ func mapFields(at string, before, after map[string]any) []report.Field {
 	var out []report.Field
 	for _, key := range slices.Compact(keys) {
 		step := strings.TrimPrefix(at+"."+key, ".")
-		if !plainKey.MatchString(key) {
+		if !plainKey().MatchString(key) {
 			step = fmt.Sprintf("%s[%q]", at, key)
 		}
 		out = append(out, fields(step, lookup(before, key), lookup(after, key))...)

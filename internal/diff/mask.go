@@ -3,7 +3,6 @@ package diff
 import (
 	"fmt"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -11,18 +10,19 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/files/tree"
 	"github.com/fluxpack/fluxpack/internal/kube/sops"
+	"github.com/fluxpack/fluxpack/internal/memo"
 )
 
 var (
-	secretKind = regexp.MustCompile(`(?i:kind)\\?["']?\s*:\s*\\?["']?Secret(List)?\b`)
+	secretKind = memo.Regexp(`(?i:kind)\\?["']?\s*:\s*\\?["']?Secret(List)?\b`)
 	// secretParts finds the generators and patches of Secrets in text that need not parse.
-	secretParts = regexp.MustCompile(`(?i:secretGenerator)|stringData|path["']?\s*:\s*["']?/data\b|last-applied-configuration`)
-	dataKey     = regexp.MustCompile(`(?:\b|binary)[dD]ata\b`)
+	secretParts = memo.Regexp(`(?i:secretGenerator)|stringData|path["']?\s*:\s*["']?/data\b|last-applied-configuration`)
+	dataKey     = memo.Regexp(`(?:\b|binary)[dD]ata\b`)
 	// referenceKey is one that, even within a collection of secrets, only says where a secret is, or how it is made or mounted.
-	referenceKey = regexp.MustCompile(`^(existing\w*|name|namespace|kind|type|apiVersion|path|identifier|audience|labels|annotations|` +
+	referenceKey = memo.Regexp(`^(existing\w*|name|namespace|kind|type|apiVersion|path|identifier|audience|labels|annotations|` +
 		`algorithm|encoding|size|\w+_(file|path)|` +
 		`\w+(Name|Namespace|Ref|Path|Mode|Seconds|From|Policy|File))$`)
-	secretFileName = regexp.MustCompile(`(?i)(^|[/.])env(rc)?($|\.)|\.(key|pem|p12|pfx|jks|enc|age|gpg|tfvars)$|` +
+	secretFileName = memo.Regexp(`(?i)(^|[/.])env(rc)?($|\.)|\.(key|pem|p12|pfx|jks|enc|age|gpg|tfvars)$|` +
 		`secret|credential|passw|token|kubeconfig|dockerconfig|netrc|npmrc|(^|/)id_(rsa|dsa|ecdsa|ed25519)`)
 )
 
@@ -101,7 +101,7 @@ func (s *secrets) maskCredential(v any) any {
 		selects := v["value"] == nil && (v["name"] != nil || v["secretName"] != nil || v["path"] != nil)
 		for key, item := range v {
 			switch {
-			case referenceKey.MatchString(key), key == "key" && selects, key == "stringData", v["kind"] == "Secret":
+			case referenceKey().MatchString(key), key == "key" && selects, key == "stringData", v["kind"] == "Secret":
 				out[key] = s.maskField(v, key, item)
 			default:
 				out[key] = s.maskCredential(item)
@@ -132,7 +132,7 @@ func embedsSecret(text string) bool {
 	if lower := strings.ToLower(text); !strings.Contains(lower, "data") && !strings.Contains(lower, "secret") && !strings.Contains(lower, "last-applied") {
 		return false
 	}
-	return secretParts.MatchString(text) || secretKind.MatchString(text) && dataKey.MatchString(text)
+	return secretParts().MatchString(text) || secretKind().MatchString(text) && dataKey().MatchString(text)
 }
 
 // maskSchema hides only ciphertext and the copies of Secrets' values. A schema names and describes credentials, but holds none.
@@ -193,7 +193,7 @@ func (s *secrets) maskFile(artifact string, f tree.File) any {
 		return masked{text}
 	}
 	docs, whole := documents(f.Data, s.parser)
-	if (!whole || !areManifests(docs)) && secretFileName.MatchString(f.Path) {
+	if (!whole || !areManifests(docs)) && secretFileName().MatchString(f.Path) {
 		return masked{text}
 	}
 	shown := s.maskSpans(text)

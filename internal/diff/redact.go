@@ -2,10 +2,10 @@ package diff
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/fluxpack/fluxpack/internal/memo"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -99,15 +99,15 @@ func redactedField(f report.Field, before, after any) report.Field {
 	return f
 }
 
-var anyWord = regexp.MustCompile(`\S+`)
+var anyWord = memo.Regexp(`\S+`)
 
 // sharedWords returns text with the words masked that other lacks.
 func sharedWords(text, other string) string {
 	known := map[string]bool{}
-	for _, word := range anyWord.FindAllString(other, -1) {
+	for _, word := range anyWord().FindAllString(other, -1) {
 		known[word] = true
 	}
-	return anyWord.ReplaceAllStringFunc(text, func(word string) string {
+	return anyWord().ReplaceAllStringFunc(text, func(word string) string {
 		if known[word] {
 			return word
 		}

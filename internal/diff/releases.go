@@ -7,13 +7,13 @@ import (
 	"maps"
 	"path"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/fluxpack/fluxpack/internal/cluster"
 	"github.com/fluxpack/fluxpack/internal/kube/flux"
 	"github.com/fluxpack/fluxpack/internal/kube/helm"
+	"github.com/fluxpack/fluxpack/internal/memo"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -94,8 +94,8 @@ func sortedMoves(moves map[chartKey]*report.ChartMove) (sorted []report.ChartMov
 
 // These match the paths of fields. A selector is not among them, since a change to it is never routine.
 var (
-	versionMark = regexp.MustCompile(`(?i)metadata\.(labels|annotations)(\.|\[".*/)(helm-?)?(chart|(chart|app)?-?version)("\])?$`)
-	checksum    = regexp.MustCompile(`(?i)metadata\.annotations(\.|\[")[\w./-]*checksum[\w./-]*("\])?$`)
+	versionMark = memo.Regexp(`(?i)metadata\.(labels|annotations)(\.|\[".*/)(helm-?)?(chart|(chart|app)?-?version)("\])?$`)
+	checksum    = memo.Regexp(`(?i)metadata\.annotations(\.|\[")[\w./-]*checksum[\w./-]*("\])?$`)
 )
 
 // restartsPods reports whether a field is in the template of a workload that replaces its pods when that changes.
@@ -107,7 +107,7 @@ func restartsPods(o *cluster.Object, f report.Field) bool {
 func (c *comparison) explainRendered(change *report.Change, before, after placed) {
 	if m := c.chartMove(before.Owner, after.Owner); m != nil {
 		change.Fields = slices.DeleteFunc(change.Fields, func(f report.Field) bool {
-			if !checksum.MatchString(f.Path) && (f.Action != report.ActionChanged || !versionMark.MatchString(f.Path)) {
+			if !checksum().MatchString(f.Path) && (f.Action != report.ActionChanged || !versionMark().MatchString(f.Path)) {
 				return false
 			}
 			if m.Folded = union(m.Folded, after.ID().String()); restartsPods(after.Object, f) {
@@ -116,7 +116,7 @@ func (c *comparison) explainRendered(change *report.Change, before, after placed
 			return true
 		})
 	}
-	if slices.ContainsFunc(change.Fields, func(f report.Field) bool { return checksum.MatchString(f.Path) && restartsPods(after.Object, f) }) {
+	if slices.ContainsFunc(change.Fields, func(f report.Field) bool { return checksum().MatchString(f.Path) && restartsPods(after.Object, f) }) {
 		change.Notes = append(change.Notes, "a checksum changes, so its pods restart")
 	}
 	switch policy := after.Owner.Release.Spec.Upgrade.CRDs; {

@@ -172,7 +172,7 @@ func longestPrefix(sorted []string, text string) int {
 
 // setsVariable reports whether a text gives a value to a variable that Flux substitutes into a Secret.
 func (s *secrets) setsVariable(text string) bool {
-	return len(s.variables) > 0 && slices.ContainsFunc(assignment.FindAllStringSubmatch(text, -1), func(m []string) bool {
+	return len(s.variables) > 0 && slices.ContainsFunc(assignment().FindAllStringSubmatch(text, -1), func(m []string) bool {
 		return s.variables[m[1][strings.LastIndexAny(m[1], "./-")+1:]]
 	})
 }

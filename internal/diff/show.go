@@ -4,13 +4,13 @@ import (
 	"context"
 	"encoding/base64"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/fluxpack/fluxpack/internal/cluster"
 	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
+	"github.com/fluxpack/fluxpack/internal/memo"
 )
 
 // Mask returns each object as Flux would send it, with a stand-in of the same type for each value that Compare would
@@ -101,10 +101,10 @@ func decodedKey(key *yaml.Node) string {
 }
 
 var (
-	ciphertextType = regexp.MustCompile(`^ENC\[.*,type:(\w+)\]$`)
+	ciphertextType = memo.Regexp(`^ENC\[.*,type:(\w+)\]$`)
 	// The values of these keys, and those in these maps, may hold no parenthesis.
-	nameKey  = regexp.MustCompile(`^(name|namespace|image|key|host(name)?s?|.*Names?)$`)
-	labelMap = regexp.MustCompile(`^(labels|matchLabels|selector|nodeSelector)$`)
+	nameKey  = memo.Regexp(`^(name|namespace|image|key|host(name)?s?|.*Names?)$`)
+	labelMap = memo.Regexp(`^(labels|matchLabels|selector|nodeSelector)$`)
 )
 
 func isCiphertext(text string) bool { return strings.Contains(text, "ENC[") }
@@ -112,7 +112,7 @@ func isCiphertext(text string) bool { return strings.Contains(text, "ENC[") }
 // standIn returns what takes the place of a scalar: text, or else the nearest thing that the field can hold.
 func (at field) standIn(n *yaml.Node, text string) *yaml.Node {
 	tag := n.ShortTag()
-	if m := ciphertextType.FindStringSubmatch(n.Value); m != nil {
+	if m := ciphertextType().FindStringSubmatch(n.Value); m != nil {
 		tag = "!!" + m[1]
 	}
 	switch {
@@ -125,7 +125,7 @@ func (at field) standIn(n *yaml.Node, text string) *yaml.Node {
 		return &yaml.Node{Kind: yaml.ScalarNode, Value: "0"}
 	case tag == "!!bool":
 		return &yaml.Node{Kind: yaml.ScalarNode, Value: "false"}
-	case nameKey.MatchString(at.key), labelMap.MatchString(at.parent):
+	case nameKey().MatchString(at.key), labelMap().MatchString(at.parent):
 		text = strings.ReplaceAll(text, maskedText, strings.Trim(maskedText, "()"))
 	}
 	return yamldoc.String(text)

@@ -97,11 +97,11 @@ func scriptFor(install Objects, secrets []string) (string, error) {
 		switch {
 		case o.Kind == "Deployment" && o.Name == kustomizeController:
 			namespace = o.Namespace
-		case o.Kind == "CustomResourceDefinition" && installNameRE.MatchString(o.Name):
+		case o.Kind == "CustomResourceDefinition" && installNameRE().MatchString(o.Name):
 			crds = append(crds, o.Name)
 		}
 	}
-	if !installLabelRE.MatchString(namespace) {
+	if !installLabelRE().MatchString(namespace) {
 		return "", invalidf("the bootstrap has no %s in a valid namespace", kustomizeController).
 			Fix("add it to the components, and let no patch rename it")
 	}

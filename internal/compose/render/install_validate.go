@@ -2,7 +2,6 @@ package render
 
 import (
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -11,6 +10,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/memo"
 	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/transport"
 )
@@ -27,11 +27,11 @@ const (
 )
 
 var (
-	installLabelRE    = regexp.MustCompile(`^` + dnsLabelPattern + `$`)
-	installNameRE     = regexp.MustCompile(`^` + dnsNamePattern + `$`)
-	installVersionRE  = regexp.MustCompile(`^v[0-9A-Za-z.-]{0,61}[0-9A-Za-z]$`)
-	installRegistryRE = regexp.MustCompile(`^(?i:` + dnsNamePattern + `)(?::\d+)?(?:/[a-z0-9]+(?:[._-]+[a-z0-9]+)*)*$`)
-	tolerationKeyRE   = regexp.MustCompile(`^(?:` + dnsNamePattern + `/)?[A-Za-z0-9](?:[\w.-]{0,61}[A-Za-z0-9])?$`)
+	installLabelRE    = memo.Regexp(`^` + dnsLabelPattern + `$`)
+	installNameRE     = memo.Regexp(`^` + dnsNamePattern + `$`)
+	installVersionRE  = memo.Regexp(`^v[0-9A-Za-z.-]{0,61}[0-9A-Za-z]$`)
+	installRegistryRE = memo.Regexp(`^(?i:` + dnsNamePattern + `)(?::\d+)?(?:/[a-z0-9]+(?:[._-]+[a-z0-9]+)*)*$`)
+	tolerationKeyRE   = memo.Regexp(`^(?:` + dnsNamePattern + `/)?[A-Za-z0-9](?:[\w.-]{0,61}[A-Za-z0-9])?$`)
 )
 
 // validateInstall holds every option to the form that Kubernetes wants. Flux's
@@ -44,19 +44,19 @@ func validateInstall(files *tree.Tree, o install.Options, b config.Bootstrap) er
 		}
 	}
 	const asText = ", and nothing that YAML reads as a number, date, boolean or null"
-	require(installVersionRE.MatchString(o.Version), "version", "Flux version", o.Version, "write it as in v2.8.8")
-	require(installLabelRE.MatchString(o.Namespace) && staysText(o.Namespace), "namespace", "namespace", o.Namespace,
+	require(installVersionRE().MatchString(o.Version), "version", "Flux version", o.Version, "write it as in v2.8.8")
+	require(installLabelRE().MatchString(o.Namespace) && staysText(o.Namespace), "namespace", "namespace", o.Namespace,
 		"use up to 63 lower-case letters, digits and dashes"+asText)
-	require(o.ImagePullSecret == "" || installNameRE.MatchString(o.ImagePullSecret) && staysText(o.ImagePullSecret),
+	require(o.ImagePullSecret == "" || installNameRE().MatchString(o.ImagePullSecret) && staysText(o.ImagePullSecret),
 		"imagePullSecret", "name for the image pull secret", o.ImagePullSecret, "use lower-case letters, digits, dashes and dots"+asText)
 	require(slices.Contains([]string{"debug", "info", "error"}, o.LogLevel), "logLevel", "log level", o.LogLevel, "use debug, info or error")
-	require(installNameRE.MatchString(o.ClusterDomain), "clusterDomain", "cluster domain", o.ClusterDomain,
+	require(installNameRE().MatchString(o.ClusterDomain), "clusterDomain", "cluster domain", o.ClusterDomain,
 		"write it as in cluster.local, with no dot at the end")
 	// What stands before an @ may be a password.
-	require(installRegistryRE.MatchString(o.Registry), "registry", "registry", transport.SplitAddress(o.Registry).Elided(),
+	require(installRegistryRE().MatchString(o.Registry), "registry", "registry", transport.SplitAddress(o.Registry).Elided(),
 		"write it as in registry.example.com/flux, with no scheme, user, tag or final slash")
 	for _, key := range o.TolerationKeys {
-		require(tolerationKeyRE.MatchString(key), "tolerationKeys", "toleration key", key,
+		require(tolerationKeyRE().MatchString(key), "tolerationKeys", "toleration key", key,
 			"give the taint's key alone, as in example.com/dedicated")
 	}
 	return errors.Join(append(errs, validateComponents(files, o, b))...)
@@ -74,7 +74,7 @@ func validateComponents(files *tree.Tree, o install.Options, b config.Bootstrap)
 	var known []string
 	for f := range files.Files() {
 		name, isYAML := strings.CutSuffix(f.Path, ".yaml")
-		if isYAML && installLabelRE.MatchString(name) && f.Path != rbacFile && f.Path != policiesFile {
+		if isYAML && installLabelRE().MatchString(name) && f.Path != rbacFile && f.Path != policiesFile {
 			known = append(known, name)
 		}
 	}

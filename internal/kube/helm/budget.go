@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"helm.sh/helm/v4/pkg/chart/common"
+
+	"github.com/fluxpack/fluxpack/internal/memo"
 )
 
 // The bounds of one render. They count work and not time, so that a chart passes or fails on every machine alike.
@@ -210,7 +212,7 @@ func sequenceSize(start, stop, step float64) float64 {
 	return math.Abs(stop-start) / max(1, math.Abs(step)) * itemSize
 }
 
-var formatFlags = lazyRegexp(`%[^%a-zA-Z]+`)
+var formatFlags = memo.Regexp(`%[^%a-zA-Z]+`)
 
 // formatSize bounds what widths, and verbs that use an argument again, add to a text.
 func formatSize(format string, args []reflect.Value) float64 {

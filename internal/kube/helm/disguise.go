@@ -10,6 +10,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
+	"github.com/fluxpack/fluxpack/internal/memo"
 )
 
 // Disguised returns the release with other values in place of those from Secrets. What renders alike with both does not
@@ -73,7 +74,7 @@ func Disguise(n *yaml.Node) *yaml.Node {
 }
 
 // plainAction is an action for tpl that holds no literal, but for the name of a template.
-var plainAction = lazyRegexp("\\{\\{(?:-? *(?:include|template) \"[\\w.-]+\")?[^\"`{}]*\\}\\}")
+var plainAction = memo.Regexp("\\{\\{(?:-? *(?:include|template) \"[\\w.-]+\")?[^\"`{}]*\\}\\}")
 
 // DisguiseText changes each letter and digit. It keeps punctuation and plain actions, so that what a template splits or
 // passes to tpl still works.

@@ -9,23 +9,24 @@ import (
 	"strings"
 
 	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
+	"github.com/fluxpack/fluxpack/internal/memo"
 )
 
 const templateRemedy = "compare the values with the chart's values.yaml"
 
 var (
 	// position finds NAME:LINE in Helm's errors, from the outermost template to the innermost.
-	position = lazyRegexp(`(?m)(?:^|template: | at \()([^\s:()][^:(\n]*):(\d+)`)
+	position = memo.Regexp(`(?m)(?:^|template: | at \()([^\s:()][^:(\n]*):(\d+)`)
 	// lastAction finds the innermost action that failed, and why.
-	lastAction = lazyRegexp(`(?s).*executing "[^"\n]*" at <(.*?)>:\s+(.*)$`)
+	lastAction = memo.Regexp(`(?s).*executing "[^"\n]*" at <(.*?)>:\s+(.*)$`)
 	// The errors of text/template that have only types and names from the template.
-	nilPointer = lazyRegexp(`^nil pointer evaluating .*\.(\w+)$`)
-	notAMap    = lazyRegexp(`^can't evaluate field (\w+) in type `)
-	wrongType  = lazyRegexp(`^(?:wrong type for value|invalid value); expected ([\w\[\]{}. ]+)(?:; got ([\w\[\]{}. ]+))?$`)
-	failedCall = lazyRegexp(`^error calling (\w+): `)
-	noTemplate = lazyRegexp(`(?:no template|template) ("[^"\n]*") (?:associated with|not defined)`)
-	fieldChain = lazyRegexp(`^\$?\w*(\.\w+)+$`)
-	randomCall = lazyRegexp(`^` + fnRandom + ` "(\w+)"`)
+	nilPointer = memo.Regexp(`^nil pointer evaluating .*\.(\w+)$`)
+	notAMap    = memo.Regexp(`^can't evaluate field (\w+) in type `)
+	wrongType  = memo.Regexp(`^(?:wrong type for value|invalid value); expected ([\w\[\]{}. ]+)(?:; got ([\w\[\]{}. ]+))?$`)
+	failedCall = memo.Regexp(`^error calling (\w+): `)
+	noTemplate = memo.Regexp(`(?:no template|template) ("[^"\n]*") (?:associated with|not defined)`)
+	fieldChain = memo.Regexp(`^\$?\w*(\.\w+)+$`)
+	randomCall = memo.Regexp(`^` + fnRandom + ` "(\w+)"`)
 )
 
 // fail stops the templates with the chart's own message.

@@ -15,6 +15,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/kube"
 	"github.com/fluxpack/fluxpack/internal/kube/flux"
 	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
+	"github.com/fluxpack/fluxpack/internal/memo"
 )
 
 const (
@@ -136,7 +137,7 @@ func (r *rendering) runs(events string) bool {
 }
 
 // separator is Helm's, which unlike YAML's needs no line break after it.
-var separator = lazyRegexp(`(?m)^---[ \t]*`)
+var separator = memo.Regexp(`(?m)^---[ \t]*`)
 
 // parse returns the objects in the output of one template, with no alias and no List.
 func (r *rendering) parse(name, text string) ([]Object, *Fault) {

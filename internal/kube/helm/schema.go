@@ -17,6 +17,7 @@ import (
 	chart "helm.sh/helm/v4/pkg/chart/v2"
 
 	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
+	"github.com/fluxpack/fluxpack/internal/memo"
 )
 
 // schema is a compiled values.schema.json.
@@ -52,7 +53,7 @@ func compileSchema(text []byte) (*schema, error) {
 	return s, nil
 }
 
-var remotePointer = lazyRegexp(`"\$ref"\s*:\s*"[^"#]+#/([^"]*)"`)
+var remotePointer = memo.Regexp(`"\$ref"\s*:\s*"[^"#]+#/([^"]*)"`)
 
 // Load stands in for another document, with one that has an empty schema wherever a reference points.
 func (s *schema) Load(location string) (any, error) {

@@ -3,10 +3,8 @@ package helm
 import (
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 
 	"helm.sh/helm/v4/pkg/chart/common"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
@@ -14,6 +12,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
+	"github.com/fluxpack/fluxpack/internal/memo"
 )
 
 // values returns what the controller gives to Helm.
@@ -83,14 +82,9 @@ func (v ValuesText) set(values map[string]any) bool {
 }
 
 var (
-	setSyntax = lazyRegexp(`[\\,\[\]{}]`)
-	listIndex = lazyRegexp(`\[\+?(\d+)\]`)
+	setSyntax = memo.Regexp(`[\\,\[\]{}]`)
+	listIndex = memo.Regexp(`\[\+?(\d+)\]`)
 )
-
-// lazyRegexp compiles on first use, so that a run without charts does not pay for it.
-func lazyRegexp(expr string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
-}
 
 // withoutSecrets cuts a path before the first key that is a piece of a secret: --set takes what follows a comma for a key.
 func (r Release) withoutSecrets(p yamldoc.Path) yamldoc.Path {

@@ -1,9 +1,10 @@
 package sops
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/fluxpack/fluxpack/internal/memo"
 )
 
 var (
@@ -11,17 +12,17 @@ var (
 	credentialStems = []string{"pass", "pwd", "token", "secret", "key", "credential", "authorization"}
 
 	// productName is 1Password at the start of a name, where it is a product and not a password.
-	productName = regexp.MustCompile(`(?i)^(one|1)password`)
+	productName = memo.Regexp(`(?i)^(one|1)password`)
 
 	separators   = strings.NewReplacer("-", "_", ".", "_")
-	wordBoundary = regexp.MustCompile(`([a-z0-9])([A-Z])|([a-zA-Z])([0-9])`)
+	wordBoundary = memo.Regexp(`([a-z0-9])([A-Z])|([a-zA-Z])([0-9])`)
 	// credentialWord finds a credential among words that are each written _so_. It returns those before and those after it.
-	credentialWord = regexp.MustCompile(`^(.*)_(?:[a-z]*passwords?|passwd|passphrases?|tokens?|secrets?|credentials?|authorization|` +
+	credentialWord = memo.Regexp(`^(.*)_(?:[a-z]*passwords?|passwd|passphrases?|tokens?|secrets?|credentials?|authorization|` +
 		`(?:api|access|private|secret|encryption|signing|master|license)_?keys?|(?:db|admin|root|user|smtp)_(?:pass|pwd))(_.*)$`)
 	// A word before a credential can make it a reference or an amount, as in imagePullSecrets and maxTokens.
-	referringWord = regexp.MustCompile(`_(existing|pull|external|sealed|tls|ssl|cert|certificate|max|min|num|allow|use|enable|disable|require)(_|$)`)
+	referringWord = memo.Regexp(`_(existing|pull|external|sealed|tls|ssl|cert|certificate|max|min|num|allow|use|enable|disable|require)(_|$)`)
 	// A word after it can make it a setting, as in TOKEN_URL and passwordMinLength.
-	describingWord = regexp.MustCompile(`_(name|namespace|ref|key|id|file|filename|path|dir|url|uri|endpoint|host|port|type|kind|mode|method|` +
+	describingWord = memo.Regexp(`_(name|namespace|ref|key|id|file|filename|path|dir|url|uri|endpoint|host|port|type|kind|mode|method|` +
 		`ttl|timeout|interval|duration|lifetime|lifespan|expiry|expiration|expire|age|second|minute|hour|day|length|size|limit|count|` +
 		`enabled|disabled|required|policy|store|provider|class|template|selector|label|annotation|mount|volume|source|from|engine|backend|` +
 		`manager|controller|operator|server|service|issuer|audience|header|field|claim|prefix|format|algorithm|version|rotation|reset|` +
@@ -34,15 +35,15 @@ func IsCredentialName(name string) bool {
 	if !MayNameCredential(name) {
 		return false
 	}
-	name = productName.ReplaceAllString(name, "op")
-	if credentialName.MatchString(name) {
-		return !referenceName.MatchString(name)
+	name = productName().ReplaceAllString(name, "op")
+	if credentialName().MatchString(name) {
+		return !referenceName().MatchString(name)
 	}
 	// The prefix of an annotation names its tool, not its value.
 	name = name[strings.LastIndexByte(name, '/')+1:]
-	words := strings.ToLower(wordBoundary.ReplaceAllString(name, "${1}${3}_${2}${4}"))
-	m := credentialWord.FindStringSubmatch("_" + separators.Replace(words) + "_")
-	return m != nil && !referringWord.MatchString(m[1]) && !describingWord.MatchString(m[2])
+	words := strings.ToLower(wordBoundary().ReplaceAllString(name, "${1}${3}_${2}${4}"))
+	m := credentialWord().FindStringSubmatch("_" + separators.Replace(words) + "_")
+	return m != nil && !referringWord().MatchString(m[1]) && !describingWord().MatchString(m[2])
 }
 
 // MayNameCredential is false for a text in which no word is the name of a credential.

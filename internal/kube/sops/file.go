@@ -3,7 +3,6 @@ package sops
 import (
 	"bytes"
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -17,6 +16,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
+	"github.com/fluxpack/fluxpack/internal/memo"
 )
 
 type format = formats.Format
@@ -29,9 +29,9 @@ const (
 )
 
 var (
-	dotenvMAC = regexp.MustCompile(`(?m)^sops_mac=ENC\[`)
-	yamlMAC   = regexp.MustCompile(`\bmac["']?\s*:\s*["']?ENC\[`)
-	iniMAC    = regexp.MustCompile(`(?ms)^\[sops\]\s*$.*^mac\s*=\s*ENC\[`)
+	dotenvMAC = memo.Regexp(`(?m)^sops_mac=ENC\[`)
+	yamlMAC   = memo.Regexp(`\bmac["']?\s*:\s*["']?ENC\[`)
+	iniMAC    = memo.Regexp(`(?ms)^\[sops\]\s*$.*^mac\s*=\s*ENC\[`)
 )
 
 // A file is a parsed text. Its content tells its format, since a generator's input may have any name.
@@ -60,11 +60,11 @@ func (f file) encrypted() bool {
 }
 
 func parse(parser *yamldoc.Parser, data []byte) file {
-	if at := dotenvMAC.FindIndex(data); at != nil {
+	if at := dotenvMAC().FindIndex(data); at != nil {
 		all := slices.DeleteFunc(envValues(data), func(v value) bool { return strings.HasPrefix(v.name(), "sops_") })
 		return flatFile(data, formatDotenv, all, at[0])
 	}
-	if at := iniMAC.FindIndex(data); at != nil {
+	if at := iniMAC().FindIndex(data); at != nil {
 		return flatFile(data, formatINI, iniValues(data), at[0])
 	}
 	f := file{data: data, format: formatYAML}

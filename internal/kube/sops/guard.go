@@ -2,13 +2,13 @@ package sops
 
 import (
 	"bytes"
-	"regexp"
 	"sync"
 
 	"github.com/fluxpack/fluxpack/internal/files/textfile"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
 	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
 	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
+	"github.com/fluxpack/fluxpack/internal/memo"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -87,21 +87,21 @@ func (g *Guard) exposesField(v value) bool {
 }
 
 var (
-	secretKindRE = regexp.MustCompile(`(?m)^\s*"?kind"?:\s*["']?Secret\b`)
-	ageKeyRE     = regexp.MustCompile(`AGE-SECRET-KEY-1[0-9A-Z]{58}`)
+	secretKindRE = memo.Regexp(`(?m)^\s*"?kind"?:\s*["']?Secret\b`)
+	ageKeyRE     = memo.Regexp(`AGE-SECRET-KEY-1[0-9A-Z]{58}`)
 	// leftoverRE matches what editors, merges and decrypting by hand add to a file's name.
-	leftoverRE = regexp.MustCompile(`(\.(bak|dec|decrypted|old|orig|plain|tmp)|~)$`)
+	leftoverRE = memo.Regexp(`(\.(bak|dec|decrypted|old|orig|plain|tmp)|~)$`)
 )
 
 // check checks the whole file. It parses only one that can hold or feed a Secret, or that has ciphertext.
 func (s scope) check(data []byte) {
-	if at := ageKeyRE.FindIndex(data); at != nil {
+	if at := ageKeyRE().FindIndex(data); at != nil {
 		s.errorf(report.RulePlainSecret, lineAt(data, at[0]),
 			"leave the file out with `ignore`, and replace the key if it was ever published",
 			"the file holds a private age key")
 	}
 	isKustomization := kustomize.IsKustomization(s.file.Path)
-	holdsObjects := kustomize.IsManifest(leftoverRE.ReplaceAllString(s.file.Path, "")) || s.use&(useResource|usePatch) != 0
+	holdsObjects := kustomize.IsManifest(leftoverRE().ReplaceAllString(s.file.Path, "")) || s.use&(useResource|usePatch) != 0
 	feedsSecret := s.use&(useSecretPatch|useSecretEnv|useSecretFile) != 0
 	matters := isKustomization || feedsSecret || hasCiphertext(data) || holdsObjects && bytes.Contains(data, []byte("Secret"))
 	if !matters {
@@ -117,7 +117,7 @@ func (s scope) check(data []byte) {
 	}
 	if holdsObjects {
 		s.objects(parsed, s.use&useSecretPatch != 0)
-		if parsed.fault != nil && secretKindRE.Match(data) {
+		if parsed.fault != nil && secretKindRE().Match(data) {
 			s.warnf(report.RuleUnchecked, 0, "mend the file, or leave it out with `ignore`",
 				"the file mentions a Secret but is not valid YAML, so its values were not all checked")
 		}

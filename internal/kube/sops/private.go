@@ -2,35 +2,35 @@ package sops
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/fluxpack/fluxpack/internal/memo"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // In lower case the prefix alone proves nothing: a KMS alias may well be age-secret-key-wrap.
-var privateKeyRE = regexp.MustCompile(`AGE-SECRET-KEY-|AGE-PLUGIN-|(?i:PRIVATE KEY|^\s*age-(secret-key|plugin)-|age-(secret-key|plugin)-([a-z0-9]+-)*1[a-z0-9]{16})`)
+var privateKeyRE = memo.Regexp(`AGE-SECRET-KEY-|AGE-PLUGIN-|(?i:PRIVATE KEY|^\s*age-(secret-key|plugin)-|age-(secret-key|plugin)-([a-z0-9]+-)*1[a-z0-9]{16})`)
 
 // IsPrivateKey reports whether text, which was given as a public key, holds an
 // age identity or a PEM private key.
-func IsPrivateKey(text string) bool { return privateKeyRE.MatchString(text) }
+func IsPrivateKey(text string) bool { return privateKeyRE().MatchString(text) }
 
 var (
 	// A key in JSON or in a quoted string has \n for its line breaks.
-	privateBlockRE = regexp.MustCompile(`-----BEGIN ([A-Z0-9 ]*)PRIVATE KEY(?: BLOCK)?-----((?:[^-]|-[^-])*)-----END [A-Z0-9 ]*PRIVATE KEY`)
-	keyBodyRE      = regexp.MustCompile(`[A-Za-z0-9+/]{20}`)
+	privateBlockRE = memo.Regexp(`-----BEGIN ([A-Z0-9 ]*)PRIVATE KEY(?: BLOCK)?-----((?:[^-]|-[^-])*)-----END [A-Z0-9 ]*PRIVATE KEY`)
+	keyBodyRE      = memo.Regexp(`[A-Za-z0-9+/]{20}`)
 
-	serviceAccountRE = regexp.MustCompile(`type\\?"\s*:\s*\\?"service_account`)
+	serviceAccountRE = memo.Regexp(`type\\?"\s*:\s*\\?"service_account`)
 
-	kubeconfigRE = regexp.MustCompile(`kind"?:\s*"?Config\b|current-context"?:|\bcontexts"?:`)
+	kubeconfigRE = memo.Regexp(`kind"?:\s*"?Config\b|current-context"?:|\bcontexts"?:`)
 	// kubeUserRE captures a credential of a user, and does not look past the end of the YAML document.
-	kubeUserRE = regexp.MustCompile(`(?m)\busers"?:(?:[^\n]|\n[^-]|\n-[^-])*?\buser"?:(?:[^\n]|\n[^-]|\n-[^-])*?[\s{,]"?` +
+	kubeUserRE = memo.Regexp(`(?m)\busers"?:(?:[^\n]|\n[^-]|\n-[^-])*?\buser"?:(?:[^\n]|\n[^-]|\n-[^-])*?[\s{,]"?` +
 		`(?:client-key-data|token|password|(?:id|access|refresh)-token|client-secret)"?:[ \t]*["']?([\w+/=.:~-]{6,})["']?[ \t\r]*(?:[,}#]|$)`)
-	placeholderRE = regexp.MustCompile(`\.\.\.|…|REDACTED|OMITTED|^[A-Z_-]+$`)
+	placeholderRE = memo.Regexp(`\.\.\.|…|REDACTED|OMITTED|^[A-Z_-]+$`)
 
 	// encodedRE matches the base64 of a text that starts as PEM, a kubeconfig or a service account's JSON does.
-	encodedRE       = regexp.MustCompile(`(` + strings.Join(encodedPrefixes, "|") + `)[A-Za-z0-9+/]+=*`)
+	encodedRE       = memo.Regexp(`(` + strings.Join(encodedPrefixes, "|") + `)[A-Za-z0-9+/]+=*`)
 	encodedPrefixes = []string{"LS0tLS1CRUdJ", "YXBpVmVyc2lv", "ewogICJ0eXBl", "eyJ0eXBl"}
 )
 
@@ -73,7 +73,7 @@ func privateKeysIn(data []byte) []privateKey {
 	if !slices.ContainsFunc(encodedPrefixes, func(prefix string) bool { return bytes.Contains(data, []byte(prefix)) }) {
 		return keys
 	}
-	for _, at := range encodedRE.FindAllIndex(data, -1) {
+	for _, at := range encodedRE().FindAllIndex(data, -1) {
 		if inner := writtenKeys(decoded(string(data[at[0]:at[1]]))); len(inner) > 0 {
 			keys = append(keys, privateKey{inner[0].what + ", in base64", at[0]})
 		}
@@ -84,9 +84,9 @@ func privateKeysIn(data []byte) []privateKey {
 // writtenKeys passes over the examples that manuals and CRDs have, whose body is cut short or is a placeholder.
 func writtenKeys(data []byte) []privateKey {
 	var keys []privateKey
-	if bytes.Contains(data, []byte("users")) && bytes.Contains(data, []byte("clusters")) && kubeconfigRE.Match(data) {
-		for _, m := range kubeUserRE.FindAllSubmatchIndex(data, -1) {
-			if !placeholderRE.Match(data[m[2]:m[3]]) {
+	if bytes.Contains(data, []byte("users")) && bytes.Contains(data, []byte("clusters")) && kubeconfigRE().Match(data) {
+		for _, m := range kubeUserRE().FindAllSubmatchIndex(data, -1) {
+			if !placeholderRE().Match(data[m[2]:m[3]]) {
 				keys = append(keys, privateKey{"a kubeconfig with a credential", m[2]})
 			}
 		}
@@ -94,12 +94,12 @@ func writtenKeys(data []byte) []privateKey {
 	if !bytes.Contains(data, []byte("PRIVATE KEY")) {
 		return keys
 	}
-	isServiceAccount := serviceAccountRE.Match(data)
-	for _, m := range privateBlockRE.FindAllSubmatchIndex(data, -1) {
+	isServiceAccount := serviceAccountRE().Match(data)
+	for _, m := range privateBlockRE().FindAllSubmatchIndex(data, -1) {
 		label, body := string(data[m[2]:m[3]]), data[m[4]:m[5]]
-		start := string(keyBodyRE.Find(body))
+		start := string(keyBodyRE().Find(body))
 		switch {
-		case start == strings.ToUpper(start) || start == strings.ToLower(start) || placeholderRE.Match(body):
+		case start == strings.ToUpper(start) || start == strings.ToLower(start) || placeholderRE().Match(body):
 		case label == "PGP ":
 			keys = append(keys, privateKey{"a private PGP key", m[0]})
 		case isServiceAccount:

@@ -30,7 +30,7 @@ func IsEncrypted(parser *yamldoc.Parser, data []byte) bool {
 	}
 	// A document that is unsafe to read, such as one past a limit, is judged by its text.
 	f := parse(parser, data)
-	return f.encrypted() || f.fault != nil && f.fault.Hazard != nil && yamlMAC.Match(data)
+	return f.encrypted() || f.fault != nil && f.fault.Hazard != nil && yamlMAC().Match(data)
 }
 
 func hasCiphertext(data []byte) bool {

@@ -1,13 +1,13 @@
 package sops
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
+	"github.com/fluxpack/fluxpack/internal/memo"
 )
 
 // A value is a scalar that is not empty.
@@ -18,11 +18,11 @@ type value struct {
 }
 
 // keyRE matches the keys of Secrets and of annotations.
-var keyRE = regexp.MustCompile(`^[\w./-]+$`)
+var keyRE = memo.Regexp(`^[\w./-]+$`)
 
 // name leaves out what is no key, and all below it: a line that lacks its separator has the secret there.
 func (v value) name() string {
-	switch bad := slices.IndexFunc(v.path, func(key string) bool { return !keyRE.MatchString(key) }); {
+	switch bad := slices.IndexFunc(v.path, func(key string) bool { return !keyRE().MatchString(key) }); {
 	case len(v.path) == 0 || bad == 0:
 		return "a value"
 	case bad > 0:
@@ -47,9 +47,9 @@ func values(n *yaml.Node, path ...string) []value {
 }
 
 // An IV is 32 bytes and a tag is 16.
-var ciphertextRE = regexp.MustCompile(`^ENC\[AES256_GCM,data:[A-Za-z0-9+/]+={0,2},iv:[A-Za-z0-9+/]{43}=,tag:[A-Za-z0-9+/]{22}==,type:[a-z]+\]$`)
+var ciphertextRE = memo.Regexp(`^ENC\[AES256_GCM,data:[A-Za-z0-9+/]+={0,2},iv:[A-Za-z0-9+/]{43}=,tag:[A-Za-z0-9+/]{22}==,type:[a-z]+\]$`)
 
-func isCiphertext(s string) bool { return ciphertextRE.MatchString(s) }
+func isCiphertext(s string) bool { return ciphertextRE().MatchString(s) }
 
 // isSecretValue reports whether a path in a Secret leads to one of its values.
 func isSecretValue(path []string) bool { return len(path) > 1 && slices.Contains(ValueFields, path[0]) }
@@ -58,7 +58,7 @@ func isSecretValue(path []string) bool { return len(path) > 1 && slices.Contains
 // value: it may be a line of YAML, or the end of a value of several lines.
 func assignment(text string, line int) value {
 	key, content, _ := strings.Cut(text, "=")
-	if !isCiphertext(content) && (!keyRE.MatchString(key) || content == "=") {
+	if !isCiphertext(content) && (!keyRE().MatchString(key) || content == "=") {
 		return value{nil, text, line}
 	}
 	return value{[]string{key}, content, line}

@@ -5,12 +5,12 @@ import (
 	"context"
 	"crypto/x509"
 	"encoding/pem"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/sigstore/sigstore-go/pkg/fulcio/certificate"
 
+	"github.com/fluxpack/fluxpack/internal/memo"
 	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/oci/registry"
 	"github.com/fluxpack/fluxpack/internal/report"
@@ -145,14 +145,14 @@ func Attach(ctx context.Context, client *registry.Client, subject ociref.Ref, ta
 
 // attachmentTagRE matches cosign's legacy tags and, without a suffix, the index
 // that lists referrers where a registry has no API for them.
-var attachmentTagRE = regexp.MustCompile(`^sha256-([0-9a-f]{64})(\.sig|\.att|\.sbom)?$`)
+var attachmentTagRE = memo.Regexp(`^sha256-([0-9a-f]{64})(\.sig|\.att|\.sbom)?$`)
 
 // IsAttachmentTag reports whether tag holds signatures, attestations or an index of referrers.
-func IsAttachmentTag(tag string) bool { return attachmentTagRE.MatchString(tag) }
+func IsAttachmentTag(tag string) bool { return attachmentTagRE().MatchString(tag) }
 
 // SubjectOfTag returns the digest that a legacy tag belongs to, or "" for any other tag.
 func SubjectOfTag(tag string) string {
-	if parts := attachmentTagRE.FindStringSubmatch(tag); parts != nil && parts[2] != "" {
+	if parts := attachmentTagRE().FindStringSubmatch(tag); parts != nil && parts[2] != "" {
 		return "sha256:" + parts[1]
 	}
 	return ""

@@ -8,12 +8,12 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"os"
-	"regexp"
 	"strings"
 
 	"github.com/secure-systems-lab/go-securesystemslib/encrypted"
 
 	"github.com/fluxpack/fluxpack/internal/files/textfile"
+	"github.com/fluxpack/fluxpack/internal/memo"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -22,8 +22,8 @@ const passwordVariable = "COSIGN_PASSWORD"
 // These tell a name from a key that was given in its place, plain or in base64,
 // and that an error must not repeat.
 var (
-	variableRE = regexp.MustCompile(`^[A-Za-z_]\w{0,99}$`)
-	keyTextRE  = regexp.MustCompile(`\n|-----|^LS0tLS1`)
+	variableRE = memo.Regexp(`^[A-Za-z_]\w{0,99}$`)
+	keyTextRE  = memo.Regexp(`\n|-----|^LS0tLS1`)
 )
 
 // LoadKey returns a Signer for the cosign private key in a file or in env://NAME.
@@ -100,7 +100,7 @@ func readKey(ref string, getenv func(string) string) ([]byte, error) {
 	switch {
 	case name == "":
 		return nil, keyErrorf("the key's name is empty").Fix(remedy)
-	case keyTextRE.MatchString(name), inEnv && !variableRE.MatchString(name):
+	case keyTextRE().MatchString(name), inEnv && !variableRE().MatchString(name):
 		return nil, keyErrorf("the key's name is not that of a file or a variable; it may be the key itself").Fix(remedy)
 	case inEnv && getenv(name) == "":
 		return nil, keyErrorf("the variable %s, which should hold the key, is not set", name).Fix("set it to the content of the key's file")

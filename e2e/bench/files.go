@@ -45,7 +45,12 @@ func (b *bench) initRepository(ctx context.Context, dir string, input files) err
 	if _, _, err := b.exec(ctx, dir, nil, "sh", "-ec", "git init -q -b main; git remote add origin "+sourceURL); err != nil {
 		return err
 	}
-	return b.commit(ctx, dir, input)
+	if err := b.commit(ctx, dir, input); err != nil {
+		return err
+	}
+	// A clone has its objects in one pack.
+	_, _, err := b.exec(ctx, dir, nil, "git", "repack", "-adq")
+	return err
 }
 
 // commit writes files into a checkout, and commits them.

@@ -37,7 +37,8 @@ func newChartSite(t *testing.T, spec string) chartSite {
 	}
 	s.publish("1.0.0", goodTemplate)
 	object := func(api, kind, name, spec string) string {
-		return fmt.Sprintf("{apiVersion: %s, kind: %s, metadata: {name: %s, namespace: flux-system}, spec: {interval: 1h, %s}}\n", api, kind, name, spec)
+		return fmt.Sprintf("{apiVersion: %s, kind: %s, metadata: {name: %s, namespace: flux-system}, spec: {interval: 1h, %s}}\n",
+			api, kind, name, spec)
 	}
 	const sources = "source.toolkit.fluxcd.io/v1"
 	s.files = map[string]string{

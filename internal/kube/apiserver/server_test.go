@@ -209,7 +209,8 @@ func TestEqualRequestsAreJudgedOnce(t *testing.T) {
 	text := deploymentOf("replicas: many, extra: 1,", "", "")
 	first := Server{}.Create(parse(t, text))
 	// Faults that were found once share the memory of their paths.
-	if again := (Server{}).Create(parse(t, "# a comment\n"+edit(text, "many", "'many'"))); len(first) != 2 || &again[0].Path[0] != &first[0].Path[0] {
+	again := Server{}.Create(parse(t, "# a comment\n"+edit(text, "many", "'many'")))
+	if len(first) != 2 || &again[0].Path[0] != &first[0].Path[0] {
 		t.Fatalf("got %s\nand then anew %s", show(first), show(again))
 	}
 	for name, change := range map[string]func(*Server, *Object){

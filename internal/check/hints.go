@@ -28,7 +28,7 @@ var hashSuffixRE = regexp.MustCompile(`^-[2456789bcdfghkmt]{10}$`)
 var confusable = [][]string{
 	{kindConfigMap, kindSecret},
 	{flux.KindKustomization, flux.KindHelmRelease},
-	{"GitRepository", flux.KindOCIRepository, "HelmRepository", "HelmChart", "Bucket", "ExternalArtifact"},
+	{flux.KindGitRepository, flux.KindOCIRepository, flux.KindHelmRepository, flux.KindHelmChart, flux.KindBucket, flux.KindExternalArtifact},
 	{"Deployment", "StatefulSet", "DaemonSet"},
 }
 

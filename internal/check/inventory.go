@@ -162,7 +162,7 @@ func (in *inventory) addStanding(s *site) {
 	}
 }
 
-var bootstrapSource = flux.Ref{Kind: "GitRepository", Namespace: bootstrapName, Name: bootstrapName}
+var bootstrapSource = flux.Ref{Kind: flux.KindGitRepository, Namespace: bootstrapName, Name: bootstrapName}
 
 func (in *inventory) addOwner(s *site, owner *cluster.Owner) {
 	if owner.Release == nil {

@@ -153,9 +153,9 @@ var fluxReferences = map[string][]struct {
 		{yamldoc.Keys("spec", "valuesFrom"), roleValues, ""},
 	},
 	flux.KindGenerator:      {{yamldoc.Keys("spec", "sources"), roleSource, ""}},
-	"HelmChart":             {{yamldoc.Keys("spec", "sourceRef"), roleSource, ""}},
+	flux.KindHelmChart:      {{yamldoc.Keys("spec", "sourceRef"), roleSource, ""}},
 	"ImagePolicy":           {{yamldoc.Keys("spec", "imageRepositoryRef"), roleSource, "ImageRepository"}},
-	"ImageUpdateAutomation": {{yamldoc.Keys("spec", "sourceRef"), roleSource, "GitRepository"}},
+	"ImageUpdateAutomation": {{yamldoc.Keys("spec", "sourceRef"), roleSource, flux.KindGitRepository}},
 	"Alert":                 {{yamldoc.Keys("spec", "providerRef"), roleSource, "Provider"}},
 }
 
@@ -173,7 +173,8 @@ func (r reference) inFluxObject() []reference {
 		}
 		for _, field := range fields {
 			n := field.In(o.Node)
-			to := flux.Ref{Kind: cmp.Or(yamldoc.Scalar(n, "kind"), known.kind), Namespace: yamldoc.Scalar(n, "namespace"), Name: yamldoc.Scalar(n, "name")}
+			to := flux.ReadRef(n)
+			to.Kind = cmp.Or(to.Kind, known.kind)
 			if to.Name != "" {
 				one := r.with(known.role, field, to.In(cmp.Or(o.Namespace, anyNamespace)))
 				one.optional = yamldoc.Scalar(n, "optional") == "true" || yamldoc.Scalar(n, "readyExpr") != ""

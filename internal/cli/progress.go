@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"sync"
 
@@ -23,6 +24,8 @@ type progress struct {
 
 	mu    sync.Mutex
 	stage string
+	// begun has the verb and noun of each stage so far.
+	begun []string
 	bars  *mpb.Progress
 	bar   *mpb.Bar
 }
@@ -38,6 +41,11 @@ func (p *progress) Stage(verb string, total int, noun string) func() {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	// A root is built after the artifacts that it pins, so a stage can come again.
+	if slices.Contains(p.begun, verb+" "+noun) {
+		noun = "more " + noun
+	}
+	p.begun = append(p.begun, verb+" "+noun)
 	p.stage = verb + " " + counted(total, noun)
 	if p.silent {
 		return func() {}

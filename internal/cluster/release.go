@@ -184,7 +184,7 @@ func (e *evaluation) originOf(o *Owner, known inputs) (helm.Origin, error) {
 	switch {
 	case spec.Chart.Kind == flux.KindOCIRepository:
 		return e.originAt(helm.Origin{Kind: flux.KindOCIRepository}, holder, written.Key("spec"))
-	case spec.ChartRef.Kind == kindHelmChart:
+	case spec.ChartRef.Kind == flux.KindHelmChart:
 		if holder = known.sole(o, spec.ChartRef); holder == nil {
 			return helm.Origin{}, ErrNoSource
 		}
@@ -236,8 +236,6 @@ func (e *evaluation) originAt(origin helm.Origin, holder *Object, field yamldoc.
 	}
 	return origin, nil
 }
-
-const kindHelmChart = "HelmChart"
 
 func (o *Owner) rendered() *helm.Result {
 	if o.Release == nil {

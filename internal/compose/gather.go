@@ -119,6 +119,9 @@ func (g *gatherer) noFiles(allowEmpty bool) error {
 			}
 		}
 		err = err.Fix("add %q to the include's ignore list to bring it back", negation(first.path))
+		if g.inc.FromFlags {
+			err = err.Fix("add %q to --ignore-paths to bring it back", negation(first.path))
+		}
 		if first.rule.Given {
 			err = err.Fix("take it out of check.given, or remove the include")
 		}
@@ -139,6 +142,9 @@ func (g *gatherer) noFiles(allowEmpty bool) error {
 			Fix("correct the pattern, which starts at the source's root, %s", orOptional)
 	case allowEmpty:
 		return nil
+	case g.inc.FromFlags:
+		return report.Errorf(report.RuleEmpty, nowhere, "--path holds no file that can ship").
+			Fix("add the files, or name another directory")
 	}
 	return report.Errorf(report.RuleEmpty, nowhere, "%s in %s holds no file that can ship", g.asked, g.src).
 		Fix("add the files, %s", orOptional)

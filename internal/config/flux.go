@@ -37,7 +37,7 @@ type Flux struct {
 // SourceRef names a Flux source object. Once loaded, it has a namespace.
 type SourceRef = flux.Ref
 
-var fluxSourceKinds = []string{"GitRepository", "OCIRepository", "Bucket", "ExternalArtifact"}
+var fluxSourceKinds = []string{flux.KindGitRepository, flux.KindOCIRepository, flux.KindBucket, flux.KindExternalArtifact}
 
 // sourceRef reads KIND/NAME or KIND/NAMESPACE/NAME.
 func (d *decoder) sourceRef(n *yaml.Node, r *flux.Ref, f field) {

@@ -187,6 +187,9 @@ type Include struct {
 	Extract    bool     `key:"extract"`
 	Optional   bool     `key:"optional"`
 	OnConflict Conflict `key:"onConflict" enum:"error,overwrite,keep,merge"`
+
+	// FromFlags says that --path and its flags stand in for a config, so no hint may name a key.
+	FromFlags bool
 }
 
 // Conflict says what happens when a file lands on a different, earlier one.

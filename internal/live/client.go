@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -30,9 +31,9 @@ var resources = map[string]resource{
 	flux.KindKustomization: {flux.KustomizeGroup, "kustomizations", []string{"v1"}},
 	flux.KindHelmRelease:   {flux.HelmGroup, "helmreleases", []string{"v2"}},
 	flux.KindOCIRepository: {flux.SourceGroup, "ocirepositories", []string{"v1", "v1beta2"}},
-	kindHelmChart:          {flux.SourceGroup, "helmcharts", []string{"v1"}},
-	kindGitRepository:      {flux.SourceGroup, "gitrepositories", []string{"v1"}},
-	kindBucket:             {flux.SourceGroup, "buckets", []string{"v1"}},
+	flux.KindHelmChart:     {flux.SourceGroup, "helmcharts", []string{"v1"}},
+	flux.KindGitRepository: {flux.SourceGroup, "gitrepositories", []string{"v1"}},
+	flux.KindBucket:        {flux.SourceGroup, "buckets", []string{"v1"}},
 }
 
 // mainKinds are always read, and the others once an object names one. Kustomizations come first: what one has applied
@@ -149,4 +150,23 @@ func (c *Client) wake(ctx context.Context, resource schema.GroupVersionResource,
 	options := metav1.PatchOptions{FieldManager: "fluxpack"}
 	_, err := c.api.Resource(resource).Namespace(ref.Namespace).Patch(ctx, ref.Name, types.MergePatchType, data, options)
 	return err
+}
+
+// watch sends the changes since a listing, and then an event of the type Error.
+func (c *Client) watch(ctx context.Context, l listing, namespace string, events chan<- watch.Event) {
+	send := func(e watch.Event) {
+		select {
+		case events <- e:
+		case <-ctx.Done():
+		}
+	}
+	defer send(watch.Event{Type: watch.Error})
+	w, err := c.api.Resource(l.resource).Namespace(namespace).Watch(ctx, metav1.ListOptions{ResourceVersion: l.resourceVersion})
+	if err != nil {
+		return
+	}
+	defer w.Stop()
+	for e := range w.ResultChan() {
+		send(e)
+	}
 }

@@ -1,7 +1,6 @@
 package live
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -70,7 +69,7 @@ func isAddress(address string, r ociref.Repository) bool {
 
 // versionFor returns the goal's version that a source selects. As in Flux, a digest comes before a range, and that before a tag.
 func (g *Goal) versionFor(source flux.OCIRepository) (Version, bool) {
-	tag := cmp.Or(source.Ref.Tag, "latest")
+	tag := source.Tag()
 	if source.Ref.SemVer != "" {
 		var tags []string
 		for _, v := range g.Versions {
@@ -100,12 +99,12 @@ func selector(source flux.OCIRepository) string {
 	case source.Ref.SemVer != "":
 		return "follows the range " + source.Ref.SemVer
 	}
-	return "follows the tag " + cmp.Or(source.Ref.Tag, "latest")
+	return "follows the tag " + source.Tag()
 }
 
 // overtaken reports whether a source's range has found a higher version than the target.
 func (t target) overtaken(o *object) bool {
-	tag, digest := splitRevision(o.Status.Artifact.Revision)
+	tag, digest := flux.SplitRevision(o.Status.Artifact.Revision)
 	if o.Spec.Ref.SemVer == "" || o.Spec.Ref.Digest != "" || t.Tag == "" || tag == "" {
 		return false
 	}

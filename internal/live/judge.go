@@ -90,7 +90,7 @@ func (j *judge) review(w *walk, now time.Time) (wake []*node) {
 	return wake
 }
 
-// weigh leaves a failure as it is only if it is known to be about this revision, and is not about to pass.
+// weigh turns a failure into a pending state if it may be about an earlier revision, or if Flux will retry within seconds.
 func (j *judge) weigh(n *node, now time.Time) {
 	r, failed := j.record(n), n.phase == report.PhaseFailed
 	if !r.judged {
@@ -113,7 +113,7 @@ func (j *judge) weigh(n *node, now time.Time) {
 	if r.failingSince.IsZero() {
 		r.failingSince = now
 	}
-	if n.passing && now.Sub(r.failingSince) < grace {
+	if n.transient && now.Sub(r.failingSince) < grace {
 		n.phase, n.message = report.PhasePending, "Flux will try again: "+n.message
 	}
 }

@@ -90,9 +90,9 @@ func TestVerdictOnOneState(t *testing.T) {
 		"release of the old chart":         {"pending", []*object{shop, release(ofChart, tried(oldDigest), fails("UpgradeFailed", ""), stalls)}},
 		"release of the new chart":         {"ready", []*object{shop, release(ofChart, tried(newDigest))}},
 		"chart that does not exist": {"HelmChart/ns/web failed: no such version",
-			append(withRelease(noChart...), build(kindHelmChart, "web", fails("InvalidChartReference", "no such version"), stalls))},
+			append(withRelease(noChart...), build(flux.KindHelmChart, "web", fails("InvalidChartReference", "no such version"), stalls))},
 		"chart that was corrected": {"pending",
-			append(withRelease(noChart...), build(kindHelmChart, "web", fails("InvalidChartReference", "no such version"), stalls, edited))},
+			append(withRelease(noChart...), build(flux.KindHelmChart, "web", fails("InvalidChartReference", "no such version"), stalls, edited))},
 
 		"no source": {"no OCIRepository in any namespace reads oci://registry.test/deploy/shop", []*object{source("other", newRev)}},
 		"only a preview": {"OCIRepository/ns/shop follows the tag pr-7", []*object{

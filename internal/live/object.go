@@ -16,10 +16,6 @@ import (
 )
 
 const (
-	kindHelmChart     = "HelmChart"
-	kindGitRepository = "GitRepository"
-	kindBucket        = "Bucket"
-
 	requestedAt    = "reconcile.fluxcd.io/requestedAt"
 	ownerName      = flux.KustomizeGroup + "/name"
 	ownerNamespace = flux.KustomizeGroup + "/namespace"
@@ -123,7 +119,7 @@ func (o *object) source() flux.Ref {
 		return o.Spec.ChartRef.In(o.Metadata.Namespace)
 	case o.Status.HelmChart != "":
 		namespace, name, _ := strings.Cut(o.Status.HelmChart, "/")
-		return flux.Ref{Kind: kindHelmChart, Namespace: namespace, Name: name}
+		return flux.Ref{Kind: flux.KindHelmChart, Namespace: namespace, Name: name}
 	}
 	return flux.Ref{}
 }
@@ -151,7 +147,7 @@ func (o *object) children() []flux.Ref {
 
 // readsMore reports whether o has inputs that can change while its spec and its source's revision seem the same.
 func (o *object) readsMore() bool {
-	return len(o.Spec.ValuesFrom)+len(o.Spec.PostBuild.SubstituteFrom) > 0 || o.Spec.ChartRef.Kind == kindHelmChart
+	return len(o.Spec.ValuesFrom)+len(o.Spec.PostBuild.SubstituteFrom) > 0 || o.Spec.ChartRef.Kind == flux.KindHelmChart
 }
 
 // shippedSuspended tells an object whose manifest suspends it from one that a person has suspended.
@@ -164,12 +160,6 @@ func (o *object) shippedSuspended() bool {
 // revision is what a source holds, or what another object last applied or tried.
 func (o *object) revision() string {
 	return cmp.Or(o.Status.Artifact.Revision, o.Status.LastAppliedRevision, o.Status.LastAttemptedRevision)
-}
-
-// splitRevision takes apart TAG@DIGEST or DIGEST.
-func splitRevision(revision string) (tag, digest string) {
-	i := strings.LastIndex(revision, "@")
-	return revision[:max(i, 0)], revision[i+1:]
 }
 
 func compareRefs(a, b flux.Ref) int {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/fluxpack/fluxpack/internal/kube/flux"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -18,8 +19,8 @@ type state struct {
 	applied bool
 	// wake says that a reconciliation would move a pending object on.
 	wake bool
-	// passing marks a failure that Flux tries again within seconds.
-	passing bool
+	// transient marks a failure that Flux tries again within seconds.
+	transient bool
 	// doubtful marks a failure that may be about an earlier revision.
 	doubtful bool
 }
@@ -74,7 +75,7 @@ func (o *object) suspension(behind bool) state {
 
 // sourceState judges a source that should hold digest or, if that is "", whatever its spec selects.
 func sourceState(o *object, digest string) state {
-	_, held := splitRevision(o.Status.Artifact.Revision)
+	_, held := flux.SplitRevision(o.Status.Artifact.Revision)
 	holds := held != "" && (digest == "" || held == digest)
 	if o.Spec.Suspend {
 		return o.suspension(!holds)
@@ -90,7 +91,7 @@ func sourceState(o *object, digest string) state {
 	followsTag := digest != "" && o.Spec.Ref.Digest == ""
 	s := o.activity(notSeen)
 	if message, failed := o.failure(); failed && !ofAnother && attempt.Reason != "Progressing" {
-		s = state{phase: report.PhaseFailed, message: message, passing: !o.is("Stalled"), doubtful: followsTag && !named && !o.is("Stalled")}
+		s = state{phase: report.PhaseFailed, message: message, transient: !o.is("Stalled"), doubtful: followsTag && !named && !o.is("Stalled")}
 	} else if !holds && o.observed() {
 		s = o.activity("it holds " + cmp.Or(o.Status.Artifact.Revision, "nothing"))
 	}
@@ -153,7 +154,7 @@ func releaseState(o *object, digest string, since time.Time) state {
 	if !failed || ofHelm && !current {
 		return o.activity("Flux has not released its current spec and chart")
 	}
-	// After a rollback, Ready tells only of that.
+	// After Helm has rolled back, Ready reports the rollback, and these conditions have its cause.
 	for _, name := range []string{"TestSuccess", "Released"} {
 		if cause := o.condition(name); ofHelm && cause.Status == "False" && !strings.Contains(message, cause.Message) {
 			message = cause.Message + "; " + message
@@ -167,5 +168,5 @@ func releaseState(o *object, digest string, since time.Time) state {
 		return pending("Flux will try again: %s", message)
 	}
 	doubtful := o.readsMore() && !ready.LastTransitionTime.After(since)
-	return state{phase: report.PhaseFailed, message: message, passing: !o.is("Stalled"), doubtful: doubtful}
+	return state{phase: report.PhaseFailed, message: message, transient: !o.is("Stalled"), doubtful: doubtful}
 }

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/watch"
 
@@ -126,25 +125,6 @@ func (v *view) readInto(ctx context.Context, s *snapshot, c collection) error {
 	}
 	go v.client.watch(ctx, l, c.namespace, v.events)
 	return nil
-}
-
-// watch sends the changes since a listing, and then an event of the type Error.
-func (c *Client) watch(ctx context.Context, l listing, namespace string, events chan<- watch.Event) {
-	send := func(e watch.Event) {
-		select {
-		case events <- e:
-		case <-ctx.Done():
-		}
-	}
-	defer send(watch.Event{Type: watch.Error})
-	w, err := c.api.Resource(l.resource).Namespace(namespace).Watch(ctx, metav1.ListOptions{ResourceVersion: l.resourceVersion})
-	if err != nil {
-		return
-	}
-	defer w.Stop()
-	for e := range w.ResultChan() {
-		send(e)
-	}
 }
 
 // advance applies the events of that long a time.

@@ -90,7 +90,7 @@ func (w *waiter) run(ctx context.Context) (*walk, error) {
 		if ctx.Err() != nil {
 			return found, ctx.Err()
 		}
-		// Both change what the next walk finds.
+		// Waking an object and following a moved tag both outdate this walk, so it is made again at once.
 		acted := w.wakeAll(ctx, wake)
 		if w.checkTags(ctx, found) || acted {
 			continue
@@ -100,7 +100,7 @@ func (w *waiter) run(ctx context.Context) (*walk, error) {
 			w.tell(found, time.Now(), true)
 			return found, nil
 		}
-		// A verdict is given only on lists that were read in order.
+		// Events of several watches have no common order, so a verdict is confirmed by listing everything again.
 		if over || len(found.unread) > 0 {
 			w.widen(found.unread)
 		} else {
@@ -163,7 +163,7 @@ func (w *waiter) checkSources() error {
 				Fix("install Flux, or choose another cluster with --context")
 		}
 	}
-	return report.Remotef("the cluster at %s denies listing OCIRepository objects in %s", w.client.server, some(w.namespaces)).
+	return report.Remotef("the cluster at %s denies listing OCIRepository objects in %s", w.client.server, report.FirstOf(w.namespaces, mostNamed)).
 		Fix("%s, or name the namespaces that may be read with --namespace", grantRemedy)
 }
 

@@ -84,7 +84,7 @@ func (w *walk) applyRoles() {
 	for _, g := range w.goals {
 		for _, n := range w.below[g] {
 			wanted[n] = wanted[n] || g.Role != Above
-			// What was asked for cannot be excused, whoever has suspended its source.
+			// If the user asked for this artifact, a suspended source that lacks it is an error, even one that ships suspended.
 			askedFor := w.targets[n.ref].goal == g && (g.Role == Named || g.Role == Selected && !g.Pinned)
 			if askedFor && n.phase == report.PhaseSuspended && !n.applied {
 				n.state = blockedBySuspension
@@ -141,7 +141,7 @@ func (w *walk) follow(g *Goal, tops []flux.Ref) {
 		next := w.consumers[ref]
 		if ref.Kind == flux.KindOCIRepository {
 			since = n.object.Status.Artifact.LastUpdateTime
-			// Without these, nothing tells whether the source is applied.
+			// If Kustomizations may not be listed there, a stand-in for all of them gets that reported.
 			if all := (flux.Ref{Kind: flux.KindKustomization, Namespace: ref.Namespace, Name: "*"}); w.sight(all) == denied {
 				next = append(slices.Clip(next), all)
 			}
@@ -170,7 +170,7 @@ func (w *walk) sourceOf(n *node) *node {
 		return nil
 	}
 	// The status can name the HelmChart of an earlier spec.
-	if ref.Kind == kindHelmChart && n.object.Spec.ChartRef.Name == "" && n.object.condition("Ready").Reason != "SourceNotReady" {
+	if ref.Kind == flux.KindHelmChart && n.object.Spec.ChartRef.Name == "" && n.object.condition("Ready").Reason != "SourceNotReady" {
 		return nil
 	}
 	return w.node(ref, time.Time{})
@@ -223,7 +223,7 @@ func (w *walk) judgeOwner(n *node, since time.Time) {
 	}
 	digest := ""
 	if source != nil && source.Kind == flux.KindOCIRepository {
-		_, digest = splitRevision(n.input)
+		_, digest = flux.SplitRevision(n.input)
 	}
 	n.state = releaseState(n.object, digest, since)
 }
@@ -243,4 +243,8 @@ func (w *walk) awaitedOwner(n *node) (flux.Ref, bool) {
 		}
 	}
 	return flux.Ref{}, false
+}
+
+func (w *walk) sorted() []*node {
+	return slices.SortedFunc(maps.Values(w.nodes), func(a, b *node) int { return compareRefs(a.ref, b.ref) })
 }

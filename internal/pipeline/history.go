@@ -2,89 +2,14 @@ package pipeline
 
 import (
 	"context"
-	"path"
 	"slices"
 	"time"
 
 	"github.com/fluxpack/fluxpack/internal/artifact/history"
-	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/push"
 	"github.com/fluxpack/fluxpack/internal/report"
-	"github.com/fluxpack/fluxpack/internal/source/provenance"
 )
-
-// Tracking names the tags whose history a command reads or adds to.
-type Tracking struct {
-	// Ref, unless nil, is one repository, whatever the config says.
-	Ref *ociref.Ref
-	// Tag replaces the address's tag, or each artifact's first. Captures fill it.
-	Tag string
-}
-
-// trackedArtifact is an artifact with the state of one of its tags.
-type trackedArtifact struct {
-	*selectedArtifact
-	push.Tracked
-	status report.Status
-}
-
-func (a *trackedArtifact) describe(e *report.Artifact) {
-	e.Status, e.Held = a.status, a.IsHeld() && a.status != report.Resumed
-	if a.Manifest != nil {
-		a.describeDigest(e, a.Digest())
-	}
-}
-
-// signAs sets who writes the run's history records, and when.
-func (r *run) signAs(action history.Action) {
-	getenv := r.Remotes.Getenv
-	r.author = history.Author{
-		Action: action, Time: time.Now().UTC().Truncate(time.Millisecond), Actor: provenance.Actor(getenv), Run: provenance.RunURL(getenv),
-	}
-}
-
-// selectTracked selects the artifacts that the request names, each with one tag. Those that they pin are not among them.
-func (r *run) selectTracked(ctx context.Context, which Tracking) ([]*selectedArtifact, error) {
-	var tags []string
-	if which.Tag != "" {
-		tags = []string{which.Tag}
-	}
-	if ref := which.Ref; ref != nil {
-		if ref.Digest != "" {
-			return nil, report.Errorf(report.RuleUsage, report.Place{}, "a digest has no history").Fix("write %s:TAG", ref.Repository.URL())
-		}
-		if tags == nil {
-			tags = []string{ref.Identifier()}
-		}
-		_, err := r.selectRef(candidate{spec: config.Artifact{Name: path.Base(ref.Path)}}, *ref, tags)
-		return r.selected, err
-	}
-	if _, err := r.selectPublishable(ctx, tags, ""); err != nil {
-		return nil, err
-	}
-	r.narrow(func(a *selectedArtifact) bool { return selects(r.Names, a.spec.Name) })
-	for _, a := range r.selected {
-		a.tags = a.tags[:1]
-	}
-	return r.selected, nil
-}
-
-// narrow drops artifacts from the selection, before any stage has recorded a value for them.
-func (r *run) narrow(keep func(*selectedArtifact) bool) {
-	r.selected = slices.DeleteFunc(slices.Clone(r.selected), func(a *selectedArtifact) bool { return !keep(a) })
-	for i, a := range r.selected {
-		a.index = i
-	}
-}
-
-func (r *run) track(ctx context.Context, selected []*selectedArtifact) []*trackedArtifact {
-	r.Progress.Stage("Reading", len(selected), "artifact")
-	return runStage(ctx, r, downloadWorkers, selected, func(a *selectedArtifact) (*trackedArtifact, error) {
-		tracked, err := push.Track(ctx, r.Remotes.Registry, a.spec.Repository.WithTag(a.tags[0]))
-		return &trackedArtifact{a, tracked, report.Unchanged}, err
-	})
-}
 
 // History reports the moves of the artifacts' tags, newest first. Where no tag is named, it reports those of every tag
 // of their repositories that has a history.
@@ -97,14 +22,14 @@ func History(ctx context.Context, req Request, which Tracking) *report.Report {
 	owners := r.otherTags(which)
 	isOneTag := which.Tag != "" || which.Ref != nil && which.Ref.Tag != ""
 	r.Progress.Stage("Reading", len(selected), "artifact")
-	told := runStage(ctx, r, downloadWorkers, selected, func(a *selectedArtifact) (*toldArtifact, error) {
+	read := runStage(ctx, r, downloadWorkers, selected, func(a *selectedArtifact) (*artifactMoves, error) {
 		return r.readHistory(ctx, a, func(tag string) bool {
 			owner := owners[a.spec.Repository.WithTag(tag)]
 			return !isOneTag && (owner == "" || owner == a.spec.Name)
 		})
 	})
-	var moves []toldMove
-	for _, a := range told {
+	var moves []recordedMove
+	for _, a := range read {
 		r.tracked, moves = append(r.tracked, a.trackedArtifact), append(moves, a.moves...)
 	}
 	r.history = inOrder(moves)
@@ -132,13 +57,13 @@ func (r *run) otherTags(which Tracking) tagOwners {
 	return owners
 }
 
-// toldArtifact is an artifact with the moves of its tags.
-type toldArtifact struct {
+// artifactMoves is an artifact with the moves of its tags.
+type artifactMoves struct {
 	*trackedArtifact
-	moves []toldMove
+	moves []recordedMove
 }
 
-type toldMove struct {
+type recordedMove struct {
 	history.Record
 	artifact string
 	// repository tells apart the moves of artifacts that share a tag's name.
@@ -146,7 +71,7 @@ type toldMove struct {
 }
 
 // readHistory reads the moves of a's own tag, and of the other tags of its repository that wants accepts.
-func (r *run) readHistory(ctx context.Context, a *selectedArtifact, wants func(tag string) bool) (*toldArtifact, error) {
+func (r *run) readHistory(ctx context.Context, a *selectedArtifact, wants func(tag string) bool) (*artifactMoves, error) {
 	client, repo := r.Remotes.Registry, a.spec.Repository
 	logs, err := history.List(ctx, client, repo)
 	if err != nil {
@@ -156,7 +81,7 @@ func (r *run) readHistory(ctx context.Context, a *selectedArtifact, wants func(t
 	if err != nil {
 		return nil, err
 	}
-	told := &toldArtifact{trackedArtifact: &trackedArtifact{a, own, report.Unchanged}}
+	read := &artifactMoves{trackedArtifact: &trackedArtifact{a, own, report.Unchanged}}
 	for _, log := range logs.All() {
 		// The key is the tag itself, but for the few that are hashed. Only their records spell those.
 		if key := log.Names[0].Key; key != history.KeyOf(own.Ref.Tag) && !wants(key) {
@@ -177,17 +102,17 @@ func (r *run) readHistory(ctx context.Context, a *selectedArtifact, wants func(t
 		}
 		for _, record := range history.Effective(records, tracked.Digest()) {
 			if record.Action != history.Found {
-				told.moves = append(told.moves, toldMove{record, a.spec.Name, repo})
+				read.moves = append(read.moves, recordedMove{record, a.spec.Name, repo})
 			}
 		}
 	}
-	return told, nil
+	return read, nil
 }
 
 // inOrder lists each move once, newest first. The moves of one tag keep their order even where runners' clocks disagree.
-func inOrder(moves []toldMove) []report.Move {
+func inOrder(moves []recordedMove) []report.Move {
 	type ranked struct {
-		toldMove
+		recordedMove
 		rank time.Time
 	}
 	var all []ranked

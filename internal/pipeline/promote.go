@@ -26,7 +26,7 @@ type Origin struct {
 func Promote(ctx context.Context, req Request, from Origin, opts Publishing) *report.Report {
 	r := start(req.withLeave(opts))
 	r.dryRun = opts.DryRun
-	r.signAs(history.Promote)
+	r.setAuthor(history.Promote)
 	return r.finish(r.promote(ctx, from, opts))
 }
 

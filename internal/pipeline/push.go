@@ -12,7 +12,7 @@ import (
 func Push(ctx context.Context, req Request, opts Publishing, changedFrom string) *report.Report {
 	r := start(req.withLeave(opts))
 	r.dryRun, r.repair = opts.DryRun, opts.Repair
-	r.signAs(history.Push)
+	r.setAuthor(history.Push)
 	if req.Checks.OnlyNew {
 		r.compareWithPublished()
 	}

@@ -3,7 +3,6 @@ package pipeline
 import (
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/fluxpack/fluxpack/internal/artifact/history"
@@ -17,7 +16,7 @@ func Rollback(ctx context.Context, req Request, which Tracking, to string, opts 
 	opts.AllowOlder = true
 	r := start(req.withLeave(opts))
 	r.dryRun = opts.DryRun
-	r.signAs(history.Rollback)
+	r.setAuthor(history.Rollback)
 	return r.finish(r.rollback(ctx, which, to, opts))
 }
 
@@ -40,7 +39,7 @@ func (r *run) rollback(ctx context.Context, which Tracking, to string, opts Publ
 // chooseNamed gives the one selected artifact the version that --to names.
 func (r *run) chooseNamed(to string) error {
 	if len(r.selected) != 1 {
-		return report.Errorf(report.RuleUsage, report.Place{}, "--to names a version of one artifact, but %d are selected", len(r.selected)).
+		return report.Usagef("--to names a version of one artifact, but %d are selected", len(r.selected)).
 			Fix("name the artifact, as in `fluxpack rollback NAME --to DIGEST`")
 	}
 	return r.selected[0].setFrom(to)
@@ -120,13 +119,10 @@ func lastMoved(all []*undoable) []*undoable {
 func nothingBefore(stuck []*undoable, isFatal bool) report.Finding {
 	const shown = 3
 	var tags []string
-	for _, a := range stuck[:min(shown, len(stuck))] {
+	for _, a := range stuck {
 		tags = append(tags, a.Ref.URL())
 	}
-	if len(stuck) > shown {
-		tags = append(tags, "others")
-	}
-	f := report.Findingf(isFatal, report.RuleHistory, report.Place{}, "no earlier version is recorded for %s", strings.Join(tags, ", "))
+	f := report.Findingf(isFatal, report.RuleHistory, report.Place{}, "no earlier version is recorded for %s", report.FirstOf(tags, shown))
 	if !isFatal {
 		return f.Fix("what the run created stays as it is; the other tags go back")
 	}
@@ -135,30 +131,4 @@ func nothingBefore(stuck []*undoable, isFatal bool) report.Finding {
 		f.Remedy += "; `version: 2` or `history: true` records moves"
 	}
 	return f
-}
-
-// Resume lifts the holds on tags. It moves none: the next push or promotion does.
-func Resume(ctx context.Context, req Request, which Tracking, dryRun bool) *report.Report {
-	r := start(req)
-	r.dryRun = dryRun
-	r.signAs(history.Resume)
-	selected, err := r.selectTracked(ctx, which)
-	if err != nil {
-		return r.finish(err)
-	}
-	if r.tracked = r.track(ctx, selected); r.failed() {
-		return r.finish(nil)
-	}
-	held := slices.DeleteFunc(slices.Clone(r.tracked), func(a *trackedArtifact) bool { return !a.IsHeld() })
-	if len(held) == 0 {
-		r.add("", report.Warningf(report.RuleHeld, report.Place{}, "no selected tag is held").
-			Fix("for another tag than the first of each artifact, add --tag"))
-	}
-	runStage(ctx, r, downloadWorkers, held, func(a *trackedArtifact) (_ *trackedArtifact, err error) {
-		if a.status = report.Resumed; !dryRun {
-			err = a.Resume(ctx, r.author)
-		}
-		return a, err
-	})
-	return r.finish(nil)
 }

@@ -6,11 +6,11 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/fluxpack/fluxpack/internal/compose"
 	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/kube/flux"
 	"github.com/fluxpack/fluxpack/internal/memo"
 	"github.com/fluxpack/fluxpack/internal/push/guard"
 	"github.com/fluxpack/fluxpack/internal/report"
@@ -115,7 +115,8 @@ func (s *sources) add(name string, snapshot *source.Snapshot) {
 		// of them. A directory that is in no checkout has no URL or revision, which is not an error.
 		checkout, _, _ := provenance.Detect(dir, func(string) string { return "" })
 		// The ref is left out, since one commit is checked out under many.
-		pin.URL, pin.Revision = checkout.Source, checkout.Revision[strings.LastIndex(checkout.Revision, "@")+1:]
+		_, commit := flux.SplitRevision(checkout.Revision)
+		pin.URL, pin.Revision = checkout.Source, commit
 		submodules := &provenance.Submodules{}
 		opts.IsSubmodule = func(path string) bool { return submodules.Has(filepath.Join(dir, filepath.FromSlash(path))) }
 		opts.NeedsSubmodules = slices.ContainsFunc(s.req.Config.Artifacts, func(t config.Template) bool { return t.Defaults.WrongResultFails })

@@ -49,7 +49,7 @@ func NewStandIn(address string, opts PathOptions, stdin io.Reader, limits limit.
 		return s, report.Usagef("an address needs --path").Fix("add --path with a directory, a file, or - for stdin")
 	}
 	include := config.Include{
-		FromPath: ".", ToPath: ".", Split: config.Split{Enabled: opts.Split},
+		FromFlags: true, FromPath: ".", ToPath: ".", Split: config.Split{Enabled: opts.Split},
 		Ignore: slices.DeleteFunc(slices.Clone(opts.Ignore), func(p string) bool { return p == "" }),
 	}
 	switch info, statErr := os.Stat(opts.Path); {

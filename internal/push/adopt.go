@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/fluxpack/fluxpack/internal/artifact/pack"
+	"github.com/fluxpack/fluxpack/internal/kube/flux"
 	"github.com/fluxpack/fluxpack/internal/oci/registry"
 	"github.com/fluxpack/fluxpack/internal/source/versions"
 )
@@ -17,8 +18,8 @@ func (p *Plan) mayAdopt(s *repoState, m *registry.Manifest) bool {
 	if m.Annotations[pack.DirtyAnnotation] != "" && p.Annotations[pack.DirtyAnnotation] == "" {
 		return false
 	}
-	ownRef, ownCommit := refOf(p.Annotations)
-	ref, commit := refOf(m.Annotations)
+	ownRef, ownCommit := flux.SplitRevision(pack.RevisionOf(p.Annotations))
+	ref, commit := flux.SplitRevision(pack.RevisionOf(m.Annotations))
 	if ownRef == "" || ref == "" || ref == ownRef || commit == ownCommit {
 		return true
 	}
@@ -26,14 +27,4 @@ func (p *Plan) mayAdopt(s *repoState, m *registry.Manifest) bool {
 	tag := p.Tags[0]
 	isRelease := s.tags[tag] == nil && (tag == ownRef || versions.IsWhole(tag))
 	return isRelease && !strings.HasPrefix(ref, "refs/")
-}
-
-// refOf splits the revision REF@sha1:COMMIT of a manifest. The ref is "" if it has another form.
-func refOf(annotations map[string]string) (ref, commit string) {
-	revision := pack.RevisionOf(annotations)
-	at := strings.LastIndex(revision, "@")
-	if at < 0 {
-		return "", revision
-	}
-	return revision[:at], revision[at+1:]
 }

@@ -178,7 +178,7 @@ func (l *Log) Undoable(ctx context.Context, current string) (Record, bool, error
 		case isNewest && r.Digest != current:
 			// Another tool made the last move, some time after this record.
 			return Record{Author: Author{Time: r.Time}, Tag: r.Tag, Digest: current, Previous: r.Digest}, true, nil
-		case r.Digest == current && r.Action != Rollback && r.Action != Resume:
+		case r.Digest == current && r.Action.IsUndoable():
 			return r, r.Previous != "", nil
 		}
 		isNewest = false

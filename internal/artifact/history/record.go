@@ -37,6 +37,9 @@ const (
 	Found Action = "found"
 )
 
+// IsUndoable reports whether a rollback can undo such a move.
+func (a Action) IsUndoable() bool { return a != Rollback && a != Resume }
+
 // formatVersion changes only if an older reader would misread a record. Annotations can be added without that.
 const formatVersion = "1"
 

@@ -37,7 +37,7 @@ var (
 	fileNameRE = regexp.MustCompile(`^(#|//) (\S*[./]\S+)\n`)
 	exitsRE    = regexp.MustCompile(`(?m)# exits (\d+)$`)
 	// progressRE matches the line for a stage, which a terminal erases when the run ends.
-	progressRE = regexp.MustCompile(`(?m)^\w+ing(?: for)? \d+ (?:Flux )?\w+\n`)
+	progressRE = regexp.MustCompile(`(?m)^\w+ing(?: for)? \d+ (?:more )?(?:Flux )?\w+\n`)
 	continueRE = regexp.MustCompile(`(\\|\||&&)$`)
 )
 

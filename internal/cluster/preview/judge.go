@@ -1,7 +1,6 @@
 package preview
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -42,7 +41,7 @@ func Refuse(p render.Preview, production []*cluster.Set) []report.Finding {
 
 // appliesOthers reports whether a controller applies further objects for o, wherever its spec says.
 func appliesOthers(o *cluster.Object) bool {
-	return flux.IsKustomization(o.Header) || o.Is(flux.OperatorGroup, flux.KindFluxInstance) || o.Is(flux.OperatorGroup, "ResourceSet")
+	return flux.IsKustomization(o.Header) || o.Is(flux.OperatorGroup, flux.KindFluxInstance) || flux.IsResourceSet(o.Header)
 }
 
 // Judge returns the findings about a preview. printed is the evaluation of an artifact whose one path holds the preview's sync objects.
@@ -134,14 +133,10 @@ func hostsOf(o *cluster.Object) []string {
 func about(objects []*cluster.Object, fails bool, format string) report.Finding {
 	const few = 3
 	var names []string
-	for _, o := range objects[:min(len(objects), few)] {
+	for _, o := range objects {
 		names = append(names, o.String())
 	}
-	text := strings.Join(names, ", ")
-	if len(objects) > few {
-		text += fmt.Sprintf(" and %d more", len(objects)-few)
-	}
-	f := report.Findingf(fails, report.RulePreview, objects[0].Place(), format, text)
+	f := report.Findingf(fails, report.RulePreview, objects[0].Place(), format, report.FirstOf(names, few))
 	f.Artifact = objects[0].Owner.Artifact.Config.Name
 	return f
 }

@@ -34,7 +34,7 @@ func (f *follower) charts(c *Cluster) *tree.Tree {
 	found := false
 	for _, d := range c.applied {
 		spec := yamldoc.Field(d.node, "spec", "chart", "spec")
-		if d.Is(flux.SourceGroup, "HelmChart") {
+		if d.Is(flux.SourceGroup, flux.KindHelmChart) {
 			spec = yamldoc.Field(d.node, "spec")
 		}
 		if !c.isOwn(flux.ReadRef(yamldoc.Field(spec, "sourceRef")).In(d.ref().Namespace)) {

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"iter"
 	"slices"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -84,7 +83,8 @@ func (d document) reads(source flux.Ref) bool {
 		return false
 	}
 	spec := yamldoc.Field(d.node, "spec")
-	if text := yamldoc.Scalar(spec, "resourcesTemplate"); strings.Contains(text, source.Kind) && strings.Contains(text, source.Name) {
+	_, templates := flux.Templates(spec)
+	if slices.ContainsFunc(templates, func(text string) bool { return mentions(text, source) }) {
 		return true
 	}
 	for field, n := range yamldoc.Walk(spec) {

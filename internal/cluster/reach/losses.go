@@ -31,7 +31,7 @@ func (f *follower) losses(c *Cluster) []report.Finding {
 			}
 		}
 		if d.source != c.Root.Source {
-			continue // The rest matters only until the cluster has moved.
+			continue // The warnings below are for a root that still reads this source.
 		}
 		if yamldoc.Field(d.spec, "verify") != nil && yamldoc.Field(f.spec.Flux.Source.Node(), "verify") == nil {
 			findings = append(findings, report.Warningf(report.RuleReplacedSource, d.at,
@@ -55,4 +55,33 @@ func (f *follower) isScanned(c *Cluster, dir string) bool {
 		return o.Generated == nil && tree.Within(o.Dir, dir) &&
 			len(kustomize.KustomizationsIn(f.supplier.Supply(compose.Need{Dir: o.Dir}).Files, o.Dir)) == 0
 	})
+}
+
+// warnOfLookalikes names each source that is not replaced, although nothing defines it and its paths are all here.
+func (f *follower) warnOfLookalikes(c *Cluster) []report.Finding {
+	var sources []flux.Ref
+	first, isForeign := map[flux.Ref]*cluster.Owner{}, map[flux.Ref]bool{}
+	for _, o := range c.Set.Owners {
+		source := o.Source()
+		if o.State != cluster.UnknownSource || source.Kind != flux.KindGitRepository || o.Dir == "." {
+			continue
+		}
+		if first[source] == nil {
+			first[source], sources = o, append(sources, source)
+		}
+		isForeign[source] = isForeign[source] || !f.mayHave(o.Dir)
+	}
+	// Once the address of the root's Git source is known, a source that the cluster defines with another is ruled out.
+	isKnown := !c.Root.IsGuessed() && c.Root.Source.Kind != flux.KindOCIRepository ||
+		slices.ContainsFunc(c.Root.Aliases, func(alias flux.Ref) bool { return definitionOf(alias, c.applied) != nil })
+	var warnings []report.Finding
+	for _, source := range sources {
+		if isForeign[source] || f.spec.Flux.Has("replaces") || isKnown && definitionOf(source, c.applied) != nil {
+			continue
+		}
+		warnings = append(warnings, report.Warningf(report.RuleReplacedSource, f.place(first[source].Place()),
+			"what Kustomizations read from %s does not ship, though the source has those paths", source).
+			Fix("if that is this repository, list it under flux.replaces, with %s", c.Root.Source))
+	}
+	return warnings
 }

@@ -33,6 +33,8 @@ type Cluster struct {
 
 	// applied has the documents that the cluster's builds yield or read.
 	applied []document
+	// tooOld, unless nil, is why the cluster cannot be given an OCIRepository.
+	tooOld error
 	// given is flux.source as the config has it.
 	given  config.Spec
 	parser *yamldoc.Parser
@@ -74,6 +76,7 @@ func Follow(ctx context.Context, spec config.Artifact, in compose.Inputs, resolv
 		}
 	}
 	c.Reached.Supplier, c.Reached.Charts = f.supplier, f.charts(c)
+	c.tooOld = f.refuseOldFlux(c)
 	c.Findings = slices.Concat(c.Findings, f.warnOfLookalikes(c), f.losses(c))
 	return c, nil
 }

@@ -75,7 +75,10 @@ func (w *rewiring) addSource(sync render.Sync) (err error) {
 		return nil
 	}
 	if !w.Root.IsApplied || w.Root.Source == w.Spec.Flux.Self() {
-		return nil // Whoever creates the root's source creates this one.
+		return nil // The root is made outside the cluster's files, as by Terraform, and its new source must be too.
+	}
+	if w.tooOld != nil {
+		return w.tooOld
 	}
 	sync.Kustomizations = nil
 	objects, err := sync.Objects()
@@ -85,7 +88,7 @@ func (w *rewiring) addSource(sync render.Sync) (err error) {
 	return w.append(w.Root.document.file(), objects...)
 }
 
-// warnOfOtherAddress is for a cluster whose own files say where it pulls from.
+// warnOfOtherAddress warns if url, which the cluster's own files give its source, is not that of the artifact.
 func (w *rewiring) warnOfOtherAddress(url string, at report.Place) {
 	if own := w.Spec.ClusterRepository(); !strings.Contains(url, "${") && !(flux.OCIRepository{URL: url}).HasPath(own.Path) {
 		w.warnings = append(w.warnings, report.Warningf(report.RuleReplacedSource, at,
@@ -94,7 +97,7 @@ func (w *rewiring) warnOfOtherAddress(url string, at report.Place) {
 	}
 }
 
-// warnOfUnheeded is for a cluster whose own files give its source this spec, whatever flux.source says.
+// warnOfUnheeded warns of each key of flux.source that differs in spec, which the cluster's own files give its source.
 func (w *rewiring) warnOfUnheeded(spec *yaml.Node) {
 	for _, e := range yamldoc.Entries(w.given.Node()) {
 		written := yamldoc.Field(spec, e.Key.Value)

@@ -50,7 +50,7 @@ func rootReading(source flux.Ref) Root {
 }
 
 // findRoot looks from near to far: in the directory, in what that leads to, and in the whole source.
-// Built objects come before written ones, since patches and variables have had their say in them.
+// Built objects come before written ones, since patches and variables have been applied to them.
 func (f *follower) findRoot(ctx context.Context) (Root, error) {
 	bare := f.spec
 	bare.Flux.Name, bare.Flux.Replaces = "", nil // so that no Kustomization is followed
@@ -99,7 +99,7 @@ func (f *follower) rootsAmong(documents []document) []Root {
 			}
 		}
 	}
-	// A written one is only the draft of a built one.
+	// Where a build yields a root, the files that it was built from do not count as further ones.
 	if len(roots) > 0 && roots[0].document.object != nil {
 		return slices.DeleteFunc(roots, func(r Root) bool { return r.document.object == nil })
 	}

@@ -6,7 +6,6 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/fluxpack/fluxpack/internal/cluster"
 	"github.com/fluxpack/fluxpack/internal/compose"
 	"github.com/fluxpack/fluxpack/internal/compose/render"
 	"github.com/fluxpack/fluxpack/internal/config"
@@ -30,7 +29,7 @@ func (f *follower) describeSource(root *Root, documents []document) (changed boo
 	}
 	own := f.definitionsOf(*root, documents)
 	for _, d := range documents {
-		if version := fluxVersionIn(d); version != "" && root.FluxVersion == "" {
+		if version := fluxVersionIn(d); config.FluxMinor(version) > 0 && root.FluxVersion == "" {
 			root.FluxVersion, changed = version, true
 		}
 		if d.Is(flux.SourceGroup, flux.KindGitRepository) && slices.ContainsFunc(own, func(o definition) bool { return o.holdsFilesOf(d) }) {
@@ -57,7 +56,7 @@ func (f *follower) formerSources(root Root) []flux.Ref {
 	}
 	var sources []flux.Ref
 	for _, ref := range former {
-		for _, kind := range []string{flux.KindGitRepository, "Bucket"} {
+		for _, kind := range []string{flux.KindGitRepository, flux.KindBucket} {
 			sources = append(sources, flux.Ref{Kind: kind, Namespace: ref.Namespace, Name: ref.Name})
 		}
 	}
@@ -86,27 +85,17 @@ func (f *follower) definitionsOf(root Root, documents []document) []definition {
 		}
 	}
 	if root.Instance != nil && root.Source.Kind == flux.KindOCIRepository {
-		made(f.formerSources(root)[0]) // Its patches for the Git source outlast the move.
+		made(f.formerSources(root)[0]) // The instance's patches for its former Git source may still hold an ignore.
 	}
 	return found
 }
 
+// holdsFilesOf reports whether another source fetches the same files: it has the same address, revision and filters.
 func (d definition) holdsFilesOf(other document) bool {
 	differs := func(key string) bool {
 		return !yamldoc.Equal(yamldoc.Field(d.spec, key), yamldoc.Field(other.node, "spec", key))
 	}
 	return d.source.Kind == other.Kind && !slices.ContainsFunc([]string{"url", "ref", "ignore", "include", "sparseCheckout"}, differs)
-}
-
-// fluxVersionIn returns the release of Flux if a document is the source-controller of `flux install`, and otherwise "".
-func fluxVersionIn(d document) string {
-	if !d.Is("apps", "Deployment") || d.Name != "source-controller" {
-		return ""
-	}
-	if version := yamldoc.Scalar(d.node, "metadata", "labels", "app.kubernetes.io/version"); config.FluxMinor(version) > 0 {
-		return version
-	}
-	return ""
 }
 
 // mayHave reports whether the source has a directory that a path may mean. Any source has the root, so that does not count.
@@ -115,35 +104,6 @@ func (f *follower) mayHave(dir string) bool {
 		dir = before[:max(strings.LastIndexByte(before, '/'), 0)]
 	}
 	return dir != "." && dir != "" && f.supplier.HasDir(dir)
-}
-
-// warnOfLookalikes names each source that is not replaced, although nothing defines it and its paths are all here.
-func (f *follower) warnOfLookalikes(c *Cluster) []report.Finding {
-	var sources []flux.Ref
-	first, isForeign := map[flux.Ref]*cluster.Owner{}, map[flux.Ref]bool{}
-	for _, o := range c.Set.Owners {
-		source := o.Source()
-		if o.State != cluster.UnknownSource || source.Kind != flux.KindGitRepository || o.Dir == "." {
-			continue
-		}
-		if first[source] == nil {
-			first[source], sources = o, append(sources, source)
-		}
-		isForeign[source] = isForeign[source] || !f.mayHave(o.Dir)
-	}
-	// Once the address of the root's Git source is known, a source that the cluster defines with another is ruled out.
-	isKnown := !c.Root.IsGuessed() && c.Root.Source.Kind != flux.KindOCIRepository ||
-		slices.ContainsFunc(c.Root.Aliases, func(alias flux.Ref) bool { return definitionOf(alias, c.applied) != nil })
-	var warnings []report.Finding
-	for _, source := range sources {
-		if isForeign[source] || f.spec.Flux.Has("replaces") || isKnown && definitionOf(source, c.applied) != nil {
-			continue
-		}
-		warnings = append(warnings, report.Warningf(report.RuleReplacedSource, f.place(first[source].Place()),
-			"what Kustomizations read from %s does not ship, though the source has those paths", source).
-			Fix("if that is this repository, list it under flux.replaces, with %s", c.Root.Source))
-	}
-	return warnings
 }
 
 // everythingIn is the need for a directory as it is.

@@ -11,7 +11,6 @@ import (
 	"github.com/fluxpack/fluxpack/internal/compose"
 	"github.com/fluxpack/fluxpack/internal/files/pattern"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
-	"github.com/fluxpack/fluxpack/internal/kube"
 	"github.com/fluxpack/fluxpack/internal/kube/flux"
 	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/report"
@@ -22,7 +21,7 @@ import (
 type spares struct {
 	*follower
 	*Cluster
-	// seen has the needs and the files that have been followed, and unknown the variables that were met in paths.
+	// seen has the needs that have been followed, and unknown the variables that were met in paths.
 	seen, unknown map[string]bool
 }
 
@@ -48,7 +47,7 @@ func (s *spares) takeAll() {
 			s.takePath(dir, components)
 		}
 		for _, object := range o.Objects {
-			if object.Is(flux.OperatorGroup, "ResourceSet") {
+			if flux.IsResourceSet(object.Header) {
 				s.followResourceSet(object)
 			}
 		}
@@ -79,8 +78,7 @@ func pathAsKnown(o *cluster.Owner) (dir string, components []string) {
 	switch {
 	case o.State == cluster.UnknownPath:
 		return o.Dir, o.Spec.Components
-	case o.Object == nil || o.Parent == nil || len(o.Parent.Variables.Unseen) == 0:
-	default:
+	case o.Object != nil && o.Parent != nil && len(o.Parent.Variables.Unseen) > 0:
 		// Substitution has put in the default of ${NAME:=default}.
 		written, _ := flux.ReadKustomization(yamldoc.Field(o.Object.Unsubstituted(), "spec"))
 		isOpen := func(name string) bool { _, isSet := o.Parent.Variables.Values[name]; return !isSet }
@@ -169,63 +167,10 @@ func (s *spares) take(need compose.Need) *tree.Tree {
 	return supply.Files
 }
 
-var patchedPathRE = regexp.MustCompile(`\b(?:path|value)"?:\s*["']?([^\s"',]+)`)
-
-// followPatches takes each directory that the patches in a file may give a Flux Kustomization as its path.
-func (s *spares) followPatches(f tree.File) {
-	text := string(f.Data)
-	if !strings.Contains(text, "/spec/path") && (!strings.Contains(text, "patch") || !strings.Contains(text, flux.KustomizeGroup)) {
-		return
-	}
-	for _, root := range s.follower.parser.Parse(f.Data).Roots() {
-		// The file is a JSON patch, or has patches as text.
-		var patches []string
-		for field, n := range yamldoc.Walk(root) {
-			switch {
-			case len(field) == 2 && field[0].IsItem && field[1].Key == "value":
-				patches = append(patches, "value: "+n.Value)
-			case slices.ContainsFunc(field, func(step yamldoc.Step) bool { return strings.HasPrefix(step.Key, "patches") }):
-				patches = append(patches, n.Value)
-			}
-		}
-		for _, match := range patchedPathRE.FindAllStringSubmatch(strings.Join(patches, "\n"), -1) {
-			value := match[1]
-			for strings.Count(value, "}") > strings.Count(value, "{") {
-				value = value[:strings.LastIndexByte(value, '}')] // That brace ends a map in flow style.
-			}
-			if dir := (flux.Kustomization{Path: value}).Dir(); s.mayHave(dir) {
-				s.takePath(dir, nil)
-			}
-		}
-	}
-}
-
 // mayBeOwn is isOwn for a sourceRef as it is written, to which a build may add a namespace, and a patch the rest.
 func (s *spares) mayBeOwn(written flux.Ref) bool {
 	return written.Name == "" || placeholderRE.MatchString(written.Name) ||
 		slices.ContainsFunc(append([]flux.Ref{s.Spec.Flux.Self()}, s.Spec.Flux.Replaces...), func(own flux.Ref) bool {
 			return written.In(own.Namespace) == own
 		})
-}
-
-var templatePathRE = regexp.MustCompile(`(?m)^\s*path:\s*["']?([^"'\n]+?)["']?\s*$`)
-
-// followResourceSet takes the paths of the Kustomizations that a ResourceSet makes to read the artifact.
-// Those that name a replaced source go on reading that, since flux.replaces edits no template.
-func (s *spares) followResourceSet(set *cluster.Object) {
-	self := s.Spec.Flux.Self()
-	for _, resource := range yamldoc.Items(set.Node, "spec", "resources") {
-		spec, ok := document{Header: kube.HeaderOf(resource), node: resource}.kustomization()
-		if ok && spec.SourceRef.In(self.Namespace) == self {
-			s.takePath(spec.Dir(), spec.Components)
-		}
-		s.takeCopies(document{Header: kube.HeaderOf(resource), node: resource}, func(ref flux.Ref) bool { return ref.In(self.Namespace) == self })
-	}
-	if text := yamldoc.Scalar(set.Node, "spec", "resourcesTemplate"); strings.Contains(text, self.Kind) && strings.Contains(text, self.Name) {
-		for _, match := range templatePathRE.FindAllStringSubmatch(text, -1) {
-			if dir := (flux.Kustomization{Path: match[1]}).Dir(); dir != "." {
-				s.takePath(dir, nil)
-			}
-		}
-	}
 }

@@ -1,7 +1,6 @@
 package reach
 
 import (
-	"cmp"
 	"iter"
 	"path"
 
@@ -56,5 +55,5 @@ func (c *Cluster) Address() (url, tag string) {
 	if source.Ref.SemVer != "" || source.Ref.Digest != "" {
 		return source.URL, ""
 	}
-	return source.URL, cmp.Or(source.Ref.Tag, "latest")
+	return source.URL, source.Tag()
 }

@@ -7,15 +7,14 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"github.com/fluxpack/fluxpack/internal/kube/flux"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize/builder"
+	"github.com/fluxpack/fluxpack/internal/report"
+	"github.com/klauspost/compress/gzip"
+	"go.yaml.in/yaml/v3"
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/klauspost/compress/gzip"
-	"go.yaml.in/yaml/v3"
-
-	"github.com/fluxpack/fluxpack/internal/kube/kustomize/builder"
-	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // userDataLimit is the size that user data stays under. EC2 takes 16,384 bytes.
@@ -42,7 +41,7 @@ func (objects Objects) UserData() (string, []report.Finding, error) {
 		return "", nil, err
 	}
 	hasSource := slices.ContainsFunc(sync, func(o builder.Object) bool { return IsSource(o.Kind) })
-	if !hasSource || !slices.ContainsFunc(sync, func(o builder.Object) bool { return o.Kind == "Kustomization" }) {
+	if !hasSource || !slices.ContainsFunc(sync, func(o builder.Object) bool { return o.Kind == flux.KindKustomization }) {
 		return "", nil, invalidf("the bootstrap lacks the source or the Kustomization with which Flux would install the rest of itself").
 			Fix("remove the patch that deletes it")
 	}

@@ -7,6 +7,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/fluxpack/fluxpack/internal/kube/flux"
 	"github.com/fluxpack/fluxpack/internal/kube/kustomize/builder"
 	"github.com/fluxpack/fluxpack/internal/kube/sops"
 	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
@@ -19,7 +20,7 @@ const (
 	kustomizeController = "kustomize-controller"
 )
 
-var minimalGroups = []string{"source.toolkit.fluxcd.io", "kustomize.toolkit.fluxcd.io"}
+var minimalGroups = []string{flux.SourceGroup, flux.KustomizeGroup}
 
 // startKinds are those that a controller's pod may need before it runs, by API group. Any other
 // object, such as a PodMonitor, may lack its CRD in a new cluster, and is left for Flux to apply.

@@ -75,7 +75,7 @@ func (objects Objects) Stages() (install, sync Objects, err error) {
 		}
 		sync = append(sync, o)
 	}
-	rank := map[string]int{"Namespace": -2, "CustomResourceDefinition": -1, "Deployment": 1, "Kustomization": 1}
+	rank := map[string]int{"Namespace": -2, "CustomResourceDefinition": -1, "Deployment": 1, flux.KindKustomization: 1}
 	for _, stage := range []Objects{install, sync} {
 		slices.SortStableFunc(stage, func(a, b builder.Object) int { return cmp.Compare(rank[a.Kind], rank[b.Kind]) })
 	}

@@ -18,7 +18,7 @@ import (
 const (
 	KindGit    = flux.KindGitRepository
 	KindOCI    = flux.KindOCIRepository
-	KindBucket = "Bucket"
+	KindBucket = flux.KindBucket
 )
 
 // Sync is a source and the Kustomizations that apply it.

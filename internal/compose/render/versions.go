@@ -19,9 +19,9 @@ var stableSince = map[string]int{KindGit: 0, KindBucket: 4, KindOCI: 6}
 
 func sourceAPIVersion(version, kind string) string {
 	if config.FluxBefore(version, stableSince[kind]) {
-		return "source.toolkit.fluxcd.io/v1beta2"
+		return flux.SourceGroup + "/v1beta2"
 	}
-	return "source.toolkit.fluxcd.io/v1"
+	return flux.SourceGroup + "/v1"
 }
 
 // groups has the API group of each kind that is rendered.

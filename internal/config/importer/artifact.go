@@ -11,6 +11,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/files/pattern"
 	"github.com/fluxpack/fluxpack/internal/kube/flux"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -70,7 +71,7 @@ func (im *importer) add(a *artifact) {
 		return
 	}
 	a.paths = paths[carried[0].source.Name]
-	if slices.ContainsFunc(carried, func(r reader) bool { return !slices.EqualFunc(paths[r.source.Name], a.paths, equal) }) {
+	if slices.ContainsFunc(carried, func(r reader) bool { return !slices.EqualFunc(paths[r.source.Name], a.paths, yamldoc.Equal) }) {
 		a.paths = nil
 		for _, r := range carried {
 			a.notes.add(r.spec.at, keepByHand, "%s is not carried over: the Kustomizations of %s differ from match to match", r.id, a.Name)
@@ -84,7 +85,7 @@ func (im *importer) readers(source id) []reader {
 	for _, o := range im.objects {
 		var ref value
 		switch o.Kind {
-		case flux.KindKustomization, kindChart:
+		case flux.KindKustomization, flux.KindHelmChart:
 			ref = o.spec.get("sourceRef")
 		case flux.KindHelmRelease:
 			if ref = o.spec.get("chartRef"); !ref.exists() {
@@ -94,11 +95,7 @@ func (im *importer) readers(source id) []reader {
 		if !ref.exists() {
 			continue
 		}
-		named := id{
-			Kind:      ref.get("kind").text(),
-			Namespace: cmp.Or(ref.get("namespace").text(), o.Namespace),
-			Name:      ref.get("name").text(),
-		}
+		named := id(flux.ReadRef(ref.node).In(o.Namespace))
 		if named.Kind == source.Kind && named.Namespace == source.Namespace && matches(source.Name, named.Name) {
 			readers = append(readers, reader{o, named})
 		}

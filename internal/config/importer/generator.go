@@ -12,10 +12,12 @@ import (
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/files/pattern"
 	"github.com/fluxpack/fluxpack/internal/kube/flux"
+	"github.com/fluxpack/fluxpack/internal/kube/flux/generator"
 )
 
-// generator is an ArtifactGenerator that is being read.
-type generator struct {
+// generatorReader reads one ArtifactGenerator. It goes field by field, and not through flux.ReadGenerator, so that each
+// warning has its line, and a field that the importer does not know is reported.
+type generatorReader struct {
 	*importer
 	object  *object
 	aliases map[string]value
@@ -24,7 +26,7 @@ type generator struct {
 }
 
 func (im *importer) generator(o *object) {
-	g := generator{importer: im, object: o, aliases: map[string]value{}}
+	g := generatorReader{importer: im, object: o, aliases: map[string]value{}}
 	var shared notes
 	for _, s := range o.spec.get("sources").items() {
 		g.aliases[s.get("alias").required()] = s
@@ -54,7 +56,7 @@ func (im *importer) generator(o *object) {
 }
 
 // from splits @alias/path into the alias's view and the path.
-func (g *generator) from(v value) ([]layer, string) {
+func (g *generatorReader) from(v value) ([]layer, string) {
 	alias, rest, ok := flux.AliasPath(v.required()).Split()
 	s, known := g.aliases[alias]
 	if !known || !ok {
@@ -64,7 +66,7 @@ func (g *generator) from(v value) ([]layer, string) {
 	return g.viewOf(g.object, g.object.target(s, ""), s.at), rest
 }
 
-func (g *generator) each(v value, n *notes) *layer {
+func (g *generatorReader) each(v value, n *notes) *layer {
 	if v.text() == "" {
 		return nil
 	}
@@ -81,7 +83,7 @@ func (g *generator) each(v value, n *notes) *layer {
 	return &layers[0]
 }
 
-func (g *generator) copy(op value, a *artifact) []layer {
+func (g *generatorReader) copy(op value, a *artifact) []layer {
 	view, from := g.from(op.get("from"))
 	spec := flux.Copy{
 		To: flux.AliasPath(op.get("to").required()), Strategy: flux.Strategy(op.get("strategy").text()), Optional: op.get("optional").flag(),
@@ -146,10 +148,7 @@ func selection(op value, spec flux.Copy, from string, a *artifact) layer {
 	return want
 }
 
-var (
-	wildcardsRE    = regexp.MustCompile(`(\*|\?|\[[^]]*\])+`)
-	alternativesRE = regexp.MustCompile(`\{[^}]*,[^}]*\}`)
-)
+var alternativesRE = regexp.MustCompile(`\{[^}]*,[^}]*\}`)
 
 // globSegment restates a segment of from. Only Extract lets ** span directories.
 func globSegment(segment string, extract bool) string {
@@ -159,11 +158,7 @@ func globSegment(segment string, extract bool) string {
 		}
 		segment = alternativesRE.ReplaceAllString(segment, "*")
 	}
-	parts := wildcardsRE.Split(segment, -1)
-	for i, part := range parts {
-		parts[i] = escape(part, pattern.Escape)
-	}
-	return strings.Join(parts, "*")
+	return generator.WidenSegment(segment, func(text string) string { return escape(text, pattern.Escape) })
 }
 
 // isDirectory reports whether a file that is copied to a path lands inside it.
@@ -189,7 +184,7 @@ func (a *artifact) isDirectory(to string, op value) bool {
 	return unsure
 }
 
-func (g *generator) exclude(view []layer, list value, want layer, n *notes) []layer {
+func (g *generatorReader) exclude(view []layer, list value, want layer, n *notes) []layer {
 	var rules []string
 	for _, item := range list.items() {
 		text := item.text()

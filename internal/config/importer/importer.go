@@ -60,8 +60,8 @@ func Import(files []File, urlPrefix string, limits limit.Limits) (Result, error)
 	im := &importer{parser: yamldoc.NewParser(limits), registries: map[string]*registry{}, views: map[*object][]layer{}}
 	urlPrefix = strings.TrimRight(urlPrefix, "/")
 	_, err := ociref.Parse(urlPrefix + "/name")
-	if hasVariable := strings.HasPrefix(urlPrefix, ociref.Scheme) && strings.Contains(urlPrefix,
-		"${"); err != nil && !hasVariable || strings.Contains(urlPrefix, "@") {
+	hasVariable := strings.HasPrefix(urlPrefix, ociref.Scheme) && strings.Contains(urlPrefix, "${")
+	if err != nil && !hasVariable || strings.Contains(urlPrefix, "@") {
 		im.fail(report.Place{}, "write it as oci://HOST or oci://HOST/PATH", "--url is not the start of a repository's address")
 	}
 	var general notes
@@ -90,7 +90,7 @@ func (im *importer) collect() {
 			im.generator(o)
 		case o.Kind == kindBundle:
 			im.bundle(o)
-		case o.Kind == kindGit && len(o.spec.get("include").items()) > 0:
+		case o.Kind == flux.KindGitRepository && len(o.spec.get("include").items()) > 0:
 			im.view(o)
 			repositories = append(repositories, o)
 		}

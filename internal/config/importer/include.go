@@ -24,7 +24,7 @@ func (im *importer) view(o *object) []layer {
 	defer func() { im.open = im.open[:len(im.open)-1] }()
 
 	s, view := im.source(o)
-	if o.Kind == kindGit || o.Kind == flux.KindOCIRepository || o.Kind == kindBucket {
+	if o.Kind == flux.KindGitRepository || o.Kind == flux.KindOCIRepository || o.Kind == flux.KindBucket {
 		included, written := im.includes(o, &s.notes), o.spec.get("ignore")
 		if len(included) > 0 {
 			s.notes.add(o.spec.get("include").at, "if it hides included files, add those rules to their ignore",
@@ -50,7 +50,7 @@ func (im *importer) includes(o *object, n *notes) []layer {
 		if !ref.exists() {
 			ref = include.get("repository")
 		}
-		target := o.target(ref, kindGit)
+		target := o.target(ref, flux.KindGitRepository)
 		from, to := include.get("fromPath").text(), cmp.Or(include.get("toPath").text(), target.Name)
 		want := layer{from: segments(from), to: segments(to), file: looksLikeFile(from)}
 		if want.file && (len(want.to) == 0 || strings.HasSuffix(to, "/")) {

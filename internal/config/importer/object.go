@@ -17,12 +17,8 @@ import (
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
-const (
-	kindGit    = "GitRepository"
-	kindBucket = "Bucket"
-	kindChart  = "HelmChart"
-	kindBundle = "Bundle"
-)
+// kindBundle was proposed for Flux, and is in no release of it.
+const kindBundle = "Bundle"
 
 // id is a flux.Ref that prints as messages and comments spell it.
 type id flux.Ref
@@ -94,7 +90,7 @@ func (im *importer) keep(h kube.Header, v value) {
 	switch earlier := im.find(o.id); {
 	case earlier == nil:
 		im.objects = append(im.objects, o)
-	case !equal(earlier.spec.node, o.spec.node) && (o.Kind == flux.KindKustomization || strings.HasPrefix(h.Group(), "source.")):
+	case !yamldoc.Equal(earlier.spec.node, o.spec.node) && (o.Kind == flux.KindKustomization || strings.HasPrefix(h.Group(), "source.")):
 		im.fail(o.spec.at, "import one cluster at a time, and build overlays first", "%s differs from the one at %s", o.id, earlier.spec.at)
 	}
 }

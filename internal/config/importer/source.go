@@ -37,11 +37,11 @@ func (im *importer) source(o *object) (*source, []layer) {
 	im.sources = append(im.sources, s)
 	layers := []layer{{source: s.name}}
 	switch o.Kind {
-	case kindGit:
+	case flux.KindGitRepository:
 		layers = s.git()
 	case flux.KindOCIRepository:
 		im.oci(s)
-	case kindBucket:
+	case flux.KindBucket:
 		layers = s.bucket()
 	default:
 		// A directory that is not there stops the build, where a missing include would not.

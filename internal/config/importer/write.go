@@ -16,6 +16,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/files/pattern"
 	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -104,7 +105,7 @@ func (a *artifact) node(urlPrefix string) *yaml.Node {
 	set(consumer, "namespace", a.Namespace)
 	// No released Flux has the Bundle kind, so no live object names one.
 	if a.Kind != kindBundle {
-		put(consumer, "replaces", list(scalar(a.Kind+"/"+a.Name)))
+		put(consumer, "replaces", list(yamldoc.String(a.Kind+"/"+a.Name)))
 	}
 	put(n, "flux", consumer)
 	return n
@@ -129,7 +130,7 @@ func (l layer) node(quote func(string) string) *yaml.Node {
 	set(n, "as", as)
 	rules := list()
 	for _, rule := range l.ignore {
-		rules.Content = append(rules.Content, scalar(rule))
+		rules.Content = append(rules.Content, yamldoc.String(rule))
 	}
 	put(n, "ignore", rules)
 	enable(n, "extract", l.extract)
@@ -142,10 +143,6 @@ func mapping() *yaml.Node { return &yaml.Node{Kind: yaml.MappingNode} }
 
 func list(items ...*yaml.Node) *yaml.Node { return &yaml.Node{Kind: yaml.SequenceNode, Content: items} }
 
-func scalar(text string) *yaml.Node {
-	return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text}
-}
-
 func boolean(on bool) *yaml.Node {
 	return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!bool", Value: strconv.FormatBool(on)}
 }
@@ -153,11 +150,11 @@ func boolean(on bool) *yaml.Node {
 // put adds a key to a mapping, unless its value is empty.
 func put(m *yaml.Node, key string, v *yaml.Node) {
 	if v.Value != "" || len(v.Content) > 0 {
-		m.Content = append(m.Content, scalar(key), v)
+		m.Content = append(m.Content, yamldoc.String(key), v)
 	}
 }
 
-func set(m *yaml.Node, key, text string) { put(m, key, scalar(text)) }
+func set(m *yaml.Node, key, text string) { put(m, key, yamldoc.String(text)) }
 
 func enable(m *yaml.Node, key string, on bool) {
 	if on {

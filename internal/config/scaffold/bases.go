@@ -94,7 +94,7 @@ func (p *planner) addSharing(dirs []string, base string) bool {
 	shape.capture(shape.varying[0], "team")
 	shape.capture(last, "cluster")
 	each, ok := p.eachOf(shape, "*.y*ml")
-	e := entry{layout: Shared, each: each, name: strings.Join(telling(shape.segments), "-"), includes: withBase(shape.String(), base)}
+	e := entry{layout: Shared, each: each, name: strings.Join(withoutGroupings(shape.segments), "-"), includes: withBase(shape.String(), base)}
 	return ok && p.addEach(shape, e)
 }
 

@@ -9,11 +9,12 @@ import (
 	"github.com/fluxpack/fluxpack/internal/files/pattern"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
 	"github.com/fluxpack/fluxpack/internal/kube"
+	"github.com/fluxpack/fluxpack/internal/kube/flux"
 	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
 )
 
 // workloads are the kinds that make a file an app.
-var workloads = []string{"CronJob", "DaemonSet", "Deployment", "HelmRelease", "Job", "Pod", "Rollout", "StatefulSet"}
+var workloads = []string{"CronJob", "DaemonSet", "Deployment", flux.KindHelmRelease, "Job", "Pod", "Rollout", "StatefulSet"}
 
 // looseFiles returns, by directory, the unclaimed manifests that no kustomization governs.
 func (p *planner) looseFiles() map[string][]string {

@@ -20,20 +20,21 @@ var groupings = []string{"apps", "clusters", "deploy", "environments", "envs", "
 	"overlays"}
 
 // slug returns text as a name that suits an artifact, a repository and a
-// Kubernetes object, or "". A long one keeps its end, which tells more.
+// Kubernetes object, or "". A long one is cut at the start, since paths differ most at their end.
 func slug(text string) string {
 	name := strings.Trim(notInNameRE.ReplaceAllString(strings.ToLower(text), "-"), "-")
 	return strings.TrimLeft(name[max(0, len(name)-maxName):], "-")
 }
 
-func telling(segments []string) []string {
+// withoutGroupings returns the segments of a path that are worth having in a name: apps/shop/overlays/prod gives shop and prod.
+func withoutGroupings(segments []string) []string {
 	return slices.DeleteFunc(slices.Clone(segments), func(s string) bool { return slices.Contains(groupings, s) })
 }
 
 // uniqueName reserves the shortest free name for dir.
 func (p *planner) uniqueName(dir string) string {
 	full := cmp.Or(slug(dir), slug(p.project), "manifests")
-	name := cmp.Or(slug(strings.Join(telling(strings.Split(dir, "/")), "-")), full)
+	name := cmp.Or(slug(strings.Join(withoutGroupings(strings.Split(dir, "/")), "-")), full)
 	if p.names[name] {
 		name = full
 	}

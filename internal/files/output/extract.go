@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/fluxpack/fluxpack/internal/files/tree"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // maxClashes is how many clashes an error spells out.
@@ -119,10 +120,6 @@ func (m *merge) clash(name, why string) {
 }
 
 func (m *merge) clashError() error {
-	const remedy = "pull into an empty directory, or move these out of the way"
-	dir, list := m.tx.root.Name(), strings.Join(m.clashes[:min(len(m.clashes), maxClashes)], ", ")
-	if more := len(m.clashes) - maxClashes; more > 0 {
-		return errorf("the artifact clashes with %s at %s and %d more", dir, list, more).Fix(remedy)
-	}
-	return errorf("the artifact clashes with %s at %s", dir, list).Fix(remedy)
+	return errorf("the artifact clashes with %s at %s", m.tx.root.Name(), report.FirstOf(m.clashes, maxClashes)).
+		Fix("pull into an empty directory, or move these out of the way")
 }

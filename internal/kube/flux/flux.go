@@ -24,9 +24,16 @@ const (
 // The kinds that fluxpack follows.
 const (
 	KindKustomization = "Kustomization"
-	KindOCIRepository = "OCIRepository"
 	KindHelmRelease   = "HelmRelease"
-	KindFluxInstance  = "FluxInstance"
+
+	KindOCIRepository  = "OCIRepository"
+	KindGitRepository  = "GitRepository"
+	KindBucket         = "Bucket"
+	KindHelmRepository = "HelmRepository"
+	KindHelmChart      = "HelmChart"
+
+	KindFluxInstance = "FluxInstance"
+	KindResourceSet  = "ResourceSet"
 )
 
 // IsFlux reports whether an object is of one of Flux's own kinds.
@@ -80,6 +87,9 @@ func ReadOCIRepository(spec *yaml.Node) OCIRepository {
 	return source
 }
 
+// Tag returns the tag that the source follows where it has neither a digest nor a range.
+func (s OCIRepository) Tag() string { return cmp.Or(s.Ref.Tag, "latest") }
+
 // HasPath reports whether the source reads a repository with that path, on any host and below any prefix.
 func (s OCIRepository) HasPath(repositoryPath string) bool {
 	return strings.HasSuffix(s.URL, "/"+repositoryPath)
@@ -91,5 +101,11 @@ func (s OCIRepository) Reads(repositoryPath, tag, digest string) bool {
 	if !s.HasPath(repositoryPath) || s.Ref.Digest != digest {
 		return false
 	}
-	return digest != "" || s.Ref.SemVer == "" && cmp.Or(s.Ref.Tag, "latest") == tag
+	return digest != "" || s.Ref.SemVer == "" && s.Tag() == tag
+}
+
+// SplitRevision takes apart Flux's form of a revision, [REF@]ALGORITHM:HASH. The ref is "" if there is none.
+func SplitRevision(revision string) (ref, digest string) {
+	at := strings.LastIndexByte(revision, '@')
+	return revision[:max(at, 0)], revision[at+1:]
 }

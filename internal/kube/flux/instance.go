@@ -9,9 +9,6 @@ import (
 	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 )
 
-// KindGitRepository is the source that a cluster has unless something says otherwise.
-const KindGitRepository = "GitRepository"
-
 // Instance is the spec of a FluxInstance. Flux Operator makes a source and a Kustomization of its sync.
 type Instance struct {
 	// Sync is a mapping.

@@ -11,7 +11,7 @@ import (
 )
 
 // IsResourceSet reports whether an object is Flux Operator's ResourceSet, which makes objects from templates.
-func IsResourceSet(h kube.Header) bool { return h.Is(OperatorGroup, "ResourceSet") }
+func IsResourceSet(h kube.Header) bool { return h.Is(OperatorGroup, KindResourceSet) }
 
 // Sketch is what can be told of an object that a ResourceSet may make, without running its templates.
 // In each text, ${input} stands for any text.
@@ -35,13 +35,23 @@ var (
 	inputRE      = regexp.MustCompile(`^<<-?\s*inputs\.(\w+)\s*(\|\s*quote\s*)?-?>>$`)
 )
 
+// Templates returns those of a ResourceSet's spec and of its steps: the ones that are objects, and the ones that are text.
+func Templates(spec *yaml.Node) (objects []*yaml.Node, texts []string) {
+	for _, holder := range append([]*yaml.Node{spec}, yamldoc.Items(spec, "steps")...) {
+		objects = append(objects, yamldoc.Items(holder, "resources")...)
+		if text := yamldoc.Scalar(holder, "resourcesTemplate"); text != "" {
+			texts = append(texts, text)
+		}
+	}
+	return objects, texts
+}
+
 // Sketches returns those of a ResourceSet's spec. It reports false if a template is no YAML until it has run, and so may make anything.
 func Sketches(spec *yaml.Node, parser *yamldoc.Parser) (sketches []Sketch, isComplete bool) {
 	isComplete = true
-	var templates []*yaml.Node
-	for _, holder := range append([]*yaml.Node{spec}, yamldoc.Items(spec, "steps")...) {
-		templates = append(templates, yamldoc.Items(holder, "resources")...)
-		text := actionRE.ReplaceAllString(yamldoc.Scalar(holder, "resourcesTemplate"), plainAction)
+	templates, texts := Templates(spec)
+	for _, text := range texts {
+		text = actionRE.ReplaceAllString(text, plainAction)
 		file := parser.Parse([]byte(actionLineRE.ReplaceAllString(text, "")))
 		templates, isComplete = append(templates, file.Objects()...), isComplete && file.Err() == nil
 	}
@@ -67,8 +77,8 @@ func Sketches(spec *yaml.Node, parser *yamldoc.Parser) (sketches []Sketch, isCom
 }
 
 func sketchRef(n, input *yaml.Node) Ref {
-	text := func(key string) string { return sketchText(yamldoc.Scalar(n, key), input) }
-	return Ref{Kind: text("kind"), Namespace: text("namespace"), Name: text("name")}
+	ref := ReadRef(n)
+	return Ref{Kind: sketchText(ref.Kind, input), Namespace: sketchText(ref.Namespace, input), Name: sketchText(ref.Name, input)}
 }
 
 // sketchText fills in each action that only names a value of input.

@@ -57,7 +57,7 @@ func (r *runner) untag(ctx context.Context, p *plan, s step) error {
 	if err := r.Remover.Tag(ctx, repo.WithTag(s.tag), m.Digest); err != nil {
 		return err
 	}
-	ctx, cancel := mending(ctx)
+	ctx, cancel := outlasting(ctx)
 	defer cancel()
 	left, err := r.readDigest(ctx, s.in, m.Digest)
 	if left != nil || err != nil {
@@ -125,7 +125,7 @@ func (r *runner) attachments(ctx context.Context, s step) (removals []report.Rem
 	for _, digest := range digests {
 		removal := report.Removal{Kind: report.RemovedSignature, Digest: digest}
 		if m := repo.manifests[digest]; m != nil {
-			// It stays if it has any other job.
+			// It stays if it is also a version, or has a tag that does not belong to this subject.
 			isShared := slices.ContainsFunc(m.tags, func(tag string) bool { return subjectOf(tag) != subject })
 			seen[digest] = seen[digest] || !m.isAuxiliary() || isShared
 			removal.Tags = m.tags

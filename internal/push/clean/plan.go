@@ -81,7 +81,7 @@ func (p *plan) mark() {
 			}
 		}
 		for tag := range r.logs {
-			records := p.binding(r, tag)
+			records := p.protectedRecords(r, tag)
 			if p.leaving[r][tag] && p.Versions {
 				records = r.pending(tag, p.Now)
 			} else if p.leaving[r][tag] {
@@ -174,8 +174,8 @@ func (p *plan) keepStuckTags() bool {
 	return len(p.spared) > before
 }
 
-// doomed returns the versions of r that go, the least recently live first. The record that ends a version tells its age once
-// its own records are gone. In this order that one is deleted later, so a killed run leaves no version without an age.
+// doomed returns the versions of r that go, the least recently live first. A step deletes a version's records before the version.
+// If the run is killed in between, the record of the next version still tells its age, because that one is deleted later.
 func (p *plan) doomed(r *repository) []*manifest {
 	doomed := slices.DeleteFunc(r.versions(), func(m *manifest) bool { return p.needed[m] })
 	known := p.retained[r].ages

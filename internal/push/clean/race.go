@@ -25,7 +25,8 @@ const (
 
 var errChanged = errors.New("the repository has changed since it was read")
 
-func mending(ctx context.Context) (context.Context, context.CancelFunc) {
+// outlasting returns a context that ends mendingTime after ctx does, so that Ctrl-C cannot come between a deletion and its undoing.
+func outlasting(ctx context.Context) (context.Context, context.CancelFunc) {
 	lasting, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	stop := context.AfterFunc(ctx, func() { time.AfterFunc(mendingTime, cancel) })
 	return lasting, func() { stop(); cancel() }
@@ -80,7 +81,7 @@ func (r *runner) deleteVersion(ctx context.Context, p *plan, s step) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	ctx, cancel := mending(ctx)
+	ctx, cancel := outlasting(ctx)
 	defer cancel()
 	if err := r.Remover.Manifest(ctx, m.ref(), m.tags); err != nil {
 		return err

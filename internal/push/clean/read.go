@@ -51,20 +51,6 @@ func (r *reader) readAll(ctx context.Context, targets []Target) (reading, error)
 	}
 }
 
-// checkRoots refuses a root that seems to have no tag. A registry may hide a repository from a login by saying that it
-// does not exist, and after a root's url has changed, clusters still read the old one.
-func (all reading) checkRoots() error {
-	var errs []error
-	for _, repo := range all {
-		if repo.Pins && len(repo.tags) == 0 {
-			errs = append(errs, report.Errorf(report.RuleClean, report.Place{},
-				"%s is empty or hidden, so nothing tells which versions clusters pin", repo.Repository.URL()).
-				Fix("push that artifact first; if it has been pushed, check its url and that the credentials may read it"))
-		}
-	}
-	return errors.Join(errs...)
-}
-
 // unread returns the repositories that pins name, and that have not been read.
 func (all reading) unread() []Target {
 	paths, hosts := map[string]bool{}, map[string]bool{}
@@ -76,7 +62,8 @@ func (all reading) unread() []Target {
 		for _, m := range repo.manifests {
 			for _, pin := range m.pins {
 				if !hosts[pin.Host] {
-					pin.Host = repo.Repository.Host // m is a copy
+					// m was copied from another registry, and what it pins was copied along with it.
+					pin.Host = repo.Repository.Host
 				}
 				if !paths[pin.Path] {
 					unread[pin.Repository] = Target{Repository: pin.Repository}
@@ -169,22 +156,6 @@ func (r *reader) readUntagged(ctx context.Context, all reading, asked map[ociref
 	}
 }
 
-// mentioned returns the digests that r's own tags and manifests name, other than those of referrers.
-func (r *repository) mentioned() (digests []string) {
-	for tag := range r.tags {
-		digests = append(digests, subjectOf(tag))
-	}
-	for _, log := range r.logs {
-		for _, record := range log {
-			digests = append(digests, record.Digest, record.Previous)
-		}
-	}
-	for _, m := range r.manifests {
-		digests = append(digests, m.children()...)
-	}
-	return digests
-}
-
 // fetch reads manifests, and adds them to their repositories.
 func (r *reader) fetch(ctx context.Context, lookups []*lookup) error {
 	err := batch.Run(ctx, lookups, func(l *lookup) string { return l.ref.Host }, func(l *lookup) (err error) {
@@ -261,4 +232,10 @@ func (r *reader) remember(ref ociref.Ref, m *registry.Manifest) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.seen[ref] = m
+}
+
+func (r *reader) isDone(ref ociref.Ref) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.done[ref]
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/artifact"
 	"github.com/fluxpack/fluxpack/internal/artifact/history"
 	"github.com/fluxpack/fluxpack/internal/artifact/pack"
+	"github.com/fluxpack/fluxpack/internal/kube/flux"
 	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/oci/registry"
 	"github.com/fluxpack/fluxpack/internal/oci/sign"
@@ -103,8 +104,8 @@ func (m *manifest) committed() time.Time {
 
 // branch returns the ref that a version's revision names, or "".
 func (m *manifest) branch() string {
-	revision := m.Annotations[oci.RevisionAnnotation]
-	return revision[:max(0, strings.LastIndex(revision, "@"))]
+	ref, _ := flux.SplitRevision(m.Annotations[oci.RevisionAnnotation])
+	return ref
 }
 
 // isNamed reports whether tag is one that people give, and not one of fluxpack's own.
@@ -202,4 +203,34 @@ func (m *manifest) readPins() ([]ociref.Ref, error) {
 		problem.Remedy = "if a later fluxpack wrote it, upgrade; otherwise delete that manifest by hand"
 	}
 	return pins, err
+}
+
+// checkRoots refuses a root that seems to have no tag. A registry may hide a repository from a login by saying that it
+// does not exist, and after a root's url has changed, clusters still read the old one.
+func (all reading) checkRoots() error {
+	var errs []error
+	for _, repo := range all {
+		if repo.Pins && len(repo.tags) == 0 {
+			errs = append(errs, report.Errorf(report.RuleClean, report.Place{},
+				"%s is empty or hidden, so nothing tells which versions clusters pin", repo.Repository.URL()).
+				Fix("push that artifact first; if it has been pushed, check its url and that the credentials may read it"))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// mentioned returns the digests that r's own tags and manifests name, other than those of referrers.
+func (r *repository) mentioned() (digests []string) {
+	for tag := range r.tags {
+		digests = append(digests, subjectOf(tag))
+	}
+	for _, log := range r.logs {
+		for _, record := range log {
+			digests = append(digests, record.Digest, record.Previous)
+		}
+	}
+	for _, m := range r.manifests {
+		digests = append(digests, m.children()...)
+	}
+	return digests
 }

@@ -21,7 +21,7 @@ type Policy struct {
 
 func (p Policy) isRecent(t time.Time) bool { return p.OlderThan > 0 && p.Now.Sub(t) < p.OlderThan }
 
-// retention is what Keep and OlderThan say of the versions of one repository, before tags and pins have their say.
+// retention is what Keep and OlderThan say of the versions of one repository, whatever tags and pins still need.
 type retention struct {
 	ages
 	// beyond has the digests of the versions that neither keeps.
@@ -87,9 +87,9 @@ func (a ages) compare(x, y *manifest) int {
 	)
 }
 
-// binding returns the records of a tag that stay whatever their age, and keep their versions: those of a push
+// protectedRecords returns the records of a tag that stay whatever their age, and keep their versions: those of a push
 // that may be under way, and the newest of a tag that exists, which say whether it is held.
-func (p Policy) binding(r *repository, tag string) []history.Record {
+func (p Policy) protectedRecords(r *repository, tag string) []history.Record {
 	records := r.pending(tag, p.Now)
 	for _, record := range r.logs[tag] {
 		if r.tags[tag] != nil && record.Name.Sequence == r.logs[tag][0].Name.Sequence {
@@ -103,11 +103,11 @@ func (p Policy) binding(r *repository, tag string) []history.Record {
 // Without this, a tag that moves between two versions would collect records for ever.
 func (p Policy) surplus(r *repository, tag string) []history.Record {
 	needed := map[history.Name]bool{}
-	for _, record := range p.binding(r, tag) {
+	for _, record := range p.protectedRecords(r, tag) {
 		needed[record.Name] = true
 	}
 	if r.tags[tag] != nil {
-		maps.Copy(needed, p.telling(r.moves(tag)))
+		maps.Copy(needed, p.neededMoves(r.moves(tag)))
 	}
 	var surplus []history.Record
 	for _, record := range slices.Backward(r.logs[tag]) {
@@ -118,16 +118,16 @@ func (p Policy) surplus(r *repository, tag string) []history.Record {
 	return surplus
 }
 
-// telling picks the moves that a tag's history needs: the last Keep of them and, for each version, the one that
+// neededMoves picks the moves that a tag's history needs: the last Keep of them and, for each version, the one that
 // last brought it, the one that a rollback from it would undo, and the one that ended it, which tells its age.
-func (p Policy) telling(moves []history.Record) map[history.Name]bool {
+func (p Policy) neededMoves(moves []history.Record) map[history.Name]bool {
 	needed := map[history.Name]bool{}
 	brought, undoable := map[string]bool{}, map[string]bool{}
 	for i, move := range moves {
-		if i < p.Keep || !brought[move.Digest] || isForward(move) && !undoable[move.Digest] {
+		if i < p.Keep || !brought[move.Digest] || move.Action.IsUndoable() && !undoable[move.Digest] {
 			needed[move.Name], needed[moves[max(0, i-1)].Name] = true, true
 		}
-		brought[move.Digest], undoable[move.Digest] = true, undoable[move.Digest] || isForward(move)
+		brought[move.Digest], undoable[move.Digest] = true, undoable[move.Digest] || move.Action.IsUndoable()
 	}
 	return needed
 }

@@ -201,9 +201,3 @@ func (r *runner) note(repo *repository, removal report.Removal) {
 		r.done[repo.Repository.WithDigest(removal.Digest)] = true
 	}
 }
-
-func (r *reader) isDone(ref ociref.Ref) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.done[ref]
-}

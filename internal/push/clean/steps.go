@@ -103,7 +103,7 @@ func (p *plan) spareRecords(r *repository) (records []history.Record) {
 			}
 		}
 	}
-	// A registry may collect a version that has no tag, once no record names it. So such a one keeps its last.
+	// A registry may collect a version that neither a tag nor a record names. So a needed version with no tag keeps its newest record.
 	last := map[string]history.Name{}
 	for _, record := range records {
 		last[record.Digest] = record.Name
@@ -143,7 +143,8 @@ func (r *repository) orphans() []string {
 }
 
 // due returns the steps that can run now, by repository. A repository waits for the doomed versions in others
-// that pin its own, so that its steps keep their order. Only where that never ends do steps overtake each other.
+// that pin its own, so that its steps keep their order. If every repository waits, as when two pin each other,
+// single steps that wait for nothing go first.
 func due(steps []step) [][]step {
 	waits := map[*repository]bool{}
 	for _, s := range steps {

@@ -161,6 +161,6 @@ func (j *clusterJudge) countObjects() {
 	}
 	if len(names) > fewObjects && (2*len(names) > j.Held || len(names) >= j.Held-j.Plumbing) && !j.Config.Check.MaxDelete.IsUnbounded() {
 		j.add(j.refuse(report.Warningf(report.RuleDelete, report.Place{}, "Flux would delete or recreate %d of the %d objects of %s: %s",
-			len(names), j.Held, j.subject, list(names)).Fix("`fluxpack diff` says why"), ids))
+			len(names), j.Held, j.subject, report.FirstOf(names, mostNames)).Fix("`fluxpack diff` says why"), ids))
 	}
 }

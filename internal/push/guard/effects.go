@@ -78,7 +78,7 @@ func (j *clusterJudge) describe(effects []*effect.Effect) string {
 	}
 	var parts []string
 	for _, reason := range reasons[:min(len(reasons), mostNames)] {
-		parts = append(parts, fmt.Sprintf("%s (%s)", list(names[reason]), reason))
+		parts = append(parts, fmt.Sprintf("%s (%s)", report.FirstOf(names[reason], mostNames), reason))
 	}
 	if len(reasons) > mostNames {
 		parts = append(parts, "and more")
@@ -147,6 +147,6 @@ func (j *clusterJudge) warnOfDeferred() {
 	}
 	if len(names) > 0 {
 		j.add(report.Warningf(report.RuleDelete, report.Place{}, "%s loses objects that Flux deletes once %s is resumed: %s",
-			j.subject, j.Deferred[0].Owner.Title(), list(names)).Fix("no guard sees that, so look at them before you resume it"))
+			j.subject, j.Deferred[0].Owner.Title(), report.FirstOf(names, mostNames)).Fix("no guard sees that, so look at them before you resume it"))
 	}
 }

@@ -35,7 +35,7 @@ func (j *clusterJudge) reportImmutable() {
 	for _, c := range causes {
 		f := first[c]
 		if len(others[c]) > 0 {
-			f.Message += "; the same holds for " + list(others[c])
+			f.Message += "; the same holds for " + report.FirstOf(others[c], mostNames)
 		}
 		j.add(f)
 	}

@@ -1,7 +1,6 @@
 package guard
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -88,10 +87,3 @@ var plainRE = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9./*-]*$`)
 
 // mostNames is how many objects a message names. The report has them all.
 const mostNames = 8
-
-func list(names []string) string {
-	if more := len(names) - mostNames; more > 1 {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:mostNames], ", "), more)
-	}
-	return strings.Join(names, ", ")
-}

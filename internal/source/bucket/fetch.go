@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/fluxpack/fluxpack/internal/files/limit"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
@@ -85,10 +84,7 @@ func (d *Driver) restore(ctx context.Context, objects []driver.Object) error {
 		return atServer(s, err)
 	}
 	const most = 20
-	if len(lost) > most {
-		lost = append(lost[:most], fmt.Sprintf("and %d more", len(lost)-most))
-	}
-	return report.Errorf(report.RuleSource, d.spec.Of("bucket"), "pinned objects of %s were changed or removed: %s", d.URL(), strings.Join(lost, ", ")).
+	return report.Errorf(report.RuleSource, d.spec.Of("bucket"), "pinned objects of %s were changed or removed: %s", d.URL(), report.FirstOf(lost, most)).
 		Fix("put the pinned bytes back, or pin the source again; a bucket that keeps versions can serve old pins")
 }
 

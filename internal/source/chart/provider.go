@@ -85,8 +85,6 @@ func questionOf(from helm.Origin) (question, error) {
 	return q, nil
 }
 
-const kindHelmRepository = "HelmRepository"
-
 // Chart implements helm.Provider.
 func (p *Provider) Chart(ctx context.Context, from helm.Origin) (*helm.Chart, error) {
 	q, err := questionOf(from)
@@ -101,9 +99,9 @@ func (p *Provider) Chart(ctx context.Context, from helm.Origin) (*helm.Chart, er
 			return p.inFiles(ctx, from, from.Files, ".", unknownRevision)
 		case from.Kind == flux.KindOCIRepository:
 			return p.inOCIRepository(ctx, from)
-		case from.Kind == kindHelmRepository:
+		case from.Kind == flux.KindHelmRepository:
 			return p.inHelmRepository(ctx, from)
-		case from.Kind == "GitRepository", from.Kind == "Bucket":
+		case from.Kind == flux.KindGitRepository, from.Kind == flux.KindBucket:
 			return p.inSource(ctx, from)
 		}
 		return nil, unseenf("publish the chart in an artifact of this config, or in a registry", "only the cluster has the files of the %s", from.Kind)

@@ -79,7 +79,7 @@ func originOf(d helm.Dependency) helm.Origin {
 	if strings.HasPrefix(d.Repository, ociref.Scheme) {
 		spec = yamldoc.With(spec, yamldoc.Keys("type"), yamldoc.String("oci"))
 	}
-	return helm.Origin{Kind: kindHelmRepository, Spec: spec, ChartSpec: flux.ChartSpec{Chart: d.Name, Version: d.Version}}
+	return helm.Origin{Kind: flux.KindHelmRepository, Spec: spec, ChartSpec: flux.ChartSpec{Chart: d.Name, Version: d.Version}}
 }
 
 // Render implements helm.Provider.

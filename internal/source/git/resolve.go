@@ -82,10 +82,8 @@ func (d *Driver) missing(refs storer.ReferenceStorer) error {
 		return err.Fix("did you mean %q?", nearest)
 	case len(names) == 0:
 		return err.Fix("the repository has no %s yet; make one", key)
-	case len(names) > shown:
-		return err.Fix("set %s to one of: %s and %d more", key, strings.Join(names[:shown], ", "), len(names)-shown)
 	}
-	return err.Fix("set %s to one of: %s", key, strings.Join(names, ", "))
+	return err.Fix("set %s to one of: %s", key, report.FirstOf(names, shown))
 }
 
 func (d *Driver) missingRef(refs storer.ReferenceStorer) error {

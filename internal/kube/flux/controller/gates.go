@@ -38,7 +38,7 @@ func Needs(kind string, spec *yaml.Node) []Need {
 		if yamldoc.Scalar(spec, "decryption", "serviceAccountName") != "" {
 			add(Gate{workloadIdentity, "kustomize-controller", 10}, "decryption", "serviceAccountName")
 		}
-		if yamldoc.Scalar(spec, "sourceRef", "kind") == externalArtifact {
+		if yamldoc.Scalar(spec, "sourceRef", "kind") == flux.KindExternalArtifact {
 			add(Gate{externalArtifact, "kustomize-controller", 0}, "sourceRef", "kind")
 		}
 	case flux.KindHelmRelease:
@@ -53,7 +53,7 @@ func Needs(kind string, spec *yaml.Node) []Need {
 // It errs on the side of yes, since it does not work out which controller a patch or a chart's value reaches.
 func (g Gate) IsOpenedBy(h kube.Header, object *yaml.Node) bool {
 	isController := h.Kind == "Deployment" && strings.HasPrefix(h.Name, g.Controller)
-	if !isController && h.Kind != "FluxInstance" && h.Kind != flux.KindHelmRelease {
+	if !isController && h.Kind != flux.KindFluxInstance && h.Kind != flux.KindHelmRelease {
 		return false
 	}
 	for field, n := range yamldoc.Walk(object) {

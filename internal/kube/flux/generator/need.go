@@ -23,17 +23,22 @@ func Widen(from string, strategy flux.Strategy) string {
 		if segment == "**" && strategy == flux.Extract {
 			break
 		}
-		parts := wildcardRE.Split(segment, -1)
-		for i, part := range parts {
-			parts[i] = pattern.Escape(part)
-		}
-		segments = append(segments, strings.Join(parts, "*"))
+		segments = append(segments, WidenSegment(segment, pattern.Escape))
 	}
 	// A directory is selected with all that is in it.
 	for len(segments) > 0 && segments[len(segments)-1] == "*" {
 		segments = segments[:len(segments)-1]
 	}
 	return path.Join(".", strings.Join(segments, "/"))
+}
+
+// WidenSegment puts one * for each run of wildcards in a segment of a path, and quotes the text between them.
+func WidenSegment(segment string, quote func(string) string) string {
+	parts := wildcardRE.Split(segment, -1)
+	for i, part := range parts {
+		parts[i] = quote(part)
+	}
+	return strings.Join(parts, "*")
 }
 
 // Patterns returns the widened paths at which a spec, as it is written, reads the source with that alias.

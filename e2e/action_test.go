@@ -162,7 +162,8 @@ func TestActionCommentsWithTheJobToken(t *testing.T) {
 	w := env.NewWorkspace(t, rig.Files{"deploy/cm.yaml": configMap("shop", "one"), "event.json": `{"pull_request": {"number": 7}}`})
 	runAction(t, w, fmt.Sprintf(`
       - run: test "$GITHUB_API_URL" = %s
-      - {uses: ./, with: {binary: my fluxpack, command: diff, comment: true, url: %q, path: deploy}}`, github.URL, env.Registry.NewRepository(t)),
+      - {uses: ./, with: {binary: my fluxpack, command: diff, comment: true, url: %q, path: deploy}}`,
+		github.URL, env.Registry.NewRepository(t)),
 		"pull_request", "--eventpath", w.Path("event.json"), "--env", "GITHUB_API_URL="+github.URL, "--env", "GITHUB_REPOSITORY=team/shop")
 	if len(posted) != 1 {
 		t.Fatalf("%d comments were posted, want 1", len(posted))

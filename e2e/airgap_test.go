@@ -46,7 +46,8 @@ func TestAirGap(t *testing.T) {
 	root := "oci://" + inside.Host + "/deploy/root"
 	w.Fluxpack(t, "copy", "layout:transfer", root)
 
-	ns.Apply(t, fmt.Sprintf("{apiVersion: v1, kind: Secret, metadata: {name: signer}, stringData: {cosign.pub: %q}}", rig.ReadFiles(t, w.Dir)["ours.pub"]))
+	ns.Apply(t, fmt.Sprintf("{apiVersion: v1, kind: Secret, metadata: {name: signer}, stringData: {cosign.pub: %q}}",
+		rig.ReadFiles(t, w.Dir)["ours.pub"]))
 	ns.Apply(t, sync)
 	for _, name := range []string{"root", "app-a", "app-b"} {
 		source := ns.Object("OCIRepository", name)
@@ -62,7 +63,8 @@ func TestAirGap(t *testing.T) {
 	cosignVerify(t, w, "legacy", "ours.pub", root+":latest")
 	cosignVerify(t, w, "bundle", "ours.pub", root+":latest")
 	w.Tool(t, "crane", "push", "--index", "transfer", inside.Host+"/whole:layout")
-	equal(t, "the root, pushed by crane", strings.TrimSpace(w.Tool(t, "crane", "digest", inside.Host+"/whole@"+digests["root"])), digests["root"])
+	equal(t, "the root, pushed by crane", strings.TrimSpace(w.Tool(t, "crane", "digest", inside.Host+"/whole@"+digests["root"])),
+		digests["root"])
 
 	t.Log("a second signer's signature is merged with the first")
 	other := "oci://" + inside.Host + "/other/root"

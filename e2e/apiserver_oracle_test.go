@@ -69,7 +69,8 @@ func (d dryRunner) apply(ctx context.Context, file []byte) (built, held *unstruc
 
 func buildObject(file []byte) (*unstructured.Unstructured, error) {
 	files := filesys.MakeFsInMemory()
-	if err := errors.Join(files.WriteFile("/object.yaml", file), files.WriteFile("/kustomization.yaml", []byte("resources: [object.yaml]"))); err != nil {
+	if err := errors.Join(files.WriteFile("/object.yaml", file),
+		files.WriteFile("/kustomization.yaml", []byte("resources: [object.yaml]"))); err != nil {
 		return nil, err
 	}
 	resources, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(files, "/")

@@ -124,7 +124,8 @@ func newClusterOfAllKinds(t *testing.T) *rig.Cluster {
 	text, err := yamlv3.Marshal(helmRelease)
 	noError(t, err)
 	w := env.NewWorkspace(t, rig.Files{"helm.yaml": string(text)})
-	cluster.Kubectl(t, "apply", "--server-side", "--filename", w.Path("helm.yaml"), "--filename", filepath.Join(apiServerData, "definitions.yaml"))
+	cluster.Kubectl(t, "apply", "--server-side", "--filename", w.Path("helm.yaml"), "--filename",
+		filepath.Join(apiServerData, "definitions.yaml"))
 	cluster.Kubectl(t, "wait", "--for=condition=Established", "--timeout=2m", "crd", "--all")
 	return cluster
 }

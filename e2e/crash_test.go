@@ -39,7 +39,8 @@ func TestKilledSignedPushIsFinishedByTheNext(t *testing.T) {
 	} {
 		t.Run("after "+point.name, func(t *testing.T) {
 			t.Parallel()
-			w := env.NewWorkspace(t, rig.Files{"a/cm.yaml": configMap("a", "1"), "b/cm.yaml": configMap("b", "1")}).WithEnv("COSIGN_PASSWORD=s3cret-pw")
+			w := env.NewWorkspace(t, rig.Files{"a/cm.yaml": configMap("a", "1"), "b/cm.yaml": configMap("b",
+				"1")}).WithEnv("COSIGN_PASSWORD=s3cret-pw")
 			w.Tool(t, "cosign", "generate-key-pair")
 			host, fatal := killingProxy(t, w.Path("pid"))
 			prefix := strings.Replace(env.Registry.NewRepository(t), env.Registry.Host, host, 1)

@@ -50,7 +50,9 @@ func (e *treeEditor) drawKustomization() *treeNode {
 
 // drawTree starts with a root that prunes and that no edit changes, since it is in no artifact.
 func (e *treeEditor) drawTree(pins int, hasCRD bool) {
-	e.root = &treeNode{kind: kindKustomization, name: "root", spec: treeSpec{dir: "top", prune: true}, children: []*treeNode{e.drawConfigMap()}}
+	e.root = &treeNode{
+		kind: kindKustomization, name: "root", spec: treeSpec{dir: "top", prune: true}, children: []*treeNode{e.drawConfigMap()},
+	}
 	for range pins {
 		e.addApp()
 	}
@@ -116,8 +118,12 @@ type treeEdit struct {
 
 var (
 	toggleSuspend   = treeEdit{"toggle suspend", isSubtree, func(_ *treeEditor, p *treePlace) { p.spec.suspend = !p.spec.suspend }}
-	changeImmutable = treeEdit{"change an immutable field", func(p *treePlace) bool { return p.immutable }, func(_ *treeEditor, p *treePlace) { p.value++ }}
-	removeCRD       = treeEdit{"remove a CRD", func(p *treePlace) bool { return p.kind == kindCRD }, func(_ *treeEditor, p *treePlace) { p.detach() }}
+	changeImmutable = treeEdit{
+		"change an immutable field", func(p *treePlace) bool { return p.immutable }, func(_ *treeEditor, p *treePlace) { p.value++ },
+	}
+	removeCRD = treeEdit{
+		"remove a CRD", func(p *treePlace) bool { return p.kind == kindCRD }, func(_ *treeEditor, p *treePlace) { p.detach() },
+	}
 )
 
 var treeEdits = []treeEdit{
@@ -153,7 +159,8 @@ var treeEdits = []treeEdit{
 		}
 	}},
 	{"toggle prune", isSubtree, func(_ *treeEditor, p *treePlace) { p.spec.prune = !p.spec.prune }},
-	{"toggle the prune annotation", func(p *treePlace) bool { return p.owner != nil && p.pin == "" }, func(_ *treeEditor, p *treePlace) { p.spared = !p.spared }},
+	{"toggle the prune annotation", func(p *treePlace) bool { return p.owner != nil && p.pin == "" },
+		func(_ *treeEditor, p *treePlace) { p.spared = !p.spared }},
 	{"change deletionPolicy", isSubtree, func(e *treeEditor, p *treePlace) { p.spec.deletionPolicy = e.drawPolicy() }},
 	{"toggle force", isSubtree, func(_ *treeEditor, p *treePlace) { p.spec.force = !p.spec.force }},
 	toggleSuspend,

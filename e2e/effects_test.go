@@ -105,13 +105,17 @@ type deployedTree struct {
 }
 
 func compareTree(t *testing.T, random *rand.Rand, index int, tally *effectTally) {
-	d := &deployedTree{treeEditor: &treeEditor{random: random}, ns: env.Cluster.NewNamespace(t), workspace: env.NewWorkspace(t, nil), tally: tally}
+	d := &deployedTree{
+		treeEditor: &treeEditor{random: random}, ns: env.Cluster.NewNamespace(t), workspace: env.NewWorkspace(t, nil), tally: tally,
+	}
 	d.namespace, d.registry = d.ns.Name, env.Registry.NewRepository(t)
 	d.collections = []rig.Collection{{Kind: kindConfigMap, Path: "/api/v1/namespaces/{namespace}/configmaps"}}
 	hasCRD := index%9 == 0
 	if hasCRD {
 		d.collections = append(d.collections,
-			rig.Collection{Kind: kindCRD, Path: "/apis/apiextensions.k8s.io/v1/customresourcedefinitions?fieldSelector=metadata.name=widgets." + d.group()},
+			rig.Collection{
+				Kind: kindCRD, Path: "/apis/apiextensions.k8s.io/v1/customresourcedefinitions?fieldSelector=metadata.name=widgets." + d.group(),
+			},
 			rig.Collection{Kind: kindWidget, Path: "/apis/" + d.group() + "/v1/namespaces/{namespace}/widgets"})
 	}
 	d.drawTree(index%2*2, hasCRD)

@@ -176,7 +176,8 @@ func (v treeVersion) manifest(n *treeNode, owner *treePlace) string {
 	metadata := fmt.Sprintf("metadata: {name: %s, namespace: %s, %s}\n", n.name, v.namespace, annotated)
 	switch {
 	case n.generated:
-		return fmt.Sprintf("namespace: %s\nconfigMapGenerator: [{name: %s, literals: [value=%d], options: {%s}}]\n", v.namespace, n.name, n.value, annotated)
+		return fmt.Sprintf("namespace: %s\nconfigMapGenerator: [{name: %s, literals: [value=%d], options: {%s}}]\n",
+			v.namespace, n.name, n.value, annotated)
 	case n.kind == kindConfigMap:
 		return fmt.Sprintf("apiVersion: v1\nkind: ConfigMap\n%simmutable: %t\ndata: {value: \"%d\"}\n", metadata, n.immutable, n.value)
 	case n.kind == kindWidget:

@@ -24,7 +24,9 @@ func pushRefused(t *testing.T, w rig.Workspace, url, flag string) {
 
 func splitApps(t *testing.T, url, names string) rig.Workspace {
 	t.Helper()
-	files := rig.Files{"fluxpack.yaml": fmt.Sprintf("version: 1\nartifacts: [{name: apps, url: %q, include: [{fromPath: apps, split: true}]}]\n", url)}
+	files := rig.Files{
+		"fluxpack.yaml": fmt.Sprintf("version: 1\nartifacts: [{name: apps, url: %q, include: [{fromPath: apps, split: true}]}]\n", url),
+	}
 	for app := range strings.SplitSeq(names, "") {
 		files["apps/"+app+".yaml"] = configMap(app, "1")
 	}
@@ -67,7 +69,8 @@ spec:
 `
 	ns, url := env.Cluster.NewNamespace(t), env.Registry.NewRepository(t)
 	w := env.NewWorkspace(t, rig.Files{
-		"fluxpack.yaml": fmt.Sprintf(config, url, ns.Name, "StatefulSet/"+ns.Name+"/other"), "app/cm.yaml": configMap("a", "1"), "app/db.yaml": database,
+		"fluxpack.yaml": fmt.Sprintf(config, url, ns.Name, "StatefulSet/"+ns.Name+"/other"), "app/cm.yaml": configMap("a", "1"),
+		"app/db.yaml": database,
 	})
 	w.Push(t)
 	ns.Deploy(t, url, ".").WaitReady(t)

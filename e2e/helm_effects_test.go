@@ -22,7 +22,8 @@ func TestFluxDoesToAReleaseWhatPushForesaw(t *testing.T) {
 	t.Parallel()
 	const http = "HelmRepository/charts"
 	common := rig.Files{"templates/echo.yaml": configMap("settings", "1")}
-	claims := common.With(claimTemplate("data", "namespace: {{ .Release.Namespace }}"), claimTemplate("kept", "annotations: {helm.sh/resource-policy: keep}"))
+	claims := common.With(claimTemplate("data", "namespace: {{ .Release.Namespace }}"),
+		claimTemplate("kept", "annotations: {helm.sh/resource-policy: keep}"))
 	charts := rig.ServeCharts(t,
 		rig.PackChart(t, echoChart("db", "1.0.0", claims)),
 		rig.PackChart(t, echoChart("db", "2.0.0", common)),

@@ -193,7 +193,8 @@ const widget = "apiVersion: @name.@ns.test/v1\nkind: Widget\nmetadata: {name: w}
 
 func installFacts() []releaseFact {
 	const (
-		patch    = `{kustomize: {patches: [{target: {kind: ConfigMap}, patch: '- {op: add, path: /metadata/labels, value: {by: %s, team: patch}}'}]}}`
+		patch = `{kustomize: {patches: [{target: {kind: ConfigMap}, patch: '- {op: add, path: /metadata/labels, value: {by: ` +
+			`%s, team: patch}}'}]}}`
 		subchart = "apiVersion: v2\nname: @name\nversion: 1.0.0\ndependencies:\n" +
 			"  - {name: used, version: 1.0.0, alias: renamed, import-values: [{child: map, parent: imported}]}\n" +
 			"  - {name: unused, version: 1.0.0, condition: unused.enabled}\n"
@@ -234,10 +235,14 @@ func installFacts() []releaseFact {
 		{name: "no-yaml", chart: oneTemplate("data: ["), fails: "yaml"},
 		{name: "twice", chart: rig.Files{"templates/again.yaml": echoTemplate}, fails: "already registered"},
 		{
-			name:  "list",
-			chart: rig.Files{"templates/list.yaml": "apiVersion: v1\nkind: List\nitems: [{apiVersion: v1, kind: ConfigMap, metadata: {name: @name-item}}]\n"},
+			name: "list",
+			chart: rig.Files{
+				"templates/list.yaml": "apiVersion: v1\nkind: List\nitems: [{apiVersion: v1, kind: ConfigMap, metadata: {name: @name-item}}]\n",
+			},
 		},
-		{name: "own-secret", chart: rig.Files{"templates/s.yaml": "apiVersion: v1\nkind: Secret\nmetadata: {name: @name}\nstringData: {a: hunter2-hunter2}\n"}},
+		{name: "own-secret", chart: rig.Files{
+			"templates/s.yaml": "apiVersion: v1\nkind: Secret\nmetadata: {name: @name}\nstringData: {a: hunter2-hunter2}\n",
+		}},
 		{name: "crds", chart: crd.With(rig.Files{"templates/w.yaml": widget})},
 		{name: "crds-skipped-of-old", chart: crd, spec: "install: {skipCRDs: true}"},
 		{name: "crds-skipped", chart: crd, spec: "install: {crds: Skip}"},
@@ -288,7 +293,8 @@ func clusterFacts() []releaseFact {
 			name: "served-own-crd", shows: "true end",
 			chart: has("@name.@ns.test/v1/Widget").With(rig.Files{"crds/a.yaml": openCRD("@name.@ns.test", "Widget")}),
 		},
-		{name: "version", chart: oneTemplate("data: {is: v{{ .Capabilities.KubeVersion.Major }}.{{ .Capabilities.KubeVersion.Minor }}}"), shows: "v1.34"},
+		{name: "version", chart: oneTemplate("data: {is: v{{ .Capabilities.KubeVersion.Major }}.{{ .Capabilities.KubeVersion.Minor }}}"),
+			shows: "v1.34"},
 		{name: "version-fits", chart: needs(">=1.34.0-0")},
 		{name: "version-fits-patch", chart: needs(">=1.34.2")},
 		{name: "version-too-old", chart: needs(">=1.35.0-0"), fails: "kubeVersion"},
@@ -311,7 +317,8 @@ func blemishFacts() []releaseFact {
 	const clientSide = "install: {serverSideApply: false}"
 	const patched = "postRenderers: [{kustomize: {patches: [{target: {kind: ConfigMap}, patch: '- {op: add, path: /data, value: {a: b}}'}]}}]"
 	unknown, twice := podTemplate("colour: red"), podTemplate("env: [{name: A, value: a}, {name: A, value: b}]")
-	strict := strings.Replace(openCRD("@name.@ns.test", "Widget"), "x-kubernetes-preserve-unknown-fields: true", "properties: {size: {type: integer}}", 1)
+	strict := strings.Replace(openCRD("@name.@ns.test", "Widget"), "x-kubernetes-preserve-unknown-fields: true",
+		"properties: {size: {type: integer}}", 1)
 	pruning := strings.Replace(strict, "integer", "object", 1)
 	custom := rig.Files{"crds/a.yaml": strict, "templates/w.yaml": widget + "colour: red"}
 	return []releaseFact{
@@ -324,10 +331,12 @@ func blemishFacts() []releaseFact {
 		{name: "unknown-field-custom-client", chart: custom, spec: clientSide},
 		{name: "unknown-field-pruned", chart: custom.With(rig.Files{"crds/a.yaml": pruning, "templates/w.yaml": widget + "size: {colour: red}"})},
 		{name: "unknown-field-hook", chart: oneTemplate("  annotations: {helm.sh/hook: pre-install}\ncolour: red"), fails: "colour"},
-		{name: "unknown-value", chart: podTemplate("resources: {{ toJson .Values.resources }}"), spec: "values: {resources: {limit: {cpu: 1}}}", fails: "limit"},
+		{name: "unknown-value", chart: podTemplate("resources: {{ toJson .Values.resources }}"),
+			spec: "values: {resources: {limit: {cpu: 1}}}", fails: "limit"},
 		{name: "env-twice", chart: twice, fails: "duplicate entries"},
 		{name: "env-twice-client", chart: twice, spec: clientSide},
-		{name: "port-twice", chart: podTemplate("ports: [{name: a, containerPort: 80}, {name: b, containerPort: 80}]"), fails: "duplicate entries"},
+		{name: "port-twice", chart: podTemplate("ports: [{name: a, containerPort: 80}, {name: b, containerPort: 80}]"),
+			fails: "duplicate entries"},
 		{name: "key-twice", chart: oneTemplate("data:\n  a: first\n  a: second"), fails: "already defined"},
 		{name: "label-twice", chart: oneTemplate("  labels:\n    a: first\n    a: second"), fails: "already defined"},
 		{name: "null-field", chart: podTemplate("env:\n          resources: null")},
@@ -340,9 +349,12 @@ func blemishFacts() []releaseFact {
 		{name: "number-label-client", chart: oneTemplate("  labels: {a: 1, b: c}"), spec: clientSide, fails: "metadata.labels"},
 		{name: "bool-annotation", chart: oneTemplate("  annotations: {a: true, b: c}"), fails: "metadata.annotations"},
 		{name: "bool-annotation-patched", chart: oneTemplate("  annotations: {a: true, b: c}"), spec: patched},
-		{name: "bool-annotation-common", chart: oneTemplate("  annotations: {a: true, b: c}"), spec: "commonMetadata: {annotations: {c: d}}", fails: "annotations"},
+		{name: "bool-annotation-common", chart: oneTemplate("  annotations: {a: true, b: c}"),
+			spec: "commonMetadata: {annotations: {c: d}}", fails: "annotations"},
 		{name: "null-annotation", chart: oneTemplate("  annotations: {a: null, b: c}")},
-		{name: "number-pod-label", chart: rig.Files{"templates/app.yaml": strings.ReplaceAll(podTemplate("")["templates/app.yaml"], "labels: {app: a}", "labels: {app: a, b: 1}")}, fails: "labels"},
+		{name: "number-pod-label", chart: rig.Files{
+			"templates/app.yaml": strings.ReplaceAll(podTemplate("")["templates/app.yaml"], "labels: {app: a}", "labels: {app: a, b: 1}"),
+		}, fails: "labels"},
 		{name: "number-env", chart: podTemplate("env: [{name: A, value: 1}]"), fails: "value"},
 		{name: "yes-data", chart: oneTemplate("data: {a: yes}"), shows: `a: "yes"`},
 		{name: "yes-flag", chart: podTemplate("stdin: yes"), fails: "stdin"},

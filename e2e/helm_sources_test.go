@@ -58,7 +58,9 @@ func newShelf(t *testing.T, namespace string) shelf {
 	lock := rig.Files{"Chart.lock": fmt.Sprintf("dependencies: [{name: many, version: 1.2.0, repository: %q}]\n", http)}
 	tree := echoChart("many", "1.5.0").In("charts/many").With(
 		dependent("ranged", http), dependent("locked", http, lock), dependent("local", "file://../many"),
-		echoChart("ignoring", "1.0.0", rig.Files{".helmignore": "broken.yaml\n", "templates/broken.yaml": `{{ fail "ignored" }}`}).In("charts/ignoring"),
+		echoChart("ignoring", "1.0.0", rig.Files{
+			".helmignore": "broken.yaml\n", "templates/broken.yaml": `{{ fail "ignored" }}`,
+		}).In("charts/ignoring"),
 		extraValues, rig.Files{"packed.tgz": string(first.Archive), ".sourceignore": "!*.tgz\n"},
 	)
 	checkout := env.NewWorkspace(t, tree)
@@ -73,7 +75,9 @@ func newShelf(t *testing.T, namespace string) shelf {
 			bucket.Name, strings.TrimPrefix(env.S3.Endpoint, "http://")))
 	s.unseen = fmt.Sprintf("---\napiVersion: v1\nkind: Secret\nmetadata: {name: bucket}\nstringData: {accesskey: %q, secretkey: %q}\n",
 		env.S3.AccessKey, env.S3.SecretKey)
-	s.variables = []string{"AWS_ACCESS_KEY_ID=" + env.S3.AccessKey, "AWS_SECRET_ACCESS_KEY=" + env.S3.SecretKey, "AWS_ENDPOINT_URL=" + env.S3.Endpoint}
+	s.variables = []string{
+		"AWS_ACCESS_KEY_ID=" + env.S3.AccessKey, "AWS_SECRET_ACCESS_KEY=" + env.S3.SecretKey, "AWS_ENDPOINT_URL=" + env.S3.Endpoint,
+	}
 	return s
 }
 
@@ -141,7 +145,8 @@ func (s shelf) facts() []releaseFact {
 		},
 		{name: "ref-version-label", from: ref, beside: repository(odd, "ref: {tag: labelled}"), fails: "metadata.labels"},
 		{name: "ref-own-artifact", from: ref, beside: repository(s.registry+"/nested", "ref: {tag: latest}"), shows: "own 1.0.0+"},
-		{name: "ref-own-artifact-flat", from: ref, beside: repository(s.registry+"/flat", "ref: {tag: latest}"), fails: "outside the base directory"},
+		{name: "ref-own-artifact-flat", from: ref, beside: repository(s.registry+"/flat",
+			"ref: {tag: latest}"), fails: "outside the base directory"},
 		{name: "git", from: chartIn(git, "./charts/many"), shows: "many 1.5.0;"},
 		{name: "git-revision", from: chartIn(git, "charts/many, reconcileStrategy: Revision"), shows: "many 1.5.0+"},
 		{name: "git-archive", from: chartIn(git, "packed.tgz"), shows: "many 1.0.0;"},

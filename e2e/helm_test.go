@@ -23,13 +23,15 @@ func helmRelease(namespace, name, spec string) string {
 	} else {
 		spec = strings.Replace(spec, "install: {", noWait+", ", 1)
 	}
-	return fmt.Sprintf("---\napiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata: {name: %s, namespace: %s}\nspec: {interval: 1h, %s}\n",
+	return fmt.Sprintf(
+		"---\napiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata: {name: %s, namespace: %s}\nspec: {interval: 1h, %s}\n",
 		name, namespace, spec)
 }
 
 // fluxSource returns one of Flux's sources. Its spec is the inside of a YAML flow map.
 func fluxSource(kind, namespace, name, spec string) string {
-	return fmt.Sprintf("---\napiVersion: source.toolkit.fluxcd.io/v1\nkind: %s\nmetadata: {name: %s, namespace: %s}\nspec: {interval: 1h, %s}\n",
+	return fmt.Sprintf(
+		"---\napiVersion: source.toolkit.fluxcd.io/v1\nkind: %s\nmetadata: {name: %s, namespace: %s}\nspec: {interval: 1h, %s}\n",
 		kind, name, namespace, spec)
 }
 

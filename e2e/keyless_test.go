@@ -58,7 +58,8 @@ func TestCosignAndFluxVerifyKeylessSignatures(t *testing.T) {
 		{"legacy", legacy, "cosign container image signature"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			out := w.Tool(t, "cosign", "verify", "--rekor-url=", fmt.Sprintf("--new-bundle-format=%t", c.name == "bundle"), "--trusted-root", sigstore.TrustedRoot,
+			out := w.Tool(t, "cosign", "verify", "--rekor-url=", fmt.Sprintf("--new-bundle-format=%t", c.name == "bundle"),
+				"--trusted-root", sigstore.TrustedRoot,
 				"--certificate-oidc-issuer", job.Issuer, "--certificate-identity", job.Subject, bare(c.url)+"@"+digest)
 			if !strings.Contains(out, digest) || !strings.Contains(out, c.claim) {
 				t.Errorf("cosign verified something else: %s", out)

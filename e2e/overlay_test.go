@@ -37,8 +37,10 @@ artifacts: [{name: podinfo, url: %q, include: [{source: podinfo, overlay: %s}]}]
 	cluster.InstallCRDs(t)
 	cluster.StartControllers(t)
 	ns := cluster.NewNamespace(t)
-	applied := ns.Kustomization(t, "podinfo", rig.KustomizationSpec{Source: ns.OCIRepository(t, "podinfo", url, "latest"), Path: overlay}).WaitReady(t)
-	equal(t, "inventory against kustomize build", applied.Inventory(), objectsIn(t, w.Tool(t, "kustomize", "build", filepath.Join(podinfo, overlay))))
+	applied := ns.Kustomization(t, "podinfo",
+		rig.KustomizationSpec{Source: ns.OCIRepository(t, "podinfo", url, "latest"), Path: overlay}).WaitReady(t)
+	equal(t, "inventory against kustomize build", applied.Inventory(),
+		objectsIn(t, w.Tool(t, "kustomize", "build", filepath.Join(podinfo, overlay))))
 }
 
 func TestOverlayWithRemoteBase(t *testing.T) {

@@ -31,7 +31,9 @@ artifacts:
 type registryAccess struct{ settings, password string }
 
 func (a registryAccess) workspace(t *testing.T, config, host, url string) rig.Workspace {
-	w := env.NewWorkspace(t, rig.Files{"fluxpack.yaml": fmt.Sprintf(config, host, a.settings, url), "deploy/cm.yaml": configMap("base", "none")})
+	w := env.NewWorkspace(t, rig.Files{
+		"fluxpack.yaml": fmt.Sprintf(config, host, a.settings, url), "deploy/cm.yaml": configMap("base", "none"),
+	})
 	if a.password != "" {
 		auth := base64.StdEncoding.EncodeToString([]byte("ci:" + a.password))
 		w.Write(t, rig.Files{"docker/config.json": fmt.Sprintf(`{"auths": {%q: {"auth": %q}}}`, host, auth)})

@@ -22,7 +22,8 @@ func TestConfigInTheReadme(t *testing.T) {
 	bucket.Put(t, rig.Files{"clusters/production/cm.yaml": configMap("cluster", "production")})
 
 	env.NewWorkspace(t, rig.Files{
-		"fluxpack.yaml":                          strings.NewReplacer("oci://registry.example.com", registry, "s3://gitops", "s3://"+bucket.Name).Replace(config),
+		"fluxpack.yaml": strings.NewReplacer("oci://registry.example.com", registry,
+			"s3://gitops", "s3://"+bucket.Name).Replace(config),
 		"overlays/production/kustomization.yaml": "namespace: default\nresources: [../base, cluster/cm.yaml]\n",
 	}).WithEnv("AWS_ENDPOINT_URL="+env.S3.Endpoint, "AWS_REGION=us-east-1", "AWS_EC2_METADATA_DISABLED=true",
 		"AWS_ACCESS_KEY_ID="+env.S3.AccessKey, "AWS_SECRET_ACCESS_KEY="+env.S3.SecretKey).Push(t)

@@ -45,7 +45,8 @@ func TestReleaseArchives(t *testing.T) {
 					t.Errorf("%s lacks %q:\n%.2000s", what, want, text)
 				}
 			}
-			contains("the verdict", hostRun(t, dist, []string{"LC_ALL=C"}, "sha256sum", "--check", binary+"_"+version+"_checksums.txt"), archive+": OK")
+			contains("the verdict", hostRun(t, dist, []string{"LC_ALL=C"}, "sha256sum", "--check", binary+"_"+version+"_checksums.txt"),
+				archive+": OK")
 			hostRun(t, dir, nil, "tar", "-xzf", filepath.Join(dist, archive))
 			files := rig.ReadFiles(t, dir)
 			contains("LICENSE", files["LICENSE"], "Apache License")

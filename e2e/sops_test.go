@@ -69,10 +69,12 @@ func TestFluxDecryptsWhatWasSplitAndPushed(t *testing.T) {
 		"fluxpack.yaml": fmt.Sprintf(sopsConfig, url, key.Recipient()),
 		"apps/db.yaml":  secrets, "apps/web/web.env": envFile, "apps/web/kustomization.yaml": generator,
 	}).WithEnv("SOPS_AGE_KEY="+key.String()).TryFluxpack(t, "push", "-o", "json")
-	if output := pushed.Stdout + pushed.Stderr; pushed.ExitCode != 0 || strings.Contains(output, "hunter2") || strings.Contains(output, "sops-mac") {
+	if output := pushed.Stdout + pushed.Stderr; pushed.ExitCode != 0 || strings.Contains(output, "hunter2") ||
+		strings.Contains(output, "sops-mac") {
 		t.Fatal(pushed)
 	}
-	equal(t, "files", pullWithFlux(t, url+":latest"), rig.Files{"db/db.yaml": secrets, "web/web.env": envFile, "web/kustomization.yaml": generator})
+	equal(t, "files", pullWithFlux(t, url+":latest"),
+		rig.Files{"db/db.yaml": secrets, "web/web.env": envFile, "web/kustomization.yaml": generator})
 
 	ns := env.Cluster.NewNamespace(t)
 	ns.Apply(t, secret("sops-age", "identity.agekey", key.String()))

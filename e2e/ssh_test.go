@@ -69,11 +69,14 @@ func TestGitLogins(t *testing.T) {
 		{"key variable", withKey("sshKeyEnv: KEY"), []string{"KEY=${KEY}"}, false, "denied access to the key in KEY", 3},
 		{"passphrase", withKey("sshKeyFile: " + ssh.file("right-locked") + ", passwordEnv: SECRET"), nil, false, "passphrase does not open", 2},
 		{"agent", withKey(""), []string{"SSH_AUTH_SOCK=" + ssh.file("${WHICH}.sock")}, false, "denied access to the agent's keys", 3},
-		{"host key", overSSH + ", auth: {sshKeyFile: " + ssh.file("right") + "}", []string{"SSH_KNOWN_HOSTS=" + ssh.file("${WHICH}.hosts")}, false, "has changed", 2},
+		{"host key", overSSH + ", auth: {sshKeyFile: " + ssh.file("right") +
+			"}", []string{"SSH_KNOWN_HOSTS=" + ssh.file("${WHICH}.hosts")}, false, "has changed", 2},
 		{"borrowed key", withKey("sshKeyFile: " + ssh.file("${WHICH}")), nil, true, "denied access to the key", 3},
 		{"token", overHTTP + ", auth: {username: ci, passwordEnv: SECRET}", nil, false, "HTTP 401", 3},
 		{"address", "git: '" + forgeAsCI + upstream.Path + "'", nil, false, "HTTP 401", 3},
-		{"GitHub job", overHTTP, []string{"GITHUB_ACTIONS=true", "GITHUB_SERVER_URL=" + forge.URL, "GITHUB_TOKEN=${SECRET}"}, false, "GITHUB_TOKEN was refused", 3},
+		{"GitHub job", overHTTP, []string{
+			"GITHUB_ACTIONS=true", "GITHUB_SERVER_URL=" + forge.URL, "GITHUB_TOKEN=${SECRET}",
+		}, false, "GITHUB_TOKEN was refused", 3},
 		{"GitLab job", overHTTP, []string{"CI_SERVER_URL=" + forge.URL, "CI_JOB_TOKEN=${SECRET}"}, false, "CI_JOB_TOKEN was refused", 3},
 		{"helper", overHTTP, []string{
 			"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=credential.helper",
@@ -102,7 +105,8 @@ func TestGitLogins(t *testing.T) {
 				for _, args := range [][]string{{"lock"}, {"build", "--output=json"}} {
 					result := w.TryFluxpack(t, args...)
 					printed += result.String()
-					if which == "right" && result.ExitCode != 0 || which == "wrong" && (result.ExitCode != c.exit || !strings.Contains(result.String(), c.denial)) {
+					if which == "right" && result.ExitCode != 0 ||
+						which == "wrong" && (result.ExitCode != c.exit || !strings.Contains(result.String(), c.denial)) {
 						t.Fatal(result)
 					}
 				}

@@ -24,7 +24,8 @@ func TestEveryFieldThatKustomizeKnows(t *testing.T) {
 		NameReference     []struct{ FieldSpecs []types.FieldSpec }
 		Namespace, Images []types.FieldSpec
 	}
-	dir, err := exec.CommandContext(t.Context(), "go", "list", "-f", "{{.Dir}}", "sigs.k8s.io/kustomize/api/internal/konfig/builtinpluginconsts").Output()
+	dir, err := exec.CommandContext(t.Context(), "go", "list", "-f", "{{.Dir}}",
+		"sigs.k8s.io/kustomize/api/internal/konfig/builtinpluginconsts").Output()
 	must(t, err)
 	for _, name := range []string{"namereference.go", "namespace.go", "images.go"} {
 		source, err := os.ReadFile(filepath.Join(strings.TrimSpace(string(dir)), name))
@@ -40,7 +41,8 @@ func TestEveryFieldThatKustomizeKnows(t *testing.T) {
 		for _, value := range []any{"x", object{"name": "x"}, object{"no": "name"}} {
 			in := input{dir: ".", spec: "{targetNamespace: moved, images: [{name: x, newTag: v2}]}", files: map[string]string{
 				"referrer.yaml": objectWith(t, field, value),
-				"targets.yaml":  fmt.Sprintf(strings.Repeat("---\napiVersion: v1\nkind: %s\nmetadata: {name: x}\n", 3), "ConfigMap", "Service", "ServiceAccount"),
+				"targets.yaml": fmt.Sprintf(strings.Repeat("---\napiVersion: v1\nkind: %s\nmetadata: {name: x}\n", 3),
+					"ConfigMap", "Service", "ServiceAccount"),
 			}}
 			if _, err := compare(t, in); err != nil {
 				failed++

@@ -58,7 +58,8 @@ func (m *treeMaker) directory(dir string, depth int, kustomized bool) {
 		resources = append(resources, m.write(dir, m.pick("data.json", "data.YAML", "data.txt"), data))
 	}
 	if m.oneIn(8) {
-		m.write(dir, m.pick("README.md", "values.yaml", "notes.yml.bak"), m.pick("", "# nothing\n", "replicas: 2\n", "- a\n", "a: [\n", "prose\n", "{}\n", "null\n"))
+		m.write(dir, m.pick("README.md", "values.yaml", "notes.yml.bak"),
+			m.pick("", "# nothing\n", "replicas: 2\n", "- a\n", "a: [\n", "prose\n", "{}\n", "null\n"))
 	}
 	for _, sub := range []string{"web", ".config", "dir.yaml"} {
 		if depth > 0 && m.oneIn(5) {
@@ -189,7 +190,8 @@ func (m *treeMaker) object() string {
 		return m.referredTo()
 	}
 	if m.oneIn(64) {
-		return m.pick("apiVersion: v1\nkind: ConfigMap\nmetadata: {name: o1}\n", "apiVersion: v1\nkind: ConfigMap\n", "kind: ConfigMap\n"+metadata,
+		return m.pick("apiVersion: v1\nkind: ConfigMap\nmetadata: {name: o1}\n", "apiVersion: v1\nkind: ConfigMap\n",
+			"kind: ConfigMap\n"+metadata,
 			"apiVersion: v1\n"+metadata, "apiVersion: v1\nkind: ConfigMap\n"+metadata+"data: {a: b, a: c}\n")
 	}
 	return m.pick(

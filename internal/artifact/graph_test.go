@@ -31,7 +31,9 @@ func TestWalk(t *testing.T) {
 		pins           pinsByPath
 		levels, frozen string
 	}{
-		"diamond":      {pinsByPath{"root": {byDigest("app"), byDigest("mid")}, "mid": {byDigest("app")}, "app": nil}, "root=2 app=0 mid=1", "app mid"},
+		"diamond": {
+			pinsByPath{"root": {byDigest("app"), byDigest("mid")}, "mid": {byDigest("app")}, "app": nil}, "root=2 app=0 mid=1", "app mid",
+		},
 		"below a tag":  {pinsByPath{"root": {byTag("mid")}, "mid": {byDigest("app")}, "app": nil}, "root=2 mid=1 app=0", ""},
 		"not followed": {pinsByPath{"root": {byTag("other")}}, "root=0", ""},
 		"cycle":        {pinsByPath{"root": {byTag("a")}, "a": {byTag("b")}, "b": {byTag("a")}}, "root=3 a=2 b=1", ""},

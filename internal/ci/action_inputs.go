@@ -86,7 +86,8 @@ func (e Env) secretInput(name string) string {
 func (e Env) inputList(name, separators string) []string {
 	var items []string
 	for item := range strings.FieldsFuncSeq(e.input(name), func(r rune) bool { return strings.ContainsRune(separators, r) }) {
-		if item = strings.TrimSpace(item); item != "" {
+		item = strings.TrimSpace(item)
+		if item != "" {
 			items = append(items, item)
 		}
 	}

@@ -60,7 +60,8 @@ func (a *api) call(ctx context.Context, method, address string, in, out any) (ht
 	if err != nil {
 		return nil, unavailable("the address of %s's API is not a URL", a.name)
 	}
-	if req.Header = a.header.Clone(); method == http.MethodPost && out == nil {
+	req.Header = a.header.Clone()
+	if method == http.MethodPost && out == nil {
 		req.GetBody = nil
 	}
 	resp, err := a.client.Do(req)

@@ -22,7 +22,9 @@ func post(t *testing.T, platform, url, token string, c Comment) []report.Finding
 	}
 	env := map[string]string{"GITHUB_EVENT_PATH": event, "GITHUB_API_URL": url, "GITHUB_REPOSITORY": "Acme/deploy", "GITHUB_TOKEN": token}
 	if platform == "gitlab" {
-		env = map[string]string{"CI_MERGE_REQUEST_IID": "7", "CI_MERGE_REQUEST_PROJECT_ID": "42", "CI_API_V4_URL": url + "/api/v4", "GITLAB_TOKEN": token}
+		env = map[string]string{
+			"CI_MERGE_REQUEST_IID": "7", "CI_MERGE_REQUEST_PROJECT_ID": "42", "CI_API_V4_URL": url + "/api/v4", "GITLAB_TOKEN": token,
+		}
 	}
 	return Forge{Getenv: func(name string) string { return env[name] }, Retry: transport.Retry{Backoff: time.Millisecond}}.Post(t.Context(), c)
 }
@@ -70,7 +72,8 @@ func TestFailuresAreWarningsWithoutTheToken(t *testing.T) {
 			forge := citest.Start(t)
 			forge.FailPosts(maxPosts, 0)
 			got := post(t, platform, forge.URL, token, Comment{Body: "x"})
-			if len(got) != 1 || report.HasErrors(got) || !strings.Contains(strings.ToLower(got[0].Message), want) || strings.Contains(got[0].String(), "t0ken") {
+			if len(got) != 1 || report.HasErrors(got) || !strings.Contains(strings.ToLower(got[0].Message), want) ||
+				strings.Contains(got[0].String(), "t0ken") {
 				t.Errorf("%s with %q: %v", platform, token, got)
 			}
 		}

@@ -44,7 +44,8 @@ func (f Forge) gitlab() (*thread, error) {
 		return nil, unavailable("CI_API_V4_URL or CI_MERGE_REQUEST_PROJECT_ID is not set").Fix("pass both on from the job's environment")
 	}
 	api, err := f.api("GitLab", access, f.Getenv("CI_SERVER_TLS_CA_FILE"), http.Header{"Private-Token": {token}})
-	notes := fmt.Sprintf("%s/projects/%s/merge_requests/%s/notes", base, url.PathEscape(project), url.PathEscape(f.Getenv("CI_MERGE_REQUEST_IID")))
+	notes := fmt.Sprintf("%s/projects/%s/merge_requests/%s/notes", base, url.PathEscape(project),
+		url.PathEscape(f.Getenv("CI_MERGE_REQUEST_IID")))
 	return &thread{
 		api: api, list: notes, item: notes + "/", editMethod: http.MethodPut,
 		identify: func(ctx context.Context) (func(note) bool, error) {
@@ -92,7 +93,8 @@ func githubLogin(ctx context.Context, api *api, base string) (string, error) {
 		Data struct{ Viewer account }
 	}
 	// GitHub Enterprise Server has /api/v3 and /api/graphql.
-	_, err := api.call(ctx, http.MethodPost, strings.TrimSuffix(base, "/v3")+"/graphql", json.RawMessage(`{"query":"{viewer{login}}"}`), &answer)
+	_, err := api.call(ctx, http.MethodPost, strings.TrimSuffix(base, "/v3")+"/graphql", json.RawMessage(`{"query":"{viewer{login}}"}`),
+		&answer)
 	if err != nil && !isRefusal(err) {
 		return "", err
 	}

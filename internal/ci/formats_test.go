@@ -30,7 +30,9 @@ func commands(log string) (found []string) {
 }
 
 func TestNoTextBecomesACommand(t *testing.T) {
-	pieces := rapid.SliceOf(rapid.SampledFrom([]string{":", "::", "#", "##[", "[", "\n", "\r", " ", "\t", "\u00a0", "\u0085", "\u200b", "%0A", `\`, "x"}))
+	pieces := rapid.SliceOf(rapid.SampledFrom([]string{
+		":", "::", "#", "##[", "[", "\n", "\r", " ", "\t", "\u00a0", "\u0085", "\u200b", "%0A", `\`, "x",
+	}))
 	proptest.Check(t, func(t *rapid.T) {
 		text := strings.Join(pieces.Draw(t, "text"), "")
 		if found := commands(Defuse(text)); found != nil {
@@ -73,7 +75,8 @@ func TestAnnotations(t *testing.T) {
 	var log strings.Builder
 	_ = Annotate(&log, Problems(rep.Findings, inCheckout))
 	lines := commands(log.String())
-	if len(lines) != 11 || lines[0] != "::error file=a%2Cb%3Ac%25.yaml,line=3,col=2,title=fluxpack%3A build%2C in api and 1 more::100%25 wrong%0Ahint: mend it" ||
+	if len(lines) != 11 || lines[0] != "::error file=a%2Cb%3Ac%25.yaml,line=3,col=2,title=fluxpack%3A build%2C in api and 1 more::100%25 "+
+		"wrong%0Ahint: mend it" ||
 		!strings.HasPrefix(lines[1], "::warning title=fluxpack%3A w::") || !strings.Contains(lines[1], "x.yaml:1") ||
 		lines[10] != "::warning title=fluxpack::3 more warnings are in the log" {
 		t.Error(log.String())
@@ -97,7 +100,9 @@ func TestOutcome(t *testing.T) {
 			Outcome{Digest: "a", Changed: true, ContentChanged: true}},
 		{report.Report{Artifacts: list{a("a", report.Pushed)}, DryRun: true}, Outcome{Changed: true, ContentChanged: true}},
 		{report.Report{Artifacts: list{a("a", report.Pushed), a("top", report.Failed, "a")}}, Outcome{Changed: true, ContentChanged: true}},
-		{report.Report{Artifacts: list{a("a", report.Unchanged), a("mid", report.Unchanged, "a"), a("top", report.Unchanged, "mid")}}, Outcome{Digest: "top"}},
+		{report.Report{
+			Artifacts: list{a("a", report.Unchanged), a("mid", report.Unchanged, "a"), a("top", report.Unchanged, "mid")},
+		}, Outcome{Digest: "top"}},
 		{report.Report{Artifacts: list{a("a", report.Tagged)}, DryRun: true, Diff: &report.Diff{}}, Outcome{Digest: "a"}},
 	} {
 		if got := OutcomeOf(&c.rep); got != c.want {
@@ -118,7 +123,8 @@ func TestHugeReportsStayWithinLimits(t *testing.T) {
 	}
 	var short report.Report
 	line, err := shortReport(rep, maxReportOutput)
-	if err != nil || len(line) > maxReportOutput || json.Unmarshal([]byte(line), &short) != nil || !short.Truncated || !short.Diff.Changed || len(short.Artifacts) == 0 {
+	if err != nil || len(line) > maxReportOutput || json.Unmarshal([]byte(line), &short) != nil || !short.Truncated ||
+		!short.Diff.Changed || len(short.Artifacts) == 0 {
 		t.Errorf("%d bytes, %d artifacts, %v", len(line), len(short.Artifacts), err)
 	}
 	if rep.Truncated || len(rep.Diff.Changes) != 3000 {

@@ -56,7 +56,8 @@ func WriteSummary(w io.Writer, command string, rep *report.Report, problems []Pr
 		if p.Path != "" {
 			item += code(report.Place{File: p.Path, Line: p.Line, Column: p.Column}.String()) + ": "
 		}
-		if item += code(p.statement()) + " (" + code(p.Scope()) + ")"; p.Remedy != "" {
+		item += code(p.statement()) + " (" + code(p.Scope()) + ")"
+		if p.Remedy != "" {
 			item += "<br>Hint: " + code(p.Remedy)
 		}
 		items = append(items, item+"\n")
@@ -80,7 +81,8 @@ func section(head string, items []string, room int) string {
 		return ""
 	}
 	for i, item := range items {
-		if room -= len(item); room < 0 {
+		room -= len(item)
+		if room < 0 {
 			return head + strings.Join(items[:i], "") + fmt.Sprintf("\n%d more are in the log.\n", len(items)-i)
 		}
 	}

@@ -25,7 +25,8 @@ func TestAnnotationsThatCannotBeRead(t *testing.T) {
 	}
 	reg, layer := registrytest.Start(t), registrytest.Layer{MediaType: registrytest.FluxContent, Data: packed.Layer.Data}
 	for _, tag := range []string{"bad", "also-bad"} {
-		reg.Publish("root", tag, map[string]string{pack.PinnedAnnotation: `["` + reg.Host + `/app@sha256:short"]`, pack.PathsAnnotation: "."}, layer)
+		reg.Publish("root", tag, map[string]string{pack.PinnedAnnotation: `["` + reg.Host + `/app@sha256:short"]`, pack.PathsAnnotation: "."},
+			layer)
 	}
 	reg.Publish("root", "good", nil, layer)
 

@@ -25,7 +25,8 @@ func (f *checkFlags) register(root *cobra.Command) {
 	flags.BoolVar(&f.off, "no-check", false, "do not check that Flux can apply the artifacts")
 	flags.StringSliceVar(&f.skips, "skip", nil, "switch off a `rule`, or RULE:GLOB for some files; repeatable")
 	flags.StringVar(&f.kubernetes, "kubernetes", "", "the cluster's `version` of Kubernetes, such as 1.34, over check.kubernetes")
-	flags.StringVar(&f.configVersion, "config-version", "", "with no config: the `version` whose defaults apply, 1 or the stricter 2 (default 1)")
+	flags.StringVar(&f.configVersion, "config-version", "",
+		"with no config: the `version` whose defaults apply, 1 or the stricter 2 (default 1)")
 	must(root.RegisterFlagCompletionFunc("skip", cobra.FixedCompletions(config.SkippableRules, cobra.ShellCompDirectiveNoFileComp)))
 }
 
@@ -70,7 +71,8 @@ func (a *app) refuseOtherVersion(cfg *config.Config) error {
 	if a.configVersion == 0 || a.configVersion == cfg.Version {
 		return nil
 	}
-	return report.Errorf(report.RuleUsage, cfg.Of("version"), "--config-version is %d, but the config has version %d", a.configVersion, cfg.Version).
+	return report.Errorf(report.RuleUsage, cfg.Of("version"),
+		"--config-version is %d, but the config has version %d", a.configVersion, cfg.Version).
 		Fix("leave out the flag, which is for runs with no config, or write `version: %d`", a.configVersion)
 }
 

@@ -149,7 +149,8 @@ func (a *app) diffTarget(ctx context.Context, args []string, f diffFlags) (*repo
 
 func (a *app) diffRefs(ctx context.Context, args []string, f diffFlags) (*report.Report, error) {
 	if f.tag != "" || f.against.set.Changed("base") || f.against.onlyNew || f.target.describesFiles() {
-		return nil, usagef("two addresses say all that is compared").Fix("leave out --tag, --base, --only-new, --path and the flags that go with it")
+		return nil, usagef("two addresses say all that is compared").
+			Fix("leave out --tag, --base, --only-new, --path and the flags that go with it")
 	}
 	before, errBefore := artifact.ParseAddress(args[0])
 	after, errAfter := artifact.ParseAddress(args[1])

@@ -97,7 +97,8 @@ func (p *printer) versions(d *report.Diff) {
 // printDiffFindings follows a diff with its new findings, and counts the old ones. CI's files get them all.
 func (a *app) printDiffFindings(findings []report.Finding) {
 	a.printFindings(slices.DeleteFunc(slices.Clone(findings), diff.IsOld))
-	a.job.Findings = append(a.job.Findings, slices.DeleteFunc(slices.Clone(findings), func(f report.Finding) bool { return !diff.IsOld(f) })...)
+	a.job.Findings = append(a.job.Findings,
+		slices.DeleteFunc(slices.Clone(findings), func(f report.Finding) bool { return !diff.IsOld(f) })...)
 	if old := diff.OldFindings(findings); old != "" {
 		p := newPrinter(a.Err, a.job.Env)
 		p.linef("%s", p.styled(faint, old))

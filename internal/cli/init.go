@@ -71,7 +71,8 @@ A relative --config starts at DIR.`,
 			}
 			res := initResult{File: file, DryRun: opts.DryRun, Initial: initial}
 			if !opts.DryRun {
-				if res.Check = a.checkInitial(ctx, file); ctx.Err() != nil {
+				res.Check = a.checkInitial(ctx, file)
+				if ctx.Err() != nil {
 					return ctx.Err()
 				}
 			}

@@ -116,7 +116,8 @@ func (p *printer) description(d *catalog.Description) {
 	listSection(p, "Annotations", slices.Sorted(maps.Keys(d.Annotations)), func(key string) string { return key + "  " + d.Annotations[key] })
 	paths := make([]string, len(d.Paths))
 	for i, path := range d.Paths {
-		if paths[i] = path.Path + "  (not built)"; path.Objects != nil {
+		paths[i] = path.Path + "  (not built)"
+		if path.Objects != nil {
 			paths[i] = path.Path + "  (" + counted(*path.Objects, "object") + ")"
 		}
 	}

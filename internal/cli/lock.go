@@ -34,7 +34,8 @@ would move or be added.`,
 			if opts.DryRun {
 				flag, opts.Update = "--check", true
 			}
-			if opts.Only = args; len(args) > 0 && !opts.Update {
+			opts.Only = args
+			if len(args) > 0 && !opts.Update {
 				return usagef("names need --update or --check").Fix("run fluxpack lock --update %s", args[0])
 			}
 			if opts.Update && a.offline {

@@ -54,7 +54,8 @@ With an oci:// address no config is needed, and the flags of
 			req.SignKey, req.Checks.OnlyNew = publish.signKey, onlyNew
 			single := req.Config.File == ""
 			if single {
-				if opts.Tags = slices.Concat(req.Config.Artifacts[0].Tags, opts.Tags); len(opts.Tags) == 0 {
+				opts.Tags = slices.Concat(req.Config.Artifacts[0].Tags, opts.Tags)
+				if len(opts.Tags) == 0 {
 					opts.Tags = []string{"latest"}
 				}
 			}
@@ -70,7 +71,8 @@ With an oci:// address no config is needed, and the flags of
 	publish.register(flags, "push to this `tag` in place of the config's, or beside the address's; repeatable")
 	flags.StringVar(&changedFrom, "changed-from", "", "leave out artifacts whose content is that of this `tag`")
 	registerOnlyNew(flags, &onlyNew)
-	flags.BoolVar(&publish.KeepGoing, "keep-going", false, "publish the artifacts that pass; one that fails stays as it is published, also in a root")
+	flags.BoolVar(&publish.KeepGoing, "keep-going", false,
+		"publish the artifacts that pass; one that fails stays as it is published, also in a root")
 	flags.BoolVar(&publish.Repair, "repair", false, "download the blobs of unchanged artifacts too, and upload those that are lost or damaged")
 	target.register(flags)
 	stamp.register(flags)

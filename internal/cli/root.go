@@ -94,7 +94,9 @@ or denied or failed a request.`,
 		return formatsOf(cmd), noFile
 	}))
 
-	judging := []*cobra.Command{a.buildCommand(), a.checkCommand(), a.objectsCommand(), a.diffCommand(), a.pushCommand(), a.promoteCommand(), a.rollbackCommand()}
+	judging := []*cobra.Command{
+		a.buildCommand(), a.checkCommand(), a.objectsCommand(), a.diffCommand(), a.pushCommand(), a.promoteCommand(), a.rollbackCommand(),
+	}
 	checking.registerSeverities(judging...)
 	root.AddCommand(a.initCommand(), a.importCommand(), a.schemaCommand(), a.lockCommand(), a.cacheCommand())
 	root.AddCommand(judging...)

@@ -29,7 +29,9 @@ func syncOf(o *Object) *Owner {
 		return nil
 	}
 	name := cmp.Or(yamldoc.Scalar(sync, "name"), o.Namespace)
-	spec := flux.Kustomization{Path: yamldoc.Scalar(sync, "path"), Prune: true, SourceRef: flux.Ref{Kind: yamldoc.Scalar(sync, "kind"), Name: name}}
+	spec := flux.Kustomization{
+		Path: yamldoc.Scalar(sync, "path"), Prune: true, SourceRef: flux.Ref{Kind: yamldoc.Scalar(sync, "kind"), Name: name},
+	}
 	// The instance's patches may switch decryption on.
 	spec.Decryption = &flux.Decryption{Provider: "sops"}
 	return &Owner{

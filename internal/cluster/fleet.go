@@ -59,7 +59,8 @@ func NewFleet(sets []*Set) *Fleet {
 	// An artifact that holds no tree of Kustomizations may be applied to any cluster.
 	beside := crdIndex{}
 	for _, c := range f.Clusters {
-		if c.crdsBeside = beside; !slices.ContainsFunc(c.Owners, (*Owner).MakesTree) {
+		c.crdsBeside = beside
+		if !slices.ContainsFunc(c.Owners, (*Owner).MakesTree) {
 			beside.add(c.Objects())
 		}
 	}

@@ -84,12 +84,14 @@ func (e *evaluation) runGenerators(in inputs) {
 			g := e.runGenerator(object, in)
 			made.all = append(made.all, g)
 			for _, o := range g.Outputs {
-				if made.outputs[o.Ref] = append(made.outputs[o.Ref], o); o.Content.isWhole() {
+				made.outputs[o.Ref] = append(made.outputs[o.Ref], o)
+				if o.Content.isWhole() {
 					whole++
 				}
 			}
 		}
-		if *in.generators = made; whole == before {
+		*in.generators = made
+		if whole == before {
 			return
 		}
 	}
@@ -152,11 +154,13 @@ func (e *evaluation) runGenerator(object *Object, in inputs) *Generator {
 		return g
 	}
 	alias, dirs, _ := spec.PathPattern.Split()
-	if g.Faults = generator.Validate(spec); len(g.Faults) > 0 || spec.PathPattern != "" && g.feeds[alias] == (feed{}) {
+	g.Faults = generator.Validate(spec)
+	if len(g.Faults) > 0 || spec.PathPattern != "" && g.feeds[alias] == (feed{}) {
 		return g
 	}
 	requests, fault := generator.Expand(spec, g.feeds[alias].files(generator.Widen(dirs, "")))
-	if g.IsListed = fault == nil; fault != nil {
+	g.IsListed = fault == nil
+	if fault != nil {
 		g.Faults = append(g.Faults, *fault)
 	}
 	for _, r := range requests {
@@ -215,7 +219,9 @@ func (e *evaluation) output(g *Generator, request generator.Request) *Output {
 	o.Content = home.generate(r)
 	hasExcludes := slices.ContainsFunc(r.Copies, func(c flux.Copy) bool { return len(c.Exclude) > 0 })
 	mayBeOld := version == "" && !holder.Config.Defaults.AssumeNewest
-	if r.OldExcludes = true; hasExcludes && mayBeOld && !o.Content.hasSameFiles(home.generate(r)) {
+	// With no version to go by, the files are known only if both ways to match excludes give the same.
+	r.OldExcludes = true
+	if hasExcludes && mayBeOld && !o.Content.hasSameFiles(home.generate(r)) {
 		o.Doubt = RestsOnVersion
 		return o
 	}

@@ -77,10 +77,12 @@ func UnseenReleases(owners []*Owner) []report.Finding {
 		if !flux.IsHelmRelease(o.Header) || !o.IsApplied() || owner != nil && owner.State == Built {
 			continue
 		}
-		if names = append(names, path.Join(o.Namespace, o.Name)); len(names) > 1 {
+		names = append(names, path.Join(o.Namespace, o.Name))
+		if len(names) > 1 {
 			continue
 		}
-		finding = report.Warningf(report.RuleUnbuilt, o.Place(), "the images of these HelmReleases are not listed, since their charts were not rendered: ")
+		finding = report.Warningf(report.RuleUnbuilt, o.Place(),
+			"the images of these HelmReleases are not listed, since their charts were not rendered: ")
 		switch {
 		case owner == nil:
 			finding.Remedy = "set check.helm: true, or version: 2"

@@ -267,7 +267,9 @@ func TestUses(t *testing.T) {
 		object, field string
 		want          []string
 	}{
-		{web, containers + "web.args.--region", []string{"REGION at cluster/vars.yaml: REGION: eu", "TIER at cluster/app.yaml: TIER: gold", "UNSEEN at "}},
+		{web, containers + "web.args.--region", []string{
+			"REGION at cluster/vars.yaml: REGION: eu", "TIER at cluster/app.yaml: TIER: gold", "UNSEEN at ",
+		}},
 		{web, containers + "web.image", nil},
 		{web, "metadata.labels.team", nil},                     // commonMetadata overwrites it
 		{"Service p-web", "metadata.annotations.literal", nil}, // the object opts out

@@ -104,7 +104,8 @@ func (e *evaluation) install(ctx context.Context, o *Owner, known inputs) error 
 		r.Chart, r.Err = e.Charts.Chart(ctx, r.origin)
 	}
 	if r.Err != nil {
-		if o.State = Failed; errors.Is(r.Err, helm.ErrOutOfSight) || errors.Is(r.Err, ErrNoSource) {
+		o.State = Failed
+		if errors.Is(r.Err, helm.ErrOutOfSight) || errors.Is(r.Err, ErrNoSource) {
 			o.State = UnknownChart
 		}
 		return ctx.Err()
@@ -129,7 +130,8 @@ func (e *evaluation) install(ctx context.Context, o *Owner, known inputs) error 
 	if r.Result.UsesLookup {
 		r.Doubts = append(r.Doubts, "what its chart looks up")
 	}
-	if o.State = Built; len(r.Result.Faults) > 0 {
+	o.State = Built
+	if len(r.Result.Faults) > 0 {
 		o.State = Failed
 	}
 	home := r.Spec.Installation(o.ID).Namespace
@@ -139,7 +141,8 @@ func (e *evaluation) install(ctx context.Context, o *Owner, known inputs) error 
 			header.Namespace = cmp.Or(header.Namespace, home)
 		}
 		o.Objects = append(o.Objects, &Object{
-			Header: header, Node: rendered.Node, Owner: o, Rendered: &r.Result.Objects[i], built: builder.Object{Header: header, Node: rendered.Node},
+			Header: header, Node: rendered.Node, Owner: o, Rendered: &r.Result.Objects[i],
+			built: builder.Object{Header: header, Node: rendered.Node},
 		})
 	}
 	return nil
@@ -151,9 +154,11 @@ var inlineValues = yamldoc.Keys("spec", "values")
 func (e *evaluation) releaseOf(o *Owner, known inputs) helm.Release {
 	top, own := e.artifact.Config, o.Artifact.Config
 	release := helm.Release{
-		ID: o.ID, Spec: o.Release.Spec, Values: inlineValues.In(o.Object.Node), FluxMinor: config.FluxMinor(cmp.Or(top.Flux.Version, own.Flux.Version)),
+		ID: o.ID, Spec: o.Release.Spec, Values: inlineValues.In(o.Object.Node),
+		FluxMinor: config.FluxMinor(cmp.Or(top.Flux.Version, own.Flux.Version)),
 	}
-	release.Capabilities = known.capabilities(o, cmp.Or(int(top.Check.Kubernetes), int(own.Check.Kubernetes), apiserver.Newest), release.FluxMinor)
+	release.Capabilities = known.capabilities(o, cmp.Or(int(top.Check.Kubernetes), int(own.Check.Kubernetes), apiserver.Newest),
+		release.FluxMinor)
 	for _, field := range o.Object.UnknownIn(o.Object.Node) {
 		if len(field) >= len(inlineValues) && slices.Equal(field[:len(inlineValues)], inlineValues) {
 			release.Unknown = append(release.Unknown, field[len(inlineValues):])
@@ -208,7 +213,8 @@ func (e *evaluation) originOf(o *Owner, known inputs) (helm.Origin, error) {
 		return origin, nil
 	}
 	if g := known.generated(o, ref); g != nil {
-		if origin.Files = g.source.Files; origin.Files == nil {
+		origin.Files = g.source.Files
+		if origin.Files == nil {
 			return helm.Origin{}, fmt.Errorf("%w: its ArtifactGenerator fails", helm.ErrOutOfSight)
 		}
 		return origin, nil
@@ -226,10 +232,12 @@ func (e *evaluation) originOf(o *Owner, known inputs) (helm.Origin, error) {
 
 // originAt completes an origin with the spec of a source, which is at a field of an object.
 func (e *evaluation) originAt(origin helm.Origin, holder *Object, field yamldoc.Path) (helm.Origin, error) {
-	if slices.ContainsFunc([]string{"url", "ref", "endpoint", "bucketName"}, func(key string) bool { return holder.HasUnknownAt(field.Key(key)) }) {
+	isUnknown := func(key string) bool { return holder.HasUnknownAt(field.Key(key)) }
+	if slices.ContainsFunc([]string{"url", "ref", "endpoint", "bucketName"}, isUnknown) {
 		return helm.Origin{}, fmt.Errorf("%w: a variable of the cluster chooses its source", helm.ErrOutOfSight)
 	}
-	if origin.Spec = field.In(holder.Node); origin.Kind == flux.KindOCIRepository && e.Resolve != nil {
+	origin.Spec = field.In(holder.Node)
+	if origin.Kind == flux.KindOCIRepository && e.Resolve != nil {
 		if a := e.Resolve(flux.ReadOCIRepository(origin.Spec)); a != nil {
 			origin.Files = a.Source().Files
 		}

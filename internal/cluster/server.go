@@ -98,7 +98,8 @@ func (c *Cluster) APIOf(o *Object) API {
 	}
 	minor := config.FluxMinor(cmp.Or(top.Flux.Version, own.Flux.Version))
 	crd, exact := crds.Of(minor, o.Group(), o.Kind)
-	api.Servers, api.IsStandIn = []apiserver.Server{serving(definitionOf(&fluxDefinitions, crd))}, flux.IsFlux(o.Header) && minor != 0 && !exact
+	api.Servers = []apiserver.Server{serving(definitionOf(&fluxDefinitions, crd))}
+	api.IsStandIn = flux.IsFlux(o.Header) && minor != 0 && !exact
 	if minor == 0 && crd != nil {
 		for _, earlier := range crds.Versions() {
 			if other, _ := crds.Of(earlier, o.Group(), o.Kind); other != nil && other != crd {
@@ -113,7 +114,8 @@ func (c *Cluster) APIOf(o *Object) API {
 func (api API) Kind(o *Object) apiserver.Kind {
 	var kind apiserver.Kind
 	for _, server := range api.Servers {
-		if kind = server.Lookup(o.APIVersion, o.Kind); kind.Served {
+		kind = server.Lookup(o.APIVersion, o.Kind)
+		if kind.Served {
 			break
 		}
 	}

@@ -120,7 +120,8 @@ func (o *Object) ValueBehind(field yamldoc.Path) yamldoc.Path {
 		if !isCopy || len(at) == 0 {
 			continue
 		}
-		if copies++; score > bestScore {
+		copies++
+		if score > bestScore {
 			best, bestScore = at, score
 		}
 	}

@@ -157,7 +157,8 @@ func (m *matcher) noMatch(asked string, at report.Place) error {
 	switch {
 	case len(m.hidden) > 0:
 		first := m.hidden[0]
-		return report.Errorf(report.RuleMissingPath, at, "%s matches only ignored paths in %s: %s is hidden by %s", asked, m.src, first.path, first.rule).
+		return report.Errorf(report.RuleMissingPath, at,
+			"%s matches only ignored paths in %s: %s is hidden by %s", asked, m.src, first.path, first.rule).
 			Fix("remove that rule, or add %q to the source's %s", negation(first.path), ignore.FileName)
 	case m.excluded:
 		return report.Errorf(report.RuleMissingPath, at, "%s matches nothing in %s that exclude leaves", asked, m.src).

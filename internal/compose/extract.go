@@ -66,7 +66,8 @@ func (s *Source) unpack(name string) (*Source, error) {
 		}
 		index, err := s.unpackWithinLimits(data)
 		if err != nil {
-			return nil, report.Errorf(report.RuleArchive, report.Place{}, "cannot extract %s: %w", s.origin(name), err).Fix("replace the archive, or ignore it")
+			return nil, report.Errorf(report.RuleArchive, report.Place{}, "cannot extract %s: %w", s.origin(name), err).
+				Fix("replace the archive, or ignore it")
 		}
 		inner := NewSource(index, SourceOptions{Name: s.opts.Name, Revision: s.opts.Revision, Limits: s.opts.Limits})
 		inner.archive = path.Join(s.archive, name)

@@ -27,7 +27,8 @@ func Flatten(files tree.Reader, limits limit.Limits) (*tree.Tree, error) {
 	}
 	flat, err := tree.New(all, w.dirs...)
 	if err != nil {
-		return nil, report.Errorf(report.RuleFileName, report.Place{}, "%w", err).Fix("rename it where the artifact is built, and publish that again")
+		return nil, report.Errorf(report.RuleFileName, report.Place{}, "%w", err).
+			Fix("rename it where the artifact is built, and publish that again")
 	}
 	return flat, nil
 }

@@ -47,7 +47,8 @@ func gather(src *Source, inc config.Include, allowEmpty bool, given withheld) (*
 	if err != nil {
 		return nil, src.explainLookup(g.asked, err)
 	}
-	if g.base = g.root.path; !g.root.isDir() {
+	g.base = g.root.path
+	if !g.root.isDir() {
 		if from.DirOnly() && g.glob == nil {
 			return nil, report.Errorf(report.RuleMissingPath, report.Place{}, "%s asks for a directory, but is a file in %s", g.asked, src).
 				Fix("remove the trailing /")
@@ -109,7 +110,8 @@ func (g *gatherer) noFiles(allowEmpty bool) error {
 	switch {
 	case len(g.hidden) > 0:
 		first := g.hidden[0]
-		err := report.Errorf(report.RuleMissingPath, nowhere, "every file of %s in %s is ignored: %s is hidden by %s", g.asked, g.src, first.path, first.rule)
+		err := report.Errorf(report.RuleMissingPath, nowhere,
+			"every file of %s in %s is ignored: %s is hidden by %s", g.asked, g.src, first.path, first.rule)
 		if first.path == g.root.path {
 			err = report.Errorf(report.RuleMissingPath, nowhere, "%s in %s is hidden by %s", g.asked, g.src, first.rule)
 		}
@@ -133,7 +135,8 @@ func (g *gatherer) noFiles(allowEmpty bool) error {
 	case g.inc.Optional:
 		return nil
 	case !allowEmpty && len(g.src.missingSubmodule(g.root)) > 0:
-		return report.Errorf(report.RuleEmpty, nowhere, "%s in %s is a Git submodule that is not checked out", g.asked, g.src).Fix(submoduleRemedy)
+		return report.Errorf(report.RuleEmpty, nowhere, "%s in %s is a Git submodule that is not checked out", g.asked, g.src).
+			Fix(submoduleRemedy)
 	case g.inc.Extract:
 		return report.Errorf(report.RuleMissingPath, nowhere, "%s matches no archive with files in %s", g.asked, g.src).
 			Fix("name a .tar.gz, .tgz or .zip file, remove extract, %s", orOptional)

@@ -116,7 +116,8 @@ func (s *Source) parseGiven(name string, parser *yamldoc.Parser) (*GivenFile, er
 		at.Line = written.Line
 		header := kube.HeaderOf(written)
 		if lacking := lackingIdentity(header); lacking != "" {
-			return nil, report.Errorf(report.RuleConfig, at, "check.given names this file, but this %s has no %s", cmp.Or(header.Kind, "document"), lacking).
+			return nil, report.Errorf(report.RuleConfig, at,
+				"check.given names this file, but this %s has no %s", cmp.Or(header.Kind, "document"), lacking).
 				Fix(givenRemedy)
 		}
 		object, err := yamldoc.Expand(written)

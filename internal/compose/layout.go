@@ -87,7 +87,8 @@ func (l *layout) add(files []tree.File, policy config.Conflict) error {
 				l.put(merged)
 			}
 		default:
-			errs = append(errs, report.Errorf(report.RuleConflict, report.Place{}, "two different files land on %s: %s and %s", f.Path, earlier[0].Origin, f.Origin).
+			errs = append(errs, report.Errorf(report.RuleConflict, report.Place{},
+				"two different files land on %s: %s and %s", f.Path, earlier[0].Origin, f.Origin).
 				Fix("change toPath, ignore one of them, or set onConflict to overwrite, keep or merge"))
 		}
 	}
@@ -129,7 +130,8 @@ func (l *layout) remove(name string) {
 	l.size -= int64(len(l.files[name].Data))
 	delete(l.files, name)
 	for dir := range parents(name) {
-		if l.dirs[dir]--; l.dirs[dir] == 0 {
+		l.dirs[dir]--
+		if l.dirs[dir] == 0 {
 			delete(l.dirs, dir)
 		}
 	}
@@ -139,15 +141,18 @@ func kindConflict(at string, file, inDir tree.File) error {
 	if file.Path != at {
 		file, inDir = inDir, file
 	}
-	return report.Errorf(report.RuleConflict, report.Place{}, "%s is both a file, from %s, and a directory, from %s", at, file.Origin, inDir.Origin).
+	return report.Errorf(report.RuleConflict, report.Place{},
+		"%s is both a file, from %s, and a directory, from %s", at, file.Origin, inDir.Origin).
 		Fix("change toPath, ignore one of them, or set onConflict to overwrite or keep")
 }
 
 // merge returns over with the values of base beneath its own.
 func merge(base, over tree.File, parser *yamldoc.Parser) (tree.File, error) {
 	fail := func(cause error) (tree.File, error) {
-		return tree.File{}, report.Errorf(report.RuleConflict, report.Place{}, "cannot merge %s into %s at %s: %w", over.Origin, base.Origin, over.Path, cause).
-			Fix("%s", yamldoc.RemedyFor(cause, "merge takes plain, single-document YAML maps: set onConflict to overwrite or keep, or give one file another path"))
+		return tree.File{}, report.Errorf(report.RuleConflict, report.Place{},
+			"cannot merge %s into %s at %s: %w", over.Origin, base.Origin, over.Path, cause).
+			Fix("%s", yamldoc.RemedyFor(cause,
+				"merge takes plain, single-document YAML maps: set onConflict to overwrite or keep, or give one file another path"))
 	}
 	if !kustomize.IsYAML(over.Path) {
 		return fail(errors.New("it is not a .yaml or .yml file"))

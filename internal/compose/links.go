@@ -56,7 +56,8 @@ func (s *Source) resolve(dir, name string, guarded bool) (string, tree.Entry, er
 			continue
 		}
 		target, err := s.read(path.Join(at, name))
-		switch hops++; {
+		hops++
+		switch {
 		case err != nil:
 			return "", entry, err
 		case hops > maxHops:
@@ -95,5 +96,6 @@ func (s *Source) linkError(name string, cause error) error {
 	if err != nil {
 		return err
 	}
-	return report.Errorf(report.RuleSymlink, report.Place{}, "cannot follow the link %s to %q: %w", s.origin(name), target, cause).Fix("%s", remedy)
+	return report.Errorf(report.RuleSymlink, report.Place{}, "cannot follow the link %s to %q: %w", s.origin(name), target, cause).
+		Fix("%s", remedy)
 }

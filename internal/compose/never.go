@@ -82,7 +82,8 @@ func (s *Source) readOutputs(l *listing) (map[string]bool, error) {
 	lines, err := s.readLines(path.Join(l.dir, tree.OutputMarker))
 	outputs := map[string]bool{}
 	for _, line := range lines {
-		if line = strings.TrimSpace(line); !strings.HasPrefix(line, "#") {
+		line = strings.TrimSpace(line)
+		if !strings.HasPrefix(line, "#") {
 			outputs[line] = true
 		}
 	}

@@ -82,7 +82,8 @@ func (s *Source) unshippable(n *node) error {
 		return report.Errorf(report.RuleUnsupportedFile, report.Place{}, "%s is a Git submodule, whose files were not fetched", s.origin(n.real)).
 			Fix("set `submodules: true` on its git source and check that .gitmodules lists it, or ignore it")
 	case tree.KindSpecial:
-		return report.Errorf(report.RuleUnsupportedFile, report.Place{}, "%s is a device, socket or pipe, which an artifact cannot hold", s.origin(n.real)).
+		return report.Errorf(report.RuleUnsupportedFile, report.Place{},
+			"%s is a device, socket or pipe, which an artifact cannot hold", s.origin(n.real)).
 			Fix("remove it, or ignore it")
 	default:
 		return n.broken

@@ -16,7 +16,8 @@ import (
 
 // findPaths sets r.Paths from the finished r.Files, to which it may add empty directories.
 func (r *Result) findPaths(a config.Artifact, found apps, overlays []overlay) error {
-	if r.IsLibrary = a.IsLibrary(); r.IsLibrary {
+	r.IsLibrary = a.IsLibrary()
+	if r.IsLibrary {
 		r.Faults = found.blankApps(a, r.Files, r.Parser)
 		return nil
 	}

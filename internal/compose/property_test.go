@@ -25,10 +25,13 @@ import (
 // from what a tool that cuts or re-encodes YAML would damage.
 func drawFiles(t *rapid.T) []tree.File {
 	stems := rapid.SampledFrom(list{"a", "b", "web", "a-b", "é", "日 本", "{x}", "[y]", strings.Repeat("long", 30)})
-	pieces := rapid.SampledFrom(list{"---\n", "--- # c\r\n", "a: 1\n", "b: |\n  ---\n", "...\n", "\ufeff", "\t", " ", "\xe9", "# é\r\n", "sops: {mac: x}"})
+	pieces := rapid.SampledFrom(list{
+		"---\n", "--- # c\r\n", "a: 1\n", "b: |\n  ---\n", "...\n", "\ufeff", "\t", " ", "\xe9", "# é\r\n", "sops: {mac: x}",
+	})
 	file := rapid.Custom(func(t *rapid.T) tree.File {
 		return tree.File{
-			Path:       path.Join(rapid.SliceOfN(stems, 1, 3).Draw(t, "name")...) + rapid.SampledFrom(list{".yaml", ".yaml", ".yml", ".json", ".txt"}).Draw(t, "extension"),
+			Path: path.Join(rapid.SliceOfN(stems, 1, 3).Draw(t, "name")...) +
+				rapid.SampledFrom(list{".yaml", ".yaml", ".yml", ".json", ".txt"}).Draw(t, "extension"),
 			Data:       []byte(strings.Join(rapid.SliceOfN(pieces, 0, 6).Draw(t, "content"), "")),
 			Executable: rapid.Bool().Draw(t, "executable"),
 		}
@@ -37,7 +40,8 @@ func drawFiles(t *rapid.T) []tree.File {
 }
 
 func composeFrom(files tree.Reader, include ...inc) (*Result, error) {
-	return Compose(config.Artifact{Include: include}, map[string]*Source{"": NewSource(files, SourceOptions{})}, yamldoc.NewParser(limit.Limits{}))
+	return Compose(config.Artifact{Include: include}, map[string]*Source{"": NewSource(files, SourceOptions{})},
+		yamldoc.NewParser(limit.Limits{}))
 }
 
 func need[T any](value T, err error) T {

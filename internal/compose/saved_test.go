@@ -25,9 +25,12 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		run(t, []spec{
 			{name: form + " split", local: list{"日本.yaml = " + saved(object)}, include: includes(inc{Split: config.Split{Enabled: true}}),
 				want: list{"日本/日本.yaml = " + shipped(object)}, wantPaths: list{"日本"}, warnings: one},
-			{name: form + " overlay", local: list{"a.yaml = " + saved(object), "b.yaml", "k/kustomization.yaml = " + saved(kustomization)}, include: includes(inc{Overlay: "k"}),
-				want: list{"a.yaml = " + shipped(object), "k/kustomization.yaml = " + shipped(kustomization)}, wantPaths: list{"k"}, warnings: two},
-			{name: form + " .sourceignore", local: list{".sourceignore = " + saved("b.yaml\ncafé.yaml \n"), "a.yaml", "b.yaml", "café.yaml"}, want: list{"a.yaml"}},
+			{name: form + " overlay", local: list{"a.yaml = " + saved(object), "b.yaml", "k/kustomization.yaml = " + saved(kustomization)},
+				include: includes(inc{Overlay: "k"}),
+				want:    list{"a.yaml = " + shipped(object), "k/kustomization.yaml = " + shipped(kustomization)}, wantPaths: list{"k"}, warnings: two},
+			{name: form + " .sourceignore", local: list{
+				".sourceignore = " + saved("b.yaml\ncafé.yaml \n"), "a.yaml", "b.yaml", "café.yaml",
+			}, want: list{"a.yaml"}},
 		})
 	}
 }
@@ -35,11 +38,15 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 func TestSlipsAreNamed(t *testing.T) {
 	const tab, latin1 = "a:\n\tb: 1\n", "a: 1\nb: caf\xe9\n"
 	run(t, []spec{
-		{name: "overlay", local: list{"k/kustomization.yaml = " + tab}, include: includes(inc{Overlay: "k"}), errs: list{"line 2…a tab; indent with spaces"}},
-		{name: "split", local: list{"k/kustomization.yaml = " + latin1, "a.yaml"}, include: includes(inc{Split: config.Split{Enabled: true}}), errs: list{"line 2…; save the file as UTF-8"}},
-		{name: "merge", local: list{"v.yaml = a: 1"}, other: list{"v.yaml = " + tab}, include: includes(inc{}, inc{Source: "other", OnConflict: config.ConflictMerge}),
+		{name: "overlay", local: list{"k/kustomization.yaml = " + tab}, include: includes(inc{Overlay: "k"}),
 			errs: list{"line 2…a tab; indent with spaces"}},
-		{name: ".sourceignore", local: list{".sourceignore = caf\xe9.yaml", "café.yaml"}, want: list{"café.yaml"}, warnings: list{".sourceignore:1…not UTF-8"}},
+		{name: "split", local: list{"k/kustomization.yaml = " + latin1, "a.yaml"}, include: includes(inc{Split: config.Split{Enabled: true}}),
+			errs: list{"line 2…; save the file as UTF-8"}},
+		{name: "merge", local: list{"v.yaml = a: 1"}, other: list{"v.yaml = " + tab},
+			include: includes(inc{}, inc{Source: "other", OnConflict: config.ConflictMerge}),
+			errs:    list{"line 2…a tab; indent with spaces"}},
+		{name: ".sourceignore", local: list{".sourceignore = caf\xe9.yaml", "café.yaml"}, want: list{"café.yaml"},
+			warnings: list{".sourceignore:1…not UTF-8"}},
 	})
 }
 
@@ -47,11 +54,13 @@ func TestDecomposedNames(t *testing.T) {
 	const typed, onDisk = "caf\u00e9", "cafe\u0301"
 	files := list{onDisk + "/a.yaml"}
 	run(t, []spec{
-		{name: "they ship as they are", local: append(list{".sourceignore = " + typed}, files...), want: files, warnings: list{"encoding…NFD…" + typed + "/a.yaml"}},
+		{name: "they ship as they are", local: append(list{".sourceignore = " + typed},
+			files...), want: files, warnings: list{"encoding…NFD…" + typed + "/a.yaml"}},
 		{name: "fromPath", local: files, include: from(typed), errs: list{"missing-path…NFD"}},
 		{name: "a glob", local: files, include: from("*/" + typed + "*"), errs: list{"missing-path…NFD"}},
 		{name: "paths", local: files, paths: list{typed}, errs: list{"missing-path…NFD"}},
-		{name: "a reference", local: append(list{"kustomization.yaml = resources: [" + typed + "/a.yaml]"}, files...), include: includes(inc{Overlay: "."}), errs: list{"missing-path…NFD"}},
+		{name: "a reference", local: append(list{"kustomization.yaml = resources: [" + typed + "/a.yaml]"},
+			files...), include: includes(inc{Overlay: "."}), errs: list{"missing-path…NFD"}},
 	})
 
 	src := NewSource(index(t, files...), SourceOptions{})

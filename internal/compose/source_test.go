@@ -31,7 +31,8 @@ func TestMatches(t *testing.T) {
 		{name: "equal captures collapse", match: "apps/*/{env}/", want: "[map[env:prod] map[env:dev]]"},
 		{name: "an excluded directory excludes what is below", match: "apps/{app}/prod/", exclude: list{"apps/a*"}, want: "[map[app:web]]"},
 		{name: "ignored paths", match: "apps/{app}/prod/", extra: list{".sourceignore = web/"}, want: "[map[app:api]]"},
-		{name: "a negation brings a directory back", match: "apps/{app}/prod/", extra: list{".sourceignore = *\n!apps/web/prod/a"}, want: "[map[app:web]]"},
+		{name: "a negation brings a directory back", match: "apps/{app}/prod/", extra: list{".sourceignore = *\n!apps/web/prod/a"},
+			want: "[map[app:web]]"},
 		{name: "earlier output", match: "apps/{app}/prod/", extra: list{"apps/api/.fluxpack-output = ."}, want: "[map[app:web]]"},
 		{name: "linked directories", match: "x/{app}/prod/", extra: list{"x/l -> ../apps/web"}, want: "[map[app:l]]"},
 		{name: "archives that are asked for", match: "{name}.zip", extra: list{"a.zip"}, want: "[map[name:a]]"},
@@ -54,7 +55,8 @@ func TestMatches(t *testing.T) {
 }
 
 func TestFlatten(t *testing.T) {
-	flat, err := Flatten(index(t, ".sourceignore = *", "a.png", "fluxpack.yaml", "d/run is executable", "l -> d", "void is directory"), limit.Limits{})
+	flat, err := Flatten(index(t, ".sourceignore = *", "a.png", "fluxpack.yaml", "d/run is executable", "l -> d", "void is directory"),
+		limit.Limits{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -61,10 +61,12 @@ func (p *part) split(inc config.Include, stay map[string]bool, parser *yamldoc.P
 	_, rootHeld := known.dirs[inc.ToPath]
 	switch {
 	case inc.Split.From != "" && !matched && !inc.Optional:
-		return report.Errorf(report.RuleSplit, inc.Split.Of("from"), "split.from %q matches no file, such as %q", inc.Split.From, tree.Rel(inc.ToPath, p.files[0].Path)).
+		return report.Errorf(report.RuleSplit, inc.Split.Of("from"),
+			"split.from %q matches no file, such as %q", inc.Split.From, tree.Rel(inc.ToPath, p.files[0].Path)).
 			Fix("correct the pattern, which sees paths below fromPath, or set optional: true")
 	case rootHeld:
-		p.warnings = append(p.warnings, report.Warningf(report.RuleSplit, inc.Of("split"), "split moves nothing, because fromPath holds a kustomization").
+		p.warnings = append(p.warnings, report.Warningf(report.RuleSplit, inc.Of("split"),
+			"split moves nothing, because fromPath holds a kustomization").
 			Fix("remove split, or ignore the kustomization if each file is an app"))
 	}
 	return nil

@@ -45,9 +45,12 @@ func FuzzLoad(f *testing.F) {
 		if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		c, err := Load(file, func(name string) (string, bool) { return map[string]string{"TOKEN": "hunter2"}[name], name == "TOKEN" }, limit.Limits{})
+		c, err := Load(file, func(name string) (string, bool) {
+			return map[string]string{"TOKEN": "hunter2"}[name], name == "TOKEN"
+		}, limit.Limits{})
 		for _, found := range report.Findings(err) {
-			if found.Rule == report.RuleOther || found.File != DefaultFile || found.Message == "" || strings.Contains(found.Message+found.Remedy, "%!") && !strings.Contains(text, "%") {
+			if found.Rule == report.RuleOther || found.File != DefaultFile || found.Message == "" ||
+				strings.Contains(found.Message+found.Remedy, "%!") && !strings.Contains(text, "%") {
 				t.Errorf("an error lacks its rule, its place or its words: %+v", found)
 			}
 		}

@@ -45,7 +45,8 @@ func (m *MaxDelete) decode(d *decoder, n *yaml.Node, f field) {
 	if !isPercent {
 		share *= 100
 	}
-	if m.percent = share; err != nil || !(share >= 0 && share <= 100) {
+	m.percent = share
+	if err != nil || !(share >= 0 && share <= 100) {
 		d.failf(d.place(n), "%s cannot be %q", f.key, text).Fix("give a count such as 3, or a share such as 25%%")
 	}
 }

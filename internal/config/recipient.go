@@ -19,7 +19,8 @@ import (
 func (d *decoder) recipient(n *yaml.Node, text string, f field) {
 	const remedy = "copy the whole key, and give each key an entry of its own"
 	at := d.place(n)
-	switch text = strings.TrimSpace(text); {
+	text = strings.TrimSpace(text)
+	switch {
 	case text == "":
 		d.failf(at, "%s is empty", f.key).Fix("give it a value, or remove it")
 	case sops.IsPrivateKey(text):

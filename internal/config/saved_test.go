@@ -40,7 +40,8 @@ artifacts:
 		t.Run(form, func(t *testing.T) {
 			c := mustLoad(t, saved)
 			s, a := c.Sources, c.Artifacts[0]
-			got := append([]string{s["a"].Tag, s["b"].Branch, s["c"].Commit, s["d"].Commit, a.Name, a.Flux.Version, a.Include[0].FromPath}, a.Tags...)
+			got := append([]string{s["a"].Tag, s["b"].Branch, s["c"].Commit, s["d"].Commit, a.Name, a.Flux.Version, a.Include[0].FromPath},
+				a.Tags...)
 			if !slices.Equal(got, want) {
 				t.Errorf("got %q, want %q", got, want)
 			}
@@ -57,7 +58,8 @@ func TestMistypedConfigNamesTheCause(t *testing.T) {
 		"version: 1.0\nartifacts: [{name: a}]\n": "write digits alone",
 	} {
 		_, err := load(t, text)
-		if found := report.Findings(err); len(found) == 0 || !strings.Contains(fmt.Sprintf("%s: %s; %s", found[0].Place, found[0].Message, found[0].Remedy), want) {
+		if found := report.Findings(err); len(found) == 0 ||
+			!strings.Contains(fmt.Sprintf("%s: %s; %s", found[0].Place, found[0].Message, found[0].Remedy), want) {
 			t.Errorf("%q: got %v, want %q", text, found, want)
 		}
 	}

@@ -89,7 +89,8 @@ func (defs definitions) value(t reflect.Type, f field) *jsonSchema {
 			&jsonSchema{Type: jsonTypes{"number"}, Minimum: new(0), Maximum: 1},
 			matching(`^[0-9]*\.?[0-9]+( *%)?$`))
 	case KubernetesVersion:
-		return anyOf(&jsonSchema{Type: jsonTypes{"number"}, Minimum: new(1), Maximum: 2}, matching(kubernetesRE.String()), matching(`\$\{|\{\w+\}`))
+		return anyOf(&jsonSchema{Type: jsonTypes{"number"}, Minimum: new(1), Maximum: 2}, matching(kubernetesRE.String()),
+			matching(`\$\{|\{\w+\}`))
 	case ObjectGlob:
 		return matching("^[^/]+(/[^/]+){1,2}$")
 	case flux.Ref:

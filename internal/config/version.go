@@ -60,7 +60,8 @@ func DefaultsOf(version int) (Defaults, bool) {
 
 func (d *decoder) version(c *Config) {
 	var exists bool
-	switch d.defaults, exists = DefaultsOf(c.Version); {
+	d.defaults, exists = DefaultsOf(c.Version)
+	switch {
 	case !c.Has("version"):
 		d.failf(c.At, "the config has no version").Fix("add `version: %d`", NewestVersion)
 	case !exists:

@@ -79,7 +79,8 @@ func unblock(n *node) string {
 	}
 	kind := strings.ToLower(n.ref.Kind)
 	if words, ok := map[string]string{
-		flux.KindOCIRepository: "source oci", flux.KindGitRepository: "source git", flux.KindBucket: "source bucket", flux.KindHelmChart: "source chart",
+		flux.KindOCIRepository: "source oci", flux.KindGitRepository: "source git", flux.KindBucket: "source bucket",
+		flux.KindHelmChart: "source chart",
 	}[n.ref.Kind]; ok {
 		kind = words
 	}
@@ -89,7 +90,8 @@ func unblock(n *node) string {
 // unfollowed has one finding for each reason why objects were not waited for.
 func unfollowed(names map[report.Phase][]string) (findings []report.Finding) {
 	if list := names[report.PhaseSuspended]; len(list) > 0 {
-		findings = append(findings, report.Warningf(report.RuleRollout, report.Place{}, "suspended, and so not waited for: %s", report.FirstOf(list, mostNamed)))
+		findings = append(findings, report.Warningf(report.RuleRollout, report.Place{},
+			"suspended, and so not waited for: %s", report.FirstOf(list, mostNamed)))
 	}
 	if list := names[report.PhaseSkipped]; len(list) > 0 {
 		findings = append(findings, report.Warningf(report.RuleRollout, report.Place{},

@@ -35,7 +35,8 @@ func (w *walk) unusedGoals() (findings []report.Finding) {
 	case len(absent) > 0 && !anyRead:
 		findings = append(findings, explained[:min(len(explained), mostNamed)]...)
 	case len(absent) > 0:
-		findings = append(findings, report.Warningf(report.RuleRollout, report.Place{}, "no OCIRepository in sight selects %s", report.FirstOf(absent, mostNamed)).
+		findings = append(findings, report.Warningf(report.RuleRollout, report.Place{},
+			"no OCIRepository in sight selects %s", report.FirstOf(absent, mostNamed)).
 			Fix("name the artifacts that this cluster reads"))
 	}
 	if len(passedOver) > 0 {

@@ -163,7 +163,8 @@ func (w *waiter) checkSources() error {
 				Fix("install Flux, or choose another cluster with --context")
 		}
 	}
-	return report.Remotef("the cluster at %s denies listing OCIRepository objects in %s", w.client.server, report.FirstOf(w.namespaces, mostNamed)).
+	return report.Remotef("the cluster at %s denies listing OCIRepository objects in %s", w.client.server,
+		report.FirstOf(w.namespaces, mostNamed)).
 		Fix("%s, or name the namespaces that may be read with --namespace", grantRemedy)
 }
 

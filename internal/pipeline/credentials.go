@@ -36,11 +36,13 @@ func (req Request) credentialFiles() map[string]string {
 	// The libraries of the registries and the clouds choose these files, and do not say which.
 	home := cmp.Or(env("HOME"), env("USERPROFILE"))
 	add("a file of registry logins", env("REGISTRY_AUTH_FILE"), below(env("DOCKER_CONFIG"), "config.json"), below(home, ".docker/config.json"),
-		below(env("XDG_RUNTIME_DIR"), "containers/auth.json"), below(cmp.Or(env("XDG_CONFIG_HOME"), below(home, ".config")), "containers/auth.json"))
+		below(env("XDG_RUNTIME_DIR"), "containers/auth.json"),
+		below(cmp.Or(env("XDG_CONFIG_HOME"), below(home, ".config")), "containers/auth.json"))
 	add("a login for AWS", env("AWS_SHARED_CREDENTIALS_FILE"), env("AWS_CONFIG_FILE"), env("AWS_WEB_IDENTITY_TOKEN_FILE"),
 		env("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE"), below(home, ".aws/credentials"), below(home, ".aws/config"))
 	const gcloudLogin = "gcloud/application_default_credentials.json"
-	add("a login for Google Cloud", env("GOOGLE_APPLICATION_CREDENTIALS"), below(home, ".config/"+gcloudLogin), below(env("APPDATA"), gcloudLogin),
+	add("a login for Google Cloud", env("GOOGLE_APPLICATION_CREDENTIALS"), below(home, ".config/"+gcloudLogin),
+		below(env("APPDATA"), gcloudLogin),
 		below(env("CLOUDSDK_CONFIG"), filepath.Base(gcloudLogin)))
 	azure := cmp.Or(env("AZURE_CONFIG_DIR"), below(home, ".azure"))
 	add("a login for Azure", env("AZURE_FEDERATED_TOKEN_FILE"), env("AZURE_CLIENT_CERTIFICATE_PATH"),

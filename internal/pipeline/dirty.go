@@ -31,7 +31,8 @@ func (r *run) uncommitted(ctx context.Context, a *composedArtifact, origin prove
 			files = append(files, tree.Origin{Path: filepath.Base(file)})
 		}
 		// A lock that was never committed only records what the commit's selectors chose.
-		if file = lock.PathFor(file); r.mayBeLocked(a) && r.sources.isEdited(file, origin, false) {
+		file = lock.PathFor(file)
+		if r.mayBeLocked(a) && r.sources.isEdited(file, origin, false) {
 			files = append(files, tree.Origin{Path: filepath.Base(file)})
 		}
 	}

@@ -208,6 +208,7 @@ func (r *run) reportLeftBehind() {
 	if len(r.leftBehind) == 0 {
 		return
 	}
-	r.add("", report.Findingf(true, report.RuleLeftBehind, report.Place{}, "the push went on without %d of its %d artifacts, whose tags stay: %s",
+	r.add("", report.Findingf(true, report.RuleLeftBehind, report.Place{},
+		"the push went on without %d of its %d artifacts, whose tags stay: %s",
 		len(r.leftBehind), len(r.selected), strings.Join(slices.Sorted(maps.Keys(r.leftBehind)), ", ")).Fix("mend their errors, and push again"))
 }

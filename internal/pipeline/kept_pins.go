@@ -113,14 +113,16 @@ func (r *run) heldVersion(ctx context.Context, a *selectedArtifact) (*published.
 	if err != nil && !errors.Is(err, registry.ErrNotFound) {
 		return nil, err
 	}
-	if existing = slices.DeleteFunc(existing, ociref.IsContentTag); len(existing) == 0 {
+	existing = slices.DeleteFunc(existing, ociref.IsContentTag)
+	if len(existing) == 0 {
 		return nil, errNeverPublished
 	}
 	var highest string
 	if ref := a.spec.Flux.Source.OCIRepository().Ref; ref.SemVer != "" {
 		highest, _ = versions.Highest(existing, ref.SemVer, ref.SemVerFilter) // "" if none matches
 	}
-	followed := slices.DeleteFunc(append([]string{highest, a.from}, a.spec.Tags...), func(tag string) bool { return !slices.Contains(existing, tag) })
+	followed := slices.DeleteFunc(append([]string{highest, a.from}, a.spec.Tags...),
+		func(tag string) bool { return !slices.Contains(existing, tag) })
 	if len(followed) == 0 {
 		return nil, fmt.Errorf("%s has only tags that neither this run nor the config names", repo.URL())
 	}

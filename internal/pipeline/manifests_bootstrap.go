@@ -226,7 +226,9 @@ func guardComponents(onDisk string, files []tree.File, allowDelete bool, parser 
 	if allowDelete {
 		return []report.Finding{f}, nil
 	}
-	return nil, &report.Error{Finding: f.Fix("give the components and extra components of the earlier run; if this is meant, add --allow-delete")}
+	return nil, &report.Error{
+		Finding: f.Fix("give the components and extra components of the earlier run; if this is meant, add --allow-delete"),
+	}
 }
 
 // replaceFiles replaces nothing but regular files, and none of them if the disk is full.

@@ -61,7 +61,8 @@ func TestPromoteSignsWhatIsPinned(t *testing.T) {
 	}{{"tag", "", Origin{Tag: "latest"}}, {"address", "", s.address("root")}, {"report", saved.Artifacts[0].Digest, Origin{Report: saved}}} {
 		signer := &notary{}
 		s.passed(s.promote(c.from, signer, "root"))
-		if !slices.Equal(signer.signed, want) || s.Digest("app", "production") != c.appTag || s.Digest("root", "production") != saved.Artifacts[2].Digest {
+		if !slices.Equal(signer.signed, want) || s.Digest("app", "production") != c.appTag ||
+			s.Digest("root", "production") != saved.Artifacts[2].Digest {
 			t.Errorf("from the %s: signed %v, want %v; requests %v", c.name, signer.signed, want, s.Requests())
 		}
 	}
@@ -98,7 +99,8 @@ func TestPromoteFindsPinsBesideACopy(t *testing.T) {
 }
 
 func TestPromoteTakesAlongWhatIsFollowedByTag(t *testing.T) {
-	s := newSite(t, "{name: root, url: 'REG/root', include: [{sync: app, pin: tag}]}, {name: app, url: 'REG/app', tags: [production], include: [{fromPath: .}]}")
+	s := newSite(t, "{name: root, url: 'REG/root', include: [{sync: app, pin: tag}]}, {name: app, url: 'REG/app', tags: [production], "+
+		"include: [{fromPath: .}]}")
 	s.passed(Push(t.Context(), s.request(appFiles("a", "@.yaml")), Publishing{Tags: []string{"staging"}}, ""))
 	s.passed(s.promote(Origin{Tag: "staging"}, &notary{}, "root"))
 	writes := slices.DeleteFunc(s.Requests(), func(r registrytest.Request) bool { return !r.IsWrite() })
@@ -110,7 +112,9 @@ func TestPromoteTakesAlongWhatIsFollowedByTag(t *testing.T) {
 func TestBrokenArtifactIsNotPromoted(t *testing.T) {
 	files := appFiles("a", "@.yaml")
 	sound := foreignLayer(files)
-	for name, data := range map[string][]byte{"junk": []byte("junk"), "cut short": sound.Data[:len(sound.Data)/2], "not compressed": tarOf(files)} {
+	for name, data := range map[string][]byte{
+		"junk": []byte("junk"), "cut short": sound.Data[:len(sound.Data)/2], "not compressed": tarOf(files),
+	} {
 		t.Run(name, func(t *testing.T) {
 			s, signer := newSite(t, "{name: app, url: 'REG/app', include: [{fromPath: .}]}"), &notary{}
 			broken := registrytest.Layer{MediaType: registrytest.FluxContent, Data: data}

@@ -17,7 +17,8 @@ func Resume(ctx context.Context, req Request, which Tracking, dryRun bool) *repo
 	if err != nil {
 		return r.finish(err)
 	}
-	if r.tracked = r.track(ctx, selected); r.failed() {
+	r.tracked = r.track(ctx, selected)
+	if r.failed() {
 		return r.finish(nil)
 	}
 	held := slices.DeleteFunc(slices.Clone(r.tracked), func(a *trackedArtifact) bool { return !a.IsHeld() })
@@ -26,7 +27,8 @@ func Resume(ctx context.Context, req Request, which Tracking, dryRun bool) *repo
 			Fix("for another tag than the first of each artifact, add --tag"))
 	}
 	runStage(ctx, r, downloadWorkers, held, func(a *trackedArtifact) (_ *trackedArtifact, err error) {
-		if a.status = report.Resumed; !dryRun {
+		a.status = report.Resumed
+		if !dryRun {
 			err = a.Resume(ctx, r.author)
 		}
 		return a, err

@@ -83,13 +83,15 @@ func (r *run) chooseEarlier(ctx context.Context, selected []*selectedArtifact) e
 	}
 	var stuck []*undoable
 	for _, a := range chosen {
-		if a.from = a.to; a.to == "" {
+		a.from = a.to
+		if a.to == "" {
 			stuck = append(stuck, a)
 		}
 	}
 	if len(stuck) > 0 {
 		// A run that added an app can be undone: the root stops pinning the app, whose own tag stays.
-		isFatal := len(stuck) == len(chosen) || slices.ContainsFunc(stuck, func(a *undoable) bool { return slices.Contains(r.Names, a.spec.Name) })
+		isNamed := func(a *undoable) bool { return slices.Contains(r.Names, a.spec.Name) }
+		isFatal := len(stuck) == len(chosen) || slices.ContainsFunc(stuck, isNamed)
 		r.add("", nothingBefore(stuck, isFatal))
 	}
 	if !r.failed() {

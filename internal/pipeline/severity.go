@@ -24,7 +24,8 @@ func (c Checks) skips(own config.Check, f report.Finding) bool {
 // severityOf returns the severity that the flags, or else an artifact's own settings, ask for f, and the name of the
 // setting that raises it. The severity is "" if none covers f.
 func (c Checks) severityOf(own config.Check, f report.Finding) (severity report.Severity, raisedBy string) {
-	if severity = c.Severities.Of(f); severity != "" || c.Off {
+	severity = c.Severities.Of(f)
+	if severity != "" || c.Off {
 		return severity, "--error"
 	}
 	return own.Severities().Of(f), "check.error"
@@ -49,7 +50,8 @@ func (c Checks) Raise(own config.Check, f report.Finding) report.Finding {
 func (r *run) adjust(spec config.Artifact, findings []report.Finding) []report.Finding {
 	findings = slices.DeleteFunc(findings, func(f report.Finding) bool { return r.Checks.skips(spec.Check, f) })
 	for i, f := range findings {
-		if severity, _ := r.Checks.severityOf(spec.Check, f); slices.Contains(config.SkippableRules, string(f.Rule)) && severity == report.SeverityWarning {
+		severity, _ := r.Checks.severityOf(spec.Check, f)
+		if slices.Contains(config.SkippableRules, string(f.Rule)) && severity == report.SeverityWarning {
 			f.Severity = report.SeverityWarning
 		}
 		findings[i] = r.Checks.Raise(spec.Check, f)

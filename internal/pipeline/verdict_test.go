@@ -37,11 +37,13 @@ artifacts:
 `
 
 func TestVerdictIsReusedOnlyForTheSameInput(t *testing.T) {
-	const encrypted = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata: {a: 'ENC[AES256_GCM,data:AA==,iv:AA==,tag:AA==,type:str]'}\n" +
+	const encrypted = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata: {a: " +
+		"'ENC[AES256_GCM,data:AA==,iv:AA==,tag:AA==,type:str]'}\n" +
 		"sops: {mac: 'ENC[AES256_GCM,data:AA==,iv:AA==,tag:AA==,type:str]', version: 3.9.0}\n"
 	first := trial{
 		program: "v1", config: trialConfig,
-		file: tree.File{Path: "a.yaml", Origin: tree.Origin{Path: "a.yaml"}, Data: []byte("{apiVersion: v1, kind: ConfigMap, metadata: {name: '${NAME}${UNSET}'}}")},
+		file: tree.File{Path: "a.yaml", Origin: tree.Origin{Path: "a.yaml"},
+			Data: []byte("{apiVersion: v1, kind: ConfigMap, metadata: {name: '${NAME}${UNSET}'}}")},
 	}
 	for name, tt := range map[string]struct {
 		change func(*trial)
@@ -125,7 +127,9 @@ func (x trial) judge(t *testing.T, store *cache.Cache) (v verdict, reused bool) 
 	fetched := &fetchedArtifact{selectedArtifact: selectedArtifact{candidate: candidate{spec: spec}}}
 	a := &composedArtifact{
 		preparedArtifact: &preparedArtifact{fetchedArtifact: fetched},
-		content:          &compose.Result{Parser: yamldoc.NewParser(limit.Limits{}), Files: files, Hidden: x.hidden, Paths: []compose.Path{{Dir: ".", Declared: &spec.Paths[0]}}},
+		content: &compose.Result{
+			Parser: yamldoc.NewParser(limit.Limits{}), Files: files, Hidden: x.hidden, Paths: []compose.Path{{Dir: ".", Declared: &spec.Paths[0]}},
+		},
 	}
 	a.consumed = cluster.NewArtifact(checkedSpec(spec), a.content)
 	r := &run{Request: Request{Checks: Checks{Program: x.program}}}
@@ -135,7 +139,9 @@ func (x trial) judge(t *testing.T, store *cache.Cache) (v verdict, reused bool) 
 		reused = false
 		return cluster.Evaluate(t.Context(), a.consumed, cluster.Options{})
 	}
-	v, err = r.judge(t.Context(), &checkedArtifact{composedArtifact: a, key: verdictKey(x.program, a.consumed.Config, a.content, x.keys), evaluation: evaluation}, x.keys)
+	v, err = r.judge(t.Context(), &checkedArtifact{
+		composedArtifact: a, key: verdictKey(x.program, a.consumed.Config, a.content, x.keys), evaluation: evaluation,
+	}, x.keys)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -92,8 +92,9 @@ func TestIndexThroughLayout(t *testing.T) {
 		t.Fatal(err)
 	}
 	const indexType = "application/vnd.oci.image.index.v1+json"
-	index := src.Put("app", "v1", indexType, fmt.Appendf(nil, `{"schemaVersion":2, "mediaType":%q, "manifests":[{"mediaType":%q,"digest":%q,"size":%d}]}`,
-		indexType, m.MediaType, child, len(m.Raw)))
+	index := src.Put("app", "v1", indexType,
+		fmt.Appendf(nil, `{"schemaVersion":2, "mediaType":%q, "manifests":[{"mediaType":%q,"digest":%q,"size":%d}]}`,
+			indexType, m.MediaType, child, len(m.Raw)))
 	if rep := copyOf(t, tagAt(src, "app", "v1"), layout); rep.Failed() {
 		t.Fatal(rep.Findings)
 	}
@@ -123,7 +124,9 @@ func TestContentTagNeverMoves(t *testing.T) {
 	src.Publish("app", tag, nil, textLayer("two"))
 	dst.Publish("app", sigTag(first), nil, textLayer("signature"))
 	dst.Reset()
-	for _, to := range []artifact.Address{tagAt(dst, "app", ""), layout, tagAt(dst, "app", "content-ffffffffffffffff"), tagAt(dst, "app", sigTag(first))} {
+	for _, to := range []artifact.Address{
+		tagAt(dst, "app", ""), layout, tagAt(dst, "app", "content-ffffffffffffffff"), tagAt(dst, "app", sigTag(first)),
+	} {
 		if rep := copyOf(t, tagAt(src, "app", tag), to); !rep.Failed() || rep.Findings[0].Rule != report.RuleCopy || dst.Writes() > 0 {
 			t.Errorf("to %s: %d writes, and %v", to, dst.Writes(), rep.Findings)
 		}

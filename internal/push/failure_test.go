@@ -18,7 +18,9 @@ import (
 )
 
 func (r *rig) three(artifacts []*pack.Artifact) []push.Target {
-	return []push.Target{r.target("a", artifacts[0], "latest", "v1"), r.target("b", artifacts[1], "latest", "v1"), r.target("c", artifacts[2], "latest", "v1")}
+	return []push.Target{
+		r.target("a", artifacts[0], "latest", "v1"), r.target("b", artifacts[1], "latest", "v1"), r.target("c", artifacts[2], "latest", "v1"),
+	}
 }
 
 func buildThree(t *testing.T) []*pack.Artifact {
@@ -121,7 +123,9 @@ func TestFailingHostIsReportedOnce(t *testing.T) {
 		"cannot be reached": func(r *rig) { r.Close() },
 		"401":               func(r *rig) { r.credentials = "ci:wrong" },
 		"503": func(r *rig) {
-			r.SetHook(registrytest.When(func(req *http.Request) bool { return strings.Contains(req.URL.Path, "/manifests/") }, registrytest.Unavailable))
+			r.SetHook(registrytest.When(func(req *http.Request) bool {
+				return strings.Contains(req.URL.Path, "/manifests/")
+			}, registrytest.Unavailable))
 		},
 	} {
 		r := start(t)
@@ -152,7 +156,8 @@ func TestCancellationMovesNoTag(t *testing.T) {
 		cancel()
 		next.ServeHTTP(w, req)
 	})
-	if err := push.Apply(ctx, client, guarded(ctx, client, plans), nil, nil); !errors.Is(err, context.Canceled) || len(report.Findings(err)) != 1 {
+	if err := push.Apply(ctx, client, guarded(ctx, client, plans), nil, nil); !errors.Is(err, context.Canceled) ||
+		len(report.Findings(err)) != 1 {
 		t.Errorf("got %v", err)
 	}
 	for _, p := range plans {

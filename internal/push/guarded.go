@@ -84,7 +84,9 @@ func (p *Plan) superseded(ctx context.Context, client *registry.Client, source f
 }
 
 // Superseded returns the version that clusters leave for one of next, where source follows a range, or nil.
-func Superseded(ctx context.Context, client *registry.Client, repo ociref.Repository, next []string, source flux.OCIRepository) (*Held, error) {
+func Superseded(
+	ctx context.Context, client *registry.Client, repo ociref.Repository, next []string, source flux.OCIRepository,
+) (*Held, error) {
 	highest := func(tags []string) string {
 		tag, _ := versions.Highest(tags, source.Ref.SemVer, source.Ref.SemVerFilter) // "" if none matches
 		return tag

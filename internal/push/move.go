@@ -50,7 +50,8 @@ func (p *Plan) replan(ctx context.Context, client *registry.Client, tag string, 
 	if err := p.judgeAgain(ctx, tag); err != nil {
 		return err
 	}
-	p.warnLate(report.Warningf(report.RuleTag, report.Place{}, "another run moved %s to %s meanwhile, and the guards let this one replace that",
+	p.warnLate(report.Warningf(report.RuleTag, report.Place{},
+		"another run moved %s to %s meanwhile, and the guards let this one replace that",
 		p.Repository.WithTag(tag).URL(), now.Digest))
 	return p.record(ctx, client)
 }

@@ -171,7 +171,8 @@ func TestDryRunNeedsOnlyReadAccess(t *testing.T) {
 
 	r.credentials = "viewer:s3cret"
 	client := r.client()
-	plans, err := push.Prepare(t.Context(), client, []push.Target{r.target("app", one, "latest"), r.target("app", one, "v1"), r.target("new", one, "latest")}, nil)
+	plans, err := push.Prepare(t.Context(), client,
+		[]push.Target{r.target("app", one, "latest"), r.target("app", one, "v1"), r.target("new", one, "latest")}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -179,7 +180,8 @@ func TestDryRunNeedsOnlyReadAccess(t *testing.T) {
 		t.Errorf("planned %s with %v", got, r.Requests())
 	}
 	denied := wantOne(t, push.Apply(t.Context(), client, guarded(t.Context(), client, plans), nil, nil), report.RuleRemote, "403")
-	if got := fmt.Sprintln(plans[0].Status, plans[1].Status, plans[2].Status); got != "unchanged failed failed\n" || denied.Artifact != plans[2].Name {
+	if got := fmt.Sprintln(plans[0].Status, plans[1].Status, plans[2].Status); got != "unchanged failed failed\n" ||
+		denied.Artifact != plans[2].Name {
 		t.Errorf("ended %s with %#v", got, denied)
 	}
 }

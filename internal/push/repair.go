@@ -87,7 +87,8 @@ func (p *Plan) put(ctx context.Context, client *registry.Client, ref ociref.Ref)
 	if err := p.restore(ctx, client); err != nil {
 		return err
 	}
-	p.warnLate(report.Warningf(report.RuleLayer, report.Place{}, "%s had lost a blob of %s, so it was uploaded again", p.Repository.URL(), p.Digest).
+	p.warnLate(report.Warningf(report.RuleLayer, report.Place{},
+		"%s had lost a blob of %s, so it was uploaded again", p.Repository.URL(), p.Digest).
 		Fix("find out why; `fluxpack push --repair` looks at the other artifacts"))
 	return client.PutManifest(ctx, ref, p.manifest.MediaType, p.manifest.Raw)
 }

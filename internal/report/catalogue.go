@@ -139,7 +139,8 @@ var catalogue = []RuleInfo{
 	{RuleNoNamespace, LevelEither, skippable,
 		"Flux refuses an object unless its Kustomization has a `targetNamespace`."},
 	{RuleNotFound, LevelEither, notSkippable,
-		"A registry does not have the repository, tag or digest. It is a warning where that can only be [presumed](registries.md#a-new-repository)."},
+		"A registry does not have the repository, tag or digest. " +
+			"It is a warning where that can only be [presumed](registries.md#a-new-repository)."},
 	{RuleOffline, LevelError, notSkippable,
 		"The run needs the network, and `--offline` forbids it."},
 	{RuleOlder, LevelEither, notSkippable,
@@ -161,7 +162,8 @@ var catalogue = []RuleInfo{
 	{RuleProvenance, LevelEither, notSkippable,
 		"The checkout gives no source, revision or time, or `SOURCE_DATE_EPOCH` is invalid."},
 	{RuleReference, LevelEither, skippable,
-		"An object names one that no artifact holds. Also, and never skipped: an overlay's reference cannot be followed, or a registry address is unusable."},
+		"An object names one that no artifact holds. Also, and never skipped: an overlay's reference cannot be followed, " +
+			"or a registry address is unusable."},
 	{RuleRemote, LevelError, notSkippable,
 		"A remote could not be reached, or denied or failed a request. Alone, it exits 3."},
 	{RuleRemoteReference, LevelWarning, skippable,
@@ -212,7 +214,8 @@ var catalogue = []RuleInfo{
 	{RuleUnreadable, LevelError, notSkippable,
 		"The file system refuses to read a file or a directory."},
 	{RuleUnsupportedFile, LevelEither, notSkippable,
-		"An include meets a device, socket, pipe or Git submodule that was not fetched. Under `version: 1`, one that a local checkout lacks is a warning."},
+		"An include meets a device, socket, pipe or Git submodule that was not fetched. Under `version: 1`, " +
+			"one that a local checkout lacks is a warning."},
 	{RuleUnusedPatch, LevelWarning, skippable,
 		"A patch's target selects nothing, wherever the patch is used."},
 	{RuleUnusedVariable, LevelWarning, skippable,

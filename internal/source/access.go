@@ -64,9 +64,11 @@ func (l lenders) lendBucket(spec config.Source) (config.Source, error) {
 		}
 	}
 	isAmbient := scheme == "s3" && isEndpoint(cmp.Or(l.getenv("AWS_ENDPOINT_URL_S3"), l.getenv("AWS_ENDPOINT_URL")))
-	isCloud := endpoint == "" || cloudEndpointRE.MatchString(endpoint) && scheme != "gs" && (scheme == "azblob") == strings.HasSuffix(endpoint, ".net")
+	isCloud := endpoint == "" ||
+		cloudEndpointRE.MatchString(endpoint) && scheme != "gs" && (scheme == "azblob") == strings.HasSuffix(endpoint, ".net")
 	if best < 0 && !isAmbient && !isCloud {
-		return spec, report.Errorf(report.RuleCredentials, report.Place{}, "no source of the config has the endpoint %s", transport.Redact(endpoint)).
+		return spec, report.Errorf(report.RuleCredentials, report.Place{},
+			"no source of the config has the endpoint %s", transport.Redact(endpoint)).
 			Fix("add a bucket source with that endpoint, to say which credentials it may see")
 	}
 	return spec, nil

@@ -110,7 +110,8 @@ func (b *Base) resolve(name string) (string, tree.Entry, error) {
 	at, entry, links := ".", tree.Entry{Kind: tree.KindDir}, 0
 	for rest := strings.Split(name, "/"); len(rest) > 0; {
 		step, next := rest[0], path.Join(at, rest[0])
-		if rest = rest[1:]; tree.Escapes(next) {
+		rest = rest[1:]
+		if tree.Escapes(next) {
 			return "", entry, absent
 		}
 		if step == "" || step == "." || step == ".." {
@@ -125,7 +126,8 @@ func (b *Base) resolve(name string) (string, tree.Entry, error) {
 		if i < 0 {
 			return "", entry, absent
 		}
-		if entry = entries[i]; entry.Kind != tree.KindLink {
+		entry = entries[i]
+		if entry.Kind != tree.KindLink {
 			at = next
 			continue
 		}
@@ -133,7 +135,8 @@ func (b *Base) resolve(name string) (string, tree.Entry, error) {
 		if err != nil {
 			return "", entry, err
 		}
-		if links++; links > maxLinks || path.IsAbs(string(target)) {
+		links++
+		if links > maxLinks || path.IsAbs(string(target)) {
 			return "", entry, absent
 		}
 		rest = append(strings.Split(string(target), "/"), rest...)

@@ -47,16 +47,18 @@ func TestBucketAzureCredentials(t *testing.T) {
 		lines         []string
 		remote, input string
 	}{
-		"none":                {remote: none},
-		"SAS":                 {env: "SAS_TOKEN=?" + rightSAS},
-		"wrong SAS":           {env: "SAS_TOKEN=sig=" + wrongSecret, remote: "AuthenticationFailed"},
-		"no SAS":              {env: "SAS_TOKEN=" + secret, input: "not a query with a signature"},
-		"SAS for another":     {env: "ACCOUNT=other SAS_TOKEN=" + rightSAS, remote: none},
-		"untrusted":           {env: "SAS_TOKEN=" + rightSAS, lines: lines[:2], remote: "set caFile"},
-		"key":                 {env: "KEY=" + azureKey},
-		"no key":              {env: "KEY=" + rightSecret, input: "not base64"},
-		"auth":                {env: "NAME=team SECRET=" + azureKey, lines: append(lines[:3:3], auth)},
-		"auth comes first":    {env: "NAME=other SECRET=" + azureKey + " SAS_TOKEN=" + rightSAS, lines: append(lines[:3:3], auth), remote: "AuthenticationFailed"},
+		"none":            {remote: none},
+		"SAS":             {env: "SAS_TOKEN=?" + rightSAS},
+		"wrong SAS":       {env: "SAS_TOKEN=sig=" + wrongSecret, remote: "AuthenticationFailed"},
+		"no SAS":          {env: "SAS_TOKEN=" + secret, input: "not a query with a signature"},
+		"SAS for another": {env: "ACCOUNT=other SAS_TOKEN=" + rightSAS, remote: none},
+		"untrusted":       {env: "SAS_TOKEN=" + rightSAS, lines: lines[:2], remote: "set caFile"},
+		"key":             {env: "KEY=" + azureKey},
+		"no key":          {env: "KEY=" + rightSecret, input: "not base64"},
+		"auth":            {env: "NAME=team SECRET=" + azureKey, lines: append(lines[:3:3], auth)},
+		"auth comes first": {
+			env: "NAME=other SECRET=" + azureKey + " SAS_TOKEN=" + rightSAS, lines: append(lines[:3:3], auth), remote: "AuthenticationFailed",
+		},
 		"swapped auth":        {env: "SECRET=team NAME=" + azureKey, lines: append(lines[:3:3], auth), input: "name of the storage account"},
 		"connection with key": {env: connection + "AccountName=team;AccountKey=" + azureKey},
 		"connection alone":    {env: connection + "SharedAccessSignature=" + rightSAS, lines: []string{lines[0], lines[2]}},

@@ -34,7 +34,9 @@ func inEveryCloud(t *testing.T, test func(*testing.T, startCloud)) {
 	for name, start := range map[string]startCloud{
 		"s3": func(t *testing.T, o sourcetest.StoreOptions) cloudBucket {
 			s := sourcetest.StartS3(t, sourcetest.S3Options{PageSize: o.PageSize, Versioned: o.Versioned, Wrap: o.Wrap})
-			return cloudBucket{bucketLines(s, "p"), func(key, data string) { s.Put("gitops", key, data) }, func(key string) { s.Delete("gitops", key) }, s.Close}
+			return cloudBucket{
+				bucketLines(s, "p"), func(key, data string) { s.Put("gitops", key, data) }, func(key string) { s.Delete("gitops", key) }, s.Close,
+			}
 		},
 		"gcs": func(t *testing.T, o sourcetest.StoreOptions) cloudBucket {
 			s := sourcetest.StartGCS(t, o)

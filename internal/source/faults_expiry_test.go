@@ -39,7 +39,9 @@ func TestS3CredentialsExpire(t *testing.T) {
 		dir := t.TempDir()
 		files{
 			"config": {Data: "[default]\ncredential_process = " + filepath.Join(dir, "login") + "\n"},
-			"login":  {Executable: true, Data: fmt.Sprintf("#!/bin/sh\nif mkdir \"$0.ran\" 2>/dev/null; then echo '%s'; else echo '%s'; fi\n", first, later)},
+			"login": {
+				Executable: true, Data: fmt.Sprintf("#!/bin/sh\nif mkdir \"$0.ran\" 2>/dev/null; then echo '%s'; else echo '%s'; fi\n", first, later),
+			},
 		}.Write(t, dir)
 		t.Setenv("AWS_CONFIG_FILE", filepath.Join(dir, "config"))
 	}
@@ -78,7 +80,9 @@ func TestGCSTokenExpires(t *testing.T) {
 
 func TestAzureSASExpires(t *testing.T) {
 	t.Setenv("AZURE_STORAGE_SAS_TOKEN", rightSAS)
-	s := sourcetest.StartAzure(t, sourcetest.StoreOptions{Wrap: expireAtDownload(http.StatusForbidden, "<Error><Code>AuthenticationFailed</Code></Error>")})
+	s := sourcetest.StartAzure(t, sourcetest.StoreOptions{
+		Wrap: expireAtDownload(http.StatusForbidden, "<Error><Code>AuthenticationFailed</Code></Error>"),
+	})
 	s.Put("p/version", sourcetest.Blob{Data: "1"})
 	fail(t, azureLines(s, "p")...).blamesRemote("AuthenticationFailed", "credentials are valid", s.Listener.Addr().String())
 }

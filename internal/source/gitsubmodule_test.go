@@ -22,7 +22,9 @@ func besideRepo(t *testing.T, repo *sourcetest.Repo, name string) *sourcetest.Re
 // addSubmodule commits a submodule at dir. It returns the new commit, and the
 // files that it has if the submodule has inner.
 func addSubmodule(t *testing.T, repo *sourcetest.Repo, dir, url, commit string, inner files) (string, files) {
-	all := files{".gitmodules": {Data: fmt.Sprintf("[submodule \"m\"]\npath = %s\nurl = %s\n[submodule \"stale\"]\npath = old\nurl = ../old\n", dir, url)}}
+	all := files{
+		".gitmodules": {Data: fmt.Sprintf("[submodule \"m\"]\npath = %s\nurl = %s\n[submodule \"stale\"]\npath = old\nurl = ../old\n", dir, url)},
+	}
 	all.Write(t, repo.Dir)
 	repo.Git("update-index", "--add", "--cacheinfo", "160000,"+commit+","+dir, ".gitmodules")
 	repo.Git("commit", "-qm", "Add a submodule")
@@ -68,7 +70,8 @@ func TestGitSubmoduleRefusals(t *testing.T) {
 	commit := lib.Commit(version("1"))
 	git := "git: " + serveRepo(t, repo, sourcetest.GitOptions{}).URL + "/repo"
 	for url, want := range map[string]string{
-		lib.Dir: "may not read", "file://" + lib.Dir: "may not read", "../../lib": "climbs above", "": "no address", `"` + secret: "config format",
+		lib.Dir: "may not read", "file://" + lib.Dir: "may not read", "../../lib": "climbs above", "": "no address",
+		`"` + secret: "config format",
 	} {
 		addSubmodule(t, repo, "lib", url, commit, nil)
 		fail(t, git, withSubmodules).blamesInput(want).at(1)

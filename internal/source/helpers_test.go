@@ -52,7 +52,8 @@ const firstLine = 4
 func parse(t *testing.T, lines ...string) config.Source {
 	t.Helper()
 	file := filepath.Join(t.TempDir(), config.DefaultFile)
-	text := fmt.Sprintf("version: 1\nsources:\n  s:\n    %s\nartifacts:\n  - {name: a, include: [{source: s}]}\n", strings.Join(lines, "\n    "))
+	text := fmt.Sprintf("version: 1\nsources:\n  s:\n    %s\nartifacts:\n  - {name: a, include: [{source: s}]}\n",
+		strings.Join(lines, "\n    "))
 	must(t, os.WriteFile(file, []byte(text), 0o600))
 	cfg, err := config.Load(file, os.LookupEnv, limit.Limits{})
 	must(t, err)

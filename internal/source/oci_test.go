@@ -101,7 +101,8 @@ func TestOCILayers(t *testing.T) {
 
 func TestOCISemVer(t *testing.T) {
 	const chart, provenance = "application/vnd.cncf.helm.chart.content.v1.tar+gzip", "application/vnd.cncf.helm.chart.provenance.v1.prov"
-	tags := []string{"1.10.0", "1.2.0", "1.11.0_ci.7", "2.0.0-beta.1", "2.0.0-rc.1", "3", "content-0123456789abcdef", "latest", "sha256-" + strings.Repeat("1", 64) + ".sig", "v0.9.0"}
+	tags := []string{"1.10.0", "1.2.0", "1.11.0_ci.7", "2.0.0-beta.1", "2.0.0-rc.1", "3", "content-0123456789abcdef", "latest", "sha256-" +
+		strings.Repeat("1", 64) + ".sig", "v0.9.0"}
 	server := registrytest.Start(t, registrytest.WithHook(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 		if !strings.HasSuffix(r.URL.Path, "/tags/list") {
 			next.ServeHTTP(w, r)
@@ -136,7 +137,8 @@ func TestOCISemVer(t *testing.T) {
 func TestOCICache(t *testing.T) {
 	const first, second = "application/vnd.example.first.tar+gzip", "application/vnd.example.second.tar+gzip"
 	server, opts := registrytest.Start(t), options(t)
-	oci := "oci: " + server.Repository("base").URL() + "@" + server.Publish("base", "v1", nil, layer(t, first, version("1")), layer(t, second, version("2")))
+	oci := "oci: " + server.Repository("base").URL() + "@" +
+		server.Publish("base", "v1", nil, layer(t, first, version("1")), layer(t, second, version("2")))
 	for _, warm := range []bool{false, true} {
 		for mediaType, want := range map[string]string{first: "1", second: "2"} {
 			server.Reset()

@@ -44,7 +44,9 @@ func TestRemoteFileIsFetchedOnceAndKeepsItsCredentials(t *testing.T) {
 	fetcher := source.NewRemotes(nil, source.Options{Cache: cache.New(t.TempDir())})
 	defer fetcher.Close()
 	remotes := compose.NewRemotes(fetcher)
-	inputs := compose.Inputs{Parser: yamldoc.NewParser(limit.Limits{}), Sources: map[string]*compose.Source{"": compose.NewSource(files, compose.SourceOptions{})}}
+	inputs := compose.Inputs{
+		Parser: yamldoc.NewParser(limit.Limits{}), Sources: map[string]*compose.Source{"": compose.NewSource(files, compose.SourceOptions{})},
+	}
 	var wg sync.WaitGroup
 	for range 8 {
 		wg.Go(func() {

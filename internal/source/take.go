@@ -37,7 +37,8 @@ func take(ctx context.Context, spec config.Source, url string, d driver.Driver, 
 	case err != nil || locked:
 	case opts.Offline && isRemote:
 		var known bool
-		if pin, known = cache.Recall[driver.Pin](opts.Cache, record); !known {
+		pin, known = cache.Recall[driver.Pin](opts.Cache, record)
+		if !known {
 			return nil, driver.NotCached(key.URL, key.Selector)
 		}
 	default:

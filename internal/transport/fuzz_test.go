@@ -11,7 +11,9 @@ func FuzzRetryAfter(f *testing.F) {
 	f.Add("99999999999999999999", "")
 	f.Add("Sun, 06 Nov 1994 08:49:37 GMT", "Sun, 06 Nov 1994 08:49:07 GMT")
 	f.Fuzz(func(t *testing.T, after, date string) {
-		resp := &http.Response{StatusCode: http.StatusTooManyRequests, Header: http.Header{"Retry-After": {after}, "Date": {date}}, Body: http.NoBody}
+		resp := &http.Response{
+			StatusCode: http.StatusTooManyRequests, Header: http.Header{"Retry-After": {after}, "Date": {date}}, Body: http.NoBody,
+		}
 		if wait, _ := retryAfter(t.Context(), resp); wait < 0 || wait > maxRetryAfter {
 			t.Fatalf("got %s", wait)
 		}

@@ -100,13 +100,15 @@ func TestRetryAfter(t *testing.T) {
 		wait    time.Duration
 		err     string
 	}{
-		"seconds":           {header: http.Header{"Retry-After": {"7"}}, wait: 7 * time.Second},
-		"date":              {header: http.Header{"Retry-After": {"Sat, 01 Jan 2000 00:00:09 GMT"}}, wait: 9 * time.Second},
-		"date, other clock": {header: http.Header{"Retry-After": {"Mon, 01 Jan 2024 00:00:05 GMT"}, "Date": {"Mon, 01 Jan 2024 00:00:00 GMT"}}, wait: 5 * time.Second},
-		"nonsense":          {header: http.Header{"Retry-After": {"soon"}}},
-		"beyond the cap":    {header: http.Header{"Retry-After": {"3600"}}, err: "wait 1h0m0s (Retry-After), longer than the limit"},
-		"overflowing":       {header: http.Header{"Retry-After": {"99999999999999999999"}}, err: "longer than the limit"},
-		"beyond deadline":   {header: http.Header{"Retry-After": {"60"}}, timeout: 10 * time.Second, err: "longer than the timeout"},
+		"seconds": {header: http.Header{"Retry-After": {"7"}}, wait: 7 * time.Second},
+		"date":    {header: http.Header{"Retry-After": {"Sat, 01 Jan 2000 00:00:09 GMT"}}, wait: 9 * time.Second},
+		"date, other clock": {
+			header: http.Header{"Retry-After": {"Mon, 01 Jan 2024 00:00:05 GMT"}, "Date": {"Mon, 01 Jan 2024 00:00:00 GMT"}}, wait: 5 * time.Second,
+		},
+		"nonsense":        {header: http.Header{"Retry-After": {"soon"}}},
+		"beyond the cap":  {header: http.Header{"Retry-After": {"3600"}}, err: "wait 1h0m0s (Retry-After), longer than the limit"},
+		"overflowing":     {header: http.Header{"Retry-After": {"99999999999999999999"}}, err: "longer than the limit"},
+		"beyond deadline": {header: http.Header{"Retry-After": {"60"}}, timeout: 10 * time.Second, err: "longer than the timeout"},
 	}
 	for name, tt := range tests {
 		t.Run(name, func(t *testing.T) {

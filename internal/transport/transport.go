@@ -90,7 +90,8 @@ func loadTLS(opts Options) (*tls.Config, error) {
 		}
 	}
 	if (opts.CertFile == "") != (opts.KeyFile == "") {
-		return nil, report.Errorf(report.RuleTLS, report.Place{}, "a client certificate and its key go together").Fix("set both certFile and keyFile")
+		return nil, report.Errorf(report.RuleTLS, report.Place{}, "a client certificate and its key go together").
+			Fix("set both certFile and keyFile")
 	}
 	if opts.CertFile != "" {
 		pair, err := loadKeyPair(opts.CertFile, opts.KeyFile)

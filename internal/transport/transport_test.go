@@ -60,9 +60,11 @@ func TestTLS(t *testing.T) {
 	if _, text, err := exchange(t.Context(), mutual, server.URL, nil); err != nil || text != "client certificate" {
 		t.Errorf("with a client certificate: got %q, %v", text, err)
 	}
-	both := append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...)
+	both := append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}),
+		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...)
 	texttest.EachFile(t, string(both), func(t *testing.T, file string) {
-		if _, text, err := exchange(t.Context(), mustNew(t, Options{CAFile: file, CertFile: file, KeyFile: file}), server.URL, nil); err != nil || text != "client certificate" {
+		if _, text, err := exchange(t.Context(), mustNew(t, Options{CAFile: file, CertFile: file, KeyFile: file}), server.URL, nil); err != nil ||
+			text != "client certificate" {
 			t.Errorf("got %q, %v", text, err)
 		}
 	})
@@ -111,8 +113,10 @@ func TestIsPrivateIP(t *testing.T) {
 
 func TestIsLoopback(t *testing.T) {
 	for host, want := range map[string]bool{
-		"localhost": true, "LocalHost:5000": true, "reg.localhost": true, "127.0.0.1": true, "127.8.0.1:80": true, "[::1]": true, "[::1]:5000": true,
-		"": false, "registry": false, "10.0.0.1:5000": false, "localhost.example.com": false, "127.0.0.1.example.com": false, "notlocalhost": false,
+		"localhost": true, "LocalHost:5000": true, "reg.localhost": true, "127.0.0.1": true, "127.8.0.1:80": true,
+		"[::1]": true, "[::1]:5000": true,
+		"": false, "registry": false, "10.0.0.1:5000": false, "localhost.example.com": false, "127.0.0.1.example.com": false,
+		"notlocalhost": false,
 	} {
 		if got := IsLoopback(host); got != want {
 			t.Errorf("IsLoopback(%q) = %v", host, got)

@@ -185,7 +185,8 @@ func (d *Description) warn(artifact string, findings ...report.Finding) {
 
 func (d *Description) warnUnbuilt(artifact string, owner *cluster.Owner) {
 	if owner.Release == nil && owner.State != cluster.Built && owner.State != cluster.UnknownSource {
-		d.warn(artifact, report.Warningf(report.RuleUnbuilt, report.Place{}, "path %s does not build here, so its objects and images are not listed", owner.Dir).
+		d.warn(artifact, report.Warningf(report.RuleUnbuilt, report.Place{},
+			"path %s does not build here, so its objects and images are not listed", owner.Dir).
 			Fix("run fluxpack check on its source to see why; it may need a key or a remote base"))
 	}
 }

@@ -30,13 +30,16 @@ const (
 		`"io.fluxpack.history.version":"1","org.opencontainers.image.created":"2026-01-02T03:04:05.678Z"}}`
 )
 
-var version = &registry.Manifest{Raw: []byte("{}"), Digest: ociref.DigestOf([]byte("{}")), MediaType: "application/vnd.oci.image.manifest.v1+json"}
+var version = &registry.Manifest{
+	Raw: []byte("{}"), Digest: ociref.DigestOf([]byte("{}")), MediaType: "application/vnd.oci.image.manifest.v1+json",
+}
 
 func decode(tag string, raw []byte) (Record, error) {
 	var index v1.IndexManifest
 	_ = json.Unmarshal(raw, &index) // the registry client also takes a malformed index for an empty one
 	name, _ := ParseName(tag)
-	return Decode(ociref.Repository{}, name, &registry.Manifest{Digest: ociref.DigestOf(raw), Children: index.Manifests, Annotations: index.Annotations})
+	return Decode(ociref.Repository{}, name,
+		&registry.Manifest{Digest: ociref.DigestOf(raw), Children: index.Manifests, Annotations: index.Annotations})
 }
 
 func TestStoredFormat(t *testing.T) {
@@ -59,7 +62,8 @@ func TestStoredFormat(t *testing.T) {
 		{`"sha256:e3b0`, `"sha256:`}:             "is not a digest",
 		{"io.fluxpack.history.version", "other"}: "lacks the annotation",
 	} {
-		if _, err := decode(storedName, []byte(strings.Replace(storedRecord, edit[0], edit[1], 1))); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := decode(storedName, []byte(strings.Replace(storedRecord, edit[0], edit[1], 1))); err == nil ||
+			!strings.Contains(err.Error(), want) {
 			t.Errorf("with %s: got %v, want %s", edit[1], err, want)
 		}
 	}

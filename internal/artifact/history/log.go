@@ -124,7 +124,8 @@ func (l *Log) Moves(ctx context.Context, current string) iter.Seq2[Record, error
 				return
 			}
 			for _, r := range Effective(records, current) {
-				if current = r.Previous; r.Action != Found && !yield(r, nil) {
+				current = r.Previous
+				if r.Action != Found && !yield(r, nil) {
 					return
 				}
 			}

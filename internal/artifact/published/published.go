@@ -61,7 +61,8 @@ func Unpack(content *registry.Content, repo ociref.Repository, name string, pars
 	limits := parser.Limits()
 	index, err := archive.Unpack(content.Data, limits)
 	if err != nil {
-		return nil, report.Errorf(report.RuleArchive, report.Place{}, "cannot unpack %s: %w", name, err).Fix("point at an artifact that holds files")
+		return nil, report.Errorf(report.RuleArchive, report.Place{}, "cannot unpack %s: %w", name, err).
+			Fix("point at an artifact that holds files")
 	}
 	files, err := compose.Flatten(index, limits)
 	if err != nil {
@@ -97,7 +98,8 @@ func (a *Artifact) Before(spec *config.Artifact, next *compose.Result) (exact, a
 		return a, a
 	}
 	split := *a
-	if split.Files, split.apps = compose.EarlierApps(*spec, a.Files, next); split.Files != a.Files {
+	split.Files, split.apps = compose.EarlierApps(*spec, a.Files, next)
+	if split.Files != a.Files {
 		return a, &split
 	}
 	return &split, &split
@@ -108,7 +110,8 @@ func (a *Artifact) Before(spec *config.Artifact, next *compose.Result) (exact, a
 // manifest does not learn of an edit to `paths`. spec may be nil.
 func (a *Artifact) composed(spec *config.Artifact) *compose.Result {
 	r := &compose.Result{Files: a.Files, Sources: a.sources(), Given: a.given, Charts: a.charts, Parser: a.parser}
-	if r.IsLibrary = spec != nil && spec.IsLibrary() || spec == nil && pack.IsLibrary(a.Annotations); r.IsLibrary {
+	r.IsLibrary = spec != nil && spec.IsLibrary() || spec == nil && pack.IsLibrary(a.Annotations)
+	if r.IsLibrary {
 		return r
 	}
 	dirs := pack.PathsOf(a.Annotations)

@@ -133,11 +133,13 @@ func (f *Forge) create(r *http.Request, _ http.Header, who Account) (int, any) {
 	if json.NewDecoder(r.Body).Decode(&n) != nil || n.Body == "" {
 		return http.StatusUnprocessableEntity, nil
 	}
-	if f.failed--; f.failed >= 0 {
+	f.failed--
+	if f.failed >= 0 {
 		return http.StatusBadGateway, nil
 	}
 	f.notes = append(f.notes, n)
-	if f.lost--; f.lost >= 0 {
+	f.lost--
+	if f.lost >= 0 {
 		return http.StatusBadGateway, nil
 	}
 	return http.StatusCreated, n

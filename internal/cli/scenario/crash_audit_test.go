@@ -119,7 +119,8 @@ func (a audit) signatures(repo, digest string) signatures {
 				Signatures  [1]struct{ Sig []byte }
 			}
 		}](a.get(repo, "blobs", layers[0].Digest.String())).DSSEEnvelope
-		count(&s.Bundles, fmt.Appendf(nil, "DSSEv1 %d %s %d %s", len(e.PayloadType), e.PayloadType, len(e.Payload), e.Payload), e.Signatures[0].Sig)
+		count(&s.Bundles, fmt.Appendf(nil, "DSSEv1 %d %s %d %s", len(e.PayloadType), e.PayloadType, len(e.Payload), e.Payload),
+			e.Signatures[0].Sig)
 	}
 	return s
 }

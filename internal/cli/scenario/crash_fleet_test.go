@@ -71,7 +71,8 @@ func (f *signedFleet) write(name, text string) {
 // edit gives both apps a value.
 func (f *signedFleet) edit(value string) {
 	for _, app := range []string{"a", "b"} {
-		f.write(app+"/cm.yaml", fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {name: %s, namespace: apps}, data: {value: %q}}\n", app, value))
+		f.write(app+"/cm.yaml", fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {name: %s, namespace: apps}, data: {value: %q}}\n",
+			app, value))
 	}
 }
 

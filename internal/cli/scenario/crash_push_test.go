@@ -49,7 +49,9 @@ var fleetKey = sync.OnceValues(func() (signingKey, error) {
 	if err != nil {
 		return signingKey{}, err
 	}
-	key := signingKey{public: &private.PublicKey, file: string(pem.EncodeToMemory(&pem.Block{Type: "ENCRYPTED SIGSTORE PRIVATE KEY", Bytes: der}))}
+	key := signingKey{
+		public: &private.PublicKey, file: string(pem.EncodeToMemory(&pem.Block{Type: "ENCRYPTED SIGSTORE PRIVATE KEY", Bytes: der})),
+	}
 	env := map[string]string{"KEY": key.file, "COSIGN_PASSWORD": fleetPassword}
 	key.signer, err = sign.LoadKey("env://KEY", func(name string) string { return env[name] })
 	return key, err
@@ -94,7 +96,8 @@ func (f *signedFleet) runProcess(ctx context.Context) outcome {
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, "fluxpack", "push", "--sign-key", "cosign.key")
 	cmd.Dir, cmd.Stderr = f.dir, &stderr
-	cmd.Env = []string{"REG=" + f.registry.host, "COSIGN_PASSWORD=" + fleetPassword, "HOME=" + f.home, "TMPDIR=" + f.home, "FLUXPACK_CACHE_DIR=" + filepath.Join(f.home, "cache")}
+	cmd.Env = []string{"REG=" + f.registry.host, "COSIGN_PASSWORD=" + fleetPassword, "HOME=" + f.home, "TMPDIR=" +
+		f.home, "FLUXPACK_CACHE_DIR=" + filepath.Join(f.home, "cache")}
 	f.must(cmd.Start())
 	_ = cmd.Wait() // callers judge the exit code
 	return outcome{exitCode: cmd.ProcessState.ExitCode(), stderr: stderr.String()}
@@ -106,7 +109,8 @@ func (noProgress) Stage(string, int, string) func() { return func() {} }
 
 // runPipeline shares nothing with the run before it but the signer.
 func (f *signedFleet) runPipeline(ctx context.Context) outcome {
-	cfg, err := config.Load(filepath.Join(f.dir, "fluxpack.yaml"), func(name string) (string, bool) { return f.registry.host, name == "REG" }, limit.Limits{})
+	cfg, err := config.Load(filepath.Join(f.dir, "fluxpack.yaml"), func(name string) (string, bool) { return f.registry.host, name == "REG" },
+		limit.Limits{})
 	f.must(err)
 	client := registry.New(registry.Options{Retry: transport.Retry{Backoff: time.Microsecond}})
 	rep := pipeline.Push(ctx, pipeline.Request{

@@ -60,7 +60,8 @@ func (r *watchedRegistry) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	defer r.mu.Unlock()
 	kind := step{repo: route[1], method: req.Method}
 	r.counts[kind]++
-	e := exchange{step{kind.repo, kind.method, r.counts[kind]}, registrytest.Request{Method: req.Method, Path: req.URL.Path}, req.RequestURI, req.Header, body}
+	e := exchange{step{kind.repo, kind.method, r.counts[kind]}, registrytest.Request{Method: req.Method, Path: req.URL.Path},
+		req.RequestURI, req.Header, body}
 	r.log = append(r.log, e)
 	if e.IsWrite() {
 		defer r.afterWrite(r.store, e.Request) // also when a fault cuts the connection

@@ -36,16 +36,22 @@ func TestFullDiskLeavesEarlierOutputWhole(t *testing.T) {
 	w := newWorkplace(t)
 	disk := w.smallDisk()
 	w.dir = filepath.Join(disk, "checkout")
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, configMap("b", "")) }))
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, configMap("b", ""))
+	}))
 	defer server.Close()
 	w.configure("", "")
 	w.edit("1")
-	for _, args := range []string{"lock", "build", "build --dir out", "build --layout layout --report r.json --dotenv r.env --code-quality q.json"} {
+	for _, args := range []string{
+		"lock", "build", "build --dir out", "build --layout layout --report r.json --dotenv r.env --code-quality q.json",
+	} {
 		w.run(args, 0)
 	}
 	w.edit(incompressible())
 	w.run("push", 0)
-	sourcetest.Files{"outputs": {Data: strings.Repeat("a=b\n", os.Getpagesize()/4-2)}, "fresh/cm.yaml": {Data: configMap("c", "")}}.Write(t, w.dir)
+	sourcetest.Files{
+		"outputs": {Data: strings.Repeat("a=b\n", os.Getpagesize()/4-2)}, "fresh/cm.yaml": {Data: configMap("c", "")},
+	}.Write(t, w.dir)
 	w.configure("b: {http: '"+server.URL+"/b.yaml'}", "{source: b}")
 	w.fill(disk, 0)
 	before := w.holdings(disk)
@@ -100,7 +106,9 @@ func TestFullCacheIsAWarning(t *testing.T) {
 	git := sourcetest.StartGit(t, sourcetest.GitOptions{Root: filepath.Dir(repo.Dir), Wrap: count})
 	s3 := sourcetest.StartS3(t, sourcetest.S3Options{Wrap: count})
 	s3.Put("gitops", "s3.yaml", configMap("s3", large))
-	file := httptest.NewServer(count(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, configMap("http", large)) })))
+	file := httptest.NewServer(count(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, configMap("http", large))
+	})))
 	defer file.Close()
 	flux := httptest.NewServer(releasetest.Handler(releasetest.Site(t, "v2.8.8"), "v2.8.8"))
 	defer flux.Close()
@@ -131,7 +139,9 @@ func TestFullCacheIsAWarning(t *testing.T) {
 	w.env["TMPDIR"] = disk
 	w.fill(disk, 16<<10)
 	build("{source: s3}, {source: http}, {source: oci}", "all", 3, 0, warning)
-	for file, name := range map[string]string{"git/app/git.yaml": "git", "s3/app/s3.yaml": "s3", "all/app/s3.yaml": "s3", "all/app/http.yaml": "http"} {
+	for file, name := range map[string]string{
+		"git/app/git.yaml": "git", "s3/app/s3.yaml": "s3", "all/app/s3.yaml": "s3", "all/app/http.yaml": "http",
+	} {
 		if data, err := os.ReadFile(filepath.Join(w.dir, file)); string(data) != configMap(name, large) {
 			t.Errorf("%s is not whole: %v", file, err)
 		}
@@ -153,7 +163,8 @@ func TestFullStandardOutput(t *testing.T) {
 	defer full.Close()
 	w.stdout = full
 	url := w.registry.Repository("app").URL()
-	for _, args := range []string{"check", "check -o json", "diff", "diff -o markdown", "render sync", "schema", "version", "init --dry-run", "inspect " + url, "list " + url, "cache -o yaml"} {
+	for _, args := range []string{"check", "check -o json", "diff", "diff -o markdown", "render sync", "schema",
+		"version", "init --dry-run", "inspect " + url, "list " + url, "cache -o yaml"} {
 		w.run(args, 2, "cannot write the result to standard output: "+noSpace)
 	}
 }

@@ -86,7 +86,8 @@ func (w *workplace) run(args string, code int, patterns ...string) {
 	if got := cmd.ProcessState.ExitCode(); got != code {
 		w.t.Errorf("%s: exit code %d, want %d", args, got, code)
 	}
-	if text := stderr.String(); strings.Contains(text, "[error") || strings.Contains(text, ".fluxpack-stage") || code > 1 && !strings.Contains(text, "hint:") {
+	if text := stderr.String(); strings.Contains(text, "[error") || strings.Contains(text, ".fluxpack-stage") ||
+		code > 1 && !strings.Contains(text, "hint:") {
 		w.t.Errorf("%s: an error lacks its rule or its remedy, or names a staging file", args)
 	}
 	for _, pattern := range patterns {

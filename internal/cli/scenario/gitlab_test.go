@@ -72,7 +72,8 @@ func componentArgs(t *testing.T, name string, variables ...string) string {
 	}
 	script := `fluxpack() { echo "$@"; }` + "\n" + jobs["$[[ inputs.job-name ]]"].Script[0]
 	cmd := exec.CommandContext(t.Context(), "sh", "-ec", script)
-	for _, input := range strings.Fields("CONFIG=own CONFIG_VERSION=own KUBERNETES=own PATH=own SIGN_KEY=own TAG=own TAGS=- BASE=- URL=- ARTIFACTS=-") {
+	for _, input := range strings.Fields(
+		"CONFIG=own CONFIG_VERSION=own KUBERNETES=own PATH=own SIGN_KEY=own TAG=own TAGS=- BASE=- URL=- ARTIFACTS=-") {
 		cmd.Env = append(cmd.Env, "FLUXPACK_INPUT_"+input)
 	}
 	cmd.Env = append(cmd.Env, variables...)

@@ -102,7 +102,8 @@ func TestLimitsOnPublishedArtifacts(t *testing.T) {
 	c.write("in/a.yaml", smallObject)
 	c.artifact("oci: "+ref, wholeSource)
 	for _, args := range []string{
-		"build", "pull " + ref + " out", "inspect " + ref, "inspect layout:stored", "diff " + ref + ":small " + ref, "diff " + ref + ":small layout:stored",
+		"build", "pull " + ref + " out", "inspect " + ref, "inspect layout:stored", "diff " + ref + ":small " + ref,
+		"diff " + ref + ":small layout:stored",
 		"diff " + ref + ":latest --path in", "push " + ref + ":latest --path in", "promote " + ref + ":latest --tag other",
 	} {
 		c.refuses("unpacked-size", args+" --limit unpacked-size=512KiB")
@@ -144,7 +145,9 @@ func TestLimitsOnDirectories(t *testing.T) {
 	c := newCapped(t)
 	c.artifact("path: in", wholeSource)
 	c.sparse("in/sparse.yaml", 100<<30)
-	for _, args := range []string{"build --no-check", "import in", "init --dry-run", "push oci://127.0.0.1:1/a:b --offline --resolve-symlinks --path in"} {
+	for _, args := range []string{
+		"build --no-check", "import in", "init --dry-run", "push oci://127.0.0.1:1/a:b --offline --resolve-symlinks --path in",
+	} {
 		c.refuses("unpacked-size", args, "sparse.yaml")
 	}
 	c.sparse("fluxpack.lock", 100<<30)
@@ -192,7 +195,8 @@ func TestLimitsOnGit(t *testing.T) {
 	commitTree(repo, hash)
 	c.artifact("git: "+url, wholeSource)
 	c.refuses("files", "build", "source s", "250000")
-	c.write("fluxpack.yaml", fmt.Sprintf("version: 1\nsources: {s: {git: %s}}\nartifacts: [{each: {source: s, match: '{a}/'}, name: 'a{a}', %s}]", url, wholeSource))
+	c.write("fluxpack.yaml", fmt.Sprintf(
+		"version: 1\nsources: {s: {git: %s}}\nartifacts: [{each: {source: s, match: '{a}/'}, name: 'a{a}', %s}]", url, wholeSource))
 	c.refuses("files", "build --limit files=10000", "source s")
 }
 
@@ -223,7 +227,8 @@ func TestWhatIsNotIncludedCostsNoMemory(t *testing.T) {
 	large := strings.Repeat("\x00", c.memoryMiB<<20)
 
 	repo, url := c.repository()
-	const stream = "commit refs/heads/main\ncommitter T <t@example.com> 0 +0000\ndata 0\nM 644 inline app/a.yaml\ndata %d\n%s\nM 644 inline large\ndata %d\n"
+	const stream = "commit refs/heads/main\ncommitter T <t@example.com> 0 +0000\ndata 0\nM 644 inline app/a.yaml\ndata %d\n%s\n" +
+		"M 644 inline large\ndata %d\n"
 	repo.GitWithInput(fmt.Sprintf(stream, len(smallObject), smallObject, len(large))+large,
 		"-c", "core.compression=1", "-c", "fastimport.unpackLimit=0", "fast-import", "--quiet")
 	s3 := sourcetest.StartS3(t, sourcetest.S3Options{})

@@ -44,22 +44,30 @@ func TestLimitsOnYAML(t *testing.T) {
 			files      []string
 			blames     string
 		}{
-			"manifest":         {checked, wholeSource, []string{object, patch}, object},
-			"kustomization":    {checked, wholeSource, []string{kz, bad.text}, kz},
-			"patch file":       {checked, wholeSource, []string{kz, "{resources: [a.yaml], patches: [{path: p}]}", "in/p", patch}, "in/p"},
-			"inline patch":     {checked, wholeSource, []string{kz, fmt.Sprintf("{resources: [a.yaml], patches: [{patch: %q}]}", patch)}, kz},
-			"inline plugin":    {checked, wholeSource, []string{kz, fmt.Sprintf("transformers: [%q]", patch)}, kz},
-			"spec in a config": {checked, wholeSource + fmt.Sprintf(", paths: [{path: ., spec: {patches: [{patch: %q}]}}]", patch), nil, "fluxpack.yaml"},
-			"followed spec":    {checked, wholeSource + ", paths: [c]", []string{"in/c/k.yaml", fmt.Sprintf(flux, patch), "in/b/a.yaml", smallObject}, "k.yaml"},
+			"manifest":      {checked, wholeSource, []string{object, patch}, object},
+			"kustomization": {checked, wholeSource, []string{kz, bad.text}, kz},
+			"patch file":    {checked, wholeSource, []string{kz, "{resources: [a.yaml], patches: [{path: p}]}", "in/p", patch}, "in/p"},
+			"inline patch":  {checked, wholeSource, []string{kz, fmt.Sprintf("{resources: [a.yaml], patches: [{patch: %q}]}", patch)}, kz},
+			"inline plugin": {checked, wholeSource, []string{kz, fmt.Sprintf("transformers: [%q]", patch)}, kz},
+			"spec in a config": {
+				checked, wholeSource + fmt.Sprintf(", paths: [{path: ., spec: {patches: [{patch: %q}]}}]", patch), nil, "fluxpack.yaml",
+			},
+			"followed spec": {
+				checked, wholeSource + ", paths: [c]", []string{"in/c/k.yaml", fmt.Sprintf(flux, patch), "in/b/a.yaml", smallObject}, "k.yaml",
+			},
 			"unreached secret": {checked, wholeSource, []string{kz, "resources: [a.yaml]", "in/s.yaml", "kind: Secret\n" + bad.text}, "s.yaml"},
 			"overlay":          {"build --no-check", "include: [{source: s, overlay: .}]", []string{kz, bad.text}, kz},
 			"split":            {"build --no-check", "include: [{source: s, split: true}]", []string{kz, bad.text}, "kustomization.yaml"},
-			"merge":            {"build --no-check", "include: [{source: s}, {fromPath: v, onConflict: merge}]", []string{"v/a.yaml", bad.text}, "v/a.yaml"},
-			"config":           {"build", wholeSource, []string{"fluxpack.yaml", bad.text}, "fluxpack.yaml"},
-			"lock":             {"build", wholeSource, []string{"fluxpack.lock", bad.text}, "fluxpack.lock"},
-			"import":           {"import in", wholeSource, []string{object, patch}, object},
-			"--patch":          {"render sync --url oci://example.com/a --patch p", wholeSource, []string{"p", patch}, "p"},
-			"text in --patch":  {"render sync --url oci://example.com/a --patch p", wholeSource, []string{"p", fmt.Sprintf("[{patch: %q}]", patch)}, "p:1"},
+			"merge": {
+				"build --no-check", "include: [{source: s}, {fromPath: v, onConflict: merge}]", []string{"v/a.yaml", bad.text}, "v/a.yaml",
+			},
+			"config":  {"build", wholeSource, []string{"fluxpack.yaml", bad.text}, "fluxpack.yaml"},
+			"lock":    {"build", wholeSource, []string{"fluxpack.lock", bad.text}, "fluxpack.lock"},
+			"import":  {"import in", wholeSource, []string{object, patch}, object},
+			"--patch": {"render sync --url oci://example.com/a --patch p", wholeSource, []string{"p", patch}, "p"},
+			"text in --patch": {
+				"render sync --url oci://example.com/a --patch p", wholeSource, []string{"p", fmt.Sprintf("[{patch: %q}]", patch)}, "p:1",
+			},
 		} {
 			t.Run(bad.limit+" in "+name, func(t *testing.T) {
 				c := newCapped(t)

@@ -39,7 +39,9 @@ func (w *workplace) protect(dir string) {
 func TestReadOnlyCheckoutAndHome(t *testing.T) {
 	t.Parallel()
 	w := newWorkplace(t)
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, configMap("b", "")) }))
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, configMap("b", ""))
+	}))
 	defer server.Close()
 	w.configure("b: {http: '"+server.URL+"/b.yaml'}", "{source: b}")
 	sourcetest.InitRepo(t, w.dir).Commit(nil)
@@ -75,7 +77,9 @@ func TestUnreadableInput(t *testing.T) {
 	t.Parallel()
 	for _, name := range []string{"app/cm.yaml", "app/private"} {
 		w := newWorkplace(t)
-		sourcetest.Files{"app/private/cm.yaml": {Data: configMap("private", "")}, "app/other.yaml": {Data: configMap("other", "")}}.Write(t, w.dir)
+		sourcetest.Files{
+			"app/private/cm.yaml": {Data: configMap("private", "")}, "app/other.yaml": {Data: configMap("other", "")},
+		}.Write(t, w.dir)
 		w.nobody()
 		w.must(os.Chmod(filepath.Join(w.dir, name), 0))
 		w.run("push", 2, name+`.*permission denied \[unreadable`, "hint: let this user read it")

@@ -19,7 +19,8 @@ func (f *follower) charts(c *Cluster) *tree.Tree {
 	take = func(name string) {
 		for file := range f.supplier.Supply(everythingIn(name)).Files.Files() {
 			_, had := files[file.Path]
-			if files[file.Path] = file; had || path.Base(file.Path) != "Chart.yaml" {
+			files[file.Path] = file
+			if had || path.Base(file.Path) != "Chart.yaml" {
 				continue
 			}
 			for _, root := range f.parser.Parse(file.Data).Roots() {

@@ -93,7 +93,8 @@ func (d document) reads(source flux.Ref) bool {
 		}
 		// Image automation may leave the kind out.
 		ref := flux.ReadRef(n).In(d.ref().Namespace)
-		if ref.Kind = cmp.Or(ref.Kind, flux.KindGitRepository); ref == source {
+		ref.Kind = cmp.Or(ref.Kind, flux.KindGitRepository)
+		if ref == source {
 			return true
 		}
 	}

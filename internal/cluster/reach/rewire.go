@@ -135,7 +135,8 @@ func (w *rewiring) moveInstance(sync render.Sync) (err error) {
 	if w.files, warnings, err = render.MoveInstance(w.files, root.Dir, sync.Source, w.parser); err != nil {
 		return err
 	}
-	if w.warnings = append(w.warnings, warnings...); !isMissing || root.Source != git {
+	w.warnings = append(w.warnings, warnings...)
+	if !isMissing || root.Source != git {
 		return nil
 	}
 	return w.keepFromOperator(git, *reader)

@@ -171,7 +171,8 @@ func (f *follower) guessRoot(documents []document) Root {
 			return
 		}
 		// A source that is made elsewhere may also be another repository, whose paths are not here.
-		if votes[source]++; f.mayHave(dir) {
+		votes[source]++
+		if f.mayHave(dir) {
 			votes[source] += len(documents)
 		}
 		if votes[source] > votes[best.Source] {

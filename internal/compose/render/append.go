@@ -16,7 +16,8 @@ import (
 func Append(files *tree.Tree, name string, objects []*yaml.Node, parser *yamldoc.Parser) (*tree.Tree, error) {
 	f, found := files.File(name)
 	if !found || sops.IsEncrypted(parser, f.Data) {
-		return nil, report.Errorf(report.RuleRender, report.Place{}, "cannot add the cluster's source to %s, which is encrypted or does not ship", name).
+		return nil, report.Errorf(report.RuleRender, report.Place{},
+			"cannot add the cluster's source to %s, which is encrypted or does not ship", name).
 			Fix("add the OCIRepository of `fluxpack render sync` to the cluster's manifests")
 	}
 	added, err := stream(objects...)

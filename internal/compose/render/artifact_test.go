@@ -45,7 +45,8 @@ func TestKustomizationNamesStayPut(t *testing.T) {
 			t.Errorf("got %v, %v; want %v", got, err, tt.want)
 		}
 	}
-	if _, err := consumed(t, "", a, config.ResolvedPath{Dir: "apps-a"}).Sync(""); !strings.Contains(fmt.Sprint(err), "both be named web-apps-a") {
+	if _, err := consumed(t, "", a, config.ResolvedPath{Dir: "apps-a"}).Sync(""); !strings.Contains(fmt.Sprint(err),
+		"both be named web-apps-a") {
 		t.Errorf("equal names give %v", err)
 	}
 }
@@ -78,7 +79,8 @@ func TestConsumedObjects(t *testing.T) {
 		{"flux: {kustomization: {prune: false}}", ".", "", "", "path: ./ prune: false"},
 		{"", "secret", "", "", "decryption: provider: sops secretRef: name: sops-age $"},
 		{"flux: {kustomization: {decryption: {secretRef: {name: k}}}}", "secret", "", "", "decryption: provider: sops secretRef: name: k $"},
-		{"flux: {kustomization: {decryption: {serviceAccountName: kms}}}", "secret", "", "", "decryption: provider: sops serviceAccountName: kms $"},
+		{"flux: {kustomization: {decryption: {serviceAccountName: kms}}}", "secret", "", "",
+			"decryption: provider: sops serviceAccountName: kms $"},
 		{"flux: {kustomization: {deletionPolicy: Orphan}}", ".", "", "v2.5.0", "deletionPolicy: Orphan"},
 		{"flux: {kustomization: {deletionPolicy: Orphan}}", ".", "", "v2.4.0", "has no field deletionPolicy"},
 		{"flux: {source: {ref: {semver: 1.x, semverFilter: rc}}}", ".", "", "v2.2.3", "has no field ref.semverFilter"},

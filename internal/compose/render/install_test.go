@@ -44,14 +44,16 @@ func TestInstallRefuses(t *testing.T) {
 		"argument 7 is missing":                 {edits: []string{"- --storage-path=/data", ""}},
 		"its image is mirror/source-controller": {edits: []string{"fluxcd/", "mirror/"}},
 	} {
-		if _, err := Install(editedRelease(t, c.edits...), "v2.8.8", c.options, yamldoc.NewParser(limit.Limits{})); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Install(editedRelease(t, c.edits...), "v2.8.8", c.options, yamldoc.NewParser(limit.Limits{})); err == nil ||
+			!strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}
 }
 
 func TestInstallSpellsOutTheNamespaceForControllersThatLackIt(t *testing.T) {
-	got, err := Install(editedRelease(t, "name: RUNTIME_NAMESPACE", "name: OTHER"), "v2.8.8", config.Bootstrap{Namespace: "gitops"}, yamldoc.NewParser(limit.Limits{}))
+	got, err := Install(editedRelease(t, "name: RUNTIME_NAMESPACE", "name: OTHER"), "v2.8.8", config.Bootstrap{Namespace: "gitops"},
+		yamldoc.NewParser(limit.Limits{}))
 	if want := "--events-addr=http://notification-controller.gitops.svc.cluster.local./"; !strings.Contains(string(got), want) {
 		t.Errorf("no %s in %s (%v)", want, got, err)
 	}

@@ -71,7 +71,8 @@ func listedPatch(n *yaml.Node, at report.Place) (flux.Patch, error) {
 	}
 	return p, errors.Join(
 		onlyKeys(n, "the entry", at, "patch", "target"),
-		onlyKeys(yamldoc.Field(n, "target"), "the target", at, "group", "version", "kind", "name", "namespace", "labelSelector", "annotationSelector"),
+		onlyKeys(yamldoc.Field(n, "target"), "the target", at, "group", "version", "kind", "name", "namespace",
+			"labelSelector", "annotationSelector"),
 	)
 }
 

@@ -17,7 +17,8 @@ func TestStages(t *testing.T) {
 ---
 {apiVersion: apps/v1, kind: Deployment, metadata: {name: d}}
 ---
-{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: c}, spec: {group: example.com, names: {kind: Widget}}}
+{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: c},
+  spec: {group: example.com, names: {kind: Widget}}}
 ---
 {apiVersion: v1, kind: Namespace, metadata: {name: ns}}
 `), nil, "", yamldoc.NewParser(limit.Limits{}))
@@ -53,7 +54,8 @@ func TestBadPatchFiles(t *testing.T) {
 func TestPatchFileAsItWasSaved(t *testing.T) {
 	const text = "# café\napiVersion: v1\nkind: Namespace\nmetadata:\n  name: a\n"
 	for form, saved := range texttest.Saved(text) {
-		if patches, err := ParsePatches("p.yaml", []byte(saved), yamldoc.NewParser(limit.Limits{})); err != nil || len(patches) != 1 || patches[0].entry.Patch != text {
+		if patches, err := ParsePatches("p.yaml", []byte(saved), yamldoc.NewParser(limit.Limits{})); err != nil ||
+			len(patches) != 1 || patches[0].entry.Patch != text {
 			t.Errorf("%s: got %+v, %v", form, patches, err)
 		}
 	}

@@ -18,7 +18,9 @@ import (
 // namesOf composes an artifact with these entries of paths, and returns each directory's name. split/ has two split apps.
 func namesOf(t rapid.TB, version int, entries ...config.Path) (map[string]string, error) {
 	var files []tree.File
-	for _, name := range []string{"repo/apps/a/cm.yaml", "repo/apps/b/cm.yaml", "repo/crds/cm.yaml", "repo/prod/cm.yaml", "bare/x.yaml", "bare/y.yaml"} {
+	for _, name := range []string{
+		"repo/apps/a/cm.yaml", "repo/apps/b/cm.yaml", "repo/crds/cm.yaml", "repo/prod/cm.yaml", "bare/x.yaml", "bare/y.yaml",
+	} {
 		files = append(files, tree.File{Path: name, Data: []byte("{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}")})
 	}
 	source, err := tree.New(files)
@@ -52,7 +54,8 @@ func TestNamesOfEachVersion(t *testing.T) {
 		{[]config.Path{{Path: "prod"}}, names{"prod": "web"}, names{"prod": "web"}},
 		{[]config.Path{{Path: "crds"}, {Path: "prod"}}, names{"crds": "web", "prod": "web-prod"}, nil},
 		{[]config.Path{{Path: "crds", Name: "c"}, {Path: "prod"}}, names{"crds": "c", "prod": "web-prod"}, nil},
-		{[]config.Path{{Path: "crds", Name: "c"}, {Path: "prod", Name: "web"}}, names{"crds": "c", "prod": "web"}, names{"crds": "c", "prod": "web"}},
+		{[]config.Path{{Path: "crds", Name: "c"}, {Path: "prod", Name: "web"}}, names{"crds": "c", "prod": "web"},
+			names{"crds": "c", "prod": "web"}},
 		{[]config.Path{{Path: "split/x"}}, names{"split/x": "web"}, names{"split/x": "web-split-x"}},
 		{
 			[]config.Path{{Path: "apps/{app}", Name: "app-{app}"}, {Path: "apps/a"}, {Path: "prod"}},

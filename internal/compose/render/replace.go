@@ -91,7 +91,8 @@ func (r *replacer) consumers(files *tree.Tree, f tree.File) []consumer {
 	for i, object := range parsed.Objects() {
 		for j, ref := range r.sourceRefsOf(object) {
 			c := consumer{object: object, sourceRef: ref, namespace: cmp.Or(kube.HeaderOf(object).Namespace, around)}
-			if c.built = r.buildOf(f.Path, i, j); c.built != nil {
+			c.built = r.buildOf(f.Path, i, j)
+			if c.built != nil {
 				c.namespace = c.built.Namespace
 			}
 			found = append(found, c)

@@ -53,7 +53,8 @@ func TestReplaceChangesNoOtherByte(t *testing.T) {
 		"merge of itself":           {"spec: &s {<<: *s}\n", "spec: &s {<<: *s}\n"},
 		"anchor named as its value": {"spec: {sourceRef: {kind: GitRepository, name: &flux-system flux-system}}\n", refused},
 		"anchor shared with another source": {
-			"---\nkind: List\nitems:\n- " + item + "{kind: &k GitRepository, name: flux-system}}}\n- " + item + "{kind: *k, name: team}}}\n", refused,
+			"---\nkind: List\nitems:\n- " + item + "{kind: &k GitRepository, name: flux-system}}}\n- " + item + "{kind: *k, name: team}}}\n",
+			refused,
 		},
 		"shared anchor": {"spec: {sourceRef: {kind: GitRepository, name: &n flux-system}, targetNamespace: *n}\n", refused},
 	} {

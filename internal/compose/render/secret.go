@@ -60,7 +60,8 @@ func (s Secret) checkHTTP() error {
 	case basic && s.BearerToken != "":
 		return invalidf("Flux sends a user name and password or a bearer token, and not both").Fix("keep one")
 	case basic && (s.Username == "" || s.Password == ""):
-		return invalidf("--username and --password-env go together").Fix("give both; with a token as the password, most hosts take the user name git")
+		return invalidf("--username and --password-env go together").
+			Fix("give both; with a token as the password, most hosts take the user name git")
 	case !basic && s.BearerToken == "" && s.CA == nil:
 		return invalidf("the Secret would be empty").Fix("add --username and --password-env, --bearer-token-env or --ca-file")
 	case s.CA != nil && !x509.NewCertPool().AppendCertsFromPEM(s.CA):
@@ -72,7 +73,8 @@ func (s Secret) checkHTTP() error {
 func (s Secret) checkSSH() error {
 	switch {
 	case s.Username != "" || s.BearerToken != "" || s.CA != nil:
-		return invalidf("--username, --bearer-token-env and --ca-file do not apply to an SSH URL").Fix("leave them out; the user name goes in the URL")
+		return invalidf("--username, --bearer-token-env and --ca-file do not apply to an SSH URL").
+			Fix("leave them out; the user name goes in the URL")
 	case s.PrivateKey == nil || s.KnownHosts == nil:
 		return invalidf("an SSH URL needs --private-key-file and --known-hosts-file").
 			Fix("give both; `ssh-keyscan HOST` prints the host's keys, to compare with those that it publishes")

@@ -82,11 +82,14 @@ func (s Sync) YAML() ([]byte, error) {
 func (s Sync) Objects() ([]*yaml.Node, error) {
 	source := s.Source.spec()
 	errs := []error{requireFields(s.Version, s.Source.Kind, source, s.Source.Spec)}
-	docs := []*yaml.Node{object(sourceAPIVersion(s.Version, s.Source.Kind), s.Source.Kind, s.Source.Namespace, s.Source.Name, field{"spec", source})}
+	docs := []*yaml.Node{
+		object(sourceAPIVersion(s.Version, s.Source.Kind), s.Source.Kind, s.Source.Namespace, s.Source.Name, field{"spec", source}),
+	}
 	for _, k := range s.Kustomizations {
 		spec := k.spec(s.Source)
 		errs = append(errs, requireFields(s.Version, flux.KindKustomization, spec, k.Spec))
-		docs = append(docs, object(flux.KustomizeGroup+"/v1", flux.KindKustomization, cmp.Or(k.Namespace, s.Source.Namespace), k.Name, field{"spec", spec}))
+		docs = append(docs, object(flux.KustomizeGroup+"/v1", flux.KindKustomization, cmp.Or(k.Namespace, s.Source.Namespace),
+			k.Name, field{"spec", spec}))
 	}
 	return docs, errors.Join(errs...)
 }

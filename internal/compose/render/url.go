@@ -54,7 +54,9 @@ func CleanPath(dir string) (string, error) {
 
 // Sync returns one source and one Kustomization.
 func (r Remote) Sync() (Sync, []report.Finding, error) {
-	source := Source{Name: r.Name, Namespace: r.Namespace, Interval: r.Interval, SecretRef: r.SecretRef, Provider: r.Provider, Insecure: r.Insecure}
+	source := Source{
+		Name: r.Name, Namespace: r.Namespace, Interval: r.Interval, SecretRef: r.SecretRef, Provider: r.Provider, Insecure: r.Insecure,
+	}
 	if minutesRE.MatchString(r.Interval) {
 		source.Interval += "m"
 	}
@@ -171,7 +173,8 @@ func gitURL(raw string) (*url.URL, error) {
 		return nil, err
 	}
 	if !slices.Contains([]string{"https", "http", "ssh"}, u.Scheme) {
-		return nil, invalidf("--url is not an address that Flux can clone").Fix("start it with https://, http:// or ssh://; a sync also takes oci://, s3://, gs:// and azblob://")
+		return nil, invalidf("--url is not an address that Flux can clone").
+			Fix("start it with https://, http:// or ssh://; a sync also takes oci://, s3://, gs:// and azblob://")
 	}
 	return u, nil
 }
@@ -180,7 +183,8 @@ func gitURL(raw string) (*url.URL, error) {
 func parseURL(flag, raw string) (*url.URL, error) {
 	u, err := url.Parse(raw)
 	if err != nil || u.Hostname() == "" {
-		return nil, invalidf("%s is not a URL with a scheme and a host", flag).Fix("write it as in https://HOST/PATH, ssh://git@HOST/PATH or oci://HOST/PATH")
+		return nil, invalidf("%s is not a URL with a scheme and a host", flag).
+			Fix("write it as in https://HOST/PATH, ssh://git@HOST/PATH or oci://HOST/PATH")
 	}
 	_, hasPassword := u.User.Password()
 	// A slash in a password ends the host early, and leaves the @ in the path.

@@ -30,7 +30,8 @@ func (r Remote) bucket(s *Source) (string, error) {
 		return "", err
 	}
 	if u.Port() != "" {
-		return "", invalidf("--url names a server where the bucket belongs").Fix("write %s://BUCKET/PREFIX, and give the server as --endpoint", u.Scheme)
+		return "", invalidf("--url names a server where the bucket belongs").
+			Fix("write %s://BUCKET/PREFIX, and give the server as --endpoint", u.Scheme)
 	}
 	dir := path.Clean(strings.TrimLeft(u.Path, "/"))
 	if tree.Escapes(dir) {

@@ -144,7 +144,8 @@ func TestCopyRules(t *testing.T) {
 	for i, row := range rows {
 		artifacts += fmt.Sprintf("{name: row%d, copy: [%s]}, ", i, row[0])
 	}
-	out := build(t, object("GitRepository", "s", repository(t, sample, nil))+generator("GitRepository", "artifacts: ["+artifacts+"]"), nil, "--no-check")
+	out := build(t, object("GitRepository", "s", repository(t, sample, nil))+generator("GitRepository", "artifacts: ["+artifacts+"]"),
+		nil, "--no-check")
 	for i, row := range rows {
 		t.Run(row[0], func(t *testing.T) { wantFiles(t, filepath.Join(out, fmt.Sprint("row", i)), row[1]) })
 	}
@@ -156,7 +157,8 @@ func TestStrategiesAndPathPattern(t *testing.T) {
 	archive := tar.NewWriter(zipper)
 	must(t, errors.Join(archive.WriteHeader(&tar.Header{Name: "in/t.yaml", Mode: 0o644}), archive.Close(), zipper.Close()))
 	source := repository(t, "base.yaml apps/web/v.yaml apps/api/v.yaml", sourcetest.Files{"p/deep/c.tgz": {Data: packed.String()}})
-	out := build(t, object("GitRepository", "s", source)+generator("GitRepository", `pathPattern: '@s/apps/{app}', artifacts: [{name: 'app-{app}', copy: [
+	out := build(t, object("GitRepository", "s", source)+generator("GitRepository",
+		`pathPattern: '@s/apps/{app}', artifacts: [{name: 'app-{app}', copy: [
   {from: '@s/base.yaml', to: '@artifact/merged.yaml'}, {from: '@s/apps/{app}/v.yaml', to: '@artifact/merged.yaml', strategy: Merge},
   {from: '@s/base.yaml', to: '@artifact/{app}/v.yaml'}, {from: '@s/apps/{app}/**', to: '@artifact/{app}'},
   {from: '@s/p/**/*.tgz', to: '@artifact/x', strategy: Extract}]}]`), nil, "--no-check")
@@ -172,7 +174,8 @@ func TestStrategiesAndPathPattern(t *testing.T) {
 func TestCapturesAreLowerCaseInNamesAlone(t *testing.T) {
 	source := repository(t, "apps/Web/v.yaml", nil)
 	out := build(t, object("GitRepository", "s", source)+kustomization("app-web", "app-web", "path: .")+generator("GitRepository",
-		"pathPattern: '@s/apps/{app}', artifacts: [{name: 'app-{app}', copy: [{from: '@s/apps/{app}/**', to: '@artifact/{app}'}]}]"), nil, "--no-check")
+		"pathPattern: '@s/apps/{app}', artifacts: [{name: 'app-{app}', copy: [{from: '@s/apps/{app}/**', to: '@artifact/{app}'}]}]"),
+		nil, "--no-check")
 	wantFiles(t, out, "app-web/Web/v.yaml")
 }
 
@@ -184,9 +187,12 @@ func TestIncludes(t *testing.T) {
 	leaf, own := repository(t, sample, nil), repository(t, "own.yaml app/1.yaml apps/2.yaml", nil)
 	out := build(t, object("GitRepository", "leaf", leaf+", ignore: h.yaml")+
 		object("GitRepository", "middle", own+", include: [{repository: {name: leaf}, fromPath: a, toPath: lib/a}]")+
-		object("GitRepository", "nested", own+", sparseCheckout: [./app], ignore: /middle/a/f.yaml, include: [{repository: {name: middle}, fromPath: lib}]")+
-		object("Bucket", "s", "bucketName: data, prefix: teams/a, insecure: true, region: us-east-1, secretRef: {name: k}, endpoint: '"+strings.TrimPrefix(s3.URL, "http://")+"'")+
-		object("Bundle", "bundle", "include: [{source: {kind: Bucket, name: s}, toPath: .}, {source: {kind: GitRepository, name: leaf}, fromPath: top.yaml, toPath: x/t.yaml}]")+
+		object("GitRepository", "nested",
+			own+", sparseCheckout: [./app], ignore: /middle/a/f.yaml, include: [{repository: {name: middle}, fromPath: lib}]")+
+		object("Bucket", "s", "bucketName: data, prefix: teams/a, insecure: true, region: us-east-1, secretRef: "+
+			"{name: k}, endpoint: '"+strings.TrimPrefix(s3.URL, "http://")+"'")+
+		object("Bundle", "bundle", "include: [{source: {kind: Bucket, name: s}, toPath: .}, {source: {kind: GitRepository, name: leaf}, "+
+			"fromPath: top.yaml, toPath: x/t.yaml}]")+
 		generator("Bucket", "artifacts: [{name: team, copy: [{from: '@s/teams/ab/**', to: '@artifact/'}]}]"), nil, "--no-check")
 	wantFiles(t, out, `bundle/teams/a/1.yaml bundle/teams/ab/2.yaml bundle/x/t.yaml
 		nested/app/1.yaml nested/apps/2.yaml nested/middle/a/dir/g.yaml team/2.yaml`)

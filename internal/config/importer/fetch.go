@@ -17,7 +17,8 @@ func Source(kind string, spec *yaml.Node) (_ config.Source, root string, _ error
 	im := &importer{registries: map[string]*registry{}}
 	o := &object{id: id{Kind: kind}, spec: value{im: im, node: spec, path: "spec", asked: map[*yaml.Node]bool{}}}
 	s, layers := im.source(o)
-	if root = "."; kind == flux.KindBucket && len(layers[0].to) > 0 {
+	root = "."
+	if kind == flux.KindBucket && len(layers[0].to) > 0 {
 		root = join(layers[0].to)
 	}
 	text := func(key string) string { return strings.ReplaceAll(yamldoc.Scalar(s.keys, key), "$${", "${") }

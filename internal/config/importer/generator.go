@@ -114,7 +114,8 @@ func (g *generatorReader) copy(op value, a *artifact) []layer {
 		}
 	}
 	for i := range layers {
-		if layers[i].onConflict = conflict; want.extract {
+		layers[i].onConflict = conflict
+		if want.extract {
 			layers[i].extract, layers[i].to = true, segments(to)
 		}
 	}

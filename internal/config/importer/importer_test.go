@@ -25,7 +25,8 @@ func whole(kind, spec string) string {
 }
 
 func kustomization(name, source, spec string) string {
-	return strings.Replace(object("Kustomization", name, "sourceRef: {kind: ExternalArtifact, name: "+source+"}, "+spec), "source.", "kustomize.", 1)
+	return strings.Replace(object("Kustomization", name, "sourceRef: {kind: ExternalArtifact, name: "+source+"}, "+spec),
+		"source.", "kustomize.", 1)
 }
 
 func TestConfig(t *testing.T) {
@@ -34,43 +35,59 @@ func TestConfig(t *testing.T) {
 		"pathPattern: '@s/apps/{app}', artifacts: [{name: 'x-{app}', copy: [{from: '@s/apps/{app}/**', to: '@artifact/'}]}]")
 	// Each line of want is in the config, whatever its indentation and line breaks.
 	for name, tc := range map[string]struct{ objects, want string }{
-		"default branch":  {whole("GitRepository", git), "branch: master\nreplaces: - ExternalArtifact/out\nhas no paths"},
-		"tag over semver": {whole("GitRepository", git+"ref: {semver: 1.x, tag: 1.10, branch: b}, recurseSubmodules: true"), "tag: \"1.10\" submodules: true\nspec.ref.semver is left out"},
-		"name over tag":   {whole("GitRepository", git+"ref: {name: refs/pull/1/head, tag: v1}"), "ref: refs/pull/1/head"},
-		"commit first":    {whole("GitRepository", git+"ref: {name: refs/x, commit: "+strings.Repeat("a", 40)+"}"), "commit: aaaa"},
-		"variable":        {whole("GitRepository", git+"ref: {branch: '${B}'}"), "branch: $${B}\nholds a variable"},
+		"default branch": {whole("GitRepository", git), "branch: master\nreplaces: - ExternalArtifact/out\nhas no paths"},
+		"tag over semver": {whole("GitRepository",
+			git+"ref: {semver: 1.x, tag: 1.10, branch: b}, recurseSubmodules: true"), "tag: \"1.10\" submodules: true\nspec.ref.semver is left out"},
+		"name over tag": {whole("GitRepository", git+"ref: {name: refs/pull/1/head, tag: v1}"), "ref: refs/pull/1/head"},
+		"commit first":  {whole("GitRepository", git+"ref: {name: refs/x, commit: "+strings.Repeat("a", 40)+"}"), "commit: aaaa"},
+		"variable":      {whole("GitRepository", git+"ref: {branch: '${B}'}"), "branch: $${B}\nholds a variable"},
 		"credentials": {
-			whole("GitRepository", "url: 'https://me:"+secret+"@example.com/r?t="+secret+"', secretRef: {name: k}, verify: {mode: HEAD}, \"odd\\nx: \": "+secret) +
+			whole("GitRepository", "url: 'https://me:"+secret+"@example.com/r?t="+secret+"', secretRef: {name: k}, verify: {mode: "+
+				"HEAD}, \"odd\\nx: \": "+secret) +
 				"---\n{apiVersion: v1, kind: Secret, metadata: {name: k}, stringData: {password: " + secret + "}}",
 			"git: https://example.com/r branch\npasswordEnv: S_PASSWORD\nin.yaml:5: spec.verify is not carried over\nspec.odd x: is not",
 		},
 		"slash in a password": {whole("GitRepository", "url: 'https://me:a/"+secret+"@example.com/r'"), "git: https://example.com/r branch"},
 		"@ after a port":      {whole("GitRepository", "url: 'https://example.com:8443/a@b'"), "git: https://example.com:8443/a@b branch"},
-		"ssh":                 {whole("GitRepository", "url: 'ssh://git@example.com/r', secretRef: {name: k}"), "git: ssh://git@example.com/r\nsshKeyEnv: S_SSH_KEY"},
+		"ssh": {
+			whole("GitRepository", "url: 'ssh://git@example.com/r', secretRef: {name: k}"), "git: ssh://git@example.com/r\nsshKeyEnv: S_SSH_KEY",
+		},
 		"oci": {
-			whole("OCIRepository", "url: 'oci://r.example.com:5000/a', insecure: true, provider: aws, ref: {tag: t, semver: 1.x, semverFilter: rc}, layerSelector: {mediaType: a/b, operation: copy}"),
+			whole("OCIRepository", "url: 'oci://r.example.com:5000/a', insecure: true, provider: aws, ref: {tag: t, semver: 1.x, semverFilter: "+
+				"rc}, layerSelector: {mediaType: a/b, operation: copy}"),
 			"semver: 1.x semverFilter: rc layerMediaType: a/b\nr.example.com:5000: plainHTTP: true provider: aws\noperation is not carried over",
 		},
 		"digest in a tag": {
 			whole("OCIRepository", "url: 'oci://r.example.com/a', ref: {tag: 'v1@sha256:"+strings.Repeat("a", 64)+"'}"),
 			"digest: sha256:aaaa\nspec.ref.tag holds a digest\n`tag: v1`",
 		},
-		"gcs with HMAC keys": {whole("Bucket", "bucketName: b, endpoint: storage.googleapis.com"), "bucket: s3://b endpoint: https://storage.googleapis.com"},
-		"amazon":             {whole("Bucket", "provider: aws, bucketName: b, endpoint: s3.amazonaws.com"), "bucket: s3://b artifacts"},
-		"gcs":                {whole("Bucket", "provider: gcp, bucketName: b, endpoint: storage.googleapis.com, prefix: a/b/"), "bucket: gs://b/a/b artifacts\ntoPath: a/b"},
-		"azure":              {whole("Bucket", "provider: azure, bucketName: b, endpoint: 'https://x.example.com'"), "bucket: azblob://b endpoint: https://x.example.com"},
-		"chart":              {whole("HelmChart", "chart: c"), "path: imported/s\nHelmChart flux-system/s is not carried over"},
+		"gcs with HMAC keys": {
+			whole("Bucket", "bucketName: b, endpoint: storage.googleapis.com"), "bucket: s3://b endpoint: https://storage.googleapis.com",
+		},
+		"amazon": {whole("Bucket", "provider: aws, bucketName: b, endpoint: s3.amazonaws.com"), "bucket: s3://b artifacts"},
+		"gcs": {whole("Bucket",
+			"provider: gcp, bucketName: b, endpoint: storage.googleapis.com, prefix: a/b/"), "bucket: gs://b/a/b artifacts\ntoPath: a/b"},
+		"azure": {whole("Bucket",
+			"provider: azure, bucketName: b, endpoint: 'https://x.example.com'"), "bucket: azblob://b endpoint: https://x.example.com"},
+		"chart": {whole("HelmChart", "chart: c"), "path: imported/s\nHelmChart flux-system/s is not carried over"},
 		"pattern characters": {
 			object("GitRepository", "s", git) + object("GitRepository", "r", git+"include: [{repository: {name: s}, fromPath: 'a*/{b}'}]"),
 			`fromPath: a\*/\{b` + "\ntoPath: s\nreplaces: - GitRepository/r",
 		},
 		"paths": {
-			whole("GitRepository", git) + kustomization("live", "out", "path: ./a/, interval: &i 1h, timeout: *i, validation: client, patches: [{target: {kind: Secret}, patch: 'stringData: {a: "+secret+"}'}]") +
+			whole("GitRepository", git) + kustomization("live", "out",
+				"path: ./a/, interval: &i 1h, timeout: *i, validation: client, patches: [{target: {kind: Secret}, "+
+					"patch: 'stringData: {a: "+secret+"}'}]") +
 				kustomization("twin", "out", "path: a"),
-			"- path: a name: live spec: interval: 1h timeout: 1h prune: false\nspec.validation is not\na patch of a Secret\nflux-system/twin is not carried over",
+			"- path: a name: live spec: interval: 1h timeout: 1h prune: false\nspec.validation is not\na patch of a Secret\n" +
+				"flux-system/twin is not carried over",
 		},
-		"matches agree":  {each + kustomization("x-a", "x-a", "prune: true") + kustomization("x-b", "x-b", "prune: true"), "- path: . name: x-{app} spec"},
-		"matches differ": {each + kustomization("x-a", "x-a", "path: a") + kustomization("x-b", "x-b", "path: b"), "flux-system/x-b is not carried over"},
+		"matches agree": {
+			each + kustomization("x-a", "x-a", "prune: true") + kustomization("x-b", "x-b", "prune: true"), "- path: . name: x-{app} spec",
+		},
+		"matches differ": {
+			each + kustomization("x-a", "x-a", "path: a") + kustomization("x-b", "x-b", "path: b"), "flux-system/x-b is not carried over",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			result, err := importText(tc.objects)
@@ -101,7 +118,8 @@ func TestErrors(t *testing.T) {
 		return object("GitRepository", name, "url: u, include: [{repository: {name: "+other+"}}]")
 	}
 	copying := func(op string) string {
-		return object("GitRepository", "s", "url: u, sparseCheckout: [a]") + generator("GitRepository", "artifacts: [{name: o, copy: [{"+op+"}]}]")
+		return object("GitRepository", "s", "url: u, sparseCheckout: [a]") +
+			generator("GitRepository", "artifacts: [{name: o, copy: [{"+op+"}]}]")
 	}
 	for want, objects := range map[string]string{
 		"nothing to import":                  "# comment\n---\n---\n- a\n" + object("GitRepository", "s", "url: u"),

@@ -80,7 +80,8 @@ func intersect(l, want layer) (literal, glob []string, exact, ok bool) {
 			if i >= len(l.to) {
 				ok = captures || matches(have[i], segment)
 			}
-			if exact = exact && !captures; !ok {
+			exact = exact && !captures
+			if !ok {
 				return nil, nil, exact, false
 			}
 		case i < len(l.to):

@@ -14,7 +14,8 @@ import (
 func ignoreRules(v value, n *notes) []string {
 	var rules []string
 	for line := range strings.Lines(v.text()) {
-		switch line = strings.TrimRight(line, "\r\n"); {
+		line = strings.TrimRight(line, "\r\n")
+		switch {
 		case strings.TrimSpace(line) == "" || line[0] == '#':
 		case strings.HasPrefix(strings.TrimPrefix(line, "!"), "./"):
 			n.add(v.at, "add it without the dot if it is meant to work", "the rule %q is left out: in Flux it matches nothing", line)
@@ -59,7 +60,8 @@ func rebase(rules []string, l layer) (moved []string, hidden bool) {
 		rests := descend(segments(text), l.to)
 		if slices.ContainsFunc(rests, func(rest []string) bool { return len(rest) == 0 }) {
 			// This rule matches the whole layer, so it overrules all earlier rules.
-			if moved, hidden = nil, !negated; hidden {
+			moved, hidden = nil, !negated
+			if hidden {
 				moved = []string{"*"}
 			}
 			continue
@@ -92,7 +94,8 @@ func descend(glob, dir []string) [][]string {
 		if seen[at] {
 			return
 		}
-		switch seen[at] = true; {
+		seen[at] = true
+		switch {
 		case len(glob) == 0 || len(dir) == 0:
 			rests = append(rests, glob)
 		case glob[0] == "**":

@@ -65,7 +65,8 @@ func (s *survey) startOfPaths() string {
 			if !s.files.IsDir(path.Join(dir, root.Dir)) {
 				continue
 			}
-			if votes[dir]++; votes[dir] > votes[best] {
+			votes[dir]++
+			if votes[dir] > votes[best] {
 				best = dir
 			}
 		}

@@ -89,6 +89,8 @@ func (p *planner) addOverlays(dirs []string) bool {
 		shape.capture(i, capture)
 	}
 	each, ok := p.eachOf(shape, "kustomization.yaml")
-	e := entry{layout: Overlay, each: each, name: strings.Join(withoutGroupings(shape.segments), "-"), includes: []include{{overlay: shape.String()}}}
+	e := entry{
+		layout: Overlay, each: each, name: strings.Join(withoutGroupings(shape.segments), "-"), includes: []include{{overlay: shape.String()}},
+	}
 	return ok && p.addEach(shape, e)
 }

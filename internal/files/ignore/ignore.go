@@ -61,7 +61,8 @@ func Compile(rule Rule, text, dir string) Matcher {
 	m := Matcher{Rule: rule, pattern: gitignore.ParsePattern(text, segments(dir))}
 	text, m.negated = strings.CutPrefix(text, "!")
 	m.anchor, m.needle = segments(Escape(dir)), longestLiteral(text)
-	if text = strings.TrimRight(text, " /"); strings.Contains(text, "/") {
+	text = strings.TrimRight(text, " /")
+	if strings.Contains(text, "/") {
 		fixed, _, _ := strings.Cut(text, "**")
 		m.anchor = append(m.anchor, strings.FieldsFunc(fixed, func(r rune) bool { return r == '/' })...)
 	}
@@ -153,7 +154,8 @@ func portable(text string) string {
 			continue
 		}
 		i++
-		switch c = text[i]; {
+		c = text[i]
+		switch {
 		case inClass || c == '\\':
 			out.Write([]byte{'\\', c})
 		case strings.IndexByte("*?[! ", c) >= 0:

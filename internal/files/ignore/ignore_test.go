@@ -99,7 +99,8 @@ func TestCluster(t *testing.T) {
 	}{
 		{"the defaults", nil, []string{"a/cm.yaml", "b/cm.yaml"}},
 		{"comments are no patterns", map[string]string{FileName: "# x\n\n"}, []string{"a/cm.yaml", "b/cm.yaml"}},
-		{"one pattern leaves only the VCS defaults", map[string]string{"b/" + FileName: "cm.yaml"}, []string{"a/.sops.yaml", "a/cm.yaml", "a/logo.png"}},
+		{"one pattern leaves only the VCS defaults", map[string]string{"b/" + FileName: "cm.yaml"},
+			[]string{"a/.sops.yaml", "a/cm.yaml", "a/logo.png"}},
 		{"a child overrides its parent", map[string]string{FileName: "a/\nb/", "b/" + FileName: "!cm.yaml"}, []string{"b/cm.yaml"}},
 	} {
 		t.Run(tt.name, func(t *testing.T) {

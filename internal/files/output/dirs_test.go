@@ -15,7 +15,8 @@ func TestWriteDirsReplacesItsOwnOutput(t *testing.T) {
 		outputtest.Named(t, "shop", outputtest.Disk{"stale.yaml": "1", "x/y.yaml": "2"}),
 		outputtest.Named(t, "api", outputtest.Disk{"a.yaml": "3"}),
 	}))
-	outputtest.Must(t, output.WriteDirs(t.Context(), dir, []output.Named{outputtest.Named(t, "shop", outputtest.Disk{"x": "4", "empty/": ""})}))
+	outputtest.Must(t, output.WriteDirs(t.Context(), dir,
+		[]output.Named{outputtest.Named(t, "shop", outputtest.Disk{"x": "4", "empty/": ""})}))
 	outputtest.WantDisk(t, dir, outputtest.Disk{
 		output.Marker: markerHeader + ".\napi\nshop\n",
 		"api/":        "", "api/a.yaml": "3",
@@ -38,7 +39,9 @@ func TestWriteDirsNeverReplacesTheUsersFiles(t *testing.T) {
 	for _, name := range []string{"free", "apps", "file", "link"} {
 		artifacts = append(artifacts, outputtest.Named(t, name, outputtest.Disk{"b": ""}))
 	}
-	outputtest.WantRefusal(t, dir, func() error { return output.WriteDirs(t.Context(), dir, artifacts) }, "apps exists", "file exists", "link exists")
+	outputtest.WantRefusal(t, dir, func() error {
+		return output.WriteDirs(t.Context(), dir, artifacts)
+	}, "apps exists", "file exists", "link exists")
 }
 
 func TestBadNames(t *testing.T) {

@@ -15,7 +15,8 @@ func TestExtractCreatesAndMerges(t *testing.T) {
 	outputtest.Must(t, output.Extract(t.Context(), dir, outputtest.Named(t, "", outputtest.Disk{"d/a": "1"}).Files))
 	outputtest.Populate(t, dir, outputtest.Disk{"d/mine": "2"})
 	for range 2 {
-		outputtest.Must(t, output.Extract(t.Context(), dir, outputtest.Named(t, "", outputtest.Disk{"d/a": "1", "d/run.sh": "3", "e/empty/": ""}).Files))
+		outputtest.Must(t, output.Extract(t.Context(), dir,
+			outputtest.Named(t, "", outputtest.Disk{"d/a": "1", "d/run.sh": "3", "e/empty/": ""}).Files))
 		outputtest.WantDisk(t, dir, outputtest.Disk{"d/": "", "d/a": "1", "d/mine": "2", "d/run.sh": "3", "e/": "", "e/empty/": ""})
 	}
 }
@@ -40,5 +41,7 @@ func TestExtractCutsALongListOfClashes(t *testing.T) {
 		mine[fmt.Sprint(i)], theirs[fmt.Sprint(i)] = "mine", "theirs"
 	}
 	outputtest.Populate(t, dir, mine)
-	outputtest.WantRefusal(t, dir, func() error { return output.Extract(t.Context(), dir, outputtest.Named(t, "", theirs).Files) }, "and 3 more")
+	outputtest.WantRefusal(t, dir, func() error {
+		return output.Extract(t.Context(), dir, outputtest.Named(t, "", theirs).Files)
+	}, "and 3 more")
 }

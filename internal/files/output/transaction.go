@@ -215,7 +215,8 @@ func (tx *Transaction) stageTree(ctx context.Context, files *tree.Tree) (string,
 // stageError names the path that the user knows in place of the staged one.
 func stageError(name string, err error) error {
 	if errors.Is(err, fs.ErrExist) {
-		return report.Errorf(report.RuleOutput, report.Place{}, "this file system cannot tell %q from another path that differs only in case or accents", name).
+		return report.Errorf(report.RuleOutput, report.Place{},
+			"this file system cannot tell %q from another path that differs only in case or accents", name).
 			Fix("rename one of them, or write to a case-sensitive file system")
 	}
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {

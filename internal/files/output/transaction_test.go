@@ -24,7 +24,8 @@ func TestAFailedWriteChangesNothing(t *testing.T) {
 	dir := t.TempDir()
 	outputtest.Must(t, output.WriteDirs(t.Context(), dir, []output.Named{outputtest.Named(t, "shop", outputtest.Disk{"a": "1"})}))
 	before, tooLong := outputtest.Snapshot(t, dir), strings.Repeat("x", 300)
-	err := output.WriteDirs(t.Context(), dir, []output.Named{outputtest.Named(t, "shop", outputtest.Disk{"a": "2"}), outputtest.Named(t, "api", outputtest.Disk{tooLong: ""})})
+	err := output.WriteDirs(t.Context(), dir,
+		[]output.Named{outputtest.Named(t, "shop", outputtest.Disk{"a": "2"}), outputtest.Named(t, "api", outputtest.Disk{tooLong: ""})})
 	if err == nil || !strings.Contains(err.Error(), "writing to "+dir+": "+tooLong) {
 		t.Errorf("got %v, want an error that names the file", err)
 	}

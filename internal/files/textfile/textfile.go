@@ -44,7 +44,8 @@ func ToUTF8(data []byte) ([]byte, error) {
 				data = data[2:]
 				low = rune(order.Uint16(data))
 			}
-			if r = utf16.DecodeRune(r, low); r == utf8.RuneError {
+			r = utf16.DecodeRune(r, low)
+			if r == utf8.RuneError {
 				return nil, errors.New("its UTF-16 text holds an unpaired surrogate")
 			}
 		}

@@ -109,7 +109,8 @@ func (r HelmRelease) Installation(id Ref) Installation {
 	const longest, kept, hashBytes = 53, 40, 6
 	name := r.ReleaseName
 	if name == "" {
-		if name = id.Name; r.TargetNamespace != "" {
+		name = id.Name
+		if r.TargetNamespace != "" {
 			name = r.TargetNamespace + "-" + name
 		}
 	}

@@ -28,7 +28,8 @@ func (m CommonMetadata) Sets(field, key string) bool {
 // WithMetadata returns an object with labels and annotations laid over its own. It does not change the object.
 // Labels that are no map, which Flux would discard, are left as they are for the checks to report.
 func WithMetadata(object *yaml.Node, m CommonMetadata) *yaml.Node {
-	if own := yamldoc.Unalias(yamldoc.Keys("metadata", "labels").In(object)); own != nil && own.Kind != yaml.MappingNode && own.ShortTag() != "!!null" {
+	own := yamldoc.Unalias(yamldoc.Keys("metadata", "labels").In(object))
+	if own != nil && own.Kind != yaml.MappingNode && own.ShortTag() != "!!null" {
 		m.Labels = nil
 	}
 	for _, key := range slices.Sorted(maps.Keys(m.Labels)) {

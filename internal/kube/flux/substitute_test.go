@@ -45,7 +45,8 @@ func TestApply(t *testing.T) {
 		for _, r := range got.Retyped {
 			retyped = append(retyped, fmt.Sprintf("{%s %s %s}", r.Field, r.Variables, r.Into))
 		}
-		if problems := fmt.Sprint(got.Undefined, retyped); err != nil || !strings.Contains(string(data), tc.wantJSON) || problems != tc.wantProblems {
+		if problems := fmt.Sprint(got.Undefined, retyped); err != nil || !strings.Contains(string(data), tc.wantJSON) ||
+			problems != tc.wantProblems {
 			t.Errorf("%s: got %s with %s, %v", tc.value, data, problems, err)
 		}
 	}

@@ -58,7 +58,8 @@ func spelling(data []byte, ref Reference, to string) (int, string) {
 	}
 	var value string
 	//nolint:forbidigo // this decodes the escapes of one quoted string, and no file
-	if quoted := doubleQuoted.Find(data); bytes.Contains(quoted, []byte(`\`)) && yaml.Unmarshal(quoted, &value) == nil && value == key+ref.Path {
+	quoted := doubleQuoted.Find(data)
+	if bytes.Contains(quoted, []byte(`\`)) && yaml.Unmarshal(quoted, &value) == nil && value == key+ref.Path {
 		return len(quoted), strconv.Quote(key + to)
 	}
 	return 0, ""

@@ -44,7 +44,8 @@ func loginAWS(ctx context.Context, origin url.URL, _ http.RoundTripper) (registr
 		account, err = privateAccount(ctx, cfg, origin.Host, target.FIPS)
 	}
 	if err != nil {
-		return account, failed("AWS", origin.Host, err).Fix("check that the credentials are current and allow %s:GetAuthorizationToken", target.Service)
+		return account, failed("AWS", origin.Host, err).
+			Fix("check that the credentials are current and allow %s:GetAuthorizationToken", target.Service)
 	}
 	return account, nil
 }

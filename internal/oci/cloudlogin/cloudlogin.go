@@ -57,7 +57,8 @@ func interruptible(login registry.LoginFunc) registry.LoginFunc {
 
 // missing is the error for a run that has no usable credentials of a cloud.
 func missing(cloud, host string, cause error) *report.Error {
-	return report.Errorf(report.RuleCredentials, report.Place{}, "found no usable %s credentials for registry %s: %s", cloud, host, quote(cause))
+	return report.Errorf(report.RuleCredentials, report.Place{},
+		"found no usable %s credentials for registry %s: %s", cloud, host, quote(cause))
 }
 
 // failed is the error for a cloud that is dead or refuses.

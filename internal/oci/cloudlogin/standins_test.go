@@ -59,7 +59,8 @@ func inAnHour() int64 { return time.Now().Add(time.Hour).Unix() }
 func ecrAPI(scope string) func(*testing.T, bool) {
 	return func(t *testing.T, allow bool) {
 		isolate(t, func(w http.ResponseWriter, r *http.Request) {
-			data := fmt.Sprintf(`{"authorizationToken": %q, "expiresAt": %d}`, base64.StdEncoding.EncodeToString([]byte("AWS:"+password)), inAnHour())
+			data := fmt.Sprintf(`{"authorizationToken": %q, "expiresAt": %d}`, base64.StdEncoding.EncodeToString([]byte("AWS:"+password)),
+				inAnHour())
 			switch target := r.Header.Get("X-Amz-Target"); {
 			case !allow || !strings.Contains(r.Header.Get("Authorization"), "/"+scope+"/aws4_request"):
 				answer(w, http.StatusBadRequest, `{"__type": "AccessDeniedException", "message": "refused %s"}`, r.Header.Get("X-Amz-Security-Token"))
@@ -88,7 +89,8 @@ func googleOAuth(t *testing.T, allow bool) {
 	})
 	file := filepath.Join(t.TempDir(), "adc.json")
 	must(t, os.WriteFile(file, fmt.Appendf(nil,
-		`{"type": "authorized_user", "client_id": "c", "client_secret": "%s-client", "refresh_token": "%[1]s-refresh", "token_uri": %q}`, secret, url), 0o600))
+		`{"type": "authorized_user", "client_id": "c", "client_secret": "%s-client", "refresh_token": "%[1]s-refresh", "token_uri": %q}`,
+		secret, url), 0o600))
 	t.Setenv("GOOGLE_APPLICATION_CREDENTIALS", file)
 }
 
@@ -113,7 +115,8 @@ func azureIdentity(t *testing.T, allow bool) {
 			answer(w, http.StatusBadRequest, `{"statusCode": 400, "message": "refused %s"}`, r.Header.Get("X-Identity-Header"))
 			return
 		}
-		answer(w, http.StatusOK, `{"access_token": %q, "expires_on": "%d", "resource": %q, "token_type": "Bearer"}`, entraToken, inAnHour(), resource)
+		answer(w, http.StatusOK, `{"access_token": %q, "expires_on": "%d", "resource": %q, "token_type": "Bearer"}`,
+			entraToken, inAnHour(), resource)
 	})
 }
 
@@ -122,7 +125,8 @@ func acrExchange(w http.ResponseWriter, r *http.Request, next http.Handler) {
 	switch {
 	case r.URL.Path != "/oauth2/exchange":
 		next.ServeHTTP(w, r)
-	case r.PostFormValue("grant_type") == "access_token" && r.PostFormValue("service") == r.Host && r.PostFormValue("access_token") == entraToken:
+	case r.PostFormValue("grant_type") == "access_token" && r.PostFormValue("service") == r.Host &&
+		r.PostFormValue("access_token") == entraToken:
 		answer(w, http.StatusOK, `{"refresh_token": %q}`, password)
 	default:
 		answer(w, http.StatusUnauthorized, `{}`)

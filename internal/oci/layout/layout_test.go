@@ -78,8 +78,10 @@ func openIndex(t *testing.T, dir string) (index v1.ImageIndex, names []string) {
 func TestWriteReplacesByName(t *testing.T) {
 	dir := t.TempDir()
 	shared := outputtest.Disk{"a": "shared"}
-	api, shop, web := outputtest.Named(t, "api", shared), outputtest.Named(t, "shop", outputtest.Disk{"a": "2"}), outputtest.Named(t, "web", outputtest.Disk{"a": "3"})
-	outputtest.Must(t, write(t.Context(), dir, []output.Named{outputtest.Named(t, "web", outputtest.Disk{"a": "1"}), outputtest.Named(t, "shop", shared), api}))
+	api, shop, web := outputtest.Named(t, "api", shared), outputtest.Named(t, "shop", outputtest.Disk{"a": "2"}), outputtest.Named(t,
+		"web", outputtest.Disk{"a": "3"})
+	outputtest.Must(t, write(t.Context(), dir,
+		[]output.Named{outputtest.Named(t, "web", outputtest.Disk{"a": "1"}), outputtest.Named(t, "shop", shared), api}))
 	outputtest.Must(t, write(t.Context(), dir, []output.Named{web, shop}))
 
 	index, names := openIndex(t, dir)

@@ -155,7 +155,8 @@ func CheckTag(tag string) error {
 	case len(tag) <= 128 && tagRE.MatchString(tag):
 		return nil
 	case strings.Contains(tag, "+"):
-		return fmt.Errorf("tag %q holds a '+', which registries refuse; leave out the build metadata (with '_' in its place, Flux's semver would not see the tag)", tag)
+		return fmt.Errorf("tag %q holds a '+', which registries refuse; leave out the build metadata (with '_' in its place, "+
+			"Flux's semver would not see the tag)", tag)
 	}
 	return fmt.Errorf("tag %q is not 1 to 128 letters, digits, '_', '.' and '-' that start with neither '.' nor '-'", tag)
 }

@@ -28,7 +28,8 @@ func dockerConfig(t *testing.T, content string) string {
 }
 
 func TestLogin(t *testing.T) {
-	for name, auth := range map[string]func(user, password string) registrytest.Option{"basic": registrytest.BasicAuth, "bearer": registrytest.BearerAuth} {
+	for name, auth := range map[string]func(user, password string) registrytest.Option{"basic": registrytest.BasicAuth,
+		"bearer": registrytest.BearerAuth} {
 		t.Run(name, func(t *testing.T) {
 			reg := registrytest.Start(t, auth("ci", "s3cret:1"), registrytest.Reader("viewer", "s3cret"))
 			as := func(host, credentials string) error {
@@ -85,16 +86,18 @@ func TestBrokenDockerConfigMattersOnlyWhenDenied(t *testing.T) {
 	if err := writeAndRead(t.Context(), connect(open, "", registry.Host{}), latest(open.Host, "app")); err != nil {
 		t.Error(err)
 	}
-	wantError(t, writeAndRead(t.Context(), connect(closed, "", registry.Host{}), latest(closed.Host, "app")), remote, "docker-credential-not-installed")
+	wantError(t, writeAndRead(t.Context(), connect(closed, "", registry.Host{}), latest(closed.Host, "app")),
+		remote, "docker-credential-not-installed")
 }
 
 func TestExpiredTokenIsRenewed(t *testing.T) {
 	for _, method := range []string{http.MethodPost, http.MethodPut, http.MethodHead} {
 		reg := registrytest.Start(t, registrytest.BearerAuth("ci", "s3cret"))
-		reg.SetHook(registrytest.When(firstTime(func(r *http.Request) bool { return r.Method == method }), func(w http.ResponseWriter, r *http.Request, next http.Handler) {
-			reg.ExpireTokens()
-			next.ServeHTTP(w, r)
-		}))
+		reg.SetHook(registrytest.When(firstTime(func(r *http.Request) bool { return r.Method == method }),
+			func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+				reg.ExpireTokens()
+				next.ServeHTTP(w, r)
+			}))
 		err := writeAndRead(t.Context(), connect(reg, reg.Host, registry.Host{Credentials: "ci:s3cret"}), latest(reg.Host, "app"))
 		if tokens := strings.Count(fmt.Sprint(reg.Requests()), registrytest.TokenPath); err != nil || tokens != 2 {
 			t.Errorf("expiry at %s: %v, with %d tokens", method, err, tokens)
@@ -119,7 +122,8 @@ func TestBadTokenService(t *testing.T) {
 		},
 		"bad password ***": refuse(401, "UNAUTHORIZED", "bad password s3cret\x1b[2J"),
 	} {
-		reg := registrytest.Start(t, registrytest.BearerAuth("ci", "s3cret"), registrytest.WithHook(registrytest.When(pathHas(registrytest.TokenPath), hook)))
+		reg := registrytest.Start(t, registrytest.BearerAuth("ci", "s3cret"),
+			registrytest.WithHook(registrytest.When(pathHas(registrytest.TokenPath), hook)))
 		_, err := connect(reg, reg.Host, registry.Host{Credentials: "ci:s3cret"}).Manifest(t.Context(), latest(reg.Host, "app"))
 		wantError(t, err, remote, want)
 		if errors.Is(err, registry.ErrNotFound) || strings.Contains(err.Error(), "\x1b") {
@@ -153,6 +157,7 @@ func TestStorageGetsNoCredentials(t *testing.T) {
 func TestRedirectToPlainHTTPIsRefused(t *testing.T) {
 	reg := registrytest.Start(t, registrytest.TLS(), redirectBlobs("http://storage.example.com"))
 	reg.Publish("app", "latest", nil, files)
-	_, err := connect(reg, registrytest.RemoteHost, registry.Host{CAFile: reg.CAFile}).Content(t.Context(), latest(registrytest.RemoteHost, "app"), "")
+	_, err := connect(reg, registrytest.RemoteHost, registry.Host{CAFile: reg.CAFile}).Content(t.Context(),
+		latest(registrytest.RemoteHost, "app"), "")
 	wantError(t, err, remote, "storage.example.com over plain HTTP", "plainHTTP")
 }

@@ -113,7 +113,8 @@ func TestPlainHTTPNeedsLeave(t *testing.T) {
 		if got := reg.Requests(); len(got) > 0 {
 			t.Errorf("%s got %v in plain text", host, got)
 		}
-		if err := writeAndRead(t.Context(), connect(reg, host, registry.Host{Credentials: "ci:s3cret", PlainHTTP: true}), latest(host, "app")); err != nil {
+		if err := writeAndRead(t.Context(), connect(reg, host, registry.Host{Credentials: "ci:s3cret", PlainHTTP: true}),
+			latest(host, "app")); err != nil {
 			t.Errorf("%s: %v", host, err)
 		}
 	}
@@ -171,7 +172,8 @@ func TestDeadHostIsTriedOnce(t *testing.T) {
 
 func TestRetriesDoNotMultiply(t *testing.T) {
 	for _, path := range []string{"/manifests/", "/blobs/", registrytest.TokenPath} {
-		reg := registrytest.Start(t, registrytest.BearerAuth("ci", "s3cret"), registrytest.WithHook(registrytest.When(pathHas(path), registrytest.Unavailable)))
+		reg := registrytest.Start(t, registrytest.BearerAuth("ci", "s3cret"),
+			registrytest.WithHook(registrytest.When(pathHas(path), registrytest.Unavailable)))
 		err := writeAndRead(t.Context(), connect(reg, reg.Host, registry.Host{Credentials: "ci:s3cret"}), latest(reg.Host, "app"))
 		wantError(t, err, remote, "503")
 		if got := strings.Count(fmt.Sprint(reg.Requests()), path); got != 6 {
@@ -204,7 +206,8 @@ func TestCancellationIsNotRemembered(t *testing.T) {
 }
 
 func TestDebugAndUserAgent(t *testing.T) {
-	strangers := registrytest.When(func(r *http.Request) bool { return r.UserAgent() != "fluxpack/test" }, refuse(400, "UNSUPPORTED", "wrong agent"))
+	strangers := registrytest.When(func(r *http.Request) bool { return r.UserAgent() != "fluxpack/test" },
+		refuse(400, "UNSUPPORTED", "wrong agent"))
 	reg := registrytest.Start(t, registrytest.BearerAuth("ci", "s3cret"), registrytest.WithHook(strangers))
 	var mu sync.Mutex
 	var log strings.Builder

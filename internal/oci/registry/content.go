@@ -39,7 +39,8 @@ func (c *Client) Content(ctx context.Context, ref ociref.Ref, layerMediaType str
 	for depth := 0; len(m.Children) > 0 && depth < maxIndexDepth; depth++ {
 		i := slices.IndexFunc(m.Children, isDefaultPlatform)
 		if i < 0 {
-			return nil, report.Errorf(report.RuleLayer, report.Place{}, "%s is an index with no manifest for linux/amd64, the one that Flux reads", ref.URL()).
+			return nil, report.Errorf(report.RuleLayer, report.Place{},
+				"%s is an index with no manifest for linux/amd64, the one that Flux reads", ref.URL()).
 				Fix("name one of its manifests by digest")
 		}
 		if m, err = c.Manifest(ctx, ref.WithDigest(m.Children[i].Digest.String())); err != nil {
@@ -73,7 +74,8 @@ func isFluxArchive(mediaType string) bool {
 
 func pickLayer(ref ociref.Ref, m *Manifest, want string) (v1.Descriptor, error) {
 	if len(m.Layers) == 0 {
-		return v1.Descriptor{}, report.Errorf(report.RuleLayer, report.Place{}, "%s has no layer to read: its manifest is of type %q", ref.URL(), m.MediaType).
+		return v1.Descriptor{}, report.Errorf(report.RuleLayer, report.Place{},
+			"%s has no layer to read: its manifest is of type %q", ref.URL(), m.MediaType).
 			Fix("point at an artifact that holds files")
 	}
 	have := make([]string, len(m.Layers))
@@ -98,6 +100,7 @@ func pickLayer(ref ociref.Ref, m *Manifest, want string) (v1.Descriptor, error) 
 			return m.Layers[i], nil
 		}
 	}
-	return v1.Descriptor{}, report.Errorf(report.RuleLayer, report.Place{}, "%s has %d layers, and it is not clear which holds the files: %q", ref.URL(), len(have), have).
+	return v1.Descriptor{}, report.Errorf(report.RuleLayer, report.Place{},
+		"%s has %d layers, and it is not clear which holds the files: %q", ref.URL(), len(have), have).
 		Fix("set layerMediaType to one of them; the first layer of that type is read")
 }

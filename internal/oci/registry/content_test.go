@@ -41,7 +41,8 @@ func TestLayerSelection(t *testing.T) {
 				wantError(t, err, local, tt.err)
 				return
 			}
-			if err != nil || got.Digest != digest || got.Annotations["a"] != "b" || got.MediaType != tt.layers[tt.want] || got.Data[0] != byte(tt.want) {
+			if err != nil || got.Digest != digest || got.Annotations["a"] != "b" || got.MediaType != tt.layers[tt.want] ||
+				got.Data[0] != byte(tt.want) {
 				t.Errorf("got %+v, %v", got, err)
 			}
 		})
@@ -52,7 +53,8 @@ func TestIndexResolvesAsInFlux(t *testing.T) {
 	reg := registrytest.Start(t)
 	child := func(arch string) string {
 		digest := reg.Publish("app", arch, nil, registrytest.Layer{MediaType: registrytest.FluxContent, Data: []byte(arch)})
-		return fmt.Sprintf(`{"mediaType": "application/vnd.oci.image.manifest.v1+json", "digest": %q, "platform": {"os": "linux", "architecture": %q}}`, digest, arch)
+		return fmt.Sprintf(`{"mediaType": "application/vnd.oci.image.manifest.v1+json", "digest": %q, "platform": {"os": "linux", `+
+			`"architecture": %q}}`, digest, arch)
 	}
 	index := func(children string) string {
 		return reg.Put("app", "latest", "application/vnd.oci.image.index.v1+json", []byte(`{"schemaVersion": 2, "manifests": [`+children+`]}`))
@@ -97,7 +99,8 @@ func TestDamagedDownloads(t *testing.T) {
 	}
 	for name, tt := range tests {
 		t.Run(name, func(t *testing.T) {
-			reg := registrytest.Start(t, registrytest.BearerAuth("ci", "s3cret"), registrytest.WithHook(registrytest.When(pathHas(tt.path), tt.hook)))
+			reg := registrytest.Start(t, registrytest.BearerAuth("ci", "s3cret"),
+				registrytest.WithHook(registrytest.When(pathHas(tt.path), tt.hook)))
 			ref := reg.Repository("app").WithDigest(reg.Publish("app", "latest", nil, files))
 			c := connect(reg, reg.Host, registry.Host{Credentials: "ci:s3cret"})
 			_, err := c.Content(t.Context(), ref, "")
@@ -155,22 +158,25 @@ func TestTagsFollowPages(t *testing.T) {
 }
 
 func TestNextPageInAHeaderOfItsOwn(t *testing.T) {
-	reg := registrytest.Start(t, registrytest.WithHook(registrytest.When(pathHas("/tags/"), func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
-		w.Header().Add("Link", `</v2/app/tags/list>; rel="first"`)
-		if r.FormValue("last") == "" {
-			w.Header().Add("Link", `</v2/app/tags/list?last=1>; rel="next"`)
-		}
-		_, _ = fmt.Fprintf(w, `{"tags": ["v%s"]}`, r.FormValue("last"))
-	})))
-	if got, err := connect(reg, "", registry.Host{}).Tags(t.Context(), reg.Repository("app")); err != nil || !slices.Equal(got, []string{"v", "v1"}) {
+	reg := registrytest.Start(t, registrytest.WithHook(registrytest.When(pathHas("/tags/"),
+		func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
+			w.Header().Add("Link", `</v2/app/tags/list>; rel="first"`)
+			if r.FormValue("last") == "" {
+				w.Header().Add("Link", `</v2/app/tags/list?last=1>; rel="next"`)
+			}
+			_, _ = fmt.Fprintf(w, `{"tags": ["v%s"]}`, r.FormValue("last"))
+		})))
+	if got, err := connect(reg, "", registry.Host{}).Tags(t.Context(), reg.Repository("app")); err != nil ||
+		!slices.Equal(got, []string{"v", "v1"}) {
 		t.Errorf("got %v, %v", got, err)
 	}
 }
 
 func TestRedirectedWriteIsNoSuccess(t *testing.T) {
 	isTagging := func(r *http.Request) bool { return r.Method == http.MethodPut && pathHas("/manifests/")(r) }
-	reg := registrytest.Start(t, registrytest.WithHook(registrytest.When(isTagging, func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
-		http.Redirect(w, r, "/v2/", http.StatusFound)
-	})))
+	reg := registrytest.Start(t, registrytest.WithHook(registrytest.When(isTagging,
+		func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
+			http.Redirect(w, r, "/v2/", http.StatusFound)
+		})))
 	wantError(t, writeAndRead(t.Context(), connect(reg, "", registry.Host{}), latest(reg.Host, "app")), remote, "a write was redirected")
 }

@@ -233,7 +233,8 @@ func (s *session) explain(ctx context.Context, err error) error {
 			problem.Remedy += "; a registry without TLS needs `plainHTTP: true`"
 		}
 	default:
-		problem = report.Remotef("a request to %s failed: %w", strings.TrimSuffix(subject, ","), transport.Plain(err)).Fix("run the command again")
+		problem = report.Remotef("a request to %s failed: %w", strings.TrimSuffix(subject, ","), transport.Plain(err)).
+			Fix("run the command again")
 		// In TLS 1.3 a server refuses a certificate after the handshake, and its reset can overtake the reason.
 		if s.scheme == "https" && s.login.Load() == nil {
 			problem.Remedy += "; a registry that drops every connection may want a client certificate, in `certFile` and `keyFile`"

@@ -202,7 +202,8 @@ func (c *Client) PutManifest(ctx context.Context, ref ociref.Ref, mediaType stri
 	case headErr == nil && held == digest:
 		return nil
 	case headErr == nil && isImmutable(err):
-		return report.Remotef("%w", err).Fix("the tag holds %s and the registry does not let it move: push to a new tag, or exempt this one from immutability", held)
+		return report.Remotef("%w", err).
+			Fix("the tag holds %s and the registry does not let it move: push to a new tag, or exempt this one from immutability", held)
 	case hasCode(err, ggcr.ManifestInvalidErrorCode, ggcr.UnsupportedErrorCode) || hasStatus(err, http.StatusUnsupportedMediaType):
 		if bytes.Contains(raw, []byte(fluxTypePrefix)) {
 			return hostWide(report.Remotef("%w", err).

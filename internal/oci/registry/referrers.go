@@ -63,7 +63,9 @@ func (c *Client) AddReferrer(ctx context.Context, repo ociref.Repository, subjec
 	})
 }
 
-func (c *Client) askReferrers(ctx context.Context, repo ociref.Repository, digest string) (listed []v1.Descriptor, supported bool, err error) {
+func (c *Client) askReferrers(
+	ctx context.Context, repo ociref.Repository, digest string,
+) (listed []v1.Descriptor, supported bool, err error) {
 	op := &operation{repo: repo, action: "list the referrers of " + repo.Path + "@" + digest, limit: maxManifestSize}
 	pages, err := c.list(ctx, op, "referrers/"+digest, http.Header{"Accept": {indexType}}, func() error {
 		if served, _, _ := mime.ParseMediaType(op.reply.Header.Get("Content-Type")); !supported && served != indexType {
@@ -87,7 +89,8 @@ func (c *Client) askReferrers(ctx context.Context, repo ociref.Repository, diges
 }
 
 func lacksEndpoint(err error) bool {
-	return !IsHostWide(err) && hasStatus(err, http.StatusNotFound, http.StatusBadRequest, http.StatusMethodNotAllowed, http.StatusNotAcceptable)
+	return !IsHostWide(err) && hasStatus(err, http.StatusNotFound, http.StatusBadRequest, http.StatusMethodNotAllowed,
+		http.StatusNotAcceptable)
 }
 
 // Sidecar returns what a tag holds that need not exist, such as a signature's, or else nil.

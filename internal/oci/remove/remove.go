@@ -123,7 +123,8 @@ func (r *Remover) holds(ctx context.Context, ref ociref.Ref) (string, error) {
 func (r *Remover) send(ctx context.Context, ref ociref.Ref) error {
 	refusal := registry.ErrUnsupported
 	if _, isBypassed := r.bypassed.Load(ref.Host); !isBypassed && !r.isGitHub(ref.Host) && !cloudlogin.IsECR(ref.Host) {
-		if refusal = r.Registry.Delete(ctx, ref); !errors.Is(refusal, registry.ErrUnsupported) {
+		refusal = r.Registry.Delete(ctx, ref)
+		if !errors.Is(refusal, registry.ErrUnsupported) {
 			return refusal
 		}
 	}

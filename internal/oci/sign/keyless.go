@@ -36,7 +36,8 @@ type KeylessOptions struct {
 // which record what they are sent, get no request before the Signer is used.
 func Keyless(ctx context.Context, opts KeylessOptions) (*Signer, error) {
 	if opts.Network.Offline {
-		return nil, report.Errorf(report.RuleOffline, report.Place{}, "keyless signing needs Fulcio and Rekor, but --offline forbids the network").
+		return nil, report.Errorf(report.RuleOffline, report.Place{},
+			"keyless signing needs Fulcio and Rekor, but --offline forbids the network").
 			Fix("run without --offline")
 	}
 	tokens, err := findTokenSource(opts.Getenv)

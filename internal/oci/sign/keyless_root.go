@@ -78,7 +78,8 @@ func (n Network) public(ctx context.Context) (*root.TrustedRoot, *root.SigningCo
 		}
 	}
 	if n.Offline {
-		return nil, nil, report.Errorf(report.RuleOffline, report.Place{}, "the public Sigstore's trusted root is not in the cache, and --offline forbids the network").
+		return nil, nil, report.Errorf(report.RuleOffline, report.Place{},
+			"the public Sigstore's trusted root is not in the cache, and --offline forbids the network").
 			Fix("run once without --offline, or name a trusted root file")
 	}
 	base, err := transport.New(n.Transport)
@@ -104,7 +105,8 @@ func (p publicInstance) parse() (trusted *root.TrustedRoot, config *root.Signing
 		config, err = root.NewSigningConfigFromJSON(p.SigningConfig)
 	}
 	if err != nil {
-		return nil, nil, report.Errorf(report.RuleKeyless, report.Place{}, "cannot read the public Sigstore's description: %w", err).Fix("upgrade fluxpack")
+		return nil, nil, report.Errorf(report.RuleKeyless, report.Place{}, "cannot read the public Sigstore's description: %w", err).
+			Fix("upgrade fluxpack")
 	}
 	return trusted, config, nil
 }

@@ -42,7 +42,8 @@ type services struct {
 // signed time of entry, which v2 does not give.
 func selectServices(config *root.SigningConfig, opts KeylessOptions) (services, error) {
 	unusable := func(what string, err error) (services, error) {
-		return services{}, report.Errorf(report.RuleKeyless, report.Place{File: opts.SigningConfig}, "the signing config has no usable %s: %w", what, err).
+		return services{}, report.Errorf(report.RuleKeyless, report.Place{File: opts.SigningConfig},
+			"the signing config has no usable %s: %w", what, err).
 			Fix("use one that lists a current Fulcio and a current Rekor, both with majorApiVersion 1 and an https URL")
 	}
 	var s services
@@ -81,7 +82,8 @@ func (s services) certify(ctx context.Context, key sigstore.Keypair, token strin
 	}
 	if err != nil {
 		return nil, report.Remotef("cannot get a certificate from Fulcio at %s: %w", transport.Redact(s.fulcio.String()), transport.Cause(err)).
-			Fix("run the command again; if the token was refused, check that its audience is sigstore, that it has not expired, and that this Fulcio trusts its issuer")
+			Fix("run the command again; if the token was refused, check that its audience is sigstore, that it has not expired, " +
+				"and that this Fulcio trusts its issuer")
 	}
 	return cert, nil
 }
@@ -106,7 +108,9 @@ func (s services) log(ctx context.Context, b *protobundle.Bundle, certificatePEM
 type provingLog struct{ sigstore.RekorClient }
 
 // CreateLogEntry implements sigstore.RekorClient.
-func (l provingLog) CreateLogEntry(params *entries.CreateLogEntryParams, opts ...entries.ClientOption) (*entries.CreateLogEntryCreated, error) {
+func (l provingLog) CreateLogEntry(
+	params *entries.CreateLogEntryParams, opts ...entries.ClientOption,
+) (*entries.CreateLogEntryCreated, error) {
 	created, err := l.RekorClient.CreateLogEntry(params, opts...)
 	if err != nil {
 		return nil, err

@@ -64,7 +64,8 @@ func signBothFormats(t *testing.T, signer *Signer) bothFormats {
 	t.Helper()
 	legacy, legacyErr := signer.producer.signLegacy(t.Context(), shopDigest[:])
 	data, bundleErr := signer.producer.signBundle(t.Context(), fmt.Appendf(nil,
-		`{"_type":"https://in-toto.io/Statement/v1","subject":[{"digest":{"sha256":"%x"}}],"predicateType":%q,"predicate":{}}`, shopDigest, signPredicate))
+		`{"_type":"https://in-toto.io/Statement/v1","subject":[{"digest":{"sha256":"%x"}}],"predicateType":%q,"predicate":{}}`,
+		shopDigest, signPredicate))
 	b := new(bundle.Bundle)
 	if err := errors.Join(legacyErr, bundleErr, b.UnmarshalJSON(data)); err != nil {
 		t.Fatal(err)
@@ -89,18 +90,21 @@ func (f bothFormats) expect(t *testing.T, v verifier, reason string) {
 func TestKeylessVerification(t *testing.T) {
 	s := sigstoretest.Start(t)
 	signer := keylessSigner(t, s, s.GitHubEnv(shopJob))
-	impostor := signBothFormats(t, keylessSigner(t, s, s.GitLabEnv(sigstoretest.Identity{Issuer: shopJob.Issuer, Subject: "https://ci.test/other"})))
+	impostor := signBothFormats(t, keylessSigner(t, s,
+		s.GitLabEnv(sigstoretest.Identity{Issuer: shopJob.Issuer, Subject: "https://ci.test/other"})))
 	for name, c := range map[string]struct {
 		policy func(*config.Verify)
 		change func(*bothFormats)
 		reason string
 	}{
-		"anchored":       {},
-		"not anchored":   {policy: func(v *config.Verify) { v.Issuer, v.Subject = "issuer", "team/.*" }},
-		"other subject":  {policy: func(v *config.Verify) { v.Subject = "/bank$" }, reason: `it is by "https://ci.test/team/shop"`},
-		"other issuer":   {policy: func(v *config.Verify) { v.Issuer = "github" }, reason: `from the issuer "https://issuer.test"`},
-		"other Sigstore": {policy: func(v *config.Verify) { v.TrustedRoot = sigstoretest.Start(t).TrustedRoot }, reason: "not enough verified log entries"},
-		"other digest":   {change: func(f *bothFormats) { f.digest[0]++ }, reason: "digest"},
+		"anchored":      {},
+		"not anchored":  {policy: func(v *config.Verify) { v.Issuer, v.Subject = "issuer", "team/.*" }},
+		"other subject": {policy: func(v *config.Verify) { v.Subject = "/bank$" }, reason: `it is by "https://ci.test/team/shop"`},
+		"other issuer":  {policy: func(v *config.Verify) { v.Issuer = "github" }, reason: `from the issuer "https://issuer.test"`},
+		"other Sigstore": {policy: func(v *config.Verify) {
+			v.TrustedRoot = sigstoretest.Start(t).TrustedRoot
+		}, reason: "not enough verified log entries"},
+		"other digest": {change: func(f *bothFormats) { f.digest[0]++ }, reason: "digest"},
 		"no log entry": {reason: "no entry in a transparency log", change: func(f *bothFormats) {
 			delete(f.legacy.annotations, entryAnnotation)
 			f.bundle.VerificationMaterial.TlogEntries = nil
@@ -162,7 +166,9 @@ func TestKeylessCertificateIsSharedUntilItNearsItsEnd(t *testing.T) {
 }
 
 func TestKeylessServiceFailuresAreRemoteAndHideTokens(t *testing.T) {
-	for service, name := range map[sigstoretest.Service]string{sigstoretest.OIDC: "GitHub Actions", sigstoretest.Fulcio: "Fulcio", sigstoretest.Rekor: "Rekor"} {
+	for service, name := range map[sigstoretest.Service]string{
+		sigstoretest.OIDC: "GitHub Actions", sigstoretest.Fulcio: "Fulcio", sigstoretest.Rekor: "Rekor",
+	} {
 		for _, status := range []int{http.StatusUnauthorized, http.StatusServiceUnavailable, http.StatusCreated, http.StatusConflict} {
 			s := sigstoretest.Start(t)
 			s.Fail(service, status)
@@ -199,7 +205,8 @@ func TestKeylessRefusesBadSetups(t *testing.T) {
 		"cannot read the signing config": swapped,
 	} {
 		_, err := Keyless(t.Context(), opts)
-		if text := fmt.Sprint(report.Findings(err)); report.IsRemote(err) || !strings.Contains(text, want) || strings.Contains(text, sigstoretest.TokenMark) {
+		if text := fmt.Sprint(report.Findings(err)); report.IsRemote(err) || !strings.Contains(text, want) ||
+			strings.Contains(text, sigstoretest.TokenMark) {
 			t.Errorf("got %s, want %q", text, want)
 		}
 	}

@@ -57,7 +57,8 @@ func findTokenSource(getenv func(string) string) (tokenSource, error) {
 func gitHubTokens(address, credential string) (tokenSource, error) {
 	endpoint, err := secureURL(address)
 	if err != nil {
-		return nil, report.Errorf(report.RuleKeyless, report.Place{}, "%s: %w", gitHubURLVariable, err).Fix("leave the variable as the runner sets it")
+		return nil, report.Errorf(report.RuleKeyless, report.Place{}, "%s: %w", gitHubURLVariable, err).
+			Fix("leave the variable as the runner sets it")
 	}
 	query := endpoint.Query()
 	query.Set("audience", "sigstore")

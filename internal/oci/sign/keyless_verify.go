@@ -73,7 +73,8 @@ func (v identityVerifier) verify(ctx context.Context, b *bundle.Bundle, artifact
 	if err != nil {
 		return nil, err
 	}
-	checker, err := verify.NewVerifier(trusted, verify.WithSignedCertificateTimestamps(1), verify.WithTransparencyLog(1), verify.WithObserverTimestamps(1))
+	checker, err := verify.NewVerifier(trusted, verify.WithSignedCertificateTimestamps(1), verify.WithTransparencyLog(1),
+		verify.WithObserverTimestamps(1))
 	if err != nil {
 		return nil, err
 	}

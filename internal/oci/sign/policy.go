@@ -52,7 +52,8 @@ func LoadPolicy(v config.Verify, getenv func(string) string, network Network) (*
 		return &Policy{verifier: key, signer: "the key " + v.Key, terms: []string{"key", string(data)}}, nil
 	}
 	if v.Issuer == "" || v.Subject == "" {
-		return nil, report.Errorf(report.RuleKey, v.At, "verifying needs a key, or both an issuer and a subject").Fix("give a value that is not empty")
+		return nil, report.Errorf(report.RuleKey, v.At, "verifying needs a key, or both an issuer and a subject").
+			Fix("give a value that is not empty")
 	}
 	identity, err := identityPolicy(v, network)
 	if err != nil {

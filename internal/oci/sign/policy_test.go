@@ -63,7 +63,8 @@ func TestKeysThatFluxCannotVerifyAreRefused(t *testing.T) {
 		der, err = encrypted.EncryptWithCustomKDFParameters(der, nil, encrypted.Legacy)
 		noError(t, err)
 		env := map[string]string{"KEY": string(pem.EncodeToMemory(&pem.Block{Type: "ENCRYPTED COSIGN PRIVATE KEY", Bytes: der}))}
-		if _, err := LoadKey("env://KEY", func(name string) string { return env[name] }); err == nil || !strings.Contains(err.Error(), "Flux cannot verify") {
+		if _, err := LoadKey("env://KEY", func(name string) string { return env[name] }); err == nil ||
+			!strings.Contains(err.Error(), "Flux cannot verify") {
 			t.Errorf("%T: %v", key, err)
 		}
 	}

@@ -34,7 +34,8 @@ func store(t *testing.T, opts ...registrytest.Option) stored {
 
 // sibling publishes another artifact in the same repository.
 func (s stored) sibling(tag string) stored {
-	s.ref = s.Repository("app").WithDigest(s.Publish("app", tag, nil, registrytest.Layer{MediaType: registrytest.FluxContent, Data: []byte(tag)}))
+	s.ref = s.Repository("app").WithDigest(s.Publish("app", tag, nil,
+		registrytest.Layer{MediaType: registrytest.FluxContent, Data: []byte(tag)}))
 	m, err := s.client().Manifest(s.t.Context(), s.ref)
 	noError(s.t, err)
 	s.manifest = pack.Blob{MediaType: m.MediaType, Digest: m.Digest, Data: m.Raw}

@@ -45,7 +45,8 @@ func (r *reader) readAll(ctx context.Context, targets []Target) (reading, error)
 		if err := r.readUntagged(ctx, all, asked); err != nil {
 			return nil, err
 		}
-		if targets = all.unread(); len(targets) == 0 {
+		targets = all.unread()
+		if len(targets) == 0 {
 			return all, nil
 		}
 	}

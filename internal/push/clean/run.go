@@ -151,7 +151,8 @@ func (r *runner) round(ctx context.Context, p *plan, groups [][]step) (finished 
 			err := r.carryOut(ctx, p, s)
 			isStale, isRefused := errors.Is(err, errChanged), errors.Is(err, remove.ErrCannotUntag)
 			r.mu.Lock()
-			if cannotUntag = cannotUntag || isRefused; err == nil {
+			cannotUntag = cannotUntag || isRefused
+			if err == nil {
 				finished++
 			}
 			r.mu.Unlock()

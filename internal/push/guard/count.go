@@ -155,7 +155,8 @@ func (j *clusterJudge) countObjects() {
 		if j.Ends(e.Held.Owner) {
 			id = idOf(e.Held.Owner)
 		}
-		if names = append(names, e.ID.String()); !listed[id] {
+		names = append(names, e.ID.String())
+		if !listed[id] {
 			listed[id], ids = true, append(ids, id)
 		}
 	}

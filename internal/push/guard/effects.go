@@ -21,7 +21,8 @@ func (j *clusterJudge) judgeEffects() {
 	j.guard("would make Flux delete part of itself", true, j.isPartOfFlux)
 	j.guard("would lose what its objects still need", true, j.isStillNeeded)
 	j.guard("would have a path's objects deleted and created again", true, func(e *effect.Effect) bool { return e.Cause == effect.Repointed })
-	j.guard("would lose protected objects", j.Config.Defaults.ProtectRefuses, func(e *effect.Effect) bool { return !j.Named[e.ID] && j.isProtected(e) })
+	j.guard("would lose protected objects", j.Config.Defaults.ProtectRefuses,
+		func(e *effect.Effect) bool { return !j.Named[e.ID] && j.isProtected(e) })
 	j.warnOfRaces()
 	j.warnOfDeferred()
 	j.reportImmutable()
@@ -128,7 +129,8 @@ func isByRename(e *effect.Effect) bool {
 // warnOfRaces names the objects that survive only if Flux happens to work in the right order.
 func (j *clusterJudge) warnOfRaces() {
 	raced := j.take(func(e *effect.Effect) bool {
-		return e.Next != nil && !j.Named[e.ID] && (e.Cause == effect.Moved || e.Cause == effect.Raced || e.Kind == report.EffectDelete && e.Cause == effect.Removed)
+		return e.Next != nil && !j.Named[e.ID] &&
+			(e.Cause == effect.Moved || e.Cause == effect.Raced || e.Kind == report.EffectDelete && e.Cause == effect.Removed)
 	})
 	if len(raced) == 0 {
 		return
@@ -147,6 +149,7 @@ func (j *clusterJudge) warnOfDeferred() {
 	}
 	if len(names) > 0 {
 		j.add(report.Warningf(report.RuleDelete, report.Place{}, "%s loses objects that Flux deletes once %s is resumed: %s",
-			j.subject, j.Deferred[0].Owner.Title(), report.FirstOf(names, mostNames)).Fix("no guard sees that, so look at them before you resume it"))
+			j.subject, j.Deferred[0].Owner.Title(), report.FirstOf(names, mostNames)).
+			Fix("no guard sees that, so look at them before you resume it"))
 	}
 }

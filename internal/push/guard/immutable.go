@@ -48,5 +48,6 @@ func immutableFinding(o *cluster.Object, fault apiserver.Fault) report.Finding {
 	if release != nil {
 		return f.Fix("undo the change, or delete the object from the cluster before the upgrade and skip this rule")
 	}
-	return f.Fix("undo the change, rename the object, or have Flux delete and replace it with the annotation %s: enabled", flux.ForceEnabled.Key)
+	return f.Fix("undo the change, rename the object, or have Flux delete and replace it with the annotation %s: enabled",
+		flux.ForceEnabled.Key)
 }

@@ -16,7 +16,8 @@ import (
 // hasLeave reports whether check.allowDelete names an object, in the artifact that is guarded or in the one that holds it.
 func (j *Judge) hasLeave(id kube.ID, holder *cluster.Artifact) bool {
 	matches := func(g config.ObjectGlob) bool { return g.Matches(id) }
-	return slices.ContainsFunc(j.Config.Check.AllowDelete, matches) || holder != nil && slices.ContainsFunc(holder.Config.Check.AllowDelete, matches)
+	return slices.ContainsFunc(j.Config.Check.AllowDelete, matches) ||
+		holder != nil && slices.ContainsFunc(holder.Config.Check.AllowDelete, matches)
 }
 
 // ownerHasLeave reports whether an owner has leave, or one above it.
@@ -71,7 +72,8 @@ func globsOf(ids []kube.ID) []string {
 	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)
 	globs := make([]string, len(ids))
 	for i, id := range ids {
-		if globs[i] = escape.Replace(id.String()); len(ids) > mostGlobs && alike[kindOf(id)] > 1 {
+		globs[i] = escape.Replace(id.String())
+		if len(ids) > mostGlobs && alike[kindOf(id)] > 1 {
 			globs[i] = escape.Replace(kindOf(id).String()) + "*"
 		}
 		if !plainRE.MatchString(globs[i]) {

@@ -14,7 +14,8 @@ import (
 // avoidRename returns the setting that keeps the objects of a renamed owner.
 func avoidRename(e *effect.Effect) string {
 	if e.Cause == effect.Reinstalled {
-		return "to keep them, keep the release's releaseName, targetNamespace and storageNamespace; for another chart, set upgrade.chartNameChangeStrategy: InPlaceUpdate"
+		return "to keep them, keep the release's releaseName, targetNamespace and storageNamespace; for another chart, " +
+			"set upgrade.chartNameChangeStrategy: InPlaceUpdate"
 	}
 	from, to := e.Held.Owner, e.Next.Owner
 	for from.ID == to.ID && from.Parent != nil && to.Parent != nil {

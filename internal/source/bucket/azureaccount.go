@@ -63,7 +63,8 @@ func findAzureAccount(spec config.Source, env driver.Env) (azureAccount, error) 
 		return a, report.Errorf(report.RuleCredentials, spec.Of("bucket"), "the storage account is not known").
 			Fix("set endpoint to https://ACCOUNT.blob.%s, or export %s", azureSuffix, azureAccountEnv)
 	case !azureAccountRE.MatchString(a.name): // it may be the key, so it is not shown
-		return a, report.Errorf(report.RuleCredentials, spec.Of("bucket"), "the name of the storage account is not 3 to 24 lower-case letters and digits").
+		return a, report.Errorf(report.RuleCredentials, spec.Of("bucket"),
+			"the name of the storage account is not 3 to 24 lower-case letters and digits").
 			Fix("check endpoint, %s, or the variable that auth.accessKeyEnv names", azureAccountEnv)
 	case a.server == "":
 		a.server = "https://" + a.name + ".blob." + azureSuffix

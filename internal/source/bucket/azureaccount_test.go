@@ -18,7 +18,9 @@ func TestFindAzureAccount(t *testing.T) {
 		{"", vars{azureAccountEnv: "team", azureKeyEnv: "k"}, azureAccount{server: team, name: "team", key: "k"}},
 		{team + "/", vars{azureKeyEnv: "k"}, azureAccount{server: team, name: "team", key: "k"}},
 		{team, vars{azureAccountEnv: "other", azureKeyEnv: "k"}, azureAccount{server: team, name: "team"}},
-		{"", vars{azureConnectionEnv: "AccountName=team;AccountKey=k==;EndpointSuffix=core.chinacloudapi.cn;"}, azureAccount{server: china, name: "team", key: "k=="}},
+		{"", vars{
+			azureConnectionEnv: "AccountName=team;AccountKey=k==;EndpointSuffix=core.chinacloudapi.cn;",
+		}, azureAccount{server: china, name: "team", key: "k=="}},
 		{"", vars{azureAccountEnv: "team", azureConnectionEnv: "AccountName=other;AccountKey=k"}, azureAccount{server: team, name: "team"}},
 		{"https://files.example.com", vars{azureSASEnv: "sig=s\n"}, azureAccount{server: "https://files.example.com", sas: "sig=s"}},
 	} {

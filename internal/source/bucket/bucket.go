@@ -54,7 +54,8 @@ func New(spec config.Source, env driver.Env) (*Driver, error) {
 		return nil, report.Errorf(report.RuleSource, spec.Of("endpoint"), "an endpoint cannot hold credentials or a query").
 			Fix("write it as https://HOST, and keep credentials in variables")
 	}
-	if prefix = strings.Trim(prefix, "/"); prefix != "" {
+	prefix = strings.Trim(prefix, "/")
+	if prefix != "" {
 		prefix += "/"
 	}
 	d := &Driver{spec: spec, env: env, location: location{scheme: scheme, bucket: name, prefix: prefix}}

@@ -57,7 +57,8 @@ func (d *Driver) checkPin(pin driver.Pin) ([]string, error) {
 		}
 	}
 	if d.revision(pin.Objects) != pin.Digest {
-		return nil, report.Errorf(report.RuleSource, d.spec.Of("bucket"), "the objects pinned for %s do not add up to the pin's digest", d.URL()).Fix(remedy)
+		return nil, report.Errorf(report.RuleSource, d.spec.Of("bucket"), "the objects pinned for %s do not add up to the pin's digest", d.URL()).
+			Fix(remedy)
 	}
 	return paths, nil
 }
@@ -80,11 +81,13 @@ func (d *Driver) restore(ctx context.Context, objects []driver.Object) error {
 		}
 		return err
 	})
-	if lost = slices.DeleteFunc(lost, func(key string) bool { return key == "" }); err != nil || len(lost) == 0 {
+	lost = slices.DeleteFunc(lost, func(key string) bool { return key == "" })
+	if err != nil || len(lost) == 0 {
 		return atServer(s, err)
 	}
 	const most = 20
-	return report.Errorf(report.RuleSource, d.spec.Of("bucket"), "pinned objects of %s were changed or removed: %s", d.URL(), report.FirstOf(lost, most)).
+	return report.Errorf(report.RuleSource, d.spec.Of("bucket"),
+		"pinned objects of %s were changed or removed: %s", d.URL(), report.FirstOf(lost, most)).
 		Fix("put the pinned bytes back, or pin the source again; a bucket that keeps versions can serve old pins")
 }
 

@@ -40,7 +40,8 @@ func (s *s3Service) page(ctx context.Context, token string) (page, error) {
 	case aws.ToBool(listed.IsTruncated) && aws.ToString(listed.NextContinuationToken) == "":
 		return page{}, driver.Failed(what, errNoNextPage)
 	case len(listed.CommonPrefixes) > 0:
-		return page{}, report.Remotef("%s: the server sent the folder %q in place of its objects", what, aws.ToString(listed.CommonPrefixes[0].Prefix))
+		return page{}, report.Remotef("%s: the server sent the folder %q in place of its objects", what,
+			aws.ToString(listed.CommonPrefixes[0].Prefix))
 	}
 	p := page{next: aws.ToString(listed.NextContinuationToken)}
 	for _, o := range listed.Contents {

@@ -49,7 +49,8 @@ func openS3(ctx context.Context, spec config.Source, env driver.Env, where locat
 		if spec.Endpoint != "" {
 			o.BaseEndpoint = &spec.Endpoint
 		}
-		if o.Credentials = withoutLineBreaks(cfg.Credentials); anonymous {
+		o.Credentials = withoutLineBreaks(cfg.Credentials)
+		if anonymous {
 			o.Credentials = aws.AnonymousCredentials{}
 		}
 		speakTo(o)

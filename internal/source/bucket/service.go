@@ -99,7 +99,8 @@ func (s *service) list(ctx context.Context) ([]driver.Object, error) {
 				return nil, err
 			}
 		}
-		if objects, token = append(objects, p.objects...), p.next; token == "" {
+		objects, token = append(objects, p.objects...), p.next
+		if token == "" {
 			return objects, nil
 		}
 	}
@@ -114,7 +115,8 @@ func (s *service) page(ctx context.Context, token string) (p page, err error) {
 			})
 			return err
 		})
-		if _, refused := errors.AsType[refusal](err); !report.IsRemote(err) || refused || transport.IsUnanswered(err) || errors.Is(err, errNoRenewal) {
+		_, refused := errors.AsType[refusal](err)
+		if !report.IsRemote(err) || refused || transport.IsUnanswered(err) || errors.Is(err, errNoRenewal) {
 			return p, err
 		}
 		if s.d.env.Retry.Again(ctx, failed) {

@@ -22,7 +22,8 @@ func (c *Cache) Put(r io.Reader) (digest string, err error) { return c.begin(are
 // memory. When no disk takes it, it gives ErrNoRoom, of which Warnings tells.
 func (c *Cache) PutFile(r io.Reader) (digest string, err error) {
 	e := c.begin(areaBlobs)
-	if e.diskOnly = true; e.file == nil {
+	e.diskOnly = true
+	if e.file == nil {
 		return "", ErrNoRoom
 	}
 	return e.fill(r)

@@ -123,7 +123,8 @@ func (c *Cache) giveUp(cause error) {
 		cause = fmt.Errorf("%s: %w", c.dir, pathErr.Err) // the name of a staging file helps nobody
 	}
 	c.warnings = append(c.warnings,
-		report.Warningf(report.RuleCache, report.Place{}, "cannot write to the cache, so downloads last for this run only: %v", cause).Fix("%s", remedy))
+		report.Warningf(report.RuleCache, report.Place{}, "cannot write to the cache, so downloads last for this run only: %v", cause).
+			Fix("%s", remedy))
 }
 
 func (c *Cache) stageIn(root, area string) (*atomicfile.File, error) {

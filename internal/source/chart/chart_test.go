@@ -34,7 +34,8 @@ import (
 	"github.com/fluxpack/fluxpack/internal/transport"
 )
 
-const configMap = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: {{ .Chart.Name }} }\ndata: {v: '{{ .Chart.Version }} {{ .Values.a }} {{ .Values.b }}'}\n"
+const configMap = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: {{ .Chart.Name }} }\ndata: {v: " +
+	"'{{ .Chart.Version }} {{ .Values.a }} {{ .Values.b }}'}\n"
 
 // chartFiles returns a chart below dir. more has further names and contents.
 func chartFiles(dir, name, version string, more ...string) sourcetest.Files {
@@ -189,7 +190,9 @@ func TestCredentialsStayWithTheirServer(t *testing.T) {
 		b.sources = map[string]config.Source{"charts": {HTTP: repo.URL + "/index.yaml", CAFile: repo.CAFile}}
 		expect(t, b.run(), inRepo(repo.URL, "shop", ""), `unseen: 127.0.0.1:\d+ denies access$`)
 		expect(t, b.run(), inRepo(strings.Replace(repo.URL, "//", "//ci:s3cret-pw@", 1)+"?sig=s3cret", "shop", ""), "1.0.0 ")
-		b.sources["charts"] = config.Source{HTTP: repo.URL + "/index.yaml", CAFile: repo.CAFile, Auth: config.Auth{Username: "ci", PasswordEnv: "PASSWORD"}}
+		b.sources["charts"] = config.Source{
+			HTTP: repo.URL + "/index.yaml", CAFile: repo.CAFile, Auth: config.Auth{Username: "ci", PasswordEnv: "PASSWORD"},
+		}
 		expect(t, b.run(), inRepo(repo.URL, "shop", ""), "1.0.0 ")
 	}
 	if leaks.Load() > 0 {
@@ -324,7 +327,9 @@ func TestBucket(t *testing.T) {
 	spec := "{bucketName: charts, prefix: team/, insecure: true, endpoint: '" + strings.TrimPrefix(s3.URL, "http://") + "'}"
 	from := origin("Bucket", spec, "team/shop", "")
 	expect(t, b.run(), from, "unseen: no source of the config has the endpoint")
-	b.sources = map[string]config.Source{"s3": {Bucket: "s3://charts", Endpoint: s3.URL, Auth: config.Auth{AccessKeyEnv: "KEY", SecretKeyEnv: "KEY"}}}
+	b.sources = map[string]config.Source{
+		"s3": {Bucket: "s3://charts", Endpoint: s3.URL, Auth: config.Auth{AccessKeyEnv: "KEY", SecretKeyEnv: "KEY"}},
+	}
 	from.ReconcileStrategy = "Revision"
 	expect(t, b.run(), from, `1.0.0\+[0-9a-f]{12} one two$`)
 }
@@ -369,7 +374,9 @@ func TestRenderCache(t *testing.T) {
 	withAPI, withSecret, decrypted, fromSecret := release, release, release, release
 	withAPI.Capabilities.APIVersions = []string{"a.test/v1"}
 	withSecret.Values, decrypted.HasSecretValues = node("secret: true"), true
-	fromSecret.ValuesFrom = []helm.ValuesText{{ValuesSource: flux.ValuesSource{VariableSource: flux.VariableSource{Kind: "Secret"}}, Text: "a: x"}}
+	fromSecret.ValuesFrom = []helm.ValuesText{
+		{ValuesSource: flux.ValuesSource{VariableSource: flux.VariableSource{Kind: "Secret"}}, Text: "a: x"},
+	}
 	ended, cancel := context.WithCancel(t.Context())
 	cancel()
 	for i, c := range []struct {

@@ -39,7 +39,8 @@ func (p *Provider) inSource(ctx context.Context, from helm.Origin) (*helm.Chart,
 	}
 	c, err := p.inFiles(ctx, from, snapshot.Files, root, snapshot.Revision)
 	if err != nil && ctx.Err() == nil && len(yamldoc.Items(from.Spec, "include")) > 0 && !errors.Is(err, helm.ErrOutOfSight) {
-		return nil, unseenf("read the chart from the repository that holds it", "the chart may need files that %s includes from another source", snapshot.URL)
+		return nil, unseenf("read the chart from the repository that holds it", "the chart may need files that %s includes from another source",
+			snapshot.URL)
 	}
 	return c, err
 }

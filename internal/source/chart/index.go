@@ -76,7 +76,8 @@ func (x *index) names() []string {
 func contentOf(line []byte) (indent int, text []byte) {
 	text = bytes.TrimLeft(line, " ")
 	indent = len(line) - len(text)
-	if text = bytes.TrimRight(text, " \r\n"); len(text) > 0 && text[0] == '#' {
+	text = bytes.TrimRight(text, " \r\n")
+	if len(text) > 0 && text[0] == '#' {
 		return indent, nil
 	}
 	return indent, text
@@ -141,7 +142,8 @@ func neededLines(section []byte) (lines []byte, ok bool) {
 			indent += len(dash)
 			lines = append(lines, "-\n"...)
 		}
-		switch indent -= itemIndent; {
+		indent -= itemIndent
+		switch {
 		case indent < len(dash):
 			return nil, false
 		case indent == len(dash) && text[0] != '-':
@@ -197,7 +199,8 @@ func readListed(list *yaml.Node) []listed {
 func choose(all []listed, wanted request) (listed, error) {
 	names := make([]string, len(all))
 	for i, l := range all {
-		if names[i] = l.Version; l.Version == wanted.version {
+		names[i] = l.Version
+		if l.Version == wanted.version {
 			return l, nil
 		}
 	}

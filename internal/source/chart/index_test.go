@@ -38,7 +38,8 @@ entries:
   - version: 9.9.9
 generated: "2026-01-02T00:00:00Z"
 `
-	const asJSON = `{"apiVersion": "v1", "entries": {"shop": [{"created": "2026-01-02T00:00:00Z", "urls": ["a.tgz", "b.tgz"], "version": "1.10"},
+	const asJSON = `{"apiVersion": "v1", "entries": {"shop": [{"created": "2026-01-02T00:00:00Z", "urls": ["a.tgz", "b.tgz"],
+		"version": "1.10"},
 		{"version": "2.0.0", "urls": ["c.tgz"]}]}}`
 	want := []listed{{"1.10", []string{"a.tgz", "b.tgz"}, "2026-01-02T00:00:00Z"}, {"2.0.0", []string{"c.tgz"}, ""}}
 	for name, c := range map[string]struct {

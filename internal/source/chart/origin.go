@@ -128,7 +128,8 @@ func withMetadata(c *helm.Chart, metadata string) (*helm.Chart, error) {
 		*version, err = version.SetMetadata(metadata)
 	}
 	if err != nil {
-		return nil, failf("the version %q of the chart %s is not a semantic version", c.Version, c.Name).Fix("write one such as 1.0.0 in Chart.yaml")
+		return nil, failf("the version %q of the chart %s is not a semantic version", c.Version, c.Name).
+			Fix("write one such as 1.0.0 in Chart.yaml")
 	}
 	return c.WithVersion(version.String()), nil
 }

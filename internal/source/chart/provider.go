@@ -104,6 +104,7 @@ func (p *Provider) Chart(ctx context.Context, from helm.Origin) (*helm.Chart, er
 		case from.Kind == flux.KindGitRepository, from.Kind == flux.KindBucket:
 			return p.inSource(ctx, from)
 		}
-		return nil, unseenf("publish the chart in an artifact of this config, or in a registry", "only the cluster has the files of the %s", from.Kind)
+		return nil, unseenf("publish the chart in an artifact of this config, or in a registry",
+			"only the cluster has the files of the %s", from.Kind)
 	})
 }

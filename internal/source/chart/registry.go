@@ -19,7 +19,8 @@ import (
 
 // fromRegistry reads a Helm repository of the type oci. r.repository ends in the chart's name.
 func (p *Provider) fromRegistry(ctx context.Context, r request) (data []byte, version string, err error) {
-	if version = r.version; !versions.IsWhole(version) {
+	version = r.version
+	if !versions.IsWhole(version) {
 		have, err := p.versionsIn(ctx, r.repository, r.isPrivate)
 		if err != nil {
 			return nil, "", err

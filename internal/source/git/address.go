@@ -63,7 +63,8 @@ func checkAccess(spec config.Source, scheme string) error {
 		{spec.Pos, "caFile", !isSSH && !isLocal || spec.Submodules},
 	} {
 		if !key.fits && key.pos.Has(key.name) {
-			errs = append(errs, report.Errorf(report.RuleSource, key.pos.Of(key.name), "%s does not apply to a repository that is read through %s://", key.name, scheme).
+			errs = append(errs, report.Errorf(report.RuleSource, key.pos.Of(key.name),
+				"%s does not apply to a repository that is read through %s://", key.name, scheme).
 				Fix("remove it, or use another address of the repository"))
 		}
 	}

@@ -127,7 +127,8 @@ func (c *Checkout) Read(name string) ([]byte, error) {
 func (c *Checkout) Holds(name string, data []byte) (bool, error) {
 	in, dir, err := c.holder(path.Dir(name))
 	var blob plumbing.Hash
-	if name = path.Join(dir, path.Base(name)); err == nil {
+	name = path.Join(dir, path.Base(name))
+	if err == nil {
 		blob, err = in.files.object(name, tree.KindFile, tree.KindLink)
 	}
 	switch {

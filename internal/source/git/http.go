@@ -119,7 +119,8 @@ func isGarbled(err error) bool {
 // never in the URL, which errors repeat.
 func (r *remote) startHTTP(rt http.RoundTripper, l login) error {
 	var auth gittransport.AuthMethod
-	if r.secret = cmp.Or(l.password, l.username); r.secret != "" { // a name alone is a token
+	r.secret = cmp.Or(l.password, l.username)
+	if r.secret != "" { // a name alone is a token
 		auth = &githttp.BasicAuth{Username: cmp.Or(l.username, defaultUsername), Password: l.password}
 	}
 	bare := *r.address

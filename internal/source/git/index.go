@@ -97,7 +97,8 @@ func (x *indexer) scan() error {
 	}
 	hasher, object := plumbing.NewHasher(header.Type, header.Length), packed{offset: header.Offset}
 	size, crc, err := x.scanner.NextObject(hasher)
-	switch object.crc = crc; {
+	object.crc = crc
+	switch {
 	case err != nil:
 		return err
 	case size != header.Length:

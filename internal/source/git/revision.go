@@ -64,7 +64,8 @@ func (d *Driver) ResolveRevision(ctx context.Context, rev string) (driver.Pin, e
 		case err != nil || i == len(steps):
 			return pin, err
 		case steps[i] > len(commit.ParentHashes):
-			return driver.Pin{}, report.Errorf(report.RuleBase, report.Place{}, "there is no %s: commit %.12s has no parent %d", rev, hash, steps[i]).
+			return driver.Pin{}, report.Errorf(report.RuleBase, report.Place{},
+				"there is no %s: commit %.12s has no parent %d", rev, hash, steps[i]).
 				Fix("name a commit that `git log` shows")
 		}
 		hash = commit.ParentHashes[steps[i]-1]
@@ -85,7 +86,8 @@ func (d *Driver) resolveStart(ctx context.Context, repo *disk, name string) (plu
 	case len(commits) == 1:
 		return commits[0], nil
 	case len(commits) > 1:
-		return plumbing.ZeroHash, report.Errorf(report.RuleBase, report.Place{}, "%d commits start with %s", len(commits), name).Fix("give more digits")
+		return plumbing.ZeroHash, report.Errorf(report.RuleBase, report.Place{}, "%d commits start with %s", len(commits), name).
+			Fix("give more digits")
 	}
 	if _, err := d.resolveAny(ctx, "remotes/origin/"+name); err == nil {
 		return plumbing.ZeroHash, repo.lacks(name, name).Fix("did you mean origin/%s?", name)
@@ -103,7 +105,8 @@ func (d *disk) lacks(rev, start string) *report.Error {
 		return report.Errorf(report.RuleBase, report.Place{}, "the checkout has no commit %s", rev).
 			Fix("check the name, or fetch it: git fetch %s", fetch)
 	}
-	if fetch = "--depth=1 " + fetch; rev != start || abbreviatedRE.MatchString(start) {
+	fetch = "--depth=1 " + fetch
+	if rev != start || abbreviatedRE.MatchString(start) {
 		fetch = "--unshallow"
 	}
 	return report.Errorf(report.RuleBase, report.Place{}, "the checkout is a shallow clone, and has no commit %s", rev).

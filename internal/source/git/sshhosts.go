@@ -103,13 +103,16 @@ func (k *knownHosts) verify(host string, remote net.Addr, key ssh.PublicKey) err
 	}
 	searched := cmp.Or(strings.Join(k.files, " or "), "any known_hosts file")
 	if len(k.db.HostKeys(host)) > 0 {
-		return report.Errorf(report.RuleCredentials, k.at, "the host key of %s has changed: it shows %s, which does not match its entry in %s", name, shown, searched).
+		return report.Errorf(report.RuleCredentials, k.at,
+			"the host key of %s has changed: it shows %s, which does not match its entry in %s", name, shown, searched).
 			Fix("someone may be intercepting the connection; replace the entry only if the server's operator confirms this fingerprint")
 	}
 	if err := k.misencoded(); err != nil {
 		return err
 	}
 	hostname, port, _ := net.SplitHostPort(host)
-	return report.Errorf(report.RuleCredentials, k.at, "the host key of %s is unknown: it shows %s, and has no entry in %s", name, shown, searched).
-		Fix("compare the output of `ssh-keyscan -p %s %s` with the keys that the server's operator publishes, save it, and set auth.knownHostsFile", port, hostname)
+	return report.Errorf(report.RuleCredentials, k.at,
+		"the host key of %s is unknown: it shows %s, and has no entry in %s", name, shown, searched).
+		Fix("compare the output of `ssh-keyscan -p %s %s` with the keys that the server's operator publishes, save it, "+
+			"and set auth.knownHostsFile", port, hostname)
 }

@@ -25,7 +25,8 @@ func (m module) driverFor(address string) (*Driver, error) {
 		address = parent.env.Mirrors.Redirect(address)
 	}
 	if address == "" {
-		return nil, report.Errorf(report.RuleSource, report.Place{}, "the .gitmodules of %s gives it no address", parent.name).Fix("add its url there")
+		return nil, report.Errorf(report.RuleSource, report.Place{}, "the .gitmodules of %s gives it no address", parent.name).
+			Fix("add its url there")
 	}
 	// The CA and the known hosts are not secrets, so a submodule on any host inherits them.
 	spec := config.Source{
@@ -39,7 +40,8 @@ func (m module) driverFor(address string) (*Driver, error) {
 	from, isFetched := parent.repo.(*remote)
 	switch to, isRemote := child.repo.(*remote); {
 	case isFetched && !isRemote:
-		return nil, report.Errorf(report.RuleSource, report.Place{}, "%s gives it an address on this host, which a remote repository may not read", parent.name).
+		return nil, report.Errorf(report.RuleSource, report.Place{},
+			"%s gives it an address on this host, which a remote repository may not read", parent.name).
 			Fix("write a relative, https:// or SSH url in .gitmodules")
 	case isFetched && SameServer(from.address, to.address):
 		to.spec.Auth = from.spec.Auth

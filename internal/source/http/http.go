@@ -41,7 +41,8 @@ func New(spec config.Source, env driver.Env) (*Driver, error) {
 	}
 	d := &Driver{spec: spec, env: env, address: u, name: transport.Redact(address), file: FileName}
 	if spec.HTTP != "" {
-		if _, d.file = path.Split(u.Path); tree.CheckPath(d.file) != nil {
+		_, d.file = path.Split(u.Path)
+		if tree.CheckPath(d.file) != nil {
 			return nil, report.Errorf(report.RuleSource, report.Place{}, "%s does not end in the name of a file", d.name).
 				Fix("point at one file or archive, as in https://HOST/install.yaml")
 		}
@@ -70,7 +71,8 @@ func (d *Driver) Resolve(ctx context.Context) (driver.Pin, error) {
 // Fetch implements driver.Driver.
 func (d *Driver) Fetch(ctx context.Context, pin driver.Pin) (tree.Reader, error) {
 	if d.spec.SHA256 != "" && pin.Digest != "sha256:"+d.spec.SHA256 {
-		return nil, report.Errorf(report.RuleSource, d.spec.Of("sha256"), "%s is pinned to %s, not to sha256:%s", d.name, pin.Digest, d.spec.SHA256).
+		return nil, report.Errorf(report.RuleSource, d.spec.Of("sha256"),
+			"%s is pinned to %s, not to sha256:%s", d.name, pin.Digest, d.spec.SHA256).
 			Fix("run `fluxpack lock --update %s`", d.spec.Name)
 	}
 	data, err := d.content(ctx, pin.Digest)

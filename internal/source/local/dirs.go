@@ -41,7 +41,8 @@ func (d *dirs) take(path string) (openDir, error) {
 func (d *dirs) release(dir openDir) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.idle = append(d.idle, dir); len(d.idle) > maxIdleDirs {
+	d.idle = append(d.idle, dir)
+	if len(d.idle) > maxIdleDirs {
 		_ = d.idle[0].Close()
 		d.idle = slices.Delete(d.idle, 0, 1)
 	}

@@ -27,7 +27,8 @@ func (s *slabs) take(size int64) []byte {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.given += size; s.given < slabsAfter {
+	s.given += size
+	if s.given < slabsAfter {
 		return make([]byte, size)
 	}
 	if int64(len(s.free)) < size {

@@ -22,7 +22,8 @@ func (d *Driver) verify(ctx context.Context, ref ociref.Ref) error {
 		if passed, _ := cache.Recall[bool](d.env.Cache, record); passed {
 			return nil
 		}
-		return report.Errorf(report.RuleOffline, d.spec.Of("verify"), "%s has not passed this verification, and --offline forbids fetching its signatures", ref.URL()).
+		return report.Errorf(report.RuleOffline, d.spec.Of("verify"),
+			"%s has not passed this verification, and --offline forbids fetching its signatures", ref.URL()).
 			Fix("run once without --offline, with the same cache directory")
 	}
 	// The warnings are about clusters that read this artifact, and none does through fluxpack.

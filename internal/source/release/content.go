@@ -74,7 +74,8 @@ func yamlFiles(where string, names []string, read func(string) ([]byte, error)) 
 	}
 	all, err := tree.New(files)
 	if err != nil {
-		return nil, errorf("cannot use the manifests in %s: %w", where, err).Fix("rename or remove that file, or use the %s of a Flux release", tarballName)
+		return nil, errorf("cannot use the manifests in %s: %w", where, err).
+			Fix("rename or remove that file, or use the %s of a Flux release", tarballName)
 	}
 	return all, nil
 }

@@ -38,7 +38,8 @@ func (m *mirror) getOnce(ctx context.Context, name string, stop func(*url.URL) b
 	stopped := false
 	client := &http.Client{Transport: m.transport, CheckRedirect: func(next *http.Request, via []*http.Request) error {
 		err := transport.CheckRedirect(next, via)
-		if stopped = err == nil && stop != nil && stop(next.URL); stopped {
+		stopped = err == nil && stop != nil && stop(next.URL)
+		if stopped {
 			return http.ErrUseLastResponse
 		}
 		return err

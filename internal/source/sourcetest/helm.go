@@ -101,7 +101,8 @@ func (r *HelmRepo) index(chartsAt string) []byte {
 	byName := map[string]string{}
 	for _, file := range slices.Sorted(maps.Keys(r.charts)) {
 		c := r.charts[file]
-		byName[c.Name] += fmt.Sprintf("  - apiVersion: v2\n    name: %s\n    urls:\n    - %s\n    version: %q\n", c.Name, chartsAt+file, c.Version)
+		byName[c.Name] += fmt.Sprintf("  - apiVersion: v2\n    name: %s\n    urls:\n    - %s\n    version: %q\n",
+			c.Name, chartsAt+file, c.Version)
 	}
 	index := []byte("apiVersion: v1\nentries:\n")
 	for _, name := range slices.Sorted(maps.Keys(byName)) {

@@ -135,9 +135,11 @@ func noMatch(tags []string, all []version, constraint, filter string) error {
 	case len(tags) == 0:
 		return err.Fix("there are no tags yet; publish one such as v1.0.0")
 	case len(all) == 0:
-		return err.Fix("a version has three parts, such as v1.0.0; set tag to one of: %s", report.FirstOf(slices.Sorted(slices.Values(tags)), shown))
+		return err.Fix("a version has three parts, such as v1.0.0; set tag to one of: %s",
+			report.FirstOf(slices.Sorted(slices.Values(tags)), shown))
 	case all[0].number.Prerelease() != "":
-		return err.Fix(`choose a range for one of: %s; a pre-release needs a range that has one, such as ">=1.0.0-0"`, report.FirstOf(names(all), shown))
+		return err.Fix(`choose a range for one of: %s; a pre-release needs a range that has one, such as ">=1.0.0-0"`,
+			report.FirstOf(names(all), shown))
 	}
 	return err.Fix("choose a range for one of: %s", report.FirstOf(names(all), shown))
 }

@@ -80,7 +80,8 @@ func (w *Watched) Suspects() []string {
 			found = append(found, name)
 		}
 	}
-	if w.newDirs, w.newFiles = nil, nil; found != nil {
+	w.newDirs, w.newFiles = nil, nil
+	if found != nil {
 		w.suspects = slices.Compact(slices.Sorted(slices.Values(append(found, w.suspects...))))
 	}
 	return w.suspects

@@ -13,7 +13,8 @@ type Countdown struct {
 
 // Err counts one look.
 func (c *Countdown) Err() error {
-	if c.Left--; c.Left < 0 {
+	c.Left--
+	if c.Left < 0 {
 		return context.Canceled
 	}
 	return nil

@@ -31,43 +31,51 @@ var faults = []fault{
 	status(http.StatusInternalServerError),
 	status(http.StatusBadGateway),
 	status(http.StatusServiceUnavailable),
-	{name: "cut before the answer", cause: "EOF|reset|closed", strike: func(_ http.ResponseWriter, _ *http.Request, genuine func() *httptest.ResponseRecorder) {
-		genuine()
-		panic(http.ErrAbortHandler)
-	}},
-	{name: "cut in the body", cause: brokeOff, inBody: true, strike: func(w http.ResponseWriter, _ *http.Request, genuine func() *httptest.ResponseRecorder) {
-		sendHalf(w, genuine(), false)
-		panic(http.ErrAbortHandler)
-	}},
-	{name: "stall before the answer", cause: "stalled", stalls: true, strike: func(_ http.ResponseWriter, r *http.Request, _ func() *httptest.ResponseRecorder) {
-		_, _ = io.Copy(io.Discard, r.Body) // until then, the server does not notice that the client has left
-		<-r.Context().Done()
-	}},
-	{name: "stall in the body", cause: "stalled", inBody: true, stalls: true, strike: func(w http.ResponseWriter, r *http.Request, genuine func() *httptest.ResponseRecorder) {
-		if sendHalf(w, genuine(), true) && r.Method != http.MethodHead {
+	{name: "cut before the answer", cause: "EOF|reset|closed",
+		strike: func(_ http.ResponseWriter, _ *http.Request, genuine func() *httptest.ResponseRecorder) {
+			genuine()
+			panic(http.ErrAbortHandler)
+		}},
+	{name: "cut in the body", cause: brokeOff, inBody: true,
+		strike: func(w http.ResponseWriter, _ *http.Request, genuine func() *httptest.ResponseRecorder) {
+			sendHalf(w, genuine(), false)
+			panic(http.ErrAbortHandler)
+		}},
+	{name: "stall before the answer", cause: "stalled", stalls: true,
+		strike: func(_ http.ResponseWriter, r *http.Request, _ func() *httptest.ResponseRecorder) {
+			_, _ = io.Copy(io.Discard, r.Body) // until then, the server does not notice that the client has left
 			<-r.Context().Done()
-		}
-	}},
-	{name: "truncated with a length", cause: brokeOff, inBody: true, strike: func(w http.ResponseWriter, _ *http.Request, genuine func() *httptest.ResponseRecorder) {
-		sendHalf(w, genuine(), true)
-	}},
-	{name: Unmarked, cause: brokeOff, inBody: true, strike: func(w http.ResponseWriter, _ *http.Request, genuine func() *httptest.ResponseRecorder) {
-		w.Header().Set("Transfer-Encoding", "identity") // the body then ends with the connection
-		sendHalf(w, genuine(), false)
-	}},
-	{name: "web page", cause: "web page|web console", strike: func(w http.ResponseWriter, _ *http.Request, _ func() *httptest.ResponseRecorder) {
-		w.Header().Set("Content-Type", "text/html; charset=utf-8")
-		_, _ = io.WriteString(w, "<!DOCTYPE html>\n<html><body><h1>Down for maintenance</h1><br></body></html>\n")
-	}},
+		}},
+	{name: "stall in the body", cause: "stalled", inBody: true, stalls: true,
+		strike: func(w http.ResponseWriter, r *http.Request, genuine func() *httptest.ResponseRecorder) {
+			if sendHalf(w, genuine(), true) && r.Method != http.MethodHead {
+				<-r.Context().Done()
+			}
+		}},
+	{name: "truncated with a length", cause: brokeOff, inBody: true,
+		strike: func(w http.ResponseWriter, _ *http.Request, genuine func() *httptest.ResponseRecorder) {
+			sendHalf(w, genuine(), true)
+		}},
+	{name: Unmarked, cause: brokeOff, inBody: true,
+		strike: func(w http.ResponseWriter, _ *http.Request, genuine func() *httptest.ResponseRecorder) {
+			w.Header().Set("Transfer-Encoding", "identity") // the body then ends with the connection
+			sendHalf(w, genuine(), false)
+		}},
+	{name: "web page", cause: "web page|web console",
+		strike: func(w http.ResponseWriter, _ *http.Request, _ func() *httptest.ResponseRecorder) {
+			w.Header().Set("Content-Type", "text/html; charset=utf-8")
+			_, _ = io.WriteString(w, "<!DOCTYPE html>\n<html><body><h1>Down for maintenance</h1><br></body></html>\n")
+		}},
 }
 
 func status(code int) fault {
-	return fault{name: strconv.Itoa(code), cause: fmt.Sprintf(`\b%d\b`, code), strike: func(w http.ResponseWriter, _ *http.Request, _ func() *httptest.ResponseRecorder) {
-		if code == http.StatusTooManyRequests {
-			w.Header().Set("Retry-After", "0")
-		}
-		http.Error(w, "try again later", code)
-	}}
+	return fault{name: strconv.Itoa(code), cause: fmt.Sprintf(`\b%d\b`, code),
+		strike: func(w http.ResponseWriter, _ *http.Request, _ func() *httptest.ResponseRecorder) {
+			if code == http.StatusTooManyRequests {
+				w.Header().Set("Retry-After", "0")
+			}
+			http.Error(w, "try again later", code)
+		}}
 }
 
 // sendHalf sends the head of an answer and half of its body, and reports whether any is left.

@@ -92,7 +92,8 @@ func (j *judge) expressions() {
 		}
 	}
 	for _, entry := range j.items(yamldoc.Keys("dependsOn")) {
-		j.expression(entry.Key("readyExpr"), compileReadiness, "write a comparison of self and dep, as in dep.status.observedGeneration == dep.metadata.generation")
+		j.expression(entry.Key("readyExpr"), compileReadiness,
+			"write a comparison of self and dep, as in dep.status.observedGeneration == dep.metadata.generation")
 	}
 }
 
@@ -109,7 +110,9 @@ func (j *judge) ignoreRules(list yamldoc.Path) {
 		j.selector(rule.Key("target"), false)
 		for _, pointer := range j.items(rule.Key("paths")) {
 			if text := j.text(pointer); text != "" && !strings.HasPrefix(text, "/") {
-				j.add(Fault{Path: pointer, Problem: "is not a JSON pointer, so it names no field", Remedy: "write it as in /spec/replicas", MayPass: true})
+				j.add(Fault{
+					Path: pointer, Problem: "is not a JSON pointer, so it names no field", Remedy: "write it as in /spec/replicas", MayPass: true,
+				})
 			}
 		}
 	}

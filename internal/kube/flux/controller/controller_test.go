@@ -35,12 +35,15 @@ func TestFaults(t *testing.T) {
 		{ks, health(`current: "true", inProgress: "has(status)"`), "healthCheckExprs[0].inProgress is a CEL"},
 		{ks, health(`current: ""`), "healthCheckExprs[0].current is empty"},
 		{ks, health(`current: [not, text]`), ""},
-		{ks, "healthCheckExprs: [{apiVersion: a.io/v1, kind: A}, {apiVersion: a.io/v2, kind: A}]", "healthCheckExprs[1] is for the same group and kind as spec.healthCheckExprs[0]"},
+		{ks, "healthCheckExprs: [{apiVersion: a.io/v1, kind: A}, {apiVersion: a.io/v2, kind: A}]",
+			"healthCheckExprs[1] is for the same group and kind as spec.healthCheckExprs[0]"},
 		{ks, "healthCheckExprs: [{apiVersion: a.io/v1, kind: A}, {apiVersion: b.io/v1, kind: A}, {apiVersion: a.io/v1}]", ""},
 
-		{ks, ready("dep.metadata.labels['v'] == self.metadata.labels['v'] && dep.status.conditions.exists(e, e.type.lowerAscii() == 'ready')"), ""},
+		{ks, ready("dep.metadata.labels['v'] == self.metadata.labels['v'] && dep.status.conditions.exists(e, e.type.lowerAscii() == 'ready')"),
+			""},
 		{ks, ready("dep.spec.suspend"), "dependsOn[0].readyExpr is a CEL expression that Flux refuses: its type is dyn, not bool"},
-		{hr, ready("status.ready == true"), "dependsOn[0].readyExpr is a CEL expression that Flux refuses: at column 1, undeclared reference to 'status'"},
+		{hr, ready("status.ready == true"),
+			"dependsOn[0].readyExpr is a CEL expression that Flux refuses: at column 1, undeclared reference to 'status'"},
 		{ks, ready("dep.spec.path.matches('[')"), "dependsOn[0].readyExpr is a CEL"},
 
 		{ks, "ignore: [{paths: [/spec/replicas, ''], target: {name: '.*-web', kind: 'A|B', labelSelector: 'a in (b), !c'}}, {paths: [/a]}]", ""},

@@ -38,6 +38,8 @@ func (j *judge) selector(target yamldoc.Path, labelsMayPass bool) {
 func (j *judge) regexp(field yamldoc.Path, around string) {
 	_, err := regexp.Compile(fmt.Sprintf(around, j.text(field)))
 	if bad, is := errors.AsType[*syntax.Error](err); is {
-		j.add(Fault{Path: field, Problem: "is not a regular expression: " + bad.Code.String(), Remedy: "correct it; where a glob has *, write .*"})
+		j.add(Fault{
+			Path: field, Problem: "is not a regular expression: " + bad.Code.String(), Remedy: "correct it; where a glob has *, write .*",
+		})
 	}
 }

@@ -90,7 +90,8 @@ func All(minor int) []*yaml.Node {
 func nearest(minor int, group string) (held int) {
 	for _, e := range index {
 		if e.group == group {
-			if held = e.minor; minor != 0 && held >= minor {
+			held = e.minor
+			if minor != 0 && held >= minor {
 				break
 			}
 		}

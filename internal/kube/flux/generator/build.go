@@ -71,7 +71,8 @@ func (b Builder) Build(copies []flux.Copy) *Result {
 			result.Faults, isWhole = append(result.Faults, *fault), false
 		}
 	}
-	if result.Read = s.read; isWhole {
+	result.Read = s.read
+	if isWhole {
 		s.finish(result)
 	}
 	return result

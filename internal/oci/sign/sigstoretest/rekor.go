@@ -41,7 +41,8 @@ func (s *Sigstore) serveEntry(w http.ResponseWriter, r *http.Request) error {
 	}
 	body := fmt.Appendf(nil, `{"apiVersion":"0.0.1","kind":%q,"spec":%s}`, p.Kind, spec)
 	leaf := hash(append([]byte{0}, body...))
-	promised := fmt.Sprintf(`"body":%s,"integratedTime":%d,"logID":"%x","logIndex":%d`, marshal(body), time.Now().Unix(), s.logKey.id(), s.requests[Rekor])
+	promised := fmt.Sprintf(`"body":%s,"integratedTime":%d,"logID":"%x","logIndex":%d`, marshal(body), time.Now().Unix(),
+		s.logKey.id(), s.requests[Rekor])
 
 	encode := base64.StdEncoding.EncodeToString
 	note := fmt.Sprintf("rekor.test - %d\n1\n%s\n", s.requests[Rekor], encode(leaf))
@@ -77,7 +78,8 @@ func (p proposal) canonicalSpec() (string, error) {
 		signature, certificate := envelope.Signatures[0].Sig, content.Verifiers[0]
 		signed := fmt.Appendf(nil, "DSSEv1 %d %s %d %s", len(envelope.PayloadType), envelope.PayloadType, len(envelope.Payload), envelope.Payload)
 		return fmt.Sprintf(`{"envelopeHash":`+sha256JSON+`,"payloadHash":`+sha256JSON+`,"signatures":[{"signature":%s,"verifier":%s}]}`,
-			hash([]byte(content.Envelope)), hash(envelope.Payload), marshal(signature), marshal(certificate)), check(certificate, hash(signed), signature)
+				hash([]byte(content.Envelope)), hash(envelope.Payload), marshal(signature), marshal(certificate)),
+			check(certificate, hash(signed), signature)
 	}
 	return "", fmt.Errorf("unknown kind %q", p.Kind)
 }

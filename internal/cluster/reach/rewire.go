@@ -60,7 +60,7 @@ type rewiring struct {
 // addSource puts the OCIRepository beside a root that the cluster applies itself. The old source stays as it is written.
 func (w *rewiring) addSource(sync render.Sync) (err error) {
 	if w.Root.IsApplied && w.Spec.Flux.Has("kustomization") {
-		w.warnings = append(w.warnings, report.Warningf(report.RuleConfig, w.Spec.Flux.Of("kustomization"),
+		w.warnings = append(w.warnings, report.Warningf(report.RuleRender, w.Spec.Flux.Of("kustomization"),
 			"flux.kustomization has no lasting effect, since the cluster applies its own root from %s", w.Root.At.File).
 			Fix("make the settings in that file"))
 	}
@@ -103,7 +103,7 @@ func (w *rewiring) warnOfUnheeded(spec *yaml.Node) {
 		written := yamldoc.Field(spec, e.Key.Value)
 		hasVariable := len(yamldoc.Search(written, func(text string) bool { return strings.Contains(text, "${") })) > 0
 		if !hasVariable && !yamldoc.Equal(written, e.Value) {
-			w.warnings = append(w.warnings, report.Warningf(report.RuleConfig, w.given.Of(e.Key.Value),
+			w.warnings = append(w.warnings, report.Warningf(report.RuleRender, w.given.Of(e.Key.Value),
 				"flux.source.%s does not reach the cluster, whose own files define %s otherwise", e.Key.Value, w.Spec.Flux.Self()).
 				Fix("make the same setting there"))
 		}

@@ -95,7 +95,7 @@ func (a *app) runInputs(ctx context.Context, action ci.Action) error {
 		if _, ours := errors.AsType[*report.Error](err); ours {
 			return err
 		}
-		return usagef("the input args: %w", err).
+		return report.Usagef("the input args: %w", err).
 			Fix("write one argument per line, as in --timeout=5m; see fluxpack %s --help", action.Command)
 	}
 	// The output "changed" tells of a difference.

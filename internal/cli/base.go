@@ -7,6 +7,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/pipeline"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // baseFlags choose a commit to compare with, and what its errors excuse.
@@ -32,9 +33,9 @@ func (a *app) baseOf(f baseFlags, req pipeline.Request, target targetFlags, orPu
 	revision, isStream := f.revision, req.Files != nil && a.job.SourceDirs == nil
 	switch {
 	case revision == "" && f.set.Changed("base"):
-		return nil, usagef("--base cannot be empty").Fix("check the variable that names the commit")
+		return nil, report.Usagef("--base cannot be empty").Fix("check the variable that names the commit")
 	case revision != "" && isStream:
-		return nil, usagef("--base compares files of the checkout, but --path is a stream").Fix("give --path a directory or a file")
+		return nil, report.Usagef("--base compares files of the checkout, but --path is a stream").Fix("give --path a directory or a file")
 	case !a.inAction || isStream:
 	case revision != "" || orPullRequest:
 		// An earlier step of the Action has fetched the commit. If it could not, opening the name says what is wrong.

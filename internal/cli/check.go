@@ -31,10 +31,10 @@ written, and no cluster or key is needed. build and push run the same checks.`,
 		ValidArgsFunction: a.completeNames,
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			if a.checks.Off {
-				return usagef("check with --no-check would prove nothing").Fix("leave out the flag, or use --skip RULE")
+				return report.Usagef("check with --no-check would prove nothing").Fix("leave out the flag, or use --skip RULE")
 			}
 			if quiet && verbose {
-				return usagef("--quiet and --verbose exclude each other").Fix("leave out one of the two")
+				return report.Usagef("--quiet and --verbose exclude each other").Fix("leave out one of the two")
 			}
 			a.progress.silent = quiet
 			req, err := a.localRequest(args, target)
@@ -50,7 +50,7 @@ written, and no cluster or key is needed. build and push run the same checks.`,
 			case base != nil:
 				rep = pipeline.CheckBase(ctx, req, *base)
 			case against.onlyNew:
-				return usagef("--only-new needs a commit to compare with").Fix("add --base, as in --base origin/main")
+				return report.Usagef("--only-new needs a commit to compare with").Fix("add --base, as in --base origin/main")
 			default:
 				rep = pipeline.Check(ctx, req)
 			}

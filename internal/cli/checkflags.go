@@ -61,7 +61,7 @@ func (f checkFlags) version(parsed *pflag.FlagSet) (int, error) {
 	}
 	version, err := strconv.Atoi(f.configVersion)
 	if _, exists := config.DefaultsOf(version); err != nil || !exists {
-		return 0, usagef("--config-version cannot be %q", f.configVersion).Fix("give a number from 1 to %d", config.NewestVersion)
+		return 0, report.Usagef("--config-version cannot be %q", f.configVersion).Fix("give a number from 1 to %d", config.NewestVersion)
 	}
 	return version, nil
 }

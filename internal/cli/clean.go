@@ -39,7 +39,7 @@ After a failure, run it again.`,
 	flags := cmd.Flags()
 	cmd.RunE = a.action(func(ctx context.Context, args []string) error {
 		if slices.ContainsFunc(args, isAddress) {
-			return usagef("clean takes names and no address, since a pin can come from another repository").
+			return report.Usagef("clean takes names and no address, since a pin can come from another repository").
 				Fix("run it with a config that lists every artifact")
 		}
 		if err := readRetention(flags, olderThan, &opts); err != nil {
@@ -68,9 +68,9 @@ func readRetention(flags *pflag.FlagSet, olderThan string, opts *pipeline.Cleani
 	opts.Versions = flags.Changed("keep") || flags.Changed("older-than")
 	switch {
 	case !opts.Versions && len(opts.Tags) == 0:
-		return usagef("clean needs to be told what to delete").Fix("add --keep 10 --older-than 30d, or --tag GLOB")
+		return report.Usagef("clean needs to be told what to delete").Fix("add --keep 10 --older-than 30d, or --tag GLOB")
 	case opts.Keep < 0:
-		return usagef("--keep cannot be %d", opts.Keep).Fix("give the number of versions to keep")
+		return report.Usagef("--keep cannot be %d", opts.Keep).Fix("give the number of versions to keep")
 	case flags.Changed("older-than"):
 		opts.OlderThan, err = parseAge(olderThan)
 	}
@@ -90,7 +90,7 @@ func parseAge(text string) (time.Duration, error) {
 	n, errDays := strconv.ParseUint(days, 10, 16)
 	age, errRest := time.ParseDuration(rest)
 	if errDays != nil || errRest != nil || age < 0 || age > math.MaxInt64-time.Duration(n)*day {
-		return 0, usagef("--older-than cannot be %q", text).Fix("write an age with its unit, such as 30d, 12h or 1d12h")
+		return 0, report.Usagef("--older-than cannot be %q", text).Fix("write an age with its unit, such as 30d, 12h or 1d12h")
 	}
 	return time.Duration(n)*day + age, nil
 }

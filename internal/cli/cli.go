@@ -118,8 +118,6 @@ func untilStopped[V any](a *app, read func() (V, error)) (V, error) {
 	return memo.Abandonable(a.running, read)
 }
 
-func usagef(format string, args ...any) *report.Error { return report.Usagef(format, args...) }
-
 // stdoutFailure describes an error in printing a result. It returns nil for nil.
 func stdoutFailure(err error) error {
 	if err == nil {

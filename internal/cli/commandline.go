@@ -90,7 +90,7 @@ func (l commandLine) refuseRepeats(parsed *pflag.FlagSet) error {
 	var errs []error
 	parsed.Visit(func(flag *pflag.Flag) {
 		if n := len(l.values[flag.Name]); n > 1 && takesOneValue(flag) {
-			errs = append(errs, usagef("--%s takes one value, but was given %d times", flag.Name, n).Fix("give it once"))
+			errs = append(errs, report.Usagef("--%s takes one value, but was given %d times", flag.Name, n).Fix("give it once"))
 		}
 	})
 	return errors.Join(errs...)

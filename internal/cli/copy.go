@@ -37,7 +37,7 @@ keeps SRC's. That tag moves last. After a failure, run it again.`,
 				return err
 			}
 			if shared != (registryFlags{}) && !from.IsLayout() && !req.To.IsLayout() && from.Ref.Host != req.To.Ref.Host {
-				return usagef("the registry flags apply to one host, but this run names %s and %s", from.Ref.Host, req.To.Ref.Host).
+				return report.Usagef("the registry flags apply to one host, but this run names %s and %s", from.Ref.Host, req.To.Ref.Host).
 					Fix("use the flags that start with --src- and --dst-, such as --dst-creds")
 			}
 			if req.From, err = a.openSource(from, srcFlags.or(shared)); err != nil {

@@ -94,11 +94,11 @@ type diffFlags struct {
 func (a *app) diffFrom(ctx context.Context, args []string, f diffFlags) (*report.Report, error) {
 	switch {
 	case f.from == "":
-		return nil, usagef("--from cannot be empty").Fix("check the variable that names the tag")
+		return nil, report.Usagef("--from cannot be empty").Fix("check the variable that names the tag")
 	case f.against.set.Changed("base") || f.against.onlyNew || f.target.describesFiles():
-		return nil, usagef("--from compares published versions, and builds nothing").Fix("leave out --base, --only-new and --path")
+		return nil, report.Usagef("--from compares published versions, and builds nothing").Fix("leave out --base, --only-new and --path")
 	case slices.ContainsFunc(args, isStored):
-		return nil, usagef("--from takes the names of the config's artifacts").Fix("without a config, give two addresses and no --from")
+		return nil, report.Usagef("--from takes the names of the config's artifacts").Fix("without a config, give two addresses and no --from")
 	}
 	req, err := a.targetRequest(args, f.target)
 	if err != nil {
@@ -109,13 +109,13 @@ func (a *app) diffFrom(ctx context.Context, args []string, f diffFlags) (*report
 
 func (a *app) diffTarget(ctx context.Context, args []string, f diffFlags) (*report.Report, error) {
 	if slices.ContainsFunc(args, isLayout) {
-		return nil, usagef("a layout can be compared only with another layout or a published artifact").
+		return nil, report.Usagef("a layout can be compared only with another layout or a published artifact").
 			Fix("give two addresses, each layout:DIR[:NAME] or oci://HOST/REPO:TAG; fluxpack build --layout DIR writes a layout")
 	}
 	tag, request := f.tag, a.targetRequest
 	if f.against.set.Changed("base") {
 		if tag != "" {
-			return nil, usagef("both --base and --tag name what to compare with").Fix("leave out one of them")
+			return nil, report.Usagef("both --base and --tag name what to compare with").Fix("leave out one of them")
 		}
 		request = a.localRequest
 	}
@@ -136,7 +136,7 @@ func (a *app) diffTarget(ctx context.Context, args []string, f diffFlags) (*repo
 	if req.Config.File == "" {
 		switch inAddress := len(req.Config.Artifacts[0].Tags) > 0; {
 		case inAddress && tag != "":
-			return nil, usagef("both the address and --tag name a tag").Fix("leave out one of them")
+			return nil, report.Usagef("both the address and --tag name a tag").Fix("leave out one of them")
 		case !inAddress && tag == "":
 			tag = "latest"
 		}
@@ -149,7 +149,7 @@ func (a *app) diffTarget(ctx context.Context, args []string, f diffFlags) (*repo
 
 func (a *app) diffRefs(ctx context.Context, args []string, f diffFlags) (*report.Report, error) {
 	if f.tag != "" || f.against.set.Changed("base") || f.against.onlyNew || f.target.describesFiles() {
-		return nil, usagef("two addresses say all that is compared").
+		return nil, report.Usagef("two addresses say all that is compared").
 			Fix("leave out --tag, --base, --only-new, --path and the flags that go with it")
 	}
 	before, errBefore := artifact.ParseAddress(args[0])

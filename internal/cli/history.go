@@ -47,16 +47,16 @@ func (a *app) trackingRequest(args []string, f trackingFlags) (req pipeline.Requ
 	switch hasAddress := slices.ContainsFunc(args, isAddress); {
 	case f.set.Changed("tag") && f.tag == "":
 		// An unset variable must not lead to the tag that production watches.
-		return req, which, usagef("--tag cannot be empty").Fix("name a tag, or leave the flag out")
+		return req, which, report.Usagef("--tag cannot be empty").Fix("name a tag, or leave the flag out")
 	case !hasAddress:
 		req, err = a.targetRequest(args, targetFlags{registry: f.remote})
 		return req, which, err
 	case len(args) > 1:
-		return req, which, usagef("an address stands alone, but there are %d arguments", len(args)).Fix("run the command once for each")
+		return req, which, report.Usagef("an address stands alone, but there are %d arguments", len(args)).Fix("run the command once for each")
 	}
 	ref, client, err := a.connect(args[0], f.remote)
 	if err == nil && ref.Tag != "" && f.tag != "" && ref.Tag != f.tag {
-		err = usagef("the address names the tag %s, and --tag names %s", ref.Tag, f.tag).Fix("leave out one of the two")
+		err = report.Usagef("the address names the tag %s, and --tag names %s", ref.Tag, f.tag).Fix("leave out one of the two")
 	}
 	which.Ref = &ref
 	return a.request(&config.Config{}, nil, client), which, err

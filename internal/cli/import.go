@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 
 	"github.com/spf13/cobra"
 
@@ -32,32 +31,5 @@ standard input. What cannot be carried over is a warning, and a comment in the c
 		}),
 	}
 	cmd.Flags().StringVar(&urlPrefix, "url", config.DefaultURLPrefix, "`prefix` of the artifacts' addresses")
-	return cmd
-}
-
-func (a *app) schemaCommand() *cobra.Command {
-	var write bool
-	cmd := &cobra.Command{
-		Use:   "schema",
-		Short: "Print the JSON Schema of the config, for editors",
-		Args:  cobra.NoArgs,
-		RunE: a.action(func(context.Context, []string) error {
-			if write {
-				file, err := pipeline.WriteSchema(a.job.ConfigFile)
-				if err != nil {
-					return err
-				}
-				return a.result(struct {
-					File string `json:"file"`
-				}{file}, func(p *printer) { p.linef("Wrote %s", plain(file)) })
-			}
-			schema, err := config.Schema()
-			if err != nil {
-				return err
-			}
-			return a.result(json.RawMessage(schema), func(p *printer) { p.linef("%s", schema[:len(schema)-1]) })
-		}),
-	}
-	cmd.Flags().BoolVar(&write, "write", false, "write it to "+config.SchemaFile+" beside the config")
 	return cmd
 }

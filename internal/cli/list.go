@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/fluxpack/fluxpack/internal/artifact/catalog"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 func (a *app) listCommand() *cobra.Command {
@@ -29,15 +30,15 @@ Content tags and the tags that hold history or signatures are left out, unless -
 				return err
 			}
 			if ref.Tag != "" || ref.Digest != "" {
-				return usagef("%s names one artifact, not a repository", ref.URL()).Fix("list %s, or use fluxpack inspect", ref.Repository.URL())
+				return report.Usagef("%s names one artifact, not a repository", ref.URL()).Fix("list %s, or use fluxpack inspect", ref.Repository.URL())
 			}
 			if versions != "" {
 				if filter.SemVer, err = semver.NewConstraint(versions); err != nil {
-					return usagef("--filter-semver: %q is not a version range", versions).Fix(`write a range such as 1.x or ">=1.2.0 <2.0.0"`)
+					return report.Usagef("--filter-semver: %q is not a version range", versions).Fix(`write a range such as 1.x or ">=1.2.0 <2.0.0"`)
 				}
 			}
 			if filter.Regex, err = regexp.Compile(pattern); err != nil {
-				return usagef("--filter-regex: %w", err).Fix("write a regular expression such as ^pr-")
+				return report.Usagef("--filter-regex: %w", err).Fix("write a regular expression such as ^pr-")
 			}
 			a.progress.Stage("Listing", 1, "repository")
 			listing, err := catalog.List(ctx, client, ref.Repository, filter)

@@ -36,10 +36,10 @@ would move or be added.`,
 			}
 			opts.Only = args
 			if len(args) > 0 && !opts.Update {
-				return usagef("names need --update or --check").Fix("run fluxpack lock --update %s", args[0])
+				return report.Usagef("names need --update or --check").Fix("run fluxpack lock --update %s", args[0])
 			}
 			if opts.Update && a.offline {
-				return usagef("%s must ask the remotes, which --offline forbids", flag).Fix("leave out one of the two")
+				return report.Usagef("%s must ask the remotes, which --offline forbids", flag).Fix("leave out one of the two")
 			}
 			req, err := a.configRequest(nil)
 			if err != nil {

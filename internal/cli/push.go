@@ -130,11 +130,11 @@ func (a *app) publishing(ctx context.Context, f publishFlags) (opts pipeline.Pub
 	opts = f.Publishing
 	switch {
 	case private && !f.keyless:
-		err = usagef("--signing-config and --trusted-root are for keyless signing").Fix("add --keyless, or leave them out")
+		err = report.Usagef("--signing-config and --trusted-root are for keyless signing").Fix("add --keyless, or leave them out")
 	case f.keyless && hasKey:
-		err = usagef("--keyless and --sign-key exclude each other").Fix("leave out one of the two")
+		err = report.Usagef("--keyless and --sign-key exclude each other").Fix("leave out one of the two")
 	case private && f.sigstore.SigningConfig+f.sigstore.TrustedRoot == "":
-		err = usagef("--signing-config and --trusted-root cannot be empty").
+		err = report.Usagef("--signing-config and --trusted-root cannot be empty").
 			Fix("name both files, or leave out both flags for the public Sigstore")
 	case f.keyless:
 		f.sigstore.Getenv, f.sigstore.Network = a.job.Env.Get, a.sigstoreNetwork()
@@ -171,7 +171,7 @@ An older tag or report needs --allow-older. To go back and stay there, see rollb
 				return err
 			}
 			if len(publish.Tags) == 0 {
-				return usagef("promote needs --tag").Fix("name the tag to move")
+				return report.Usagef("promote needs --tag").Fix("name the tag to move")
 			}
 			req, origin, err := a.promoteRequest(args, from, remote)
 			if err != nil {
@@ -198,12 +198,12 @@ An older tag or report needs --allow-older. To go back and stay there, see rollb
 func (a *app) promoteRequest(args []string, from string, remote registryFlags) (req pipeline.Request, origin pipeline.Origin, err error) {
 	switch hasAddress := slices.ContainsFunc(args, isAddress); {
 	case hasAddress && (len(args) > 1 || from != ""):
-		return req, origin, usagef("an address stands alone, and says itself what to promote").Fix("write oci://HOST/REPO:TAG --tag TAG")
+		return req, origin, report.Usagef("an address stands alone, and says itself what to promote").Fix("write oci://HOST/REPO:TAG --tag TAG")
 	case hasAddress:
 		ref, client, err := a.connect(args[0], remote)
 		return a.request(&config.Config{Version: a.configVersion}, nil, client), pipeline.Origin{Ref: &ref}, err
 	case from == "":
-		return req, origin, usagef("promote needs --from, or an address").Fix("name a tag or a saved report")
+		return req, origin, report.Usagef("promote needs --from, or an address").Fix("name a tag or a saved report")
 	case !strings.HasSuffix(from, ".json"):
 		req, err = a.targetRequest(args, targetFlags{registry: remote})
 		return req, pipeline.Origin{Tag: from}, err

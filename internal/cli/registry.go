@@ -73,7 +73,7 @@ func (a *app) clientFor(f registryFlags, named ...string) (*registry.Client, err
 func (a *app) connect(address string, remote registryFlags) (ociref.Ref, *registry.Client, error) {
 	ref, err := ociref.Parse(address)
 	if err != nil {
-		return ref, nil, usagef("%w", err)
+		return ref, nil, report.Usagef("%w", err)
 	}
 	client, err := a.clientFor(remote, ref.Host)
 	return ref, client, err

@@ -31,7 +31,7 @@ here needs a cluster or makes a commit.`,
 		Args: cobra.NoArgs,
 		// A script that redirects stdout must not take the help text for manifests.
 		RunE: func(*cobra.Command, []string) error {
-			return usagef("render needs to know what to print").Fix("add install, sync, bootstrap or secret")
+			return report.Usagef("render needs to know what to print").Fix("add install, sync, bootstrap or secret")
 		},
 	}
 	cmd.AddCommand(a.renderInstallCommand(), a.renderSyncCommand(), a.renderBootstrapCommand(), a.renderSecretCommand())
@@ -97,7 +97,7 @@ func (a *app) renderSecretCommand() *cobra.Command {
 		Short: "Print the Secret with which Flux reads a source",
 		Args:  cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			return usagef("render secret needs the kind of source").Fix("add git or oci, and a name")
+			return report.Usagef("render secret needs the kind of source").Fix("add git or oci, and a name")
 		},
 	}
 	var f pipeline.SecretOptions
@@ -127,7 +127,7 @@ func (a *app) secretCommand(f *pipeline.SecretOptions, manifest func(render.Secr
 	cmd.RunE = a.action(func(ctx context.Context, args []string) error {
 		// An empty list would print the Secret unencrypted, as when a CI variable is unset.
 		if cmd.Flags().Changed("sops-age") && len(f.Recipients) == 0 {
-			return usagef("--sops-age is empty").Fix("give an age public key")
+			return report.Usagef("--sops-age is empty").Fix("give an age public key")
 		}
 		f.Secret.Name = args[0]
 		r, err := untilStopped(a, func() (pipeline.Manifests, error) { return pipeline.SecretManifests(*f, manifest, a.job.Env) })

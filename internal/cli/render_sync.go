@@ -12,6 +12,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/pipeline"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // registerSync adds the flags that `render sync` and `render bootstrap` share.
@@ -51,9 +52,9 @@ func checkPreviewFlags(flags *pflag.FlagSet, f pipeline.SyncOptions) error {
 	isPreview := flags.Changed("name-suffix") || flags.Changed("target-namespace")
 	switch {
 	case isPreview && flags.Changed("url"):
-		return usagef("--name-suffix and --target-namespace are for the artifacts of a config").Fix("with --url, use --name and --patch")
+		return report.Usagef("--name-suffix and --target-namespace are for the artifacts of a config").Fix("with --url, use --name and --patch")
 	case flags.Changed("tag") && f.Remote.Ref.Tag == "" && !flags.Changed("url"):
-		return usagef("--tag is empty").Fix("give a tag, or leave the flag out")
+		return report.Usagef("--tag is empty").Fix("give a tag, or leave the flag out")
 	case isPreview:
 		return f.Preview.Validate()
 	}
@@ -62,7 +63,7 @@ func checkPreviewFlags(flags *pflag.FlagSet, f pipeline.SyncOptions) error {
 
 // needsURL is the error for a flag that was given without --url.
 func needsURL(flag, key string) error {
-	err := usagef("--%s needs --url", flag)
+	err := report.Usagef("--%s needs --url", flag)
 	if key == "" {
 		return err.Fix("add --url, or leave it out: the config's artifacts are read from a registry")
 	}
@@ -74,7 +75,7 @@ func needsURL(flag, key string) error {
 func (a *app) syncRequest(cmd *cobra.Command, names []string, keyOf func(flag string) (string, bool)) (pipeline.Request, error) {
 	if cmd.Flags().Changed("url") {
 		if len(names) > 0 {
-			return pipeline.Request{}, usagef("--url and NAME both say what to sync").Fix("keep one; --name names the objects of a URL")
+			return pipeline.Request{}, report.Usagef("--url and NAME both say what to sync").Fix("keep one; --name names the objects of a URL")
 		}
 		return a.request(&config.Config{}, nil, nil), nil
 	}
@@ -116,7 +117,7 @@ azblob://). No config is read.`,
 	}
 	cmd.RunE = a.action(func(ctx context.Context, names []string) error {
 		if v := f.Remote.Version; v != "" && !config.IsFluxVersion(v) {
-			return usagef("--version %q is not a Flux 2 version", v).Fix("write it as in v2.8.8")
+			return report.Usagef("--version %q is not a Flux 2 version", v).Fix("write it as in v2.8.8")
 		}
 		if err := checkPreviewFlags(cmd.Flags(), f); err != nil {
 			return err
@@ -170,11 +171,11 @@ manifests. It holds no Secret. -o terraform has the same text as user_data.`,
 	}
 	cmd.RunE = a.action(func(ctx context.Context, names []string) error {
 		if opts.Stage != "" && !slices.Contains(stages, opts.Stage) {
-			return usagef("--stage cannot be %q", opts.Stage).Fix("use %s", strings.Join(stages, " or "))
+			return report.Usagef("--stage cannot be %q", opts.Stage).Fix("use %s", strings.Join(stages, " or "))
 		}
 		switch {
 		case a.format == formatCloudInit && opts.Stage != "":
-			return usagef("--stage does not apply to user data, which runs both stages").Fix("leave it out")
+			return report.Usagef("--stage does not apply to user data, which runs both stages").Fix("leave it out")
 		case a.format == formatCloudInit:
 			opts.UserData = pipeline.UserDataRequired
 		case a.format == formatTerraform && opts.Stage == "":

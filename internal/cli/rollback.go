@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fluxpack/fluxpack/internal/pipeline"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 func (a *app) rollbackCommand() *cobra.Command {
@@ -28,7 +29,7 @@ The guards against deletion judge a rollback as they do a push.`,
 		ValidArgsFunction: a.completeNames,
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			if publish.set.Changed("to") && to == "" {
-				return usagef("--to cannot be empty").Fix("give a digest from `fluxpack history`, or leave the flag out")
+				return report.Usagef("--to cannot be empty").Fix("give a digest from `fluxpack history`, or leave the flag out")
 			}
 			req, which, err := a.trackingRequest(args, tracking)
 			if err != nil {

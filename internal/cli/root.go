@@ -51,7 +51,7 @@ or denied or failed a request.`,
 				return err
 			}
 			if formats := formatsOf(cmd); !slices.Contains(formats, a.format) {
-				return usagef("--output cannot be %q here", a.format).Fix("use one of %s", strings.Join(formats, ", "))
+				return report.Usagef("--output cannot be %q here", a.format).Fix("use one of %s", strings.Join(formats, ", "))
 			}
 			if a.format == formatTerraform {
 				if err := a.applyQuery(cmd); err != nil {
@@ -113,7 +113,7 @@ or denied or failed a request.`,
 func (a *app) setLimits(flags []string) error {
 	for _, given := range [][2]string{{limit.Variable, a.job.Env.Get(limit.Variable)}, {"--limit", strings.Join(flags, ",")}} {
 		if err := a.limits.Set(given[1]); err != nil {
-			return usagef("%s: %w", given[0], err).
+			return report.Usagef("%s: %w", given[0], err).
 				Fix("write NAME=VALUE, as in source-size=8GiB; the names are %s", strings.Join(limit.Names(), ", "))
 		}
 	}
@@ -126,10 +126,10 @@ func usageError(cmd *cobra.Command, err error) error {
 	var typed string
 	// cobra has no type for this error, and appends its suggestions as further lines.
 	if _, other := fmt.Sscanf(err.Error(), "unknown command %q", &typed); other != nil {
-		return usagef("%w", err).Fix("%s", help)
+		return report.Usagef("%w", err).Fix("%s", help)
 	}
 	if !cmd.HasSubCommands() {
-		return usagef("%s takes no arguments, but got %q", cmd.CommandPath(), typed).Fix("%s", help)
+		return report.Usagef("%s takes no arguments, but got %q", cmd.CommandPath(), typed).Fix("%s", help)
 	}
 	var names []string
 	for _, sub := range cmd.Commands() {
@@ -144,7 +144,7 @@ func usageError(cmd *cobra.Command, err error) error {
 	if near != "" {
 		help = fmt.Sprintf("did you mean %q?", near)
 	}
-	return usagef("%s has no command %q", cmd.CommandPath(), typed).Fix("%s", help)
+	return report.Usagef("%s has no command %q", cmd.CommandPath(), typed).Fix("%s", help)
 }
 
 func formatsOf(cmd *cobra.Command) []string {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/pipeline"
+	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/transport"
 )
 
@@ -50,7 +51,7 @@ func (a *app) targetRequest(args []string, f targetFlags) (req pipeline.Request,
 	var target pipeline.StandIn
 	switch hasAddress := slices.ContainsFunc(args, isAddress); {
 	case hasAddress && len(args) > 1:
-		err = usagef("an address stands alone, but there are %d arguments", len(args)).Fix("give the directory with --path")
+		err = report.Usagef("an address stands alone, but there are %d arguments", len(args)).Fix("give the directory with --path")
 	case hasAddress:
 		f.Ignore = slices.Concat(f.Ignore, f.addIgnore)
 		f.Defaults, _ = config.DefaultsOf(cmp.Or(a.configVersion, 1)) // the flag was validated
@@ -65,7 +66,7 @@ func (a *app) targetRequest(args []string, f targetFlags) (req pipeline.Request,
 		}
 		args = nil
 	case f.describesFiles():
-		err = usagef("--path, --split, --ignore-paths and --resolve-symlinks need an address").
+		err = report.Usagef("--path, --split, --ignore-paths and --resolve-symlinks need an address").
 			Fix("add oci://HOST/REPO:TAG, or set them in the config's includes")
 	default:
 		target.Config, err = a.loadConfig()
@@ -96,7 +97,7 @@ func (f *stampFlags) register(flags *pflag.FlagSet) {
 func (f stampFlags) stamp() (pipeline.Stamp, error) {
 	s := f.Stamp
 	if !slices.Contains([]string{"", config.MediaTypesFlux, config.MediaTypesOCI}, s.MediaTypes) {
-		return s, usagef("--media-types cannot be %q", s.MediaTypes).Fix("use flux or oci")
+		return s, report.Usagef("--media-types cannot be %q", s.MediaTypes).Fix("use flux or oci")
 	}
 	// The usual value is `git config remote.origin.url`, which in CI holds a token.
 	s.Source = transport.Redact(s.Source)
@@ -104,7 +105,7 @@ func (f stampFlags) stamp() (pipeline.Stamp, error) {
 	for _, pair := range f.annotations {
 		key, value, ok := strings.Cut(pair, "=")
 		if !ok || key == "" {
-			return s, usagef("annotation %q is not key=value", pair)
+			return s, report.Usagef("annotation %q is not key=value", pair)
 		}
 		s.Annotations[key] = value
 	}

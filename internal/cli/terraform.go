@@ -59,13 +59,13 @@ func (a *app) applyQuery(cmd *cobra.Command) error {
 			if near := report.Nearest(key, keys); near != "" {
 				remedy = "did you mean " + near + "?"
 			}
-			errs = append(errs, usagef("%s takes no %q in Terraform's query", cmd.CommandPath(), key).Fix("%s", remedy))
+			errs = append(errs, report.Usagef("%s takes no %q in Terraform's query", cmd.CommandPath(), key).Fix("%s", remedy))
 		case query[key] == nil:
 			// Terraform's null is an argument that is not given.
 		case own.Lookup(name).Changed:
-			errs = append(errs, usagef("--%s is set twice, once as %s in Terraform's query", name, key).Fix("keep one"))
+			errs = append(errs, report.Usagef("--%s is set twice, once as %s in Terraform's query", name, key).Fix("keep one"))
 		case cmd.Flags().Set(name, *query[key]) != nil:
-			errs = append(errs, usagef("%s in Terraform's query is not a value that --%s takes", key, name).
+			errs = append(errs, report.Usagef("%s in Terraform's query is not a value that --%s takes", key, name).
 				Fix("see %s --help; null leaves a key out", cmd.CommandPath()))
 		}
 	}
@@ -104,7 +104,7 @@ func (a *app) readQuery(ctx context.Context) (map[string]*string, error) {
 		return nil, a.stopError(ctx)
 	case err := <-done:
 		if err != nil && !errors.Is(err, io.EOF) {
-			return nil, usagef("with --output terraform, standard input is Terraform's query, but it is no JSON object of strings").
+			return nil, report.Usagef("with --output terraform, standard input is Terraform's query, but it is no JSON object of strings").
 				Fix("to send no query, add </dev/null")
 		}
 		return query, nil

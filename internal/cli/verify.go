@@ -29,7 +29,7 @@ did not let it find out.`,
 			byKey := want.Key != "" && want.Issuer+want.Subject+want.TrustedRoot == ""
 			byIdentity := want.Key == "" && want.Issuer != "" && want.Subject != ""
 			if !byKey && !byIdentity {
-				return usagef("verify takes either a key, or an issuer and a subject").Fix("pass --key cosign.pub, or --issuer and --subject")
+				return report.Usagef("verify takes either a key, or an issuer and a subject").Fix("pass --key cosign.pub, or --issuer and --subject")
 			}
 			policy, err := untilStopped(a, func() (*sign.Policy, error) { return sign.LoadPolicy(want, a.job.Env.Get, a.sigstoreNetwork()) })
 			if err != nil {

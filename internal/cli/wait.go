@@ -79,12 +79,12 @@ func (a *app) checkWaitFlags(flags *pflag.FlagSet, namespaces []string) error {
 	// An empty value, as from an unset variable, must not lead to another cluster or to other digests.
 	for _, name := range []string{"from", "kubeconfig", "context"} {
 		if flag := flags.Lookup(name); flag.Changed && flag.Value.String() == "" {
-			return usagef("--%s cannot be empty", name).Fix("give it a value, or leave it out")
+			return report.Usagef("--%s cannot be empty", name).Fix("give it a value, or leave it out")
 		}
 	}
 	for _, name := range namespaces {
 		if !config.IsNamespace(name) {
-			return usagef("%q cannot name a namespace", name).Fix("repeat --namespace for each")
+			return report.Usagef("%q cannot name a namespace", name).Fix("repeat --namespace for each")
 		}
 	}
 	return nil
@@ -93,9 +93,9 @@ func (a *app) checkWaitFlags(flags *pflag.FlagSet, namespaces []string) error {
 func (a *app) waitRequest(args []string, from string, remote registryFlags) (req pipeline.Request, origin pipeline.Origin, err error) {
 	switch hasAddress := slices.ContainsFunc(args, isAddress); {
 	case hasAddress && (len(args) > 1 || from != ""):
-		return req, origin, usagef("an address stands alone, and says itself what to wait for").Fix("leave out the names and --from")
+		return req, origin, report.Usagef("an address stands alone, and says itself what to wait for").Fix("leave out the names and --from")
 	case from != "" && !strings.HasSuffix(from, ".json"):
-		return req, origin, usagef("--from takes a report, whose name ends in .json").Fix("name a tag with --tag")
+		return req, origin, report.Usagef("--from takes a report, whose name ends in .json").Fix("name a tag with --tag")
 	case hasAddress || from != "":
 		return a.promoteRequest(args, from, remote)
 	}

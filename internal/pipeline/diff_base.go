@@ -68,7 +68,10 @@ func (r *run) buildBase(ctx context.Context, base Base) (err error) {
 	side.packed = old.assemble(ctx, selected)
 	side.reported = byArtifact(old.findings)
 	side.pair(r.selected)
-	r.warnOfBase(old.findings)
+	// A run that was stopped has learnt nothing of the base.
+	if ctx.Err() == nil {
+		r.warnOfBase(old.findings)
+	}
 	return errors.Join(ctx.Err(), old.sources.close())
 }
 

@@ -86,6 +86,8 @@ func TestEndlessTemplatesAreRefused(t *testing.T) {
 		"printed cycle":  cycle + `{{ $d }}`,
 		"compared cycle": cycle + `{{ eq $d $d }}`,
 		"merged cycle":   cycle + `{{ $_ := merge $d $d }}`,
+		"nodes in YAML":  `{{ repeat 1000000 "- a: b\n" | fromYamlArray }}`,
+		"nodes in JSON":  `{{ fromJsonArray (print "[" (repeat 2000000 "{},") "{}]") }}`,
 		"aliases":        `{{ fromYaml (print "a: &a " (repeat 1000000 "a") "\nb: [" (repeat 9999 "*a,") "]") }}`,
 	} {
 		t.Run(name, func(t *testing.T) {

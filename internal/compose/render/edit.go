@@ -27,7 +27,7 @@ var plainRE = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9.-]*$`)
 
 // spell returns a name as a YAML string.
 func spell(name string) string {
-	if plainRE.MatchString(name) && !oldBoolRE.MatchString(name) && !slices.Contains([]string{"true", "false", "null"}, name) {
+	if plainRE.MatchString(name) && !oldBoolRE.MatchString(name) && !slices.Contains([]string{"true", "false", "null"}, strings.ToLower(name)) {
 		return name
 	}
 	return strconv.Quote(name)

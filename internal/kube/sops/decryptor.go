@@ -105,6 +105,7 @@ func (d *Decryptor) Decrypt(object *yaml.Node, enabled bool) Decryption {
 	}
 	result := Decryption{Node: object, ByComment: o.metadata != nil && isByComment(o.metadata)}
 	var comments []yamldoc.Path
+	opened := map[*yaml.Node]*yaml.Node{}
 	for field, n := range yamldoc.Walk(object) {
 		text := yamldoc.Scalar(n)
 		if text == "" {
@@ -123,9 +124,10 @@ func (d *Decryptor) Decrypt(object *yaml.Node, enabled bool) Decryption {
 			plain = yamldoc.String(unknown)
 		}
 		if plain != nil {
-			result.Node = yamldoc.With(result.Node, field, plain)
+			opened[n] = plain
 		}
 	}
+	result.Node = yamldoc.Replace(object, opened)
 	// SOPS stores the comments of a list as its items.
 	for _, field := range slices.Backward(comments) {
 		above, index := field[:len(field)-1], field[len(field)-1].Index

@@ -35,3 +35,29 @@ func With(n *yaml.Node, at Path, value *yaml.Node) *yaml.Node {
 	}
 	return &out
 }
+
+// Replace returns n with other nodes in place of some below it. Like With it shares all else, but it takes one pass for any number.
+func Replace(n *yaml.Node, by map[*yaml.Node]*yaml.Node) *yaml.Node {
+	if len(by) == 0 {
+		return n
+	}
+	written := n
+	if n = Unalias(n); by[n] != nil {
+		return by[n]
+	}
+	var content []*yaml.Node
+	for i, child := range n.Content {
+		if other := Replace(child, by); other != child {
+			if content == nil {
+				content = slices.Clone(n.Content)
+			}
+			content[i] = other
+		}
+	}
+	if content == nil {
+		return written
+	}
+	out := *n
+	out.Content = content
+	return &out
+}

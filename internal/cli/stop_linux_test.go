@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"os"
 	"strings"
@@ -47,7 +48,8 @@ func TestCommandsStopWhileTheyRead(t *testing.T) {
 func runOnSilentPipe(t *testing.T, line string, interrupts bool) (int, report.Report) {
 	t.Helper()
 	t.Chdir(t.TempDir())
-	if err := syscall.Mkfifo("PIPE", 0o600); err != nil {
+	const config = "{version: 1, artifacts: [{name: a, url: oci://registry.example.com/a, include: [{fromPath: a}]}]}"
+	if err := errors.Join(syscall.Mkfifo("PIPE", 0o600), os.WriteFile("fluxpack.yaml", []byte(config), 0o600)); err != nil {
 		t.Fatal(err)
 	}
 	ctx, cancel := context.WithCancel(t.Context())

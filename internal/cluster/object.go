@@ -9,7 +9,6 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/fluxpack/fluxpack/internal/compose"
-	"github.com/fluxpack/fluxpack/internal/files/textfile"
 	"github.com/fluxpack/fluxpack/internal/kube"
 	"github.com/fluxpack/fluxpack/internal/kube/flux"
 	"github.com/fluxpack/fluxpack/internal/kube/helm"
@@ -166,11 +165,12 @@ func (o *Object) Locate(field yamldoc.Path) Location {
 		}
 	}
 	source := o.Owner.Files()
-	f, _ := source.Files.File(at.File)
-	if source.Parts[at.File] != nil {
-		f.Data = nil // Its lines are not those of the place.
+	location := Location{Place: source.Place(at.File, at.Line)}
+	// The lines of a file that was made of others are not those of the place.
+	if source.Parts[at.File] == nil {
+		location.lines = o.Owner.Build.Lines(at.File)
 	}
-	return Location{Place: source.Place(at.File, at.Line), text: f.Data}
+	return location
 }
 
 // commonMetadata returns the field of the owner's spec that sets a label or an annotation, or nil.
@@ -220,17 +220,16 @@ func (o *Object) Uses(field yamldoc.Path) []Use {
 	return uses
 }
 
-// Location is a Place, with the text of its file where that is at hand.
+// Location is a Place, with the lines of its file where those are at hand.
 type Location struct {
 	report.Place
-	text []byte
+	lines []string
 }
 
 // Search returns the first line from l on that matches and is no comment, or else l. It serves a value of several lines.
 func (l Location) Search(matches func(line string) bool) report.Place {
-	lines, _ := textfile.Lines(l.text) // a file that is no text has no line to point at
-	for i := max(l.Line-1, 0); i < len(lines); i++ {
-		if matches(lines[i]) && !strings.HasPrefix(strings.TrimSpace(lines[i]), "#") {
+	for i := max(l.Line-1, 0); i < len(l.lines); i++ {
+		if matches(l.lines[i]) && !strings.HasPrefix(strings.TrimSpace(l.lines[i]), "#") {
 			l.Line = i + 1
 			break
 		}
@@ -242,8 +241,7 @@ var literalBlockRE = regexp.MustCompile(`\|[-+0-9]*\s*(#.*)?$`)
 
 // within returns a line of the text whose key is at l. Only a literal block keeps its lines.
 func (l Location) within(line int) Location {
-	lines, _ := textfile.Lines(l.text)
-	if l.Line > 0 && l.Line <= len(lines) && literalBlockRE.MatchString(lines[l.Line-1]) {
+	if l.Line > 0 && l.Line <= len(l.lines) && literalBlockRE.MatchString(l.lines[l.Line-1]) {
 		l.Line += line
 	}
 	return l

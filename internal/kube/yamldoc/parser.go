@@ -22,6 +22,7 @@ type Parser struct {
 
 	limits limit.Limits
 	files  memo.Map[[sha256.Size]byte, *File]
+	shared memo.Map[reflect.Type, any]
 }
 
 // NewParser returns the parser for one run.
@@ -109,6 +110,12 @@ func (f *File) Err() error {
 		}
 	}
 	return first
+}
+
+// Shared returns the one T of the parser's run, which starts as the zero value. It holds what follows from several texts.
+func Shared[T any](p *Parser) *T {
+	value, _ := p.shared.Get(reflect.TypeFor[T](), func() (any, error) { return new(T), nil })
+	return value.(*T)
 }
 
 // View returns what derive makes of a file, and keeps it with the file: derive runs once for each text and type T.

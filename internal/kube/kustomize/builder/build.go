@@ -16,11 +16,13 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/fluxpack/fluxpack/internal/files/ignore"
+	"github.com/fluxpack/fluxpack/internal/files/textfile"
 	"github.com/fluxpack/fluxpack/internal/files/tree"
 	"github.com/fluxpack/fluxpack/internal/kube"
 	"github.com/fluxpack/fluxpack/internal/kube/flux"
 	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
 	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
+	"github.com/fluxpack/fluxpack/internal/memo"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
 
@@ -77,6 +79,13 @@ type Result struct {
 	Findings []report.Finding
 
 	build *build
+	lines memo.Map[string, []string]
+}
+
+// Lines returns those of a file of the source, and splits it only once. A file that is no text has none.
+func (r *Result) Lines(name string) []string {
+	lines, _ := r.lines.Get(name, func() ([]string, error) { return textfile.Lines(r.build.data(name)) })
+	return lines
 }
 
 // Object is one object after the build, before decryption and substitution.
@@ -186,7 +195,7 @@ func (b *build) build() (objects, discarded []Object) {
 		return nil, nil
 	}
 	top := b.graph.Dirs[0].Path
-	built, err := b.run(top, nil)
+	built, err := b.runOnce(nil)
 	if err != nil {
 		b.explain(top, err)
 		return nil, nil
@@ -194,7 +203,7 @@ func (b *build) build() (objects, discarded []Object) {
 	all := make([]Object, len(built))
 	b.origins = sync.OnceValue(func() []*origin { return b.trace(all) })
 	for i, r := range built {
-		all[i] = Object{Header: kube.HeaderOf(r.YNode()), Node: r.YNode(), origin: func() *origin { return b.origins()[i] }}
+		all[i] = Object{Header: r.Header, Node: r.node.YNode(), origin: func() *origin { return b.origins()[i] }}
 	}
 	for i, o := range all {
 		switch {
@@ -203,11 +212,9 @@ func (b *build) build() (objects, discarded []Object) {
 		case strings.EqualFold(o.Kind, "Kustomization") && o.Group() == kustomize.Group:
 			discarded = append(discarded, o)
 			continue
-		case !yamldoc.IsPlain(o.Node):
-			if _, err := built[i].MarshalJSON(); err != nil {
-				b.fail(o.Locate(nil), fmt.Sprintf("%s %s cannot be converted to JSON: %s", o.Kind, o.Name, paraphrase(err.Error())),
-					"remove repeated keys, and quote keys that are not strings and values that start with {{")
-			}
+		case built[i].notJSON != nil:
+			b.fail(o.Locate(nil), fmt.Sprintf("%s %s cannot be converted to JSON: %s", o.Kind, o.Name, paraphrase(built[i].notJSON.Error())),
+				"remove repeated keys, and quote keys that are not strings and values that start with {{")
 		}
 		objects = append(objects, o)
 	}

@@ -97,7 +97,7 @@ func (t TargetedPatch) Selects() bool {
 	}
 	*list = slices.Clone(*list)
 	(*list)[own.index] = types.Patch{Target: own.target, Patch: failingPatch}
-	_, err := t.build.run(t.build.graph.Dirs[0].Path, map[string][]byte{own.by.file: k.text()})
+	_, err := t.build.runOnce(map[string][]byte{own.by.file: k.text()})
 	return err != nil
 }
 

@@ -72,12 +72,12 @@ func (b *build) trace(objects []Object) []*origin {
 	if certain {
 		return origins
 	}
-	marked, err := b.run(b.graph.Dirs[0].Path, b.markedFiles(declarations, patches))
+	marked, err := b.runOnce(b.markedFiles(declarations, patches))
 	if err != nil || len(marked) != len(objects) {
 		return origins
 	}
 	for i, r := range marked {
-		marks := r.GetAnnotations()
+		marks := r.node.GetAnnotations()
 		n, err := strconv.Atoi(marks[declarationMark])
 		if err != nil || n < 0 || n >= len(declarations) {
 			continue

@@ -59,8 +59,7 @@ func Evaluate(ctx context.Context, a *Artifact, opts Options) (*Set, error) {
 // evaluation is the state of one call of Evaluate.
 type evaluation struct {
 	Options
-	artifact      *Artifact
-	substitutions memo.Map[substitutionKey, []flux.Substitution]
+	artifact *Artifact
 	// withReleases says that walks follow HelmReleases.
 	withReleases bool
 }
@@ -197,11 +196,11 @@ func (e *evaluation) apply(o *Owner, known inputs) {
 		return
 	}
 	o.Variables = known.variables(o)
-	o.fill(func(build *builder.Result) []flux.Substitution { return e.substitute(build, o.Variables) })
+	o.fill()
 }
 
 // fill builds the owner's path, and gives it its objects.
-func (o *Owner) fill(substitute func(*builder.Result) []flux.Substitution) {
+func (o *Owner) fill() {
 	switch {
 	case o.Generated == nil:
 		o.Build = o.Artifact.build(o.Dir, o.Spec.BuildSpec)
@@ -214,7 +213,7 @@ func (o *Owner) fill(substitute func(*builder.Result) []flux.Substitution) {
 	o.State = map[builder.Outcome]State{
 		builder.Built: Built, builder.Failed: Failed, builder.NeedsNetwork: NeedsNetwork, builder.NeedsKey: NeedsKey,
 	}[o.Build.Outcome]
-	substituted := substitute(o.Build)
+	substituted := o.substitute()
 	o.Objects = make([]*Object, len(o.Build.Objects))
 	for i, built := range o.Build.Objects {
 		object := &Object{Header: built.Header, Node: built.Node, Owner: o, built: built}

@@ -215,6 +215,6 @@ func (o *Owner) IsBehindGenerator() bool {
 func (o *Owner) Reading(g *Generated) *Owner {
 	other := *o
 	other.Artifact, other.Generated = g.Home, g
-	other.fill(func(build *builder.Result) []flux.Substitution { return substitute(build, o.Variables) })
+	other.fill()
 	return &other
 }

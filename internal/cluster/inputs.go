@@ -5,10 +5,12 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unique"
+
+	"go.yaml.in/yaml/v3"
 
 	"github.com/fluxpack/fluxpack/internal/kube/flux"
 	"github.com/fluxpack/fluxpack/internal/kube/helm"
-	"github.com/fluxpack/fluxpack/internal/kube/kustomize/builder"
 	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 	"github.com/fluxpack/fluxpack/internal/memo"
 	"github.com/fluxpack/fluxpack/internal/report"
@@ -196,28 +198,27 @@ func knownValues(configMap *Object) (values map[string]string, complete bool) {
 	return values, complete
 }
 
+// substitutions has those of a run. Equal builds share their nodes, in whichever artifact and evaluation they are.
+type substitutions struct {
+	memo.Map[substitutionKey, flux.Substitution]
+}
+
 type substitutionKey struct {
-	build  *builder.Result
-	values string
+	object *yaml.Node
+	values unique.Handle[string]
 }
 
-// substitute is the function of that name, for which owners with one build and the same variables share the work.
-func (e *evaluation) substitute(build *builder.Result, v Variables) []flux.Substitution {
-	if !v.Active {
+// substitute returns the result for each object of the owner's build, or nil if Flux does not substitute.
+func (o *Owner) substitute() []flux.Substitution {
+	if !o.Variables.Active {
 		return nil
 	}
-	results, _ := e.substitutions.Get(substitutionKey{build, keyOf(v.Values)}, func() ([]flux.Substitution, error) { return substitute(build, v), nil })
-	return results
-}
-
-// substitute returns the result for each object of a build, or nil if Flux does not substitute.
-func substitute(build *builder.Result, v Variables) []flux.Substitution {
-	if !v.Active {
-		return nil
-	}
-	results := make([]flux.Substitution, len(build.Objects))
-	for i, o := range build.Objects {
-		results[i] = flux.Substitute(o.Node, v.Values)
+	done, values := yamldoc.Shared[substitutions](o.Artifact.Content.Parser), unique.Make(keyOf(o.Variables.Values))
+	results := make([]flux.Substitution, len(o.Build.Objects))
+	for i, built := range o.Build.Objects {
+		results[i], _ = done.Get(substitutionKey{built.Node, values}, func() (flux.Substitution, error) {
+			return flux.Substitute(built.Node, o.Variables.Values), nil
+		})
 	}
 	return results
 }

@@ -145,7 +145,7 @@ func (o *Owner) KeepsObjects() string {
 func (o *Owner) On(a *Artifact) *Owner {
 	other := *o
 	other.Artifact, other.Generated = a, nil
-	other.fill(func(build *builder.Result) []flux.Substitution { return substitute(build, o.Variables) })
+	other.fill()
 	return &other
 }
 

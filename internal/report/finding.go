@@ -131,7 +131,13 @@ func Tidy(findings []Finding) []Finding {
 
 // Without returns those of findings whose rule and message are not among known, at whatever severity.
 func Without(findings, known []Finding) []Finding {
-	return slices.DeleteFunc(slices.Clone(findings), func(f Finding) bool {
-		return slices.ContainsFunc(known, func(k Finding) bool { return k.Rule == f.Rule && k.Message == f.Message })
-	})
+	type said struct {
+		rule    Rule
+		message string
+	}
+	isKnown := make(map[said]bool, len(known))
+	for _, k := range known {
+		isKnown[said{k.Rule, k.Message}] = true
+	}
+	return slices.DeleteFunc(slices.Clone(findings), func(f Finding) bool { return isKnown[said{f.Rule, f.Message}] })
 }

@@ -39,6 +39,11 @@ const (
 // buildApp builds the directory "app".
 func buildApp(t *testing.T, in files, specText string) *Result {
 	t.Helper()
+	return buildAppWith(t, yamldoc.NewParser(limit.Limits{}), in, specText)
+}
+
+func buildAppWith(t *testing.T, parser *yamldoc.Parser, in files, specText string) *Result {
+	t.Helper()
 	var list []tree.File
 	for name, data := range in {
 		if dir, ok := strings.CutSuffix(name, "K"); ok {
@@ -52,7 +57,7 @@ func buildApp(t *testing.T, in files, specText string) *Result {
 		t.Error(err)
 		return &Result{}
 	}
-	return Source{Files: tr, Parser: yamldoc.NewParser(limit.Limits{})}.Build("app", spec)
+	return Source{Files: tr, Parser: parser}.Build("app", spec)
 }
 
 func render(objects []Object) (summary, content string) {

@@ -69,11 +69,15 @@ func namesAny(target *types.Selector, declarations []*declaration) bool {
 	if err != nil || target.LabelSelector+target.AnnotationSelector != "" {
 		return false
 	}
-	return slices.ContainsFunc(declarations, func(d *declaration) bool {
+	// The last ones are those of the patch's own kustomization, where a match is likeliest.
+	for _, d := range slices.Backward(declarations) {
 		group, version := resid.ParseGroupVersion(d.APIVersion)
-		return matcher.MatchName(d.Name) && matcher.MatchNamespace(d.Namespace) &&
-			matcher.MatchGvk(resid.Gvk{Group: group, Version: version, Kind: d.Kind})
-	})
+		gvk := resid.Gvk{Group: group, Version: version, Kind: d.Kind}
+		if matcher.MatchName(d.Name) && matcher.MatchNamespace(d.Namespace) && matcher.MatchGvk(gvk) {
+			return true
+		}
+	}
+	return false
 }
 
 // failingPatch fails on every object, and so fails a build exactly if its target selects one.

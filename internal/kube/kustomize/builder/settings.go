@@ -2,6 +2,7 @@ package builder
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,15 +17,7 @@ import (
 // setting locates the setting of a kustomization, such as `namespace` or an entry of `images`, that gives a field its value.
 // It looks at since, and at the kustomizations that act after that.
 func (o *origin) setting(own *declaration, since *kustomization, built Object, field yamldoc.Path, value string) (Position, bool) {
-	above := map[*kustomize.Dir]bool{own.by.dir: true}
-	var acting []*kustomization
-	for _, k := range o.inOrder() {
-		above[k.dir] = above[k.dir] || slices.ContainsFunc(k.dir.Edges, func(e kustomize.Edge) bool { return above[e.Dir] })
-		if above[k.dir] || k.Kind == types.ComponentKind {
-			acting = append(acting, k)
-		}
-	}
-	for _, k := range slices.Backward(acting) {
+	for _, k := range slices.Backward(o.lineage.actingOn(own.by)) {
 		if at, ok := k.setting(own, built, field, value); ok {
 			return at, true
 		}
@@ -33,6 +26,44 @@ func (o *origin) setting(own *declaration, since *kustomization, built Object, f
 		}
 	}
 	return Position{}, false
+}
+
+// lineage says which kustomizations of a build may change the objects of which.
+type lineage struct {
+	// rank is the place in the order in which they act.
+	rank       map[*kustomization]int
+	users      map[*kustomize.Dir][]*kustomization
+	components []*kustomization
+}
+
+func (b *build) lineage() *lineage {
+	l := &lineage{rank: map[*kustomization]int{}, users: map[*kustomize.Dir][]*kustomization{}}
+	for i, k := range b.inOrder() {
+		l.rank[k] = i
+		if k.Kind == types.ComponentKind {
+			l.components = append(l.components, k)
+		}
+		for _, e := range k.dir.Edges {
+			if e.Dir != nil {
+				l.users[e.Dir] = append(l.users[e.Dir], k)
+			}
+		}
+	}
+	return l
+}
+
+// actingOn returns k, those that lead to it, and all components, in the order in which they act.
+func (l *lineage) actingOn(k *kustomization) []*kustomization {
+	acting := map[*kustomization]bool{}
+	for queue := []*kustomization{k}; len(queue) > 0; queue = queue[1:] {
+		if next := queue[0]; !acting[next] {
+			acting[next], queue = true, append(queue, l.users[next.dir]...)
+		}
+	}
+	for _, component := range l.components {
+		acting[component] = true
+	}
+	return slices.SortedFunc(maps.Keys(acting), func(a, b *kustomization) int { return l.rank[a] - l.rank[b] })
 }
 
 // isSetOutright reports whether a setting that fits a field is sure to write it. Elsewhere, a key such as namespace

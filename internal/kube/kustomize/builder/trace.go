@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 	"sigs.k8s.io/kustomize/api/types"
@@ -52,12 +53,13 @@ type origin struct {
 	declarations []*declaration
 	// patches has those that select the object, in the order in which they act.
 	patches []*patch
+	lineage *lineage
 }
 
 // trace finds the origin of each built object. Marking objects could change what patches and replacements do, so the
 // build that counts has no marks. Names often suffice; where they do not, a second, marked build tells.
 func (b *build) trace(objects []Object) []*origin {
-	declarations, patches := b.declarations(), b.patches()
+	declarations, patches, lineage := b.declarations(), b.patches(), b.lineage()
 	byName := map[[2]string][]*declaration{}
 	for _, d := range declarations {
 		byName[[2]string{d.Kind, d.Name}] = append(byName[[2]string{d.Kind, d.Name}], d)
@@ -67,7 +69,7 @@ func (b *build) trace(objects []Object) []*origin {
 	for i, o := range objects {
 		found := byName[[2]string{o.Kind, o.Name}]
 		certain = certain && len(found) == 1
-		origins[i] = &origin{build: b, declarations: found[:min(1, len(found))], patches: patches}
+		origins[i] = &origin{build: b, lineage: lineage, declarations: found[:min(1, len(found))], patches: patches}
 	}
 	if certain {
 		return origins
@@ -83,7 +85,7 @@ func (b *build) trace(objects []Object) []*origin {
 			continue
 		}
 		own := declarations[n]
-		origins[i] = &origin{build: b, declarations: []*declaration{own}, patches: marksOf(marks, patches)}
+		origins[i] = &origin{build: b, lineage: lineage, declarations: []*declaration{own}, patches: marksOf(marks, patches)}
 		if own.generator != nil && own.generator.args.Behavior == types.BehaviorMerge.String() {
 			alike := byName[[2]string{own.Kind, own.Name}]
 			origins[i].declarations = alike[:slices.Index(alike, own)+1]
@@ -93,11 +95,17 @@ func (b *build) trace(objects []Object) []*origin {
 }
 
 func marksOf(marks map[string]string, patches []*patch) []*patch {
-	var marked []*patch
-	for n, p := range patches {
-		if marks[patchMark+strconv.Itoa(n)] != "" {
-			marked = append(marked, p)
+	var indices []int
+	for key := range marks {
+		index, isMark := strings.CutPrefix(key, patchMark)
+		if n, err := strconv.Atoi(index); isMark && err == nil && n >= 0 && n < len(patches) {
+			indices = append(indices, n)
 		}
+	}
+	slices.Sort(indices)
+	marked := make([]*patch, len(indices))
+	for i, n := range indices {
+		marked[i] = patches[n]
 	}
 	return marked
 }

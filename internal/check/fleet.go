@@ -2,6 +2,7 @@ package check
 
 import (
 	"github.com/fluxpack/fluxpack/internal/cluster"
+	"github.com/fluxpack/fluxpack/internal/kube/apiserver"
 	"github.com/fluxpack/fluxpack/internal/kube/sops"
 	"github.com/fluxpack/fluxpack/internal/report"
 )
@@ -12,6 +13,9 @@ type Options struct {
 	Keys *sops.Keys
 	// Partial says that the config has artifacts that are not in the fleet, so what seems to be missing may be in one of those.
 	Partial bool
+	// Create, unless nil, gives the answer of server.Create, perhaps from memory. It is called concurrently, and never
+	// for a Secret or for an object that was encrypted.
+	Create func(o *cluster.Object, server apiserver.Server, request apiserver.Object) []apiserver.Fault
 }
 
 // fleetChecker is the state of one call of Fleet.

@@ -84,7 +84,7 @@ func hasUnknownKind(o *cluster.Object) bool {
 
 // validate returns no fault if one of the CRDs that may define the object's kind accepts it.
 func (f *fleetChecker) validate(s *sent) []fault {
-	node, _ := asApplied(s.Object, f.Keys)
+	node, wasEncrypted := asApplied(s.Object, f.Keys)
 	object := s.AsRequest(node)
 	// The rule for substitution has reported these.
 	for _, r := range s.Substitution.Retyped {
@@ -95,7 +95,12 @@ func (f *fleetChecker) validate(s *sent) []fault {
 		if kind := server.Lookup(s.APIVersion, s.Kind); !kind.Served && !kind.OffByDefault {
 			continue
 		}
-		faults := server.Create(object)
+		var faults []apiserver.Fault
+		if f.Create == nil || wasEncrypted || s.Is("", kindSecret) {
+			faults = server.Create(object)
+		} else {
+			faults = f.Create(s.Object, server, object)
+		}
 		if len(faults) == 0 {
 			return nil
 		}

@@ -49,6 +49,8 @@ type checkedArtifact struct {
 	findings []report.Finding
 	// key is that of its verdict in the cache, or "" if none may be kept.
 	key string
+	// isSound says that it was checked and had no error, not even one that is skipped.
+	isSound bool
 	// evaluation returns what clusters would hold of it and of what it pins.
 	// It evaluates on the first call only, which a cached verdict spares the check.
 	evaluation func() (*cluster.Set, error)
@@ -71,7 +73,7 @@ func (r *run) check(ctx context.Context, a *composedArtifact, keys *sops.Keys) *
 			next.findings = append(next.findings, report.Findings(err)...)
 			return next
 		}
-		if report.HasErrors(v.Findings) {
+		if next.isSound = !report.HasErrors(v.Findings); !next.isSound {
 			next.key = "" // Skipping or lowering an error does not make the key safe to keep, nor those made from it.
 		}
 		// Composing only estimates which files no path reaches. The check has built the paths, and reports the exact set.

@@ -63,6 +63,7 @@ func (r *run) buildBase(ctx context.Context, base Base) (err error) {
 	side.templates = req.Config.Artifacts
 	old := start(req)
 	old.charts = r.charts // Both versions get the same answers, and the base is evaluated after it is built.
+	old.earlier = r.earlier
 	selected, err := old.selectArtifacts(ctx, nil)
 	old.fail(err)
 	side.packed = old.assemble(ctx, selected)

@@ -105,8 +105,12 @@ func (r *run) judgeFleet(ctx context.Context, keys *sops.Keys) ([]report.Finding
 			return findings, nil
 		}
 	}
-	sets := r.evaluateFleet(ctx)
+	sets, work := r.evaluateFleet(ctx), r.newFleetWork()
+	opts.Create = work.create
 	findings, err := memo.Abandonable(ctx, func() ([]report.Finding, error) { return check.Fleet(cluster.NewFleet(sets), opts), nil })
+	if err == nil {
+		work.keep(sets, findings)
+	}
 	// Whether a source names another artifact depends on this run's tags and digests, which the key leaves out.
 	isOpen := len(sets) > 1 && slices.ContainsFunc(r.checked, func(a *checkedArtifact) bool {
 		set, _ := a.evaluation()

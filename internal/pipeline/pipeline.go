@@ -26,6 +26,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source"
+	"github.com/fluxpack/fluxpack/internal/source/cache"
 	"github.com/fluxpack/fluxpack/internal/source/chart"
 )
 
@@ -77,6 +78,8 @@ type run struct {
 	charts  *chart.Provider
 	// witnesses knows the charts that the evaluations of each artifact rest on.
 	witnesses memo.Map[*cluster.Artifact, *chart.Witness]
+	// earlier is what earlierWork returned. The run of a base shares it.
+	earlier *cache.Bundle
 	// leftOut says that the config has artifacts that are not selected.
 	leftOut bool
 	// sets is what evaluateFleet returned.
@@ -101,7 +104,7 @@ func start(req Request, outputs ...string) *run {
 	if req.Config.File != "" {
 		outputs = append(outputs, lock.PathFor(req.Config.File))
 	}
-	r := &run{Request: req, sources: newSources(req, outputs)}
+	r := &run{Request: req, sources: newSources(req, outputs), earlier: earlierWork(req)}
 	r.charts = chart.New(req.Config.Sources, req.Remotes, req.Checks.Program)
 	r.indexTargets()
 	return r
@@ -120,6 +123,9 @@ func (r *run) indexTargets() {
 // finish records the command's own error, if any, releases the sources and returns the report.
 func (r *run) finish(err error) *report.Report {
 	r.fail(err)
+	if r.earlier != nil {
+		r.earlier.Save()
+	}
 	if err := errors.Join(r.sources.close(), r.charts.Close()); err != nil {
 		r.add("", report.Warningf(report.RuleCleanup, report.Place{}, "temporary files were left behind: %v", err))
 	}

@@ -40,10 +40,10 @@ func (s site) request(files map[string]string, names ...string) Request {
 			s.t.Fatal(err)
 		}
 	}
+	write("fluxpack.yaml", "{version: 1, artifacts: ["+strings.ReplaceAll(s.artifacts, "REG", "oci://"+s.Host)+"]}")
 	for name, text := range files {
 		write(name, text)
 	}
-	write("fluxpack.yaml", "{version: 1, artifacts: ["+strings.ReplaceAll(s.artifacts, "REG", "oci://"+s.Host)+"]}")
 	cfg, err := config.Load(filepath.Join(dir, "fluxpack.yaml"), os.LookupEnv, limit.Limits{})
 	if err != nil {
 		s.t.Fatal(err)

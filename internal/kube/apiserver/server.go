@@ -5,6 +5,7 @@ package apiserver
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"fmt"
 	"slices"
 	"strings"
@@ -89,27 +90,23 @@ type Fault struct {
 // It returns nil for a kind that is not known, or that no setting makes the server serve.
 // A missing namespace is taken for "default". Equal requests are judged once.
 func (s Server) Create(o Object) []Fault {
-	q := creation{object: digestOf(o.Node), minor: s.Minor, substituted: o.Substituted, sender: o.Sender}
-	if len(o.Unknown) > 0 {
-		q.unknown = fmt.Sprintf("%#v", o.Unknown)
-	}
-	if d := s.definitionOf(kindOf(o)); d != nil {
-		q.definition = d.digest()
-	}
-	faults, _ := creations.Get(q, func() ([]Fault, error) { return s.judge(o), nil })
+	faults, _ := creations.Get(s.Digest(o), func() ([]Fault, error) { return s.judge(o), nil })
 	return slices.Clone(faults)
 }
 
-// creation is all that the answer of Create depends on.
-type creation struct {
-	object, definition digest
-	unknown            string
-	minor              int
-	substituted        bool
-	sender             Sender
-}
+var creations memo.Map[digest, []Fault]
 
-var creations memo.Map[creation, []Fault]
+// Digest covers all that the answer of Create depends on, but for the program.
+func (s Server) Digest(o Object) [sha256.Size]byte {
+	request := fmt.Appendf(make([]byte, 0, 2048), "%d %t %d ", s.Minor, o.Substituted, o.Sender)
+	if len(o.Unknown) > 0 {
+		request = fmt.Appendf(request, "%#v ", o.Unknown)
+	}
+	if d := s.definitionOf(kindOf(o)); d != nil {
+		request = fmt.Appendf(request, "%x ", d.digest())
+	}
+	return sha256.Sum256(appendNode(append(request, '\n'), o.Node))
+}
 
 func kindOf(o Object) schema.GroupVersionKind {
 	return schema.FromAPIVersionAndKind(yamldoc.Scalar(o.Node, "apiVersion"), yamldoc.Scalar(o.Node, "kind"))

@@ -164,6 +164,10 @@ type build struct {
 	deleting [][]byte
 	// origins has one for each object that kustomize built.
 	origins func() []*origin
+	key     Key
+	// fresh has what kustomize has yielded, unless an earlier run had it. mu guards it, since tracing adds to it.
+	mu    sync.Mutex
+	fresh map[Key][]output
 
 	plan
 }

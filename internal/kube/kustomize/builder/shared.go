@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync/atomic"
 
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
@@ -23,7 +24,14 @@ type output struct {
 
 // outputs has what kustomize yielded in this run, by a hash of all that it read.
 type outputs struct {
-	memo.Map[[sha256.Size]byte, []output]
+	memo.Map[Key, yield]
+	earlier atomic.Pointer[Earlier]
+}
+
+// yield is the output of one run of kustomize, which may have been in an earlier run of the program.
+type yield struct {
+	objects    []output
+	isRecalled bool
 }
 
 // runOnce is run, but builds that read the same paths with the same content share one result, whichever sources they
@@ -41,7 +49,14 @@ func (b *build) runOnce(replaced map[string][]byte) ([]output, error) {
 		fmt.Fprintf(hash, "%q %d ", name, len(data))
 		hash.Write(data)
 	}
-	return yamldoc.Shared[outputs](b.Parser).Get([sha256.Size]byte(hash.Sum(nil)), func() ([]output, error) {
+	key, shared := Key(hash.Sum(nil)), yamldoc.Shared[outputs](b.Parser)
+	if replaced == nil {
+		b.key = key
+	}
+	y, err := shared.Get(key, func() (yield, error) {
+		if objects, ok := shared.recall(key); ok {
+			return yield{objects, true}, nil
+		}
 		built, err := b.run(top, replaced)
 		all := make([]output, len(built))
 		for i, r := range built {
@@ -50,6 +65,10 @@ func (b *build) runOnce(replaced map[string][]byte) ([]output, error) {
 				_, all[i].notJSON = r.MarshalJSON()
 			}
 		}
-		return all, err
+		return yield{objects: all}, err
 	})
+	if err == nil && !y.isRecalled {
+		b.noteFresh(key, y.objects)
+	}
+	return y.objects, err
 }

@@ -36,11 +36,13 @@ func TestEveryFlagOfOneValueRefusesASecond(t *testing.T) {
 			if slices.Contains([]string{"bool", "stringSlice", "stringArray"}, flag.Value.Type()) {
 				return
 			}
-			first := []string{"--" + flag.Name, "1s"}
+			// This is a number, a duration and a text.
+			const value = "0"
+			first := []string{"--" + flag.Name, value}
 			if flag.Shorthand != "" {
-				first = []string{"-" + flag.Shorthand + "1s"}
+				first = []string{"-" + flag.Shorthand + value}
 			}
-			args := slices.Concat(strings.Fields(cmd.CommandPath()), first, operands, []string{"--offline", "--" + flag.Name + "=2s"})
+			args := slices.Concat(strings.Fields(cmd.CommandPath()), first, operands, []string{"--offline", "--" + flag.Name + "=" + value})
 			code, out := run(t, nil, args...)
 			if code != exitInvalid || !strings.Contains(out, "--"+flag.Name+" takes one value, but was given 2 times") {
 				t.Errorf("%s: exit code %d\n%s", args, code, out)

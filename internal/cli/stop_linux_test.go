@@ -29,7 +29,7 @@ func TestCommandsStopWhileTheyRead(t *testing.T) {
 		"render bootstrap --url oci://registry.example.com/a --patch PIPE",
 		"render secret git a --url https://git.example.com/a --ca-file PIPE",
 		"verify oci://registry.example.com/a:b --key PIPE",
-		"promote --from PIPE --tag b",
+		"promote --from PIPE.json --tag b",
 	} {
 		t.Run(line, func(t *testing.T) {
 			code, rep := runOnSilentPipe(t, line+" --output json", true)
@@ -49,7 +49,8 @@ func runOnSilentPipe(t *testing.T, line string, interrupts bool) (int, report.Re
 	t.Helper()
 	t.Chdir(t.TempDir())
 	const config = "{version: 1, artifacts: [{name: a, url: oci://registry.example.com/a, include: [{fromPath: a}]}]}"
-	if err := errors.Join(syscall.Mkfifo("PIPE", 0o600), os.WriteFile("fluxpack.yaml", []byte(config), 0o600)); err != nil {
+	err := errors.Join(syscall.Mkfifo("PIPE", 0o600), os.Symlink("PIPE", "PIPE.json"), os.WriteFile("fluxpack.yaml", []byte(config), 0o600))
+	if err != nil {
 		t.Fatal(err)
 	}
 	ctx, cancel := context.WithCancel(t.Context())

@@ -27,6 +27,7 @@ var listKeys []byte
 
 var keyedTypes = sync.OnceValue(func() *smdschema.Schema {
 	var types smdschema.Schema
+	//nolint:forbidigo // the text is a part of the program, and no input
 	if err := yaml.Unmarshal(listKeys, &types); err != nil {
 		panic(err) // a test reads the same bytes
 	}

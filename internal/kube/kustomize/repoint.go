@@ -57,8 +57,8 @@ func spelling(data []byte, ref Reference, to string) (int, string) {
 		key = ref.Key + "="
 	}
 	var value string
-	//nolint:forbidigo // this decodes the escapes of one quoted string, and no file
 	quoted := doubleQuoted.Find(data)
+	//nolint:forbidigo // this decodes the escapes of one quoted string, and no file
 	if bytes.Contains(quoted, []byte(`\`)) && yaml.Unmarshal(quoted, &value) == nil && value == key+ref.Path {
 		return len(quoted), strconv.Quote(key + to)
 	}

@@ -115,7 +115,14 @@ func (p *publishedSide) fleetFindings(ctx context.Context, artifacts []*checkedA
 		return byArtifact(own)
 	}
 	sets := p.evaluateFleet(ctx, versions)
-	opts := check.Options{Keys: keys, Partial: len(sets) < len(r.selected) || r.leftOut}
+	// Most published objects are those of today. Nothing is kept of the others, since work.keep is not called.
+	work := r.newFleetWork()
+	for _, held := range versions {
+		if held.set != nil {
+			work.artifacts[held.set.Artifact] = held.checkedArtifact
+		}
+	}
+	opts := check.Options{Keys: keys, Partial: len(sets) < len(r.selected) || r.leftOut, Create: work.create}
 	findings, err := memo.Abandonable(ctx, func() ([]report.Finding, error) { return check.Fleet(cluster.NewFleet(sets), opts), nil })
 	r.fail(err)
 	grouped := byArtifact(findings)

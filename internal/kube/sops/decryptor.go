@@ -177,9 +177,9 @@ func decoded(text string) []byte {
 
 // value returns no fate for a value that has nothing to do with SOPS, and the plain value if a key opens it.
 func (o opening) value(field yamldoc.Path, text string) (Fate, *yaml.Node) {
-	path, content := keysOf(field), o.content(field, text)
+	content := o.content(field, text)
 	byComment := o.metadata != nil && isByComment(o.metadata)
-	covered := o.metadata != nil && !byComment && covers(o.metadata, path)
+	covered := o.metadata != nil && !byComment && covers(o.metadata, keysOf(field))
 	early := o.earlyOrigin(text)
 	switch {
 	case covered && (early != nil || !isCiphertext(text)):
@@ -187,7 +187,7 @@ func (o opening) value(field yamldoc.Path, text string) (Fate, *yaml.Node) {
 	case early != nil:
 		return Decrypted, decryptValue(text, early.path, o.keys.open(early.metadata))
 	case isCiphertext(text) && (covered || byComment):
-		return o.own(path, text)
+		return o.own(keysOf(field), text)
 	case isCiphertext(text):
 		return Stays, nil
 	case isCiphertext(string(content)):

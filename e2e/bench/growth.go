@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -133,8 +134,30 @@ func manyObjects(ctx context.Context, a *arena) ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
-	kustomized, err := a.tenfoldCheck(ctx, "3,000 objects in a kustomization", 3000, kustomizedObjects, want)
+	kustomized, err := a.againstKustomize(ctx, 3000)
 	return append(plain, kustomized...), err
+}
+
+// againstKustomize sets the growth of a build that needs a run of kustomize beside that of kustomize itself.
+func (a *arena) againstKustomize(ctx context.Context, size int) ([]row, error) {
+	var contenders []contender
+	for _, n := range []int{size, size / 10} {
+		repo, err := a.checkout(ctx, kustomizedObjects(n))
+		if err != nil {
+			return nil, err
+		}
+		contenders = append(contenders,
+			contender{1, func() job { return a.fluxpackJob(repo, a.fresh("cache"), nil, outcome{objects: n}, "check") }},
+			contender{1, func() job { return a.program(a.tool("kustomize"), "build", filepath.Join(repo, "deploy")) }},
+		)
+	}
+	got, err := a.race(ctx, contenders...)
+	if err != nil {
+		return nil, err
+	}
+	peer := growth("`kustomize build` of the same", got[1], got[3])
+	peer.goal = ""
+	return []row{growth("3,000 objects with `labels`", got[0], got[2]), peer}, nil
 }
 
 func manyKustomizations(ctx context.Context, a *arena) ([]row, error) {

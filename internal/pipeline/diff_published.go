@@ -44,8 +44,16 @@ func (p *publishedSide) read(ctx context.Context, artifacts []*checkedArtifact) 
 	r := p.run
 	r.indexTargets()
 	defer r.indexTargets() // More artifacts are yet to be planned.
+	// A plan has read the first tag already. Only clusters that follow a range may hold another.
+	isPublished := map[string]bool{}
+	for _, a := range r.planned {
+		isPublished[a.spec.Name] = a.plan.PreviousDigest == a.plan.Digest && a.spec.Flux.Source.OCIRepository().Ref.SemVer == ""
+	}
 	return runPureStage(ctx, r, downloadWorkers, artifacts, func(a *checkedArtifact) (heldVersion, error) {
 		return p.held.Get(a.spec.Name, func() (heldVersion, error) {
+			if isPublished[a.spec.Name] {
+				return heldVersion{checkedArtifact: a, isSame: true}, nil
+			}
 			held, err := p.fetch(ctx, a)
 			if !r.Checks.OnlyNew || !report.IsRemote(err) {
 				err = nil

@@ -20,6 +20,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/cluster"
 	"github.com/fluxpack/fluxpack/internal/config"
 	"github.com/fluxpack/fluxpack/internal/files/limit"
+	"github.com/fluxpack/fluxpack/internal/oci/registry/registrytest"
 	"github.com/fluxpack/fluxpack/internal/push/guard"
 	"github.com/fluxpack/fluxpack/internal/report"
 	"github.com/fluxpack/fluxpack/internal/source/cache"
@@ -229,5 +230,22 @@ func TestNothingIsKeptOfAnArtifactWithASecret(t *testing.T) {
 	})
 	if err != nil {
 		t.Fatal(err)
+	}
+}
+
+// A finding of the rules over whole clusters has the published versions checked too, to tell whether it is new.
+func TestDiffReadsTheTagOfAnUnchangedArtifactOnce(t *testing.T) {
+	s, dir := newSite(t, ""), t.TempDir()
+	published := estate{"namespace": true}
+	s.passed(Push(t.Context(), published.request(s, dir), Publishing{}, ""))
+
+	rep := s.passed(Diff(t.Context(), estate{"namespace": true, "replicas": true}.request(s, dir), ""))
+	isOld := func(f report.Finding) bool { return f.Rule == report.RuleReference && f.IsOld() }
+	if !slices.ContainsFunc(rep.Findings, isOld) {
+		t.Errorf("the missing namespace is no old finding: %v", rep.Findings)
+	}
+	reads := slices.DeleteFunc(s.Requests(), func(r registrytest.Request) bool { return !strings.HasPrefix(r.Path, "/v2/infra/") })
+	if len(reads) != 1 {
+		t.Errorf("the requests for infra are %v", reads)
 	}
 }

@@ -155,8 +155,7 @@ func (a *arena) againstKustomize(ctx context.Context, size int) ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
-	peer := growth("`kustomize build` of the same", got[1], got[3])
-	peer.goal = ""
+	peer := growth("`kustomize build` of the same", got[1], got[3]).withoutGoal()
 	return []row{growth("3,000 objects with `labels`", got[0], got[2]), peer}, nil
 }
 

@@ -14,6 +14,10 @@ import (
 
 	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
+	"github.com/google/go-containerregistry/pkg/v1/types"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/fluxpack/fluxpack/internal/oci/batch"
 )
 
 // registry is a distribution registry on disk.
@@ -82,6 +86,37 @@ func (r *registry) requests() (int, error) {
 	time.Sleep(50 * time.Millisecond) // a line is written after its answer
 	log, err := os.ReadFile(r.accessLog)
 	return bytes.Count(log, []byte("\n")), err
+}
+
+// bareHeads returns the job of asking for each app's tag as a warm run does, and of nothing else. No client can be faster.
+func (r *registry) bareHeads(prefix string, apps int) job {
+	return func(ctx context.Context) (usage, error) {
+		client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: batch.Workers}}
+		defer client.CloseIdleConnections()
+		g, ctx := errgroup.WithContext(ctx)
+		g.SetLimit(batch.Workers)
+		for i := range apps {
+			g.Go(func() error { return head(ctx, client, fmt.Sprintf("http://%s/v2/%s/%s/manifests/latest", r.host, prefix, appName(i))) })
+		}
+		return usage{}, g.Wait()
+	}
+}
+
+func head(ctx context.Context, client *http.Client, url string) error {
+	req, err := http.NewRequestWithContext(ctx, http.MethodHead, url, nil)
+	if err != nil {
+		return err
+	}
+	req.Header.Set("Accept", string(types.OCIManifestSchema1))
+	resp, err := client.Do(req)
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode != http.StatusOK {
+		return fmt.Errorf("HEAD %s: %s", url, resp.Status)
+	}
+	return nil
 }
 
 // layerSize returns the size of the one layer of a repository's tag latest.

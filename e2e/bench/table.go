@@ -41,6 +41,11 @@ func (r row) and(goal string, met bool) row {
 	return r
 }
 
+func (r row) withoutGoal() row {
+	r.goal = ""
+	return r
+}
+
 func printHeader() {
 	fmt.Println("| Work | fluxpack | Against | Ratio | Goal | Peak MiB | Requests |")
 	fmt.Println("|---|--:|--:|--:|---|--:|--:|")
@@ -57,6 +62,10 @@ func (r row) print(latency time.Duration) {
 	if r.ours.requests > 0 {
 		requests = fmt.Sprintf("%d / %d", r.ours.requests, r.peer.requests)
 	}
-	fmt.Printf("| %s | %.3g s | %.3g s | %s | %s | %d / %d | %s |\n",
-		r.name, r.ours.time.Seconds(), r.peer.time.Seconds(), r.ratio, r.goal, r.ours.peak>>20, r.peer.peak>>20, requests)
+	peaks := ""
+	if r.ours.peak > 0 {
+		peaks = fmt.Sprintf("%d / %d", r.ours.peak>>20, r.peer.peak>>20)
+	}
+	fmt.Printf("| %s | %.3g s | %.3g s | %s | %s | %s | %s |\n",
+		r.name, r.ours.time.Seconds(), r.peer.time.Seconds(), r.ratio, r.goal, peaks, requests)
 }

@@ -45,17 +45,19 @@ func manyApps(ctx context.Context, a *arena) ([]row, error) {
 		return nil, err
 	}
 	var env []string
-	var warm string
+	var prefix, warm string
 	unchanged := outcome{unchanged: apps, objects: objectsPerApp * apps}
 	got, err := a.race(ctx,
 		contender{longRuns, func() job {
-			env, warm = a.destination(a.unique("ours")), a.fresh("cache")
+			prefix, warm = a.unique("ours"), a.fresh("cache")
+			env = a.destination(prefix)
 			return a.fluxpackJob(repo, warm, env, outcome{pushed: apps, objects: objectsPerApp * apps}, "push")
 		}},
 		contender{1, func() job { return a.shellLoop("push", repo, apps, "peer") }},
 		contender{mediumRuns, func() job { return a.fluxpackJob(repo, a.fresh("cache"), env, unchanged, "push") }},
 		contender{mediumRuns, func() job { return a.fluxpackJob(repo, warm, env, unchanged, "push") }},
 		contender{1, func() job { return a.shellLoop("diff", repo, apps, "peer") }},
+		contender{mediumRuns, func() job { return a.registry.bareHeads(prefix, apps) }},
 	)
 	if err != nil {
 		return nil, err
@@ -68,6 +70,7 @@ func manyApps(ctx context.Context, a *arena) ([]row, error) {
 		versus("300 apps, first push, with history", got[0], got[1], 5),
 		versus("300 apps, unchanged, cold cache", got[2], got[4], 35).and("1 request each", got[2].requests <= apps+pings),
 		versus("300 apps, unchanged, warm cache", got[3], got[4], 80),
+		versus("The registry's answers to that run, with no fluxpack", got[5], got[4], 0).withoutGoal(),
 	}, nil
 }
 
@@ -136,7 +139,6 @@ func start(ctx context.Context, a *arena) ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := versus(fmt.Sprintf("Start of the binary, of %d MiB, against flux, of %d MiB", ours.Size()>>20, peer.Size()>>20), got[0], got[1], 0)
-	r.goal = ""
-	return []row{r}, nil
+	name := fmt.Sprintf("Start of the binary, of %d MiB, against flux, of %d MiB", ours.Size()>>20, peer.Size()>>20)
+	return []row{versus(name, got[0], got[1], 0).withoutGoal()}, nil
 }

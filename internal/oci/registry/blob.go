@@ -126,7 +126,7 @@ func (op *operation) upload(ctx context.Context, digest string, data []byte) err
 }
 
 // putWhole uploads a blob in two requests, where the library takes four: HEAD, POST,
-// PATCH and PUT. A first push then costs 9 requests per artifact, and not 13.
+// PATCH and PUT. That saves a new artifact four requests.
 func (op *operation) putWhole(ctx context.Context, digest string, data []byte) error {
 	if err := op.send(ctx, http.MethodPost, op.below("blobs/uploads/"), nil, nil); err != nil {
 		return err

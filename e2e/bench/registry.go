@@ -96,7 +96,8 @@ func (r *registry) bareHeads(prefix string, apps int) job {
 		g, ctx := errgroup.WithContext(ctx)
 		g.SetLimit(batch.Workers)
 		for i := range apps {
-			g.Go(func() error { return head(ctx, client, fmt.Sprintf("http://%s/v2/%s/%s/manifests/latest", r.host, prefix, appName(i))) })
+			url := fmt.Sprintf("http://%s/v2/%s/%s/manifests/latest", r.host, prefix, appName(i))
+			g.Go(func() error { return head(ctx, client, url) })
 		}
 		return usage{}, g.Wait()
 	}

@@ -31,7 +31,7 @@ func FuzzRepointSourceRef(f *testing.F) {
 
 // FuzzTextStaysText checks that a string which is written into a manifest or into user data is read back as it was.
 func FuzzTextStaysText(f *testing.F) {
-	for _, seed := range []string{"no", "0600", "NULL", "a: b # c", " a\n\tb\n", "'\"$(a)"} {
+	for _, seed := range []string{"no", "0600", "NULL", "a: b # c", " a\n\tb\n", "\tb\n", "<<", "'\"$(a)"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, value string) {

@@ -70,12 +70,18 @@ func object(apiVersion, kind, namespace, name string, body ...field) *yaml.Node 
 // oldBoolRE matches what Kubernetes, which reads YAML 1.1, takes for a boolean.
 var oldBoolRE = regexp.MustCompile(`(?i)^(y|n|yes|no|on|off)$`)
 
-func quoteOldBools(n *yaml.Node) {
-	if n.Tag == "!!str" && oldBoolRE.MatchString(n.Value) {
+// alsoMisreadRE matches the merge key, and lines of which the first starts with a tab. The encoder writes those as a
+// literal block, whose reader takes the tab for indentation.
+var alsoMisreadRE = regexp.MustCompile(`^(<<$|\t.*\n)`)
+
+// quoteMisread puts quotes around the strings that would not be read back as they are. It quotes fewer than yamldoc.Print
+// does, because these bytes go into artifacts, whose digests must not change.
+func quoteMisread(n *yaml.Node) {
+	if n.Tag == "!!str" && (oldBoolRE.MatchString(n.Value) || alsoMisreadRE.MatchString(n.Value)) {
 		n.Style = yaml.DoubleQuotedStyle
 	}
 	for _, c := range n.Content {
-		quoteOldBools(c)
+		quoteMisread(c)
 	}
 }
 
@@ -108,7 +114,7 @@ func stream(documents ...*yaml.Node) ([]byte, error) {
 	var out bytes.Buffer
 	for _, doc := range documents {
 		doc = clone(doc)
-		quoteOldBools(doc)
+		quoteMisread(doc)
 		out.WriteString("---\n")
 		enc := yaml.NewEncoder(&out)
 		enc.SetIndent(2)

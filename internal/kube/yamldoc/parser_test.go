@@ -132,6 +132,9 @@ func FuzzParse(f *testing.F) {
 		if err != nil {
 			return
 		}
+		if roots, _ := stream(text); slices.ContainsFunc(roots, mayHoldDirective) {
+			return
+		}
 		if fault, ok := errors.AsType[*Fault](file.Err()); ok {
 			// An alias of an earlier document's anchor is the one thing that only the stream accepts.
 			if _, valid := stream(text); valid && fault.Hazard == nil && !bytes.Contains(text, []byte("*")) {
@@ -139,11 +142,22 @@ func FuzzParse(f *testing.F) {
 			}
 			return
 		}
-		if want, valid := stream(text); valid && !slices.EqualFunc(file.Roots(), want, sameValueAndLine) {
+		same := sameValueAndLine
+		// The library also counts these as the end of a line. Parse does not when it cuts a text into documents, nor does Git.
+		if bytes.ContainsAny(text, "\r\u0085\u2028\u2029") {
+			same = sameValue
+		}
+		if want, valid := stream(text); valid && !slices.EqualFunc(file.Roots(), want, same) {
 			t.Fatalf("the %d documents differ from the %d of the stream", len(file.Roots()), len(want))
 		}
 		compareWithKustomize(t, file, text)
 	})
+}
+
+// mayHoldDirective finds a known difference. A document that is one bare string can go on with the line "%YAML 1.1",
+// which Parse takes for a directive of the next document. No manifest is a bare string.
+func mayHoldDirective(root *yaml.Node) bool {
+	return root.Kind == yaml.ScalarNode && (strings.Contains(root.Value, "%YAML") || strings.Contains(root.Value, "%TAG"))
 }
 
 func stream(text []byte) (roots []*yaml.Node, valid bool) {

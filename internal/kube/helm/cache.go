@@ -37,47 +37,21 @@ func Key(c *Chart, release Release) string {
 type stored struct {
 	Result Result
 	Asked  questions
-	Nodes  flatNodes
-}
-
-// flatNodes has the fields of nodes, parents first. gob takes lists of numbers and texts far faster than it takes trees.
-type flatNodes struct {
-	// Numbers has the kind, the style and the count of children of each node, and Texts its tag and its value.
-	Numbers []int
-	Texts   []string
-}
-
-func (f *flatNodes) add(n *yaml.Node) {
-	f.Numbers, f.Texts = append(f.Numbers, int(n.Kind), int(n.Style), len(n.Content)), append(f.Texts, n.Tag, n.Value)
-	for _, child := range n.Content {
-		f.add(child)
-	}
-}
-
-// take removes the first node with all below it, or returns nil if they are not all there.
-func (f *flatNodes) take() *yaml.Node {
-	if len(f.Numbers) < 3 || len(f.Texts) < 2 {
-		return nil
-	}
-	n, children := &yaml.Node{Kind: yaml.Kind(f.Numbers[0]), Style: yaml.Style(f.Numbers[1]), Tag: f.Texts[0], Value: f.Texts[1]}, f.Numbers[2]
-	f.Numbers, f.Texts = f.Numbers[3:], f.Texts[2:]
-	for range children {
-		child := f.take()
-		if child == nil {
-			return nil
-		}
-		n.Content = append(n.Content, child)
-	}
-	return n
+	// Nodes has those of the objects, packed. gob is slow with trees.
+	Nodes []byte
 }
 
 // Encode returns the bytes that DecodeResult reads.
 func (r *Result) Encode() ([]byte, error) {
 	s := stored{Result: *r, Asked: r.asked}
 	s.Result.Objects = slices.Clone(r.Objects)
+	nodes := make([]*yaml.Node, len(r.Objects))
 	for i, o := range r.Objects {
-		s.Nodes.add(o.Node)
-		s.Result.Objects[i].Node = nil
+		nodes[i], s.Result.Objects[i].Node = o.Node, nil
+	}
+	var ok bool
+	if s.Nodes, ok = yamldoc.Pack(nodes); !ok {
+		return nil, errors.New("the render's objects cannot be packed")
 	}
 	var data bytes.Buffer
 	err := gob.NewEncoder(&data).Encode(s)
@@ -91,10 +65,12 @@ func (c *Chart) DecodeResult(data []byte) (*Result, error) {
 		return nil, fmt.Errorf("cannot read a cached render: %w", err)
 	}
 	result := s.Result
-	for i := range result.Objects {
-		if result.Objects[i].Node = s.Nodes.take(); result.Objects[i].Node == nil {
-			return nil, errors.New("a cached render is cut short")
-		}
+	nodes, ok := yamldoc.Unpack(s.Nodes)
+	if !ok || len(nodes) != len(result.Objects) {
+		return nil, errors.New("a cached render is cut short")
+	}
+	for i, n := range nodes {
+		result.Objects[i].Node = n
 	}
 	result.asked = s.Asked
 	c.prepared.nodes.share(result.Objects)

@@ -59,9 +59,8 @@ func runStage[In staged, Out any](ctx context.Context, r *run, workers int, arti
 // runPureStage is runStage for a stage that writes no output and to no registry. Parsing, kustomize and compression cannot
 // be interrupted, so it does not wait for a call that is still under way shortly after ctx has ended.
 func runPureStage[In staged, Out any](ctx context.Context, r *run, workers int, artifacts []In, stage func(In) (Out, error)) []Out {
-	patience, giveUp := context.WithCancel(context.WithoutCancel(ctx))
+	patience, giveUp := memo.Outlasting(ctx, stopGrace)
 	defer giveUp()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(stopGrace, giveUp) })()
 	return runStage(ctx, r, workers, artifacts, func(a In) (Out, error) {
 		return memo.Abandonable(patience, func() (Out, error) { return stage(a) })
 	})

@@ -7,6 +7,7 @@ import (
 
 	"github.com/fluxcd/pkg/oci"
 
+	"github.com/fluxpack/fluxpack/internal/memo"
 	"github.com/fluxpack/fluxpack/internal/oci/registry"
 	"github.com/fluxpack/fluxpack/internal/oci/remove"
 	"github.com/fluxpack/fluxpack/internal/report"
@@ -57,7 +58,7 @@ func (r *runner) untag(ctx context.Context, p *plan, s step) error {
 	if err := r.Remover.Tag(ctx, repo.WithTag(s.tag), m.Digest); err != nil {
 		return err
 	}
-	ctx, cancel := outlasting(ctx)
+	ctx, cancel := memo.Outlasting(ctx, mendingTime)
 	defer cancel()
 	left, err := r.readDigest(ctx, s.in, m.Digest)
 	if left != nil || err != nil {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/fluxpack/fluxpack/internal/artifact/history"
+	"github.com/fluxpack/fluxpack/internal/memo"
 	"github.com/fluxpack/fluxpack/internal/oci/ociref"
 	"github.com/fluxpack/fluxpack/internal/oci/registry"
 	"github.com/fluxpack/fluxpack/internal/report"
@@ -20,17 +21,11 @@ const (
 	// maxSentinels bounds the tags that are read for each step. A repository can have one for each commit.
 	maxSentinels = 8
 	// mendingTime is how long an interrupted run goes on, to look at what it has just deleted.
+	// So Ctrl-C cannot come between a deletion and its undoing.
 	mendingTime = 30 * time.Second
 )
 
 var errChanged = errors.New("the repository has changed since it was read")
-
-// outlasting returns a context that ends mendingTime after ctx does, so that Ctrl-C cannot come between a deletion and its undoing.
-func outlasting(ctx context.Context) (context.Context, context.CancelFunc) {
-	lasting, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	stop := context.AfterFunc(ctx, func() { time.AfterFunc(mendingTime, cancel) })
-	return lasting, func() { stop(); cancel() }
-}
 
 // sentinels returns the tags that are most likely to move: those of the config, and then the shortest.
 // A move that is recorded shows in the list of tags anyway.
@@ -81,7 +76,7 @@ func (r *runner) deleteVersion(ctx context.Context, p *plan, s step) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	ctx, cancel := outlasting(ctx)
+	ctx, cancel := memo.Outlasting(ctx, mendingTime)
 	defer cancel()
 	if err := r.Remover.Manifest(ctx, m.ref(), m.tags); err != nil {
 		return err

@@ -106,7 +106,6 @@ func setUpgradesApart(entries []*entry) (split []*entry, upgrades []report.Upgra
 	return split, upgrades
 }
 
-// union returns the sorted names of both, each once.
 // union adds to sorted names those that they lack.
 func union(names []string, more ...string) []string {
 	for _, name := range more {

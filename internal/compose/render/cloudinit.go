@@ -7,14 +7,16 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"github.com/fluxpack/fluxpack/internal/kube/flux"
-	"github.com/fluxpack/fluxpack/internal/kube/kustomize/builder"
-	"github.com/fluxpack/fluxpack/internal/report"
-	"github.com/klauspost/compress/gzip"
-	"go.yaml.in/yaml/v3"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/klauspost/compress/gzip"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/fluxpack/fluxpack/internal/kube/flux"
+	"github.com/fluxpack/fluxpack/internal/kube/kustomize/builder"
+	"github.com/fluxpack/fluxpack/internal/report"
 )
 
 // userDataLimit is the size that user data stays under. EC2 takes 16,384 bytes.

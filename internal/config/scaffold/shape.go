@@ -61,8 +61,7 @@ func (s *survey) eachOf(sh *shape, marker string) (config.Each, bool) {
 	matches, _, err := compose.Matches(s.source, each)
 	wanted := 0
 	for _, captures := range matches {
-		dir, excluded := make([]string, len(sh.segments)), slices.Clone(sh.segments)
-		copy(dir, strings.Split(sh.dirs[0], "/"))
+		dir, excluded := strings.Split(sh.dirs[0], "/"), slices.Clone(sh.segments)
 		for _, i := range sh.varying {
 			dir[i] = captures[strings.Trim(sh.segments[i], "{}")]
 			excluded[i] = pattern.Escape(dir[i])

@@ -16,13 +16,7 @@ import (
 // findCheckout returns the innermost checkout that holds dir, or the zero
 // repository. With an error, only its Root is set.
 func findCheckout(dir string) (gitdir.Repository, error) {
-	if abs, err := filepath.Abs(dir); err == nil {
-		dir = abs
-	}
-	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
-		dir = resolved
-	}
-	for ; ; dir = filepath.Dir(dir) {
+	for dir = realPath(dir); ; dir = filepath.Dir(dir) {
 		repo, err := gitdir.Open(dir)
 		switch {
 		case repo.Root != "" && err == nil:

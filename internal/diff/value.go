@@ -102,13 +102,11 @@ func mapOf(n *yaml.Node) (_ any, ok bool) {
 }
 
 func encode(v any) string {
-	var out strings.Builder
-	enc := yaml.NewEncoder(&out)
-	enc.SetIndent(2)
-	if enc.Encode(v) != nil || enc.Close() != nil {
+	text, err := yamldoc.Encode(v)
+	if err != nil {
 		return "(cannot be written as YAML)"
 	}
-	return strings.TrimSuffix(out.String(), "\n")
+	return strings.TrimSuffix(string(text), "\n")
 }
 
 // hunks returns a unified diff without the two lines that name the files.

@@ -38,7 +38,7 @@ func text(s string) *yaml.Node {
 	if s == "" {
 		return nil
 	}
-	return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: s}
+	return yamldoc.String(s)
 }
 
 // sequence returns nil for no items.
@@ -115,15 +115,12 @@ func stream(documents ...*yaml.Node) ([]byte, error) {
 	for _, doc := range documents {
 		doc = clone(doc)
 		quoteMisread(doc)
+		data, err := yamldoc.Encode(doc)
+		if err != nil {
+			return nil, err
+		}
 		out.WriteString("---\n")
-		enc := yaml.NewEncoder(&out)
-		enc.SetIndent(2)
-		if err := enc.Encode(doc); err != nil {
-			return nil, err
-		}
-		if err := enc.Close(); err != nil {
-			return nil, err
-		}
+		out.Write(data)
 	}
 	return out.Bytes(), nil
 }

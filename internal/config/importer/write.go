@@ -2,7 +2,6 @@ package importer
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"maps"
 	"path"
@@ -47,14 +46,12 @@ func (im *importer) write(urlPrefix string, general notes) (Result, error) {
 	put(root, "registries", registries)
 	put(root, "artifacts", artifacts)
 
-	var out strings.Builder
-	out.WriteString(config.SchemaComment + "#\n" + general.comment(heading) + "\n")
-	encoder := yaml.NewEncoder(&out)
-	encoder.SetIndent(2)
-	if err := errors.Join(encoder.Encode(root), encoder.Close()); err != nil {
+	body, err := yamldoc.Encode(root)
+	if err != nil {
 		return Result{}, fmt.Errorf("cannot write the config: %w", err)
 	}
-	return Result{Content: out.String(), Findings: report.Tidy(findings)}, nil
+	content := config.SchemaComment + "#\n" + general.comment(heading) + "\n" + string(body)
+	return Result{Content: content, Findings: report.Tidy(findings)}, nil
 }
 
 func (o *object) provenance() string {

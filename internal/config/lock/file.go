@@ -136,16 +136,15 @@ func checkKeys(m *yaml.Node, list string) error {
 func Write(file string, entries []Entry) error {
 	entries = slices.Clone(entries)
 	slices.SortFunc(entries, compare)
-	out := bytes.NewBufferString(header)
-	enc := yaml.NewEncoder(out)
-	enc.SetIndent(2)
-	if err := errors.Join(enc.Encode(document{formatVersion, entries}), enc.Close()); err != nil {
+	body, err := yamldoc.Encode(document{formatVersion, entries})
+	if err != nil {
 		return err
 	}
-	if old, err := textfile.Read(os.ReadFile(file)); err == nil && bytes.Equal(old, out.Bytes()) {
+	out := append([]byte(header), body...)
+	if old, err := textfile.Read(os.ReadFile(file)); err == nil && bytes.Equal(old, out) {
 		return nil
 	}
-	if err := atomicfile.Write(file, out.Bytes(), 0o644); err != nil {
+	if err := atomicfile.Write(file, out, 0o644); err != nil {
 		return report.CannotWrite(file, err, "run `fluxpack lock` in a checkout that can be written, and commit the result")
 	}
 	return nil

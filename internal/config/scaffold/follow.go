@@ -16,6 +16,7 @@ import (
 	"github.com/fluxpack/fluxpack/internal/kube"
 	"github.com/fluxpack/fluxpack/internal/kube/flux"
 	"github.com/fluxpack/fluxpack/internal/kube/kustomize"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 )
 
 // cluster is a directory at which a cluster may start.
@@ -129,11 +130,11 @@ func (s *survey) specOf(c *cluster) (config.Artifact, error) {
 	if len(c.rootVars) > 0 {
 		settings = append(settings, field{"kustomization", s.parser.Parse([]byte(openRoot)).Roots()[0]})
 	}
-	flow, err := encode(mapping(yaml.FlowStyle, settings...))
+	flow, err := yamldoc.Encode(mapping(yaml.FlowStyle, settings...))
 	if err != nil {
 		return config.Artifact{}, err
 	}
-	read := func(string) ([]byte, error) { return []byte(text + "    flux: " + flow), nil }
+	read := func(string) ([]byte, error) { return []byte(text + "    flux: " + string(flow)), nil }
 	cfg, err := config.LoadWith(read, config.DefaultFile, func(string) (string, bool) { return "", false }, s.parser.Limits())
 	if err != nil {
 		return config.Artifact{}, err

@@ -4,6 +4,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 )
 
 type field struct {
@@ -27,7 +29,7 @@ func text(value string) *yaml.Node {
 	if value == "" {
 		return nil
 	}
-	n := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: value}
+	n := yamldoc.String(value)
 	if strings.ContainsAny(value, "{*\n\u0085\u2028\u2029") {
 		n.Style = yaml.DoubleQuotedStyle
 	}
@@ -46,15 +48,4 @@ func list(values ...string) *yaml.Node {
 		n.Content = append(n.Content, text(value))
 	}
 	return n
-}
-
-func encode(n *yaml.Node) (string, error) {
-	var out strings.Builder
-	encoder := yaml.NewEncoder(&out)
-	encoder.SetIndent(2)
-	if err := encoder.Encode(n); err != nil {
-		return "", err
-	}
-	err := encoder.Close()
-	return out.String(), err
 }

@@ -10,6 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/fluxpack/fluxpack/internal/config"
+	"github.com/fluxpack/fluxpack/internal/kube/yamldoc"
 )
 
 // header opens every config.
@@ -60,14 +61,14 @@ func render(entries []entry, url, sourceDir string) (string, error) {
 		if !explained[e.layout] {
 			explained[e.layout], node.HeadComment = true, explanations[e.layout]
 		}
-		item, err := encode(&yaml.Node{Kind: yaml.SequenceNode, Content: []*yaml.Node{node}})
+		item, err := yamldoc.Encode(&yaml.Node{Kind: yaml.SequenceNode, Content: []*yaml.Node{node}})
 		if err != nil {
 			return "", err
 		}
 		if i > 0 {
 			out.WriteString("\n")
 		}
-		for line := range strings.Lines(item + e.settings()) {
+		for line := range strings.Lines(string(item) + e.settings()) {
 			if strings.TrimSpace(line) != "" {
 				out.WriteString("  " + line)
 			}

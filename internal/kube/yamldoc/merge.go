@@ -1,7 +1,6 @@
 package yamldoc
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"slices"
@@ -77,11 +76,11 @@ func Merge(base, over *Values) ([]byte, error) {
 		mergeComments(doc, over.doc)
 		mergeMaps(doc.Content[0], over.doc.Content[0])
 	}
-	if text, err := encode(doc); err == nil {
+	if text, err := encodeExactly(doc); err == nil {
 		return text, nil
 	}
 	simplify(doc)
-	return encode(doc)
+	return encodeExactly(doc)
 }
 
 func mergeMaps(base, over *yaml.Node) {
@@ -126,20 +125,18 @@ func mergeComments(base, over *yaml.Node) {
 	join(&base.FootComment, over.FootComment, "\n")
 }
 
-// encode proves its output by parsing it again, because the YAML library alters
+// encodeExactly proves its output by parsing it again, because the YAML library alters
 // some block scalars, and empty values in flow maps, as it writes them.
-func encode(doc *yaml.Node) ([]byte, error) {
-	var text bytes.Buffer
-	encoder := yaml.NewEncoder(&text)
-	encoder.SetIndent(2)
-	if err := errors.Join(encoder.Encode(doc), encoder.Close()); err != nil {
+func encodeExactly(doc *yaml.Node) ([]byte, error) {
+	text, err := Encode(doc)
+	if err != nil {
 		return nil, err
 	}
 	var parsed yaml.Node
-	if err := yaml.Unmarshal(text.Bytes(), &parsed); err != nil || !sameValue(doc, &parsed) {
+	if err := yaml.Unmarshal(text, &parsed); err != nil || !sameValue(doc, &parsed) {
 		return nil, errors.New("the merged values cannot be written as YAML without changing one")
 	}
-	return text.Bytes(), nil
+	return text, nil
 }
 
 func sameValue(a, b *yaml.Node) bool {
@@ -147,7 +144,7 @@ func sameValue(a, b *yaml.Node) bool {
 		slices.EqualFunc(a.Content, b.Content, sameValue)
 }
 
-// simplify gives up the styles that encode may fail on.
+// simplify gives up the styles that encodeExactly may fail on.
 func simplify(n *yaml.Node) {
 	n.Style &^= yaml.FlowStyle
 	if n.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 {

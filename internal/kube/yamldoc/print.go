@@ -1,13 +1,26 @@
 package yamldoc
 
 import (
+	"bytes"
 	"encoding/json"
+	"errors"
 	"regexp"
 	"slices"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
+
+// Encode returns a node or a Go value as one YAML document, with the indentation of all that fluxpack writes.
+// The styles of nodes are the caller's.
+func Encode(v any) ([]byte, error) {
+	var text bytes.Buffer
+	encoder := yaml.NewEncoder(&text)
+	encoder.SetIndent(2)
+	if err := errors.Join(encoder.Encode(v), encoder.Close()); err != nil {
+		return nil, err
+	}
+	return text.Bytes(), nil
+}
 
 // Print returns the value of n as JSON and as YAML, with its keys in their order. The YAML is in block style and has no
 // comment or anchor, and readers of YAML 1.1 and 1.2 both take it for the JSON's value.
@@ -17,14 +30,11 @@ func Print(n *yaml.Node) (asJSON []byte, asYAML string, err error) {
 	if p.err != nil {
 		return nil, "", p.err
 	}
-	var text strings.Builder
-	enc := yaml.NewEncoder(&text)
-	enc.SetIndent(2)
-	if err := enc.Encode(normal); err != nil {
+	text, err := Encode(normal)
+	if err != nil {
 		return nil, "", err
 	}
-	err = enc.Close()
-	return p.json, text.String(), err
+	return p.json, string(text), nil
 }
 
 // JSON returns what Print does as JSON, and spares the work of the YAML.
